@@ -1,0 +1,45 @@
+"""A source, as the rest of the program sees it once its file is validated."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+#: The source that `ingest` writes to by default, and the type of every source that it writes to.
+INGESTED = "ingested"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Durations are in seconds and sizes in bytes. Secrets are already expanded, and kept out of `repr`."""
+
+    name: str
+    type: str
+    #: The validated `Options` of the type's extractor, which hold `url`.
+    options: Any
+    #: None for a source made from a bare URL.
+    file: Path | None = None
+    enabled: bool = True
+    #: The shortest and longest time between crawls; equal for a fixed schedule.
+    every: tuple[float, float] = (6 * 3600, 6 * 3600)
+    #: Requests a second to a host. 0 is no limit; None is 1, or no limit on loopback.
+    rate: float | None = None
+    concurrency: int = 4
+    retries: int = 3
+    timeout: float = 60
+    robots: bool = True
+    recheck: float = 30 * 86400
+    max_depth: int = 64
+    max_pages: int = 1_000_000
+    max_page_size: int = 64 * 1024**2
+    max_links: int = 500_000
+    max_redirects: int = 10
+    max_nesting: int = 1000
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    ignore_fields: tuple[str, ...] = ()
+    allow_hosts: tuple[str, ...] = ()
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    username: str | None = field(default=None, repr=False)
+    password: str | None = field(default=None, repr=False)
+    ca_file: Path | None = None

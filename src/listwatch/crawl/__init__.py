@@ -1,0 +1,1 @@
+"""The frontier, the workers and the writer."""

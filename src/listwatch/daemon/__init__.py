@@ -1,0 +1,1 @@
+"""Crawling on a schedule."""

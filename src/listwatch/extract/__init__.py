@@ -1,0 +1,1 @@
+"""From a page to entries and links, one module a site."""

@@ -1,0 +1,62 @@
+"""The interface that every extractor implements, built in or plugged in."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from listwatch.config.values import Url
+from listwatch.errors import NotRecognised
+from listwatch.model.page import Extraction, Link, Page
+
+
+class Options(BaseModel):
+    """The keys of a source file that belong to its type. Subclass it to add some."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True, use_attribute_docstrings=True
+    )
+
+    url: Url
+    """Where the crawl starts."""
+
+
+class Extractor(ABC):
+    """Knows one kind of site. `extract` is pure: the same page and options always give the same result."""
+
+    #: The model of this type's options; `self.options` is an instance of it.
+    Options: ClassVar[type[BaseModel]] = Options
+    #: Raise this when the same page would now give another result, so that unchanged pages are read again.
+    version: ClassVar[int] = 1
+    #: Added to the message when robots.txt bars a page: the ways on.
+    when_barred: ClassVar[str] = "If you run the site or have leave to crawl it, set robots = false."
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    def start(self) -> Extraction:
+        """The first links, and any problems in finding them. Called on every crawl; may read local files."""
+        return Extraction(links=[Link(self.options.url)])
+
+    def origins(self) -> list[str]:
+        """URLs whose origins the crawl may contact. Credentials go to the first alone."""
+        return [self.options.url]
+
+    @abstractmethod
+    def extract(self, page: Page) -> Extraction:
+        """What the page lists. Raises NotRecognised for any other page: that is never an empty listing."""
+
+    @classmethod
+    def options_for_url(cls, url: str) -> dict[str, Any] | None:
+        """Source-file keys for a URL or purl that is this type's by its form alone, so that nothing is fetched."""
+        return None
+
+    @classmethod
+    def options_for_page(cls, page: Page) -> dict[str, Any] | None:
+        """Source-file keys that start a crawl at a fetched page, if it is this type's."""
+        return None
+
+    @classmethod
+    def read_saved(cls, page: Page) -> Extraction:
+        """What a saved page lists, with each entry's listing set: HTML, JSON, or the text copied from a browser."""
+        raise NotRecognised("this type reads no saved pages")

@@ -1,0 +1,1 @@
+"""Plain data, and the pure rules that compare it."""

@@ -1,0 +1,29 @@
+"""Digests in the encodings that sites use."""
+
+import binascii
+
+LENGTHS = {"md5": 16, "sha1": 20, "sha256": 32}
+
+_STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
+
+
+def parse_digest(text: str, algorithm: str) -> str:
+    """Lower-case hex for a digest in hex or either base64, with or without a label like "sha256=". Raises ValueError."""
+    length = LENGTHS[algorithm]
+    value = text.strip()
+    for label in (algorithm, algorithm.replace("sha", "sha-")):
+        end = len(label)
+        if value[:end].lower() == label and value[end : end + 1] in ("=", ":", "-", " "):
+            value = value[end + 1 :].lstrip()
+            break
+    try:
+        if len(value) == 2 * length:
+            digest = bytes.fromhex(value)
+        else:
+            bare = value.rstrip("=").encode("ascii").translate(_STANDARD_ALPHABET)
+            digest = binascii.a2b_base64(bare + b"=" * (-len(bare) % 4), strict_mode=True)
+    except ValueError:
+        digest = b""
+    if len(digest) != length:
+        raise ValueError(f"{text.strip()[:80]!r} is not a {algorithm} digest in hex or base64")
+    return digest.hex()

@@ -1,0 +1,129 @@
+"""Entries and their changes, and the JSON form of both."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from listwatch.model.times import rfc3339
+
+ChangeType = Literal["added", "changed", "removed"]
+Delta = Literal["new", "changed", "same"]
+
+#: Listing, kind and key: what identifies an entry within its source.
+Identity = tuple[str, str, str]
+
+
+@dataclass(slots=True)
+class Entry:
+    """One thing listed. None, or a name missing from `attrs`, means unknown: the stored value is then kept."""
+
+    kind: str
+    key: str
+    name: str
+    path: str | None = None
+    size: int | None = None
+    #: Lower-case hex, as is `sha1`.
+    sha256: str | None = None
+    sha1: str | None = None
+    #: In UTC, with its time zone set.
+    modified: datetime | None = None
+    url: str | None = None
+    #: Taken from `url` when an extractor leaves it out.
+    host: str | None = None
+    #: JSON values only.
+    attrs: dict[str, Any] = field(default_factory=dict)
+    #: The true size is less than this many bytes from `size`; 0 is exact.
+    size_slack: int = 0
+    #: The true time is less than this many seconds from `modified`; 0 is exact to the second.
+    modified_slack: int = 0
+    #: An extractor leaves this empty for the listing of the page's own link.
+    listing: str = ""
+    #: True for a mere mention of something described in full elsewhere. It fills gaps and overrides nothing.
+    summary: bool = False
+
+    # Set by the store.
+    source: str = ""
+    first_seen: datetime | None = None
+    last_changed: datetime | None = None
+    #: The id of the change that wrote this version of the entry.
+    change_id: int = 0
+
+    @property
+    def identity(self) -> Identity:
+        return self.listing, self.kind, self.key
+
+    @property
+    def size_exact(self) -> bool | None:
+        return None if self.size is None else not self.size_slack
+
+    @property
+    def package(self) -> str | None:
+        """The purl of the release that holds the entry, without the artefact's file name."""
+        return package_of(self.listing)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "listing": self.listing,
+            "kind": self.kind,
+            "key": self.key,
+            "name": self.name,
+            "path": self.path,
+            "size": self.size,
+            "size_exact": self.size_exact,
+            "sha256": self.sha256,
+            "sha1": self.sha1,
+            "modified": rfc3339(self.modified),
+            "first_seen": rfc3339(self.first_seen),
+            "last_changed": rfc3339(self.last_changed),
+            "url": self.url,
+            "host": self.host,
+            "package": self.package,
+            "attrs": self.attrs,
+        }
+
+
+@dataclass(slots=True)
+class Change:
+    """One record of the log. For a removal, `entry` holds the last known values."""
+
+    type: ChangeType
+    entry: Entry
+    #: For `changed`: the old values of the fields that changed, in JSON form; those of attrs under "attrs".
+    before: dict[str, Any] | None = None
+    baseline: bool = False
+    mutated: bool = False
+    delta: Delta | None = None
+
+    # Set by the store.
+    id: int = 0
+    at: datetime | None = None
+    crawl: int = 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "at": rfc3339(self.at),
+            "crawl": self.crawl,
+            "type": self.type,
+            "entry": self.entry.to_json(),
+            "before": self.before,
+            "baseline": self.baseline,
+            "mutated": self.mutated,
+            "delta": self.delta,
+        }
+
+
+def package_of(listing: str) -> str | None:
+    """The purl without qualifiers if `listing` is a release's, else None."""
+    return listing.partition("?")[0] if listing.startswith("pkg:") else None
+
+
+def file_entry(path: str, **fields: Any) -> Entry:
+    """A file, identified by its path below the listing's root."""
+    return Entry("file", path, path.rpartition("/")[2], path, **fields)
+
+
+def dir_entry(path: str, **fields: Any) -> Entry:
+    """A directory, identified by its path below the listing's root."""
+    return Entry("dir", path, path.rpartition("/")[2], path, **fields)

@@ -1,0 +1,21 @@
+"""What a file's name says about it."""
+
+import re
+
+# The store keeps the verdicts with each name, so a change to these rules needs a migration.
+_BINARY = re.compile(
+    r"\.(?:so(?:\.[0-9][0-9a-z]*)*|dylib|dll|pyd|node|a|lib|o|ko|jnilib|bundle|exe|scr|msi|elf|bin|appimage|wasm)$"
+)
+_BINARY_DIRECTORY = re.compile(r"(?:^|/)(?:s?bin|libexec|[^/]+\.data/scripts)/[^/.]+$")
+
+
+def extension_of(name: str) -> str:
+    """What follows the last dot, in lower case; empty for "Makefile" and ".gitignore"."""
+    stem, _, extension = name.rpartition(".")
+    return extension.lower() if stem else ""
+
+
+def is_binary(path: str) -> bool:
+    """Whether a file's path suggests a native library, an executable or WebAssembly."""
+    path = path.lower()
+    return bool(_BINARY.search(path) or _BINARY_DIRECTORY.search(path))

@@ -1,0 +1,103 @@
+"""What passes between the crawl, the fetcher and an extractor."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from listwatch.model.entry import Entry
+
+
+@dataclass(slots=True)
+class Link:
+    """A page to read, and what its extractor needs to know about it."""
+
+    #: Absolute and percent-encoded; it is sent as written.
+    url: str
+    #: The listing of the page's entries: a release's purl, a followed link's path and query, or empty.
+    listing: str = ""
+    #: With `listing`, this names the link's *scope*: the pages that together list one set of things, such as one
+    #: directory, or all pages of a paged list. An entry belongs to one scope, and is removed when the whole scope
+    #: was read without it. A scope that is no longer linked goes with all below it. Keep hosts out of the name.
+    section: str = ""
+    #: The extractor's own name for this sort of page.
+    role: str = ""
+    #: More context for the extractor, as JSON values. When it changes, the page is read afresh.
+    data: dict[str, Any] = field(default_factory=dict)
+    #: The directory that the page lists, so that `include` and `exclude` can spare the request.
+    path: str | None = None
+    #: The page lists a published release's files. Once read whole it is fetched only after `recheck`, and a
+    #: difference is a mutation.
+    immutable: bool = False
+    #: Every page of a lower stage is committed first. Number a package's versions from the oldest, so that each
+    #: can be compared with the one before.
+    stage: int = 0
+    #: What a 404 or 410 means: a failure; the end of a list whose next page was a guess; or a dangling link, to be
+    #: skipped unless the page once listed something.
+    if_missing: Literal["fail", "end", "skip"] = "fail"
+    #: The Accept header, if not the default.
+    accept: str | None = None
+    #: The first and last byte to ask for.
+    byte_range: tuple[int, int] | None = None
+    #: A call to a documented package API about a package that the user named; robots.txt does not govern it.
+    api: bool = False
+    #: A package index says where this artefact lies, so it may be on another host.
+    any_host: bool = False
+
+    @property
+    def scope(self) -> tuple[str, str]:
+        return self.listing, self.section
+
+
+class PartNeeded(Exception):
+    """Raised by `Page.part`. The crawl fetches `link`, adds it to the page's parts and calls the extractor again."""
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(link.url)
+        self.link = link
+
+
+@dataclass(slots=True)
+class Page:
+    """A whole response, or a saved file."""
+
+    link: Link
+    #: Where the redirects ended. For a saved file: the address that it records, or empty.
+    url: str
+    #: With any content encoding undone.
+    body: bytes
+    #: The Content-Type header as sent, or empty.
+    content_type: str = ""
+    etag: str | None = None
+    last_modified: str | None = None
+    #: For a range: where `body` starts in the resource, and the size of the whole. A server that ignores the
+    #: range gives 0 and the length of `body`.
+    offset: int = 0
+    total_size: int | None = None
+    #: The further resources fetched for this page so far.
+    parts: list["Page"] = field(default_factory=list)
+
+    def part(self, link: Link) -> "Page":
+        """Another resource without which this page cannot be read. If it cannot be fetched, the page fails."""
+        for part in self.parts:
+            if (part.link.url, part.link.byte_range) == (link.url, link.byte_range):
+                return part
+        raise PartNeeded(link)
+
+
+@dataclass(slots=True)
+class Extraction:
+    """What a page lists."""
+
+    entries: list[Entry] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    #: Listings that the page still shows but the options leave out, such as releases outside `versions`. What is
+    #: stored of them stays, and goes only when the page stops showing them.
+    passed: list[str] = field(default_factory=list)
+    #: The page is a view on something larger (search results): what leaves it has not been removed.
+    window: bool = False
+    #: False when the page rightly lacks its list for now (a wheel not yet analysed). Nothing is removed or sealed.
+    complete: bool = True
+    #: Faults to report, which make the crawl exit with 1 and keep anything in the scope from being removed.
+    problems: list[str] = field(default_factory=list)
+    #: Sums up the rows, whatever the page's address. A page of a paged list that repeats an earlier page's, or a
+    #: directory that repeats two of its ancestors', is a loop. Leave it empty where repeats are normal.
+    signature: str = ""

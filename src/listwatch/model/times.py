@@ -1,0 +1,82 @@
+"""Moments and durations: how they are stored, printed and typed."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import overload
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+_SECONDS = {
+    name: seconds
+    for seconds, names in {
+        0.001: "ms msec millisecond milliseconds",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+        7 * 86400: "w wk week weeks",
+        30 * 86400: "mo month months",
+        365 * 86400: "y yr year years",
+    }.items()
+    for name in names.split()
+}
+_DURATION_PART = re.compile(r"\s*([0-9]{1,12}(?:\.[0-9]+)?)\s*([a-z]+)\s*(?:,|and\b)?")
+
+
+def now() -> datetime:
+    """The present moment, cut to the millisecond that the store keeps."""
+    return from_millis(to_millis(datetime.now(UTC)))
+
+
+def to_millis(moment: datetime) -> int:
+    return (moment - EPOCH) // _MILLISECOND
+
+
+def from_millis(millis: int) -> datetime:
+    return EPOCH + millis * _MILLISECOND
+
+
+@overload
+def rfc3339(moment: datetime) -> str: ...
+@overload
+def rfc3339(moment: datetime | None) -> str | None: ...
+def rfc3339(moment: datetime | None) -> str | None:
+    if moment is None:
+        return None
+    timespec = "milliseconds" if moment.microsecond else "seconds"
+    return moment.astimezone(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in "90s", "6 hours" or "1h 30m". Raises ValueError."""
+    words, position, seconds = text.strip().lower(), 0, 0.0
+    while (part := _DURATION_PART.match(words, position)) and part[2] in _SECONDS:
+        seconds += float(part[1]) * _SECONDS[part[2]]
+        position = part.end()
+    if not words or position < len(words):
+        raise ValueError(f'{text!r} is not a duration: write a number and a unit, such as "90s", "6h" or "30d"')
+    return seconds
+
+
+def parse_when(text: str) -> datetime:
+    """The moment in "2026-03-01", an RFC 3339 time, "now", "today", "yesterday" or "7d" (ago). Raises ValueError.
+
+    A time without a zone is in UTC.
+    """
+    words = text.strip().lower()
+    midnight = now().replace(hour=0, minute=0, second=0, microsecond=0)
+    named = {"now": now(), "today": midnight, "yesterday": midnight - timedelta(days=1)}
+    if words in named:
+        return named[words]
+    try:
+        moment = datetime.fromisoformat(words.upper().removesuffix("UTC").strip())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        pass
+    try:
+        return now() - timedelta(seconds=parse_duration(words.removesuffix("ago")))
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{text!r} is not a time: write a date (2026-03-01), a time (2026-03-01T12:00Z) or an age (7d)"
+        ) from None

@@ -1,0 +1,1 @@
+"""Delivering changes and source events to targets."""

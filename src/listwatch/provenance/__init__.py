@@ -1,0 +1,1 @@
+"""Where files came from, and how two sets of them differ."""

@@ -1,0 +1,1 @@
+"""The index. All SQL lives here."""

@@ -1,0 +1,81 @@
+"""What a backend provides. All other SQL in this package is written once, against this interface.
+
+Statements mark parameters with `?`. `column IN ?` takes a list of integers, strings or (up to 10,000) bytes.
+Times are stored as milliseconds since 1970, and truth values as 0 and 1.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from listwatch.model.budget import HostBudget
+from listwatch.store.dialect import Dialect
+
+Row = Sequence[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    """The sole right to crawl a source, or to deliver to a notification target."""
+
+    name: str
+    token: str
+    #: The holder before this one never gave the lease back: it crashed or was killed.
+    abandoned: bool
+
+
+class Reading(Protocol):
+    """A consistent view of the index."""
+
+    async def fetch(self, sql: str, *params: Any) -> list[Row]: ...
+
+    async def fetch_many(self, columns: Sequence[str], rest: str, *params: Any) -> list[Row]:
+        """`SELECT columns rest`, for thousands of rows in no particular order. No column may be a blob."""
+
+
+class Writing(Reading, Protocol):
+    """A transaction. Writes are queued, and run in order before the next read or the commit."""
+
+    def execute(self, sql: str, *params: Any) -> None: ...
+
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None: ...
+
+    def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        """Set `columns[1:]` in the rows that `columns[0]` identifies."""
+
+    def index_labels(self, labels: Sequence[tuple[int, str]]) -> None:
+        """Make new labels searchable, given the id and search text of each."""
+
+    def unindex_labels(self, labels: Sequence[tuple[int, str]]) -> None:
+        """Undo `index_labels`, before the labels are deleted."""
+
+
+class Database(Protocol):
+    #: For messages: a path, or a URL without its password.
+    location: str
+    dialect: Dialect
+
+    def read(self, deadline: float | None = None) -> AbstractAsyncContextManager[Reading]:
+        """A read-only view that raises DeadlineExceeded after `deadline` seconds. Keep it short: it pins the WAL."""
+
+    def write(self, lease: Lease | None = None) -> AbstractAsyncContextManager[Writing]:
+        """A transaction, which raises Busy if `lease` was lost. Only one runs at a time, so ids commit in order."""
+
+    def lease(self, name: str) -> AbstractAsyncContextManager[Lease]:
+        """Hold a lease, or raise Busy. A dead holder's lease is free: at once, or when it runs out."""
+
+    async def is_leased(self, name: str) -> bool:
+        """Whether a live process holds the lease."""
+
+    def host_budget(self) -> HostBudget | None:
+        """A budget shared by all machines that use this database, if there can be several."""
+
+    async def sizes(self) -> tuple[int, int]:
+        """Bytes in the database, and in its write-ahead log."""
+
+    async def backup(self, file: Path) -> None:
+        """Write a consistent copy to a new file."""
+
+    async def close(self) -> None: ...

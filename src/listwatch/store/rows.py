@@ -1,0 +1,102 @@
+"""How entries and changes are laid out in rows, and read back from them."""
+
+import json
+import zlib
+from typing import Any
+from urllib.parse import quote
+
+from listwatch.model.entry import Change, ChangeType, Delta, Entry
+from listwatch.model.times import from_millis
+from listwatch.store.database import Row
+from listwatch.store.dialect import Dialect
+
+# The bits of `version.flags`.
+TYPE_MASK, BASELINE, MUTATED, DELTA_SHIFT, DELTA_MASK, SUMMARY = 0b11, 0b100, 0b1000, 4, 0b110000, 0b1000000
+TYPES: tuple[ChangeType, ...] = ("added", "changed", "removed")
+DELTAS: tuple[Delta | None, ...] = (None, "new", "changed", "same")
+
+#: The joins that `columns` needs beside `version v` and `label l`.
+JOINS = "JOIN listing g ON g.id = v.listing JOIN source s ON s.id = g.source LEFT JOIN place p ON p.id = v.place"
+#: A label's path in SQL; NULL where it has none.
+PATH = "nullif(coalesce(l.path, l.key), '')"
+
+
+def columns(dialect: Dialect) -> list[str]:
+    """What to select for `to_entry` and `to_change`. More columns may follow."""
+    return [
+        *("v.id", "v.flags", "v.crawl", "v.at", "v.before", "s.name", "g.name", "l.kind", "l.key", "l.name", PATH),
+        *("v.size", "v.size_slack", dialect.hex("v.sha256"), dialect.hex("v.sha1"), "v.modified", "v.modified_slack"),
+        *("v.first_seen", "p.host", "p.prefix", "v.url", "v.attrs"),
+    ]
+
+
+def to_entry(row: Row) -> Entry:
+    change_id, flags, _, at, _, source, listing, kind, key, name, path = row[:11]
+    size, size_slack, sha256, sha1, modified, modified_slack, first_seen, host, prefix, url, attrs = row[11:22]
+    changed = from_millis(at)
+    return Entry(
+        kind,
+        key,
+        name,
+        path,
+        size,
+        sha256 or None,
+        sha1 or None,
+        None if modified is None else from_millis(modified),
+        url if prefix is None else prefix + url_tail(kind, path),
+        host,
+        json.loads(attrs) if attrs else {},
+        size_slack or 0,
+        modified_slack or 0,
+        listing,
+        bool(flags & SUMMARY),
+        source,
+        changed if first_seen is None else from_millis(first_seen),
+        changed,
+        change_id,
+    )
+
+
+def to_change(row: Row) -> Change:
+    change_id, flags, crawl, _, before = row[:5]
+    entry = to_entry(row)
+    return Change(
+        TYPES[flags & TYPE_MASK],
+        entry,
+        json.loads(before) if before else None,
+        bool(flags & BASELINE),
+        bool(flags & MUTATED),
+        DELTAS[(flags & DELTA_MASK) >> DELTA_SHIFT],
+        change_id,
+        entry.last_changed,
+        crawl,
+    )
+
+
+def to_flags(change: Change) -> int:
+    return (
+        TYPES.index(change.type)
+        | BASELINE * change.baseline
+        | MUTATED * change.mutated
+        | DELTAS.index(change.delta) << DELTA_SHIFT
+        | SUMMARY * change.entry.summary
+    )
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def url_tail(kind: str, path: str) -> str:
+    """What follows `place.prefix` in an entry's URL."""
+    return quote(path) + "/" if kind == "dir" else quote(path)
+
+
+def text_hash(text: str) -> int:
+    """The value of a `*_hash` column. Hashes collide, so whoever looks one up compares the text as well."""
+    return zlib.crc32(text.encode("utf-8", "replace")) - 2**31
+
+
+def search_text(name: str, path: str | None) -> str:
+    """What a bare word is matched against."""
+    return (name if not path else path if path.endswith(name) else f"{path}\n{name}").casefold()

@@ -1,0 +1,1 @@
+"""What the tests share: loopback servers, sample data and ways to run the product."""
