@@ -8,7 +8,7 @@ _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
 
 
 def parse_digest(text: str, algorithm: str) -> str:
-    """Lower-case hex for a digest in hex or either base64, with or without a label like "sha256=". Raises ValueError."""
+    """Lower-case hex for a digest in hex or either base64, with or without "sha256=" before. Raises ValueError."""
     length = LENGTHS[algorithm]
     value = text.strip()
     for label in (algorithm, algorithm.replace("sha", "sha-")):

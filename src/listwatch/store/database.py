@@ -29,6 +29,9 @@ class Lease:
 class Reading(Protocol):
     """A consistent view of the index."""
 
+    #: A table for a FROM clause, with the one column `value`. It takes a list of integers as its parameter.
+    integers: str
+
     async def fetch(self, sql: str, *params: Any) -> list[Row]: ...
 
     async def fetch_many(self, columns: Sequence[str], rest: str, *params: Any) -> list[Row]:

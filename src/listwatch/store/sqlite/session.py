@@ -20,6 +20,8 @@ _MARK = re.compile(r"'[^']*'|\?")
 
 
 class SqliteSession:
+    integers = "?"
+
     def __init__(self, connection: aiosqlite.Connection) -> None:
         self._connection = connection
         self._queued: list[tuple[str, Sequence[Any]]] = []

@@ -1,0 +1,144 @@
+"""Reading one source's current entries in order to compare them, and writing what the comparison found."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from listwatch.model.entry import Change, Entry, Identity
+from listwatch.model.times import to_millis
+from listwatch.store import rows
+from listwatch.store.counters import Counters
+from listwatch.store.database import Writing
+from listwatch.store.dialect import Dialect
+from listwatch.store.interning import Interning, Place, project_of
+
+_VALUES = ("label", "size", "sha256", "sha1", "size_slack", "modified", "modified_slack", "place", "url", "attrs")
+_APPENDED = ("id", "listing", "flags", "crawl", "at", "until", "first_seen", "before", *_VALUES)
+
+
+class EntryWriter:
+    """One source's entries within one transaction."""
+
+    def __init__(self, transaction: Writing, dialect: Dialect, counters: Counters, source: int) -> None:
+        self._transaction = transaction
+        self._columns = rows.columns(dialect)
+        self._counters = counters
+        self._source = source
+        self._interning = Interning(transaction, counters, source)
+
+    async def current(self, identities: Sequence[Identity]) -> dict[Identity, Entry]:
+        """The stored entries with these identities, and perhaps some more."""
+        listings = await self._interning.known_listings(identity[0] for identity in identities)
+        # One integer carries both the listing and the hash, so that a single statement serves many listings.
+        pairs = [
+            listings[listing] << 32 | rows.text_hash(key) + 2**31
+            for listing, _, key in identities
+            if listing in listings
+        ]
+        if not pairs:
+            return {}
+        found = await self._transaction.fetch_many(
+            self._columns,
+            f"FROM {self._transaction.integers} wanted CROSS JOIN label l CROSS JOIN version v {rows.JOINS} "
+            "WHERE l.key_hash = (wanted.value & 4294967295) - 2147483648 "
+            "AND v.label = l.id AND v.listing = wanted.value >> 32 AND v.until IS NULL",
+            list(set(pairs)),
+        )
+        return {entry.identity: entry for entry in map(rows.to_entry, found)}
+
+    async def of_listing(self, listing: str) -> list[Entry]:
+        ids = await self._interning.known_listings([listing])
+        found = await self._transaction.fetch_many(
+            self._columns,
+            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} WHERE v.listing IN ? AND v.until IS NULL",
+            list(ids.values()),
+        )
+        return list(map(rows.to_entry, found))
+
+    async def releases_beside(self, listing: str) -> dict[str, bool]:
+        """This source's listings of the same project, and whether each holds more than its release entry."""
+        found = await self._transaction.fetch_many(
+            (
+                "g.name",
+                "EXISTS (SELECT 1 FROM version v JOIN label l ON l.id = v.label "
+                "WHERE v.listing = g.id AND v.until IS NULL AND l.kind != 'release')",
+            ),
+            "FROM listing g WHERE g.project = ? AND g.source + 0 = ?",
+            project_of(listing),
+            self._source,
+        )
+        return {name: bool(filled) for name, filled in found}
+
+    async def set_previous(self, previous: dict[str, str]) -> None:
+        """Note for each release which listing its deltas compare with."""
+        ids = await self._interning.listings(previous)
+        self._transaction.update("listing", ("id", "previous"), [(ids[name], it) for name, it in previous.items()])
+
+    async def append(self, changes: Sequence[Change], crawl: int, at: datetime) -> None:
+        """Add changes to the log, at most one for each entry. An entry's `change_id` names the version it ends."""
+        if not changes:
+            return
+        entries = [change.entry for change in changes]
+        listings = await self._interning.listings(entry.listing for entry in entries)
+        values = await self._values(entries)
+        ids = await self._counters.take("version", len(changes))
+        millis = to_millis(at)
+        if ended := [entry.change_id for entry in entries if entry.change_id]:
+            self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
+        appended = [
+            (
+                number,
+                listings[entry.listing],
+                rows.to_flags(change),
+                crawl,
+                millis,
+                millis if change.type == "removed" else None,
+                entry.first_seen and to_millis(entry.first_seen),
+                rows.to_json(change.before) if change.before else None,
+                *value,
+            )
+            for number, change, entry, value in zip(ids, changes, entries, values, strict=True)
+        ]
+        self._transaction.insert("version", _APPENDED, appended)
+        growth = sum(change.type != "removed" for change in changes) - len(ended)
+        self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
+
+    async def refine(self, entries: Sequence[Entry]) -> None:
+        """Rewrite current versions in place: we know more about these entries, but they have not changed."""
+        if not entries:
+            return
+        values = await self._values(entries)
+        self._transaction.update(
+            "version", ("id", *_VALUES), [(it.change_id, *value) for it, value in zip(entries, values, strict=True)]
+        )
+        self._transaction.execute(
+            f"UPDATE version SET flags = flags & {~rows.SUMMARY} WHERE id IN ?",
+            [entry.change_id for entry in entries if not entry.summary],
+        )
+
+    async def _values(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
+        labels = [(entry.kind, entry.key, entry.name, entry.path or None) for entry in entries]
+        label_ids = await self._interning.labels(labels)
+        places = [_place(entry) for entry in entries]
+        place_ids = await self._interning.places(filter(None, places))
+        return [
+            (
+                label_ids[label],
+                entry.size,
+                bytes.fromhex(entry.sha256) if entry.sha256 else None,
+                bytes.fromhex(entry.sha1) if entry.sha1 else None,
+                entry.size_slack or None,
+                entry.modified and to_millis(entry.modified),
+                entry.modified_slack or None,
+                place and place_ids[place],
+                None if place and place[1] is not None else entry.url,
+                rows.to_json(entry.attrs) if entry.attrs else None,
+            )
+            for entry, label, place in zip(entries, labels, places, strict=True)
+        ]
+
+
+def _place(entry: Entry) -> Place | None:
+    if entry.url and entry.path and entry.url.endswith(tail := rows.url_tail(entry.kind, entry.path)):
+        return entry.host, entry.url[: -len(tail)]
+    return (entry.host, None) if entry.host else None

@@ -1,0 +1,95 @@
+"""The ids of the values that many entries share: listings, labels and places."""
+
+from collections.abc import Iterable
+
+from listwatch.model.entry import package_of
+from listwatch.model.names import extension_of, is_binary
+from listwatch.store.counters import Counters
+from listwatch.store.database import Writing
+from listwatch.store.rows import PATH, search_text, text_hash
+
+#: Kind, key, name and path.
+Label = tuple[str, str, str, str | None]
+#: Host and URL prefix.
+Place = tuple[str | None, str | None]
+
+_LABEL_COLUMNS = ("id", "kind", "key", "name", "path", "key_hash", "name_hash", "extension", "is_binary")
+
+
+class Interning:
+    """Finds or makes ids within one transaction."""
+
+    def __init__(self, transaction: Writing, counters: Counters, source: int) -> None:
+        self._transaction = transaction
+        self._counters = counters
+        self._source = source
+        self._listings: dict[str, int | None] = {}
+
+    async def known_listings(self, names: Iterable[str]) -> dict[str, int]:
+        wanted = dict.fromkeys(names)
+        if unasked := [name for name in wanted if name not in self._listings]:
+            self._listings.update(dict.fromkeys(unasked))
+            rows = await self._transaction.fetch_many(
+                ("name", "id"), "FROM listing WHERE source = ? AND name_hash IN ?", self._source, _hashes(unasked)
+            )
+            self._listings.update((name, number) for name, number in rows)
+        return {name: number for name in wanted if (number := self._listings[name])}
+
+    async def listings(self, names: Iterable[str]) -> dict[str, int]:
+        wanted = dict.fromkeys(names)
+        ids = await self.known_listings(wanted)
+        new = [name for name in wanted if name not in ids]
+        made = dict(zip(new, await self._counters.take("listing", len(new)), strict=True))
+        self._listings.update(made)
+        self._transaction.insert(
+            "listing",
+            ("id", "source", "name", "name_hash", "project", "package"),
+            [(n, self._source, name, text_hash(name), project_of(name), package_of(name)) for name, n in made.items()],
+        )
+        return ids | made
+
+    async def labels(self, labels: Iterable[Label]) -> dict[Label, int]:
+        hashes = {label: text_hash(label[1]) for label in dict.fromkeys(labels)}
+        rows = await self._transaction.fetch_many(
+            ("l.kind", "l.key", "l.name", PATH, "l.id"), "FROM label l WHERE l.key_hash IN ?", list(hashes.values())
+        )
+        ids: dict[Label, int] = {(kind, key, name, path): number for kind, key, name, path, number in rows}
+        new = [label for label in hashes if label not in ids]
+        made = dict(zip(new, await self._counters.take("label", len(new)), strict=True))
+        self._transaction.insert("label", _LABEL_COLUMNS, [_label_row(n, it, hashes[it]) for it, n in made.items()])
+        self._transaction.index_labels([(n, search_text(name, path)) for (_, _, name, path), n in made.items()])
+        return ids | made
+
+    async def places(self, places: Iterable[Place]) -> dict[Place, int]:
+        hashes = {place: text_hash(f"{place[0]} {place[1]}") for place in dict.fromkeys(places)}
+        if not hashes:
+            return {}
+        rows = await self._transaction.fetch_many(
+            ("host", "prefix", "id"), "FROM place WHERE hash IN ?", list(hashes.values())
+        )
+        ids: dict[Place, int] = {(host, prefix): number for host, prefix, number in rows}
+        new = [place for place in hashes if place not in ids]
+        made = dict(zip(new, await self._counters.take("place", len(new)), strict=True))
+        self._transaction.insert(
+            "place", ("id", "host", "prefix", "hash"), [(n, *place, hashes[place]) for place, n in made.items()]
+        )
+        return ids | made
+
+
+def project_of(listing: str) -> str | None:
+    """The purl of a release's listing without its version, as `listing.project` holds it."""
+    package = package_of(listing)
+    return package and package.partition("@")[0]
+
+
+def _hashes(texts: Iterable[str]) -> list[int]:
+    return [text_hash(text) for text in texts]
+
+
+def _label_row(number: int, label: Label, key_hash: int) -> tuple[object, ...]:
+    kind, key, name, path = label
+    is_file = kind == "file" or (path is not None and kind != "dir")
+    return (
+        *(number, kind, key, name, None if path == key else path or "", key_hash, text_hash(name.casefold())),
+        *(extension_of(name) if is_file or kind == "release" else "", int(is_file and is_binary(path or name))),
+    )

@@ -1,0 +1,201 @@
+"""One SQLite file: its connections, transactions and leases."""
+
+import asyncio
+import os
+import sqlite3
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import aiosqlite
+
+from listwatch.errors import Busy, DeadlineExceeded, StoreError
+from listwatch.store.database import Lease
+from listwatch.store.dialect import Dialect
+from listwatch.store.sqlite.dialect import FUNCTIONS, SqliteDialect
+from listwatch.store.sqlite.failures import explained
+from listwatch.store.sqlite.schema import is_current, migrate
+from listwatch.store.sqlite.session import SqliteSession
+
+_READERS = 8
+_BUSY_TIMEOUT = 60
+_WAL_LIMIT = 64 * 1024**2
+_WRITER_PRAGMAS = f"""
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA cache_size = -24576;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA wal_autocheckpoint = 8192;
+    PRAGMA journal_size_limit = {_WAL_LIMIT};
+"""
+
+
+class SqliteDatabase:
+    def __init__(self, file: Path) -> None:
+        self.location = str(file)
+        self.dialect: Dialect = SqliteDialect()
+        self._file = file.resolve()
+        self._writer: aiosqlite.Connection | None = None
+        self._write_lock = asyncio.Lock()
+        self._idle: list[aiosqlite.Connection] = []
+        self._reader_slots = asyncio.Semaphore(_READERS)
+        self._open: set[aiosqlite.Connection] = set()
+
+    async def open(self, *, create: bool) -> None:
+        """Check the file, writing to it only to create or migrate an index."""
+        if self._file.is_dir():
+            raise StoreError(f"{self.location} is a directory: --db takes the path of a file")
+        exists = self._file.exists() and self._file.stat().st_size > 0
+        if not exists and not create:
+            raise StoreError(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
+        if exists:
+            async with self.read() as view:
+                if await is_current(view, self.location):
+                    return
+        with explained(self._file):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+        async with self.write() as transaction:
+            await migrate(transaction, self.location)
+
+    @asynccontextmanager
+    async def read(self, deadline: float | None = None) -> AsyncIterator[SqliteSession]:
+        async with self._reader_slots:
+            with explained(self._file):
+                connection = self._idle.pop() if self._idle else await self._connect("ro")
+                session = SqliteSession(connection)
+                session.execute("BEGIN")
+                try:
+                    async with asyncio.timeout(deadline):
+                        yield session
+                except TimeoutError:
+                    raise DeadlineExceeded(f"the query took over {deadline:g} s: narrow it") from None
+                finally:
+                    await asyncio.shield(self._release(connection))
+
+    @asynccontextmanager
+    async def write(self, lease: Lease | None = None) -> AsyncIterator[SqliteSession]:
+        async with self._write_lock:
+            with explained(self._file):
+                connection = self._writer = self._writer or await self._connect_writer()
+                session = SqliteSession(connection)
+                try:
+                    session.execute("BEGIN IMMEDIATE")
+                    if lease is None:
+                        await session.flush()
+                    elif not await session.fetch(
+                        "SELECT 1 FROM lease WHERE name = ? AND token = ?", lease.name, lease.token
+                    ):
+                        raise Busy(f"another process has taken over {lease.name}")
+                    yield session
+                    await session.flush()
+                    await connection.commit()
+                except BaseException:
+                    await asyncio.shield(connection.rollback())
+                    raise
+                await self._bound_wal(connection)
+
+    @asynccontextmanager
+    async def lease(self, name: str) -> AsyncIterator[Lease]:
+        from listwatch.store.sqlite.locks import locked
+
+        holder = f"process {os.getpid()}"
+        async with locked(self._file, name) as won:
+            if not won:
+                async with self.read() as view:
+                    rows = await view.fetch("SELECT holder FROM lease WHERE name = ?", name)
+                raise Busy(f"{name} is in use by {rows[0][0] if rows else 'another process'}")
+            async with self.write() as transaction:
+                left = await transaction.fetch("DELETE FROM lease WHERE name = ? RETURNING 1", name)
+                lease = Lease(name, os.urandom(12).hex(), abandoned=bool(left))
+                transaction.execute("INSERT INTO lease VALUES (?, ?, ?)", name, lease.token, holder)
+            try:
+                yield lease
+            finally:
+                # A row left behind counts as a crash and no more; an error here would hide the one that came first.
+                with suppress(StoreError):
+                    async with self.write() as transaction:
+                        transaction.execute("DELETE FROM lease WHERE name = ? AND token = ?", name, lease.token)
+
+    async def is_leased(self, name: str) -> bool:
+        from listwatch.store.sqlite.locks import is_locked
+
+        async with self.read() as view:
+            return bool(await view.fetch("SELECT 1 FROM lease WHERE name = ?", name)) and is_locked(self._file, name)
+
+    def host_budget(self) -> None:
+        return None
+
+    async def sizes(self) -> tuple[int, int]:
+        return _size(self._file), _size(Path(f"{self._file}-wal"))
+
+    async def backup(self, file: Path) -> None:
+        with explained(file):
+            connection = await self._connect("ro")
+            try:
+                await connection.execute("VACUUM INTO ?", (str(file),))
+            finally:
+                self._open.discard(connection)
+                await connection.close()
+
+    async def close(self) -> None:
+        # The writer goes last, since only it can fold the WAL back into the file.
+        for connection in sorted(self._open, key=lambda each: each is self._writer):
+            await connection.close()
+        self._open.clear()
+        self._idle.clear()
+        self._writer = None
+
+    async def _connect(self, mode: str) -> aiosqlite.Connection:
+        # Should a failed statement end the transaction, this isolation level keeps those queued behind it from
+        # committing by themselves.
+        connection = aiosqlite.connect(
+            f"{self._file.as_uri()}?mode={mode}", uri=True, timeout=_BUSY_TIMEOUT, isolation_level="IMMEDIATE"
+        )
+        self._open.add(connection)
+        try:
+            await connection
+            for name, (arguments, function) in FUNCTIONS.items():
+                await connection.create_function(name, arguments, function, deterministic=True)
+        except sqlite3.Error:
+            self._open.discard(connection)
+            await connection.close()
+            raise
+        return connection
+
+    async def _connect_writer(self) -> aiosqlite.Connection:
+        connection = await self._connect("rwc")
+        give_up = time.monotonic() + _BUSY_TIMEOUT
+        while True:
+            try:
+                await connection.executescript(_WRITER_PRAGMAS)
+                return connection
+            except sqlite3.OperationalError as error:
+                # Switching a new file to WAL does not wait for another process that is doing the same.
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                    raise
+                await asyncio.sleep(0.05)
+
+    async def _release(self, connection: aiosqlite.Connection) -> None:
+        """Stop whatever a cancelled reader left running, and end its snapshot."""
+        idle = asyncio.ensure_future(connection.execute_fetchall("SELECT 1"))
+        while not (await asyncio.wait([idle], timeout=0.02))[0]:
+            await connection.interrupt()
+        idle.exception()
+        await connection.rollback()
+        self._idle.append(connection)
+
+    async def _bound_wal(self, connection: aiosqlite.Connection) -> None:
+        """Readers that overlap without a gap keep automatic checkpoints from ever rewinding the WAL."""
+        if _size(Path(f"{self._file}-wal")) > 2 * _WAL_LIMIT:
+            await connection.executescript(
+                "PRAGMA busy_timeout = 2000; PRAGMA wal_checkpoint(TRUNCATE);"
+                f"PRAGMA busy_timeout = {_BUSY_TIMEOUT * 1000};"
+            )
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0

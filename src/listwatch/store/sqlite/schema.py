@@ -1,0 +1,52 @@
+"""Numbered migrations. A released one is never edited: add the next number instead."""
+
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from listwatch.errors import StoreError
+from listwatch.store.database import Reading, Writing
+
+APPLICATION_ID = int.from_bytes(b"lwch")
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+_OLDEST_SQLITE = (3, 35)
+
+
+async def is_current(view: Reading, location: str) -> bool:
+    return await _version(view, location) == len(MIGRATIONS)
+
+
+async def migrate(transaction: Writing, location: str) -> None:
+    """Bring the schema up to date, all at once or not at all."""
+    for migration in MIGRATIONS[await _version(transaction, location) :]:
+        for statement in _statements(migration.read_text("utf-8")):
+            # One at a time: after a failure that ends the transaction, the next would commit by itself.
+            await transaction.fetch(statement)
+    await transaction.fetch(f"PRAGMA application_id = {APPLICATION_ID}")
+    await transaction.fetch(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+async def _version(view: Reading, location: str) -> int:
+    """The file's format version, 0 if it is empty. Refuses any file that this release must not touch."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StoreError(f"listwatch needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}")
+    [(application, version, objects)] = await view.fetch(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    )
+    if application != APPLICATION_ID and (application or version or objects):
+        raise StoreError(f"{location} is another program's database, not listwatch's: choose another file with --db")
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"{location} was written by a newer listwatch (format {version}; this one reads up to "
+            f"{len(MIGRATIONS)}): upgrade listwatch"
+        )
+    return int(version)
+
+
+def _statements(script: str) -> Iterator[str]:
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
