@@ -1,6 +1,7 @@
 import pytest
 
 from listwatch.store import open_database
+from tests.support.cli import Cli
 
 
 @pytest.fixture
@@ -13,3 +14,8 @@ def location(tmp_path):
 async def database(location):
     async with open_database(location) as opened:
         yield opened
+
+
+@pytest.fixture
+def cli(tmp_path, location):
+    return Cli(tmp_path, location)

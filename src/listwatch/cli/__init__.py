@@ -1,1 +1,87 @@
-"""The command line."""
+"""The command line. Each command lives in its own module, imported only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from listwatch import __version__
+from listwatch.errors import ListwatchError
+from listwatch.model.text import printable
+
+COMMANDS = (
+    *("add", "crawl", "ingest", "preview", "check", "status"),
+    *("search", "changes", "diff", "identify"),
+    *("daemon", "serve", "notify-test"),
+    *("backup", "prune", "forget", "copy", "completion"),
+)
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"listwatch.cli.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            near = get_close_matches(args[0].lower(), COMMANDS, 1)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except ListwatchError as error:
+            lines = "\n".join(map(printable, str(error).split("\n")))
+            click.echo(f"listwatch: {lines}", err=True)
+            ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except OSError as error:
+            # Python would try the failed write again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                ctx.exit(0)
+            where = f"{printable(str(error.filename))}: " if error.filename else ""
+            click.echo(f"listwatch: {where}{error.strerror or error}", err=True)
+            ctx.exit(1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option("--config", metavar="DIR", help="The folder of listwatch.toml and sources/ (or LISTWATCH_CONFIG).")
+@click.option("--db", metavar="FILE|URL", help="The index: a file or a postgresql:// URL (or LISTWATCH_DB).")
+@click.version_option(__version__, prog_name="listwatch")
+def listwatch(config: str | None, db: str | None) -> None:
+    """Crawl listing pages into an index that remembers what was added, changed and removed.
+
+    \b
+    Example:
+      listwatch add https://mirror.example.org/pub/
+      listwatch crawl
+      listwatch changes
+
+    Exit status: 0 done; 1 something could not be read, was barred, capped or held; 2 bad usage, configuration or
+    query; 130 interrupted.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    listwatch(prog_name="listwatch")

@@ -1,0 +1,3 @@
+from listwatch.cli import main
+
+main()

@@ -1,0 +1,81 @@
+"""What every command starts from: where the configuration and the index are."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from listwatch.errors import ConfigError
+from listwatch.model.text import printable
+from listwatch.store import open_database
+from listwatch.store.database import Database
+
+if TYPE_CHECKING:
+    from listwatch.config.loading import Config
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    #: As given by option or environment; None for the default.
+    given_config: str | None
+    given_db: str | None
+
+    @property
+    def config_directory(self) -> Path:
+        from listwatch.config.paths import default_config_directory
+
+        return Path(self.given_config).expanduser() if self.given_config else default_config_directory()
+
+    @property
+    def location(self) -> str:
+        if self.given_db:
+            return self.given_db
+        from listwatch.config.paths import default_database
+
+        return str(default_database())
+
+    def open(self, *, create: bool = True) -> AbstractAsyncContextManager[Database]:
+        return open_database(self.location, create=create)
+
+    def load_config(self) -> "Config":
+        """The configuration, in which single sources may be broken. A fault in listwatch.toml is a ConfigError."""
+        config = self.read_config()
+        if config.problems:
+            raise ConfigError(*config.problems)
+        return config
+
+    def read_config(self) -> "Config":
+        """The configuration with all its faults."""
+        from listwatch.config.loading import load_config
+        from listwatch.extract.registry import known_types, options_model
+
+        return load_config(self.config_directory, options_model, known_types())
+
+
+def with_context(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Callable[..., None]:
+    """Run an async command with a Context as its first argument. What it returns is the exit status."""
+
+    @click.option("--config", metavar="DIR", help="The folder of listwatch.toml and sources/ (or LISTWATCH_CONFIG).")
+    @click.option("--db", metavar="FILE|URL", help="The index: a file or a postgresql:// URL (or LISTWATCH_DB).")
+    @wraps(command)
+    def run(config: str | None, db: str | None, **options: Any) -> None:
+        current = click.get_current_context()
+        outer = current.find_root().params
+        context = Context(
+            config or outer.get("config") or os.environ.get("LISTWATCH_CONFIG"),
+            db or outer.get("db") or os.environ.get("LISTWATCH_DB"),
+        )
+        current.exit(asyncio.run(command(context, **options)) or 0)
+
+    return run
+
+
+def tell(message: str) -> None:
+    """One line for the person at the terminal, apart from the records."""
+    click.echo(printable(message), err=True)
