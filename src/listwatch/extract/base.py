@@ -1,6 +1,7 @@
 """The interface that every extractor implements, built in or plugged in."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
@@ -55,6 +56,11 @@ class Extractor(ABC):
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
         """Source-file keys that start a crawl at a fetched page, if it is this type's."""
         return None
+
+    @classmethod
+    def reads_manifest(cls, path: Path) -> bool:
+        """Whether this type's `from` key takes its packages from such a manifest or lock file."""
+        return False
 
     @classmethod
     def read_saved(cls, page: Page) -> Extraction:
