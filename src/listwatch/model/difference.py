@@ -1,0 +1,212 @@
+"""The one comparison of two sets of entries, behind both `diff` and a new release's `delta`."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Literal
+
+from listwatch.model.compare import sizes_agree, times_agree
+from listwatch.model.entry import Delta, Entry
+from listwatch.model.names import is_binary
+from listwatch.model.purl import parse_purl
+from listwatch.model.stable_paths import stable_path
+
+DifferenceType = Literal["added", "changed", "removed", "moved"]
+#: An entry and its counterpart; None on the side that lacks one.
+Pair = tuple[Entry | None, Entry | None]
+
+_CALL_GRAPH = ("referenced_by", "references")
+_MOST_PAIRINGS = 2500
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One row of a diff."""
+
+    type: DifferenceType
+    before: Entry | None
+    after: Entry | None
+    #: For `changed`: the fields and attrs that differ.
+    fields: tuple[str, ...] = ()
+
+    @property
+    def entry(self) -> Entry:
+        """The later side, or what was removed."""
+        entry = self.after or self.before
+        assert entry is not None
+        return entry
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "type": self.type,
+            "kind": self.entry.kind,
+            "path": self.entry.path,
+            "name": self.entry.name,
+            "before": self.before and self.before.to_json(),
+            "after": self.after and self.after.to_json(),
+            "fields": list(self.fields),
+        }
+
+
+class Predecessor:
+    """A release's entries, indexed once so that a later release can be compared with it page by page."""
+
+    def __init__(self, previous: Sequence[Entry]) -> None:
+        self._groups = _grouped(previous, _stable_key)
+        self._exact = {(entry.kind, entry.key): entry for entry in previous}
+
+    def deltas(self, entries: Sequence[Entry]) -> list[Delta]:
+        """Each entry's delta. Pass whole directories: only then can a second library of one name be told apart."""
+        return [self._delta(old, new) for old, new in zip(self.counterparts(entries), entries, strict=True)]
+
+    def counterparts(self, entries: Sequence[Entry]) -> list[Entry | None]:
+        """What each entry was in the earlier release. No earlier entry is given twice."""
+        found = {id(new): old for new in entries if (old := self._exact.get((new.kind, new.key)))}
+        taken = {id(old) for old in found.values()}
+        for key, renamed in _grouped((new for new in entries if id(new) not in found), _stable_key).items():
+            free = [old for old in self._groups.get(key, ()) if id(old) not in taken]
+            found.update((id(new), old) for old, new in _nearest_pairs(free, renamed))
+        return [found.get(id(new)) for new in entries]
+
+    def _delta(self, old: Entry | None, new: Entry) -> Delta:
+        if new.kind == "release":
+            return "changed"
+        if old is not None:
+            return "changed" if differing_fields(old, new) else "same"
+        # A further requirement on a known project brings no new code in.
+        return "changed" if new.kind == "dependency" and _stable_key(new) in self._groups else "new"
+
+
+def pair_releases(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair]:
+    """Pair the entries of two releases, whose names may differ by versions and tags."""
+    counterparts = Predecessor(before).counterparts(after)
+    taken = {id(old) for old in counterparts}
+    return [*zip(counterparts, after, strict=True), *((old, None) for old in before if id(old) not in taken)]
+
+
+def pair_identical(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair]:
+    """Pair entries by identity alone: on a mirror, a new version in a file's name is a new file."""
+    left = {old.identity: old for old in before}
+    pairs: list[Pair] = [(left.pop(new.identity, None), new) for new in after]
+    return pairs + [(old, None) for old in left.values()]
+
+
+def differences(pairs: Iterable[Pair], *, callers: bool = False, times: bool = False) -> list[Difference]:
+    """The rows of a diff, in order. `callers` and `times` are as for `differing_fields`."""
+    rows, removed, added = [], [], []
+    for old, new in pairs:
+        if old and new and (fields := differing_fields(old, new, callers=callers, times=times)):
+            rows.append(Difference("changed", old, new, fields))
+        elif old and not new:
+            removed.append(old)
+        elif new and not old:
+            added.append(new)
+    joined = [Difference("moved", old, new) for old, new in _moves(removed, added)]
+    joined += [
+        Difference("changed", old, new, differing_fields(old, new, callers=callers))
+        for old, new in _sole_overloads(removed, added)
+    ]
+    taken = {id(entry) for row in joined for entry in (row.before, row.after)}
+    rows += joined
+    rows += [Difference("removed", old, None) for old in removed if id(old) not in taken]
+    rows += [Difference("added", None, new) for new in added if id(new) not in taken]
+    return sorted(rows, key=lambda row: (row.entry.kind == "file", row.entry.kind, row.entry.key, row.entry.listing))
+
+
+def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bool = False) -> tuple[str, ...]:
+    """What is known on both sides and differs. A digest settles the contents; else the size, and if asked the time."""
+    if new.kind == "dir":
+        return ()
+    fields = ["key"] if new.kind in ("dependency", "symbol") and old.key != new.key else []
+    digest = shared_digest(old, new)
+    same_contents = digest is not None and getattr(old, digest) == getattr(new, digest)
+    if not same_contents:
+        if digest:
+            fields.append(digest)
+        elif old.key != new.key and new.key.endswith(".dist-info/RECORD"):
+            # RECORD cannot hold its own digest, but it does hold the name of its directory.
+            fields.append("sha256")
+        if not sizes_agree(old, new):
+            fields.append("size")
+        if times and not times_agree(old, new):
+            fields.append("modified")
+    shared = (name for name in new.attrs if name in old.attrs and (callers or name not in _CALL_GRAPH))
+    return (*fields, *(name for name in shared if old.attrs[name] != new.attrs[name]))
+
+
+def shared_digest(a: Entry, b: Entry) -> str | None:
+    """The strongest kind of digest that both entries have."""
+    return "sha256" if a.sha256 and b.sha256 else "sha1" if a.sha1 and b.sha1 else None
+
+
+def _stable_key(entry: Entry) -> tuple[str, str]:
+    if entry.kind == "dependency":
+        return entry.kind, entry.name
+    if entry.kind not in ("file", "dir", "hook"):
+        return entry.kind, entry.key
+    version = parse_purl(entry.listing).version if entry.package else None
+    return entry.kind, stable_path(entry.key + "/" * (entry.kind == "dir"), version)
+
+
+def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> dict[Hashable, list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return dict(groups)
+
+
+def _nearest_pairs(olds: list[Entry], news: list[Entry]) -> Iterable[tuple[Entry, Entry]]:
+    """Pair entries of one stable name, the most alike first, so that the one left over is the stranger."""
+    if len(olds) * len(news) > _MOST_PAIRINGS:
+        yield from zip(sorted(olds, key=lambda it: it.key), sorted(news, key=lambda it: it.key), strict=False)
+        return
+    taken: set[int] = set()
+    for old, new in sorted(product(olds, news), key=lambda pair: _distance(*pair)):
+        if id(old) not in taken and id(new) not in taken:
+            taken.update((id(old), id(new)))
+            yield old, new
+
+
+def _distance(old: Entry, new: Entry) -> tuple[Any, ...]:
+    return (
+        not old.sha256 or old.sha256 != new.sha256,
+        old.key.partition(";")[2] != new.key.partition(";")[2],  # a requirement's marker
+        abs((old.size or 0) - (new.size or 0)),
+        old.key,
+        new.key,
+    )
+
+
+def _moves(removed: list[Entry], added: list[Entry]) -> Iterable[tuple[Entry, Entry]]:
+    """Files with the same contents under another path; those that kept their name are paired first."""
+    taken: set[int] = set()
+    for by_name in (True, False):
+        waiting: dict[Hashable, deque[Entry]] = defaultdict(deque)
+        for old in removed:
+            if id(old) not in taken and (key := _move_key(old, by_name)):
+                waiting[key].append(old)
+        for new in added:
+            if id(new) not in taken and (olds := waiting.get(_move_key(new, by_name))):
+                taken.update((id(olds[0]), id(new)))
+                yield olds.popleft(), new
+
+
+def _move_key(entry: Entry, by_name: bool) -> Hashable:
+    digest = entry.sha256 or entry.sha1
+    if entry.kind != "file" or not digest or entry.size == 0:
+        return None
+    # Data that is renamed into a library or a start-up file is an addition, not a move.
+    runs = is_binary(entry.key), entry.key.endswith(".pth")
+    return digest, runs, "" if entry.package else entry.listing, entry.name if by_name else ""
+
+
+def _sole_overloads(removed: list[Entry], added: list[Entry]) -> Iterable[tuple[Entry, Entry]]:
+    """The one overload of a name that went, with the one that came."""
+    gone, come = (
+        _grouped((it for it in side if it.kind == "symbol"), lambda it: (it.listing, it.name, it.attrs.get("type")))
+        for side in (removed, added)
+    )
+    for name, news in come.items():
+        if len(news) == 1 and len(olds := gone.get(name, [])) == 1:
+            yield olds[0], news[0]
