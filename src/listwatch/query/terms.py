@@ -1,0 +1,196 @@
+"""The meaning of one term: a field, an operator and a value, as typed."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from listwatch.model.digests import parse_digest
+from listwatch.model.sizes import MAX_SIZE, parse_size
+from listwatch.model.times import parse_duration, parse_when, to_millis
+from listwatch.query.fields import Field, find_field
+from listwatch.query.tree import WORD, Exact, Match, Node, Range, all_of, any_of
+
+_PIECE = r'"((?:[^"\\]|\\[\s\S])*)"|([^"]+)'
+_DIGESTS = {40: "sha1", 64: "sha256"}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_DAY = 86_400_000
+
+
+def bare_term(typed: str) -> Node:
+    """A term without a field. Raises ValueError."""
+    parts, lower = _parts(typed), typed.lower()
+    if lower.startswith("pkg:"):
+        return field_term(find_field("package", changes=False), "", typed)
+    if re.match(r"https?://", lower):
+        return field_term(find_field("url", changes=False), "", typed)
+    if labelled := re.fullmatch(r"(sha1|sha256)=.+", lower):
+        return Exact(labelled[1], parse_digest(typed, labelled[1]))
+    if len(typed) in _DIGESTS and re.fullmatch("[0-9a-f]+", lower):
+        return Exact(_DIGESTS[len(typed)], lower)
+    word = _match(WORD, parts, within=True)
+    if re.fullmatch("[0-9a-f]{32}", lower):
+        return any_of(word, all_of(Match("kind", ("release",)), Match("attrs.md5", (lower,))))
+    return word
+
+
+def field_term(field: Field, operator: str, typed: str) -> Node:
+    """Raises ValueError."""
+    parts = _parts(typed)
+    text = "*".join(parts)
+    if field.type in ("size", "number", "time"):
+        return _range(field, operator, text)
+    if operator not in ("", "="):
+        raise ValueError(f"{field.name} cannot be compared with {operator}: only sizes, numbers and times can")
+    if field.type in ("boolean", "choice"):
+        return _choice(field, text.lower())
+    if operator:
+        parts = [text]
+    if field.type == "digest":
+        return _digest(field.name, parts)
+    if field.type == "purl":
+        return _purl(field.name, operator, parts)
+    if field.name == "extension":
+        return _extension(parts)
+    if operator and field.name not in ("kind", "host", "requires"):
+        return Exact(field.name, text)
+    if field.name in ("referenced-by", "references"):
+        parts[-1] = parts[-1].removesuffix("()")
+        qualified = [f"::{parts[0]}", *parts[1:]]
+        return any_of(_match(field.name, parts), _match(field.name, ["", *qualified]))
+    return _match(field.name, parts, within=field.type == "text")
+
+
+def quote_term(field: str, value: object) -> str:
+    """The term that finds exactly `value` in `field`, whatever characters it holds."""
+    find_field(field, changes=True)
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if not re.fullmatch(r"[\w./@:+-]+", text):
+        text = '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+    return f"{field}:={text}"
+
+
+def _parts(typed: str) -> list[str]:
+    """The value without its quotes, split at the stars that are outside them."""
+    parts = [""]
+    for quoted, bare in re.findall(_PIECE, typed):
+        first, *rest = re.split(r"\*+", bare) if bare else [re.sub(r'\\(["\\])', r"\1", quoted)]
+        parts[-1] += first
+        parts += rest
+    return parts
+
+
+def _match(field: str, parts: list[str], *, within: bool = False) -> Match:
+    if within and len(parts) == 1:
+        parts = ["", parts[0], ""]
+    return Match(field, tuple(part.casefold() for part in parts))
+
+
+def _choice(field: Field, text: str) -> Node:
+    if field.type == "boolean":
+        if text not in _TRUTHS:
+            raise ValueError(f"{field.name} is true or false")
+        return Exact(field.name, _TRUTHS[text])
+    if text == "*":
+        return any_of(*(Exact(field.name, choice) for choice in field.choices))
+    if text not in field.choices:
+        raise ValueError(f"{field.name} is one of {', '.join(field.choices)}")
+    return Exact(field.name, text)
+
+
+def _digest(algorithm: str, parts: list[str]) -> Node:
+    if len(parts) > 1:
+        return _match(algorithm, parts)
+    try:
+        return Exact(algorithm, parse_digest(parts[0], algorithm))
+    except ValueError as error:
+        raise ValueError(f"{error}: give all of it, or its first hex digits and a *") from None
+
+
+def _extension(parts: list[str]) -> Node:
+    parts = [part.lower() for part in parts]
+    parts[0] = parts[0].removeprefix(".")
+    if len(parts) == 2 and not parts[0] and parts[1].startswith("."):
+        parts = [parts[1][1:]]
+    if len(parts) > 1:
+        return _match("extension", parts)
+    _, dot, last = parts[0].rpartition(".")
+    term = Exact("extension", last)
+    return all_of(term, _match("name", ["", f".{parts[0]}"])) if dot else term
+
+
+def _purl(field: str, operator: str, parts: list[str]) -> Node:
+    text = parts[0]
+    if operator and field == "listing":
+        return Exact(field, text)
+    if len(parts) > 1 or not text.lower().startswith("pkg:"):
+        if operator:
+            raise ValueError(f"{text!r} is not a package URL such as pkg:pypi/requests@2.32.4")
+        # A purl spells the @ of an npm scope as %40.
+        spelled = [re.sub(r"(?<=/)@|^@(?=[^0-9])", "%40", text), *parts[1:]]
+        return _match(field, spelled, within=True)
+    from listwatch.model.purl import parse_purl
+
+    purl = parse_purl(text)
+    terms = [Exact("project", str(purl.project))]
+    if purl.version:
+        terms.append(Exact("package", str(purl.release)))
+    if purl.file_name:
+        artefact = str(purl).partition("?")[2]
+        return all_of(*terms, _match("listing", ["", f"?{artefact}"]))
+    return all_of(*terms)
+
+
+def _range(field: Field, operator: str, text: str) -> Range:
+    if text == "*" and not operator:
+        return Range(field.name, -MAX_SIZE, MAX_SIZE)
+    first, dots, last = text.partition("..")
+    if dots:
+        if operator or not (first or last):
+            raise ValueError(f"write a range as {field.name}:LOW..HIGH")
+        low, high = _span(field, first)[0] if first else -MAX_SIZE, _span(field, last)[1] if last else MAX_SIZE
+        if low > high:
+            raise ValueError("the range ends before it starts: put the lower bound first")
+        return Range(field.name, low, high)
+    low, high = _span(field, text)
+    if field.type == "time" and not operator and _is_age(text):
+        operator = ">="
+    low, high = {
+        ">": (high + 1, MAX_SIZE),
+        ">=": (low, MAX_SIZE),
+        "<": (-MAX_SIZE, low - 1),
+        "<=": (-MAX_SIZE, high),
+    }.get(operator, (low, high))
+    return Range(field.name, min(low, MAX_SIZE), high)
+
+
+def _span(field: Field, text: str) -> tuple[int, int]:
+    """The least and the greatest value that `text` stands for."""
+    if field.type == "time":
+        return _period(text.strip().lower())
+    if field.type == "number" and not re.fullmatch("[0-9]{1,18}", text):
+        raise ValueError(f"{field.name} takes a whole number")
+    size, _ = parse_size(text)
+    return size, size
+
+
+def _period(text: str) -> tuple[int, int]:
+    if calendar := re.fullmatch("([1-9][0-9]{3})(?:-(0[1-9]|1[0-2]))?", text):
+        from calendar import monthrange
+
+        year, month = int(calendar[1]), int(calendar[2] or 12)
+        start = datetime(year, int(calendar[2] or 1), 1, tzinfo=UTC)
+        last_day = start.replace(month=month) + timedelta(days=monthrange(year, month)[1] - 1)
+        return to_millis(start), to_millis(last_day) + _DAY - 1
+    low = to_millis(parse_when(text))
+    if re.fullmatch("today|yesterday|[0-9]{4}-?[0-9]{2}-?[0-9]{2}", text):
+        return low, low + _DAY - 1
+    if clock := re.search(r"[t ][0-9]{2}:[0-9]{2}(:[0-9]{2})?([.,])?", text):
+        return low, low + (0 if clock[2] else 999 if clock[1] else 59_999)
+    return low, low
+
+
+def _is_age(text: str) -> bool:
+    try:
+        parse_duration(text.lower().removesuffix("ago"))
+    except ValueError:
+        return False
+    return True

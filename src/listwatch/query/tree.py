@@ -1,0 +1,95 @@
+"""The syntax tree of a query. Values in it are already checked and in the form that the index keeps."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+#: The field of a bare word, which is matched against names and paths.
+WORD = "word"
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A field's text is `parts` with anything between them, in any letter case.
+
+    So ("a",) is the whole of the text, ("", "a", "") is any text that holds "a", and ("", "") is any text at all.
+    """
+
+    field: str
+    #: Case-folded.
+    parts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Exact:
+    """A field has this very value."""
+
+    field: str
+    value: str | bool
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """A number, or a time in milliseconds, lies between two bounds or on one."""
+
+    field: str
+    low: int
+    high: int
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    """True also where the value that `part` asks about is unknown."""
+
+    part: "Node"
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    needs: Literal["all", "any"]
+    parts: tuple["Node", ...]
+
+
+Term = Match | Exact | Range
+Node = Term | Not | Group
+
+EVERYTHING = Group("all", ())
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str = ""
+    root: Node = EVERYTHING
+
+    @property
+    def fields(self) -> frozenset[str]:
+        """The fields that the query asks about."""
+        return fields_of(self.root)
+
+
+def all_of(*parts: Node) -> Node:
+    return _group("all", parts)
+
+
+def any_of(*parts: Node) -> Node:
+    return _group("any", parts)
+
+
+def conjuncts(node: Node) -> tuple[Node, ...]:
+    """The parts that must all hold for `node` to hold."""
+    return node.parts if isinstance(node, Group) and node.needs == "all" else (node,)
+
+
+def alternatives(node: Node) -> tuple[Node, ...]:
+    """The parts of which one must hold for `node` to hold."""
+    return node.parts if isinstance(node, Group) and node.needs == "any" else (node,)
+
+
+def fields_of(node: Node) -> frozenset[str]:
+    if isinstance(node, Group):
+        return frozenset().union(*map(fields_of, node.parts))
+    return fields_of(node.part) if isinstance(node, Not) else frozenset([node.field])
+
+
+def _group(needs: Literal["all", "any"], parts: tuple[Node, ...]) -> Node:
+    flat = [inner for part in parts for inner in (conjuncts if needs == "all" else alternatives)(part)]
+    return flat[0] if len(flat) == 1 else Group(needs, tuple(flat))
