@@ -1,9 +1,12 @@
 """URLs, kept as the site wrote them: escapes are added where needed and never undone."""
 
 import re
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from functools import lru_cache
+from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
 
 _AS_WRITTEN = "%/:?#[]@!$&'()*+,;=~|^"
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+(?:%[\w.-]+)?\]")
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 
 
@@ -12,27 +15,21 @@ def clean_url(text: str) -> str:
     text = text.strip().strip("<>").strip()
     try:
         parts = urlsplit(text)
-        host, port = parts.hostname, parts.port
-        host = host and host.encode("idna").decode()
+        url = _normalise(parts)
     except ValueError:
         raise ValueError("the URL has no valid host or port") from None
     if parts.username is not None:
         raise ValueError("the URL holds credentials: give them as `username` and `password`")
-    if parts.scheme not in ("http", "https") or not host or re.search(r"\s", host):
+    if url is None:
         shown = "the value" if "@" in text else repr(text)
         raise ValueError(f"{shown} is not a URL that starts with http:// or https:// and a host")
-    netloc = (f"[{host}]" if ":" in host else host) + (f":{port}" if port is not None else "")
-    return _escape(parts._replace(netloc=netloc, path=parts.path or "/", fragment="").geturl())
+    return url
 
 
 def resolve(base: str, href: str) -> str | None:
-    """The absolute form of a link, without its fragment. None unless it is a valid http(s) URL."""
+    """The absolute form of a link, without its fragment or credentials. None unless it is a valid http(s) URL."""
     try:
-        parts = urlsplit(urljoin(base, href.strip()))
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            return None
-        netloc = parts.netloc.rpartition("@")[2]
-        return _escape(parts._replace(netloc=netloc, path=parts.path or "/", fragment="").geturl())
+        return _normalise(urlsplit(urljoin(base, href.strip())))
     except ValueError:
         return None
 
@@ -49,5 +46,39 @@ def host_of(url: str) -> str | None:
         return None
 
 
-def _escape(url: str) -> str:
-    return quote(_STRAY_PERCENT.sub("%25", url), safe=_AS_WRITTEN, errors="replace")
+def _normalise(parts: SplitResult) -> str | None:
+    authority = _authority(parts.scheme, parts.netloc)
+    if authority is None:
+        return None
+    target = _without_dots(parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    # A Location header may hold bytes that are not UTF-8, which arrive as surrogates and go back as they came.
+    target = quote(_STRAY_PERCENT.sub("%25", target), safe=_AS_WRITTEN, errors="surrogateescape")
+    return f"{parts.scheme}://{authority}{target}"
+
+
+@lru_cache(maxsize=1024)
+def _authority(scheme: str, netloc: str) -> str | None:
+    """One spelling for each host and port, so that URLs of one site share a prefix. Raises ValueError."""
+    parts = SplitResult(scheme, netloc, "", "", "")
+    if scheme not in _DEFAULT_PORTS or not parts.hostname:
+        return None
+    host, port = parts.hostname, parts.port
+    host = f"[{host}]" if ":" in host else unquote(host).lower().encode("idna").decode()
+    if port == 0 or not _HOST.fullmatch(host):
+        raise ValueError("not a host and port")
+    return host if port in (None, _DEFAULT_PORTS[scheme]) else f"{host}:{port}"
+
+
+def _without_dots(path: str) -> str:
+    """Apply "." and "..", as the server will. `urljoin` leaves those of an absolute link, and escaped ones."""
+    if "/." not in path and "/%2" not in path:
+        return path
+    kept: list[str] = []
+    dots = ""
+    for segment in path.split("/")[1:]:
+        dots = segment.lower().replace("%2e", ".")
+        if dots == "..":
+            del kept[-1:]
+        elif dots != ".":
+            kept.append(segment)
+    return "/" + "/".join([*kept, ""] if dots in (".", "..") else kept)

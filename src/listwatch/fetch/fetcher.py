@@ -1,0 +1,189 @@
+"""Fetching a link: the origin policy, robots.txt, retries and redirects."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Self, TypeVar
+
+from aiohttp.abc import AbstractResolver
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential, wait_random
+
+from listwatch.config.source import Source
+from listwatch.errors import FetchError
+from listwatch.fetch import robots
+from listwatch.fetch.budget import LONGEST_WAIT, long_pause
+from listwatch.fetch.encodings import ACCEPT_ENCODING
+from listwatch.fetch.failures import Dropped, Transient, error_text, is_transient, status_failure
+from listwatch.fetch.identity import Identity
+from listwatch.fetch.origins import Origin, OriginPolicy, origin_of
+from listwatch.fetch.pacing import Pacer, requested_pause
+from listwatch.fetch.pages import is_same_resource, page_from
+from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
+from listwatch.model.budget import HostBudget
+from listwatch.model.page import Link, Page
+from listwatch.model.urls import resolve
+
+#: The waits between attempts: about 0.2 s, then twice as long each time.
+BACK_OFF = wait_exponential(multiplier=0.2, max=30) + wait_random(0, 0.1)
+
+_ACCEPT = "text/html, application/xhtml+xml, */*;q=0.8"
+_REDIRECTS = (301, 302, 303, 307, 308)
+_ROBOTS_REDIRECTS = 5
+#: The host's pause, in seconds, after a 429 that names none.
+_UNSTATED_PAUSE = 0.5
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, slots=True)
+class _Redirect:
+    url: str
+
+
+class Fetcher:
+    """The requests of one crawl: `async with Fetcher(...) as fetcher`. Workers may share it.
+
+    `origins` are URLs whose origins may be contacted; credentials go to the first. `intervals` is a result of
+    `strictest_rates`, and is read anew for each request.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        origins: list[str],
+        budget: HostBudget,
+        *,
+        intervals: Mapping[str, float] | None = None,
+        resolver: AbstractResolver | None = None,
+    ) -> None:
+        self._source = source
+        self._policy = OriginPolicy(origins, source.allow_hosts)
+        self._identity = Identity(source)
+        self._pacer = Pacer(source, budget, {} if intervals is None else intervals)
+        self._robots = robots.RobotsCache()
+        self._transport = Transport(source, self._policy.first, resolver)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._transport.close()
+
+    def allows(self, link: Link) -> bool:
+        """Whether the origin policy lets the link be followed."""
+        origin = origin_of(link.url)
+        return origin is not None and (link.any_host or self._policy.allows(origin))
+
+    async def fetch(self, link: Link, etag: str | None = None, last_modified: str | None = None) -> Page | None:
+        """The whole page, or None if the validators still hold. Raises FetchError or Barred."""
+        conditions = {"If-None-Match": etag, "If-Modified-Since": last_modified}
+        url = link.url
+        for hop in range(self._source.max_redirects + 1):
+            origin = self._admit(url, link, redirected=hop > 0)
+            if self._source.robots and not link.api:
+                await self._obey_robots(url, origin, link)
+            headers = self._headers(origin, link)
+            if is_same_resource(link.url, url):
+                headers |= {name: value for name, value in conditions.items() if value}
+            request = Request(url, origin, headers, self._source.max_page_size, guarded=self._guards(origin, link))
+            result = await self._exchange(request, partial(self._page, link))
+            if not isinstance(result, _Redirect):
+                return result
+            url = result.url
+        raise FetchError(f"more redirects than max_redirects ({self._source.max_redirects}); they may form a loop")
+
+    def _admit(self, url: str, link: Link, *, redirected: bool) -> Origin:
+        origin = origin_of(url)
+        if origin is None:
+            raise FetchError("the link is not an http(s) URL with a host and without credentials")
+        if not link.any_host and not self._policy.allows(origin):
+            raise FetchError(
+                f"{'a redirect' if redirected else 'the link'} leads to {origin}, outside the source's origin; "
+                f'to follow it, add "{origin.authority}" to allow_hosts'
+            )
+        return origin
+
+    def _guards(self, origin: Origin, link: Link) -> bool:
+        return link.any_host and not self._policy.lists(origin)
+
+    def _headers(self, origin: Origin, link: Link) -> dict[str, str]:
+        headers = {"Accept": _ACCEPT, **self._identity.public}
+        if self._policy.trusts(origin):
+            headers |= self._identity.private
+        headers["Accept-Encoding"] = "identity" if link.byte_range else ACCEPT_ENCODING
+        if link.byte_range:
+            headers["Range"] = "bytes={}-{}".format(*link.byte_range)
+        if link.accept:
+            headers["Accept"] = link.accept
+        return headers
+
+    def _page(self, link: Link, request: Request, response: Response) -> Page | None:
+        if response.status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
+            return None
+        if response.status in (*WITH_CONTENT, 204):
+            return page_from(link, request.url, response)
+        raise self._failure(response)
+
+    async def _obey_robots(self, url: str, origin: Origin, link: Link) -> None:
+        rules = await self._robots.rules(origin, partial(self._download_robots, any_host=link.any_host))
+        rules.check(url)
+        if rules.crawl_delay > LONGEST_WAIT:
+            raise FetchError(f"{rules.url} has a Crawl-delay of {rules.crawl_delay:g} s, too long for a crawl to keep")
+        self._pacer.slow_down(origin.host, rules.crawl_delay)
+
+    async def _download_robots(self, url: str, *, any_host: bool) -> bytes:
+        """Empty where the RFC says that there are no rules: after a 4xx, or too many redirects."""
+        link = Link(url, accept="text/plain, */*;q=0.8", any_host=any_host)
+        for hop in range(_ROBOTS_REDIRECTS + 1):
+            origin = self._admit(url, link, redirected=hop > 0)
+            headers, guarded = self._headers(origin, link), self._guards(origin, link)
+            request = Request(url, origin, headers, robots.MAX_SIZE, truncate=True, guarded=guarded)
+            result = await self._exchange(request, lambda _, response: response.body if response.status < 300 else b"")
+            if not isinstance(result, _Redirect):
+                return result
+            url = result.url
+        return b""
+
+    async def _exchange(self, request: Request, read: Callable[[Request, Response], _Result]) -> _Result | _Redirect:
+        """Send a request until it has a final answer, and `read` that unless it is a redirect."""
+
+        async def attempt() -> _Result | _Redirect:
+            await self._pacer.wait(request.origin.host)
+            response = await self._transport.send(request, partial(self._heed, request.origin.host))
+            if is_transient(response.status) or response.status >= 500:
+                raise self._failure(response)
+            if response.status in _REDIRECTS:
+                return _redirect(request, response)
+            return read(request, response)
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Transient), stop=self._is_spent, wait=BACK_OFF, reraise=True
+        )
+        return await retrying(attempt)
+
+    def _is_spent(self, state: RetryCallState) -> bool:
+        # A kept-alive connection that went stale is no fault of the page, even with retries = 0.
+        dropped = state.outcome is not None and isinstance(state.outcome.exception(), Dropped)
+        return state.attempt_number > max(self._source.retries, dropped)
+
+    async def _heed(self, host: str, response: Response) -> None:
+        if response.status not in (429, 503):
+            return
+        seconds = requested_pause(response.headers)
+        if seconds is None and response.status == 429:
+            seconds = _UNSTATED_PAUSE
+        if seconds:
+            await self._pacer.pause(host, seconds)
+            if seconds > LONGEST_WAIT:
+                raise FetchError(f"HTTP {response.status}: {long_pause(host, seconds)}", response.status)
+
+    def _failure(self, response: Response) -> FetchError:
+        text = error_text(response.body, response.headers.get("Content-Type", ""))
+        return status_failure(response.status, self._identity.excerpt(text))
+
+
+def _redirect(request: Request, response: Response) -> _Redirect:
+    location = response.headers.get("Location")
+    if not location or not (url := resolve(request.url, location)):
+        raise FetchError(f"HTTP {response.status} redirects to no valid http(s) URL", response.status)
+    return _Redirect(url)

@@ -1,0 +1,50 @@
+"""What a crawl says about itself: its User-Agent to all, and its credentials and headers to its own origin."""
+
+import base64
+from functools import cache
+from urllib.parse import quote
+
+from listwatch.config.source import Source
+from listwatch.model.text import printable
+
+#: The name that robots.txt knows the crawler by.
+PRODUCT = "listwatch"
+
+_EXCERPT = 200
+# Hiding a shorter value would garble every message, and such a value is no secret.
+_SHORTEST_SECRET = 3
+
+
+class Identity:
+    def __init__(self, source: Source) -> None:
+        #: Names are in title case, so that a later header replaces an earlier one.
+        self.public = {"User-Agent": _user_agent()}
+        self.private = {name.title(): value for name, value in source.headers.items()}
+        if contact := self.private.get("User-Agent"):
+            self.private["User-Agent"] = f"{_user_agent()} ({contact})"
+        if source.username is not None or source.password is not None:
+            pair = f"{source.username or ''}:{source.password or ''}".encode("utf-8", "surrogateescape")
+            self.private["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+        values = [source.username or "", source.password or "", *self.private.values()]
+        # The token in "Bearer TOKEN" or "session=TOKEN" may be echoed alone.
+        values += [word.rstrip(";") for value in self.private.values() for word in value.split()[1:]]
+        values += [pair.partition("=")[2] for pair in self.private.get("Cookie", "").split(";")]
+        values += [quote(value, safe="", errors="replace") for value in values]
+        self._secrets = sorted({value for value in values if len(value) >= _SHORTEST_SECRET}, key=len, reverse=True)
+
+    def excerpt(self, text: str) -> str:
+        """The start of something that a server said, on one line and without any secret that it echoed."""
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        text = " ".join(text.split())
+        return printable(text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…")
+
+
+@cache
+def _user_agent() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return f"{PRODUCT}/{version(PRODUCT)}"
+    except PackageNotFoundError:
+        return PRODUCT

@@ -1,0 +1,67 @@
+"""Which origins a crawl may contact, and which of them may see its credentials."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+
+    @property
+    def authority(self) -> str:
+        """The host, with its port unless that is the scheme's own."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return host if self.port == _DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    def upgraded(self) -> "Origin":
+        return Origin("https", self.host, 443 if (self.scheme, self.port) == ("http", 80) else self.port)
+
+    def www_twin(self) -> "Origin":
+        return self._replace(host=self.host[4:] if self.host.startswith("www.") else f"www.{self.host}")
+
+
+def origin_of(url: str) -> Origin | None:
+    """None unless `url` is an http(s) URL with a host and without credentials."""
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        return None
+    if parts.scheme not in _DEFAULT_PORTS or not host or port == 0 or "@" in parts.netloc:
+        return None
+    return Origin(parts.scheme, host, port or _DEFAULT_PORTS[parts.scheme])
+
+
+class OriginPolicy:
+    """The source's origins with their https and www. twins, and its `allow_hosts`. It never steps down to http."""
+
+    def __init__(self, urls: Iterable[str], allow_hosts: Iterable[str]) -> None:
+        origins = [origin for url in urls if (origin := origin_of(url))]
+        self.first = origins[0] if origins else None
+        self._trusted = {self.first, self.first.upgraded()} if self.first else set()
+        schemes = {*origins, *(origin.upgraded() for origin in origins)}
+        self._own = schemes | {origin.www_twin() for origin in schemes}
+        self._listed = {(parts.hostname, parts.port) for parts in (urlsplit(f"//{host}") for host in allow_hosts)}
+
+    @property
+    def hosts(self) -> set[str]:
+        return {origin.host for origin in self._own} | {host for host, _ in self._listed if host}
+
+    def allows(self, origin: Origin) -> bool:
+        return origin in self._own or self.lists(origin)
+
+    def lists(self, origin: Origin) -> bool:
+        """Whether `allow_hosts` names the origin. A host without a port stands for all its ports."""
+        return (origin.host, None) in self._listed or (origin.host, origin.port) in self._listed
+
+    def trusts(self, origin: Origin) -> bool:
+        """Whether the source's credentials and headers go to the origin."""
+        return origin in self._trusted

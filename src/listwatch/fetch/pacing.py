@@ -1,0 +1,93 @@
+"""When a crawl's next request may start: its rate, Crawl-delay and Retry-After, spent through the host's budget."""
+
+import asyncio
+import re
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from listwatch.config.source import Source
+from listwatch.fetch.budget import LONGEST_WAIT, budget_host, interval_for, long_pause
+from listwatch.model.budget import HostBudget
+from listwatch.model.times import now
+
+#: A pause of more seconds than this is taken for a mistake.
+_ABSURD = 86400
+_GO_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_NUMBER = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
+_GO_PART = rf"({_NUMBER})({'|'.join(_GO_UNITS)})"
+
+
+class Pacer:
+    def __init__(self, source: Source, budget: HostBudget, intervals: Mapping[str, float]) -> None:
+        self._source = source
+        self._budget = budget
+        self._intervals = intervals
+        self._crawl_delays: dict[str, float] = {}
+        self._paused_until: dict[str, float] = {}
+        self._waiting: dict[asyncio.Timeout, str] = {}
+
+    def slow_down(self, host: str, crawl_delay: float) -> None:
+        host = budget_host(host)
+        self._crawl_delays[host] = max(self._crawl_delays.get(host, 0), crawl_delay)
+
+    async def wait(self, host: str) -> None:
+        """Return when a request may start. Raises FetchError while the host's pause is too long to sit out."""
+        host = budget_host(host)
+        if self._pause_left(host) > LONGEST_WAIT:
+            raise long_pause(host, self._pause_left(host))
+        interval = max(interval_for(self._source, host), self._intervals.get(host, 0), self._crawl_delays.get(host, 0))
+        patience = asyncio.timeout(None)
+        try:
+            async with patience:
+                self._waiting[patience] = host
+                await self._budget.wait(host, interval)
+        except TimeoutError:
+            if not patience.expired():
+                raise
+            raise long_pause(host, self._pause_left(host)) from None
+        finally:
+            del self._waiting[patience]
+
+    async def pause(self, host: str, seconds: float) -> None:
+        host = budget_host(host)
+        self._paused_until[host] = time.monotonic() + max(seconds, self._pause_left(host))
+        if seconds > LONGEST_WAIT:
+            # Whatever the budget, it must not hold this crawl's waiting requests for hours.
+            for patience, awaited in self._waiting.items():
+                if awaited == host and patience.when() is None:
+                    patience.reschedule(0)
+        await self._budget.pause(host, seconds)
+
+    def _pause_left(self, host: str) -> float:
+        return self._paused_until.get(host, 0) - time.monotonic()
+
+
+def requested_pause(headers: Mapping[str, str]) -> float | None:
+    """The seconds in Retry-After or LeakIX's x-limited-for. None if absent, unreadable, past or absurd."""
+    asked = (_retry_after(headers), _go_duration(headers.get("x-limited-for", "")))
+    return max((seconds for seconds in asked if seconds is not None and 0 <= seconds <= _ABSURD), default=None)
+
+
+def http_date(text: str | None) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text or "")
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("Retry-After", "").strip()
+    if re.fullmatch(_NUMBER, value):
+        return float(value)
+    until = http_date(value)
+    # The server's own clock, so that a skewed one does not lengthen or cancel the pause.
+    return (until - (http_date(headers.get("Date")) or now())).total_seconds() if until else None
+
+
+def _go_duration(text: str) -> float | None:
+    if not re.fullmatch(f"(?:{_GO_PART})+", text.strip()):
+        return None
+    return sum(float(number) * _GO_UNITS[unit] for number, unit in re.findall(_GO_PART, text))

@@ -1,0 +1,66 @@
+"""From a successful response to a page, once it is known to be whole and to be what was asked for."""
+
+import re
+
+from listwatch.errors import FetchError
+from listwatch.fetch.endings import shows_its_end
+from listwatch.fetch.failures import Transient
+from listwatch.fetch.pacing import http_date
+from listwatch.fetch.transport import Response
+from listwatch.model.page import Link, Page
+from listwatch.model.text import printable
+
+_CONTENT_RANGE = re.compile(r"bytes[ =]([0-9]{1,19})-([0-9]{1,19})/([0-9]{1,19}|\*)", re.IGNORECASE)
+
+
+def page_from(link: Link, url: str, response: Response) -> Page:
+    """Raises FetchError."""
+    page = Page(link, url, response.body, printable(response.headers.get("Content-Type", "")))
+    if response.status == 206:
+        page.offset, page.total_size = _place(link, response)
+    elif not response.framed and not shows_its_end(response.body):
+        raise Transient("the response has no length and stops before the document's end, so it may be cut short")
+    elif link.byte_range:
+        page.total_size = len(page.body)
+    if is_same_resource(link.url, url):
+        page.etag = _validator(response, "ETag")
+        page.last_modified = _settled(_validator(response, "Last-Modified"), response.headers.get("Date"))
+    return page
+
+
+def is_same_resource(asked: str, reached: str) -> bool:
+    """Whether redirects changed only the origin or a last slash.
+
+    Others may lead elsewhere next time (latest/), where the validators of this target could earn a false 304.
+    """
+    return asked == reached or asked.rstrip("/").split("/", 3)[3:] == reached.rstrip("/").split("/", 3)[3:]
+
+
+def _place(link: Link, response: Response) -> tuple[int, int | None]:
+    if link.byte_range is None:
+        raise FetchError("the server sent a part of the page (HTTP 206), though all of it was asked for")
+    match = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", "").strip())
+    if not match:
+        raise FetchError("the server sent a part of the file without a valid Content-Range")
+    first, last, total = int(match[1]), int(match[2]), None if match[3] == "*" else int(match[3])
+    wanted_first, wanted_last = link.byte_range
+    if total is not None:
+        wanted_last = min(wanted_last, total - 1)
+    if first > wanted_first or last < wanted_last or (total is not None and last >= total):
+        raise FetchError(f"asked for bytes {wanted_first}-{link.byte_range[1]}, but the server sent {match[0]}")
+    if len(response.body) != last - first + 1:
+        raise Transient(f"the server announced {match[0]}, but sent {len(response.body):,} bytes")
+    return first, total
+
+
+def _validator(response: Response, name: str) -> str | None:
+    """None for one that could not be stored and sent back as it came."""
+    value = response.headers.get(name)
+    return value if value and len(value) <= 1024 and value.isascii() and value.isprintable() else None
+
+
+def _settled(last_modified: str | None, date: str | None) -> str | None:
+    """None while the page could change again within the same second, which a 304 would then hide for good."""
+    if last_modified and (modified := http_date(last_modified)) and (sent := http_date(date)) and modified >= sent:
+        return None
+    return last_modified
