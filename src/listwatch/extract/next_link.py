@@ -15,7 +15,7 @@ _PAGE_KEYS = ("page", "p", "pg", "pageno", "page_number")
 
 
 def next_links(tree: LexborHTMLParser, url: str, base: str) -> list[str]:
-    """Where the page at `url` says that its list goes on, the surest first. The caller decides which may be followed."""
+    """Where the page at `url` says that its list goes on, the surest first. Any host may be among them."""
     ranked = []
     for node in tree.css("a[href], link[href][rel]"):
         if (rank := _rank(node, url, base)) is not None:

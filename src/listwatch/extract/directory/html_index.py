@@ -7,13 +7,15 @@ from selectolax.lexbor import LexborHTMLParser
 from listwatch.errors import NotRecognised
 from listwatch.extract.directory.heading import Heading, read_heading
 from listwatch.extract.directory.index import Index, Row
-from listwatch.extract.directory.lines import END_MARK, LISTS, read_blocks
+from listwatch.extract.directory.lines import LISTS, read_blocks
 from listwatch.extract.directory.listing_block import Reading, read_block
 from listwatch.extract.directory.place import Place
 from listwatch.extract.document import base_url, describe, page_text, text_of
 from listwatch.extract.next_link import next_links
 from listwatch.model.page import Page
 
+# Appended to a page before parsing. Where it lands shows which elements the page left open.
+_END_MARK = '<script id="listwatch-end"></script>'
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _BARE_EMPTY = re.compile(r"(?:<!doctype html>\s*<meta [^<>]*>\s*)?<pre>\n</pre>\s*", re.IGNORECASE)
 _COUNTS = re.compile(r"(\d{1,9}) director(?:y|ies) (\d{1,9}) files?")
@@ -33,7 +35,7 @@ def read_html(page: Page, directory: str) -> Index:
     text = page_text(page)
     if _BARE_EMPTY.fullmatch(text):
         return Index([])  # All that Go's file server says of an empty directory.
-    tree = LexborHTMLParser(text + END_MARK)
+    tree = LexborHTMLParser(text + _END_MARK)
     heading = read_heading(tree, directory)
     blocks = read_blocks(tree)
     base = base_url(page, tree)
@@ -132,12 +134,16 @@ def _in_trouble(texts: list[str], heading: Heading) -> bool:
 
 def _check_whole(tree: LexborHTMLParser, text: str, chosen: list[Reading]) -> None:
     mark = tree.css_first("script#listwatch-end")
-    if mark is None or any(not reading.block.closed for reading in chosen if reading.block.tag in LISTS):
+    left_open = set()
+    while mark is not None:
+        left_open.add(mark.mem_id)
+        mark = mark.parent
+    lists = [reading for reading in chosen if reading.block.tag in LISTS]
+    if not left_open or any(reading.block.element in left_open for reading in lists):
         raise NotRecognised(_CUT_SHORT)
     if _DOCUMENT_END.search(text, max(text.rfind("<a "), text.rfind("<A "), 0)):
         return
     # Custom footers often leave the document open. A closed list will do, unless a list of files may yet follow.
-    lists = [reading for reading in chosen if reading.block.tag in LISTS]
     has_file = any(not row.is_directory for reading in lists for row in reading.rows)
     if not lists or not (has_file or lists[0].dated or lists[0].block.tag == "pre"):
         raise NotRecognised(_CUT_SHORT)

@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-#: Appended to a page before parsing. Where it lands shows which elements the page left open.
-END_MARK = '<script id="listwatch-end"></script>'
-
 LISTS = frozenset({"pre", "table", "ul", "ol", "dl"})
 _ROWS = frozenset({"tr", "li"})
 _BREAKS = frozenset({"p", "dt", "h1", "h2", "h3", "h4", "h5", "h6", "address", "header", "footer", "nav", "caption"})
@@ -29,8 +26,9 @@ class Block:
     """A list, or any other element that holds several lines."""
 
     tag: str
+    #: The element's `mem_id`.
+    element: int = 0
     lines: list[list[str | Anchor]] = field(default_factory=list)
-    closed: bool = True
 
 
 @dataclass(slots=True)
@@ -77,9 +75,8 @@ class _Walk:
     def _leaf(self, node: LexborNode, tag: str, context: _Context) -> bool:
         """Read an element whose content does not matter, if it is one."""
         if tag in _UNSEEN:
-            if tag == "script" and node.id == "listwatch-end":
-                context.block.closed = False
-        elif tag in ("br", "hr"):
+            return True
+        if tag in ("br", "hr"):
             self.line = self.line if context.in_row else None
         elif tag != "a" and (exact := _exact_value(node, tag)):
             self._text(exact, context)
@@ -97,7 +94,7 @@ class _Walk:
             return context, False
         inner = context
         if tag in LISTS or (tag in _WRAPPERS and not context.in_row and node.mem_id in self.branching):
-            self.blocks.append(Block(tag))
+            self.blocks.append(Block(tag, node.mem_id))
             inner = _Context(self.blocks[-1], holds_rows=True)
         elif tag in _ROWS:
             inner = _Context(context.block, in_row=True)

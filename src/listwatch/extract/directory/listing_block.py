@@ -9,7 +9,8 @@ from listwatch.extract.directory.lines import LISTS, Anchor, Block
 from listwatch.extract.directory.place import Place, Target, ends_with
 
 _PARENT = re.compile(
-    r"\W{0,4}(?:\.\./?|(?:(?:go |up |back )?to )?(?:parent|higher level)(?: dir(?:ectory)?| folder)?|(?:go )?up)\W{0,4}",
+    r"\W{0,4}(?:\.\./?|(?:(?:go |up |back )?to )?(?:parent|higher level)(?: dir(?:ectory)?| folder)?"
+    r"|(?:go )?up)\W{0,4}",
     re.IGNORECASE,
 )
 _HEADER = re.compile(
