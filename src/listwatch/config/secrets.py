@@ -1,0 +1,41 @@
+"""Secrets that a file refers to: ${ENV_VAR}, and files that hold one."""
+
+import os
+import re
+from pathlib import Path
+
+from listwatch.config.values import local_path
+from listwatch.errors import ConfigError
+from listwatch.model.text import decode_file
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{\s*([A-Za-z_][A-Za-z0-9_]*)\s*\}")
+_MAX_SECRET = 64 * 1024
+
+
+class MissingSecret(ConfigError):
+    """The file is valid, but a secret that it refers to is not to be had in this process."""
+
+
+def expand(text: str) -> str:
+    """`text` with each ${NAME} replaced by that variable; "$${" is a literal "${". Raises MissingSecret."""
+    unset = dict.fromkeys(name for name in _VARIABLE.findall(text) if name and not os.environ.get(name))
+    if unset:
+        raise MissingSecret(*(f"the environment variable {name} is not set, or is empty" for name in unset))
+    # A variable that was filled from a file often keeps the file's line end.
+    return _VARIABLE.sub(lambda match: os.environ[match[1]].rstrip("\r\n") if match[1] else "${", text)
+
+
+def read_secret(path: str, directory: Path) -> str:
+    """What a file holds, without its line end. `path` may use variables. Raises MissingSecret."""
+    try:
+        file = local_path(Path(expand(path)), directory)
+        with file.open("rb") as stream:
+            data = stream.read(_MAX_SECRET + 1)
+    except OSError as error:
+        raise MissingSecret(f"cannot read {error.filename}: {error.strerror}") from None
+    except ValueError as error:
+        raise MissingSecret(str(error)) from None
+    secret = decode_file(data).strip("\n")
+    if not secret or "\n" in secret or len(data) > _MAX_SECRET:
+        raise MissingSecret(f"{file} must hold the secret alone, on one line")
+    return secret

@@ -1,0 +1,53 @@
+"""listwatch.toml, as the rest of the program sees it once validated. Durations are in seconds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+Event = Literal["changes", "baseline", "failing", "recovered"]
+EVENTS: tuple[Event, ...] = get_args(Event)
+
+
+@dataclass(frozen=True, slots=True)
+class NotifyTarget:
+    #: Unique, safe to show, and the same from run to run: the target's position in the log is stored under it.
+    name: str
+    url: str = field(repr=False)
+    query: str = ""
+    events: tuple[Event, ...] = EVENTS
+    secret: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class WebSettings:
+    #: From `token` or `token_file`.
+    token: str | None = field(default=None, repr=False)
+    allowed_hosts: tuple[str, ...] = ()
+    query_timeout: float = 10
+    #: Why the token could not be read. `token` is then random, so that a server started anyway lets nobody in.
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Retention:
+    """None keeps for ever."""
+
+    history: float | None = None
+    releases: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    #: The keys set under [defaults], validated, with their secrets not yet expanded.
+    defaults: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    notify: tuple[NotifyTarget, ...] = ()
+    #: Targets that are left out of `notify` because a variable is not set: name and reason.
+    disabled_targets: Mapping[str, str] = field(default_factory=dict)
+    failing_after: int = 2
+    #: Sources that the daemon crawls at once; 0 is no limit.
+    max_crawls: int = 0
+    web: WebSettings = WebSettings()
+    retention: Retention = Retention()
+    #: Where the file's relative paths start.
+    directory: Path = Path()

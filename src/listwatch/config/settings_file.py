@@ -1,0 +1,136 @@
+"""Reading listwatch.toml."""
+
+import hashlib
+import re
+from collections import Counter
+from pathlib import Path
+from secrets import token_hex
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from listwatch.config.common import CommonKeys, Keys, Text
+from listwatch.config.document import Document, read_document
+from listwatch.config.layout import settings_file
+from listwatch.config.secrets import MissingSecret, expand, read_secret
+from listwatch.config.settings import EVENTS, Event, NotifyTarget, Retention, Settings, WebSettings
+from listwatch.config.validation import validate
+from listwatch.config.values import TimeLimit, duration
+from listwatch.errors import ConfigError
+from listwatch.model.urls import host_of
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://.", re.IGNORECASE)
+_NOT_A_TARGET = "must be a URL, such as https://hooks.example.org/listwatch or an Apprise URL"
+
+
+def _target_url(url: str) -> str:
+    if "${" not in url and not _SCHEME.match(url):
+        raise ValueError(_NOT_A_TARGET)
+    return url
+
+
+def _kept_for(value: object) -> float | None:
+    if str(value).lower().replace(" ", "") == "forever":
+        return None
+    if not (seconds := duration(value)):
+        raise ValueError('must be longer than 0; to keep everything, write "forever"')
+    return seconds
+
+
+class _Notify(Keys):
+    url: Annotated[Text, AfterValidator(_target_url)]
+    name: Text | None = None
+    query: str = ""
+    events: tuple[Event, ...] = EVENTS
+    secret: Text | None = None
+
+
+class _Web(Keys):
+    token: Text | None = None
+    token_file: Text | None = None
+    allowed_hosts: tuple[Text, ...] = ()
+    query_timeout: TimeLimit = WebSettings().query_timeout
+
+    @model_validator(mode="after")
+    def _one_token(self) -> Self:
+        if self.token and self.token_file:
+            raise ValueError("give `token` or `token_file`, not both")
+        return self
+
+
+class _Retention(Keys):
+    history: Annotated[float | None, BeforeValidator(_kept_for)] = None
+    releases: Annotated[float | None, BeforeValidator(_kept_for)] = None
+
+
+class _File(Keys):
+    failing_after: int = Field(Settings().failing_after, ge=1)
+    max_crawls: int = Field(Settings().max_crawls, ge=0)
+    defaults: CommonKeys
+    notify: tuple[_Notify, ...] = ()
+    web: _Web
+    retention: _Retention
+
+
+def load_settings(directory: Path) -> Settings:
+    """The defaults if there is no listwatch.toml. Raises ConfigError with every fault in it."""
+    file = settings_file(directory)
+    if file is None:
+        return Settings(directory=directory.absolute())
+    document = read_document(file)
+    # With every table present, a key in the wrong place is told where it belongs.
+    absent = {"defaults", "web", "retention"} - {key.strip().lower() for key in document.keys}
+    keys = validate(document, {name: {} for name in sorted(absent)} | document.keys, _File)
+    notify, disabled = _targets(document, keys.notify)
+    return Settings(
+        defaults={key: value for key, value in keys.defaults if value is not None},
+        notify=notify,
+        disabled_targets=disabled,
+        failing_after=keys.failing_after,
+        max_crawls=keys.max_crawls,
+        web=_web(document, keys.web),
+        retention=Retention(keys.retention.history, keys.retention.releases),
+        directory=document.directory,
+    )
+
+
+def _targets(document: Document, tables: tuple[_Notify, ...]) -> tuple[tuple[NotifyTarget, ...], dict[str, str]]:
+    targets, disabled, problems = [], {}, []
+    seen: Counter[str] = Counter()
+    for number, table in enumerate(tables):
+        name = table.name or _name_for(table.url)
+        seen[name] += 1
+        if seen[name] > 1:
+            if table.name:
+                problems.append(document.problem(("notify", number, "name"), f"another target is named {name!r}"))
+            name = f"{name}-{seen[name]}"
+        try:
+            url, secret = expand(table.url).strip(), table.secret and expand(table.secret)
+            if not _SCHEME.match(url):
+                raise MissingSecret(f"with its variables filled in, `url` {_NOT_A_TARGET}")
+        except MissingSecret as error:
+            reason = f"the target {name} is off: {'; '.join(error.problems)}"
+            disabled[name] = document.problem(("notify", number), reason)
+        else:
+            targets.append(NotifyTarget(name, url, table.query.strip(), table.events, secret))
+    if problems:
+        raise ConfigError(*problems)
+    return tuple(targets), disabled
+
+
+def _name_for(url: str) -> str:
+    """From the URL as written, so that a new value of a variable keeps the name. An Apprise "host" may be a token."""
+    label = scheme[1].lower() if (scheme := _SCHEME.match(url)) else "notify"
+    if label in ("http", "https") and (host := host_of(url)) and "$" not in host:
+        label = host
+    return f"{label}-{hashlib.sha256(url.encode()).hexdigest()[:6]}"
+
+
+def _web(document: Document, table: _Web) -> WebSettings:
+    hosts = tuple(host.lower() for host in table.allowed_hosts)
+    try:
+        token = read_secret(table.token_file, document.directory) if table.token_file else table.token
+        return WebSettings(expand(table.token) if table.token else token, hosts, table.query_timeout)
+    except MissingSecret as error:
+        problem = document.problem(("web", "token" if table.token else "token_file"), "; ".join(error.problems))
+        return WebSettings(token_hex(), hosts, table.query_timeout, problem)
