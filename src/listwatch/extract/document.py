@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
 from listwatch.model.page import Page
@@ -16,21 +16,26 @@ from listwatch.model.urls import resolve
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE)
 _META = re.compile(r"<!--.*?-->|(<meta\s[^>]*>)", re.IGNORECASE | re.DOTALL)
+# Python also has codecs that no browser honours, such as UTF-7 and punycode; they could hide markup or take for ever.
+_WEB_CODEC = re.compile(r"utf-(?:8|16|32)|cp(?:125|8|9)|iso8859|iso2022_jp|koi8|mac-|euc_|gb|big5|shift_jis|tis-620")
+_CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
 
 
 def page_text(page: Page) -> str:
     """The body, decoded by its byte order mark, else the header, else a meta tag, else as UTF-8. Never a guess."""
-    for codec in (bom_encoding(page.body), _declared(page.content_type), _meta_charset(page.body)):
-        if codec:
-            try:
-                return page.body.decode(codec, "replace")
-            except (LookupError, ValueError):
-                continue
-    return page.body.decode("utf-8", "replace")
+    codec = bom_encoding(page.body) or _declared(page.content_type) or _meta_charset(page.body)
+    return page.body.decode(codec or "utf-8", "replace")
 
 
 def parse_html(page: Page) -> LexborHTMLParser:
-    return LexborHTMLParser(page_text(page))
+    """The page's tree. Binary data and JSON give a tree of mere text, since `check_nesting` lets their tags pass."""
+    text = page_text(page)
+    return parse_markup(text.replace("<", "&lt;") if is_binary(page) or is_json(page) else text)
+
+
+def parse_markup(text: str) -> LexborHTMLParser:
+    # With mutation events, each <option> makes the parser visit all those before it.
+    return LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def parse_json(page: Page) -> Any:
@@ -43,6 +48,26 @@ def parse_json(page: Page) -> Any:
 def looks_like_json(page: Page) -> bool:
     start = page.body[:256].decode(bom_encoding(page.body) or "utf-8", "ignore")
     return start.lstrip()[:1] in ("{", "[")
+
+
+def is_json(page: Page) -> bool:
+    if not looks_like_json(page):
+        return False
+    try:
+        parse_json(page)
+    except NotRecognised:
+        return False
+    return True
+
+
+def is_binary(page: Page) -> bool:
+    """Whether the body is a part of an archive, or has more control codes at its start than any text has."""
+    if page.link.byte_range and "html" not in page.content_type.lower():
+        return True
+    start = page.body[:1024]
+    if len(start.translate(None, _CONTROLS)) >= 0.95 * len(start):
+        return False
+    return not (bom_encoding(start) or _declared(page.content_type) or "").startswith(("utf-16", "utf-32"))
 
 
 def base_url(page: Page, tree: LexborHTMLParser) -> str:
@@ -78,12 +103,14 @@ def _declared(header: str) -> str | None:
     except LookupError:
         return None
     # Browsers read both of these labels as Windows-1252, so sites rely on that.
-    return "cp1252" if codec in ("ascii", "iso8859-1") else codec
+    if codec in ("ascii", "iso8859-1"):
+        return "cp1252"
+    return codec if codec and _WEB_CODEC.match(codec) else None
 
 
 def _meta_charset(body: bytes) -> str | None:
-    for tag in _META.findall(body[:4096].decode("latin-1")):
-        if codec := _declared(tag):
+    for tag in _META.finditer(body[:4096].decode("latin-1")):
+        if codec := _declared(tag[1] or ""):
             # A tag that could be read as ASCII is not in UTF-16, whatever it says.
             return "utf-8" if codec.startswith(("utf-16", "utf-32")) else codec
     return None

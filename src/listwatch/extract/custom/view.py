@@ -1,0 +1,30 @@
+"""What the extractor needs of a page, whether it is HTML or JSON."""
+
+from typing import Any, Protocol
+
+
+class View(Protocol):
+    #: What relative links start from.
+    base: str
+    #: How many rows the page has.
+    count: int
+    #: Whether `empty` matches.
+    marked_empty: bool
+
+    def column(self, name: str) -> list[Any]:
+        """A field's cell in each row: trimmed text or a JSON value, and None where the selector matches nothing."""
+
+    def holds_links(self, name: str) -> bool:
+        """Whether a field's cells are URLs, and so percent-encoded."""
+
+    def targets(self, selector: str) -> list[Any]:
+        """The addresses or other values that `follow` or `next` selects, without those of dead links."""
+
+    def is_bare_list(self) -> bool:
+        """Whether the page shows by its form alone that its list has run out."""
+
+    def why_no_rows(self) -> str:
+        """What the page is, and which part of `rows` fails on it."""
+
+    def why_no_cells(self, name: str) -> str:
+        """Which part of a field's selector fails."""
