@@ -1,0 +1,86 @@
+"""The detail blocks of a page."""
+
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from listwatch.extract.document import text_of
+from listwatch.extract.doxygen.member import Detail, Member
+from listwatch.extract.doxygen.references import is_list_of_names, names_in, opening
+from listwatch.extract.doxygen.syntax import fold
+
+
+def blocks_by_anchor(tree: LexborHTMLParser) -> dict[str, list[LexborNode]]:
+    """Overloads that differ only in their template parameters share an anchor."""
+    blocks: dict[str, list[LexborNode]] = {}
+    for block in tree.css("div.memitem"):
+        node = block.prev
+        while node is not None and node.tag not in ("a", "div", "table"):
+            node = node.prev
+        if node is not None and node.tag == "a":
+            blocks.setdefault(anchor_name(node), []).append(block)
+    return blocks
+
+
+def anchor_name(node: LexborNode | None) -> str:
+    return (node.attributes.get("id") or node.attributes.get("name") or "") if node is not None else ""
+
+
+def read_detail(block: LexborNode) -> Detail:
+    labels = {text_of(label) for label in block.css(".memproto span.mlabel")}
+    # Before 1.8.1, labels were a list in square brackets.
+    for code in block.css("table.memname code"):
+        labels.update(text_of(code).strip("[]").split(", "))
+    detail = Detail(frozenset(labels), values=dict(_values(block)))
+    untold = []
+    for paragraph in block.css(".memdoc > p"):
+        marked = "reference" in (paragraph.attributes.get("class") or "")
+        start = opening(text_of(paragraph))
+        if start and (marked or (paragraph.css_first("a.el") and is_list_of_names(start[1]))):
+            setattr(detail, start[0], _names(paragraph))
+        elif marked:
+            untold.append([text_of(link).removesuffix("()") for link in paragraph.css("a")])
+    if untold:
+        # In another language only the order tells the lists apart, and one list alone could be either.
+        detail.references, detail.referenced_by = untold if len(untold) == 2 else (None, None)
+    return detail
+
+
+def inline_fields(block: LexborNode, owner: str) -> Iterator[Member]:
+    """The fields of a struct that is described within another page."""
+    for row in block.css("table.fieldtable tr"):
+        left, right = row.css_first("td.fieldtype"), row.css_first("td.fieldname")
+        if left is not None and (name := text_of(right)):
+            end = next((i for i, letter in enumerate(name) if letter in "[:)( "), len(name))
+            brief = _first_paragraph(row.css_first("td.fielddoc"))
+            anchor = anchor_name(row.css_first("a[id], a[name]"))
+            yield Member(
+                text_of(left), f"{owner}::{name[:end]}", name[end:], "", brief, "attribs", anchor, False, Detail()
+            )
+
+
+def _names(paragraph: LexborNode) -> list[str]:
+    """Each link is one name. Symbols that have no page are in the text between the links."""
+    names: list[str] = []
+    between = ""
+    for node in paragraph.iter(include_text=True):
+        if node.tag == "a":
+            names.append(text_of(node).removesuffix("()"))
+            between += ","
+        else:
+            between += node.text() or ""
+    start = opening(fold(between).replace(",", " ,", 1))
+    return names + names_in(start[1] if start else "")
+
+
+def _values(block: LexborNode) -> Iterator[tuple[str, tuple[str, str]]]:
+    # The second selector is for the plain table of releases before 1.8.3.
+    for row in block.css("table.fieldtable tr, .memdoc > dl > dd > table:not([class]) tr"):
+        cells = [cell for cell in row.iter() if cell.tag == "td"]
+        anchor = anchor_name(cells[0].css_first("a[id], a[name]")) if len(cells) > 1 else ""
+        if anchor and (name := text_of(cells[0])):
+            yield name, (_first_paragraph(cells[-1]), anchor)
+
+
+def _first_paragraph(cell: LexborNode | None) -> str:
+    return text_of(cell.css_first("p") or cell) if cell is not None else ""
