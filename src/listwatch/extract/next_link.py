@@ -9,7 +9,7 @@ from listwatch.extract.document import text_of
 from listwatch.model.urls import resolve
 
 _ARROWS = ">\u203a\u2192\u00bb"
-_NEXT = re.compile(rf"(?:go to )?(?:next|older|more)(?: page| results| \d{{1,6}})?[ {_ARROWS}]*", re.IGNORECASE)
+_NEXT = re.compile(rf"(?:go to )?(?:next|older|more results)(?: page| results| \d{{1,6}})?[ {_ARROWS}]*", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(r"[0-9]{1,9}")
 _PAGE_KEYS = ("page", "p", "pg", "pageno", "page_number")
 
