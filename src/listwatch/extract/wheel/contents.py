@@ -1,0 +1,125 @@
+"""A wheel's files, dependencies, entry points, hooks and metadata as entries."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from listwatch.extract.wheel.requirements import dependency_entry
+from listwatch.model.digests import parse_digest
+from listwatch.model.entry import Entry, file_entry
+from listwatch.model.page import Extraction
+
+#: The fields that may repeat. They are always lists, so that an attribute keeps its type from wheel to wheel.
+_REPEATABLE = frozenset(
+    {"classifier", "dynamic", "import_name", "import_namespace", "license_file", "obsoletes", "obsoletes_dist"}
+    | {"platform", "project_url", "provides", "provides_dist", "provides_extra", "requires", "requires_dist"}
+    | {"requires_external", "supported_platform", "tag"}
+)
+#: The attributes that come from elsewhere, which a wheel's own metadata must not overwrite.
+_RESERVED = frozenset({"md5", "namespace_packages", "top_level", "yanked", "yanked_reason"})
+_PTH = re.compile(r"(?:[^/]+\.data/(?:purelib|platlib)/)?([^/]+\.pth)")
+_VERSIONED_PTH = re.compile(r"([^-]+)-[0-9].*(-nspkg\.pth)")
+
+
+class File(NamedTuple):
+    path: str
+    sha256: str | None = None
+    size: int | None = None
+    sha1: str | None = None
+
+
+@dataclass(slots=True)
+class Contents:
+    """What a wheel's .dist-info holds."""
+
+    #: The fields of METADATA, then those of WHEEL.
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    #: None where the files are not known.
+    files: list[File] | None = None
+    #: The lines of entry_points.txt.
+    entry_points: list[str] = field(default_factory=list)
+    top_level: list[str] | None = None
+    namespace_packages: list[str] | None = None
+
+
+def record_row(path: str, digests: Iterable[str], size: int | None) -> File:
+    """A row of RECORD, whose digests look like "sha256=…". One that is malformed, as some tools write, is unknown."""
+    known = {}
+    for digest in digests:
+        algorithm, _, value = digest.strip().partition("=")
+        if algorithm in ("sha256", "sha1"):
+            try:
+                known[algorithm] = parse_digest(value, algorithm)
+            except ValueError:
+                continue
+    return File(member_path(path), known.get("sha256"), size, known.get("sha1"))
+
+
+def member_path(path: str) -> str:
+    """A path as both RECORD and the archive mean it. A directory's ends in a slash."""
+    return path.replace("\\", "/").removeprefix("./").lstrip("/")
+
+
+def wheel_extraction(release: Entry, contents: Contents) -> Extraction:
+    """`release` with the wheel's metadata, and all that the wheel holds, in the release's listing."""
+    release.attrs = _attributes(contents) | release.attrs
+    files = {file.path: file for file in contents.files or () if file.path and not file.path.endswith("/")}
+    found = [
+        *(file_entry(file.path, size=file.size, sha256=file.sha256, sha1=file.sha1) for file in files.values()),
+        *map(dependency_entry, release.attrs.get("requires_dist", ())),
+        *_entry_points(contents.entry_points),
+        *_hooks(files.values()),
+    ]
+    for entry in found:
+        entry.listing = release.listing
+    distinct = {entry.identity: entry for entry in found}
+    return Extraction([release, *distinct.values()], complete=contents.files is not None)
+
+
+def _attributes(contents: Contents) -> dict[str, Any]:
+    values: dict[str, list[str]] = {}
+    for label, text in contents.fields:
+        name, value = label.strip().lower().replace("-", "_"), " ".join(text.split())
+        # Old build tools wrote UNKNOWN for every field that was left out.
+        if not name or name == "description" or value in ("", "UNKNOWN"):
+            continue
+        if name == "requires_dist":
+            value = dependency_entry(value).key
+        elif name == "project_url":
+            value = ", ".join(part.strip() for part in value.split(",", 1))
+        elif name == "root_is_purelib":
+            value = value.lower()
+        values.setdefault(f"metadata_{name}" if name in _RESERVED else name, []).append(value)
+    attrs: dict[str, Any] = {
+        name: found if name in _REPEATABLE or len(found) > 1 else found[0] for name, found in values.items()
+    }
+    for name, lines in (("top_level", contents.top_level), ("namespace_packages", contents.namespace_packages)):
+        if lines is not None:
+            attrs[name] = [line.strip() for line in lines if line.strip()]
+    return attrs
+
+
+def _entry_points(lines: Iterable[str]) -> Iterator[Entry]:
+    group = ""
+    for line in map(str.strip, lines):
+        if line.startswith("[") and line.endswith("]"):
+            group = line[1:-1].strip()
+        elif group and "=" in line and not line.startswith(("#", ";")):
+            label, _, target = line.partition("=")
+            name, value = " ".join(label.split()), "".join(target.split()).removesuffix("[]").replace("[", " [")
+            yield Entry("entry_point", f"{group}:{name}", name, attrs={"group": group, "value": value})
+
+
+def _hooks(files: Iterable[File]) -> Iterator[Entry]:
+    """The .pth files that land in site-packages, whose import lines Python runs at every start."""
+    taken = set()
+    for file in sorted((file for file in files if file.path.endswith(".pth")), key=lambda file: file.path):
+        if match := _PTH.fullmatch(file.path):
+            versioned = _VERSIONED_PTH.fullmatch(match[1])
+            name = versioned[1] + versioned[2] if versioned else match[1]
+            # A second file must not hide behind the name of the first.
+            while name in taken:
+                name = f"./{name}" if name.endswith(file.path) else file.path
+            taken.add(name)
+            yield Entry("hook", name, name, size=file.size, sha256=file.sha256, attrs={"type": "pth"})
