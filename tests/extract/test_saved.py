@@ -97,13 +97,13 @@ def test_html_below_a_downloaders_comment_is_html(load):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_an_unusable_file_is_named_with_the_cause(load, data, cause):
-    with pytest.raises(PageError, match=f"/saved: .*{cause}"):
+def test_an_unusable_file_is_refused_with_the_cause(load, data, cause):
+    with pytest.raises(PageError, match=cause):
         load(data, limit=4096)
 
 
-def test_a_missing_file_or_a_directory_is_named(tmp_path):
-    with pytest.raises(PageError, match=r"gone: .*No such file"):
+def test_a_missing_file_or_a_directory_is_refused(tmp_path):
+    with pytest.raises(PageError, match="No such file"):
         load_saved(tmp_path / "gone")
     with pytest.raises(PageError, match="is a directory"):
         load_saved(tmp_path)

@@ -11,7 +11,8 @@ def test_versions_sort_by_semver_precedence():
         "1.0.0-beta.2", "1.0.0-beta.11", "1.0.0-rc.1+zzz", "1.0.0", "1.0.0+build", "v1.2", "1.9.0", "1.10.0",
         "1.10.0.1", "9" * 5000,
     ]  # fmt: skip
-    assert sorted(ordered[::-1], key=semver_key) == ordered
+    backwards = ordered[::-1]
+    assert sorted(backwards, key=semver_key) == ordered
 
 
 @given(st.text("0123.-+va²"), st.text())

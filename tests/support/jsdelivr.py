@@ -14,8 +14,10 @@ import tarfile
 from html import escape
 from urllib.parse import quote, unquote, urlsplit
 
+from listwatch.extract.jsdelivr import JsdelivrExtractor
+from listwatch.model.page import Page, PartNeeded
 from listwatch.model.semver import is_stable, satisfies, semver_key
-from tests.support.server import Reply
+from tests.support.server import Reply, Request
 
 _ROUTE = re.compile(r"(/v1/packages)?/(npm/(?:@[^/]+/)?[^/@]+|gh/[^/]+/[^/@]+)(?:@([^/]*))?(/.*)?")
 
@@ -147,3 +149,23 @@ def _json(document, status=200):
 
 def _missing(api, message):
     return _json({"status": 404, "message": message}, 404) if api else Reply(message, 404, "text/plain")
+
+
+def extractor(**keys):
+    return JsdelivrExtractor(JsdelivrExtractor.Options.model_validate(keys))
+
+
+def fetch(answer, link):
+    """The page that `answer` gives for a link, with no server between. A 404 has an empty body."""
+    reply = answer(Request("GET", urlsplit(link.url)._replace(scheme="", netloc="").geturl(), {}, b"", 0, None))
+    body = reply.body.encode() if isinstance(reply.body, str) else reply.body
+    return Page(link, link.url, body if reply.status == 200 else b"", reply.content_type)
+
+
+def extract(reader, answer, page):
+    """What a page lists, with the parts that it needs taken from `answer`."""
+    while True:
+        try:
+            return reader.extract(page)
+        except PartNeeded as needed:
+            page.parts.append(fetch(answer, needed.link))

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from listwatch.errors import PageError
-from listwatch.extract.document import page_text, parse_html
+from listwatch.extract.document import page_text, parse_markup
 from listwatch.model.page import Link, Page
 from listwatch.model.sizes import format_size
 from listwatch.model.text import bom_encoding, decode_file
@@ -25,6 +25,7 @@ _HTML = re.compile(
 )
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{"\]])')
 _SAVED_FROM = re.compile(r"<!--\s*(?:saved from url=\([0-9]+\)|Page saved with SingleFile\s+url:)\s*([^\s>]+)")
+_LINK_TAG = re.compile(r"<!--.*?(?:-->|\Z)|(<link\s[^<>]*>)", re.IGNORECASE | re.DOTALL)
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 _OTHER_FORMATS = {b"%PDF-": "a PDF", b"bplist0": "a Safari web archive", b"PK\x03\x04": "a zip archive"}
 _SAVE_AS = "save the page as HTML, MHTML, JSON or text"
@@ -32,10 +33,7 @@ _SAVE_AS = "save the page as HTML, MHTML, JSON or text"
 
 def load_saved(path: Path, limit: int = MAX_SAVED_SIZE) -> Page:
     """The page in a saved file, in UTF-8, with the address that the file records. Raises PageError."""
-    try:
-        return _page(_read(path, limit))
-    except PageError as error:
-        raise PageError(f"{path}: {error}") from None
+    return _page(_read(path, limit))
 
 
 def _read(path: Path, limit: int) -> bytes:
@@ -125,9 +123,8 @@ def _recorded_url(page: Page, head: str) -> str:
     comment = _SAVED_FROM.search(head)
     if comment and (url := resolve("", comment[1].removesuffix("--"))):
         return url
-    if not re.search(rb"(?i)canonical", page.body):
-        return ""
-    canonical = parse_html(page).css_first('link[rel~="canonical" i][href]')
+    # The page's nesting has not been checked yet, so only its link tags are parsed.
+    canonical = parse_markup("".join(_LINK_TAG.findall(page_text(page)))).css_first('link[rel~="canonical" i][href]')
     return (canonical and resolve("", canonical.attributes.get("href") or "")) or ""
 
 

@@ -8,7 +8,7 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.document import describe, looks_like_json, parse_html, parse_json
 from listwatch.extract.jsdelivr.cdn import directory_link
 from listwatch.extract.jsdelivr.options import JsdelivrOptions
-from listwatch.extract.jsdelivr.package_json import storable, with_installation
+from listwatch.extract.jsdelivr.package_json import with_installation
 from listwatch.extract.jsdelivr.packages import Package, Release, Spec, parse_release, parse_spec
 from listwatch.extract.jsdelivr.selection import Published
 from listwatch.model.digests import parse_digest
@@ -142,7 +142,7 @@ def _walk(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:
             raise NotRecognised(f"the file list has no array of files for {parent[:200] or '/'!r}")
         for item in items:
             name = item.get("name") if isinstance(item, dict) else None
-            path = parent + storable(name).removeprefix("/") if isinstance(name, str) else ""
+            path = parent + name.removeprefix("/") if isinstance(name, str) else ""
             if len(path) > _MAX_PATH or not {"", ".", ".."}.isdisjoint(path.split("/")):
                 raise NotRecognised(f"the file list has an item without a usable name in {parent[:200] or '/'!r}")
             if item.get("type") == "directory":

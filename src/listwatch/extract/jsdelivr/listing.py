@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.document import describe, page_text, text_of
+from listwatch.extract.document import describe, page_text, parse_html, text_of
 from listwatch.extract.jsdelivr.packages import Package, Release, split_name
 from listwatch.model.entry import Entry, dir_entry, file_entry
 from listwatch.model.page import Page
@@ -51,13 +51,12 @@ def is_listing(tree: LexborHTMLParser) -> bool:
 
 def read_html(page: Page) -> Listing:
     """Raises NotRecognised."""
-    html = page_text(page)
-    tree = LexborHTMLParser(html)
+    tree = parse_html(page)
     crumbs = [node.text().strip() for node in tree.css("div.path ol span[itemprop=name]")]
     table = tree.css_first("div.listing table")
     if not crumbs or table is None:
         raise NotRecognised(f"expected a jsDelivr directory page, but got {describe(tree)}")
-    if "</table" not in html.lower():
+    if "</table" not in page_text(page).lower():
         raise NotRecognised("the page is cut short within its table of files")
     listing = _start(crumbs)
     options = (option.attributes.get("value") or text_of(option) for option in tree.css("select.versions option"))
@@ -103,13 +102,17 @@ def read_text(text: str) -> Listing:
 
 
 def _text_crumbs(lines: list[str], prefix: str) -> tuple[list[str], list[str]]:
-    """The breadcrumb, which is one line or a list with a slash after every item but the last, and the lines after."""
+    """The breadcrumb, on one line or as a list, and the lines after."""
     bare = [line[mark.end() :] if (mark := _LIST_MARK.match(line)) else line for line in lines]
     first = next((at for at, line in enumerate(bare) if line.startswith(prefix)), None)
     if first is None:
         raise NotRecognised("the text does not name the version: copy the whole page")
-    last = next((at for at in range(first, len(bare)) if not bare[at].endswith("/")), len(bare))
-    return [crumb.strip() for crumb in " ".join(bare[first : last + 1]).split(" /")], lines[last + 1 :]
+    end = first + 1
+    while end < len(lines) and (
+        bare[end - 1].endswith("/") or (bare[first] != lines[first] and bare[end] != lines[end])
+    ):
+        end += 1
+    return [crumb.strip() for line in bare[first:end] for crumb in line.split(" /") if crumb], lines[end:]
 
 
 def _start(crumbs: list[str]) -> Listing:

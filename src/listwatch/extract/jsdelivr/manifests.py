@@ -117,12 +117,14 @@ def _read_lock(manifest: Manifest, path: Path, packages: dict[str, Any]) -> None
 
 
 def _read_first_lock_format(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
+    # This format does not mark workspaces, so the package.json beside it tells them from other local packages.
+    workspaces = [f"file:{it}" for it in _workspace_patterns(Manifest().load(path.with_name("package.json")))]
     pending = [root]
     while pending:
         for name, item in manifest.table(path, pending.pop(), "dependencies").items():
-            _add_locked(manifest, path, name, item)
-            if isinstance(item, dict):
-                pending.append(item)
+            pending.append(details := item if isinstance(item, dict) else {})
+            if not any(fnmatchcase(str(details.get("version")), pattern) for pattern in workspaces):
+                _add_locked(manifest, path, name, details)
 
 
 def _add_locked(manifest: Manifest, path: Path, name: str, item: Any) -> None:

@@ -52,11 +52,6 @@ def resolve_alias(name: str, wanted: str) -> tuple[str, str]:
     return split_name(wanted.removeprefix("npm:")) if wanted.startswith("npm:") else (name, wanted)
 
 
-def storable(text: str) -> str:
-    """JSON can spell NUL and half a surrogate pair, which no database takes."""
-    return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
-
-
 def _root_file(release: Release, entries: list[Entry], name: str) -> Entry | None:
     if release.package.registry != "npm":
         return None
@@ -99,4 +94,4 @@ def _table(value: Any) -> dict[str, str]:
         value = dict(split_name(item) for item in value if isinstance(item, str))
     if not isinstance(value, dict):
         return {}
-    return {storable(name): storable(text) for name, text in value.items() if name and isinstance(text, str)}
+    return {name: text for name, text in value.items() if name and isinstance(text, str)}

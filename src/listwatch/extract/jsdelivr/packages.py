@@ -72,7 +72,7 @@ class Release:
 
     def url(self, base: str, path: str = "") -> str:
         """The address of a file on the CDN at `base`; a directory's `path` ends in a slash or is empty."""
-        return f"{base}/{self.in_url}/{quote(path, safe='/@')}"
+        return f"{base}/{self.in_url}/{quote(path, safe='/@', errors='backslashreplace')}"
 
     @property
     def in_url(self) -> str:

@@ -20,17 +20,18 @@ class Published:
 
     def choose(self, selector: str, amount: int | str) -> list[str]:
         """The versions that a spec's selector means. `amount` is the `versions` option, which a pin or tag ignores."""
+        selector = "" if selector == "*" else selector
         on_github = self.package.registry == "gh"
         for version in (selector, self.tags.get(selector), selector.removeprefix("v") if on_github else None):
-            if version in self.versions:
+            if version and version in self.versions:
                 return [version]
         if on_github and is_commit(selector):
             return [selector]
         if selector == "latest" and not self.tags:
             selector, amount = "", 1
-        ranges = [text for text in (selector, amount) if isinstance(text, str) and text]
-        if amount == "all":
-            ranges.pop()
+        ranges = [selector] if selector else []
+        if isinstance(amount, str) and amount != "all":
+            ranges.append(amount)
         found = [version for version in self.versions if all(satisfies(version, text) for text in ranges)]
         if isinstance(amount, str):
             return found
