@@ -64,6 +64,7 @@ class RecordWriter:
         self.count = 0
         self._limit = limit
         self._is_cut = False
+        self._header = ""
         self._table: Table | None = None
         self._emit: Callable[[Record], object]
         if output_format == "table":
@@ -73,7 +74,7 @@ class RecordWriter:
             import csv
 
             writer, readers = csv.writer(sys.stdout, lineterminator="\n"), [_reader(key) for key in keys]
-            writer.writerow(map(csv_cell, keys))
+            self._header = ",".join(keys) + "\n"
             self._emit = lambda record: writer.writerow([csv_cell(read(record)) for read in readers])
         else:
             self._emit = lambda record: sys.stdout.write(_to_json(record) + "\n")
@@ -83,11 +84,13 @@ class RecordWriter:
         if self._limit and self.count >= self._limit:
             self._is_cut = True
             return False
+        self._start()
         self._emit(record)
         self.count += 1
         return True
 
     def flush(self) -> None:
+        self._start()
         if self._table:
             self._table.flush()
         sys.stdout.flush()
@@ -95,10 +98,17 @@ class RecordWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.flush()
+    def __exit__(self, failure: object, *_: object) -> None:
+        # After a failure, a lone header would pass for an empty result.
+        if self.count or not failure:
+            self.flush()
         if self._is_cut and self._table:
             note(f"Showing the first {counted(self.count, 'row')}; --limit 0 shows all.")
+
+    def _start(self) -> None:
+        if self._header:
+            sys.stdout.write(self._header)
+            self._header = ""
 
 
 def write_records(
@@ -125,12 +135,11 @@ async def stream_records(
     *,
     limit: int = 0,
 ) -> int:
-    """`write_records` for an asynchronous source. If that fails at once, not even a header is printed."""
-    source = aiter(records)
-    record = await anext(source, None)
+    """`write_records` for an asynchronous source."""
     with RecordWriter(output_format, keys, columns, limit=limit) as writer:
-        while record is not None and writer.write(record):
-            record = await anext(source, None)
+        async for record in records:
+            if not writer.write(record):
+                break
     return writer.count
 
 

@@ -1,8 +1,52 @@
 """The pieces of SQL that backends spell differently."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from listwatch.store.sql import Sql
+
+#: Case-folded texts of three characters or more. A label's search text must hold one of each inner sequence.
+Needles = Sequence[Sequence[str]]
+
+
+class TextLookup(NamedTuple):
+    """A way to the labels that may hold some needles. It may give too many, but never too few."""
+
+    #: A FROM clause that includes `label l`.
+    tables: str
+    condition: Sql
+    #: The label's id, as the index is sorted by it.
+    id: str
+    #: The ORDER BY that gives rows by `id`, `v.listing` and `v.id`, once `version v` is joined by `version_label`.
+    order: str
 
 
 class Dialect(Protocol):
     def hex(self, column: str) -> str:
         """A blob as lower-case hex; NULL or empty for NULL."""
+
+    def like(self, text: str) -> str:
+        """Whether `text`, case-folded, fits one parameter: a folded LIKE pattern with backslash as its escape."""
+
+    def sort_key(self, text: str) -> str:
+        """`text` such that it sorts by code point."""
+
+    def url_path(self, path: str) -> str:
+        """`path`, percent-encoded as `urllib.parse.quote` does it."""
+
+    def any_attr(self, name: str | None, condition: Sql) -> Sql:
+        """Whether `condition` holds for `a.text`, the text of some string, number or truth value in `v.attrs`.
+
+        With `name`, only values at or below that key count. Keys compare in lower case, with - as _.
+        """
+
+    def attr(self, name: str) -> Sql:
+        """The value of that key in `v.attrs` as text; a list or an object as JSON."""
+
+    def labels_holding(self, needles: Needles) -> TextLookup: ...
+
+    def by_index(self, table: str, index: str | None) -> str:
+        """A table and its alias, to be read through `index`, or by id. A hint: a backend may ignore it."""
+
+    def id_list(self, select: str) -> str:
+        """A statement with one value: the column `id` of `select`, in order, as text with commas between."""

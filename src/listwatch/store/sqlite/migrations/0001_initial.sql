@@ -79,6 +79,7 @@ CREATE TABLE label (
 );
 CREATE INDEX label_key ON label (key_hash);
 CREATE INDEX label_name ON label (name_hash);
+CREATE INDEX label_kind ON label (kind) WHERE kind != 'file';
 CREATE VIRTUAL TABLE label_text USING fts5 (
     text, content = '', tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0
 );
@@ -117,6 +118,7 @@ CREATE INDEX version_listing ON version (listing);
 CREATE INDEX version_label ON version (label, listing);
 CREATE INDEX version_sha256 ON version (substr(sha256, 1, 4)) WHERE sha256 IS NOT NULL;
 CREATE INDEX version_sha1 ON version (substr(sha1, 1, 4)) WHERE sha1 IS NOT NULL;
+CREATE INDEX version_size ON version (size) WHERE size IS NOT NULL;
 CREATE INDEX version_place ON version (place) WHERE place IS NOT NULL;
 
 -- Every page that a source has linked. Those in state 0 are the frontier. See model/frontier.py.
