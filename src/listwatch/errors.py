@@ -29,6 +29,10 @@ class StoreError(ListwatchError):
     """The database could not be opened, read or written."""
 
 
+class NoIndex(StoreError):
+    """There is no index where one was to be read."""
+
+
 class StoreUnavailable(StoreError):
     """The database cannot be reached just now. The same call may succeed later."""
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from asyncio import CancelledError
 from importlib import import_module
 from typing import Any
 
@@ -50,7 +51,7 @@ class _Commands(click.Group):
             lines = "\n".join(map(printable, str(error).split("\n")))
             click.echo(f"listwatch: {lines}", err=True)
             ctx.exit(error.exit_status)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, CancelledError):
             ctx.exit(INTERRUPTED)
         except OSError as error:
             # Python would try the failed write again as it exits.

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from listwatch.errors import ConfigError
-from listwatch.model.text import printable
 from listwatch.store import open_database
 from listwatch.store.database import Database
 
@@ -66,16 +65,20 @@ def with_context(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Cal
     @wraps(command)
     def run(config: str | None, db: str | None, **options: Any) -> None:
         current = click.get_current_context()
-        outer = current.find_root().params
-        context = Context(
-            config or outer.get("config") or os.environ.get("LISTWATCH_CONFIG"),
-            db or outer.get("db") or os.environ.get("LISTWATCH_DB"),
-        )
-        current.exit(asyncio.run(command(context, **options)) or 0)
+        current.exit(asyncio.run(command(_context(current, config, db), **options)) or 0)
 
     return run
 
 
-def tell(message: str) -> None:
-    """One line for the person at the terminal, apart from the records."""
-    click.echo(printable(message), err=True)
+def complete_source(current: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """The configured sources' names, for the shell."""
+    folder = _context(current, current.params.get("config"), None).config_directory / "sources"
+    return sorted(file.stem for file in folder.glob("*.toml") if file.stem.startswith(typed))
+
+
+def _context(current: click.Context, config: str | None, db: str | None) -> Context:
+    outer = current.find_root().params
+    return Context(
+        config or outer.get("config") or os.environ.get("LISTWATCH_CONFIG"),
+        db or outer.get("db") or os.environ.get("LISTWATCH_DB"),
+    )

@@ -80,3 +80,12 @@ def parse_when(text: str) -> datetime:
         raise ValueError(
             f"{text!r} is not a time: write a date (2026-03-01), a time (2026-03-01T12:00Z) or an age (7d)"
         ) from None
+
+
+def format_age(moment: datetime) -> str:
+    """How far off a moment is, for people: "5 min ago", "in 2 h"."""
+    seconds = (moment - now()).total_seconds()
+    units = (("d", 86400), ("h", 3600), ("min", 60))
+    unit, length = next(((unit, length) for unit, length in units if abs(seconds) >= 2 * length), ("s", 1))
+    span = f"{round(abs(seconds) / length)} {unit}"
+    return f"in {span}" if seconds > 0 else f"{span} ago"

@@ -69,6 +69,30 @@ class EntryWriter:
         )
         return {name: bool(filled) for name, filled in found}
 
+    async def count_before(self, listings: Sequence[str], moment: datetime) -> dict[str, int]:
+        """How many of each listing's current entries were there before `moment`."""
+        ids = await self._interning.known_listings(listings)
+        found = await self._transaction.fetch_many(
+            ("listing", "entries"),
+            "FROM (SELECT listing, count(*) AS entries FROM version WHERE listing IN ? AND until IS NULL "
+            "AND coalesce(first_seen, at) < ? GROUP BY listing) counted",
+            list(ids.values()),
+            to_millis(moment),
+        )
+        counts = {row[0]: row[1] for row in found}
+        return {name: counts.get(ids.get(name), 0) for name in listings}
+
+    async def count_listings_before(self, moment: datetime) -> int:
+        """How many listings that were there before `moment` are still listed."""
+        [(count,)] = await self._transaction.fetch(
+            "SELECT count(*) FROM listing g WHERE g.source = ? AND g.name != '' AND EXISTS ("
+            "SELECT 1 FROM version v JOIN label l ON l.id = v.label WHERE v.listing = g.id AND v.until IS NULL "
+            "AND coalesce(v.first_seen, v.at) < ? AND (g.package IS NULL OR l.kind = 'release'))",
+            self._source,
+            to_millis(moment),
+        )
+        return int(count)
+
     async def set_previous(self, previous: dict[str, str]) -> None:
         """Note for each release which listing its deltas compare with."""
         ids = await self._interning.listings(previous)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import aiosqlite
 
-from listwatch.errors import Busy, DeadlineExceeded, StoreError
+from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError
 from listwatch.store.database import Lease
 from listwatch.store.dialect import Dialect
 from listwatch.store.sqlite.dialect import FUNCTIONS, SqliteDialect
@@ -48,7 +48,7 @@ class SqliteDatabase:
             raise StoreError(f"{self.location} is a directory: --db takes the path of a file")
         exists = self._file.exists() and self._file.stat().st_size > 0
         if not exists and not create:
-            raise StoreError(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
+            raise NoIndex(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
         if exists:
             async with self.read() as view:
                 if await is_current(view, self.location):

@@ -1,0 +1,62 @@
+"""Live progress of crawls, on a terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from listwatch.cli.output import note
+from listwatch.model.report import CrawlReport
+from listwatch.model.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+
+class Display:
+    """One line for each crawl under way. Off a terminal it shows nothing but what it is told to say."""
+
+    def __init__(self) -> None:
+        self._bars: Progress | None = None
+        self._tasks: dict[str, TaskID] = {}
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        name, counts = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[counts]}", markup=False)
+        columns = (SpinnerColumn(), name, BarColumn(20), TimeElapsedColumn(), counts)
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as self._bars:
+            try:
+                yield
+            finally:
+                self._bars = None
+
+    @contextmanager
+    def crawling(self, source: str) -> Iterator[None]:
+        if self._bars:
+            self._tasks[source] = self._bars.add_task(printable(source), total=None, counts="")
+        try:
+            yield
+        finally:
+            if self._bars:
+                self._bars.remove_task(self._tasks.pop(source))
+
+    def say(self, line: str) -> None:
+        if self._bars:
+            self._bars.console.out(printable(line), highlight=False)
+        else:
+            note(line)
+
+    def page_read(self, source: str, outcome: str, seconds: float) -> None:
+        """Progress is counted in commits, so a page that is only read shows nothing yet."""
+
+    def committed(self, report: CrawlReport, waiting: int) -> None:
+        if self._bars and report.source in self._tasks:
+            done = report.pages + report.failed
+            counts = f"{waiting:,} to go; {report.summary()}"
+            self._bars.update(self._tasks[report.source], completed=done, total=done + waiting + 1, counts=counts)

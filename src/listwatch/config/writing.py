@@ -1,0 +1,39 @@
+"""Writing a new source file."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from listwatch.errors import UsageError
+
+_COMMON = """
+# How often the daemon crawls it; two values let the time adapt to how often it changes.
+# every = "6h"
+
+# Requests a second to the host.
+# rate = 1
+
+# Paths to leave out, as in .gitignore.
+# exclude = ["*.tmp", "archive/"]
+
+# `listwatch check` validates this file, and `listwatch check --schema` describes every key.
+"""
+
+
+def write_source(file: Path, keys: Mapping[str, Any], model: type[BaseModel]) -> None:
+    """Write the keys with what the type says of each, and never over an existing file."""
+    about = {field.alias or name: field.description or "" for name, field in model.model_fields.items()}
+    blocks = []
+    for name, value in keys.items():
+        comment = "".join(f"# {line}\n" for line in about.get(name, "").strip().splitlines())
+        # JSON spells strings, numbers, truth values and lists of them as TOML does.
+        blocks.append(f"{comment}{name} = {json.dumps(value, ensure_ascii=False)}\n")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with file.open("x", encoding="utf-8") as opened:
+            opened.write("\n".join(blocks) + _COMMON)
+    except FileExistsError:
+        raise UsageError(f"{file} already exists, and was left as it is: edit it, or give another --name") from None

@@ -1,0 +1,81 @@
+"""Making what an extractor gave fit to compare and store."""
+
+import json
+import re
+from typing import Any
+
+from listwatch.model.entry import Entry, Identity
+from listwatch.model.page import Extraction
+from listwatch.model.sizes import MAX_SIZE
+from listwatch.model.times import from_millis, to_millis
+from listwatch.model.urls import host_of
+
+# No database holds these in text.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|d[89a-f])")
+_TEXT_FIELDS = ("listing", "kind", "key", "name", "path", "url", "host")
+_DUPLICATES_NAMED = 3
+
+
+def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]:
+    """The entries by identity. Two different rows with one key add to the extraction's problems; the first is kept."""
+    entries = extraction.entries
+    for entry in entries:
+        entry.listing = entry.listing or listing
+        if entry.size is not None and not 0 <= entry.size <= MAX_SIZE:
+            entry.size = None
+        if entry.modified or entry.url or entry.attrs:
+            _clean_details(entry)
+    if _UNSTORABLE.search("".join([f"{e.listing}{e.kind}{e.key}{e.name}{e.path}{e.url}{e.host}" for e in entries])):
+        for entry in entries:
+            for name in _TEXT_FIELDS:
+                setattr(entry, name, _storable(getattr(entry, name)))
+    _check_digests(entries)
+    unique = {(entry.listing, entry.kind, entry.key): entry for entry in entries}
+    return unique if len(unique) == len(entries) else _without_duplicates(extraction)
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def _clean_details(entry: Entry) -> None:
+    if entry.modified and (entry.modified.microsecond or entry.modified.utcoffset() is None):
+        entry.modified = from_millis(to_millis(entry.modified))
+    if entry.url and not entry.host:
+        entry.host = host_of(entry.url)
+    if entry.attrs:
+        # Through JSON and back, so that what is compared is what would be stored.
+        text = json.dumps({name: value for name, value in entry.attrs.items() if value is not None})
+        attrs = json.loads(text, parse_constant=str)
+        entry.attrs = _storable(attrs) if _ESCAPED_UNSTORABLE.search(text) else attrs
+
+
+def _check_digests(entries: list[Entry]) -> None:
+    for length, digests in ((64, [e.sha256 for e in entries if e.sha256]), (40, [e.sha1 for e in entries if e.sha1])):
+        joined = "".join(digests)
+        if len(joined) != length * len(digests) or bytes.fromhex(joined).hex() != joined:
+            raise ValueError("a digest is not lower-case hex of the right length")
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {storable(name): _storable(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    return storable(value) if isinstance(value, str) else value
+
+
+def _without_duplicates(extraction: Extraction) -> dict[Identity, Entry]:
+    unique: dict[Identity, Entry] = {}
+    clashes: dict[str, None] = {}
+    for entry in extraction.entries:
+        first = unique.setdefault(entry.identity, entry)
+        if first.summary and not entry.summary:
+            unique[entry.identity] = entry
+        elif not entry.summary and first != entry:
+            clashes[entry.key] = None
+    if clashes:
+        keys = ", ".join(map(repr, list(clashes)[:_DUPLICATES_NAMED]))
+        extraction.problems.append(f"different rows share one key, and the first of each was kept: {keys}")
+    return unique

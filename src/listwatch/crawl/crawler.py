@@ -1,0 +1,89 @@
+"""One crawl of one source, from claiming it to its report."""
+
+from collections.abc import Iterable
+
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
+
+from listwatch.config.source import INGESTED, Source
+from listwatch.crawl.frontier import Lead, enqueue
+from listwatch.crawl.loop import Loop, Watcher
+from listwatch.crawl.plan import Plan, origins_of, plan_for
+from listwatch.crawl.reading import Reader
+from listwatch.crawl.removals import Removals
+from listwatch.crawl.writer import Writer
+from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
+from listwatch.fetch.budget import LocalBudget, strictest_rates
+from listwatch.fetch.fetcher import Fetcher
+from listwatch.model.report import CrawlReport, Problem
+from listwatch.model.times import now
+from listwatch.store.crawls import Crawl, begin_crawl, lease_source, source_type
+from listwatch.store.database import Database
+
+_FULL = "+full"
+#: Seconds for which a database that cannot be reached is waited out.
+_PATIENCE = 300
+
+
+class Crawler:
+    """Crawls sources into one index. Crawls may run side by side, and share each host's budget."""
+
+    def __init__(self, database: Database, watcher: Watcher | None = None) -> None:
+        self._database = database
+        self._watcher = watcher
+        self.budget = database.host_budget() or LocalBudget()
+        self._intervals: dict[str, float] = {}
+
+    def share_hosts(self, sources: Iterable[Source]) -> None:
+        """Keep to the strictest rate that any of these sources sets for a host, whichever of them is crawled."""
+        intervals = strictest_rates((source, origins_of(source)) for source in sources)
+        self._intervals.clear()
+        self._intervals.update(intervals)
+
+    async def crawl(self, source: Source, *, full: bool = False, accept_removals: bool = False) -> CrawlReport:
+        """Crawl the source, or resume its interrupted crawl. Raises Busy if another process is at it."""
+        try:
+            plan = plan_for(source)
+        except ListwatchError as error:
+            return await self.record_failure(source.name, str(error), source.type)
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(StoreUnavailable),
+            wait=wait_exponential(0.25, max=5),
+            stop=stop_after_delay(_PATIENCE),
+            reraise=True,
+        )
+        report: CrawlReport = await retrying(self._crawl, plan, full, accept_removals)
+        return report
+
+    async def record_failure(self, name: str, reason: str, kind: str = "") -> CrawlReport:
+        """Record a crawl that could not start, so that `status` and notifications tell of it."""
+        async with lease_source(self._database, name) as lease:
+            crawl = await begin_crawl(self._database, lease, name, kind, None, [""])
+            async with crawl.transaction() as transaction:
+                await transaction.finish([Problem("", reason)])
+        return crawl.report
+
+    async def _crawl(self, plan: Plan, full: bool, accept_removals: bool) -> CrawlReport:
+        source = plan.source
+        if await source_type(self._database, source.name) == INGESTED:
+            raise UsageError(f"{source.name} holds ingested pages: rename the source file, or `forget` the source")
+        fingerprint = plan.fingerprint
+        fingerprints = [fingerprint + _FULL] if full else [fingerprint, fingerprint + _FULL]
+        url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
+        async with (
+            lease_source(self._database, source.name) as lease,
+            Fetcher(source, plan.origins, self.budget, intervals=self._intervals) as fetcher,
+        ):
+            crawl = await begin_crawl(self._database, lease, source.name, source.type, url, fingerprints)
+            async with crawl.transaction() as transaction:
+                await enqueue(transaction.pages, map(Lead, plan.start.links), crawl.report.id)
+            reader = Reader(plan, fetcher, crawl.report.started or now(), full=crawl.fingerprint.endswith(_FULL))
+            while crawl.report.finished is None:
+                await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
+                await _settle(plan, crawl, accept_removals)
+        return crawl.report
+
+
+async def _settle(plan: Plan, crawl: Crawl, accept_removals: bool) -> None:
+    async with crawl.transaction() as transaction:
+        if await Removals(crawl, transaction, plan.selection).settle(accept=accept_removals):
+            await transaction.finish([Problem("", reason) for reason in plan.start.problems])

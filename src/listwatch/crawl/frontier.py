@@ -1,0 +1,70 @@
+"""Putting a page's links into the frontier."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from listwatch.crawl import loops
+from listwatch.model.frontier import PASSED, SCOPE, Look, Member, PageRecord, State, page_key, scope_key
+from listwatch.model.page import Link
+from listwatch.store.pages import Pages
+
+
+@dataclass(slots=True)
+class Lead:
+    """A link, and where it was found."""
+
+    link: Link
+    #: None for one of the source's first links.
+    parent: PageRecord | None = None
+    #: The parent's `look` at the time.
+    look: Look = Look.BASELINE
+    #: What the parent listed before; None if it is unchanged.
+    listed_before: Collection[Member] | None = None
+
+
+async def enqueue(pages: Pages, leads: Iterable[Lead], crawl: int) -> int:
+    """Make the pages pending that this crawl has not reached yet, and return their number."""
+    first: dict[int, Lead] = {}
+    for lead in leads:
+        first.setdefault(page_key(lead.link), lead)
+    unreached = await pages.unreached(first, crawl)
+    new = [first[key] for key, page in unreached.items() if page is None]
+    read_before = await pages.scopes_read_before({scope_key(lead.link.scope) for lead in new if _enters(lead)})
+    await pages.add([_place(PageRecord(0, it.link, crawl, look=_look(it, read_before)), it, crawl) for it in new])
+    pages.save([_place(page, first[key], crawl) for key, page in unreached.items() if page])
+    return len(unreached)
+
+
+def _enters(lead: Lead) -> bool:
+    return lead.parent is None or lead.parent.link.scope != lead.link.scope
+
+
+def _look(lead: Lead, read_before: set[int]) -> Look:
+    link, parent = lead.link, lead.parent
+    if not _enters(lead):
+        return lead.look
+    if read_before and scope_key(link.scope) in read_before:
+        return Look.AGAIN
+    before = lead.listed_before
+    if parent is None or before is None:
+        return Look.BASELINE
+    if (link.listing, SCOPE, link.section) in before or (link.listing, PASSED, "") in before:
+        # It was there all along, and only the options have changed.
+        return Look.BASELINE
+    # A directory that appears inside a published release is a mutation, with all in it.
+    return lead.look if link.listing == parent.link.listing and parent.link.immutable else min(lead.look, Look.NEWS)
+
+
+def _place(page: PageRecord, lead: Lead, crawl: int) -> PageRecord:
+    link, parent = lead.link, lead.parent
+    if page.link != link and replace(page.link, stage=link.stage) != link:
+        page.read_at = None
+    page.link, page.crawl, page.state, page.problem = link, crawl, State.PENDING, None
+    page.is_head = _enters(lead)
+    page.stage, page.depth, page.trail = link.stage, 0, ""
+    if parent:
+        page.stage = max(link.stage, parent.stage)
+        page.depth = parent.depth + page.is_head
+        signature = parent.memo.signature if parent.memo else ""
+        page.trail = loops.extend(parent.trail, signature, same_scope=not page.is_head)
+    return page

@@ -1,0 +1,84 @@
+"""Reading saved pages into the index. Nothing is removed, no link is followed and nothing counts as a mutation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from listwatch.config.source import INGESTED, Source
+from listwatch.crawl.cleaning import clean_entries
+from listwatch.crawl.deltas import mark_deltas
+from listwatch.errors import PageError, UsageError
+from listwatch.extract.detection import read_saved
+from listwatch.extract.nesting import check_nesting
+from listwatch.extract.saved import load_saved
+from listwatch.model.compare import compare
+from listwatch.model.entry import Change, Entry, Identity
+from listwatch.model.page import Extraction
+from listwatch.store.crawls import CrawlTransaction, begin_crawl, lease_source, source_type
+from listwatch.store.database import Database
+
+
+@dataclass(slots=True)
+class Ingested:
+    """What came of one file."""
+
+    file: Path
+    type: str | None = None
+    entries: int = 0
+    added: int = 0
+    changed: int = 0
+    problem: str | None = None
+
+
+async def ingest(database: Database, files: Iterable[Path], source: str = INGESTED) -> list[Ingested]:
+    """Each file commits by itself, so one that cannot be read costs the others nothing."""
+    known = await source_type(database, source)
+    if known not in (None, INGESTED):
+        raise UsageError(f"{source} is a crawled source, and saved pages are kept apart: choose another --source")
+    results = []
+    async with lease_source(database, source) as lease:
+        crawl = None
+        for file in files:
+            results.append(result := Ingested(file))
+            if (entries := _read(result)) is None:
+                continue
+            crawl = crawl or await begin_crawl(database, lease, source, INGESTED, None, [""])
+            async with crawl.transaction() as transaction:
+                await _record(transaction, entries, result, baseline=known is None)
+                crawl.report.pages += 1
+                transaction.save_progress()
+        if crawl:
+            async with crawl.transaction() as transaction:
+                await transaction.finish([])
+    return results
+
+
+def read_file(file: Path) -> tuple[str, Extraction, dict[Identity, Entry]]:
+    """A saved page's type, and what it lists. Raises PageError."""
+    page = load_saved(file)
+    check_nesting(page, Source("", "", None).max_nesting)
+    kind, extraction = read_saved(page)
+    return kind, extraction, clean_entries(extraction, "")
+
+
+def _read(result: Ingested) -> dict[Identity, Entry] | None:
+    try:
+        result.type, extraction, entries = read_file(result.file)
+    except PageError as error:
+        result.problem = str(error)
+        return None
+    result.entries, result.problem = len(entries), "; ".join(extraction.problems) or None
+    return entries
+
+
+async def _record(
+    transaction: CrawlTransaction, entries: dict[Identity, Entry], result: Ingested, *, baseline: bool
+) -> None:
+    stored = await transaction.entries.current(list(entries))
+    added = [Change("added", entry, baseline=baseline) for key, entry in entries.items() if key not in stored]
+    compared = [(stored[key], *compare(stored[key], entry)) for key, entry in entries.items() if key in stored]
+    changed = [Change("changed", entry, before) for _, entry, before in compared if before]
+    await mark_deltas(transaction.entries, [change for change in added if change.entry.package])
+    await transaction.entries.refine([entry for old, entry, before in compared if not before and entry != old])
+    await transaction.log(added + changed)
+    result.added, result.changed = len(added), len(changed)

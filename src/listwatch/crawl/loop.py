@@ -1,0 +1,110 @@
+"""The crawl loop: workers read pages from the frontier, and one writer commits what came of them in groups."""
+
+import asyncio
+import time
+from typing import Protocol
+
+from listwatch.crawl.plan import Plan
+from listwatch.crawl.reading import Outcome, Reader
+from listwatch.crawl.writer import Writer
+from listwatch.model.frontier import PageRecord
+from listwatch.model.page import Link
+from listwatch.model.report import CrawlReport
+from listwatch.store.crawls import Crawl, CrawlTransaction
+
+#: Pages taken from the frontier and not yet committed.
+_WINDOW = 256
+#: Workers pause while this many entries wait for the writer.
+_BACKLOG = 8000
+
+
+class Watcher(Protocol):
+    """Follows a crawl, for a progress display or for metrics."""
+
+    def page_read(self, source: str, outcome: str, seconds: float) -> None:
+        """`outcome` is parsed, unchanged, skipped or failed."""
+
+    def committed(self, report: CrawlReport, waiting: int) -> None:
+        """`waiting` is how many pages this run has found and not yet committed."""
+
+
+class Loop:
+    """Runs until the frontier is empty."""
+
+    def __init__(self, plan: Plan, crawl: Crawl, reader: Reader, writer: Writer, watcher: Watcher | None) -> None:
+        self._source = plan.source
+        self._crawl = crawl
+        self._reader = reader
+        self._writer = writer
+        self._watcher = watcher
+        self._todo: asyncio.Queue[tuple[PageRecord, list[Link]]] = asyncio.Queue()
+        #: The stage of each page that is taken and not yet committed.
+        self._taken: dict[int, int] = {}
+        self._allowance = plan.source.max_pages - (0 if crawl.rereading else crawl.report.pages)
+        self._done: list[Outcome] = []
+        self._backlog = 0
+        self._has_done, self._has_room = asyncio.Event(), asyncio.Event()
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                workers = [tasks.create_task(self._work()) for _ in range(self._source.concurrency)]
+                await self._write()
+                for worker in workers:
+                    worker.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+    async def _work(self) -> None:
+        while True:
+            page, stored_links = await self._todo.get()
+            while self._backlog > _BACKLOG:
+                self._has_room.clear()
+                await self._has_room.wait()
+            began = time.monotonic()
+            outcome = await self._reader.read(page, stored_links)
+            self._done.append(outcome)
+            self._backlog += len(outcome.entries or ())
+            self._has_done.set()
+            if self._watcher:
+                self._watcher.page_read(self._source.name, _name_of(outcome), time.monotonic() - began)
+
+    async def _write(self) -> None:
+        outcomes: list[Outcome] = []
+        waiting = 0
+        while True:
+            async with self._crawl.transaction() as transaction:
+                waiting += await self._writer.commit(transaction, outcomes) - len(outcomes)
+                for outcome in outcomes:
+                    del self._taken[outcome.page.id]
+                pages = await self._take(transaction)
+            for page in pages:
+                self._todo.put_nowait(page)
+            waiting = max(waiting, len(self._taken))
+            if self._watcher:
+                self._watcher.committed(self._crawl.report, waiting)
+            if not self._taken:
+                return
+            await self._has_done.wait()
+            outcomes, self._done, self._backlog = self._done, [], 0
+            self._has_done.clear()
+            self._has_room.set()
+
+    async def _take(self, transaction: CrawlTransaction) -> list[tuple[PageRecord, list[Link]]]:
+        room = min(max(_WINDOW, 2 * self._source.concurrency) - len(self._taken), self._allowance)
+        if room <= 0:
+            if not self._taken:
+                transaction.pages.fail_pending(f"not read: the crawl reached max_pages = {self._source.max_pages}")
+            return []
+        pages = await transaction.pages.pending(room, self._taken)
+        stage = min([*self._taken.values(), *(page.stage for page, _ in pages[:1])], default=0)
+        pages = [(page, links) for page, links in pages if page.stage <= stage]
+        self._taken.update((page.id, page.stage) for page, _ in pages)
+        self._allowance -= len(pages)
+        return pages
+
+
+def _name_of(outcome: Outcome) -> str:
+    if outcome.memo is None or outcome.memo.problems:
+        return "failed"
+    return "parsed" if outcome.entries is not None else "unchanged" if outcome.fetched else "skipped"

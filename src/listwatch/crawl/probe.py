@@ -1,0 +1,74 @@
+"""Looking at pages without storing anything: to tell a URL's type, or to preview a source."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from listwatch.config.source import Source
+from listwatch.crawl.plan import plan_for
+from listwatch.crawl.reading import Reader
+from listwatch.errors import Barred, PageError
+from listwatch.extract.detection import keys_for_page
+from listwatch.extract.nesting import check_nesting
+from listwatch.fetch.fetcher import Fetcher
+from listwatch.model.budget import HostBudget
+from listwatch.model.entry import Entry
+from listwatch.model.frontier import PageRecord
+from listwatch.model.page import Link, Page
+from listwatch.model.times import now
+
+
+@dataclass(slots=True)
+class Sample:
+    """What a crawl would take from one page."""
+
+    url: str
+    entries: list[Entry]
+    links: list[Link]
+    problems: list[str]
+
+
+async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]:
+    """The source-file keys for the page at `url`, fetched under the settings of `limits`. Raises PageError."""
+    try:
+        async with Fetcher(limits, [url], budget) as fetcher:
+            page = await fetcher.fetch(Link(url))
+        if page is None:
+            raise PageError("the server answered 304 Not Modified to a plain request")
+        check_nesting(page, limits.max_nesting)
+        return keys_for_page(page)
+    except Barred as error:
+        raise PageError(
+            f"{url}: {str(error).rstrip('.')}. You can read a saved page with `listwatch ingest`; write a source file "
+            "with robots = false, if you run the site or have leave to crawl it; or, for Python packages, use the "
+            "pypi source."
+        ) from error
+    except PageError as error:
+        raise PageError(f"{url}: {error}") from error
+
+
+async def sample(source: Source, budget: HostBudget, pages: int, saved: Page | None = None) -> AsyncIterator[Sample]:
+    """Read the source's first `pages` pages, or a saved page in place of its first."""
+    plan = plan_for(source)
+    if plan.start.problems:
+        yield Sample("", [], [], plan.start.problems)
+    todo = list(plan.start.links)
+    seen = {link.url for link in todo}
+    async with Fetcher(source, plan.origins, budget) as fetcher:
+        reader = Reader(plan, fetcher, now(), full=True)
+        for _ in range(pages):
+            if not todo:
+                return
+            link = todo.pop(0)
+            if saved:
+                extraction, entries = await reader.extract(replace(saved, link=link, url=saved.url or link.url))
+                found, links, problems, saved = list(entries.values()), extraction.links, extraction.problems, None
+            else:
+                outcome = await reader.read(PageRecord(0, link, 0), [])
+                found, links = list((outcome.entries or {}).values()), outcome.links
+                problems = outcome.memo.problems if outcome.memo else [str(outcome.failure)]
+            links = [it for it in links if plan.selection.enters(it.path) and fetcher.allows(it)]
+            todo += [it for it in links if it.url not in seen]
+            seen.update(it.url for it in links)
+            kept = [replace(entry, source=source.name) for entry in found if plan.selection.keeps(entry)]
+            yield Sample(link.url, kept, links, problems)

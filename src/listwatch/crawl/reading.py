@@ -1,0 +1,172 @@
+"""Reading one page: fetch it unless there is no need, and extract it unless it is unchanged."""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from listwatch.crawl import loops
+from listwatch.crawl.cleaning import clean_entries, storable
+from listwatch.crawl.plan import Plan
+from listwatch.errors import Barred, FetchError, PageError
+from listwatch.extract.nesting import check_nesting
+from listwatch.fetch.fetcher import Fetcher
+from listwatch.model.entry import Entry, Identity
+from listwatch.model.frontier import Memo, PageRecord
+from listwatch.model.page import Extraction, Link, Page, PartNeeded
+
+_MAX_PARTS = 32
+# Parsing anything larger would hold up the event loop noticeably.
+_PARSED_INLINE = 128 * 1024
+_MISSING = (404, 410)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What came of one page."""
+
+    page: PageRecord
+    #: Why it could not be read at all. Otherwise `memo` and `links` are set.
+    failure: str | None = None
+    memo: Memo | None = None
+    links: list[Link] = field(default_factory=list)
+    #: None when the page is as it was.
+    entries: dict[Identity, Entry] | None = None
+    passed: list[str] = field(default_factory=list)
+    #: False for a release's page that is not yet due for a recheck.
+    fetched: bool = True
+
+
+class Reader:
+    def __init__(self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool) -> None:
+        self._plan = plan
+        self._source = plan.source
+        self._fetcher = fetcher
+        self._started = started
+        self._full = full
+
+    async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
+        try:
+            if page.depth > self._source.max_depth:
+                raise PageError(f"not read: it lies deeper than max_depth = {self._source.max_depth}")
+            outcome = await self._read(page, stored_links)
+            return self._check_for_loops(outcome)
+        except Barred as error:
+            return Outcome(page, storable(f"{str(error).rstrip('.')}. {self._plan.extractor.when_barred}"))
+        except PageError as error:
+            return Outcome(page, storable(str(error)))
+
+    async def _read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
+        memo = page.memo if page.read_at and (not self._full or page.read_at >= self._started) else None
+        if memo and self._is_sealed(page, memo):
+            return Outcome(page, None, memo, stored_links, fetched=False)
+        memo = memo if memo and memo.options == self._plan.options else None
+        try:
+            response = await self._fetcher.fetch(
+                page.link, memo.etag if memo else None, memo.last_modified if memo else None
+            )
+        except FetchError as error:
+            return self._missing(page, stored_links, error)
+        if response is None:
+            if memo is None:
+                raise PageError("the server answered 304 Not Modified to a plain request")
+            return Outcome(page, None, memo, stored_links)
+        body_hash = _body_hash(response)
+        if memo and memo.body_hash == body_hash:
+            memo = replace(memo, etag=response.etag, last_modified=response.last_modified)
+            return Outcome(page, None, memo, stored_links)
+        extraction, entries = await self.extract(response)
+        outcome = self._outcome(page, extraction, entries)
+        # That a page is unchanged says nothing about its further parts.
+        if outcome.memo and not response.parts:
+            outcome.memo.etag, outcome.memo.last_modified = response.etag, response.last_modified
+            outcome.memo.body_hash = body_hash
+        return outcome
+
+    async def extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
+        """Run the extractor, fetching the further parts that it asks for."""
+        while len(response.parts) <= _MAX_PARTS:
+            try:
+                if len(response.body) + sum(len(part.body) for part in response.parts) <= _PARSED_INLINE:
+                    return self._extract(response)
+                return await asyncio.to_thread(self._extract, response)
+            except PartNeeded as needed:
+                response.parts.append(await self._part(needed.link))
+        raise PageError(f"not read: it would take over {_MAX_PARTS} further requests")
+
+    def _extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
+        try:
+            if not response.parts:
+                check_nesting(response, self._source.max_nesting)
+            extraction = self._plan.extractor.extract(response)
+            entries = clean_entries(extraction, response.link.listing)
+            for link in extraction.links:
+                link.listing = storable(link.listing)
+        except (PageError, PartNeeded):
+            raise
+        except (Exception, SystemExit) as error:
+            raise PageError(f"the {self._source.type} extractor failed on this page: {error!r}") from error
+        if len(extraction.links) > self._source.max_links:
+            raise PageError(
+                f"not read: it has {len(extraction.links):,} links, over max_links = {self._source.max_links}"
+            )
+        return extraction, entries
+
+    async def _part(self, link: Link) -> Page:
+        try:
+            part = await self._fetcher.fetch(link)
+        except FetchError as error:
+            if link.if_missing == "skip" and error.status in _MISSING:
+                return Page(link, link.url, b"")
+            raise PageError(f"{link.url}: {error}") from error
+        if part is None:
+            raise PageError(f"{link.url}: the server answered 304 Not Modified to a plain request")
+        return part
+
+    def _is_sealed(self, page: PageRecord, memo: Memo) -> bool:
+        return (
+            page.link.immutable
+            and memo.complete
+            and not memo.problems
+            and memo.rules == self._plan.rules
+            and page.read_at is not None
+            and self._started - page.read_at < timedelta(seconds=self._source.recheck)
+        )
+
+    def _missing(self, page: PageRecord, stored_links: list[Link], error: FetchError) -> Outcome:
+        if error.status not in _MISSING or page.link.if_missing == "fail":
+            raise error
+        if page.link.if_missing == "skip":
+            if page.memo and page.memo.filled:
+                raise error
+            return self._outcome(page, Extraction(), {})
+        # The list may have shrunk, or this one page may be broken. The pages that came after it tell which.
+        onward = [link for link in stored_links if link.scope == page.link.scope and loops.may_probe_further(page)]
+        return self._outcome(page, Extraction(links=onward, signature=loops.GAP), {})
+
+    def _check_for_loops(self, outcome: Outcome) -> Outcome:
+        page, memo = outcome.page, outcome.memo
+        if memo is None or memo.signature == loops.GAP:
+            return outcome
+        if loops.repeats_last_pages(page, memo.signature):
+            return self._outcome(page, Extraction(window=memo.window), {})
+        if memo.filled and page.trail and loops.follows_gap(page):
+            raise PageError("the page before this one is missing (404), so the list cannot be read whole")
+        return outcome
+
+    def _outcome(self, page: PageRecord, extraction: Extraction, entries: dict[Identity, Entry]) -> Outcome:
+        filled = bool(entries or extraction.passed) or any(link.scope != page.link.scope for link in extraction.links)
+        memo = Memo(
+            *(self._plan.options, self._plan.rules, None, None, None),
+            *(extraction.signature, extraction.window, extraction.complete),
+            problems=[storable(problem) for problem in extraction.problems],
+            filled=filled,
+        )
+        return Outcome(page, None, memo, extraction.links, entries, extraction.passed)
+
+
+def _body_hash(response: Page) -> str:
+    """Covers all that an extractor can see: the same bytes at another address may mean something else."""
+    digest = hashlib.blake2b(response.body, digest_size=16)
+    digest.update(ascii((response.url, response.content_type, response.total_size)).encode())
+    return digest.hexdigest()

@@ -1,0 +1,122 @@
+"""Deciding which departures are recorded as removals now, and which must be confirmed first."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from listwatch.crawl.departures import Departure, Scope, Survey
+from listwatch.crawl.selection import Selection
+from listwatch.model.entry import Change, package_of
+from listwatch.model.frontier import SCOPE, Absence
+from listwatch.store.crawls import Crawl, CrawlTransaction
+
+#: Fewer entries or listings than this cannot collapse.
+COLLAPSE_FLOOR = 20
+
+
+class Removals:
+    def __init__(self, crawl: Crawl, transaction: CrawlTransaction, selection: Selection) -> None:
+        self._crawl = crawl
+        self._transaction = transaction
+        self._selection = selection
+
+    async def settle(self, *, accept: bool) -> bool:
+        """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
+        number = self._crawl.report.id
+        scopes = await Survey(self._transaction, number).shrunk_scopes()
+        if not scopes:
+            return True
+        waiting = self._leave_out_unselected(scopes)
+        if not self._crawl.rereading and self._read_again([it for it in scopes if it.is_paged and _removes(it)]):
+            return False
+        ready = [(scope, it) for scope in scopes for it in scope.departures if self._is_certain(scope, it)]
+        unconfirmed = [it for scope, it in ready if not accept and it.member not in scope.absence.held]
+        held = await self._collapsing(unconfirmed)
+        self._crawl.report.held = sum(len(it.entries) for it in held)
+        held_ids = set(map(id, held))
+        going = [(scope, it) for scope, it in ready if id(it) not in held_ids]
+        await self._remove(going)
+        done = [it for _, it in going if id(it) not in waiting]
+        self._tidy(scopes, done, held_ids)
+        return True
+
+    def _leave_out_unselected(self, scopes: Sequence[Scope]) -> set[int]:
+        """What `include` and `exclude` leave out is not removed; it waits until they let it in again."""
+        waiting = set()
+        for departure in (it for scope in scopes for it in scope.departures if self._selection):
+            kept = [entry for entry in departure.entries if self._selection.keeps(entry)]
+            if len(kept) < len(departure.entries):
+                departure.entries = kept
+                waiting.add(id(departure))
+        return waiting
+
+    def _read_again(self, scopes: Sequence[Scope]) -> bool:
+        """Rows slide from page to page while a list is read, so one pass may miss a row that is still there."""
+        number = self._crawl.report.id
+        for scope in scopes:
+            scope.absence.first_pass, scope.absence.first_pass_of = scope.absence.missing, number
+        self._transaction.pages.save_absences({scope.key: scope.absence for scope in scopes})
+        self._transaction.pages.read_again([scope.key for scope in scopes], number)
+        self._crawl.rereading = bool(scopes)
+        self._transaction.save_progress()
+        return bool(scopes)
+
+    def _is_certain(self, scope: Scope, departure: Departure) -> bool:
+        absence = scope.absence
+        if absence.first_pass_of == self._crawl.report.id:
+            return not departure.in_doubt and departure.member in absence.first_pass
+        return not departure.in_doubt and not (scope.is_paged and departure.entries)
+
+    async def _collapsing(self, departures: Sequence[Departure]) -> list[Departure]:
+        """Those that take part in removing over half of a listing, or over half of the source's listings."""
+        entries, started = self._transaction.entries, self._crawl.report.started or self._transaction.at
+        ending = {id(it): _listings_ended(it) for it in departures}
+        shrinking = Counter(entry.listing for it in departures for entry in it.entries)
+        ended = set().union(*ending.values())
+        # A listing that goes whole, because it is no longer linked, counts as one listing and not as its entries.
+        large = [name for name, count in shrinking.items() if count * 2 > COLLAPSE_FLOOR and name not in ended]
+        sizes = await entries.count_before(large, started)
+        collapsed = {name for name in large if _is_collapse(shrinking[name], sizes[name])}
+        if len(ended) * 2 > COLLAPSE_FLOOR and _is_collapse(len(ended), await entries.count_listings_before(started)):
+            collapsed |= ended
+        return [it for it in departures if any(entry.listing in collapsed for entry in it.entries)]
+
+    async def _remove(self, going: Sequence[tuple[Scope, Departure]]) -> None:
+        changes = {
+            entry.identity: Change("removed", entry, mutated=entry.kind == "file" and scope.pages[0].link.immutable)
+            for scope, departure in going
+            for entry in departure.entries
+        }
+        await self._transaction.log(list(changes.values()))
+
+    def _tidy(self, scopes: Sequence[Scope], done: Sequence[Departure], held: set[int]) -> None:
+        pages, settled = self._transaction.pages, set(map(id, done))
+        absences = {
+            scope.key: Absence(
+                missing={it.member for it in scope.departures if id(it) not in settled},
+                held={it.member for it in scope.departures if id(it) in held},
+            )
+            for scope in scopes
+        }
+        pages.save_absences(absences | {key: Absence() for it in done for key in it.scopes})
+        pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
+        pages.delete([page.id for scope in scopes for page in scope.stale] + [n for it in done for n in it.pages])
+        # Only a fresh look can confirm a collapse, or fill in a release that is listed again.
+        pages.distrust([key for key, it in absences.items() if it.held] + [key for it in done for key in it.delisted])
+
+
+def _removes(scope: Scope) -> bool:
+    return any(departure.entries and not departure.in_doubt for departure in scope.departures)
+
+
+def _listings_ended(departure: Departure) -> set[str]:
+    listing, kind, section = departure.member
+    unlinked = kind == SCOPE and listing and not section
+    return {
+        entry.listing
+        for entry in departure.entries
+        if entry.kind == "release" or (unlinked and not package_of(entry.listing))
+    }
+
+
+def _is_collapse(going: int, total: int) -> bool:
+    return total >= COLLAPSE_FLOOR and going * 2 > total

@@ -1,0 +1,170 @@
+"""Committing what came of a group of pages: their additions, changes, validators and links, all together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from listwatch.crawl.deltas import mark_deltas
+from listwatch.crawl.frontier import Lead, enqueue
+from listwatch.crawl.plan import Plan
+from listwatch.crawl.reading import Outcome
+from listwatch.model.compare import compare
+from listwatch.model.entry import Change, Entry, Identity
+from listwatch.model.frontier import PASSED, SCOPE, Content, Look, Member, Memo, PageRecord, State, scope_key
+from listwatch.model.page import Link
+from listwatch.store.crawls import Crawl, CrawlTransaction
+
+_CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
+
+
+@dataclass(slots=True)
+class _Findings:
+    changes: list[Change] = field(default_factory=list)
+    refined: list[Entry] = field(default_factory=list)
+    #: The additions that belong to a new release.
+    released: list[Change] = field(default_factory=list)
+
+
+class Writer:
+    def __init__(self, plan: Plan, crawl: Crawl, allows: Callable[[Link], bool]) -> None:
+        self._plan = plan
+        self._crawl = crawl
+        self._allows = allows
+        # For the paged list now being read: its scope, the pages looked at, and what they list.
+        self._earlier: tuple[int, set[int], set[Member]] = (0, set(), set())
+
+    async def commit(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> int:
+        """Returns how many pages were added to the frontier."""
+        leads: list[Lead] = []
+        for group in _without_overlap(outcomes):
+            leads += await self._commit_group(transaction, group)
+        found = await enqueue(transaction.pages, leads, self._crawl.report.id)
+        transaction.save_progress()
+        return found
+
+    async def _commit_group(self, transaction: CrawlTransaction, outcomes: list[Outcome]) -> list[Lead]:
+        parsed = [outcome for outcome in outcomes if outcome.entries is not None]
+        before = await transaction.pages.contents(outcome.page.id for outcome in parsed if outcome.page.memo)
+        stored = await transaction.entries.current([it for outcome in parsed for it in outcome.entries or ()])
+        findings, contents, leads = _Findings(), {}, list[Lead]()
+        for outcome in outcomes:
+            page, listed = outcome.page, None
+            if outcome.memo and outcome.entries is not None:
+                old = before.get(page.id) or Content()
+                listed = old.members
+                await self._judge(transaction, outcome, stored, listed, findings)
+                content = _content(outcome, outcome.memo, old)
+                contents[page.id] = (outcome.links, content)
+                page.has_dropped = bool(content.dropped)
+            leads += [Lead(link, page, page.look, listed) for link in outcome.links if self._follows(page, link)]
+            self._conclude(outcome, transaction)
+        if findings.released:
+            await mark_deltas(transaction.entries, findings.released)
+        await transaction.entries.refine(findings.refined)
+        await transaction.log(findings.changes)
+        transaction.pages.save([outcome.page for outcome in outcomes])
+        transaction.pages.save_contents(contents)
+        return leads
+
+    async def _judge(
+        self,
+        transaction: CrawlTransaction,
+        outcome: Outcome,
+        stored: dict[Identity, Entry],
+        listed_before: set[Member],
+        findings: _Findings,
+    ) -> None:
+        page, selection = outcome.page, self._plan.selection or None
+        changes = []
+        for identity, seen in (outcome.entries or {}).items():
+            if selection and not selection.keeps(seen):
+                continue
+            if (old := stored.get(identity)) is None:
+                findings.changes.append(_addition(page, seen, listed_before, findings))
+                continue
+            entry, before = compare(old, seen, self._plan.source.ignore_fields)
+            if before:
+                published = entry.kind == "release" or (entry.kind == "file" and page.link.immutable)
+                changes.append(
+                    Change("changed", entry, before, mutated=published and bool(_CONTENT_FIELDS & {*before}))
+                )
+            elif entry != old:
+                findings.refined.append(entry)
+        if changes and outcome.memo and outcome.memo.signature and not page.is_head:
+            changes = await self._without_clashes(transaction, page, outcome.memo, changes)
+        findings.changes += changes
+
+    async def _without_clashes(
+        self, transaction: CrawlTransaction, page: PageRecord, memo: Memo, changes: list[Change]
+    ) -> list[Change]:
+        """A row that differs from one with its key on an earlier page of the list is a second row, not a change."""
+        scope = scope_key(page.link.scope)
+        if self._earlier[0] != scope:
+            self._earlier = (scope, set(), set())
+        _, loaded, listed = self._earlier
+        unloaded = set(await transaction.pages.done_in_scope(scope, self._crawl.report.id)) - loaded
+        for content in (await transaction.pages.contents(unloaded)).values():
+            listed |= content.members
+        loaded |= unloaded
+        if clash := next((change.entry.key for change in changes if change.entry.identity in listed), None):
+            memo.problems.append(f"an earlier page has a different row with the key {clash!r}, which was kept")
+            memo.etag = memo.last_modified = memo.body_hash = None
+        return [change for change in changes if change.entry.identity not in listed]
+
+    def _follows(self, page: PageRecord, link: Link) -> bool:
+        # A next page on another origin is followed so that it fails: the list was not read whole.
+        return link.scope == page.link.scope or (self._plan.selection.enters(link.path) and self._allows(link))
+
+    def _conclude(self, outcome: Outcome, transaction: CrawlTransaction) -> None:
+        page, memo, report = outcome.page, outcome.memo, self._crawl.report
+        if memo is None:
+            page.state, page.problem = State.FAILED, outcome.failure
+            report.failed += 1
+            return
+        if not (page.read_at and report.started and page.read_at >= report.started):
+            report.pages += 1
+            report.unchanged += outcome.entries is None
+        page.memo, page.problem = replace(memo), "; ".join(memo.problems) or None
+        page.state = State.FAILED if memo.problems else State.READ if memo.complete else State.PARTIAL
+        page.read_at = transaction.at if outcome.fetched else page.read_at
+        page.look = Look.AGAIN if memo.complete else page.look
+
+
+def _addition(page: PageRecord, entry: Entry, listed_before: set[Member], findings: _Findings) -> Change:
+    # What the page listed before, and we did not index, was only left out by the options.
+    baseline = page.look == Look.BASELINE or (
+        bool(listed_before) and (entry.identity in listed_before or (entry.listing, PASSED, "") in listed_before)
+    )
+    change = Change("added", entry, baseline=baseline)
+    if entry.listing.startswith("pkg:"):
+        if page.look != Look.AGAIN or entry.listing != page.link.listing:
+            findings.released.append(change)
+        else:
+            change.mutated = page.link.immutable and entry.kind == "file" and not baseline
+    return change
+
+
+def _content(outcome: Outcome, memo: Memo, old: Content) -> Content:
+    members = set(outcome.entries or ())
+    members.update(
+        (link.listing, SCOPE, link.section) for link in outcome.links if link.scope != outcome.page.link.scope
+    )
+    if passed := set(outcome.passed):
+        members.update((listing, PASSED, "") for listing in passed)
+        members.update(member for member in old.members if member[0] in passed)
+    if not memo.complete:
+        members |= old.members
+    return Content(members, set() if memo.window else (old.dropped | old.members) - members)
+
+
+def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
+    """Groups in which no entry is listed twice, so that each comparison is against what is stored."""
+    while outcomes:
+        group, later, taken = [], [], set[Identity]()
+        for outcome in outcomes:
+            if taken.isdisjoint(outcome.entries or ()):
+                taken.update(outcome.entries or ())
+                group.append(outcome)
+            else:
+                later.append(outcome)
+        yield group
+        outcomes = later

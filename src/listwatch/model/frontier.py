@@ -1,0 +1,107 @@
+"""What the index remembers about pages, from one crawl to the next."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+
+from listwatch.model.entry import Identity
+from listwatch.model.page import Link
+
+#: Something that a page lists: an entry's identity, `(listing, SCOPE, section)` for a scope that it links, or
+#: `(listing, PASSED, "")` for a listing that it shows and the options leave out.
+Member = Identity
+SCOPE, PASSED = "/scope", "/passed"
+
+
+class State(IntEnum):
+    """How a page fared in the last crawl that reached it."""
+
+    PENDING = 0
+    READ = 1
+    #: Nothing is wrong, but the page did not give its whole list.
+    PARTIAL = 2
+    FAILED = 3
+
+
+class Look(IntEnum):
+    """What the page's additions will mean when it is next read."""
+
+    #: We merely look for the first time.
+    BASELINE = 0
+    #: The page has newly appeared.
+    NEWS = 1
+    #: It was read whole before.
+    AGAIN = 2
+
+
+@dataclass(slots=True)
+class Memo:
+    """Enough of a page's last reading to stand in for the next, if the page has not changed."""
+
+    #: The options and the rules that it was read under; see `crawl.plan`.
+    options: str
+    rules: str
+    etag: str | None
+    last_modified: str | None
+    body_hash: str | None
+    signature: str
+    window: bool
+    complete: bool
+    problems: list[str]
+    #: Whether it listed anything.
+    filled: bool
+
+
+@dataclass(slots=True)
+class PageRecord:
+    id: int
+    link: Link
+    #: The last crawl that reached it.
+    crawl: int
+    state: State = State.PENDING
+    stage: int = 0
+    #: How many scopes lie above it.
+    depth: int = 0
+    #: Its scope is entered here, from the source's start or from another scope.
+    is_head: bool = True
+    look: Look = Look.BASELINE
+    has_dropped: bool = False
+    read_at: datetime | None = None
+    problem: str | None = None
+    #: Signatures of the pages that led here; see `crawl.loops`.
+    trail: str = ""
+    memo: Memo | None = None
+
+
+@dataclass(slots=True)
+class Content:
+    """What a page listed when last read, and what it has stopped listing since its scope was last settled."""
+
+    members: set[Member] = field(default_factory=set)
+    dropped: set[Member] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class Absence:
+    """What has left a scope and is not yet recorded as removed."""
+
+    missing: set[Member] = field(default_factory=set)
+    #: Held by an earlier crawl as part of a collapse.
+    held: set[Member] = field(default_factory=set)
+    #: What the first pass of crawl `first_pass_of` lacked.
+    first_pass: set[Member] = field(default_factory=set)
+    first_pass_of: int = 0
+
+
+def page_key(link: Link) -> int:
+    return _hash(link.listing, link.section, link.url, str(link.byte_range))
+
+
+def scope_key(scope: tuple[str, str]) -> int:
+    return _hash(*scope)
+
+
+def _hash(*parts: str) -> int:
+    digest = hashlib.blake2b("\0".join(parts).encode("utf-8", "replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

@@ -1,0 +1,96 @@
+"""How a crawl went, and how a source is doing."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from listwatch.model.text import counted
+from listwatch.model.times import rfc3339
+
+
+class Problem(NamedTuple):
+    #: Empty when the fault is the source's own and no page's.
+    url: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.url}: {self.reason}" if self.url else self.reason
+
+
+@dataclass(slots=True)
+class CrawlReport:
+    """The counts cover the whole crawl, including what an interrupted run of it had committed."""
+
+    source: str
+    id: int = 0
+    started: datetime | None = None
+    finished: datetime | None = None
+    #: Pages read, of which `unchanged` needed no parsing.
+    pages: int = 0
+    unchanged: int = 0
+    #: Pages that could not be read whole, and faults of the source itself. `problems` holds the first few.
+    failed: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    added: int = 0
+    #: How many of `added` we merely saw for the first time.
+    baseline: int = 0
+    changed: int = 0
+    removed: int = 0
+    #: Removals that wait for another crawl to confirm them.
+    held: int = 0
+    resumed: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed and not self.held
+
+    def summary(self) -> str:
+        pages = counted(self.pages, "page") + (f" ({self.unchanged:,} unchanged)" if self.unchanged else "")
+        counts = {
+            "indexed as the baseline": self.baseline,
+            "added": self.added - self.baseline,
+            "changed": self.changed,
+            "removed": self.removed,
+        }
+        changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "no changes"
+        trouble = [f"{self.failed:,} failed"] * bool(self.failed)
+        trouble += [f"{counted(self.held, 'removal')} held"] * bool(self.held)
+        return "; ".join([pages, changes, *trouble])
+
+
+@dataclass(slots=True)
+class SourceStatus:
+    name: str
+    type: str
+    url: str | None = None
+    #: new, crawling, interrupted, ok, held, partial (some pages failed) or failing (none was read); from the
+    #: configuration: disabled or broken.
+    state: str = "new"
+    entries: int = 0
+    last_success: datetime | None = None
+    next_run: datetime | None = None
+    #: Crawls in a row in which something could not be read, and unclean exits in a row.
+    failures: int = 0
+    crashes: int = 0
+    #: Pages that wait in the frontier.
+    pending: int = 0
+    #: The last crawl that finished.
+    last_crawl: CrawlReport | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        crawl = self.last_crawl or CrawlReport(self.name)
+        return {
+            "source": self.name,
+            "type": self.type,
+            "url": self.url,
+            "state": self.state,
+            "entries": self.entries,
+            "last_crawl": rfc3339(crawl.finished),
+            "last_success": rfc3339(self.last_success),
+            "next_run": rfc3339(self.next_run),
+            "failures": self.failures,
+            "pending": self.pending,
+            **{name: getattr(crawl, name) for name in ("pages", "failed", "added", "changed", "removed", "held")},
+            "problems": [{"url": url or None, "reason": reason} for url, reason in self.problems],
+        }
