@@ -15,7 +15,7 @@ _EXTRA_TEST = re.compile(r'(\bextra [=!]= ")([^"]*)')
 def dependency_entry(requirement: str) -> Entry:
     """The dependency that a Requires-Dist value declares.
 
-    Published wheels hold specifiers that `packaging` now refuses, such as ">=3.6.*", so only the marker goes through it.
+    Published wheels hold specifiers that `packaging` now refuses, such as ">=3.6.*", so it reads the marker alone.
     """
     text = " ".join(requirement.split())
     start = PROJECT_NAME.match(text)

@@ -161,7 +161,7 @@ def _fields(block: LexborNode) -> list[tuple[str, str]]:
 
 
 def _files(table: LexborNode) -> list[File]:
-    files = []
+    files: list[File] = []
     for row in table.css("tr"):
         cells = _cells(row)
         if not cells and not files:

@@ -1,0 +1,62 @@
+"""Which versions of a project are indexed."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from listwatch.extract.wheel.artefacts import parse_version
+from listwatch.model.purl import normalise_project
+from listwatch.model.releases import version_key
+
+
+class Wanted(NamedTuple):
+    project: str
+    #: A pin, a range, or empty for any version.
+    specifier: str = ""
+
+
+def parse_wanted(text: str) -> Wanted:
+    """Raises ValueError. Extras and markers are dropped: a project is watched wherever it might be installed."""
+    try:
+        requirement = Requirement(text)
+    except (ValueError, SyntaxError, RecursionError):
+        requirement = None
+    if requirement is None or requirement.name.endswith((".whl", ".tar.gz", ".zip")):
+        raise ValueError(f'{text!r} is not a project on an index, such as "requests" or "requests==2.32.4"')
+    if requirement.url:
+        raise ValueError(f"{requirement.name} comes from a URL, not from an index")
+    return Wanted(normalise_project(requirement.name), str(requirement.specifier))
+
+
+def is_pin(specifier: str) -> bool:
+    return any(it.operator in ("==", "===") and not it.version.endswith("*") for it in SpecifierSet(specifier))
+
+
+def names_prerelease(specifier: str) -> bool:
+    return bool(SpecifierSet(specifier).prereleases)
+
+
+def select(yanked: Mapping[str, bool], specifier: str, versions: int | str, prereleases: bool) -> list[str]:
+    """The versions that one requirement selects. `yanked` tells of each version whether all its files are."""
+    if is_pin(specifier):
+        return [version for version in yanked if _within(version, specifier, True)]
+    if isinstance(versions, str):
+        both = ",".join(filter(None, (specifier, "" if versions == "all" else versions)))
+        return [version for version in yanked if _within(version, both, prereleases or names_prerelease(both))]
+    prereleases = prereleases or names_prerelease(specifier)
+    keys = {
+        version: version_key("pypi", version)
+        for version, withdrawn in yanked.items()
+        if not withdrawn and _within(version, specifier, prereleases)
+    }
+    # "1.0" and "1.0.0" are one version.
+    newest = set(sorted(set(keys.values()))[-versions:])
+    return [version for version, key in keys.items() if key in newest]
+
+
+def _within(version: str, specifier: str, prereleases: bool) -> bool:
+    if parsed := parse_version(version):
+        return SpecifierSet(specifier).contains(parsed, prereleases=prereleases)
+    return specifier in ("", f"==={version}")
