@@ -22,7 +22,7 @@ def sdist(version):
     ],
 )
 def test_versions_sort_in_their_ecosystems_order(purl_type, ordered):
-    assert sorted(reversed(ordered), key=lambda version: version_key(purl_type, version)) == ordered
+    assert sorted(ordered[::-1], key=lambda version: version_key(purl_type, version)) == ordered
 
 
 @given(st.sampled_from(["pypi", "npm"]), st.text(), st.text("0123456789.arc-+"))

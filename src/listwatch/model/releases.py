@@ -44,6 +44,11 @@ def listing_key(listing: str) -> tuple[Any, ...]:
     return purl.type, purl.name, version_key(purl.type, purl.version or ""), listing
 
 
+def is_same_release(a: Purl, b: Purl) -> bool:
+    """Whether two purls name one version of one project, as 1.0 and 1.0.0 do in Python."""
+    return a.project == b.project and version_key(a.type, a.version or "") == version_key(b.type, b.version or "")
+
+
 def is_sdist(purl: Purl) -> bool:
     return purl.type == "pypi" and purl.file_name is not None and not purl.file_name.endswith(".whl")
 

@@ -1,0 +1,90 @@
+"""The answer of `identify`: a finding for each file, and a summary for each release."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+#: In the order of a report: what needs a look comes first.
+Verdict = Literal["unknown", "modified", "missing", "no-digest", "match-line-endings", "derived", "empty", "match"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+SUSPECT: tuple[Verdict, ...] = ("unknown", "modified", "missing")
+
+
+@dataclass(slots=True)
+class Finding:
+    #: None for a bare digest.
+    path: str | None
+    sha256: str | None
+    verdict: Verdict
+    #: The release that explains the file best; of several that tie, the newest.
+    package: str | None = None
+    #: Every release that explains it as well, `package` first.
+    candidates: tuple[str, ...] = ()
+    #: A command that would index the release that the file seems to be from.
+    hint: str | None = None
+    #: The purl in that command.
+    suggestion: str | None = None
+    note: str | None = None
+    #: The file's path inside the release.
+    release_path: str | None = None
+    sha1: str | None = None
+    host: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "sha256": self.sha256,
+            "verdict": self.verdict,
+            "package": self.package,
+            "candidates": list(self.candidates),
+            "hint": self.hint,
+            "note": self.note,
+            "release_path": self.release_path,
+            "sha1": self.sha1,
+            "host": self.host,
+        }
+
+
+@dataclass(slots=True)
+class ReleaseSummary:
+    """One copy of a release."""
+
+    package: str
+    candidates: tuple[str, ...]
+    #: The artefact that fits best.
+    listing: str
+    #: The directory that holds the copy, and the directory of the release that it stands for. None for loose files.
+    location: str | None = None
+    inside: str = ""
+    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    #: Files of the release that a partial copy lacks, and that are not reported as missing.
+    left_out: int = 0
+    delisted: bool = False
+    #: A manifest in the copy names this release.
+    is_declared: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "package": self.package,
+            "candidates": list(self.candidates),
+            "listing": self.listing,
+            "location": self.location,
+            "inside": self.inside,
+            "verdicts": {verdict: self.verdicts[verdict] for verdict in VERDICTS if self.verdicts[verdict]},
+            "left_out": self.left_out,
+            "delisted": self.delisted,
+        }
+
+
+@dataclass(slots=True)
+class Identification:
+    findings: list[Finding]
+    releases: list[ReleaseSummary]
+    #: Files of these releases that the sources describe differently.
+    disagreements: list[str]
+    #: What could not be read.
+    problems: list[str]
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.disagreements or self.problems or any(it.verdict in SUSPECT for it in self.findings))

@@ -1,0 +1,84 @@
+"""Saying which release each file came from."""
+
+import asyncio
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from listwatch.errors import DeadlineExceeded, UsageError
+from listwatch.provenance.declarations import Declarations
+from listwatch.provenance.evidence import find_holdings
+from listwatch.provenance.findings import Identification
+from listwatch.provenance.local import existing_path, read_local, text_of
+from listwatch.provenance.placing import Placing
+from listwatch.provenance.reporting import Report
+from listwatch.provenance.specimens import Sample, Specimen, of_checksums, of_digest, of_entries
+from listwatch.query import parse_query
+from listwatch.store import search
+from listwatch.store.database import Database
+from listwatch.store.releases import ReleaseReader
+
+
+async def identify(
+    database: Database,
+    targets: Sequence[str | Path] = (),
+    *,
+    checksums: str = "",
+    query: str | None = None,
+    allow_local: bool = True,
+    deadline: float | None = None,
+) -> Identification:
+    """Identify files, directories and digests; the lines of `checksums`; and the indexed entries that match `query`.
+
+    Without `allow_local` the file system is never touched. `deadline` bounds each read of the index, in seconds.
+    """
+    sample = await gather(
+        database, targets, checksums=checksums, query=query, allow_local=allow_local, deadline=deadline
+    )
+    return await identify_sample(database, sample, deadline=deadline)
+
+
+async def gather(
+    database: Database,
+    targets: Sequence[str | Path],
+    *,
+    checksums: str = "",
+    query: str | None = None,
+    allow_local: bool = True,
+    deadline: float | None = None,
+) -> Sample:
+    """The first half of `identify`: a sample can be identified again after a crawl, without being read again."""
+    paths, specimens = [], of_checksums(checksums)
+    for target in targets:
+        if allow_local and (path := existing_path(target)):
+            paths.append(path)
+        elif specimen := of_digest(str(target)):
+            specimens.append(specimen)
+        else:
+            what = "neither a file or directory nor" if allow_local else "not"
+            raise UsageError(f"{text_of(str(target))!r} is {what} a SHA-256 or SHA-1 digest")
+    if query is not None:
+        specimens += await _indexed(database, query, deadline)
+    sample = await read_local(paths) if paths else Sample()
+    sample.specimens += specimens
+    arguments = [*(text_of(str(it)) for it in targets), *["-"] * bool(checksums)]
+    sample.arguments = shlex.join(arguments if query is None else [*arguments, "--query", query])
+    return sample
+
+
+async def identify_sample(database: Database, sample: Sample, *, deadline: float | None = None) -> Identification:
+    declarations = Declarations(sample.specimens)
+    async with database.read(deadline) as view:
+        reader = ReleaseReader(view, database.dialect)
+        holdings = await find_holdings(reader, sample.specimens)
+        placing = Placing(reader, sample, holdings, declarations)
+        await placing.run()
+    return Report(sample, holdings, declarations, placing).write()
+
+
+async def _indexed(database: Database, query: str, deadline: float | None) -> list[Specimen]:
+    try:
+        async with asyncio.timeout(deadline):
+            return of_entries([entry async for entry in search.stream(database, parse_query(query))])
+    except TimeoutError:
+        raise DeadlineExceeded(f"the query took longer than {deadline:g} seconds: narrow it") from None

@@ -1,0 +1,131 @@
+"""Reading files and directories on this machine."""
+
+import asyncio
+import hashlib
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+
+from listwatch.model.entry import file_entry
+from listwatch.provenance.specimens import Sample, Specimen
+
+#: A larger file is hashed in pieces, and not tried with other line endings.
+_PIECE = 16 * 1024**2
+
+
+async def read_local(paths: Sequence[Path], *, sha1: bool = False) -> Sample:
+    """Hash these files, and all below these directories. A link to a file is read; one to a directory is not."""
+    reader = _Reader(paths, sha1)
+    try:
+        return await asyncio.to_thread(reader.read)
+    finally:
+        reader.cancelled.set()
+
+
+def existing_path(text: str | Path) -> Path | None:
+    """The path that `text` names, if anything is there."""
+    path = os.path.expanduser(text)  # noqa: PTH111 (Path raises for an unknown user)
+    return Path(path) if os.path.lexists(path) else None
+
+
+def text_of(path: str) -> str:
+    """A path as the index spells it: bytes that are not UTF-8 become `\\xe9`."""
+    return path if path.isascii() else os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+class _Reader:
+    def __init__(self, paths: Sequence[Path], sha1: bool) -> None:
+        self.cancelled = Event()
+        self._sha1 = sha1
+        self._sample = Sample()
+        self._seen: set[str] = set()
+        # A named file keeps its own name even if it is a link, since the name places it in a release.
+        self._roots = [
+            (str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name), path) for path in paths
+        ]
+
+    def read(self) -> Sample:
+        for real, given in self._roots:
+            if given.is_dir():
+                shown = "" if given == Path() else text_of(str(given)).rstrip("/") + "/"
+                self._sample.directories[text_of(real).rstrip("/") + "/"] = shown
+                self._walk(real, shown)
+            else:
+                self._add(real, text_of(str(given)), is_link=False)
+        return self._sample
+
+    def _walk(self, root: str, root_shown: str) -> None:
+        pending = [(root, root_shown)]
+        while pending and not self.cancelled.is_set():
+            directory, shown = pending.pop()
+            try:
+                with os.scandir(directory) as scanning:
+                    children = [(it, it.is_dir(follow_symlinks=False), it.is_symlink()) for it in scanning]
+            except OSError as error:
+                self._sample.unread.add(text_of(directory).rstrip("/") + "/")
+                self._failed(directory, shown.rstrip("/") or ".", error)
+                continue
+            for child, is_directory, is_link in children:
+                name = shown + text_of(child.name)
+                if not is_directory:
+                    self._add(child.path, name, is_link=is_link)
+                elif child.name == ".git":
+                    self._unhashed(child.path, name, "a git repository's own data; not read")
+                else:
+                    pending.append((child.path, name + "/"))
+
+    def _add(self, path: str, shown: str, *, is_link: bool) -> None:
+        if path in self._seen or self.cancelled.is_set():
+            return
+        try:
+            note = f"a link to {text_of(str(Path(path).readlink()))}" if is_link else None
+            if is_link and not Path(path).exists():
+                self._unhashed(path, shown, f"{note}, which does not exist", stray=True)
+            elif stat.S_ISREG(mode := os.stat(path).st_mode):  # noqa: PTH116 (a Path for each file is slow)
+                self._hash(path, shown, note)
+            elif not stat.S_ISDIR(mode):
+                self._unhashed(path, shown, "not a regular file", stray=True)
+            elif not any(Path(path).resolve().is_relative_to(root) for root, _ in self._roots):
+                self._sample.unread.add(text_of(path) + "/")
+                self._unhashed(path, shown, f"{note}, a directory elsewhere; not followed", stray=True)
+        except OSError as error:
+            self._failed(path, shown, error)
+
+    def _hash(self, path: str, shown: str, note: str | None) -> None:
+        digests = [hashlib.sha256(), *([hashlib.sha1(usedforsecurity=False)] if self._sha1 else [])]
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            # Asking for a whole piece would allocate it, however small the file.
+            piece = min(os.fstat(file.fileno()).st_size + 4096, _PIECE)
+            data = first = file.read(piece)
+            size = 0
+            while data and not self.cancelled.is_set():
+                size += len(data)
+                for digest in digests:
+                    digest.update(data)
+                data = file.read(piece)
+        sha1 = digests[1].hexdigest() if self._sha1 else None
+        entry = file_entry(text_of(path), size=size, sha256=digests[0].hexdigest(), sha1=sha1)
+        self._keep(path, Specimen(shown, entry, path, _variants(first) if size == len(first) else (), note))
+
+    def _failed(self, path: str, shown: str, error: OSError) -> None:
+        reason = error.strerror or str(error)
+        self._sample.problems.append(f"cannot read {shown}: {reason}")
+        self._unhashed(path, shown, f"not read: {reason}")
+
+    def _unhashed(self, path: str, shown: str, note: str, *, stray: bool = False) -> None:
+        self._keep(path, Specimen(shown, file_entry(text_of(path)), note=note, stray=stray))
+
+    def _keep(self, path: str, specimen: Specimen) -> None:
+        if path not in self._seen:
+            self._seen.add(path)
+            self._sample.specimens.append(specimen)
+
+
+def _variants(data: bytes) -> tuple[str, ...]:
+    if b"\0" in data or b"\n" not in data:
+        return ()
+    unix = data.replace(b"\r\n", b"\n") if b"\r" in data else data
+    others = (text for text in (unix, unix.replace(b"\n", b"\r\n")) if len(text) != len(data))
+    return tuple(hashlib.sha256(text).hexdigest() for text in others)

@@ -1,0 +1,55 @@
+"""One release out of what several sources say about it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from listwatch.model.compare import sizes_agree
+from listwatch.model.difference import shared_digest
+from listwatch.model.entry import Entry
+
+
+@dataclass(slots=True)
+class Release:
+    listing: str
+    #: The best-informed source's entry for each kind and key.
+    entries: list[Entry]
+    #: For a file whose contents the sources disagree on: every source's entry, the preferred one first.
+    disputed: dict[str, list[Entry]] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.kind == "file"]
+
+    @property
+    def delisted(self) -> bool:
+        return not any(entry.kind == "release" for entry in self.entries)
+
+    def disagreements(self) -> list[str]:
+        return [
+            f"sources disagree on {path} in {self.listing}: " + "; ".join(map(_claim, entries))
+            for path, entries in sorted(self.disputed.items())
+        ]
+
+
+def merge(listing: str, entries: Iterable[Entry]) -> Release:
+    accounts: dict[tuple[str, str], list[Entry]] = {}
+    for entry in entries:
+        accounts.setdefault((entry.kind, entry.key), []).append(entry)
+    release = Release(listing, [])
+    for (kind, key), alike in accounts.items():
+        if len(alike) > 1:
+            alike.sort(key=lambda it: (not it.sha256, not it.sha1, it.size is None, it.size_slack, it.source))
+            if kind == "file" and any(contents_differ(alike[0], other) for other in alike[1:]):
+                release.disputed[key] = alike
+        release.entries.append(alike[0])
+    return release
+
+
+def contents_differ(a: Entry, b: Entry) -> bool:
+    """By digest where both have one of a kind, else by size."""
+    digest = shared_digest(a, b)
+    return bool(getattr(a, digest) != getattr(b, digest)) if digest else not sizes_agree(a, b)
+
+
+def _claim(entry: Entry) -> str:
+    return f"{entry.source} has {entry.sha256 or entry.sha1 or f'{entry.size} bytes'}"

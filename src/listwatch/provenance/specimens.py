@@ -1,0 +1,116 @@
+"""The files that `identify` is asked about, wherever they come from."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from listwatch.errors import UsageError
+from listwatch.model.digests import parse_digest
+from listwatch.model.entry import Entry, file_entry
+
+_EMPTY_DIGESTS = {hashlib.sha256().hexdigest(), hashlib.sha1(usedforsecurity=False).hexdigest()}
+_TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE)
+
+
+@dataclass(slots=True, eq=False)
+class Specimen:
+    #: The path as it is reported; None for a bare digest.
+    shown: str | None
+    #: Its size and digests. The key says where it lies among the other specimens, or is empty.
+    entry: Entry
+    #: Set if it can be read on this machine.
+    file: str | None = None
+    #: The SHA-256 that it would have with other line endings.
+    variants: tuple[str, ...] = ()
+    #: What else the reader should know: that it is a link, or why it was not read.
+    note: str | None = None
+    #: It stands for something that was deliberately not read, and that no release would hold.
+    stray: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        entry = self.entry
+        digest = entry.sha256 or entry.sha1
+        return digest in _EMPTY_DIGESTS if digest else entry.size == 0 and not entry.size_slack
+
+    def read(self, limit: int) -> bytes | None:
+        """Its contents, if it is a local file of at most `limit` bytes."""
+        if self.file is None or self.entry.size is None or self.entry.size > limit:
+            return None
+        try:
+            return Path(self.file).read_bytes()
+        except OSError:
+            return None
+
+
+@dataclass(slots=True)
+class Sample:
+    """All the specimens of one question."""
+
+    specimens: list[Specimen] = field(default_factory=list)
+    #: The directories that were read whole, so that a file can be missing from them: key prefix to shown prefix.
+    directories: dict[str, str] = field(default_factory=dict)
+    #: Key prefixes below them that were not read.
+    unread: set[str] = field(default_factory=set)
+    #: What could not be read.
+    problems: list[str] = field(default_factory=list)
+    #: The arguments with which a hint's command asks the same question again.
+    arguments: str = "-"
+
+    def shown_if_read(self, key: str) -> str | None:
+        """How a file at `key` would be reported, if the reading would have found one."""
+        for end in range(len(key) - 1, -1, -1):
+            if key[end] == "/":
+                prefix = key[: end + 1]
+                if prefix in self.unread:
+                    return None
+                if prefix in self.directories:
+                    return self.directories[prefix] + key[end + 1 :]
+        return None
+
+
+def of_digest(text: str, path: str | None = None) -> Specimen | None:
+    """The specimen that a SHA-256 or SHA-1 in hex or base64 stands for; None if `text` is no digest."""
+    for algorithm in ("sha256", "sha1"):
+        try:
+            digest = parse_digest(text, algorithm)
+        except ValueError:
+            continue
+        key = "sums:/" + path.replace("\\", "/").removeprefix("./").lstrip("/") if path else ""
+        return Specimen(path, file_entry(key, **{algorithm: digest}))
+    return None
+
+
+def of_checksums(text: str) -> list[Specimen]:
+    """The specimens in lines of digests, or in the output of sha256sum, sha1sum or their BSD forms."""
+    specimens: list[Specimen] = []
+    for number, written in enumerate(text.lstrip("\ufeff").split("\n"), 1):
+        line = written.strip().removeprefix("\\")
+        if not line or line.startswith("#"):
+            continue
+        if tagged := _TAGGED_LINE.fullmatch(line):
+            found = [of_digest(tagged[2], tagged[1])]
+        elif all(several := [of_digest(word) for word in line.replace(",", " ").split()]) and several:
+            found = several
+        else:
+            digest, *path = line.split(None, 1)
+            found = [of_digest(line) or of_digest(digest, "".join(path).removeprefix("*"))]
+        if not all(found):
+            raise UsageError(f"line {number} does not start with a SHA-256 or SHA-1 digest: {line[:80]!r}")
+        specimens += filter(None, found)
+    return specimens
+
+
+def of_entries(entries: Iterable[Entry]) -> list[Specimen]:
+    """The specimens among indexed entries: whatever is a file or has a digest."""
+    specimens = []
+    for entry in entries:
+        if entry.kind == "file" or entry.sha256 or entry.sha1:
+            path = entry.path or entry.name
+            # Files lie beside each other only on one host and in one listing.
+            tree = f"{entry.source} {entry.listing} {entry.host}".replace("/", " ")
+            facts = {"size": entry.size, "size_slack": entry.size_slack, "sha256": entry.sha256, "sha1": entry.sha1}
+            specimens.append(Specimen(path, file_entry(f"{tree}:/{path}", host=entry.host, **facts)))
+    return specimens
