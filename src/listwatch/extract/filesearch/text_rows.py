@@ -13,10 +13,11 @@ from listwatch.extract.shown_times import find_time
 from listwatch.model.entry import Entry
 from listwatch.model.sizes import parse_size
 
-_LABEL = r"[\w-]{1,63}+"
+_DOT = rf"{EDGE}?\.{EDGE}?"
+# Strict enough that neither "1.50KB" nor "04:05:06" is a host.
 _HOST = (
-    rf"(?:{_LABEL}(?:{EDGE}?\.{EDGE}?{_LABEL}){{1,20}}+|localhost|\[[0-9a-f:.]{{2,45}}\])(?::[0-9]{{1,5}})?"
-    r"|(?:[0-9a-f]{0,4}:){2,7}[0-9a-f.]{0,15}"
+    rf"(?:[0-9]{{1,3}}(?:{_DOT}[0-9]{{1,3}}){{3}}|(?:[\w-]{{1,63}}+{_DOT}){{1,20}}[^\W\d][\w-]{{0,62}}+|localhost"
+    r"|\[[0-9a-f:.]{2,45}\])(?::[0-9]{1,5})?|(?=[0-9a-f:]{0,35}::|(?:\w{1,4}:){7})[0-9a-f:][0-9a-f:.]{1,44}+"
 )
 # In a table, the edge of a cell may stand for the dot.
 _HEAD = re.compile(
