@@ -14,6 +14,8 @@ class Cli:
         self.folder = Path(folder)
         self.config = self.folder / "config"
         self.location = str(location)
+        #: A program to run it under.
+        self.prefix = []
         (self.config / "sources").mkdir(parents=True, exist_ok=True)
         inherited = {name: value for name, value in os.environ.items() if name != "PIP_INDEX_URL"}
         self.env = inherited | {"LISTWATCH_CONFIG": str(self.config), "LISTWATCH_DB": self.location}
@@ -26,7 +28,7 @@ class Cli:
 
     def start(self, *args, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-        command = [sys.executable, "-m", "listwatch", *map(str, args)]
+        command = [*self.prefix, sys.executable, "-m", "listwatch", *map(str, args)]
         return subprocess.Popen(command, env=self.env, cwd=self.folder, **options)
 
     def run(self, *args, status=0, stdin=""):

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from urllib.parse import unquote, urlsplit
 
 from listwatch.crawl import loops
 from listwatch.crawl.cleaning import clean_entries, storable
@@ -71,12 +72,15 @@ class Reader:
             if memo is None:
                 raise PageError("the server answered 304 Not Modified to a plain request")
             return Outcome(page, None, memo, stored_links)
+        redirected = _check_redirect(page, response)
         body_hash = _body_hash(response)
         if memo and memo.body_hash == body_hash:
             memo = replace(memo, etag=response.etag, last_modified=response.last_modified)
             return Outcome(page, None, memo, stored_links)
         extraction, entries = await self.extract(response)
         outcome = self._outcome(page, extraction, entries)
+        if outcome.memo:
+            outcome.memo.redirected = redirected
         # That a page is unchanged says nothing about its further parts.
         if outcome.memo and not response.parts:
             outcome.memo.etag, outcome.memo.last_modified = response.etag, response.last_modified
@@ -163,6 +167,17 @@ class Reader:
             filled=filled,
         )
         return Outcome(page, None, memo, extraction.links, entries, extraction.passed)
+
+
+def _check_redirect(page: PageRecord, response: Page) -> bool:
+    """Whether the page lay at another path. A start page that begins to do so may be some other listing."""
+    asked, found = page.link.url, response.url
+    redirected = asked != found and unquote(urlsplit(asked).path).rstrip("/") != unquote(urlsplit(found).path).rstrip(
+        "/"
+    )
+    if redirected and page.depth == 0 and page.is_head and not page.link.api and page.memo and not page.memo.redirected:
+        raise PageError(f"it now redirects to {found}; if the listing has moved there, set `url` to that")
+    return redirected
 
 
 def _body_hash(response: Page) -> str:

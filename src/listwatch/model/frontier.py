@@ -51,6 +51,8 @@ class Memo:
     problems: list[str]
     #: Whether it listed anything.
     filled: bool
+    #: Whether it was found at another path than its link's.
+    redirected: bool = False
 
 
 @dataclass(slots=True)
