@@ -32,3 +32,14 @@ def test_releases_come_change_and_go(tmp_path, through):
         ("changed", "lib/tide.node", True),
         ("removed", "pkg:npm/tide@1.0.0", False),
     ]
+
+
+def test_moving_between_the_api_and_the_pages_is_no_change(tmp_path):
+    cdn, cli = Jsdelivr(), Cli(tmp_path, tmp_path / "index.db")
+    cdn.publish("npm/tide", "1.0.0", FILES)
+    with Server(cdn) as site:
+        api = {"packages": ["npm/tide"], "api_url": site.url, "cdn_url": site.url}
+        for keys in (api, {"url": f"{site.url}/npm/tide@1.0.0/"}):
+            cli.source("tide", type="jsdelivr", **keys)
+            cli.run("crawl")
+    assert {(change["type"], change["baseline"]) for change in cli.records("changes")} == {("added", True)}

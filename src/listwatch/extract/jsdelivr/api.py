@@ -18,6 +18,8 @@ from listwatch.model.semver import exact_version, semver_key
 from listwatch.model.sizes import MAX_SIZE
 
 _JSON = "application/json"
+#: The section of a file list. It is no directory's, so the CDN's page of the root never stands in for all the files.
+_WHOLE = "/"
 #: PATH_MAX. It also bounds the directories that one name can imply.
 _MAX_PATH = 4096
 
@@ -54,7 +56,9 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
     for stage, (listing, release) in enumerate(releases.items(), 1):
         url, data = f"{options.api}/packages/{release.in_url}", {"release": str(release)}
         result.entries.append(release.entry(cdn))
-        result.links.append(Link(url, listing, "", "files", data, immutable=True, stage=stage, accept=_JSON, api=True))
+        result.links.append(
+            Link(url, listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
+        )
     result.links += others.values()
     shown = dict.fromkeys(release.listing for release in _in_order(package, published.versions))
     result.passed = [listing for listing in shown if listing not in releases]
