@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from listwatch.config.certificates import check_certificates
+from listwatch.config.document import fold
 from listwatch.config.values import Duration, LocalPath, Size, TimeLimit, duration
+from listwatch.model.entry import Entry
 from listwatch.model.urls import clean_url
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -55,6 +57,12 @@ def _rate(value: object) -> float:
     return rate
 
 
+def _page_size(size: int) -> int:
+    if not 0 < size <= 1024**4:
+        raise ValueError("must be from 1 byte to 1 TB")
+    return size
+
+
 def _host(text: str) -> str:
     address = text.strip().rpartition("://")[2].removesuffix("/")
     try:
@@ -94,7 +102,27 @@ def _not_empty(text: str) -> str:
     return text.strip()
 
 
+def _pattern(text: str) -> str:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([text])
+    except (ValueError, re.error):
+        raise ValueError(f'{text!r} is not a pattern as in .gitignore, such as "*.iso" or "old/"') from None
+    if text.startswith("#"):
+        raise ValueError("a pattern that starts with # is a comment; put a backslash before the #")
+    return text
+
+
+def _field_name(text: str) -> str:
+    """The names of attrs are the site's own, and keep their letter case."""
+    name = {"last_modified": "modified"}.get(fold(text), fold(text))
+    return name if name in Entry.__dataclass_fields__ else text
+
+
 Text = Annotated[str, AfterValidator(_not_empty)]
+_Pattern = Annotated[Text, AfterValidator(_pattern)]
+_FieldName = Annotated[Text, AfterValidator(_field_name)]
 _Every = Annotated[
     Any,
     AfterValidator(_every),
@@ -119,13 +147,15 @@ class CommonKeys(Keys):
     recheck: Duration | None = _key("How long until a published release's file list is read again.")
     max_depth: int | None = _key("The most links between the start and a page.", ge=0)
     max_pages: int | None = _key("The most pages in one crawl.", ge=1)
-    max_page_size: Size | None = _key('The largest page, once decompressed, such as "64MB".', gt=0, le=2**40)
+    max_page_size: Annotated[Size, AfterValidator(_page_size)] | None = _key(
+        'The largest page, once decompressed, such as "64MB".'
+    )
     max_links: int | None = _key("The most links to follow from one page.", ge=1)
     max_redirects: int | None = _key("The most redirects for one page.", ge=0, le=100)
     max_nesting: int | None = _key("The deepest nesting of HTML elements in a page.", ge=1)
-    include: tuple[Text, ...] | None = _key("Patterns of the paths to index; all, if there is none.")
-    exclude: tuple[Text, ...] | None = _key("Patterns of the paths to leave out.")
-    ignore_fields: tuple[Text, ...] | None = _key("Fields whose differences are no change.")
+    include: tuple[_Pattern, ...] | None = _key("Patterns of the paths to index; all, if there is none.")
+    exclude: tuple[_Pattern, ...] | None = _key("Patterns of the paths to leave out.")
+    ignore_fields: tuple[_FieldName, ...] | None = _key("Fields whose differences are no change.")
     allow_hosts: tuple[Annotated[str, AfterValidator(_host)], ...] | None = _key(
         "Further hosts, or host:port, that links and redirects may lead to."
     )

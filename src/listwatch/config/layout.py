@@ -44,9 +44,8 @@ def stray_files(directory: Path) -> Iterator[tuple[str | None, str]]:
             continue
         elif _SOURCE_KEY.search(text := _start_of(file)):
             yield match[1], printable(f"{file}: is not read; a source file must be {folder / match[1]}.toml")
-        elif match[1].lower() == "listwatch" or _SETTINGS_TABLE.search(text):
-            if text:
-                yield None, printable(f"{file}: is not read; settings must be in {directory / SETTINGS_FILE}")
+        elif text and (match[1].lower() == "listwatch" or _SETTINGS_TABLE.search(text)):
+            yield None, printable(f"{file}: is not read; settings must be in {directory / SETTINGS_FILE}")
 
 
 def _is_toml(file: Path) -> bool:

@@ -6,7 +6,7 @@ import re
 MAX_SIZE = 2**63 - 1
 
 _SIZE = re.compile(
-    r"(?P<whole>[0-9]{1,3}(?:[,'\s][0-9]{3}){1,6}|[0-9]{1,19})(?:[.,](?P<fraction>[0-9]{1,9}))?"
+    r"(?P<whole>[1-9][0-9]{0,2}(?:[,'\s][0-9]{3}){1,6}|[0-9]{1,19})(?:[.,](?P<fraction>[0-9]{1,9}))?"
     r"\s*(?:(?P<prefix>[kmgtp])(?:i?b(?:ytes?)?|i)?|b|bytes?)?",
     re.IGNORECASE,
 )
@@ -40,5 +40,5 @@ def format_size(size: int) -> str:
     """A size for people: "512 B", "1.2 MB"."""
     if abs(size) < 1024:
         return f"{size} B"
-    power = min((abs(size).bit_length() - 1) // 10, 5)
+    power = next((power for power in range(1, 5) if round(abs(size) / 1024**power, 1) < 1024), 5)
     return f"{size / 1024**power:.1f} {'KMGTP'[power - 1]}B"
