@@ -7,7 +7,7 @@ from listwatch.extract.pypi.manifests.manifest import TomlFile
 from listwatch.extract.wheel.artefacts import PROJECT_NAME, parse_version
 from listwatch.model.purl import normalise_project
 
-_POETRY_BOUND = re.compile(r"(\^|~=?|[<>!]=?|={1,3})? ?([^ ,<>=~^]+)")
+_POETRY_BOUND = re.compile(r"(\^|~=?|[<>]=?|!=|={1,3})? ?([^ ,<>=~^!][^ ,<>=~^]*)")
 _ELSEWHERE = ("git", "url", "path", "file")
 
 

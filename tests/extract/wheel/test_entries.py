@@ -1,0 +1,82 @@
+import pytest
+
+from listwatch.extract.wheel.artefacts import artefact_purl, release_entry
+from listwatch.extract.wheel.contents import Contents, File, record_row, wheel_extraction
+from listwatch.extract.wheel.requirements import dependency_entry
+
+
+def entries(kind, **contents):
+    found = wheel_extraction(release_entry(artefact_purl("demo-1.0-py3-none-any.whl")), Contents(**contents))
+    return [entry for entry in found.entries if entry.kind == kind]
+
+
+@pytest.mark.parametrize(
+    ("name", "project", "expected"),
+    [
+        ("Zope.Interface-7.2-cp311-cp311-win32.whl", "zope-interface", "7.2"),
+        ("demo-1.0-2build-py3-none-any.whl", "demo", "1.0"),
+        ("demo-1.0.0RC1-py3-none-any.whl", "demo", "1.0.0rc1"),
+        ("demo-2.1+cpu-py3-none-any.whl", "demo", "2.1+cpu"),
+        ("demo-2.1_cpu-py3-none-any.whl", "demo", "2.1+cpu"),
+        ("demo-1.0_1-py3-none-any.whl", "demo", "1.0.post1"),
+        ("demo-2to3-1.0-1.tar.gz", "demo-2to3", "1.0.post1"),
+        ("pytz-2004d.zip", "pytz", "2004d"),
+        ("demo-1.0-py2.7.egg", "demo", "1.0"),
+        ("other-1.0.tar.gz", "demo", None),
+        ("demo-1.0.whl", "demo", None),
+        ("demo-1.0-py3-none-any.whl.metadata", "demo", None),
+        ("demo-1.0\x1b.tar.gz", "demo", None),
+    ],
+)
+def test_a_file_name_gives_its_version(name, project, expected):
+    purl = artefact_purl(name, project)
+    assert (purl and purl.version) == expected
+
+
+@pytest.mark.parametrize(
+    ("key", "spellings"),
+    [
+        (
+            'pysocks!=1.5.7,>=1.5.6; extra == "socks"',
+            ['PySocks (!=1.5.7,>=1.5.6); extra == "socks"', "pysocks >= 1.5.6, != 1.5.7 ;extra=='Socks'"],
+        ),
+        ("a-b[x,y-z]", ["A.b[Y_z, x]", "a_b [x,y.z] ()"]),
+        ('a; os_name == "nt" and extra == "b-c"', ["a ; os.name=='nt' and extra == 'B_c'"]),
+        ('a @ https://example.org/a;1.zip ; extra == "x"', ["A@https://example.org/a;1.zip ; extra=='x'"]),
+        ("a>=3.6.*", ["a (>=3.6.*)"]),
+        ("a (1.0)", ["a (1.0)"]),
+    ],
+)
+def test_every_spelling_of_a_requirement_has_one_key(key, spellings):
+    assert {dependency_entry(text).key for text in [key, *spellings]} == {key}
+
+
+def test_a_dependency_is_named_for_its_project():
+    entry = dependency_entry("Zope.Interface[test] (>=5); python_version<'3.12'")
+    assert entry.name == "zope-interface"
+    assert entry.attrs == {"specifier": ">=5", "extras": ["test"], "marker": 'python_version < "3.12"'}
+
+
+def test_metadata_becomes_attributes_without_the_description():
+    fields = [("License", "A\n    B"), ("Classifier", "X"), ("Home-page", "UNKNOWN"), ("Description", "Long")]
+    [release] = entries("release", fields=[*fields, ("Yanked", "no")], top_level=["demo", ""])
+    assert release.attrs == {"license": "A B", "classifier": ["X"], "metadata_yanked": "no", "top_level": ["demo"]}
+
+
+def test_entry_points_are_keyed_by_group_and_name():
+    lines = ["# a = comment", "[console_scripts]", "Run=demo.cli : main[a, b]", "", "[ x.y ]", "a:b = demo"]
+    assert [(it.key, it.attrs["value"]) for it in entries("entry_point", entry_points=lines)] == [
+        ("console_scripts:Run", "demo.cli:main [a,b]"),
+        ("x.y:a:b", "demo"),
+    ]
+
+
+def test_pth_files_that_reach_site_packages_are_hooks():
+    paths = ["a.pth", "demo-1.0.data/purelib/b.pth", "demo-1.0-py3.11-nspkg.pth", "demo/weights.pth"]
+    paths += ["demo-1.0.data/data/c.pth", "demo-1.0.data/platlib/a.pth"]
+    hooks = entries("hook", files=[File(path) for path in paths])
+    assert {hook.key for hook in hooks} == {"a.pth", "b.pth", "demo-nspkg.pth", "demo-1.0.data/platlib/a.pth"}
+
+
+def test_a_digest_of_another_kind_or_a_malformed_one_is_unknown():
+    assert record_row("a\\b.py", ["sha512=abc", "sha256=b'x'"], 3) == File("a/b.py", None, 3)
