@@ -15,7 +15,7 @@ _VALUE = (
 _AFTER = re.compile(rf"[\s,|]+{_VALUE}(?=\t|  |\)|$)", re.IGNORECASE)
 _BEFORE = re.compile(rf"(?:^|[\s(]){_VALUE}[\s,|]+$", re.IGNORECASE)
 _CELL = re.compile(rf"(?:^|\t|  )\(?{_VALUE}\)?(?=\t|  |$)", re.IGNORECASE)
-_DIRECTORY = re.compile(r"^/(?:\s|$)|(?:^|\s)[<\[]dir(?:ectory)?[>\]](?:\s|$)", re.IGNORECASE)
+_DIRECTORY = re.compile(r"^/(?:\s|$)|^d[r-][w-][xs-]|(?:^|\s)[<\[]dir(?:ectory)?[>\]](?:\s|$)", re.IGNORECASE)
 _SPACES = re.compile(" {3,}")
 
 

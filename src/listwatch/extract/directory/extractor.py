@@ -61,6 +61,8 @@ class DirectoryExtractor(Extractor):
 
 
 def _read(page: Page, directory: str) -> Index:
+    if page.body == b"null\n" and page.content_type == "application/json; charset=utf-8":
+        return Index([])  # Byte for byte how Caddy answers for an empty directory.
     if looks_like_json(page):
         return read_json(page, directory)
     return read_xml(page, directory) if looks_like_xml(page) else read_html(page, directory)
@@ -71,7 +73,7 @@ def _read_unprompted(page: Page) -> Index:
     if not page.url.startswith(("http://", "https://")):
         page = replace(page, url="")
     index = _read(page, page.url and directory_url(page.url))
-    if not index.rows and looks_like_json(page):
+    if not index.rows and (looks_like_json(page) or "json" in page.content_type):
         raise NotRecognised("an empty JSON list does not show what it is a list of")
     return index
 

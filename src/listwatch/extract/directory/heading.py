@@ -26,10 +26,13 @@ class Heading:
     #: The page calls itself an index: "Index of /pub".
     announces: bool = False
     path: str | None = None
+    #: A heading is the directory's name, or a path that ends in it.
+    names_directory: bool = False
 
     def holds(self, text: str) -> bool:
+        """Whether a line only repeats the title or the path."""
         squeezed = "".join(text.split())
-        return any(squeezed == "".join(own.split()) for own in self.texts)
+        return any(squeezed == "".join(own.split()) for own in self.texts if own == self.title or "/" in own)
 
 
 def read_heading(tree: LexborHTMLParser, directory: str) -> Heading:
@@ -45,7 +48,8 @@ def read_heading(tree: LexborHTMLParser, directory: str) -> Heading:
     path = next(
         (path for path in paths if wanted and ends_with(segments(path), wanted[-1:])), paths[0] if paths else None
     )
-    return Heading(title, texts, " ".join([*wanted, *([] if directory else paths)]), bool(announced), path)
+    named = bool(wanted) and any(ends_with(segments(text), wanted[-1:]) for text in texts[1:])
+    return Heading(title, texts, " ".join([*wanted, *([] if directory else paths)]), bool(announced), path, named)
 
 
 def _announced_path(text: str, wanted: list[str]) -> str | None:

@@ -20,6 +20,10 @@ class Anchor:
     classes: str
     texts: list[str] = field(default_factory=list)
 
+    @property
+    def label(self) -> str:
+        return self.texts[0] if self.texts else ""
+
 
 @dataclass(slots=True, eq=False)
 class Block:

@@ -7,6 +7,7 @@ from listwatch.extract.directory.columns import Columns, read_columns
 from listwatch.extract.directory.index import Row
 from listwatch.extract.directory.lines import LISTS, Anchor, Block
 from listwatch.extract.directory.place import Place, Target, ends_with
+from listwatch.model.urls import decode_path
 
 _PARENT = re.compile(
     r"\W{0,4}(?:\.\./?|(?:(?:go |up |back )?to )?(?:parent|higher level)(?: dir(?:ectory)?| folder)?"
@@ -17,7 +18,9 @@ _HEADER = re.compile(
     r"\b(?:(?P<name>(?:file ?)?name)|(?P<size>size|bytes)|(?P<time>modifi|date|time|changed|updated))", re.IGNORECASE
 )
 _DIRECTORY_CLASS = re.compile(r"(?:^|\s)(?:icon-)?(?:dir|directory|folder)(?:\s|$)")
+_SUMMARY = re.compile(r"\b(?:total|files|generated|updated)\b", re.IGNORECASE)
 _CUT = re.compile(r"(?:\.\.>|\.\.\.|\u2026|\.\.&gt;)/?$")
+_WORDS = re.compile(r"(?!(?i:file|folder|dir|directory)$)[^\W\d_]{2}.*", re.DOTALL)
 _GARBLED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]")
 
 
@@ -50,7 +53,7 @@ def read_block(block: Block, place: Place) -> Reading:
         targets = {
             position: target
             for position, piece in enumerate(line)
-            if isinstance(piece, Anchor) and piece.href and (target := place.target(piece.href))
+            if isinstance(piece, Anchor) and piece.href and (target := place.target(piece.href, piece.label))
         }
         if not _read_rows(reading, line, targets):
             _read_other(reading, line, targets)
@@ -72,8 +75,8 @@ def _read_rows(reading: Reading, line: list[str | Anchor], targets: dict[int, Ta
         assert isinstance(anchor, Anchor)
         lead = [] if number else _plain(line[:position])
         columns = read_columns([*lead, *anchor.texts[used:], *_plain(line[position + 1 : end])], reading.size_first)
-        in_a_sentence = any(" " in cell for cell in lead) and not columns.time and not columns.sized
-        if columns.time or (target.inside and not in_a_sentence):
+        in_a_sentence = any(map(_WORDS.fullmatch, lead)) and not columns.time and not columns.sized
+        if columns.time or (target.inside and (not in_a_sentence or reading.block.tag == "table")):
             reading.named += 1
             _add(reading, target.row, anchor, columns)
             if columns.time and reading.block.tag in ("table", "pre") and end < len(line) and not _dated(line[end:]):
@@ -85,7 +88,12 @@ def _read_unnamed(reading: Reading, line: list[str | Anchor], targets: dict[int,
     """A link whose text is not its name makes a row only where a row's columns stand beside it."""
     for position, target in targets.items():
         anchor = line[position]
-        if target.inside and not target.has_query and isinstance(anchor, Anchor):
+        if (
+            target.inside
+            and not target.has_query
+            and isinstance(anchor, Anchor)
+            and not _PARENT.fullmatch(anchor.label)
+        ):
             columns = read_columns(_plain(line), reading.size_first)
             if (columns.time and columns.sized) or (reading.block.tag in LISTS and reading.named and len(line) == 1):
                 _add(reading, target.row, anchor, columns)
@@ -97,7 +105,7 @@ def _read_unnamed(reading: Reading, line: list[str | Anchor], targets: dict[int,
 def _read_other(reading: Reading, line: list[str | Anchor], targets: dict[int, Target]) -> None:
     anchors = [piece for piece in line if isinstance(piece, Anchor)]
     text = "  ".join(piece if isinstance(piece, str) else "  ".join(piece.texts) for piece in line).strip()
-    labels = [anchor.texts[0] for anchor in anchors if anchor.texts]
+    labels = [anchor.label for anchor in anchors]
     if any(_PARENT.fullmatch(label) for label in labels):
         reading.has_parent = True
         return
@@ -105,7 +113,7 @@ def _read_other(reading: Reading, line: list[str | Anchor], targets: dict[int, T
         return
     columns = read_columns([text])
     kinds = [match.lastgroup for match in _HEADER.finditer(text[:200])]
-    if columns.time and columns.sized:
+    if _has_row_columns(reading, columns, text):
         if any(_label_length(line[position], target.row.name) for position, target in targets.items()):
             reading.outside += 1
         else:
@@ -113,7 +121,7 @@ def _read_other(reading: Reading, line: list[str | Anchor], targets: dict[int, T
     elif "name" in kinds and len(set(kinds)) > 1 and not reading.rows and not targets:
         reading.has_header = True
         reading.size_first = "size" in kinds and "time" in kinds and kinds.index("size") < kinds.index("time")
-    elif reading.block.tag in LISTS and any(anchor.texts and anchor.href is None for anchor in anchors):
+    elif reading.block.tag in LISTS and any(map(_hides_its_file, anchors)):
         reading.unreadable.append(text)
     else:
         reading.prose.append(text)
@@ -121,13 +129,31 @@ def _read_other(reading: Reading, line: list[str | Anchor], targets: dict[int, T
             reading.unlinked.append(text)
 
 
+def _has_row_columns(reading: Reading, columns: Columns, text: str) -> bool:
+    if columns.time and columns.sized:
+        return True
+    if reading.block.tag not in LISTS or _SUMMARY.search(text):
+        return False
+    # Where the rows so far have one of the two columns only, that one is enough.
+    if reading.sized and not reading.dated:
+        return columns.size is not None
+    return bool(columns.time and reading.dated and not reading.sized)
+
+
+def _hides_its_file(anchor: Anchor) -> bool:
+    """A link without an address, or one such as "get.php?file=NAME"."""
+    if anchor.href is None:
+        return bool(anchor.label)
+    return "." in anchor.label and anchor.label in decode_path(anchor.href.partition("?")[2])
+
+
 def _add(reading: Reading, row: Row, anchor: Anchor, columns: Columns) -> None:
     if not row.is_directory and (
         columns.says_directory
-        or (anchor.texts and anchor.texts[0].endswith("/"))
+        or anchor.label.endswith("/")
         or (anchor.classes and _DIRECTORY_CLASS.search(anchor.classes))
     ):
-        row.is_directory, row.url = True, row.url + "/"
+        row.is_directory = True
     if not row.is_directory:
         row.size, row.size_slack = columns.size, columns.size_slack
     if time := columns.time:

@@ -3,7 +3,7 @@
 import html
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from listwatch.extract.directory.index import Row, is_name
 from listwatch.model.urls import decode_path, resolve
@@ -12,6 +12,8 @@ _PLAIN_HREF = re.compile(r"(?:\./)?((?:[\w.~+@,=()!$*&'-]|%[0-9a-fA-F]{2})++)(/?
 _INDEX_FILE = re.compile(r"(?<=/)(?:index|default)\.(?:s?html?|php|aspx?|cgi|json)$", re.IGNORECASE)
 _SESSION = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _UNDECODED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]|\?")
+_RESERVED = re.compile("[:?#]")
+_NOT_A_FILE = ("#", "?", "mailto:", "tel:", "javascript:", "magnet:")
 _NOWHERE = "http://unknown.invalid"
 
 
@@ -64,14 +66,14 @@ class Place:
         self._plain = base == directory
         self._base = base or _NOWHERE + "/" + "".join(f"{part}/" for part in self._path)
 
-    def target(self, href: str) -> Target | None:
+    def target(self, href: str, label: str) -> Target | None:
         """None for a link that names nothing, such as a sort link or one to the parent."""
         if self._plain and (plain := _PLAIN_HREF.fullmatch(href)):
             name = decode_path(plain[1])
             return (
                 Target(Row(name, self.directory + plain[1] + plain[2], bool(plain[2])), True) if is_name(name) else None
             )
-        url = resolve(self._base, href)
+        url = resolve(self._base, self._escaped(href, label))
         if not url or href.strip()[:1] in ("", "?", "#"):
             return None
         parts = urlsplit(url)
@@ -90,5 +92,12 @@ class Place:
         # Nexus lists /browse/repo/a/ with links to /repository/repo/a/file.
         moved = own_host and not here and not is_directory and bool(parents) and parents[-1:] == self._path[-1:]
         if moved:
-            row.url = url if self.directory else row.url
+            row.url = parts._replace(path=path, query="").geturl() if self.directory else row.url
         return Target(row, here and own_host, (here and bool(parents)) or moved, bool(parts.query))
+
+    def _escaped(self, href: str, label: str) -> str:
+        """Some servers copy a name into its link as it is, where ":", "?" and "#" would mean something else."""
+        start, _, last = href.removesuffix("/").rpartition("/")
+        if last != label.removesuffix("/") or href.startswith(_NOT_A_FILE) or not _RESERVED.search(href):
+            return href
+        return href if "//" in start else quote(href, errors="replace")
