@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.doxygen.member import PAGE_SECTIONS, Detail, Member, section_of
 from listwatch.extract.doxygen.references import is_list_of_names, names_in, opening
-from listwatch.extract.doxygen.subject import Subject, subject_of
+from listwatch.extract.doxygen.subject import Subject, is_dotted, subject_of
 from listwatch.extract.doxygen.symbols import Reference
 from listwatch.extract.doxygen.syntax import bracketed, fold, outline, parameter_types, split_scope
 
@@ -22,16 +23,17 @@ def read_copied(text: str, url: str) -> Reference:
     end = next((i for i in range(first, len(lines)) if _DETAILS.fullmatch(fold(lines[i]))), len(lines))
     subject, brief = _head(lines[:first])
     members = list(_members(lines[first:end]))
-    if not members or (subject.type == "group" and end == len(lines)):
-        if subject.type == "group":
-            raise NotRecognised("the text is not that of a Doxygen page")
-        if any(section_of(fold(line)) for line in lines):
-            raise NotRecognised("the Doxygen page's rows cannot be read: copy it again, and keep its tabs")
+    # Any two of the title, the rows and the headings of the details make a Doxygen page.
+    has_details = end < len(lines) or any(fold(line) == "Detailed Description" for line in lines)
+    if (subject.type != "group") + bool(members) + has_details < 2:
+        raise NotRecognised("the text is not that of a Doxygen page, with a tab between the cells of each row")
+    if not members and any(section_of(fold(line)) for line in lines[1:]):
+        raise NotRecognised("the Doxygen page's rows cannot be read: copy it again, and keep its tabs")
     page = Reference(subject, members, brief, url)
-    if subject.scope and (
-        split_scope(subject.name)[0].endswith(".") or any(f" {subject.name}." in line for line in lines[end:])
-    ):
-        page.separator, page.has_overloads = ".", subject.type != "namespace"
+    declared = (line for above, line in pairwise(lines[end:]) if above.startswith("◆"))
+    if subject.scope and is_dotted(subject, declared):
+        is_python = subject.type == "namespace" or any(re.match(r" ?\(self\b", member.rest) for member in members)
+        page.separator, page.has_overloads = ".", not is_python
     _add_details(members, [fold(line) for line in lines[end:]])
     return page
 
@@ -67,16 +69,18 @@ def _members(lines: list[str]) -> Iterator[Member]:
     section, template, skipping = "", "", False
     last: Member | None = None
     for line in lines:
-        left, tab, right = line.rstrip().partition("\t")
-        left, right = fold(left), right.lstrip()
+        left, tab, right = line.partition("\t")
+        left, right = fold(left), right.strip()
         if left.startswith("template<") and not right:
             template = left
-        elif not tab:
+        elif left.startswith("(Note that these are not member"):
+            continue
+        elif not tab or (not right and section_of(left)):
             section, last = section_of(left), None
             skipping = " inherited from " in left or section in PAGE_SECTIONS
         elif skipping:
             continue
-        elif not left and section != "namespaces" and not _is_declaration(right, section):
+        elif not left and not _is_declaration(right, section):
             if last is not None:
                 last.brief = fold(right).removesuffix("More...").rstrip()
         else:
@@ -93,7 +97,7 @@ def _is_declaration(text: str, section: str) -> bool:
     return bool(
         re.fullmatch(pattern, shape)
         or re.match(r"operator [^.]*\(\)", text)
-        or (section == "var-members" and re.fullmatch(r"[\w.]*\w(?: = .*)?", shape))
+        or (section in ("var-members", "namespaces") and re.fullmatch(r"[\w.]*\w(?: = .*)?", shape))
     )
 
 
@@ -124,8 +128,8 @@ def _add_details(members: list[Member], lines: list[str]) -> None:
         elif blocks:
             blocks[-1][1].append(line)
     for name, block in blocks:
-        if member := _described(by_name.get(name, []), name, " ".join(block)):
-            member.detail = _detail(member, block)
+        if described := _described(by_name.get(name, []), name, " ".join(block)):
+            described.detail = _detail(described, block)
 
 
 def _described(overloads: list[Member], name: str, block: str) -> Member | None:

@@ -7,19 +7,26 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from listwatch.extract.document import text_of
 from listwatch.extract.doxygen.member import Detail, Member
 from listwatch.extract.doxygen.references import is_list_of_names, names_in, opening
-from listwatch.extract.doxygen.syntax import fold
+from listwatch.extract.doxygen.syntax import fold, split_scope
 
 
 def blocks_by_anchor(tree: LexborHTMLParser) -> dict[str, list[LexborNode]]:
     """Overloads that differ only in their template parameters share an anchor."""
     blocks: dict[str, list[LexborNode]] = {}
-    for block in tree.css("div.memitem"):
-        node = block.prev
-        while node is not None and node.tag not in ("a", "div", "table"):
-            node = node.prev
-        if node is not None and node.tag == "a":
-            blocks.setdefault(anchor_name(node), []).append(block)
+    anchor = ""
+    for node in tree.css("a[id], a[name], div.memitem"):
+        if node.tag == "a":
+            anchor = anchor_name(node)
+        elif anchor:
+            blocks.setdefault(anchor, []).append(node)
+            anchor = ""
     return blocks
+
+
+def is_unnamed(block: LexborNode) -> bool:
+    """Whether a block describes an unnamed struct or a field of one, for which Doxygen may write no row."""
+    declaration = text_of(block.css_first("td.memname"))
+    return any(mark in declaration for mark in ("{ ... }", "@", "__unnamed", "[struct]", "[union]"))
 
 
 def anchor_name(node: LexborNode | None) -> str:
@@ -31,7 +38,7 @@ def read_detail(block: LexborNode) -> Detail:
     # Before 1.8.1, labels were a list in square brackets.
     for code in block.css("table.memname code"):
         labels.update(text_of(code).strip("[]").split(", "))
-    detail = Detail(frozenset(labels), values=dict(_values(block)))
+    detail = Detail(frozenset(labels), text_of(block.css_first("td.memname")), values=dict(_values(block)))
     untold = []
     for paragraph in block.css(".memdoc > p"):
         marked = "reference" in (paragraph.attributes.get("class") or "")
@@ -41,9 +48,18 @@ def read_detail(block: LexborNode) -> Detail:
         elif marked:
             untold.append([text_of(link).removesuffix("()") for link in paragraph.css("a")])
     if untold:
-        # In another language only the order tells the lists apart, and one list alone could be either.
+        # In a language that we do not know, only the order tells the lists apart, and one alone could be either.
         detail.references, detail.referenced_by = untold if len(untold) == 2 else (None, None)
     return detail
+
+
+def lone_field(block: LexborNode, anchor: str) -> Member | None:
+    """A class's field that has a block and no row, as old releases print those of an unnamed union."""
+    left, _, name = text_of(block.css_first("table.memname")).partition(" [")[0].rpartition(" ")
+    scope, own = split_scope(name)
+    if not scope or not own.isidentifier() or not left or left.startswith(("typedef", "enum", "using")) or "(" in left:
+        return None
+    return Member(left, own, section="attribs", anchor=anchor, detail=read_detail(block))
 
 
 def inline_fields(block: LexborNode, owner: str) -> Iterator[Member]:
@@ -66,11 +82,15 @@ def _names(paragraph: LexborNode) -> list[str]:
     for node in paragraph.iter(include_text=True):
         if node.tag == "a":
             names.append(text_of(node).removesuffix("()"))
-            between += ","
+            between += " , "
         else:
             between += node.text() or ""
-    start = opening(fold(between).replace(",", " ,", 1))
-    return names + names_in(start[1] if start else "")
+    start = opening(fold(between))
+    unlinked = names_in(start[1] if start else "")
+    if not fold(between).startswith(("References ", "Referenced by ")):
+        # The word for "and" is not known, so only what is plainly a name counts.
+        unlinked = [name.rpartition(" ")[2] for name in unlinked if "::" in name and "<" not in name]
+    return names + unlinked
 
 
 def _values(block: LexborNode) -> Iterator[tuple[str, tuple[str, str]]]:

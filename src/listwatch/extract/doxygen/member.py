@@ -44,6 +44,8 @@ class Detail:
     """What a member's detail block adds to its row. Names are as printed; None is unknown."""
 
     labels: frozenset[str] = frozenset()
+    #: The start of the declaration, up to its parameters.
+    declared: str = ""
     references: list[str] | None = field(default_factory=list)
     referenced_by: list[str] | None = field(default_factory=list)
     #: An enum's described values: the brief and the anchor of each.
@@ -67,6 +69,8 @@ class Member:
     #: The row only points to the page that describes the symbol.
     elsewhere: bool = False
     detail: Detail | None = None
+    #: The anchor is on the page that has the row.
+    is_anchored: bool = True
 
     @property
     def type(self) -> str:
@@ -130,6 +134,8 @@ class Member:
         parts = [f"({parameter_types(parameters)})", *re.findall(r"\bconst\b|\bvolatile\b|&&?", qualifiers)]
         if self.template:
             parts.append(f"template<{_template_types(self.template)}>")
+            if compact(self.template) == "template<>" and "<" not in self.name:
+                parts.append(compact(self.left))
             # Templates may differ in nothing but the condition under which they apply.
             parts += [compact(text) for text in (self.left, tail) if re.search(r"enable_if|\brequires\b", text)]
         return " ".join(parts)

@@ -10,7 +10,14 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.document import text_of
-from listwatch.extract.doxygen.details import anchor_name, blocks_by_anchor, inline_fields, read_detail
+from listwatch.extract.doxygen.details import (
+    anchor_name,
+    blocks_by_anchor,
+    inline_fields,
+    is_unnamed,
+    lone_field,
+    read_detail,
+)
 from listwatch.extract.doxygen.member import COMPOUNDS, PAGE_SECTIONS, Detail, Member, section_of
 from listwatch.extract.doxygen.syntax import compact, fold
 
@@ -20,15 +27,18 @@ _MEMBER_ANCHOR = re.compile(r"g?a?[0-9a-f]{32}")
 _MAX_NESTING = 32
 
 
-def read_members(tree: LexborHTMLParser) -> list[Member]:
+def read_members(tree: LexborHTMLParser, stem: str) -> list[Member]:
     """Every member that the page lists, inherited ones aside. Raises NotRecognised if any cannot be read."""
-    tables = _Tables(tree)
+    tables = _Tables(tree, stem)
     for row in tree.css("tr"):
         tables.read(row)
-    unread = [name for name in tables.anchors - tables.accounted if _MEMBER_ANCHOR.fullmatch(name)]
-    if unread:
-        raise NotRecognised(f"the page describes a member (#{min(unread)}) that no readable summary row lists")
-    return tables.members
+    members = list(tables.members)
+    for anchor in sorted(filter(_MEMBER_ANCHOR.fullmatch, tables.anchors - tables.accounted)):
+        field = lone_field(tables.blocks[anchor][0], anchor) if tables.members and anchor in tables.blocks else None
+        if field is None:
+            raise NotRecognised(f"the page describes a member (#{anchor}) that no readable summary row lists")
+        members.append(field)
+    return members
 
 
 def brief_of(node: LexborNode) -> str:
@@ -41,11 +51,12 @@ def brief_of(node: LexborNode) -> str:
 class _Tables:
     """Reads rows in order; a row's meaning depends on the headings and template lines above it."""
 
-    def __init__(self, tree: LexborHTMLParser) -> None:
+    def __init__(self, tree: LexborHTMLParser, stem: str) -> None:
+        self._stem = stem
         self.members: list[Member] = []
         self.anchors = {anchor_name(node) for node in tree.css("a[id], a[name]")}
-        self.accounted: set[str] = set()
-        self._blocks = blocks_by_anchor(tree)
+        self.blocks = blocks_by_anchor(tree)
+        self.accounted = {anchor for anchor, blocks in self.blocks.items() if is_unnamed(blocks[0])}
         self._in_rows = {anchor_name(node) for node in tree.css("td a[id], td a[name]")}
         #: The classes that are described within this page, by their block.
         self._inline: dict[int, str] = {}
@@ -92,7 +103,7 @@ class _Tables:
         before, link, rest = _cut_at_name(right, last=False) if right is not None else _cut_at_name(left, last=True)
         if right is None:
             type_, before = before, ""
-        if type_.startswith("enum") and ("{" in before or before.startswith(":")):
+        if type_.startswith("enum") and text_of(right).startswith(("{", ":")):
             link, rest = None, text_of(right)
         elif before in ("-", "+"):
             type_ = f"{before} {type_}"
@@ -117,17 +128,18 @@ class _Tables:
 
     def _locate(self, member: Member, link: LexborNode | None, row: LexborNode) -> None:
         """Finds the member's anchor and its detail block, or that another page has them."""
-        href = (link.attributes.get("href") or "") if link is not None else ""
+        href = _href(link)
         target, _, fragment = href.partition("#")
         self.accounted.add(member.anchor)
-        if not member.name and not member.anchor:
-            # An unnamed enum of an old release shows its anchor only as the start of its values' anchors.
-            value = row.css_first("a.el[href*='#']")
-            member.anchor = (value.attributes.get("href") or "").partition("#")[2][:-33] if value else ""
-            member.anchor = member.anchor.removeprefix("g")
+        if not member.name:
+            # An unnamed enum has no link, but the anchors of its values start with its own.
+            href = _href(row.css_first("a.el[href*='#']"))
+            target, _, value = href.partition("#")
+            fragment = member.anchor or re.sub(r"^g(?=g)|a?[0-9a-f]{32}$", "", value)
         member.anchor = fragment or member.anchor or anchor_name(row.css_first("a[id], a[name]"))
         self.accounted.add(member.anchor)
-        if blocks := self._blocks.get(member.anchor):
+        member.is_anchored = not member.anchor or member.anchor in self.anchors
+        if blocks := self.blocks.get(member.anchor):
             block = _own_block(blocks, member)
             member.detail = read_detail(block)
             if member.left in COMPOUNDS and member.type in COMPOUNDS:
@@ -138,13 +150,12 @@ class _Tables:
         elif member.anchor in self.anchors:
             if member.anchor not in self._in_rows:
                 raise NotRecognised(f"the detail block of {member.name[:80]} cannot be read")
-        elif fragment and f"_{fragment}." in target and not fragment.startswith("g"):
+        elif target.rpartition("/")[2].startswith(f"{self._stem}_{fragment}."):
             # SEPARATE_MEMBER_PAGES: the row is all that is read.
             member.detail = Detail(references=None, referenced_by=None)
         else:
-            member.elsewhere = bool(href) or (
-                member.anchor[:1] == "g" and bool(_MEMBER_ANCHOR.fullmatch(member.anchor))
-            )
+            # The anchors of a group's members start with g, and some releases do not link such rows.
+            member.elsewhere = bool(href or re.fullmatch(r"ga[0-9a-f]{32}", member.anchor))
 
     def _keep(self, member: Member, row: LexborNode) -> None:
         if "inherited" in member.labels:
@@ -156,6 +167,10 @@ class _Tables:
             node = node.parent if node is not None else None
         self.members.append(member)
         self._last = member
+
+
+def _href(link: LexborNode | None) -> str:
+    return (link.attributes.get("href") or "") if link is not None else ""
 
 
 def _cut_at_name(cell: LexborNode, *, last: bool) -> tuple[str, LexborNode | None, str]:

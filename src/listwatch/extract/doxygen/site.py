@@ -15,7 +15,7 @@ SCRIPT = "script"
 
 #: The two levels of directories that CREATE_SUBDIRS makes.
 _SUBDIRS = r"d[0-9a-f]/d[0-9a-f]{2}/"
-_PAGE = re.compile(rf"(?:{_SUBDIRS})?([^/?]+)\.(html?|xhtml|shtml|php)")
+_PAGE = re.compile(rf"(?:{_SUBDIRS})?([^/?]{{1,765}})\.(html?|xhtml|shtml|php)")
 _INDEXES = ("annotated", "namespaces", "files", "modules", "topics", "concepts")
 _GENERATED = re.compile(
     rf"(?:{'|'.join(_INDEXES)}|index|main|tree|classes|hierarchy|pages|doxygen_crawl|usergroup\d+|a\d{{5,}})$"

@@ -1,9 +1,10 @@
 """What a page is about, from its title and the name of its file."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from listwatch.extract.doxygen.syntax import outline, without_parameters
+from listwatch.extract.doxygen.syntax import outline, split_scope, without_parameters
 
 TITLE = re.compile(
     r"(?P<name>\S.*?) (?P<type>Class|Struct|Union|Interface|Protocol|Category|Exception|Enum|Namespace|Concept|Module"
@@ -14,7 +15,7 @@ COMPOUND_FILE = re.compile(r"class|struct|union|interface|protocol|category|exce
 
 _ESCAPE = re.compile(r"_(0.|.)")
 _ESCAPED = {"_": "_", "1": ":", "2": "/", "3": "<", "8": ".", "01": " "}
-_FILE_NAME = re.compile(r"(?<![\w.+-])[\w.+-]*\.\w+\+*")
+_FILE_NAME = re.compile(r"(?<![\w.+-])[\w.+-]*\.\w+\+*", re.ASCII)
 _UNNAMED = re.compile(r"\[(?:struct|union|class)\]\.")
 _SOURCE_FILE = re.compile(r"\.(?:c|cc|cp|cpp|cxx|c\+\+|cu|m|mm)$", re.IGNORECASE)
 
@@ -40,12 +41,12 @@ class Subject:
         return self.type == "file" and bool(_SOURCE_FILE.search(self.name))
 
 
-def subject_of(title: str, stem: str, *, lists_members: bool = False) -> Subject:
+def subject_of(title: str, stem: str) -> Subject:
     """`stem` is the page's file name without its extension, or empty when that is unknown."""
     if stem.startswith("group__"):
         return Subject()
     spelled = "" if SHORT_NAME.fullmatch(stem) else _unescape(stem)
-    type_, name = _in_english(title) or _in_any_language(title, spelled, lists_members)
+    type_, name = _in_english(title) or _in_any_language(title, spelled)
     if type_ == "file":
         base = name.rpartition("/")[2]
         # The title may hold the directory of the build, which differs from one release to the next.
@@ -56,6 +57,14 @@ def subject_of(title: str, stem: str, *, lists_members: bool = False) -> Subject
     if _UNNAMED.search(plain):
         return Subject(type_, re.sub(r"(?:::)?__unnamed\d+__", "", _UNNAMED.sub("", plain)), unnamed=True)
     return Subject(type_, plain, name)
+
+
+def is_dotted(subject: Subject, declarations: Iterable[str]) -> bool:
+    """Whether names on the subject's page are joined by dots, as in Python, Java and C#."""
+    prefix = f" {subject.name}."
+    return split_scope(subject.name)[0].endswith(".") or any(
+        prefix in " " + declaration.partition("=")[0] for declaration in declarations
+    )
 
 
 def _unescape(stem: str) -> str:
@@ -70,17 +79,15 @@ def _in_english(title: str) -> tuple[str, str] | None:
     return None
 
 
-def _in_any_language(title: str, spelled: str, lists_members: bool) -> tuple[str, str]:
+def _in_any_language(title: str, spelled: str) -> tuple[str, str]:
     """A translated title has the name somewhere among its words; the file's name says which word it is."""
     for match in _FILE_NAME.finditer(title):
         if spelled.rpartition("/")[2] == match[0]:
             return "file", match[0]
-    words = [title[match.start() : match.end()] for match in re.finditer(r"(?:[\w:.]|<_*>)+", outline(title))]
+    words = [title[match.start() : match.end()] for match in re.finditer(r"(?a)(?:[\w:.]|<_*>)+", outline(title))]
     if prefix := COMPOUND_FILE.match(spelled):
         wanted = spelled[prefix.end() :].partition("<")[0].lower()
         for word in words:
             if without_parameters(word, certain=True).replace(".", "::").lower() == wanted:
                 return prefix[0].rstrip("_"), word
-    if not spelled and lists_members and words:
-        return "class", next((word for word in words if "::" in word), words[0])
     return "group", ""

@@ -58,6 +58,12 @@ class _Symbols:
 
     def of(self, member: Member) -> Iterator[Entry]:
         name, type_ = self._qualified(member.name), member.type
+        if type_ == "enum" and self.subject.type == "file" and not member.elsewhere and not split_scope(name)[0]:
+            # An undocumented enum has no scope in a file's row, even where it is in a namespace.
+            if member.detail is None and not member.is_anchored:
+                return
+            declared = member.detail.declared.split() if member.detail and name else []
+            name = next((word for word in declared if word.endswith(f"::{name}")), name)
         if type_ in COMPOUNDS:
             if "[" not in name:
                 name = without_parameters(name)
@@ -94,15 +100,16 @@ class _Symbols:
         if borrowed and self.subject.is_source_file:
             entry.attrs = {"type": entry.attrs["type"]}
         elif member.elsewhere:
-            entry.attrs = {key: entry.attrs[key] for key in ("type", "signature", "brief") if entry.attrs[key]}
+            entry.attrs = {key: entry.attrs[key] for key in ("type", "signature", "brief") if entry.attrs.get(key)}
         entry.summary = borrowed or member.elsewhere or self.subject.is_source_file
         return entry
 
     def _values(self, member: Member, name: str, place: str) -> Iterator[Entry]:
         scope = name + self.page.separator if member.name and member.is_scoped_enum else split_scope(name)[0]
-        described = member.detail.values if member.detail else {}
+        detail = member.detail or Detail()
+        undescribed = None if detail.references is None else "", member.anchor
         for value, initialiser in member.values().items():
-            brief, anchor = described.get(value, ("", member.anchor))
+            brief, anchor = detail.values.get(value, undescribed)
             attrs = _attrs("enumvalue", f"{scope}{value} {initialiser}".rstrip(), brief)
             yield self._entry(scope + value, place, attrs, anchor)
 
@@ -133,7 +140,7 @@ class _Symbols:
         return Entry("symbol", key, name, url=url or None, attrs=known)
 
 
-def _attrs(type_: str, signature: str, brief: str) -> dict[str, Any]:
+def _attrs(type_: str, signature: str, brief: str | None) -> dict[str, Any]:
     return {"type": type_, "signature": signature, "brief": brief, "referenced_by": [], "references": []}
 
 
