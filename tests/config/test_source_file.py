@@ -108,6 +108,7 @@ def test_every_fault_is_reported_at_once_with_its_line(problems):
         (MINIMAL.replace("directory", "crashing"), "KeyError: 'oops'"),
         (MINIMAL.replace("pub", "${TOKEN}"), "is not expanded here"),
         (MINIMAL + "every = “6h”", "a.toml:3: is not valid TOML (Invalid value); the line has typographic"),
+        (f"```toml\n{MINIMAL}```", "remove the ``` lines"),
         (MINIMAL + "every = 6h", "text needs quotes"),
         (MINIMAL + 'ca_file = "C:\\Users"', "'single quotes'"),
         (MINIMAL + "a = " + "[" * 5000, "too deeply nested"),

@@ -21,6 +21,7 @@ _HINTS = {
     "Invalid value": 'text needs quotes, as in every = "6h", and true and false are in lower case',
     "Expected newline": 'text needs quotes, as in every = "6h"',
     "Expected '='": 'write each line as key = "value"',
+    "Invalid statement": 'write each line as key = "value", and start a comment with #',
     "Unescaped": "put text that has a backslash in 'single quotes'",
     "Invalid hex": "put text that has a backslash in 'single quotes'",
     "Cannot overwrite": "the key is given twice",
@@ -105,6 +106,8 @@ def _syntax_problem(file: Path, text: str, error: Exception) -> str:
     reason = _POSITION.sub("", str(error))
     if _SMART_QUOTES.search(lines[number - 1]):
         hint = 'the line has typographic (smart) quotes: replace them with plain ones (")'
+    elif lines[number - 1].lstrip().startswith("```"):
+        hint = "remove the ``` lines, which belong to Markdown"
     else:
         hint = next((hint for start, hint in _HINTS.items() if reason.startswith(start)), "")
     return f"{file}:{number}: is not valid TOML ({reason})" + (f"; {hint}" if hint else "")

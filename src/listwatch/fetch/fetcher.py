@@ -1,6 +1,6 @@
 """Fetching a link: the origin policy, robots.txt, retries and redirects."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Self, TypeVar
@@ -156,10 +156,23 @@ class Fetcher:
                 return _redirect(request, response)
             return read(request, response)
 
+        # Setting tenacity up costs about as much as a request, so it is called in only after a failure.
+        try:
+            return await attempt()
+        except Transient as error:
+            return await self._retry(attempt, error)
+
+    async def _retry(self, attempt: Callable[[], Awaitable[_Result]], first_failure: Transient) -> _Result:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Transient), stop=self._is_spent, wait=BACK_OFF, reraise=True
         )
-        return await retrying(attempt)
+
+        async def again() -> _Result:
+            if retrying.statistics["attempt_number"] == 1:
+                raise first_failure
+            return await attempt()
+
+        return await retrying(again)
 
     def _is_spent(self, state: RetryCallState) -> bool:
         # A kept-alive connection that went stale is no fault of the page, even with retries = 0.
