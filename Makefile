@@ -2,16 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test lint
+.PHONY: demo test lint faults kills fuzz soak bench
 
-$(VENV)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable .
-	touch $@
-
-$(VENV)/.installed-%: $(VENV)/.installed
-	$(BIN)/pip install --quiet --editable '.[$*]'
-	touch $@
+demo: $(VENV)/.installed
+	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n auto
@@ -21,3 +15,29 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The long runs.
+
+faults: $(VENV)/.installed-test
+	LISTWATCH_FAULT_SEEDS=200 $(BIN)/pytest -q -n auto tests/crawl/test_faults.py
+
+kills: $(VENV)/.installed-test
+	LISTWATCH_KILLS=200 $(BIN)/pytest -q -n auto tests/crawl/test_interruptions.py
+
+fuzz: $(VENV)/.installed-test
+	LISTWATCH_FUZZ_FACTOR=50 $(BIN)/pytest -q -n auto tests/extract
+
+soak: $(VENV)/.installed-test
+	$(BIN)/python -m benchmarks.soak
+
+bench: $(VENV)/.installed-test
+	$(BIN)/python -m benchmarks.run $(ARGS)
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

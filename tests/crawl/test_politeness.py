@@ -43,7 +43,7 @@ def test_retry_after_stops_both(cli, status):
     refused = []
 
     def answer(request):
-        if request.path == "/one/" and not refused:
+        if request.path != "/robots.txt" and not refused:
             refused.append(request)
             return Reply(status=status, headers={"Retry-After": "1"})
         return autoindex(TREE)(request)
@@ -51,5 +51,5 @@ def test_retry_after_stops_both(cli, status):
     with Server(answer) as site:
         crawl_both(cli, site, rate=5)
     later = site.requests[site.requests.index(refused[0]) + 1 :]
-    assert any(request.path.startswith("/two/") for request in later)
+    assert {request.path[:5] for request in later} >= {"/one/", "/two/"}
     assert later[0].at - refused[0].at >= 1

@@ -7,7 +7,7 @@ from typing import Any
 from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.reading import Reader
-from listwatch.errors import Barred, PageError
+from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.detection import keys_for_page
 from listwatch.extract.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
@@ -32,7 +32,7 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
     """The source-file keys for the page at `url`, fetched under the settings of `limits`. Raises PageError."""
     try:
         async with Fetcher(limits, [url], budget) as fetcher:
-            page = await fetcher.fetch(Link(url))
+            page = await _fetch_start(fetcher, url)
         if page is None:
             raise PageError("the server answered 304 Not Modified to a plain request")
         check_nesting(page, limits.max_nesting)
@@ -45,6 +45,16 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
         ) from error
     except PageError as error:
         raise PageError(f"{url}: {error}") from error
+
+
+async def _fetch_start(fetcher: Fetcher, url: str) -> Page | None:
+    try:
+        return await fetcher.fetch(Link(url))
+    except FetchError as error:
+        if error.status != 404 or url.endswith("/") or "?" in url:
+            raise
+    # Not every server redirects a directory's address to the one with its last slash.
+    return await fetcher.fetch(Link(url + "/"))
 
 
 async def sample(source: Source, budget: HostBudget, pages: int, saved: Page | None = None) -> AsyncIterator[Sample]:
