@@ -28,9 +28,13 @@ def page_text(page: Page) -> str:
 
 
 def parse_html(page: Page) -> LexborHTMLParser:
-    """The page's tree. Binary data and JSON give a tree of mere text, since `check_nesting` lets their tags pass."""
+    return parse_markup(markup_of(page))
+
+
+def markup_of(page: Page) -> str:
+    """The text to parse as HTML. Binary data and JSON become mere text, since `check_nesting` lets their tags pass."""
     text = page_text(page)
-    return parse_markup(text.replace("<", "&lt;") if is_binary(page) or is_json(page) else text)
+    return text.replace("<", "&lt;") if is_binary(page) or is_json(page) else text
 
 
 def parse_markup(text: str) -> LexborHTMLParser:

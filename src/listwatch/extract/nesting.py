@@ -52,11 +52,13 @@ def _check_html(text: str, limit: int) -> None:
     elements, position, merged = OpenElements(), 0, 0
     tag_pattern, skip = _tag(limit), _closed_elements()
     while True:
-        # Skipping is safe only well within the limit, and while tags cause few copies of unclosed formatting.
-        if elements.depth + 4 < limit and elements.reopened < 8 and (closed := skip.match(text, position)):
+        # Skipping is safe only well within the limit, and while there is no unclosed formatting to copy.
+        if elements.depth + 4 < limit and not elements.reopened and (closed := skip.match(text, position)):
             position = closed.end()
         if not (tag := tag_pattern.search(text, position)):
             return
+        if elements.reopened and tag.start() > position:
+            elements.text(blank=text[position : tag.start()].isspace())
         position = tag.end()
         closing, name, attributes, end = tag.groups()
         if name is None:

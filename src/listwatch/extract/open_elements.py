@@ -22,11 +22,13 @@ _BLOCKS = _HEADINGS | _names(
 _TABLE_PARTS = {"caption": 1, "colgroup": 1, "tbody": 1, "tfoot": 1, "thead": 1, "tr": 2, "td": 3, "th": 3}
 #: Unclosed formatting inside these ends with them.
 _CELLS = _names("applet caption marquee object td template th")
+#: The elements of SVG and MathML whose content is HTML again.
+_HOLD_HTML = _names("foreignobject desc mi mo mn ms mtext")
 #: An end tag does not reach past these.
-_SCOPES = _CELLS | _names("table select foreignobject desc mi mo mn ms mtext")
+_SCOPES = _CELLS | _HOLD_HTML | _names("table select")
 _SPECIAL = _BLOCKS | _SCOPES | set(_TABLE_PARTS) | _names("button noscript")
-#: These are HTML even inside SVG, so "/>" does not close them.
-_ALWAYS_HTML = _BLOCKS | _FORMATTING - {"a"} | _names("span sub sup var ruby table")
+#: These end any SVG or MathML that they are in.
+_ALWAYS_HTML = _BLOCKS | _FORMATTING - {"a"} | _names("br embed img meta ruby span sub sup table var")
 #: Start tags that close the innermost element if it is one of these.
 _CLOSES = {
     **dict.fromkeys(_HEADINGS, _HEADINGS),
@@ -47,7 +49,7 @@ class OpenElements:
         self.reopened = 0
         #: How many such repeats there have been.
         self.copies = 0
-        # Names and attributes. An element that was closed out of order leaves an empty name.
+        # Names and attributes. A name inside SVG or MathML starts with a colon; one closed out of order is empty.
         self._stack: list[tuple[str, str]] = []
         self._places: defaultdict[str, list[int]] = defaultdict(list)
         # For the page and each open cell: the attributes of the reopened elements, by name.
@@ -58,23 +60,38 @@ class OpenElements:
         return max(self._last("svg"), self._last("math")) > self._last("#special")
 
     def start(self, name: str, attributes: str, *, self_closing: bool) -> None:
-        if name in _TABLE_PARTS:
-            if not self._make_room_in_table(_TABLE_PARTS[name]):
-                return
-        elif self_closing and (name in ("svg", "math") or (name not in _ALWAYS_HTML and self.in_foreign_content)):
-            return
+        while name in _ALWAYS_HTML and self.in_foreign_content:
+            self._pop_to(max(self._last("svg"), self._last("math")))
+        if self.in_foreign_content:
+            if not self_closing:
+                self._push(name if name in _HOLD_HTML else f":{name}", "")
+        elif name in _TABLE_PARTS:
+            if self._make_room_in_table(_TABLE_PARTS[name]):
+                self._push(name, "")
+        elif name == "select" and self._last(name) == self._last("#scope") >= 0:
+            self.end(name)
         else:
             self._close_implied(name)
-        if name not in _FLAT:
-            for key in _KEYS.get(name) or (name,):
-                self._places[key].append(len(self._stack))
-            self._stack.append((name, attributes))
-            self.depth += 1
-            if name in _CELLS:
-                self._unclosed.append({})
+            if name not in _BLOCKS and name not in ("table", "form"):
+                self.text()
+            if name not in _FLAT and not (self_closing and name in ("svg", "math")):
+                self._push(name, attributes)
+
+    def text(self, *, blank: bool = False) -> None:
+        """Text and inline elements go inside the formatting that was left open, which is opened again for them."""
+        between_cells = blank and self._stack and self._stack[-1][0] in ("table", "tbody", "thead", "tfoot", "tr")
+        if self._unclosed[-1] and not between_cells:
+            unclosed, self._unclosed[-1] = self._unclosed[-1], {}
+            for name, alike in unclosed.items():
+                self.reopened -= len(alike)
+                self.depth -= len(alike)
+                for attributes in alike:
+                    self._push(name, attributes)
 
     def end(self, name: str) -> None:
-        if name in _FORMATTING:
+        if self._last(f":{name}") > self._last("#special"):
+            self._pop_to(self._last(f":{name}"))
+        elif name in _FORMATTING:
             self._end_formatting(name)
         elif name in _TABLE_PARTS or name == "table":
             self._close(name, self._last("table"))
@@ -84,14 +101,22 @@ class OpenElements:
         else:
             self._close(name, self._last("#special"))
 
+    def _push(self, name: str, attributes: str) -> None:
+        for key in _KEYS.get(name) or (name,):
+            self._places[key].append(len(self._stack))
+        self._stack.append((name, attributes))
+        self.depth += 1
+        if name in _CELLS:
+            self._unclosed.append({})
+
     def _close_implied(self, name: str) -> None:
         if name in ("li", "dd", "dt"):
             for sibling in ("li",) if name == "li" else ("dd", "dt"):
                 self._close(sibling, self._last("#item"))
-        elif name in ("a", "nobr", "button", "select"):
+        elif name in ("a", "nobr", "button"):
             self.end(name)
-        elif name == "table":
-            self._close(name, self._last("#scope"))
+        elif name == "table" and self._last(name) > max(map(self._last, ("td", "th", "caption"))):
+            self._pop_to(self._last(name))
         if name in _BLOCKS:
             self._close("p", max(self._last("#scope"), self._last("button")))
         while name in _CLOSES and self._stack and self._stack[-1][0] in _CLOSES[name]:
@@ -111,13 +136,12 @@ class OpenElements:
 
     def _end_formatting(self, name: str) -> None:
         place = self._last(name)
-        if unclosed := self._unclosed[-1].get(name):
-            if place != len(self._stack) - 1 or place < 0:
-                unclosed.pop()
-                self.reopened -= 1
-                self.depth -= 1
-                return
-        if place > self._last("#scope"):
+        unclosed = self._unclosed[-1].get(name)
+        if unclosed and not 0 <= place == len(self._stack) - 1:
+            unclosed.pop()
+            self.reopened -= 1
+            self.depth -= 1
+        elif place > self._last("#scope"):
             self._places[name].pop()
             self._stack[place] = ("", "")
             self.depth -= 1

@@ -57,7 +57,6 @@ _ExtractorClass = type[Extractor]
 
 @cache
 def _plug_ins() -> dict[str, list["EntryPoint"]]:
-    # Reading every installed package's metadata is slow, so sources of built-in types never come here.
     from importlib.metadata import entry_points
 
     found: dict[str, list[EntryPoint]] = {}

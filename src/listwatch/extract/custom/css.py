@@ -11,7 +11,8 @@ _ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]+)$")
 #: Escapes and strings, inside which brackets and combinators mean nothing.
 _LITERAL = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _SIMPLE = re.compile(r"[\s>+~]*(?:[.#:]?[^\s>+~.#:\[]+|\[_*\])")
-_NTH_CHILD = re.compile(r":nth-child\(\s*(-?n\s*\+\s*)?([1-9]|[12][0-9])\s*\)")
+_COMPOUND = re.compile(r"[^\s>+~,]+")
+_NTH_CHILD = re.compile(r":nth-child\(\s*(n\s*\+\s*)?([1-9]|[12][0-9])\s*\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,8 @@ def parse_selector(text: str, rows: str | None = None) -> Selector:
         return Selector("", "", name)
     whole = css
     if rows is not None and css.removeprefix(":scope").lstrip().startswith(">"):
-        whole = f":is({rows}) {css.removeprefix(':scope')}"
+        parts = [part.removeprefix(":scope") for part in _alternatives(css)]
+        whole = ", ".join(f"{row} {part}" for row in _alternatives(rows) for part in parts)
     try:
         _outline(whole)
         LexborHTMLParser("").css(whole)
@@ -75,19 +77,25 @@ def _outline(css: str) -> str:
     return "".join(outline)
 
 
+def _alternatives(css: str) -> list[str]:
+    return [css[part.start() : part.end()].strip() for part in re.finditer("[^,]+", _outline(css))]
+
+
 def _in_linear_time(css: str) -> str:
-    """Respell :nth-child() with "+". The engine counts all earlier siblings, which takes minutes on a long table."""
+    """Respell :nth-child() with "+". The engine counts all earlier siblings, which takes minutes on a long table.
+
+    :is() would be neater, but the engine misses matches when one stands before a descendant combinator.
+    """
     outline = _outline(css)
-
-    def respell(match: re.Match[str]) -> str:
-        steps, number = match[1], int(match[2])
-        if outline[match.start()] != ":":
-            return match[0]
-        if not steps:
-            return f":is(:first-child{' + *' * (number - 1)})"
-        return f":not(*{' + *' * number})" if steps[0] == "-" else f":is(*{' + *' * (number - 1)})"
-
-    return _NTH_CHILD.sub(respell, css)
+    for compound in reversed(list(_COMPOUND.finditer(outline))):
+        start, end = compound.span()
+        nth = next((it for it in _NTH_CHILD.finditer(css, start, end) if outline[it.start()] == ":"), None)
+        if nth and not outline[:start].rstrip().endswith(("+", "~")) and (number := int(nth[2])) > 1:
+            before = ("* + " if nth[1] else ":first-child + ") + "* + " * (number - 2)
+            css = f"{css[:start]}{before}{css[start : nth.start()] + css[nth.end() : end] or '*'}{css[end:]}"
+        elif nth and int(nth[2]) == 1 and not nth[1]:
+            css = f"{css[: nth.start()]}:first-child{css[nth.end() :]}"
+    return css
 
 
 def _hint(text: str) -> str:

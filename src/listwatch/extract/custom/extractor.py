@@ -38,9 +38,11 @@ class CustomExtractor(Extractor):
             if onward or page.link.role == LATER_PAGE:
                 found.signature = signature_of([*(entry.key for entry in entries), *(link.url for link in links)])
         elif view.marked_empty or (page.link.role == LATER_PAGE and not options.empty and view.is_bare_list()):
-            # An empty page ends the guessing, but a link that the site itself gives may still lead to rows.
+            # An empty page ends the guessing. A link that the site gives may still lead to rows, but some sites
+            # give one for ever, so a second empty page ends the list too.
             if not (onward and options.next):
                 return found
+            onward.if_missing = "end"
             found.signature = signature_of([])
         elif onward and options.next:
             # The pages beyond can still be read; the problem keeps this one's rows from being removed.

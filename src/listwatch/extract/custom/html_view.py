@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from listwatch.errors import NotRecognised
 from listwatch.extract.custom.css import Selector, explain_miss, parse_selector
 from listwatch.extract.custom.options import CustomOptions
-from listwatch.extract.document import base_url, describe, page_text, parse_html, parse_markup
+from listwatch.extract.document import base_url, describe, markup_of, parse_html, parse_markup
 from listwatch.model.page import Page
 
 _CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
@@ -135,7 +135,7 @@ def _text(node: LexborNode) -> str:
 def _visible_text(top: LexborNode) -> str:
     """The text as a browser shows it: words are kept apart at line breaks and blocks, and only there."""
     pieces: list[str] = []
-    waiting: list[LexborNode | None] = list(top.iter(True))[::-1]
+    waiting: list[LexborNode | None] = [*reversed(list(top.iter(True)))]
     while waiting:
         node = waiting.pop()
         if node is None:
@@ -178,13 +178,15 @@ def _lies_in(node: LexborNode | None, row: LexborNode) -> bool:
 def _cut_short(page: Page) -> bool:
     if page.body[-32:].rstrip().endswith(b"</html>"):
         return False
-    text = page_text(page)
-    if _CLOSED.search(text) or not page.body.count(b"<"):
+    text = markup_of(page)
+    if _CLOSED.search(text) or "<" not in text:
         return False
+    if text.rfind("<") > text.rfind(">"):
+        return True
     if re.search("</head>", text, re.IGNORECASE):
         # Closing tags for head, body and html are optional, but a page that writes the first writes the others.
         return True
-    # A comment put at the end lands in whatever is still open, or is swallowed by an unfinished tag.
+    # A comment put at the end lands in whatever is still open.
     node = parse_markup(f"{text}<body><!--{_SENTINEL}-->").root
     while node is not None and node.tag in _LEFT_OPEN:
         node = node.last_child
