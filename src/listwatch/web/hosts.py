@@ -1,0 +1,10 @@
+"""The names under which the server answers."""
+
+from ipaddress import ip_address
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,84 @@
+"""Listening for HTTP: the web tier's way in, for `serve` and the daemon."""
+
+import errno
+import os
+import re
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+
+from listwatch.config.loading import Config
+from listwatch.errors import ConfigError, ListwatchError, UsageError
+from listwatch.store.database import Database
+from listwatch.web.app import make_app
+from listwatch.web.control import Control
+from listwatch.web.hosts import is_loopback
+
+__all__ = ["Control", "parse_listen", "serving"]
+
+_LISTEN = re.compile(r"(?:(?:\[(?P<v6>[0-9a-f:.]+(?:%[\w.-]+)?)\]|(?P<host>[a-z0-9_.-]*)):)?(?P<port>[0-9]{1,5})")
+#: Seconds for requests in flight to finish. aiohttp then cancels them and waits as long again.
+_GRACE = 0.5
+#: Room for the longest query, percent-encoded, and for the cookies that other programs set on the same host.
+_LINE = 65536
+
+
+def parse_listen(text: str) -> tuple[str, int]:
+    """The host and port in "HOST:PORT" or "[::1]:PORT". A port alone is on loopback."""
+    found = _LISTEN.fullmatch(text.strip().lower().removeprefix("http://").removesuffix("/"))
+    if not found or int(found["port"]) > 65535:
+        raise UsageError(f"cannot listen on {text!r}: write HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080")
+    return found["v6"] or found["host"] or "127.0.0.1", int(found["port"])
+
+
+@asynccontextmanager
+async def serving(
+    database: Database, listen: tuple[str, int], *, config: Callable[[], Config], control: Control | None = None
+) -> AsyncIterator[str]:
+    """Serve the index, and yield the base URL, which ends without a slash. `config` gives the one now in force."""
+    host, port = listen
+    settings = config().settings.web
+    if settings.problem:
+        raise ConfigError(settings.problem)
+    if not settings.token and not is_loopback(host):
+        raise UsageError(
+            f"listening on {host} would show the index to other machines: set `token` or `token_file` "
+            f"under [web] in listwatch.toml, or listen on 127.0.0.1:{port}"
+        )
+    runner = web.AppRunner(
+        make_app(database, config, control, host),
+        access_log=None,
+        handler_cancellation=True,
+        shutdown_timeout=_GRACE,
+        max_line_size=_LINE,
+        max_field_size=_LINE,
+    )
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except (OSError, UnicodeError) as error:
+            raise ListwatchError(f"cannot listen on {_authority(host, port)}: {_reason(error)}") from None
+        address, port = runner.addresses[0][:2]
+        # A browser cannot open "every address", so name one of them.
+        yield "http://" + _authority({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
+    finally:
+        await runner.cleanup()
+
+
+def _authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _reason(error: OSError | UnicodeError) -> str:
+    if isinstance(error, socket.gaierror | UnicodeError):
+        return "no host has that name; give --listen an address of this machine"
+    if error.errno == errno.EADDRINUSE:
+        return "the port is in use; stop the program that has it, or give --listen another port"
+    if error.errno == errno.EACCES:
+        return "permission denied; give --listen a port of 1024 or above"
+    if error.errno in (errno.EADDRNOTAVAIL, None):
+        return "this machine has no such address; give --listen one of its own"
+    return os.strerror(error.errno)
