@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,7 +24,7 @@ def sdist(version):
     ],
 )
 def test_versions_sort_in_their_ecosystems_order(purl_type, ordered):
-    assert sorted(ordered[::-1], key=lambda version: version_key(purl_type, version)) == ordered
+    assert all(version_key(purl_type, a) < version_key(purl_type, b) for a, b in pairwise(ordered))
 
 
 @given(st.sampled_from(["pypi", "npm"]), st.text(), st.text("0123456789.arc-+"))

@@ -10,13 +10,14 @@ import click
 from listwatch.cli.output import note, write_records
 from listwatch.cli.tables import Column
 from listwatch.model.purl import parse_purl
-from listwatch.model.text import counted
+from listwatch.model.text import counted, printable
 from listwatch.provenance.findings import SUSPECT, VERDICTS, Finding, Identification
 
 #: So few files are all listed, whatever their verdicts.
 _FEW = 20
 #: More files than this with one explanation become one row.
 _FOLD_ABOVE = 8
+_LONG_FOLDER = 30
 _TIES_SHOWN = 6
 _HINTS_SHOWN = 20
 _COLOURS = {"unknown": "red", "modified": "red", "missing": "yellow", "match": "green", "match-line-endings": "green"}
@@ -27,14 +28,17 @@ _Row = Mapping[str, Any]
 def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
     findings = result.findings
     several_hosts = len({finding.host for finding in findings}) > 1
+    rows = [it.to_json() for it in findings] if unfolded or len(findings) <= _FEW else list(_folded(findings))
+    folder = _common_folder([row["path"] for row in rows])
+    if folder := folder if len(folder) > _LONG_FOLDER else "":
+        click.echo(printable(f"In {folder}"))
     file_columns = [
         Column("verdict", shrink="never", colour=lambda row: _COLOURS.get(row["verdict"])),
         Column("host", lambda row: row["host"] if several_hosts else None),
-        Column("path", lambda row: row["path"] or row["sha256"] or row["sha1"]),
+        Column("path", lambda row: (row["path"] or row["sha256"] or row["sha1"]).removeprefix(folder)),
         Column("package", shrink="never"),
         Column("note", shrink="wrap", colour="dim"),
     ]
-    rows = (it.to_json() for it in findings) if unfolded or len(findings) <= _FEW else _folded(findings)
     if write_records(rows, "table", (), file_columns, limit=limit) and result.releases:
         click.echo()
     release_columns = [
@@ -63,10 +67,14 @@ def _folded(findings: Sequence[Finding]) -> Iterator[_Row]:
         if len(group) <= _FOLD_ABOVE:
             yield from (finding.to_json() for finding in group)
         else:
-            folder = posixpath.commonprefix([it.path or "" for it in group]).rpartition("/")[0]
             hinted = f" that seem to be from {group[0].suggestion}" if group[0].suggestion else ""
             about = f"{counted(len(group), 'file')}{hinted}; --all lists them"
-            yield group[0].to_json() | {"path": f"{folder or '.'}/…", "note": about}
+            yield group[0].to_json() | {"path": _common_folder([it.path for it in group]) + "…", "note": about}
+
+
+def _common_folder(paths: Sequence[str | None]) -> str:
+    common = posixpath.commonprefix([path or "" for path in paths])
+    return common[: common.rfind("/") + 1]
 
 
 def _where(row: _Row) -> str:

@@ -62,12 +62,18 @@ class Copy:
 def lay_over(release: Release, anchor: Anchor, is_declared: bool, at: Mapping[str, Specimen], sample: Sample) -> Copy:
     """Judge the specimens that lie where the release has files. `at` finds a specimen by its key."""
     copy = Copy(release, anchor, is_declared)
-    for file in release.files:
+    files = {file.key: file for file in release.files}
+    for file in files.values():
         if file.key.startswith(anchor.inside):
             keys = installing.installed_at(anchor.root, file.key[len(anchor.inside) :])
             found = [at[key] for key in keys if key in at]
-            copy.judgements.update((specimen, _judge(specimen, file, release)) for specimen in found)
-            if not found:
+            # Some wheels ship a stray .pyc, which Python rewrites or drops like any other.
+            is_cache = "/__pycache__/" in file.key and installing.source_of(file.key) in files
+            for specimen in found:
+                judgement = _judge(specimen, file, release)
+                if not (is_cache and judgement.verdict == "modified"):
+                    copy.judgements[specimen] = judgement
+            if not found and not is_cache and not installing.is_header(file.key):
                 copy.absent[keys[-1]] = file
     if not anchor.inside:
         for specimen, judgement in _by_products(release, anchor.root, at):

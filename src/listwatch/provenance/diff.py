@@ -178,6 +178,5 @@ def _add_sizes(result: Diff) -> None:
             known = [entry for entry in (row.before, row.after) if entry]
             result.size_exact &= all(entry.size_exact for entry in known)
             if all(entry.size is not None for entry in known):
-                result.size_difference += ((row.after and row.after.size) or 0) - (
-                    (row.before and row.before.size) or 0
-                )
+                before, after = ((entry.size or 0) if entry else 0 for entry in (row.before, row.after))
+                result.size_difference += after - before

@@ -54,6 +54,11 @@ def installed_at(root: str, path: str) -> list[str]:
     return [root + path, *(folder + rest for folder in folders)]
 
 
+def is_header(path: str) -> bool:
+    """Whether a file is one of a wheel's C headers, which some ways of installing leave out."""
+    return path.partition("/")[0].endswith(".data") and path.split("/")[1:2] == ["headers"]
+
+
 def launchers_at(root: str, entry_point: Entry) -> list[str]:
     """Where an installer may have written a command for an entry point."""
     group, _, name = entry_point.key.partition(":")

@@ -138,7 +138,8 @@ class Report:
             summary, path = self._summaries[copy], file.key
         elif (beside := self._placing.at.get(source)) in self._claims:
             summary, (_, path, _) = self._claims[beside]
-        return (summary, Judgement("derived", None, f"compiled from {path}; contents not verified")) if path else None
+        note = f"compiled from {source.rpartition('/')[2]}; contents not verified"
+        return (summary, Judgement("derived", None, note)) if path else None
 
     def _suggest(self, specimen: Specimen, summary: ReleaseSummary | None) -> tuple[str | None, str | None]:
         """The release that the specimen claims to be from, or else why to index that would not help."""
