@@ -155,6 +155,12 @@ def test_names_come_from_the_link_and_are_decoded_once():
     assert found.links == []
 
 
+def test_a_plain_list_is_read_whole_and_a_menu_beside_it_is_not():
+    menu = '<ul><li><a href="about.html">About</a><li><a href="faq">faq</a><li><a href="help">Help</a></ul>'
+    files = '<ul><li><a href="a">First</a><li><i>description</i><a href="b">b</a><li><a href="c">c</a></ul>'
+    assert paths(extract(page("Index of /pub/x/", menu + files))) == ["x/a", "x/b", "x/c"]
+
+
 def test_a_name_that_the_server_did_not_escape_is_read():
     found = extract(page("Index of /pub/x/", '<ul><li><a href="a:b">a:b</a><li><a href="/pub/x/c#d/">c#d/</a></ul>'))
     assert [entry.url for entry in found.entries] == [ROOT + "x/a%3Ab", ROOT + "x/c%23d/"]

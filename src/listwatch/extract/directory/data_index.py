@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -10,7 +11,7 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.directory.index import Index, Row, is_name
 from listwatch.extract.shown_times import find_time
 from listwatch.model.page import Page
-from listwatch.model.sizes import MAX_SIZE
+from listwatch.model.sizes import parse_size
 from listwatch.model.text import bom_encoding
 from listwatch.model.urls import decode_path
 
@@ -56,9 +57,9 @@ def _row(item: Any, directory: str) -> Row:
     if not isinstance(is_directory, bool) or not is_name(name := decode_path(segment)):
         raise NotRecognised(f"a row has no file name and type: {ascii(item)[:80]}")
     row = Row(name, directory + segment + "/" * is_directory, is_directory)
-    size = str(fields.get("size"))
-    if not is_directory and re.fullmatch("[0-9]{1,19}", size) and int(size) <= MAX_SIZE:
-        row.size = int(size)
+    if not is_directory:
+        with suppress(ValueError):
+            row.size, row.size_slack = parse_size(str(fields.get("size")))
     if time := find_time(str(fields.get("mtime") or fields.get("mod_time"))):
         row.modified, row.modified_slack = time.moment, time.slack
     return row

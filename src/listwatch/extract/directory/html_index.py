@@ -75,7 +75,7 @@ def _choose(readings: list[Reading]) -> list[Reading]:
     filled = [reading for reading in readings if reading.rows]
     if not filled:
         return []
-    main = max(filled, key=lambda each: (each.dated, each.sized, each.has_parent, len(each.rows)))
+    main = max(filled, key=lambda each: (each.dated, each.sized, each.has_parent, each.named))
     if not main.dated and not main.sized and any(_is_frame(each) and not each.rows for each in readings):
         return []  # The index itself is empty.
     kinds = {row.is_directory for row in main.rows}
@@ -83,6 +83,8 @@ def _choose(readings: list[Reading]) -> list[Reading]:
     def belongs(other: Reading) -> bool:
         if other.dated or other.sized:
             return bool(other.dated) == bool(main.dated) or len(kinds) == 1
+        if other.named < len(other.rows):
+            return False
         # Directories and files may have a list each, and a long plain list may be set in several columns.
         other_kind = kinds.isdisjoint(row.is_directory for row in other.rows) and other.block.tag in LISTS
         alike = other.block.tag == main.block.tag and not (main.dated or main.sized or main.has_parent)

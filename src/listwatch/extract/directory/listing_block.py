@@ -20,7 +20,8 @@ _HEADER = re.compile(
 _DIRECTORY_CLASS = re.compile(r"(?:^|\s)(?:icon-)?(?:dir|directory|folder)(?:\s|$)")
 _SUMMARY = re.compile(r"\b(?:total|files|generated|updated)\b", re.IGNORECASE)
 _CUT = re.compile(r"(?:\.\.>|\.\.\.|\u2026|\.\.&gt;)/?$")
-_WORDS = re.compile(r"(?!(?i:file|folder|dir|directory)$)[^\W\d_]{2}.*", re.DOTALL)
+# One word in lower case is the name of an icon.
+_WORDS = re.compile(r"(?![a-z_]+$|(?i:file|folder|dir|directory)$)[^\W\d_]{2}.*", re.DOTALL)
 _GARBLED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]")
 
 
@@ -57,6 +58,10 @@ def read_block(block: Block, place: Place) -> Reading:
         }
         if not _read_rows(reading, line, targets):
             _read_other(reading, line, targets)
+    if not reading.named and not reading.dated:
+        # No link shows its own name, so this is a menu.
+        reading.prose += [row.name for row in reading.rows]
+        reading.rows = []
     return reading
 
 
@@ -76,7 +81,7 @@ def _read_rows(reading: Reading, line: list[str | Anchor], targets: dict[int, Ta
         lead = [] if number else _plain(line[:position])
         columns = read_columns([*lead, *anchor.texts[used:], *_plain(line[position + 1 : end])], reading.size_first)
         in_a_sentence = any(map(_WORDS.fullmatch, lead)) and not columns.time and not columns.sized
-        if columns.time or (target.inside and (not in_a_sentence or reading.block.tag == "table")):
+        if columns.time or (target.inside and (not in_a_sentence or reading.block.tag in LISTS)):
             reading.named += 1
             _add(reading, target.row, anchor, columns)
             if columns.time and reading.block.tag in ("table", "pre") and end < len(line) and not _dated(line[end:]):
@@ -85,7 +90,7 @@ def _read_rows(reading: Reading, line: list[str | Anchor], targets: dict[int, Ta
 
 
 def _read_unnamed(reading: Reading, line: list[str | Anchor], targets: dict[int, Target]) -> bool:
-    """A link whose text is not its name makes a row only where a row's columns stand beside it."""
+    """A link whose text is not its name makes a row only beside a row's columns, or alone on a line of a list."""
     for position, target in targets.items():
         anchor = line[position]
         if (
@@ -95,7 +100,7 @@ def _read_unnamed(reading: Reading, line: list[str | Anchor], targets: dict[int,
             and not _PARENT.fullmatch(anchor.label)
         ):
             columns = read_columns(_plain(line), reading.size_first)
-            if (columns.time and columns.sized) or (reading.block.tag in LISTS and reading.named and len(line) == 1):
+            if (columns.time and columns.sized) or (reading.block.tag in LISTS and len(line) == 1):
                 _add(reading, target.row, anchor, columns)
                 return True
             return False
