@@ -20,7 +20,7 @@ def check_expression(text: str) -> None:
     try:
         nodes = [_compile(text).parsed]
     except (JMESPathError, RecursionError) as error:
-        reason = str(error).splitlines()[0].rstrip(":")
+        reason = str(error).splitlines()[0].rstrip(":").removesuffix(", for expression")
         raise ValueError(f"{text!r} is not a valid JMESPath expression ({reason})") from None
     while nodes:
         node = nodes.pop()

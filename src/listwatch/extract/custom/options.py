@@ -97,8 +97,9 @@ class CustomOptions(Options):
             raise ValueError("`page_start` and `page_step` need `page_param`")
         if (as_html := self.faults("html")) and (as_json := self.faults("json")):
             # The syntax with fewer faults is the one that was meant.
-            faults = min(as_html, as_json, key=len) if len(as_html) != len(as_json) else [*as_html, *as_json]
-            raise ValueError("; ".join(faults))
+            if len(as_html) == len(as_json):
+                raise ValueError(f"{'; '.join(as_html)}. If the pages are JSON: {as_json[0]}")
+            raise ValueError("; ".join(min(as_html, as_json, key=len)))
         return self
 
     @property
