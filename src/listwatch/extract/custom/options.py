@@ -99,7 +99,7 @@ class CustomOptions(Options):
             # The syntax with fewer faults is the one that was meant.
             if len(as_html) == len(as_json):
                 raise ValueError(f"{'; '.join(as_html)}. If the pages are JSON: {as_json[0]}")
-            raise ValueError("; ".join(min(as_html, as_json, key=len)))
+            raise ValueError("; ".join(as_html if len(as_html) < len(as_json) else as_json))
         return self
 
     @property
