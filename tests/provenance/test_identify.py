@@ -307,3 +307,25 @@ async def test_many_identical_files_of_one_name_are_all_placed(database, site):
 async def test_local_paths_can_be_forbidden(database, site):
     with pytest.raises(UsageError, match="is not a SHA-256"):
         await identify(database, [str(site)], allow_local=False)
+
+
+async def test_what_an_unindexed_project_vendors_with_patches_is_not_called_modified(database, tides, site):
+    vendored = {f"tool/_vendor/{path}": text for path, text in tide("1.0").items() if "surge" not in path}
+    write_files(site, wheel_files("tool", "1.0", vendored | {"tool/_vendor/tide/moon.py": "patched"})[1])
+    result = await identify(database, ["."])
+    assert set(suspect(result).values()) == {"unknown"}
+    assert finding(result, "tool/_vendor/tide/moon.py").suggestion == "pkg:pypi/tool@1.0"
+    assert finding(result, "tool/_vendor/tide/gauge.py").package == "pkg:pypi/tide@1.0"
+
+
+async def test_an_applications_own_manifest_does_not_excuse_an_edit_to_what_it_vendors(database, site):
+    files = {f"{name}.js": code(name) for name in "abc"}
+    await record(database, "js", release_entries("pkg:npm/dash@1.0.0", files))
+    write_files(write_files(site, npm("app", "1.0.0")) / "vendor", files | {"c.js": "edited"})
+    assert suspect(await identify(database, ["."]))["vendor/c.js"] == "modified"
+
+
+async def test_ignored_paths_are_left_out_whatever_their_verdict(database, tides, site):
+    write_files(site, tides["1.0"] | {"bin/activate": "mine", "robin": "mine", "tide/a.log": "mine"})
+    (site / "tide/moon.py").unlink()
+    assert suspect(await identify(database, ["."], ignore=["bin/", "*.log", "tide/moon.py"])) == {"robin": "unknown"}

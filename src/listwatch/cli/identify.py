@@ -20,6 +20,7 @@ _KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "
 @click.option("--package", "packages", metavar="PURL", multiple=True, help="Index this package's versions as needed.")
 @click.option("--index-url", metavar="URL", help="For --package: the simple index, or a jsDelivr data API.")
 @click.option("--wheel", metavar="GLOB", help="For --package: read only wheels with this in their name.")
+@click.option("--ignore", metavar="GLOB", multiple=True, help="Leave out these paths, such as bin or '*.log'.")
 @click.option("--all", "unfolded", is_flag=True, help="List every file in the table, matches too.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any file is unknown, modified or missing.")
 @record_options(200)
@@ -31,6 +32,7 @@ async def command(
     packages: tuple[str, ...],
     index_url: str | None,
     wheel: str | None,
+    ignore: tuple[str, ...],
     unfolded: bool,
     exit_code: bool,
     output_format: str,
@@ -43,7 +45,7 @@ async def command(
 
     \b
     Examples:
-      listwatch identify .venv --exit-code
+      listwatch identify .venv/lib --exit-code
       listwatch identify --package pkg:npm/lit vendor/lit
       listwatch identify --query host:files.example.org
     """
@@ -54,7 +56,9 @@ async def command(
     checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else ""
     went_well = True
     async with context.open(create=bool(packages)) as database:
-        sample = await gather(database, [it for it in targets if it != "-"], checksums=checksums, query=query)
+        sample = await gather(
+            database, [it for it in targets if it != "-"], checksums=checksums, query=query, ignore=ignore
+        )
         if packages:
             from listwatch.cli.identify_packages import index_packages
 

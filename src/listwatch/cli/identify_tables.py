@@ -56,12 +56,14 @@ def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
 
 
 def _folded(findings: Sequence[Finding]) -> Iterator[_Row]:
-    """Unknown files that one hint would explain make one row, as do many missing ones. Modified files never do."""
+    """Many files that one hint would explain make one row, as do many that one release misses."""
     groups: dict[object, list[Finding]] = {}
     for number, finding in enumerate(findings):
         if finding.verdict in SUSPECT or (finding.verdict == "no-digest" and not finding.package):
-            reason = finding.package if finding.verdict == "missing" else finding.hint
-            alike = (finding.verdict, finding.host, reason) if reason and finding.verdict != "modified" else number
+            # A modified file is folded only if its manifest names another version, not on a guess from its path.
+            is_guess = finding.verdict == "modified" and "@" not in (finding.suggestion or "")
+            reason = finding.package if finding.verdict == "missing" else None if is_guess else finding.hint
+            alike = (finding.verdict, finding.host, reason) if reason else number
             groups.setdefault(alike, []).append(finding)
     for group in groups.values():
         if len(group) <= _FOLD_ABOVE:

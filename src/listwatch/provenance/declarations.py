@@ -51,6 +51,11 @@ class Declaration:
     #: The key prefix of the directory that the release is said to be installed in.
     root: str
 
+    @property
+    def is_installed(self) -> bool:
+        """Whether a package manager put the release there."""
+        return self.purl.type == "pypi" or self.root.endswith(f"/node_modules/{self.purl.name}/")
+
 
 class Declarations:
     def __init__(self, specimens: Iterable[Specimen]) -> None:

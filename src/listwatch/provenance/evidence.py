@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from listwatch.provenance.installing import is_header
 from listwatch.provenance.specimens import Specimen
 from listwatch.store.releases import Holder, ReleaseReader
 
@@ -65,7 +66,7 @@ class Holding:
         paths: Iterable[str] = named
         if len(named) > _MOST_COPIES:
             paths = (key[start + 1 :] for start, letter in enumerate(key) if letter == "/")
-        return ((_anchor(key, path), named[path]) for path in paths if path in named)
+        return ((_anchor(key, path), named[path]) for path in paths if path in named and not is_header(path))
 
 
 async def find_holdings(reader: ReleaseReader, specimens: Sequence[Specimen]) -> dict[Specimen, Holding]:

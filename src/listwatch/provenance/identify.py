@@ -25,15 +25,17 @@ async def identify(
     *,
     checksums: str = "",
     query: str | None = None,
+    ignore: Sequence[str] = (),
     allow_local: bool = True,
     deadline: float | None = None,
 ) -> Identification:
     """Identify files, directories and digests; the lines of `checksums`; and the indexed entries that match `query`.
 
-    Without `allow_local` the file system is never touched. `deadline` bounds each read of the index, in seconds.
+    `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched. `deadline`
+    bounds each read of the index, in seconds.
     """
     sample = await gather(
-        database, targets, checksums=checksums, query=query, allow_local=allow_local, deadline=deadline
+        database, targets, checksums=checksums, query=query, ignore=ignore, allow_local=allow_local, deadline=deadline
     )
     return await identify_sample(database, sample, deadline=deadline)
 
@@ -44,6 +46,7 @@ async def gather(
     *,
     checksums: str = "",
     query: str | None = None,
+    ignore: Sequence[str] = (),
     allow_local: bool = True,
     deadline: float | None = None,
 ) -> Sample:
@@ -61,6 +64,7 @@ async def gather(
         specimens += await _indexed(database, query, deadline)
     sample = await read_local(paths) if paths else Sample()
     sample.specimens += specimens
+    sample.ignored = ignore
     arguments = [*(text_of(str(it)) for it in targets), *["-"] * bool(checksums)]
     sample.arguments = shlex.join(arguments if query is None else [*arguments, "--query", query])
     return sample

@@ -55,8 +55,9 @@ def installed_at(root: str, path: str) -> list[str]:
 
 
 def is_header(path: str) -> bool:
-    """Whether a file is one of a wheel's C headers, which some ways of installing leave out."""
-    return path.partition("/")[0].endswith(".data") and path.split("/")[1:2] == ["headers"]
+    """Whether a file is one of a wheel's C headers, which installers put in many places or nowhere."""
+    top, found, _ = path.partition(".data/headers/")
+    return bool(found) and "/" not in top
 
 
 def launchers_at(root: str, entry_point: Entry) -> list[str]:

@@ -146,7 +146,10 @@ class Placing:
     def _is_disowned(self, copy: Copy, specimen: Specimen, *, any_version: bool = False) -> bool:
         """Whether a manifest gives the specimen to another project, or with `any_version` to another release."""
         declared = None if copy.is_declared else self._declarations.of(specimen)
-        if not declared or not declared.purl.version or not declared.root.startswith(copy.anchor.root):
+        if not declared or not declared.purl.version:
+            return False
+        # An application's own package.json says nothing about what is vendored below it.
+        if not declared.is_installed and not declared.root.startswith(copy.anchor.root):
             return False
         return declared.purl.project != copy.purl.project or (
             any_version and not is_same_release(declared.purl, copy.purl)

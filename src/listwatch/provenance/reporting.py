@@ -1,6 +1,7 @@
 """Giving every specimen its finding, once the releases among them are placed."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from listwatch.model.purl import Purl, parse_purl
 from listwatch.model.releases import is_same_release
@@ -42,20 +43,21 @@ class Report:
 
     def write(self) -> Identification:
         self._claim_loose()
-        findings = [self._finding(specimen) for specimen in self._sample.specimens]
-        for copy, summary in self._summaries.items():
-            for key in copy.missing:
-                file = copy.absent[key]
-                shown = self._sample.shown_if_read(key)
-                findings.append(
-                    Finding(shown, None, "missing", summary.package, summary.candidates, release_path=file.key)
-                )
-                summary.verdicts["missing"] += 1
+        findings = [self._finding(it) for it in self._sample.specimens if not self._sample.ignores(it.shown)]
+        findings += self._missing()
         findings.sort(key=lambda it: (VERDICTS.index(it.verdict), it.host or "", it.path or ""))
         summaries = [it for it in (*self._summaries.values(), *self._loose.values()) if it.verdicts]
         summaries.sort(key=lambda it: (it.package, it.location or ""))
         disagreements = {line for copy in self._summaries for line in copy.release.disagreements()}
         return Identification(findings, summaries, sorted(disagreements), self._sample.problems)
+
+    def _missing(self) -> Iterator[Finding]:
+        for copy, summary in self._summaries.items():
+            for key in copy.missing:
+                if not self._sample.ignores(shown := self._sample.shown_if_read(key)):
+                    summary.verdicts["missing"] += 1
+                    path = copy.absent[key].key
+                    yield Finding(shown, None, "missing", summary.package, summary.candidates, release_path=path)
 
     def _summary(self, copy: Copy) -> ReleaseSummary:
         root, inside = copy.anchor

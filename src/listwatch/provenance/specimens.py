@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from listwatch.errors import UsageError
@@ -58,6 +59,13 @@ class Sample:
     problems: list[str] = field(default_factory=list)
     #: The arguments with which a hint's command asks the same question again.
     arguments: str = "-"
+    #: Globs for the paths to leave out of the report.
+    ignored: Sequence[str] = ()
+
+    def ignores(self, shown: str | None) -> bool:
+        """Whether a glob matches the path, or a part of it from one slash to another."""
+        globs = (glob.strip().removeprefix("./").strip("/") for glob in self.ignored)
+        return shown is not None and any(fnmatchcase(f"/{shown}/", f"*/{glob}/*") for glob in globs)
 
     def shown_if_read(self, key: str) -> str | None:
         """How a file at `key` would be reported, if the reading would have found one."""
