@@ -100,6 +100,7 @@ def test_a_key_has_parameter_types_and_qualifiers_only(rest, overload):
         (("int(*", "hook", " )(int a)"), ("int(*)", "hook", " (int a)")),
         (("typedef void(*", "Alarm", ") (int n)"), ("typedef void(*)", "Alarm", "(int n)")),
         (("#define", "TWICE", "(x,  y)\xa0\xa0\xa0((x) * 2)"), ("#define", "TWICE", "(x, y)")),
+        (("#define", "GLOB", '\xa0"/*" /* all */'), ("#define", "GLOB", '\xa0"/*"')),
         (("def", "turn", " (self)"), ("", "turn", " (self)")),
     ],
 )

@@ -36,6 +36,7 @@ _HEADINGS = (
     ("members", r"Macros|Defines|Typedefs|Enumerations|\w+ Types|(?:Static )?(?:\w+ )?(?:Member )?Functions"),
     ("members", "(?:Instance|Class) Methods"),
 )
+_COMMENT = re.compile(r"""("(?:[^"\\]|\\.)*"?)|/\*.*?(?:\*/|$)""")
 _CLOSED_POINTER = re.compile(r"[*&^] ?(?:const ?)?\)$")
 
 
@@ -111,7 +112,8 @@ class Member:
         if self.type == "enum":
             left, rest = "enum class" if self.is_scoped_enum else "enum", " " + rest.partition("{")[0]
         elif self.type == "define":
-            # Only some releases show the body of a macro that has parameters.
+            # Only some releases show a comment after the value, or the body of a macro that has parameters.
+            rest = _COMMENT.sub(lambda match: match[1] or "", rest)
             rest = f"({_spaced(bracketed(rest)[0])})" if self.rest.startswith("(") else " " + rest
         elif _CLOSED_POINTER.search(left):
             left, rest = left[:-1], ")" + rest
