@@ -58,6 +58,17 @@ name = "b"
 version = "2.0"
 source = { type = "directory", url = "../b" }
 """
+PYLOCK = """\
+lock-version = "1.0"
+[[packages]]
+name = "a"
+version = "1.0"
+wheels = [{ url = "https://example.org/a-1.0-py3-none-any.whl" }]
+[[packages]]
+name = "b"
+vcs = { type = "git", url = "https://example.org/b.git" }
+"""
+PDM_LOCK = '[[package]]\nname = "a"\nversion = "1.0"\n[[package]]\nname = "b"\nversion = "2"\npath = "../b"\n'
 
 
 @pytest.fixture
@@ -135,7 +146,10 @@ def test_poetry_constraints_become_ranges(read, constraint, wanted):
     assert read("pyproject.toml", f'[tool.poetry.dependencies]\na = "{constraint}"') == (wanted, [])
 
 
-@pytest.mark.parametrize(("name", "text", "line"), [("uv.lock", UV_LOCK, 11), ("poetry.lock", POETRY_LOCK, 6)])
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [("uv.lock", UV_LOCK, 11), ("poetry.lock", POETRY_LOCK, 6), ("pylock.toml", PYLOCK, 7), ("pdm.lock", PDM_LOCK, 5)],
+)
 def test_a_lock_file_pins_what_comes_from_an_index(read, name, text, line):
     wanted, problems = read(name, text)
     assert (wanted, places(problems)) == (["a==1.0"], [f"{name}, line {line}"])
@@ -149,6 +163,7 @@ def test_a_lock_file_pins_what_comes_from_an_index(read, name, text, line):
         ("uv.lock", "[[package]\n", "not valid TOML"),
         ("pyproject.toml", "[project]\ndynamic = ['dependencies']", "dynamic"),
         ("pyproject.toml", "[project]\ndependencies = 'a'", "not a list"),
+        ("pyproject.toml", "[tool.poetry.dependencies]\na = '=>1'", "not a range"),
     ],
 )
 def test_a_file_that_gives_nothing_says_why(read, name, text, reason):

@@ -57,9 +57,14 @@ def _read_poetry(file: TomlFile, name: str, constraints: Any) -> None:
             file.report(name, f"the version of {name} is not in quotes")
         else:
             for alternative in re.split(r"\|\|?", " ".join(version.split())):
-                file.want(
-                    name + ",".join(_bound(*it) for it in _POETRY_BOUND.findall(alternative) if it[1] != "*"), name
-                )
+                _read_poetry_range(file, name, alternative)
+
+
+def _read_poetry_range(file: TomlFile, name: str, text: str) -> None:
+    if _POETRY_BOUND.sub("", text).strip(" ,"):
+        file.report(name, f"{text!r} is not a range of versions of {name}")
+    else:
+        file.want(name + ",".join(_bound(*it) for it in _POETRY_BOUND.findall(text) if it[1] != "*"), name)
 
 
 def _bound(operator: str, text: str) -> str:
