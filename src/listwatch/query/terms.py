@@ -28,7 +28,7 @@ def bare_term(typed: str) -> Node:
         return Exact(_DIGESTS[len(typed)], lower)
     word = _match(WORD, parts, within=True)
     if re.fullmatch("[0-9a-f]{32}", lower):
-        return any_of(word, all_of(Match("kind", ("release",)), Match("attrs.md5", (lower,))))
+        return any_of(word, all_of(Exact("kind", "release"), Match("attrs.md5", (lower,))))
     return word
 
 
@@ -50,12 +50,14 @@ def field_term(field: Field, operator: str, typed: str) -> Node:
         return _purl(field.name, operator, parts)
     if field.name == "extension":
         return _extension(parts)
-    if operator and field.name not in ("kind", "host", "requires"):
+    if operator and field.name not in ("host", "requires"):
         return Exact(field.name, text)
+    if field.name == "kind" and len(parts) == 1:
+        return Exact("kind", text.lower())
     if field.name in ("referenced-by", "references"):
         parts[-1] = parts[-1].removesuffix("()")
-        qualified = [f"::{parts[0]}", *parts[1:]]
-        return any_of(_match(field.name, parts), _match(field.name, ["", *qualified]))
+        in_scopes = (["", separator + parts[0], *parts[1:]] for separator in ("::", "."))
+        return any_of(*(_match(field.name, each) for each in (parts, *in_scopes)))
     return _match(field.name, parts, within=field.type == "text")
 
 

@@ -9,9 +9,6 @@ from listwatch.store import rows
 from listwatch.store.dialect import Dialect
 from listwatch.store.sql import Sql, joined
 
-#: Kinds that `label_kind` indexes and that are always spelled so.
-INDEXED_KINDS = ("dir", "release", "dependency", "entry_point", "hook", "symbol")
-
 _REMOVED = rows.TYPES.index("removed")
 _VALUES = {
     "name": "l.name",
@@ -143,12 +140,10 @@ class Conditions:
     def _match(self, node: Match) -> Sql:
         if node.field == WORD:
             return joined(" OR ", [self._test(rows.PATH, node), self._test("l.name", node)]).within("(", ")")
-        if node.field == "kind" and len(node.parts) == 1 and node.parts[0] in ("file", *INDEXED_KINDS):
-            return Sql("l.kind = ?", node.parts)
         if node.field == "source":
             return self._source(node)
         if node.field == "requires":
-            return self.dependants(node).within("l.kind = 'release' AND v.listing + 0 IN (", ")")
+            return self.dependants(node).within("(l.kind = 'release' AND v.listing + 0 IN (", "))")
         return self._test(self.value(node.field).text, node)
 
     def _source(self, node: Match | Exact) -> Sql:

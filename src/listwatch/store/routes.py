@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from listwatch.query.tree import WORD, Exact, Group, Match, Node, Range, alternatives, conjuncts, fields_of
-from listwatch.store.conditions import INDEXED_KINDS, Conditions
+from listwatch.store.conditions import Conditions
 from listwatch.store.database import Reading
 from listwatch.store.rows import text_hash
 from listwatch.store.sql import Sql, joined
@@ -47,31 +47,32 @@ class Routes:
         found = (self._digest(), self._name(), self._key(), self._text(), self._kind(), self._listing())
         #: In order of preference, should all be broad.
         self.open = [route for route in (*found, self._host(), self._size(), self._labels(), self.whole) if route]
+        self.indexed = [route for route in self.open if not route.is_scan]
 
-    async def best(self, view: Reading) -> Route:
-        if sum(not route.is_scan for route in self.open) < 2:
-            return self.open[0]
-        return await self.narrow(view) or self.open[0]
+    async def shortest(self, view: Reading) -> Route:
+        """The route for reading every match."""
+        return (len(self.indexed) > 1 and await self.narrow(view)) or self.open[0]
 
     async def narrow(self, view: Reading) -> Route | None:
-        """A route with few rows, if there is one. Sizes are counted, since no statistic knows how rare a word is."""
+        """A route with few rows, if there is one. Rows are counted, since no statistic knows how rare a word is."""
         for limit in _PROBES:
             best = None
-            for route in self.open:
-                if route.is_scan:
-                    continue
-                [(count,)] = await view.fetch(
-                    f"SELECT count(*) FROM (SELECT 1 FROM {route.tables} WHERE {route.condition.text} LIMIT ?) probe",
-                    *route.condition.params,
-                    limit,
-                )
-                if count < limit:
+            for route in self.indexed:
+                if (count := await self.count(view, route, limit)) < limit:
                     best, limit = route, count
                     if count < _PROBES[0]:
                         break
             if best:
                 return best
         return None
+
+    async def count(self, view: Reading, route: Route, limit: int) -> int:
+        """The route's rows, up to `limit`."""
+        [(count,)] = await view.fetch(
+            f"SELECT count(*) FROM (SELECT 1 FROM {route.tables} WHERE {route.condition.text} LIMIT {limit:d}) probe",
+            *route.condition.params,
+        )
+        return int(count)
 
     def _digest(self) -> Route | None:
         for column in ("sha256", "sha1"):
@@ -92,8 +93,8 @@ class Routes:
 
     def _kind(self) -> Route | None:
         kinds = self._wholes("kind")
-        if not kinds or not set(kinds) <= set(INDEXED_KINDS):
-            # Only symbols have a call graph.
+        if not kinds or "file" in kinds:
+            # `label_kind` leaves files out. Only symbols have a call graph.
             is_graph = any(
                 all(isinstance(it, Match | Exact) and it.field in _SYMBOL_FIELDS for it in alternatives(part))
                 for part in self._parts
@@ -139,7 +140,7 @@ class Routes:
             self._conditions.dependants(part).within("g.id IN (", ")")
             for part in self._parts
             if isinstance(part, Match) and part.field == "requires"
-        ]
+        ][:1]
         if not tests:
             return None
         tables = f"listing g CROSS JOIN {self._version('version_listing')}"

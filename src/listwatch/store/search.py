@@ -92,7 +92,7 @@ async def count_by(
     async with database.read(deadline) as view:
         conditions = Conditions(database.dialect, await _snapshot(view, at))
         selection = Selection(conditions, query.root)
-        return await selection.counts(view, await selection.routes.best(view), field, limit)
+        return await selection.counts(view, await selection.routes.shortest(view), field, limit)
 
 
 async def _snapshot(view: Reading, at: datetime | None, start: Cursor | None = None) -> Snapshot:
@@ -119,7 +119,7 @@ async def _staged(view: Reading, conditions: Conditions, root: Node, start: Curs
             if not route or len(after) != len(route.keys) or not all(map(is_integer, after)):
                 raise invalid_cursor()
         else:
-            route = await selection.routes.best(view)
+            route = await selection.route_for_pages(view)
         found = await selection.keys(view, route, cast(tuple[int, ...], after), limit - len(hits))
         hits += [(keys[-1], stage, route.name, tuple(keys)) for keys in found]
         if len(hits) >= limit:
@@ -142,7 +142,7 @@ async def _sorted(
 ) -> list[_Hit]:
     sorting, selection = Sorting(sort, conditions), Selection(conditions, root)
     sql = selection.select(
-        await selection.routes.best(view),
+        await selection.routes.shortest(view),
         Sql(f"{sorting.value}, v.id"),
         sorting.after(start.after),
         rest=f"ORDER BY {sorting.order} LIMIT {limit:d}",
@@ -158,7 +158,7 @@ async def _stream_sorted(
         conditions = Conditions(database.dialect, await _snapshot(view, at))
         sorting, selection = Sorting(sort, conditions), Selection(conditions, query.root)
         rest = f"ORDER BY {sorting.order}" + (f" LIMIT {limit:d}" if limit else "")
-        sql = selection.select(await selection.routes.best(view), Sql("v.id AS id"), rest=rest)
+        sql = selection.select(await selection.routes.shortest(view), Sql("v.id AS id"), rest=rest)
         [(listed,)] = await view.fetch(database.dialect.id_list(sql.text), *sql.params)
     ids = (int(number[0]) for number in re.finditer("[0-9]+", listed or ""))
     while batch := list(islice(ids, BATCH)):

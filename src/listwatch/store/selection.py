@@ -28,6 +28,8 @@ _JOINS = {
     "p": ("LEFT JOIN place p ON p.id = v.place", ""),
 }
 _DAY = 86_400_000
+#: A route is good enough if a page of matches lies among its first rows.
+_PAGE, _TRIAL = 50, 2_000
 
 
 class Selection:
@@ -36,23 +38,31 @@ class Selection:
     def __init__(self, conditions: Conditions, node: Node) -> None:
         self.routes = Routes(conditions, node)
         self._conditions = conditions
-        self._tests = [conditions.of(node)]
+        self._test = conditions.of(node)
         if conditions.snapshot:
-            self._tests.append(Sql(conditions.snapshot.holds("v", "l")))
+            self._test = self._test.within("", f" AND {conditions.snapshot.holds('v', 'l')}")
 
     def select(self, route: Route, columns: Sql, *more: Sql, rest: str = "") -> Sql:
-        """A SELECT of the matches that also meet `more`. It joins only the tables that it mentions."""
-        tests = joined(" AND ", [*more, route.condition, *self._tests])
-        mentioned = set(re.findall(r"\b([lgsp])\.", f"{columns.text} {tests.text} {rest}"))
-        if "s" in mentioned:
-            mentioned.add("g")
-        missing = mentioned - set(re.findall(r"\b(?:label|listing|place) ([lgp])\b", route.tables))
-        joins = [_JOINS[alias] for alias in _JOINS if alias in missing]
-        tables = " ".join([route.tables, *(table for table, _ in joins)])
-        ties = "".join(f" AND {tie}" for _, tie in joins if tie)
-        return Sql(
-            f"SELECT {columns.text} FROM {tables} WHERE {tests.text}{ties} {rest}", columns.params + tests.params
-        )
+        """A SELECT of the matches that also meet `more`."""
+        return _select(route, columns, joined(" AND ", [*more, route.condition, self._test]), rest)
+
+    async def route_for_pages(self, view: Reading) -> Route:
+        """A route that fills a page soon: one that starts with many matches, or else a short one."""
+        indexed = self.routes.indexed
+        if len(indexed) < 2:
+            return self.routes.open[0]
+        hits: list[int] = []
+        for route in indexed:
+            tried = _select(route, self._test.within("(", ") AS hit"), route.condition, f"LIMIT {_TRIAL}")
+            [(count,)] = await view.fetch(
+                f"SELECT count(*) FROM (SELECT 1 FROM ({tried.text}) tried WHERE hit LIMIT {_PAGE}) hits", *tried.params
+            )
+            if count == _PAGE:
+                return route
+            hits.append(count)
+            if len(hits) == 1 and await self.routes.count(view, route, _TRIAL) < _TRIAL:
+                return route
+        return await self.routes.narrow(view) or indexed[hits.index(max(hits))]
 
     async def keys(self, view: Reading, route: Route, after: Sequence[int], limit: int) -> list[Row]:
         """The keys of the next matches in the route's order. The last of each row is the version's id."""
@@ -67,7 +77,7 @@ class Selection:
         listed = ", ".join(route.keys)
         found: list[Row] = []
         for step in steps or [Sql("1 = 1")]:
-            order = ", ".join(route.keys[len(step.params) - 1 :]) if len(step.params) > 1 else route.order or listed
+            order = route.order or ", ".join(route.keys[max(0, len(step.params) - 1) :])
             sql = self.select(route, Sql(listed), step, rest=f"ORDER BY {order} LIMIT {limit - len(found):d}")
             found += await view.fetch(sql.text, *sql.params)
             if len(found) >= limit:
@@ -105,6 +115,18 @@ async def read_versions(view: Reading, conditions: Conditions, ids: Sequence[int
     )
     by_id = {row[0]: row for row in found}
     return [by_id[number] for number in ids if number in by_id]
+
+
+def _select(route: Route, columns: Sql, tests: Sql, rest: str) -> Sql:
+    """Joins only the tables that are mentioned. What users type is in parameters, so it cannot mention any."""
+    mentioned = set(re.findall(r"\b([lgsp])\.", f"{columns.text} {tests.text} {rest}"))
+    if "s" in mentioned:
+        mentioned.add("g")
+    missing = mentioned - set(re.findall(r"\b(?:label|listing|place) ([lgp])\b", route.tables))
+    joins = [_JOINS[alias] for alias in _JOINS if alias in missing]
+    tables = " ".join([route.tables, *(table for table, _ in joins)])
+    ties = "".join(f" AND {tie}" for _, tie in joins if tie)
+    return Sql(f"SELECT {columns.text} FROM {tables} WHERE {tests.text}{ties} {rest}", columns.params + tests.params)
 
 
 def _shown(name: str, field_type: str, value: Any) -> Any:

@@ -94,5 +94,7 @@ class Stretch:
 
 async def id_before(view: Reading, millis: int) -> int:
     """An id up to which all changes are older than a time. Ids are given out in order, so any ended crawl gives one."""
-    found = await view.fetch("SELECT last_change FROM crawl WHERE finished < ? ORDER BY finish DESC LIMIT 1", millis)
+    found = await view.fetch(
+        "SELECT last_change FROM crawl WHERE finish IS NOT NULL AND finished < ? ORDER BY finish DESC LIMIT 1", millis
+    )
     return int(found[0][0]) if found else 0

@@ -1,0 +1,55 @@
+import csv
+import io
+
+import pytest
+
+from listwatch.model.entry import file_entry
+from tests.support.index import record
+
+
+@pytest.fixture
+async def _filled(database):
+    await record(database, "mirror", [file_entry(f"{'hot' if n % 2 else 'lib'}/core{n}.py", size=n) for n in range(60)])
+
+
+pytestmark = pytest.mark.usefixtures("_filled")
+
+
+def test_arguments_join_into_one_query_and_may_start_with_a_minus(cli):
+    found = cli.records("search", "-hot", "--sort", "-size", "core", "-size:>4")
+    assert [entry["path"] for entry in found] == ["lib/core4.py", "lib/core2.py", "lib/core0.py"]
+
+
+def test_only_a_table_has_a_default_limit(cli):
+    table = cli.run("search", "core")
+    assert len(table.stdout.splitlines()) == 51
+    assert "first 50" in table.stderr
+    rows = list(csv.DictReader(io.StringIO(cli.run("search", "core", "--format", "csv").stdout)))
+    assert sorted(int(row["size"]) for row in rows) == list(range(60))
+
+
+def test_counts_are_records(cli):
+    assert cli.records("search", "hot", "--count-by", "ext") == [{"value": "py", "count": 30}]
+
+
+def test_an_empty_result_is_explained_on_stderr(cli):
+    result = cli.run("search", "core", "--at", "2001-01-01")
+    assert not result.stdout
+    assert "held nothing at 2001-01-01" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "advice"),
+    [(["sise:>1"], "did you mean size?"), (["--sort", "x", "--format", "csv"], "cannot sort"), (["--limt"], "--limit")],
+)
+def test_bad_usage_exits_with_2_and_prints_no_records(cli, args, advice):
+    result = cli.run("search", *args, status=2)
+    assert advice in result.stderr
+    assert not result.stdout
+
+
+def test_a_plain_search_loads_no_heavy_library(cli):
+    cli.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = {line.split("|")[-1].strip() for line in cli.run("search", "core", "size:>1").stderr.splitlines()}
+    assert "click" in loaded
+    assert not loaded & {"aiohttp", "lark", "packageurl", "pydantic", "rich"}
