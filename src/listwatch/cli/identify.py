@@ -1,5 +1,6 @@
 """`listwatch identify`."""
 
+import gc
 import sys
 
 import click
@@ -54,6 +55,8 @@ async def command(
     if (index_url or wheel) and not packages:
         raise UsageError("--index-url and --wheel say how to fetch a package: give --package too")
     checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else ""
+    # Nearly all that is built here lives to the end, so frequent collections would only walk it again and again.
+    gc.set_threshold(200_000)
     went_well = True
     async with context.open(create=bool(packages)) as database:
         sample = await gather(

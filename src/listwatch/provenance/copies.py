@@ -90,7 +90,7 @@ def _judge(specimen: Specimen, file: Entry, release: Release) -> Judgement:
     if specimen.stray:
         return Judgement("modified", file.key)
     if contents_differ(specimen.entry, file) and not is_record:
-        if file.sha256 in specimen.variants:
+        if file.sha256 in specimen.variants():
             return Judgement("match-line-endings", file.key)
         if installing.is_relocated_script(specimen, file):
             return Judgement("derived", file.key, "the release's script, but for the interpreter on its first line")

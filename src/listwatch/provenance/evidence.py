@@ -1,5 +1,6 @@
 """Which releases hold the specimens' contents, and where each would have to lie for that to be no accident."""
 
+import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -74,7 +75,7 @@ async def find_holdings(reader: ReleaseReader, specimens: Sequence[Specimen]) ->
     found: dict[Specimen, Holding] = {}
     rest = [specimen for specimen in specimens if not specimen.is_empty]
     for algorithm, is_exact in (("sha256", True), ("sha1", True), ("sha256", False)):
-        digests = {it: (getattr(it.entry, algorithm),) if is_exact else it.variants for it in rest}
+        digests = await asyncio.to_thread(_digests, rest, algorithm if is_exact else None)
         holders = await reader.holders(algorithm, (digest for some in digests.values() for digest in some if digest))
         holdings = {digest: Holding(some, is_exact=is_exact) for digest, some in holders.items()}
         found |= {it: holdings[digest] for it, some in digests.items() for digest in some if digest in holdings}
@@ -91,6 +92,10 @@ def cast_votes(holdings: dict[Specimen, Holding], evidence: set[Specimen]) -> Vo
             for listing in proposed:
                 votes[anchor][listing].append(specimen)
     return votes
+
+
+def _digests(specimens: list[Specimen], algorithm: str | None) -> dict[Specimen, tuple[str, ...]]:
+    return {it: (getattr(it.entry, algorithm),) if algorithm else it.variants() for it in specimens}
 
 
 def _anchor(key: str, path: str) -> Anchor:

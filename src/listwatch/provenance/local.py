@@ -11,8 +11,7 @@ from threading import Event
 from listwatch.model.entry import file_entry
 from listwatch.provenance.specimens import Sample, Specimen
 
-#: A larger file is hashed in pieces, and not tried with other line endings.
-_PIECE = 16 * 1024**2
+_PIECE = 1024**2
 
 
 async def read_local(paths: Sequence[Path], *, sha1: bool = False) -> Sample:
@@ -39,6 +38,7 @@ class _Reader:
     def __init__(self, paths: Sequence[Path], sha1: bool) -> None:
         self.cancelled = Event()
         self._sha1 = sha1
+        self._buffer = memoryview(bytearray(_PIECE))
         self._sample = Sample()
         self._seen: set[str] = set()
         # A named file keeps its own name even if it is a link, since the name places it in a release.
@@ -95,19 +95,15 @@ class _Reader:
 
     def _hash(self, path: str, shown: str, note: str | None) -> None:
         digests = [hashlib.sha256(), *([hashlib.sha1(usedforsecurity=False)] if self._sha1 else [])]
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            # Asking for a whole piece would allocate it, however small the file.
-            piece = min(os.fstat(file.fileno()).st_size + 4096, _PIECE)
-            data = first = file.read(piece)
-            size = 0
-            while data and not self.cancelled.is_set():
-                size += len(data)
+        size = 0
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each file is slow)
+            while (count := file.readinto(self._buffer)) and not self.cancelled.is_set():
+                size += count
                 for digest in digests:
-                    digest.update(data)
-                data = file.read(piece)
+                    digest.update(self._buffer[:count])
         sha1 = digests[1].hexdigest() if self._sha1 else None
         entry = file_entry(text_of(path), size=size, sha256=digests[0].hexdigest(), sha1=sha1)
-        self._keep(path, Specimen(shown, entry, path, _variants(first) if size == len(first) else (), note))
+        self._keep(path, Specimen(shown, entry, path, note))
 
     def _failed(self, path: str, shown: str, error: OSError) -> None:
         reason = error.strerror or str(error)
@@ -121,11 +117,3 @@ class _Reader:
         if path not in self._seen:
             self._seen.add(path)
             self._sample.specimens.append(specimen)
-
-
-def _variants(data: bytes) -> tuple[str, ...]:
-    if b"\0" in data or b"\n" not in data:
-        return ()
-    unix = data.replace(b"\r\n", b"\n") if b"\r" in data else data
-    others = (text for text in (unix, unix.replace(b"\n", b"\r\n")) if len(text) != len(data))
-    return tuple(hashlib.sha256(text).hexdigest() for text in others)

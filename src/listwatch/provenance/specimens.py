@@ -12,6 +12,7 @@ from listwatch.model.digests import parse_digest
 from listwatch.model.entry import Entry, file_entry
 
 _EMPTY_DIGESTS = {hashlib.sha256().hexdigest(), hashlib.sha1(usedforsecurity=False).hexdigest()}
+_LARGEST_TEXT = 16 * 1024**2
 _TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE)
 
 
@@ -23,18 +24,26 @@ class Specimen:
     entry: Entry
     #: Set if it can be read on this machine.
     file: str | None = None
-    #: The SHA-256 that it would have with other line endings.
-    variants: tuple[str, ...] = ()
     #: What else the reader should know: that it is a link, or why it was not read.
     note: str | None = None
     #: It stands for something that was deliberately not read, and that no release would hold.
     stray: bool = False
+    _variants: tuple[str, ...] | None = field(default=None, init=False)
 
     @property
     def is_empty(self) -> bool:
         entry = self.entry
         digest = entry.sha256 or entry.sha1
         return digest in _EMPTY_DIGESTS if digest else entry.size == 0 and not entry.size_slack
+
+    def variants(self) -> tuple[str, ...]:
+        """The SHA-256 that a local text file would have with other line endings. The first call reads it again."""
+        if self._variants is None:
+            data = self.read(_LARGEST_TEXT) or b""
+            unix = data.replace(b"\r\n", b"\n")
+            texts = () if b"\0" in data else (unix, unix.replace(b"\n", b"\r\n"))
+            self._variants = tuple(hashlib.sha256(text).hexdigest() for text in texts if len(text) != len(data))
+        return self._variants
 
     def read(self, limit: int) -> bytes | None:
         """Its contents, if it is a local file of at most `limit` bytes."""
