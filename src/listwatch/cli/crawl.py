@@ -13,6 +13,7 @@ from listwatch.crawl.crawler import Crawler
 from listwatch.crawl.targets import clean_address, configured_names, is_address, named_source, source_at
 from listwatch.errors import Busy, ConfigError, PageError, UsageError
 from listwatch.model.report import SourceStatus
+from listwatch.notify.notifier import Notifier
 from listwatch.store.database import Database
 from listwatch.store.status import source_statuses
 
@@ -40,15 +41,18 @@ async def command(context: Context, targets: tuple[str, ...], full: bool, accept
     if faulty and not names:
         raise ConfigError(*faulty)
     async with context.open() as database:
-        crawler = Crawler(database, display)
+        crawler, notifier = Crawler(database, display), Notifier(database, config.settings)
+        await notifier.register()
         ready = await _add_addresses(config, database, crawler, display, addresses, sources)
         ready &= await _record_unusable(config, crawler, display, names)
         crawler.share_hosts([*config.sources.values(), *sources])
         unique = list({source.name: source for source in sources}.values())
         went_well = await crawl_sources(crawler, display, unique, full=full, accept_removals=accept_removals)
+        for failure in (undelivered := await notifier.deliver()):
+            display.say(f"{failure}. Its messages wait for the next run.")
     if faulty:
         raise ConfigError(*faulty)
-    return 0 if ready and went_well else 1
+    return 0 if ready and went_well and not undelivered else 1
 
 
 def _every_source(context: Context, config: Config) -> list[str]:

@@ -37,5 +37,5 @@ async def command(context: Context, files: tuple[Path, ...], source: str) -> int
             entries = counted(result.entries, "entry", "entries")
             note(f"{result.file}: {result.type} page, {entries}; {result.added:,} added, {result.changed:,} changed")
         if result.problem:
-            note(result.problem if str(result.file) in result.problem else f"{result.file}: {result.problem}")
+            note(f"{result.file}: {result.problem}")
     return int(any(result.problem for result in results))

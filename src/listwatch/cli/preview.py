@@ -1,6 +1,7 @@
 """`listwatch preview`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -76,12 +77,19 @@ async def _samples(config: Config, target: str, page: Path | None, pages: int) -
     elif file.suffix.lower() == ".toml":
         source = load_source(file, config.settings, options_model, known_types())
     else:
-        try:
+        with _naming(file):
             kind, extraction, entries = read_file(file)
-        except PageError as error:
-            raise PageError(str(error) if target in str(error) else f"{target}: {error}") from None
         found = [replace(entry, source=target) for entry in entries.values()]
         yield Sample(f"{target} ({kind})", found, [], extraction.problems)
         return
-    async for it in sample(source, budget, pages, load_saved(page) if page else None):
-        yield it
+    with _naming(page):
+        async for it in sample(source, budget, pages, load_saved(page) if page else None):
+            yield it
+
+
+@contextmanager
+def _naming(file: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except PageError as error:
+        raise PageError(f"{file}: {error}" if file else str(error)) from None

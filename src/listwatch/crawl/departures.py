@@ -6,6 +6,8 @@ from listwatch.model.entry import Entry, package_of
 from listwatch.model.frontier import PASSED, SCOPE, Absence, Member, PageRecord, scope_key
 from listwatch.store.crawls import CrawlTransaction
 
+_BATCH = 500
+
 
 @dataclass(slots=True)
 class Departure:
@@ -58,14 +60,15 @@ class Survey:
         await self._find_departures(scopes)
         departures = [departure for scope in scopes for departure in scope.departures]
         await self._descend([(it, scope.pages[0].link.listing) for scope in scopes for it in scope.departures])
+        await self._spare_releases_listed_elsewhere(departures)
         stored = await self._entries.current([identity for it in departures for identity in it.identities])
         for departure in departures:
             departure.entries = [stored[identity] for identity in sorted(departure.identities) if identity in stored]
         return scopes
 
     async def _find_departures(self, scopes: list[Scope]) -> None:
-        for start in range(0, len(scopes), 500):
-            batch = scopes[start : start + 500]
+        for start in range(0, len(scopes), _BATCH):
+            batch = scopes[start : start + _BATCH]
             contents = await self._pages.contents(page.id for it in batch for page in (*it.pages, *it.stale))
             for scope in batch:
                 listed = set().union(*(contents[page.id].members for page in scope.pages))
@@ -113,6 +116,17 @@ class Survey:
                 members = absences[key].missing.union(*(it.members | it.dropped for it in held))
                 level += [(departure, member, listing) for member in sorted(members) if member[1] == SCOPE]
                 departure.identities.update(m for m in members if m[1] not in (SCOPE, PASSED) and _may_go(m, listing))
+
+    async def _spare_releases_listed_elsewhere(self, departures: list[Departure]) -> None:
+        """A release's own page lists its release entry too, so that entry can pass from one scope to another."""
+        leaving = {identity[0] for it in departures for identity in it.identities if identity[1] == "release"}
+        pages = await self._pages.reached_outside_releases(self._crawl) if leaving else []
+        listed: set[str] = set()
+        for start in range(0, len(pages), _BATCH):
+            for content in (await self._pages.contents(pages[start : start + _BATCH])).values():
+                listed.update(m[0] for m in content.members if m[1] in ("release", PASSED) and m[0] in leaving)
+        for departure in departures if listed else ():
+            departure.identities = {it for it in departure.identities if it[1] != "release" or it[0] not in listed}
 
     async def _scopes_in_doubt(self) -> set[int]:
         """The scopes that lie under a page that this crawl could not read."""

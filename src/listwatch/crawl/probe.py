@@ -1,13 +1,14 @@
 """Looking at pages without storing anything: to tell a URL's type, or to preview a source."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.reading import Reader
-from listwatch.errors import Barred, FetchError, PageError
+from listwatch.errors import Barred, FetchError, NotRecognised, PageError
 from listwatch.extract.detection import keys_for_page
 from listwatch.extract.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
@@ -32,11 +33,15 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
     """The source-file keys for the page at `url`, fetched under the settings of `limits`. Raises PageError."""
     try:
         async with Fetcher(limits, [url], budget) as fetcher:
-            page = await _fetch_start(fetcher, url)
-        if page is None:
-            raise PageError("the server answered 304 Not Modified to a plain request")
-        check_nesting(page, limits.max_nesting)
-        return keys_for_page(page)
+            try:
+                return await _keys_at(fetcher, url, limits.max_nesting)
+            except (FetchError, NotRecognised) as error:
+                is_there = not isinstance(error, FetchError)
+                if (is_there or getattr(error, "status", None) == 404) and not url.endswith("/") and "?" not in url:
+                    # Not every server redirects a directory's address to the one with its last slash.
+                    with suppress(PageError):
+                        return await _keys_at(fetcher, url + "/", limits.max_nesting)
+                raise
     except Barred as error:
         raise PageError(
             f"{url}: {str(error).rstrip('.')}. You can read a saved page with `listwatch ingest`; write a source file "
@@ -47,14 +52,12 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
         raise PageError(f"{url}: {error}") from error
 
 
-async def _fetch_start(fetcher: Fetcher, url: str) -> Page | None:
-    try:
-        return await fetcher.fetch(Link(url))
-    except FetchError as error:
-        if error.status != 404 or url.endswith("/") or "?" in url:
-            raise
-    # Not every server redirects a directory's address to the one with its last slash.
-    return await fetcher.fetch(Link(url + "/"))
+async def _keys_at(fetcher: Fetcher, url: str, nesting: int) -> dict[str, Any]:
+    page = await fetcher.fetch(Link(url))
+    if page is None:
+        raise PageError("the server answered 304 Not Modified to a plain request")
+    check_nesting(page, nesting)
+    return keys_for_page(page)
 
 
 async def sample(source: Source, budget: HostBudget, pages: int, saved: Page | None = None) -> AsyncIterator[Sample]:

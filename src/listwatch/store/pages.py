@@ -68,6 +68,13 @@ class Pages:
         )
         return [row[0] for row in rows]
 
+    async def reached_outside_releases(self, crawl: int) -> list[int]:
+        """The pages of the crawl's first stage, among which are all that list releases."""
+        rows = await self._transaction.fetch_many(
+            ["id"], "FROM page WHERE source = ? AND crawl = ? AND stage = 0", self._source, crawl
+        )
+        return [row[0] for row in rows]
+
     async def contents(self, ids: Iterable[int]) -> dict[int, Content]:
         """What these pages listed; empty for one that was never read."""
         found = {number: Content() for number in ids}
