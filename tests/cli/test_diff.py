@@ -1,19 +1,11 @@
 import csv
 
-import pytest
-
 from tests.support.captured import SITES, needs_captured
-from tests.support.cli import Cli
 from tests.support.jsdelivr import Jsdelivr
 from tests.support.server import Server, static
 from tests.support.simple_index import SimpleIndex, build_wheel
 
 ALARM = "delta:new +(binary:true kind:hook kind:dependency)"
-
-
-@pytest.fixture
-def cli(tmp_path, location):
-    return Cli(tmp_path, location)
 
 
 def native(version, python, extra=None, requires=()):

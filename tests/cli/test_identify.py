@@ -9,16 +9,10 @@ from listwatch.errors import UsageError
 from listwatch.extract.registry import known_types, options_model
 from listwatch.model.purl import Purl
 from tests.support.captured import SITES, needs_captured
-from tests.support.cli import Cli
 from tests.support.jsdelivr import Jsdelivr
 from tests.support.releases import sha256, write_files
 from tests.support.server import Server, replay
 from tests.support.simple_index import SimpleIndex, build_wheel, unpack
-
-
-@pytest.fixture
-def cli(tmp_path, location):
-    return Cli(tmp_path, location)
 
 
 def tide(version):

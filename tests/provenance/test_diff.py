@@ -8,7 +8,7 @@ from listwatch.model.entry import Change, Entry, file_entry
 from listwatch.model.times import now, rfc3339, to_millis
 from listwatch.provenance.diff import diff
 from tests.support.index import record
-from tests.support.releases import release_entries, wheel_files, write_files
+from tests.support.releases import release_entries, sha256, wheel_files, write_files
 
 OLD = {"index.js": "one", "gone.js": "gone", "lib/kept.js": "kept", "a.js": "moves"}
 NEW = {"index.js": "one and two", "come.js": "c", "lib/kept.js": "kept", "lib/a.js": "moves"}
@@ -118,6 +118,7 @@ async def test_two_mirrors_differ_by_contents_and_not_by_time(database):
     [
         ("pkg:npm/@sea/tide@9.0.0", r"(?s)not in the index.*tide@1\.1\.0"),
         ("pkg:npm/@sea/tide", "needs a version"),
+        ("pkg:npm/\udcff\0@1", "not in the index"),
         ("pkg:", "not a package URL"),
         ("jss", "did you mean js"),
         ("js@soon", "not a time"),
@@ -128,3 +129,16 @@ async def test_two_mirrors_differ_by_contents_and_not_by_time(database):
 async def test_a_bad_side_is_explained(database, releases, side, message):
     with pytest.raises(UsageError, match=message):
         await diff(database, A, side, allow_local=False)
+
+
+async def test_sources_that_disagree_on_an_artefact_are_reported(database):
+    for source in ("index", "mirror"):
+        release, file = release_entries(B, {"a.js": "same"})
+        await record(database, source, [replace(release, sha256=sha256(source)), file])
+    assert f"sources disagree on the artefact in {B}" in (await diff(database, B, B)).notes[0]
+
+
+async def test_a_file_does_not_move_between_the_releases_of_two_sources(database):
+    for source, listing in (("here", A), ("there", B)):
+        await record(database, source, [*release_entries(listing, OLD), *release_entries("pkg:npm/x@1.0.0", {})])
+    assert {row.type for row in (await diff(database, "here", "there")).rows} == {"added", "removed"}

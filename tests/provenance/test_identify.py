@@ -329,3 +329,10 @@ async def test_ignored_paths_are_left_out_whatever_their_verdict(database, tides
     write_files(site, tides["1.0"] | {"bin/activate": "mine", "robin": "mine", "tide/a.log": "mine"})
     (site / "tide/moon.py").unlink()
     assert suspect(await identify(database, ["."], ignore=["bin/", "*.log", "tide/moon.py"])) == {"robin": "unknown"}
+
+
+async def test_the_hint_for_many_named_files_names_their_directory(database, site):
+    files = {f"node_modules/a/{n}.js": code(n) for n in range(20)}
+    write_files(site, files)
+    hints = {it.hint for it in (await identify(database, list(files))).findings}
+    assert hints == {f"listwatch identify --package pkg:npm/a {site}/node_modules/a"}

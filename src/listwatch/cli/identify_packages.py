@@ -20,6 +20,7 @@ from listwatch.extract.detection import keys_for_url
 from listwatch.extract.registry import extractor_class
 from listwatch.model.purl import Purl, parse_purl
 from listwatch.model.releases import is_same_release
+from listwatch.model.text import printable
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.identify import identify_sample
 from listwatch.provenance.specimens import Sample
@@ -40,7 +41,7 @@ async def index_packages(
     """Returns whether every crawl went well."""
     config, display = context.load_config(), Display()
     crawler = Crawler(database, display)
-    wanted = [(_purl(text), keys_for_url(clean_address(text)) or {}) for text in packages]
+    wanted = [(_purl(text), keys_for_url(clean_address(text)) or {}) for text in map(printable, packages)]
     went_well = True
     for purl, keys in wanted:
         result = await identify_sample(database, sample)

@@ -92,7 +92,7 @@ def pair_identical(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair
     return pairs + [(old, None) for old in left.values()]
 
 
-def differences(pairs: Iterable[Pair], *, callers: bool = False, times: bool = False) -> list[Difference]:
+def differences(pairs: Sequence[Pair], *, callers: bool = False, times: bool = False) -> list[Difference]:
     """The rows of a diff, in order. `callers` and `times` are as for `differing_fields`."""
     rows, removed, added = [], [], []
     for old, new in pairs:
@@ -102,7 +102,9 @@ def differences(pairs: Iterable[Pair], *, callers: bool = False, times: bool = F
             removed.append(old)
         elif new and not old:
             added.append(new)
-    joined = [Difference("moved", old, new) for old, new in _moves(removed, added)]
+    # Where a side has several listings, a file that two of them hold has not moved from one to the other.
+    by_listing = any(len({entry.listing for entry in side if entry}) > 1 for side in zip(*pairs, strict=True))
+    joined = [Difference("moved", old, new) for old, new in _moves(removed, added, by_listing)]
     joined += [
         Difference("changed", old, new, differing_fields(old, new, callers=callers))
         for old, new in _sole_overloads(removed, added)
@@ -178,27 +180,27 @@ def _distance(old: Entry, new: Entry) -> tuple[Any, ...]:
     )
 
 
-def _moves(removed: list[Entry], added: list[Entry]) -> Iterable[tuple[Entry, Entry]]:
+def _moves(removed: list[Entry], added: list[Entry], by_listing: bool) -> Iterable[tuple[Entry, Entry]]:
     """Files with the same contents under another path; those that kept their name are paired first."""
     taken: set[int] = set()
     for by_name in (True, False):
         waiting: dict[Hashable, deque[Entry]] = defaultdict(deque)
         for old in removed:
-            if id(old) not in taken and (key := _move_key(old, by_name)):
+            if id(old) not in taken and (key := _move_key(old, by_name, by_listing)):
                 waiting[key].append(old)
         for new in added:
-            if id(new) not in taken and (olds := waiting.get(_move_key(new, by_name))):
+            if id(new) not in taken and (olds := waiting.get(_move_key(new, by_name, by_listing))):
                 taken.update((id(olds[0]), id(new)))
                 yield olds.popleft(), new
 
 
-def _move_key(entry: Entry, by_name: bool) -> Hashable:
+def _move_key(entry: Entry, by_name: bool, by_listing: bool) -> Hashable:
     digest = entry.sha256 or entry.sha1
     if entry.kind != "file" or not digest or entry.size == 0:
         return None
     # Data that is renamed into a library or a start-up file is an addition, not a move.
     runs = is_binary(entry.key), entry.key.endswith(".pth")
-    return digest, runs, "" if entry.package else entry.listing, entry.name if by_name else ""
+    return digest, runs, entry.listing if by_listing else "", entry.name if by_name else ""
 
 
 def _sole_overloads(removed: list[Entry], added: list[Entry]) -> Iterable[tuple[Entry, Entry]]:

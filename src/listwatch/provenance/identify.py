@@ -1,11 +1,13 @@
 """Saying which release each file came from."""
 
 import asyncio
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from listwatch.errors import DeadlineExceeded, UsageError
+from listwatch.model.text import printable
 from listwatch.provenance.declarations import Declarations
 from listwatch.provenance.evidence import find_holdings
 from listwatch.provenance.findings import Identification
@@ -17,6 +19,8 @@ from listwatch.query import parse_query
 from listwatch.store import search
 from listwatch.store.database import Database
 from listwatch.store.releases import ReleaseReader
+
+_MOST_ARGUMENTS = 8
 
 
 async def identify(
@@ -59,13 +63,17 @@ async def gather(
             specimens.append(specimen)
         else:
             what = "neither a file or directory nor" if allow_local else "not"
-            raise UsageError(f"{text_of(str(target))!r} is {what} a SHA-256 or SHA-1 digest")
+            raise UsageError(f"'{printable(str(target)[:200])}' is {what} a SHA-256 or SHA-1 digest")
     if query is not None:
         specimens += await _indexed(database, query, deadline)
     sample = await read_local(paths) if paths else Sample()
     sample.specimens += specimens
     sample.ignored = ignore
-    arguments = [*(text_of(str(it)) for it in targets), *["-"] * bool(checksums)]
+    named = [text_of(str(target)) for target in targets]
+    if len(named) > _MOST_ARGUMENTS:
+        # Every row carries its hint, so thousands of paths from xargs become the directory that holds them.
+        named = [text_of(os.path.commonpath([path.absolute() for path in paths]))] if paths else []
+    arguments = [*(f"./{name}" if name.startswith("-") else name for name in named), *["-"] * bool(checksums)]
     sample.arguments = shlex.join(arguments if query is None else [*arguments, "--query", query])
     return sample
 

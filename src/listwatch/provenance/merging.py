@@ -13,7 +13,7 @@ class Release:
     listing: str
     #: The best-informed source's entry for each kind and key.
     entries: list[Entry]
-    #: For a file whose contents the sources disagree on: every source's entry, the preferred one first.
+    #: For a file or the artefact itself, whose contents the sources disagree on: every source's entry, the preferred one first.
     disputed: dict[str, list[Entry]] = field(default_factory=dict)
 
     @property
@@ -26,8 +26,9 @@ class Release:
 
     def disagreements(self) -> list[str]:
         return [
-            f"sources disagree on {path} in {self.listing}: " + "; ".join(map(_claim, entries))
-            for path, entries in sorted(self.disputed.items())
+            f"sources disagree on {entries[0].path or 'the artefact'} in {self.listing}: "
+            + "; ".join(map(_claim, entries))
+            for _, entries in sorted(self.disputed.items())
         ]
 
 
@@ -39,7 +40,7 @@ def merge(listing: str, entries: Iterable[Entry]) -> Release:
     for (kind, key), alike in accounts.items():
         if len(alike) > 1:
             alike.sort(key=lambda it: (not it.sha256, not it.sha1, it.size is None, it.size_slack, it.source))
-            if kind == "file" and any(contents_differ(alike[0], other) for other in alike[1:]):
+            if kind in ("file", "release") and any(contents_differ(alike[0], other) for other in alike[1:]):
                 release.disputed[key] = alike
         release.entries.append(alike[0])
     return release

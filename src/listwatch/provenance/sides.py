@@ -10,6 +10,7 @@ from listwatch.errors import ListwatchError, UsageError
 from listwatch.model.entry import Entry
 from listwatch.model.purl import parse_purl
 from listwatch.model.releases import is_same_release, is_sdist, listing_key
+from listwatch.model.text import printable
 from listwatch.model.times import now, parse_when
 from listwatch.provenance.local import existing_path, read_local, text_of
 from listwatch.store.releases import ReleaseReader
@@ -62,7 +63,7 @@ async def read_directory(path: Path) -> LocalSide:
 
 async def indexed_side(reader: ReleaseReader, text: str, wheel: str | None) -> Side | None:
     """The release or source that `text` names, if it has the form of one."""
-    text = text.strip()
+    text = printable(text.strip())
     if text[:4].lower() == "pkg:":
         return ReleaseSide(await _artefacts(reader, "pkg:" + text[4:], wheel))
     sources = await reader.sources()
@@ -83,7 +84,7 @@ def local_path(text: str, allow_local: bool, sources: list[str]) -> Path:
     near = get_close_matches(text.partition("@")[0].lower(), sources, 1)
     advice = f"did you mean {near[0]}?" if near else "`listwatch status` lists the sources"
     kinds = "a purl, a crawled source or a directory" if allow_local else "a purl or a crawled source"
-    raise UsageError(f"{text_of(text)!r} is not {kinds}: {advice}")
+    raise UsageError(f"'{printable(text)}' is not {kinds}: {advice}")
 
 
 def choices(names: list[str]) -> str:
