@@ -13,7 +13,7 @@ class Release:
     listing: str
     #: The best-informed source's entry for each kind and key.
     entries: list[Entry]
-    #: For a file or the artefact itself, whose contents the sources disagree on: every source's entry, the preferred one first.
+    #: For a file or artefact whose contents the sources disagree on: every source's entry, the preferred one first.
     disputed: dict[str, list[Entry]] = field(default_factory=dict)
 
     @property
