@@ -73,6 +73,27 @@ async def test_a_failed_page_holds_back_the_removals_of_its_whole_list(database)
         assert await watch.crawl() == [("removed", "a")]
 
 
+@pytest.mark.parametrize("wrong", [Reply(status=404), page("ab"), "<html><p class=none></p></html>"])
+async def test_a_guessed_page_that_wrongly_looks_like_the_end_removes_nothing(database, wrong):
+    rows, faults = list("abcdefgh"), {}
+
+    def answer(request):
+        number = int(request.query.get("p", 1))
+        shown = rows[number * 2 - 2 : number * 2]
+        return faults.get(number) or (page(shown) if shown else wrong)
+
+    keys = {name: value for name, value in KEYS.items() if name != "next"}
+    with Server(answer) as site:
+        watch = Watch(database, url=site.url, page_param="p", empty=".none", **keys)
+        assert len(await watch.crawl()) == 8
+        faults[2] = wrong
+        for _ in range(2):
+            assert (await watch.crawl(), watch.report.ok) == ([], False)
+        faults.clear()
+        del rows[4:]
+        assert (await watch.crawl(), watch.report.ok) == ([("removed", key) for key in "efgh"], True)
+
+
 async def test_two_rows_with_one_key_on_different_pages_are_reported_and_never_a_change(database):
     with Server(paged(["a=1", "b", "a=2"])) as site:
         watch = Watch(database, url=site.url, **KEYS)

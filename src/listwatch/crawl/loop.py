@@ -105,6 +105,6 @@ class Loop:
 
 
 def _name_of(outcome: Outcome) -> str:
-    if outcome.memo is None or outcome.memo.problems:
+    if outcome.memo is None or outcome.memo.problems or outcome.memo.unmet:
         return "failed"
     return "parsed" if outcome.entries is not None else "unchanged" if outcome.fetched else "skipped"

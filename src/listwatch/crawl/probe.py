@@ -79,7 +79,7 @@ async def sample(source: Source, budget: HostBudget, pages: int, saved: Page | N
             else:
                 outcome = await reader.read(PageRecord(0, link, 0), [])
                 found, links = list((outcome.entries or {}).values()), outcome.links
-                problems = outcome.memo.problems if outcome.memo else [str(outcome.failure)]
+                problems = outcome.memo.problems + outcome.memo.unmet if outcome.memo else [str(outcome.failure)]
             links = [it for it in links if plan.selection.enters(it.path) and fetcher.allows(it)]
             todo += [it for it in links if it.url not in seen]
             seen.update(it.url for it in links)

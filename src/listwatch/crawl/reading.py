@@ -34,6 +34,7 @@ class Outcome:
     #: None when the page is as it was.
     entries: dict[Identity, Entry] | None = None
     passed: list[str] = field(default_factory=list)
+    updates: dict[Identity, Entry] = field(default_factory=dict)
     #: False for a release's page that is not yet due for a recheck.
     fetched: bool = True
 
@@ -51,7 +52,7 @@ class Reader:
             if page.depth > self._source.max_depth:
                 raise PageError(f"not read: it lies deeper than max_depth = {self._source.max_depth}")
             outcome = await self._read(page, stored_links)
-            return self._check_for_loops(outcome)
+            return self._check_sequence(outcome, stored_links)
         except Barred as error:
             return Outcome(page, storable(f"{str(error).rstrip('.')}. {self._plan.extractor.when_barred}"))
         except PageError as error:
@@ -104,6 +105,8 @@ class Reader:
                 check_nesting(response, self._source.max_nesting)
             extraction = self._plan.extractor.extract(response)
             entries = clean_entries(extraction, response.link.listing)
+            if extraction.updates:
+                clean_entries(Extraction(extraction.updates), response.link.listing)
             for link in extraction.links:
                 link.listing = storable(link.listing)
         except (PageError, PartNeeded):
@@ -144,18 +147,22 @@ class Reader:
             if page.memo and page.memo.filled:
                 raise error
             return self._outcome(page, Extraction(), {})
-        # The list may have shrunk, or this one page may be broken. The pages that came after it tell which.
+        return self._end_of_list(page, stored_links)
+
+    def _end_of_list(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
+        """The list may have shrunk, or this one page may be broken. The pages that came after it tell which."""
         onward = [link for link in stored_links if link.scope == page.link.scope and loops.may_probe_further(page)]
         return self._outcome(page, Extraction(links=onward, signature=loops.GAP), {})
 
-    def _check_for_loops(self, outcome: Outcome) -> Outcome:
+    def _check_sequence(self, outcome: Outcome, stored_links: list[Link]) -> Outcome:
         page, memo = outcome.page, outcome.memo
         if memo is None or memo.signature == loops.GAP:
             return outcome
-        if loops.repeats_last_pages(page, memo.signature):
-            return self._outcome(page, Extraction(window=memo.window), {})
+        is_empty = page.link.if_missing == "end" and not (memo.filled or memo.problems or outcome.links)
+        if is_empty or loops.repeats_last_pages(page, memo.signature):
+            return self._end_of_list(page, [] if memo.window else stored_links)
         if memo.filled and page.trail and loops.follows_gap(page):
-            raise PageError("the page before this one is missing (404), so the list cannot be read whole")
+            raise PageError("the page before this one is missing, empty or a repeat, so the list cannot be read whole")
         return outcome
 
     def _outcome(self, page: PageRecord, extraction: Extraction, entries: dict[Identity, Entry]) -> Outcome:
@@ -164,9 +171,11 @@ class Reader:
             *(self._plan.options, self._plan.rules, None, None, None),
             *(extraction.signature, extraction.window, extraction.complete),
             problems=[storable(problem) for problem in extraction.problems],
+            unmet=[storable(it) for it in extraction.unmet],
             filled=filled,
         )
-        return Outcome(page, None, memo, extraction.links, entries, extraction.passed)
+        updates = {entry.identity: entry for entry in extraction.updates}
+        return Outcome(page, None, memo, extraction.links, entries, extraction.passed, updates)
 
 
 def _check_redirect(page: PageRecord, response: Page) -> bool:

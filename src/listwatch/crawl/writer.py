@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import Lead, enqueue
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.reading import Outcome
+from listwatch.crawl.rivals import Claim, Rivals, home_of
 from listwatch.model.compare import compare
 from listwatch.model.entry import Change, Entry, Identity
-from listwatch.model.frontier import PASSED, SCOPE, Content, Look, Member, Memo, PageRecord, State, scope_key
+from listwatch.model.frontier import PASSED, SCOPE, Content, Look, Member, Memo, PageRecord, State
 from listwatch.model.page import Link
 from listwatch.store.crawls import Crawl, CrawlTransaction
 
@@ -29,8 +31,7 @@ class Writer:
         self._plan = plan
         self._crawl = crawl
         self._allows = allows
-        # For the paged list now being read: its scope, the pages looked at, and what they list.
-        self._earlier: tuple[int, set[int], set[Member]] = (0, set(), set())
+        self._rivals = Rivals(crawl.report.id)
 
     async def commit(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> int:
         """Returns how many pages were added to the frontier."""
@@ -44,7 +45,9 @@ class Writer:
     async def _commit_group(self, transaction: CrawlTransaction, outcomes: list[Outcome]) -> list[Lead]:
         parsed = [outcome for outcome in outcomes if outcome.entries is not None]
         before = await transaction.pages.contents(outcome.page.id for outcome in parsed if outcome.page.memo)
-        stored = await transaction.entries.current([it for outcome in parsed for it in outcome.entries or ()])
+        stored = await transaction.entries.current(
+            [it for outcome in parsed for it in chain(outcome.entries or (), outcome.updates)]
+        )
         findings, contents, leads = _Findings(), {}, list[Lead]()
         for outcome in outcomes:
             page, listed = outcome.page, None
@@ -74,41 +77,26 @@ class Writer:
         findings: _Findings,
     ) -> None:
         page, selection = outcome.page, self._plan.selection or None
-        changes = []
-        for identity, seen in (outcome.entries or {}).items():
+        updates = [(identity, entry) for identity, entry in outcome.updates.items() if identity in stored]
+        claims: list[Claim] = []
+        for identity, seen in chain((outcome.entries or {}).items(), updates):
             if selection and not selection.keeps(seen):
                 continue
             if (old := stored.get(identity)) is None:
                 findings.changes.append(_addition(page, seen, listed_before, findings))
                 continue
             entry, before = compare(old, seen, self._plan.source.ignore_fields)
+            if seen.summary and home_of(old) == page.link.url:
+                # The page that described it now only mentions it, and says where it went.
+                entry.url = seen.url
             if before:
                 published = entry.kind == "release" or (entry.kind == "file" and page.link.immutable)
-                changes.append(
-                    Change("changed", entry, before, mutated=published and bool(_CONTENT_FIELDS & {*before}))
-                )
+                mutated = published and not _CONTENT_FIELDS.isdisjoint(before)
+                claims.append((old, Change("changed", entry, before, mutated=mutated)))
             elif entry != old:
                 findings.refined.append(entry)
-        if changes and outcome.memo and outcome.memo.signature and not page.is_head:
-            changes = await self._without_clashes(transaction, page, outcome.memo, changes)
-        findings.changes += changes
-
-    async def _without_clashes(
-        self, transaction: CrawlTransaction, page: PageRecord, memo: Memo, changes: list[Change]
-    ) -> list[Change]:
-        """A row that differs from one with its key on an earlier page of the list is a second row, not a change."""
-        scope = scope_key(page.link.scope)
-        if self._earlier[0] != scope:
-            self._earlier = (scope, set(), set())
-        _, loaded, listed = self._earlier
-        unloaded = set(await transaction.pages.done_in_scope(scope, self._crawl.report.id)) - loaded
-        for content in (await transaction.pages.contents(unloaded)).values():
-            listed |= content.members
-        loaded |= unloaded
-        if clash := next((change.entry.key for change in changes if change.entry.identity in listed), None):
-            memo.problems.append(f"an earlier page has a different row with the key {clash!r}, which was kept")
-            memo.etag = memo.last_modified = memo.body_hash = None
-        return [change for change in changes if change.entry.identity not in listed]
+        if claims and outcome.memo:
+            findings.changes += await self._rivals.uncontested(transaction.pages, page, outcome.memo, claims)
 
     def _follows(self, page: PageRecord, link: Link) -> bool:
         # A next page on another origin is followed so that it fails: the list was not read whole.
@@ -123,7 +111,7 @@ class Writer:
         if not (page.read_at and report.started and page.read_at >= report.started):
             report.pages += 1
             report.unchanged += outcome.entries is None
-        page.memo, page.problem = replace(memo), "; ".join(memo.problems) or None
+        page.memo, page.problem = replace(memo), "; ".join(memo.problems + memo.unmet) or None
         page.state = State.FAILED if memo.problems else State.READ if memo.complete else State.PARTIAL
         page.read_at = transaction.at if outcome.fetched else page.read_at
         page.look = Look.AGAIN if memo.complete else page.look

@@ -49,6 +49,7 @@ class Memo:
     window: bool
     complete: bool
     problems: list[str]
+    unmet: list[str]
     #: Whether it listed anything.
     filled: bool
     #: Whether it was found at another path than its link's.

@@ -92,12 +92,16 @@ class Extraction:
     #: Listings that the page still shows but the options leave out, such as releases outside `versions`. What is
     #: stored of them stays, and goes only when the page stops showing them.
     passed: list[str] = field(default_factory=list)
+    #: Entries of the `passed` listings. They are never added, but bring up to date those that are stored.
+    updates: list[Entry] = field(default_factory=list)
     #: The page is a view on something larger (search results): what leaves it has not been removed.
     window: bool = False
     #: False when the page rightly lacks its list for now (a wheel not yet analysed). Nothing is removed or sealed.
     complete: bool = True
     #: Faults to report, which make the crawl exit with 1 and keep anything in the scope from being removed.
     problems: list[str] = field(default_factory=list)
+    #: What the options ask for and the page, read whole, does not have. Reported like problems, but removals go on.
+    unmet: list[str] = field(default_factory=list)
     #: Sums up the rows, whatever the page's address. A page of a paged list that repeats an earlier page's, or a
     #: directory that repeats two of its ancestors', is a loop. Leave it empty where repeats are normal.
     signature: str = ""

@@ -45,6 +45,12 @@ class Pages:
                     found[row[-1]] = page_rows.to_page(row)
         return found
 
+    async def ids(self, keys: Iterable[int]) -> dict[int, int]:
+        rows = await self._transaction.fetch_many(
+            ["key", "id"], "FROM page WHERE source = ? AND key IN ?", self._source, list(keys)
+        )
+        return {row[0]: row[1] for row in rows}
+
     async def scopes_read_before(self, scopes: Iterable[int]) -> set[int]:
         if not (wanted := list(scopes)):
             return set()

@@ -51,7 +51,12 @@ async def _prune_history(
     database: Database, before: datetime, delivered: Position, pruned: Pruned, dry_run: bool
 ) -> None:
     async with database.read() as view:
-        start, start_id = to_millis(before), await id_before(view, to_millis(before))
+        start = to_millis(before)
+        [(start_id,)] = await view.fetch(
+            "SELECT coalesce((SELECT id - 1 FROM version WHERE id > ? AND at >= ? ORDER BY id LIMIT 1), value) "
+            "FROM counter WHERE name = 'version'",
+            *(await id_before(view, start), start),
+        )
         if start_id > delivered.last_change:
             pruned.held_for_targets, start_id = True, delivered.last_change
             [(start,)] = await view.fetch("SELECT at FROM version WHERE id > ? ORDER BY id LIMIT 1", start_id)

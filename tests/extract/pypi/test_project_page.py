@@ -107,7 +107,7 @@ def test_html_is_read_as_installers_read_it():
 def test_a_requirement_that_nothing_meets_is_a_problem(body, project, problem):
     found = read(body, projects=project)
     assert found.entries == []
-    assert [problem in text for text in found.problems] == [True]
+    assert [problem in text for text in found.unmet] == [True]
 
 
 @pytest.mark.parametrize("body", ['{"name": "Demo", "files": []}', "<title>Links for demo</title><h1>Links for demo"])

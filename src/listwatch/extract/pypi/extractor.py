@@ -64,11 +64,12 @@ class PypiExtractor(Extractor):
         stages = {version: stage for stage, version in enumerate(versions, 1)}
         with_wheels = {version_key("pypi", it.version or "") for it in releases if is_wheel(it.file_name or "")}
 
-        found = Extraction(problems=problems)
+        found = Extraction(unmet=problems)
         for purl, release in releases.items():
             version, wheel = purl.version or "", is_wheel(release.name)
             if version not in stages or (wheel and not self._reads(release.name)):
                 found.passed.append(release.listing)
+                found.updates.append(release)
                 continue
             found.entries.append(release)
             if wheel:

@@ -1,0 +1,179 @@
+import asyncio
+import hashlib
+import hmac
+import json
+import socket
+from email import message_from_bytes, policy
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from listwatch.config.settings import NotifyTarget, Settings
+from listwatch.notify.notifier import Notifier, undelivered
+from tests.support.autoindex import autoindex
+from tests.support.crawling import Watch, failing
+from tests.support.server import Reply, Server
+
+
+@pytest.fixture
+def tree():
+    return {"a.txt": 1}
+
+
+@pytest.fixture
+def faults():
+    return {}
+
+
+@pytest.fixture
+def watch(database, tree, faults):
+    with Server(failing(autoindex(tree), faults)) as site:
+        yield Watch(database, type="directory", url=site.url)
+
+
+@pytest.fixture
+def receiver():
+    """Takes messages into `taken`, unless `refuse(request)` gives a status."""
+
+    def answer(request):
+        if status := server.refuse(request):
+            return Reply(status=status, headers={"Location": "/elsewhere"})
+        server.taken.append(json.loads(request.body))
+        return Reply(status=204)
+
+    with Server(answer) as server:
+        server.taken, server.refuse = [], lambda request: None
+        yield server
+
+
+async def notifier_for(database, url, **keys):
+    notifier = Notifier(database, Settings(notify=(NotifyTarget("hook", url, **keys),)))
+    await notifier.register()
+    return notifier
+
+
+def events(receiver):
+    return [body["event"] for body in receiver.taken]
+
+
+def keys(receiver):
+    return [change["entry"]["key"] for body in receiver.taken for change in body.get("changes", ())]
+
+
+async def test_a_first_crawl_sends_one_baseline_and_later_ones_their_changes_signed(database, watch, tree, receiver):
+    notifier = await notifier_for(database, receiver.url, secret="s3")
+    await watch.crawl()
+    tree["b.txt"] = 2
+    await watch.crawl()
+    assert await notifier.deliver() == await notifier.deliver() == []
+    baseline, changes = receiver.taken
+    assert (baseline["event"], baseline["source"]) == ("baseline", "site")
+    assert changes["changes"] == [change.to_json() for change in watch.changes]
+    assert changes["text"] == "listwatch: 1 change in site\nadded b.txt: 2 B"
+    for request in receiver.requests:
+        expected = "sha256=" + hmac.new(b"s3", request.body, hashlib.sha256).hexdigest()
+        assert request.headers["X-Listwatch-Signature"] == expected
+
+
+async def test_an_outage_sends_one_failing_and_one_recovered_and_a_blip_nothing(database, watch, faults, receiver):
+    await watch.crawl()
+    notifier = await notifier_for(database, receiver.url)
+    for is_down in (True, False, True, True, True, True, False, False):
+        faults.update({"/": Reply(status=500)}) if is_down else faults.clear()
+        await watch.crawl()
+        await notifier.deliver()
+    assert events(receiver) == ["failing", "recovered"]
+    assert "500" in receiver.taken[0]["text"]
+
+
+@pytest.mark.parametrize("status", [500, 302])
+async def test_what_a_receiver_missed_arrives_later_in_order(database, watch, tree, receiver, status):
+    await watch.crawl()
+    notifier = await notifier_for(database, f"{receiver.url}/secret-token")
+    receiver.refuse = lambda request: status
+    for name in "bcd":
+        tree[name] = 1
+        await watch.crawl()
+        assert await notifier.deliver() == [f"the target hook was not notified: it answered HTTP {status}"]
+    assert await undelivered(database, Settings(notify=(NotifyTarget("hook", ""),))) == {"hook": 3}
+    receiver.refuse = lambda request: None
+    await (await notifier_for(database, receiver.url)).deliver()
+    assert keys(receiver) == list("bcd")
+
+
+async def test_many_changes_go_in_bodies_that_the_receiver_can_take(database, watch, tree, receiver):
+    await watch.crawl()
+    notifier = await notifier_for(database, receiver.url)
+    receiver.refuse = lambda request: len(request.body) > 100_000 and 413
+    tree.update({f"f{n:04}": 1 for n in range(700)})
+    await watch.crawl()
+    assert await notifier.deliver() == []
+    assert keys(receiver) == [change.entry.key for change in watch.changes]
+
+
+async def test_a_target_gets_only_its_query_and_events(database, watch, tree, receiver):
+    notifier = await notifier_for(database, receiver.url, query="extension:so OR extension:dll", events=("changes",))
+    await watch.crawl()
+    tree.update({"b.so": 1, "c.txt": 1})
+    await watch.crawl()
+    await notifier.deliver()
+    assert (events(receiver), keys(receiver)) == (["changes"], ["b.so"])
+
+
+async def test_two_notifiers_do_not_both_deliver(database, watch, receiver):
+    notifiers = [await notifier_for(database, receiver.url) for _ in range(2)]
+    await watch.crawl()
+    await asyncio.gather(*(notifier.deliver() for notifier in notifiers))
+    assert events(receiver) == ["baseline"]
+
+
+async def test_crawled_names_cannot_act_in_a_chat(database, watch, tree, receiver):
+    await watch.crawl()
+    notifier = await notifier_for(database, receiver.url)
+    tree[name := "<!channel> @everyone [x](y)\x1b[2J"] = 1
+    await watch.crawl()
+    await notifier.deliver()
+    assert keys(receiver) == [name]
+    assert receiver.taken[0]["text"].endswith("added ‹!channel› @ everyone [x] (y)\\x1b[2J: 1 B")
+
+
+async def test_apprise_mails_a_short_digest(database, watch, tree):
+    class Mailbox(list):
+        async def handle_DATA(self, server, session, envelope):  # noqa: N802
+            self.append(message_from_bytes(envelope.content, policy=policy.default))
+            return "250 OK"
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    await watch.crawl()
+    url = f"mailto://example.org:{port}?smtp=127.0.0.1&from=listwatch@example.org&to=team@example.org"
+    notifier = await notifier_for(database, url)
+    tree.update({"<b>.txt": 5, "big": {f"f{n}": 1 for n in range(600)}})
+    await watch.crawl()
+    assert "not notified" in (await notifier.deliver())[0]
+    server = Controller(mailbox := Mailbox(), hostname="127.0.0.1", port=port)
+    server.start()
+    try:
+        assert await notifier.deliver() == []
+    finally:
+        server.stop()
+    [mail] = mailbox
+    assert mail["Subject"] == "listwatch: 602 changes in site"
+    assert mail.get_body(("plain",)).get_content().splitlines() == ["added ‹b›.txt: 5 B", "added big/: 600 files"]
+
+
+def test_a_one_shot_crawl_delivers_and_notify_test_rehearses(cli, tree, receiver):
+    cli.env["HOOK"] = receiver.url
+    (cli.config / "listwatch.toml").write_text('[[notify]]\nname = "team"\nurl = "${HOOK}"\n')
+    with Server(autoindex(tree)) as site:
+        cli.source("site", type="directory", url=site.url)
+        cli.run("crawl")
+        tree["b.txt"], receiver.refuse = 2, lambda request: 503
+        assert "team was not notified" in cli.run("crawl", status=1).stderr
+    assert "team: failed: it answered HTTP 503" in cli.run("notify-test", status=1).stderr
+    receiver.refuse = lambda request: None
+    assert "team: delivered" in cli.run("notify-test").stderr
+    rehearsed = cli.run("notify-test", "--since", "30d").stdout
+    assert "site is now watched" in rehearsed
+    assert "added b.txt" in rehearsed
+    assert events(receiver) == ["baseline", "test"]
