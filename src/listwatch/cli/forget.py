@@ -5,7 +5,7 @@ import click
 from listwatch.cli.confirming import confirmed, yes_option
 from listwatch.cli.context import Context, complete_source, with_context
 from listwatch.cli.output import note
-from listwatch.model.text import counted
+from listwatch.model.text import counted, printable
 from listwatch.store.deletion import forget, holding_of
 
 
@@ -20,6 +20,7 @@ async def command(context: Context, name: str, yes: bool) -> int:
     Example:
       listwatch forget old-mirror
     """
+    name = printable(name)
     async with context.open(create=False) as database:
         holding = await holding_of(database, name)
         note(

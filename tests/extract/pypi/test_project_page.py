@@ -57,7 +57,7 @@ def wheel_versions(found):
 )
 def test_the_options_select_versions_and_pass_the_rest(form, keys, versions):
     found = read(served(form), **keys)
-    assert (wheel_versions(found), found.problems) == (versions, [])
+    assert (wheel_versions(found), found.unmet) == (versions, [])
     listed = [entry.listing for entry in found.entries if entry.kind == "release"]
     assert len({*listed, *found.passed}) == len(listed) + len(found.passed) == 8
 
@@ -113,7 +113,7 @@ def test_a_requirement_that_nothing_meets_is_a_problem(body, project, problem):
 @pytest.mark.parametrize("body", ['{"name": "Demo", "files": []}', "<title>Links for demo</title><h1>Links for demo"])
 def test_a_project_without_files_is_empty(body):
     found = read(body)
-    assert (found.entries, found.problems) == ([], [])
+    assert (found.entries, found.unmet) == ([], [])
 
 
 @pytest.mark.parametrize(
