@@ -24,7 +24,7 @@ def cdn():
 
 def version_list(cdn, *packages, **keys):
     reader = extractor(packages=packages, **{"api_url": SITE, "cdn_url": SITE} | keys)
-    [link] = reader.start().links
+    [link, *_] = reader.start().links
     return reader, extract(reader, cdn, fetch(cdn, link))
 
 

@@ -1,6 +1,7 @@
 """The data API: a package's version list, and a release's file list."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -37,6 +38,20 @@ def version_links(api: str, watched: Iterable[Spec], pinned: Iterable[Spec]) -> 
     return list(links.values())
 
 
+def with_exact_releases(api: str, links: Iterable[Link]) -> Iterator[Link]:
+    """Adds the file lists of npm packages named by exact versions alone, which then need no version list.
+
+    That list still owns the release entries, since the API goes on serving the files of an unpublished version.
+    """
+    for link in links:
+        package, selectors = parse_spec(link.data["package"]).package, link.data["watch"]
+        if package.registry != "npm" or link.data["pins"] or not all(map(exact_version, selectors)):
+            yield link
+            continue
+        yield replace(link, if_missing="skip")
+        yield from (_files_link(api, release, stage) for stage, release in enumerate(_in_order(package, selectors), 1))
+
+
 def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
     published = _published(api_document(page), parse_spec(page.link.data["package"]).package)
     package, cdn = published.package, options.cdn
@@ -53,12 +68,9 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
             others[link.scope] = link
     # Two git tags, such as v1.0 and 1.0, can be one release.
     releases = {release.listing: release for release in _in_order(package, chosen)}
-    for stage, (listing, release) in enumerate(releases.items(), 1):
-        url, data = f"{options.api}/packages/{release.in_url}", {"release": str(release)}
+    for stage, release in enumerate(releases.values(), 1):
         result.entries.append(release.entry(cdn))
-        result.links.append(
-            Link(url, listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
-        )
+        result.links.append(_files_link(options.api, release, stage))
     result.links += others.values()
     shown = dict.fromkeys(release.listing for release in _in_order(package, published.versions))
     result.passed = [listing for listing in shown if listing not in releases]
@@ -175,6 +187,11 @@ def _release(package: Package, version: Any) -> Release:
 
 def _in_order(package: Package, versions: Iterable[str]) -> list[Release]:
     return [Release(package, version) for version in sorted(versions, key=semver_key)]
+
+
+def _files_link(api: str, release: Release, stage: int) -> Link:
+    url, data = f"{api}/packages/{release.in_url}", {"release": str(release)}
+    return Link(url, release.listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
 
 
 def _unlisted_link(published: Published, spec: Spec, options: JsdelivrOptions) -> Link:

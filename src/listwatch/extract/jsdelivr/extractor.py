@@ -34,7 +34,7 @@ class JsdelivrExtractor(Extractor):
         manifest = read_manifest(self.options.manifest) if self.options.manifest else Manifest()
         watched = [*map(parse_spec, self.options.packages), *(Spec(spec.package) for spec in manifest.specs)]
         links = api.version_links(self.options.api, watched, manifest.specs)
-        return Extraction(links=links, problems=manifest.problems)
+        return Extraction(links=list(api.with_exact_releases(self.options.api, links)), problems=manifest.problems)
 
     def origins(self) -> list[str]:
         if self.options.url:
