@@ -10,7 +10,7 @@ from listwatch.extract.directory.index import Index, Row
 from listwatch.extract.directory.lines import LISTS, read_blocks
 from listwatch.extract.directory.listing_block import Reading, read_block
 from listwatch.extract.directory.place import Place
-from listwatch.extract.document import base_url, describe, page_text, text_of
+from listwatch.extract.document import base_url, describe, page_text, parse_markup, text_of
 from listwatch.extract.next_link import next_links
 from listwatch.model.page import Page
 
@@ -35,7 +35,7 @@ def read_html(page: Page, directory: str) -> Index:
     text = page_text(page)
     if _BARE_EMPTY.fullmatch(text):
         return Index([])  # All that Go's file server says of an empty directory.
-    tree = LexborHTMLParser(text + _END_MARK)
+    tree = parse_markup(text + _END_MARK)
     heading = read_heading(tree, directory)
     blocks = read_blocks(tree)
     base = base_url(page, tree)
