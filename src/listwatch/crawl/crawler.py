@@ -1,6 +1,7 @@
 """One crawl of one source, from claiming it to its report."""
 
 from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
@@ -17,7 +18,7 @@ from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.model.times import now
 from listwatch.store.crawls import Crawl, begin_crawl, lease_source, source_type
-from listwatch.store.database import Database
+from listwatch.store.database import Database, Lease
 
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
@@ -39,30 +40,40 @@ class Crawler:
         self._intervals.clear()
         self._intervals.update(intervals)
 
-    async def crawl(self, source: Source, *, full: bool = False, accept_removals: bool = False) -> CrawlReport:
-        """Crawl the source, or resume its interrupted crawl. Raises Busy if another process is at it."""
+    async def crawl(
+        self, source: Source, *, full: bool = False, accept_removals: bool = False, lease: Lease | None = None
+    ) -> CrawlReport:
+        """Crawl the source, or resume its interrupted crawl. Raises Busy if another process is at it.
+
+        `lease` is the source's, if the caller holds it already.
+        """
         try:
             plan = plan_for(source)
         except ListwatchError as error:
-            return await self.record_failure(source.name, str(error), source.type)
+            return await self.record_failure(source.name, str(error), source.type, lease=lease)
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(StoreUnavailable),
             wait=wait_exponential(0.25, max=5),
             stop=stop_after_delay(_PATIENCE),
             reraise=True,
         )
-        report: CrawlReport = await retrying(self._crawl, plan, full, accept_removals)
+        report: CrawlReport = await retrying(self._crawl, plan, full, accept_removals, lease)
         return report
 
-    async def record_failure(self, name: str, reason: str, kind: str = "") -> CrawlReport:
+    async def record_failure(
+        self, name: str, reason: str, kind: str = "", *, lease: Lease | None = None
+    ) -> CrawlReport:
         """Record a crawl that could not start, so that `status` and notifications tell of it."""
-        async with lease_source(self._database, name) as lease:
-            crawl = await begin_crawl(self._database, lease, name, kind, None, [""])
+        async with self._leased(name, lease) as held:
+            crawl = await begin_crawl(self._database, held, name, kind, None, [""])
             async with crawl.transaction() as transaction:
                 await transaction.finish([Problem("", reason)])
         return crawl.report
 
-    async def _crawl(self, plan: Plan, full: bool, accept_removals: bool) -> CrawlReport:
+    def _leased(self, name: str, held: Lease | None) -> AbstractAsyncContextManager[Lease]:
+        return nullcontext(held) if held else lease_source(self._database, name)
+
+    async def _crawl(self, plan: Plan, full: bool, accept_removals: bool, held: Lease | None) -> CrawlReport:
         source = plan.source
         if await source_type(self._database, source.name) == INGESTED:
             raise UsageError(f"{source.name} holds ingested pages: rename the source file, or `forget` the source")
@@ -70,7 +81,7 @@ class Crawler:
         fingerprints = [fingerprint + _FULL] if full else [fingerprint, fingerprint + _FULL]
         url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
         async with (
-            lease_source(self._database, source.name) as lease,
+            self._leased(source.name, held) as lease,
             Fetcher(source, plan.origins, self.budget, intervals=self._intervals) as fetcher,
         ):
             crawl = await begin_crawl(self._database, lease, source.name, source.type, url, fingerprints)
@@ -81,6 +92,14 @@ class Crawler:
                 await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
                 await _settle(plan, crawl, accept_removals)
         return crawl.report
+
+
+def is_as_crawled(source: Source, fingerprint: str) -> bool:
+    """Whether the crawl that has this fingerprint was made with the source's present options."""
+    try:
+        return plan_for(source).fingerprint == fingerprint.removesuffix(_FULL)
+    except ListwatchError:
+        return not fingerprint
 
 
 async def _settle(plan: Plan, crawl: Crawl, accept_removals: bool) -> None:

@@ -1,0 +1,229 @@
+"""Starting each source's turn when it is due. What is kept here is a hint: the index decides, under the lease."""
+
+import asyncio
+import logging
+import math
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from listwatch.config.loading import Config
+from listwatch.config.source import Source
+from listwatch.daemon import timing
+from listwatch.daemon.turn import Job, Turns, jobs_in, was_edited
+from listwatch.errors import Busy, StoreError
+from listwatch.store.database import Database
+from listwatch.store.schedule import Standing, activity, bring_forward, clear_crashes, standings
+
+log = logging.getLogger(__name__)
+
+#: Seconds between looks at what other processes have done, and until a busy source is tried again.
+_POLL = 2.0
+_RETRY = 4.0
+#: Leases sought at once. They queue for the writer, so a daemon that is behind takes on no more.
+_CLAIMS = 8
+#: Where machines share the index, the pause after a start for each crawl under way, and its bound. The least busy
+#: daemon thus wins most of the due sources.
+_YIELD, _LONGEST_YIELD = 0.025, 0.2
+#: Seconds for which a suspect is the only one let start. A resumed crawl meets the page that killed it early on.
+_PROBATION = 20.0
+
+
+@dataclass(slots=True)
+class _Slot:
+    job: Job
+    due: float = math.inf
+    crashes: int = 0
+    #: Whether it has been compared with its latest crawl since it was loaded.
+    is_checked: bool = False
+    #: To be crawled whether due or not.
+    is_wanted: bool = False
+    not_before: float = 0
+
+    @property
+    def start(self) -> float:
+        return max(0 if self.is_wanted else self.due, self.not_before)
+
+    def learn(self, standing: Standing) -> None:
+        self.due, self.crashes = timing.due_at(standing), standing.crashes
+
+
+@dataclass(slots=True)
+class _Running:
+    task: asyncio.Task[None]
+    descriptors: int
+    #: On the monotonic clock.
+    probation_ends: float
+    is_claiming: bool = True
+    #: For a source with crashes to its name: when it was resumed, and the pages that it had read by then.
+    resumed: tuple[float, int] | None = None
+
+
+class Scheduler:
+    def __init__(self, database: Database, turns: Turns, pages_read: Callable[[str], int], descriptors: int) -> None:
+        """`pages_read` tells how far a source's crawl has come. Crawls together keep within `descriptors`."""
+        self._database = database
+        self._turns = turns
+        self._pages_read = pages_read
+        self._descriptors = descriptors
+        self._is_shared = database.host_budget() is not None
+        self._max_crawls = 0
+        self._slots: dict[str, _Slot] = {}
+        self._running: dict[str, _Running] = {}
+        self._activity: tuple[int, ...] | None = None
+        self._next_look = self._next_start = 0.0
+        self._wake, self._came_round = asyncio.Event(), asyncio.Event()
+
+    @property
+    def crawling(self) -> list[str]:
+        return [name for name, running in self._running.items() if not running.is_claiming]
+
+    def configure(self, config: Config) -> None:
+        """A crawl whose source was edited or has gone is stopped, with what it has read kept."""
+        jobs, old = jobs_in(config), self._slots
+        self._slots = {
+            name: old[name] if name in old and old[name].job == job else _Slot(job, is_wanted=name in old)
+            for name, job in jobs.items()
+        }
+        for name, running in self._running.items():
+            if self._slots.get(name) is not old.get(name):
+                _stop(running.task)
+        self._max_crawls, self._activity, self._next_look = config.settings.max_crawls, None, 0
+        self._wake.set()
+
+    def crawl_now(self, name: str) -> bool:
+        if slot := self._slots.get(name):
+            slot.is_wanted, slot.not_before = True, 0
+            self._wake.set()
+        return slot is not None
+
+    async def come_round(self) -> None:
+        """Returns once the loop has made another pass, which shows that it is not stuck."""
+        self._came_round.clear()
+        self._wake.set()
+        await self._came_round.wait()
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._wake.clear()
+                if time.monotonic() >= self._next_look:
+                    self._next_look = time.monotonic() + _POLL
+                    # The health check reports an outage.
+                    with suppress(StoreError):
+                        await self._look()
+                        await self._acquit()
+                pause = min(self._start_due(), self._next_look - time.monotonic())
+                self._came_round.set()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(pause):
+                        await self._wake.wait()
+        finally:
+            if tasks := [running.task for running in self._running.values()]:
+                for task in tasks:
+                    _stop(task)
+                await asyncio.wait(tasks)
+
+    async def _look(self) -> None:
+        """Catch up with the index, if anything has happened there."""
+        slots, seen = self._slots, await activity(self._database)
+        if seen == self._activity:
+            return
+        known, moves = await standings(self._database), {}
+        for name, slot in slots.items():
+            standing = known.get(name, Standing())
+            slot.learn(standing)
+            if not slot.is_checked:
+                slot.is_checked = True
+                slot.is_wanted |= slot.due > time.time() and was_edited(slot.job, standing)
+            latest = timing.latest_run(slot.job.every, standing, time.time())
+            if latest and slot.due > latest + 1:
+                moves[name], slot.due = (slot.due, latest), latest
+        if moves:
+            await bring_forward(self._database, moves)
+        if slots is self._slots:
+            self._activity = seen
+
+    async def _acquit(self) -> None:
+        """A long crawl that gets on did not kill the process, and must not wait when the culprit does so again."""
+        for name, running in list(self._running.items()):
+            if running.resumed:
+                since, pages = running.resumed
+                if time.monotonic() > since + _PROBATION and self._pages_read(name) > pages:
+                    await clear_crashes(self._database, name)
+                    running.resumed = None
+
+    def _start_due(self) -> float:
+        """Returns the seconds until there may be more to start, unless a turn moves on first."""
+        now = time.time()
+        waiting = [slot for name, slot in self._slots.items() if name not in self._running]
+        due = [slot for slot in waiting if slot.start <= now]
+        # The longest overdue go first, but in an order of this daemon's own, so that several do not vie for each.
+        for slot in sorted(due, key=lambda slot: slot.start + random.random()):
+            if time.monotonic() < self._next_start:
+                return self._next_start - time.monotonic()
+            if slot.crashes >= timing.SUSPECT and self._is_trying_a_suspect():
+                continue
+            if not self._has_room(slot.job):
+                break
+            self._start(slot)
+        return min((slot.start for slot in waiting if slot.start > now), default=math.inf) - now
+
+    def _is_trying_a_suspect(self) -> bool:
+        now = time.monotonic()
+        return any(running.probation_ends > now for running in self._running.values())
+
+    def _has_room(self, job: Job) -> bool:
+        running = self._running.values()
+        return not running or (
+            len(running) < (self._max_crawls or math.inf)
+            and sum(it.is_claiming for it in running) < _CLAIMS
+            and sum(it.descriptors for it in running) + _descriptors_for(job) <= self._descriptors
+        )
+
+    def _start(self, slot: _Slot) -> None:
+        name, now = slot.job.name, time.monotonic()
+        task = asyncio.create_task(self._take_turn(slot), name=f"crawl {name}")
+        task.add_done_callback(partial(self._ended, name))
+        probation_ends = now + _PROBATION if slot.crashes >= timing.SUSPECT else 0
+        self._running[name] = _Running(task, _descriptors_for(slot.job), probation_ends)
+        if self._is_shared:
+            self._next_start = now + min(len(self._running) * _YIELD, _LONGEST_YIELD)
+
+    async def _take_turn(self, slot: _Slot) -> None:
+        name = slot.job.name
+
+        def started(standing: Standing) -> None:
+            slot.is_wanted, slot.is_checked = False, True
+            self._running[name].is_claiming = False
+            self._running[name].resumed = (time.monotonic(), standing.pages) if standing.crashes else None
+            self._wake.set()
+
+        try:
+            slot.learn(await self._turns.take(slot.job, even_if_early=slot.is_wanted, on_start=started))
+            return
+        except Busy as error:
+            log.debug("%s: not crawled now: %s", name, error)
+        except StoreError as error:
+            log.warning("%s: %s; trying again", name, error)
+        except Exception:
+            log.exception("%s: its turn met a fault in listwatch; trying again", name)
+        slot.not_before = time.time() + _RETRY * random.uniform(0.75, 1.25)
+
+    def _ended(self, name: str, _: asyncio.Task[None]) -> None:
+        del self._running[name]
+        self._wake.set()
+
+
+def _stop(task: asyncio.Task[None]) -> None:
+    # Cancelled twice, it would not get to give its lease back.
+    if not task.cancelling():
+        task.cancel()
+
+
+def _descriptors_for(job: Job) -> int:
+    """Its lock file, and for each worker a connection in use and an idle one to another host."""
+    return 1 + (2 * job.concurrency if isinstance(job, Source) else 0)

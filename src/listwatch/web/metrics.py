@@ -1,0 +1,56 @@
+"""The metrics that come from the index, and so are the same on every daemon and web server that shares it."""
+
+from collections.abc import Callable
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from listwatch.config.health import with_configuration
+from listwatch.config.loading import Config
+from listwatch.model.report import SourceStatus
+from listwatch.notify.notifier import undelivered
+from listwatch.store.database import Database
+from listwatch.store.status import source_statuses
+
+_OF_EACH_SOURCE: dict[str, tuple[str, Callable[[SourceStatus], float]]] = {
+    "source_entries": ("Current entries.", lambda it: it.entries),
+    "source_failures": ("Crawls in a row in which something could not be read.", lambda it: it.failures),
+    "source_crashes": ("Unclean exits in a row during a crawl.", lambda it: it.crashes),
+    "source_held_removals": (
+        "Removals that wait for confirmation.",
+        lambda it: it.last_crawl.held if it.last_crawl else 0,
+    ),
+    "source_last_success_timestamp_seconds": (
+        "When a crawl last read every page; 0 if none has.",
+        lambda it: it.last_success.timestamp() if it.last_success else 0,
+    ),
+    "source_next_run_timestamp_seconds": (
+        "When the next crawl is due; 0 if none is set.",
+        lambda it: it.next_run.timestamp() if it.next_run else 0,
+    ),
+    "frontier_pages": ("Pages found and not yet read.", lambda it: it.pending),
+}
+
+
+async def index_metrics(database: Database, config: Config) -> bytes:
+    """In Prometheus's text format."""
+    registry = CollectorRegistry()
+
+    def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"listwatch_{name}", meaning, labels, registry=registry)
+
+    statuses = with_configuration(await source_statuses(database, problems=0), config)
+    for name, (meaning, value_of) in _OF_EACH_SOURCE.items():
+        each = gauge(name, meaning, "source")
+        for status in statuses:
+            each.labels(status.name).set(value_of(status))
+    states = gauge("source_state", "1 for the state that `listwatch status` shows.", "source", "state")
+    for status in statuses:
+        states.labels(status.name, status.state).set(1)
+    waiting = gauge("undelivered_changes", "Changes that a notification target has yet to be sent.", "target")
+    for target, count in (await undelivered(database, config.settings)).items():
+        waiting.labels(target).set(count)
+    gauge("config_faults", "Faults in the configuration's files.").set(len(config.problems) + len(config.broken))
+    size, wal_size = await database.sizes()
+    gauge("database_bytes", "The size of the index.").set(size)
+    gauge("wal_bytes", "The size of its write-ahead log.").set(wal_size)
+    return generate_latest(registry)
