@@ -8,12 +8,12 @@ from typing import Any, Self, TypeVar
 import click
 
 from listwatch.cli.tables import Column, Table
+from listwatch.model.cells import cell_reader, csv_cell
 from listwatch.model.text import counted, printable
 
 Record = Mapping[str, Any]
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _MAX_LIMIT = 10**15
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -68,12 +68,12 @@ class RecordWriter:
         self._table: Table | None = None
         self._emit: Callable[[Record], object]
         if output_format == "table":
-            self._table = Table(columns or [Column(key, _reader(key)) for key in keys])
+            self._table = Table(columns or [Column(key, cell_reader(key)) for key in keys])
             self._emit = self._table.add
         elif output_format == "csv":
             import csv
 
-            writer, readers = csv.writer(sys.stdout, lineterminator="\n"), [_reader(key) for key in keys]
+            writer, readers = csv.writer(sys.stdout, lineterminator="\n"), [cell_reader(key) for key in keys]
             self._header = ",".join(keys) + "\n"
             self._emit = lambda record: writer.writerow([csv_cell(read(record)) for read in readers])
         else:
@@ -143,23 +143,6 @@ async def stream_records(
     return writer.count
 
 
-def csv_cell(value: Any) -> str:
-    """A value as a cell that no spreadsheet takes for a formula and no terminal acts on."""
-    if value is None:
-        return ""
-    if not isinstance(value, str):
-        return printable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
-    text = printable(value)
-    return "'" + text if value.lstrip().startswith(_FORMULA_STARTS) else text
-
-
 def note(message: str) -> None:
     """One line for the person at the terminal, kept apart from the records."""
     click.echo(printable(message), err=True)
-
-
-def _reader(key: str) -> Callable[[Record], Any]:
-    outer, dot, inner = key.partition(".")
-    if not dot:
-        return lambda record: record.get(key)
-    return lambda record: record[key] if key in record else (record.get(outer) or {}).get(inner)

@@ -1,26 +1,51 @@
-"""The routes."""
+"""The routes, and what every request passes through."""
 
 from collections.abc import Callable
+from importlib.resources import files
 
 from aiohttp import web
 
 from listwatch.config.loading import Config
 from listwatch.store.database import Database
+from listwatch.web import access, api, export, feed, problems
 from listwatch.web.control import Control
+from listwatch.web.pages import changes, entry, listing, provenance, reference, search, sources
+from listwatch.web.site import SITE, Site, site_of
+
+_STATIC = {"style.css": "text/css", "icon.svg": "image/svg+xml"}
 
 
 def make_app(database: Database, config: Callable[[], Config], control: Control | None, host: str) -> web.Application:
-    async def health(_: web.Request) -> web.Response:
-        is_ill = control and control.unhealthy()
-        return web.Response(text="unhealthy\n" if is_ill else "ok\n", status=503 if is_ill else 200)
-
-    async def metrics(_: web.Request) -> web.Response:
-        if control:
-            return web.Response(body=await control.metrics(), content_type="text/plain")
-        from listwatch.web.metrics import index_metrics
-
-        return web.Response(body=await index_metrics(database, config()), content_type="text/plain")
-
-    app = web.Application()
-    app.add_routes([web.get("/healthz", health), web.get("/metrics", metrics)])
+    app = web.Application(middlewares=[problems.explain, access.guard], client_max_size=problems.MAX_BODY)
+    app[SITE] = Site(database, config, control, host)
+    app.on_response_prepare.append(access.add_headers)
+    app.router.add_get("/healthz", _health, name="health")
+    app.router.add_get("/metrics", _metrics)
+    app.router.add_get("/static/{name}", _static, name="static")
+    for module in (access, api, export, feed, search, entry, listing, changes, sources, provenance, reference):
+        app.add_routes(module.routes)
     return app
+
+
+async def _health(request: web.Request) -> web.Response:
+    """Anyone may ask, so the reason is left to the daemon's log."""
+    control = site_of(request).control
+    if control and control.unhealthy():
+        return web.Response(text="unhealthy\n", status=503)
+    return web.Response(text="ok\n")
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    from listwatch.web.metrics import index_metrics
+
+    site = site_of(request)
+    body = await (site.control.metrics() if site.control else index_metrics(site.database, site.config()))
+    return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
+
+
+async def _static(request: web.Request) -> web.Response:
+    name = request.match_info["name"]
+    if name not in _STATIC:
+        raise web.HTTPNotFound
+    body = (files("listwatch.web") / "static" / name).read_bytes()
+    return web.Response(body=body, content_type=_STATIC[name], charset="utf-8")

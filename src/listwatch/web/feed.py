@@ -1,0 +1,69 @@
+"""The Atom feed of a query."""
+
+import re
+import zlib
+from uuid import NAMESPACE_URL, uuid5
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from aiohttp import web
+
+from listwatch.model.text import printable
+from listwatch.model.timeline import Line
+from listwatch.model.times import EPOCH, rfc3339
+from listwatch.query import Query
+from listwatch.web import credentials, links, parameters, values
+from listwatch.web.openapi import MAX_LIMIT, PAGE
+from listwatch.web.site import Site, site_of
+from listwatch.web.timeline import line_link, newest_lines
+
+routes = web.RouteTableDef()
+
+# What `printable` leaves and XML forbids.
+_NOT_XML = re.compile("[\ufffe\uffff]")
+
+
+def feed_link(site: Site, query: str) -> str:
+    token = site.settings.token
+    return links.to("/feed.atom", q=query.strip(), key=token and credentials.feed_key(token, query))
+
+
+@routes.get("/feed.atom", name="feed")
+async def feed(request: web.Request) -> web.Response:
+    site, origin, query = site_of(request), links.origin(request), parameters.query(request, changes=True)
+    lines, _ = await newest_lines(site, query, parameters.number(request, "limit", 1, MAX_LIMIT) or 2 * PAGE)
+    address = origin + links.to("/changes", q=query.text)
+    root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
+    _add(root, id=uuid5(NAMESPACE_URL, address).urn, title=f"listwatch: {query.text or 'all changes'}")
+    _add(root, updated=rfc3339(max((line.change.at or EPOCH for line in lines), default=EPOCH)))
+    _add(SubElement(root, "author"), name="listwatch")
+    SubElement(root, "link", rel="self", href=origin + feed_link(site, query.text))
+    SubElement(root, "link", rel="alternate", type="text/html", href=address)
+    for line in lines:
+        _add_item(root, line, query, origin)
+    body = tostring(root, encoding="utf-8", xml_declaration=True)
+    response = web.Response(body=body, content_type="application/atom+xml", charset="utf-8")
+    response.etag = tag = f"{zlib.crc32(body):08x}-{len(body):x}"
+    if any(known.value == tag for known in request.if_none_match or ()):
+        return web.Response(status=304, headers={"ETag": response.headers["ETag"]})
+    return response
+
+
+def _add_item(root: Element, line: Line, query: Query, origin: str) -> None:
+    change, item = line.change, SubElement(root, "entry")
+    source, at = change.entry.source, rfc3339(change.at or EPOCH)
+    details = [f"{pair.field}: {pair.old} → {pair.new}" for pair in values.of_change(change)]
+    _add(
+        item,
+        # The time keeps ids apart when an index is started afresh, and no host name makes old items look new.
+        id=uuid5(NAMESPACE_URL, f"listwatch:{source}:{change.id}:{at}").urn,
+        title=f"{source}: {line.verb} {line.text}",
+        updated=at,
+        summary="; ".join(details) or line.text,
+    )
+    SubElement(item, "link", rel="alternate", type="text/html", href=origin + line_link(line, query))
+    SubElement(item, "category", term=line.verb)
+
+
+def _add(parent: Element, **texts: str) -> None:
+    for tag, text in texts.items():
+        SubElement(parent, tag).text = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], printable(text))

@@ -1,0 +1,70 @@
+"""The addresses of pages. Crawled text only ever goes into a query string, percent-encoded."""
+
+import re
+from urllib.parse import quote, urlencode
+
+from aiohttp import web
+
+from listwatch.model.entry import Entry
+from listwatch.model.purl import Purl, parse_purl
+from listwatch.query import quote_term
+
+_EXTERNAL = re.compile(r"https?://[^\s/\\\x00-\x1f][^\x00-\x1f]*", re.IGNORECASE)
+
+
+def to(target: str, /, **parameters: object) -> str:
+    """Parameters that are None or empty are left out."""
+    given = {name: value for name, value in parameters.items() if value is not None and value != ""}
+    return f"{target}?{urlencode(given, quote_via=quote, safe=':/@', errors='replace')}" if given else target
+
+
+def origin(request: web.Request) -> str:
+    """The server as the client sees it. A proxy that ends TLS says so in a header."""
+    is_secure = request.secure or request.headers.get("X-Forwarded-Proto", "").lower().startswith("https")
+    return f"{'https' if is_secure else 'http'}://{request.host}"
+
+
+def external(url: object) -> str | None:
+    """`url` if it is safe as a link."""
+    return url if isinstance(url, str) and _EXTERNAL.fullmatch(url) else None
+
+
+def terms(**fields: object) -> str:
+    """A query for exactly these values."""
+    return " ".join(quote_term(name, value) for name, value in fields.items())
+
+
+def search(query: str, **parameters: object) -> str:
+    return to("/", q=query, **parameters) if query or any(parameters.values()) else "/?q="
+
+
+def entry(of: Entry) -> str:
+    return to("/entry", source=of.source, listing=of.listing, kind=of.kind, key=of.key)
+
+
+def listing(source: str, name: str, path: str | None = None) -> str:
+    return to("/listing", source=source, listing=name, path=path)
+
+
+def best_page(of: Entry) -> str:
+    """A release or a directory is best seen by what it holds."""
+    if of.kind == "dir" or (of.kind == "release" and of.package):
+        return listing(of.source, of.listing, of.path if of.kind == "dir" else None)
+    return entry(of)
+
+
+def source(name: str) -> str:
+    return to("/source", name=name)
+
+
+def releases(purl: str) -> str:
+    """The artefacts of a release, or of every version of a project, delisted or not."""
+    return to("/package", purl=purl)
+
+
+def dependency(of: Entry) -> str | None:
+    """The releases of the project that a dependency names."""
+    try:
+        return releases(str(Purl(parse_purl(of.listing).type, of.name)))
+    except ValueError:
+        return None

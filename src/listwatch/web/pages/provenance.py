@@ -1,0 +1,56 @@
+"""The Compare and Identify pages."""
+
+from collections import Counter
+
+from aiohttp import web
+
+from listwatch.errors import ListwatchError
+from listwatch.provenance.findings import VERDICTS
+from listwatch.web import parameters
+from listwatch.web.comparing import identify_text, requested_diff
+from listwatch.web.problems import status_of
+from listwatch.web.rendering import page
+from listwatch.web.site import site_of
+
+routes = web.RouteTableDef()
+
+_ROWS, _FINDINGS = 300, 1000
+
+
+@routes.get("/diff")
+async def diff_page(request: web.Request) -> web.Response:
+    asked = {name: parameters.text(request, name) for name in ("a", "b", "wheel", "callers", "type")}
+    if not (asked["a"].strip() and asked["b"].strip()):
+        return page(request, "diff.html", asked=asked, error=None, diff=None)
+    try:
+        start = parameters.number(request, "start") or 0
+        diff = await requested_diff(request)
+    except ListwatchError as error:
+        return page(request, "diff.html", status=status_of(error), asked=asked, error=str(error), diff=None)
+    rows = [row for row in diff.rows if asked["type"] in ("", row.type)]
+    return page(
+        request,
+        "diff.html",
+        asked=asked,
+        error=None,
+        diff=diff,
+        counts=Counter(row.type for row in diff.rows),
+        rows=rows[start : start + _ROWS],
+        following=start + _ROWS if start + _ROWS < len(rows) else None,
+    )
+
+
+@routes.get("/identify")
+@routes.post("/identify")
+async def identify_page(request: web.Request) -> web.Response:
+    is_posted = request.method == "POST"
+    text = (await parameters.form(request)).get("digests", "") if is_posted else parameters.text(request, "digests")
+    try:
+        result = await identify_text(site_of(request), text) if text.strip() else None
+    except ListwatchError as error:
+        return page(request, "identify.html", status=status_of(error), text=text, error=str(error), result=None)
+    findings = sorted(result.findings if result else [], key=lambda finding: VERDICTS.index(finding.verdict))
+    counts = Counter(finding.verdict for finding in findings)
+    return page(
+        request, "identify.html", text=text, error=None, result=result, findings=findings[:_FINDINGS], counts=counts
+    )

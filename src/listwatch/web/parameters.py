@@ -1,0 +1,85 @@
+"""Reading what a request asks for. Whatever is malformed is a UsageError that names the parameter."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+
+from listwatch.errors import UsageError
+from listwatch.model.sizes import MAX_SIZE
+from listwatch.model.text import decode_file
+from listwatch.model.times import parse_when
+from listwatch.query import Query, parse_query
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def text(request: web.Request, name: str) -> str:
+    values = request.query.getall(name, [""])
+    if len(values) > 1:
+        raise UsageError(f"{name} is given {len(values)} times: give it once")
+    return _checked(name, values[0])
+
+
+def required(request: web.Request, name: str) -> str:
+    if not (value := text(request, name)).strip():
+        raise UsageError(f"the parameter {name} is missing")
+    return value
+
+
+def number(request: web.Request, name: str, low: int = 0, high: int = MAX_SIZE) -> int | None:
+    if not (value := text(request, name).strip()):
+        return None
+    if not re.fullmatch("[0-9]{1,19}", value) or not low <= int(value) <= high:
+        bounds = f"of {low} or more" if high == MAX_SIZE else f"from {low} to {high}"
+        raise UsageError(f"{name} must be a whole number {bounds}, not {value[:40]!r}")
+    return int(value)
+
+
+def choice(request: web.Request, name: str, choices: Sequence[str]) -> str:
+    """The first is the default."""
+    value = text(request, name).strip().lower() or choices[0]
+    if value not in choices:
+        raise UsageError(f"{name} must be {' or '.join(choices)}, not {value[:40]!r}")
+    return value
+
+
+def flag(request: web.Request, name: str) -> bool:
+    return choice(request, name, ("false", "true")) == "true"
+
+
+def moment(request: web.Request, name: str) -> datetime | None:
+    value = text(request, name).strip()
+    try:
+        # An offset's plus sign that was not escaped arrives as a space.
+        return parse_when(re.sub(r"(?<=:[0-9]{2}) (?=[0-9]{2}:[0-9]{2}$)", "+", value)) if value else None
+    except ValueError as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def query(request: web.Request, *, changes: bool = False) -> Query:
+    return parse_query(text(request, "q"), changes=changes)
+
+
+async def body(request: web.Request) -> str:
+    """The text that was sent, however its file was saved."""
+    try:
+        return _checked("the body", decode_file(await request.read()))
+    except web.RequestPayloadError:
+        raise UsageError("the body is damaged, or not in the Content-Encoding that it declares") from None
+
+
+async def form(request: web.Request) -> dict[str, str]:
+    try:
+        fields = parse_qsl(await body(request), max_num_fields=20)
+    except ValueError:
+        raise UsageError("the form has too many fields: send it from its page") from None
+    return {name: _checked(name, value) for name, value in fields}
+
+
+def _checked(name: str, value: str) -> str:
+    if _NOT_TEXT.search(value):
+        raise UsageError(f"{name} holds a NUL or bytes that are not UTF-8: send text")
+    return value

@@ -1,0 +1,64 @@
+"""Templates. Whatever they print is escaped, with control and text-reordering characters spelled out."""
+
+import json
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from aiohttp import web
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from listwatch import __version__
+from listwatch.model import wording
+from listwatch.model.sizes import format_size
+from listwatch.model.text import counted, printable
+from listwatch.model.times import format_age, rfc3339
+from listwatch.web import links, values
+from listwatch.web.site import site_of
+
+
+def page(request: web.Request, template: str, *, status: int = 200, **context: Any) -> web.Response:
+    has_token = bool(site_of(request).settings.token)
+    html = _environment().get_template(template).render(context, has_token=has_token)
+    return web.Response(body=html.encode("utf-8", "replace"), status=status, content_type="text/html", charset="utf-8")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("listwatch.web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(links=links, wording=wording, values=values, counted=counted, version=__version__)
+    environment.filters.update(
+        age=format_age,
+        rfc3339=rfc3339,
+        size=format_size,
+        number="{:,}".format,
+        minute=_minute,
+        lines=_lines,
+        json=lambda value: json.dumps(value, ensure_ascii=False),
+        # For a form's field, whose value must come back as it was.
+        verbatim=escape,
+    )
+    return environment
+
+
+def _shown(value: object) -> object:
+    if value is None:
+        return ""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _lines(text: str) -> Markup:
+    return Markup("\n").join(printable(line.expandtabs()) for line in text.replace("\r\n", "\n").split("\n"))
+
+
+def _minute(moment: datetime) -> str:
+    return rfc3339(moment)[:16].replace("T", " ")

@@ -1,0 +1,116 @@
+"""The JSON Schemas of the API's records."""
+
+from typing import Any, get_args
+
+from listwatch.model.difference import DifferenceType
+from listwatch.model.entry import ChangeType, Delta
+from listwatch.provenance.findings import VERDICTS
+
+Schema = dict[str, Any]
+
+
+def of(types: str, description: str = "", **more: Any) -> Schema:
+    """`types` is one JSON type, or several with spaces between."""
+    names = types.split()
+    return {"type": names if names[1:] else names[0], **({"description": description} if description else {}), **more}
+
+
+def record(**properties: Schema) -> Schema:
+    return {"type": "object", "required": list(properties), "properties": properties}
+
+
+def named(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def array(items: Schema, description: str = "") -> Schema:
+    return of("array", description, items=items)
+
+
+def _time(description: str) -> Schema:
+    return of("string null", description, format="date-time")
+
+
+def _side(description: str) -> Schema:
+    return {"description": description, "oneOf": [named("Entry"), of("null")]}
+
+
+SCHEMAS = {
+    "Entry": record(
+        source=of("string", "The source's name"),
+        listing=of("string", "A release's purl, a followed link, or empty"),
+        kind=of("string", "file, dir, release, dependency, entry_point, hook, symbol, or a custom source's own"),
+        key=of("string", "Unique within the source, listing and kind"),
+        name=of("string", "A file's name, a symbol's qualified name, a dependency's project"),
+        path=of("string null", "Below the listing's root"),
+        size=of("integer null", "Bytes"),
+        size_exact=of("boolean null", "False where the page rounds"),
+        sha256=of("string null", "Lower-case hex", pattern="^[0-9a-f]{64}$"),
+        sha1=of("string null", "Lower-case hex", pattern="^[0-9a-f]{40}$"),
+        modified=_time("As the page gives it"),
+        first_seen=_time("When it was first recorded"),
+        last_changed=_time("When its latest change was recorded"),
+        url=of("string null", "Where it is"),
+        host=of("string null", "The host that holds it"),
+        package=of("string null", "The purl of its release"),
+        attrs=of("object", "Whatever else the page says"),
+    ),
+    "Change": record(
+        id=of("integer", "Its place in the log; ids rise and are never reused"),
+        at=_time("When it was recorded"),
+        crawl=of("integer", "The crawl that recorded it"),
+        type=of("string", enum=list(get_args(ChangeType))),
+        entry=named("Entry") | {"description": "After the change; for a removal, as it last was"},
+        before=of("object null", "The old values of the fields that changed"),
+        baseline=of("boolean", "Recorded on a first look, so not news"),
+        mutated=of("boolean", "A published release was altered"),
+        delta=of("string null", "In a new release, against the version before", enum=[*get_args(Delta), None]),
+    ),
+    "Difference": record(
+        type=of("string", enum=list(get_args(DifferenceType))),
+        kind=of("string", "The entry's kind"),
+        path=of("string null", "Its path on the later side"),
+        name=of("string", "Its name on the later side"),
+        before=_side("In a"),
+        after=_side("In b"),
+        fields=array(of("string"), "The fields and attrs that differ"),
+    ),
+    "Hash": record(
+        hash=of("string", "The digest, in lower case"),
+        entries=array(named("Entry"), "The first entries that have it"),
+        more=of("boolean", "There are others: ask for this digest alone"),
+    ),
+    "Finding": record(
+        path=of("string null", "As given; null for a bare digest"),
+        sha256=of("string null", "As given"),
+        sha1=of("string null", "As given"),
+        verdict=of("string", enum=list(VERDICTS)),
+        package=of("string null", "The release that explains the file best"),
+        candidates=array(of("string"), "Every release that explains it as well"),
+        release_path=of("string null", "Its path inside that release"),
+        hint=of("string null", "A command that would index the release that it seems to be from"),
+        note=of("string null", "What else is known"),
+        host=of("string null", "The host that holds it"),
+    ),
+    "Source": record(
+        source=of("string", "Its name"),
+        type=of("string", "Its type of site"),
+        url=of("string null", "Where it starts"),
+        state=of("string", "new, crawling, interrupted, ok, held, partial, failing, disabled or broken"),
+        entries=of("integer", "Current entries"),
+        last_crawl=_time("When a crawl last finished"),
+        last_success=_time("When one last succeeded"),
+        next_run=_time("When a daemon will crawl it"),
+        failures=of("integer", "Crawls in a row in which something could not be read"),
+        pending=of("integer", "Pages that wait to be fetched"),
+        **{name: of("integer", "In the last crawl") for name in ("pages", "failed", "added", "changed", "removed")},
+        held=of("integer", "Removals that wait for another crawl to confirm them"),
+        problems=array(record(url=of("string null"), reason=of("string")), "Failing pages, each a url and a reason"),
+    ),
+    "Problem": record(
+        type=of("string", "Always about:blank"),
+        title=of("string", "The status in words"),
+        status=of("integer", "The HTTP status"),
+        detail=of("string", "What went wrong, and what to do"),
+    ),
+}

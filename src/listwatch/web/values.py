@@ -1,0 +1,91 @@
+"""Old values beside new ones, for a change or a row of a diff."""
+
+import json
+from typing import Any, NamedTuple
+
+from listwatch.model.difference import Difference
+from listwatch.model.entry import Change, Entry
+from listwatch.model.sizes import format_size
+from listwatch.model.wording import entry_label
+
+
+class Pair(NamedTuple):
+    field: str
+    #: Of a list, only the items that the other side lacks.
+    old: str
+    new: str
+
+
+def of_change(change: Change) -> list[Pair]:
+    before, now = dict(change.before or {}), change.entry.to_json()
+    attrs = before.pop("attrs", None) or {}
+    pairs = [_field(name, old, now.get(name)) for name, old in before.items() if name != "size_exact"]
+    return pairs + [_pair(name, old, change.entry.attrs.get(name)) for name, old in attrs.items()]
+
+
+def of_difference(row: Difference) -> list[Pair]:
+    if not (row.before and row.after):
+        return []
+    if row.type == "moved":
+        return [Pair("path", row.before.key, row.after.key)]
+    old, new = row.before.to_json(), row.after.to_json()
+    return [
+        _pair(name, row.before.attrs[name], row.after.attrs[name])
+        if name in row.before.attrs and name in row.after.attrs
+        else _field(name, old[name], new[name])
+        for name in row.fields
+        if old.get(name) is not None or name in row.before.attrs
+    ]
+
+
+def growth(row: Difference) -> str:
+    """How much larger a file became; empty where that is nothing or unknown."""
+    sides = [side for side in (row.before, row.after) if side]
+    if row.entry.kind != "file" or any(side.size is None for side in sides):
+        return ""
+    before, after = ((side.size or 0) if side else 0 for side in (row.before, row.after))
+    return signed_size(after - before, all(side.size_exact for side in sides))
+
+
+def signed_size(size: int, is_exact: bool) -> str:
+    return f"{'' if is_exact else '~'}{'+' if size > 0 else ''}{format_size(size)}" if size else ""
+
+
+def title(entry: Entry) -> str:
+    """What to call an entry whose directory is shown beside it."""
+    return entry.name + "/" * (entry.kind == "dir") if entry.kind in ("file", "dir") else entry_label(entry)
+
+
+def gist(entry: Entry) -> str:
+    """The one attribute that says most about an entry."""
+    found = (entry.attrs.get(name) for name in ("brief", "summary", "script", "value"))
+    return next((value for value in found if isinstance(value, str)), "")
+
+
+def crumbs(path: str) -> list[tuple[str, str]]:
+    """Each directory on a path: its name, and its own path."""
+    names = path.split("/") if path else []
+    # A page of all the prefixes of a very deep path would grow with the square of its length.
+    return [(names[n], "/".join(names[: n + 1])) for n in range(max(0, len(names) - 24), len(names))]
+
+
+def _field(name: str, old: Any, new: Any) -> Pair:
+    if name == "size":
+        old, new = (None if size is None else f"{size:,} B" for size in (old, new))
+    return _pair(name, old, new)
+
+
+def _pair(name: str, old: Any, new: Any) -> Pair:
+    if isinstance(old, list) and isinstance(new, list):
+        had, has = dict.fromkeys(map(_text, old)), dict.fromkeys(map(_text, new))
+        if had.keys() != has.keys():
+            return Pair(
+                name, ", ".join(it for it in had if it not in has), ", ".join(it for it in has if it not in had)
+            )
+    return Pair(name, _text(old), _text(new))
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return "unknown"
+    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
