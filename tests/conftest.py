@@ -1,13 +1,54 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from listwatch.store import open_database
 from tests.support.cli import Cli
+from tests.support.postgres import Postgres, programs
+
+#: These run on both stores. The rest test an extractor or wording, and would only take twice as long.
+#: LISTWATCH_TEST_STORE=sqlite or =postgresql runs every test on that one store.
+_ON_BOTH = ("store", "crawl", "provenance", "notify", "web", "test_api.py")
+_STORES = ["sqlite", "postgresql"]
+
+
+def pytest_generate_tests(metafunc):
+    if "store" in metafunc.fixturenames:
+        area = metafunc.definition.path.relative_to(Path(__file__).parent).parts[0]
+        if only := os.environ.get("LISTWATCH_TEST_STORE"):
+            assert only in _STORES, f"LISTWATCH_TEST_STORE must be one of {_STORES}"
+            metafunc.parametrize("store", [only])
+        elif area in _ON_BOTH:
+            metafunc.parametrize("store", _STORES)
 
 
 @pytest.fixture
-def location(tmp_path):
+def store():
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for each test process. A test that stops it must start it again."""
+    if not programs():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(request, postgres):
+    """An empty PostgreSQL database; with an empty index in it already for a test that takes `database`."""
+    url = postgres.new_index() if "database" in request.fixturenames else postgres.empty_database()
+    yield url
+    postgres.drop(url)
+
+
+@pytest.fixture
+def location(request, store, tmp_path):
     """Where a new index may be made, as `--db` takes it."""
-    return str(tmp_path / "index.db")
+    return request.getfixturevalue("postgres_url") if store == "postgresql" else str(tmp_path / "index.db")
 
 
 @pytest.fixture

@@ -6,16 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 from listwatch.config.source import Source
-from listwatch.errors import FetchError
 from listwatch.fetch.addresses import is_loopback
 from listwatch.fetch.origins import OriginPolicy
-from listwatch.model.times import now, rfc3339
-
-#: Seconds that a host may keep a request waiting. Past this the page fails, and a later crawl tries again.
-LONGEST_WAIT = 300.0
+from listwatch.model.budget import LONGEST_WAIT, long_pause
 
 
 @dataclass(slots=True)
@@ -49,11 +44,6 @@ class LocalBudget:
     async def pause(self, host: str, seconds: float) -> None:
         state = self._hosts[host]
         state.paused_until = max(state.paused_until, time.monotonic() + seconds)
-
-
-def long_pause(host: str, seconds: float) -> FetchError:
-    until = (now() + timedelta(seconds=seconds + 1)).replace(microsecond=0)
-    return FetchError(f"{host} asked for no requests until {rfc3339(until)} (Retry-After); crawl again after that")
 
 
 def budget_host(host: str) -> str:

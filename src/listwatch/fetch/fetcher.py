@@ -11,7 +11,6 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 from listwatch.config.source import Source
 from listwatch.errors import FetchError
 from listwatch.fetch import robots
-from listwatch.fetch.budget import LONGEST_WAIT, long_pause
 from listwatch.fetch.encodings import ACCEPT_ENCODING
 from listwatch.fetch.failures import Dropped, Transient, error_text, is_transient, status_failure
 from listwatch.fetch.identity import Identity
@@ -19,7 +18,7 @@ from listwatch.fetch.origins import Origin, OriginPolicy, origin_of
 from listwatch.fetch.pacing import Pacer, requested_pause
 from listwatch.fetch.pages import is_same_resource, page_from
 from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
-from listwatch.model.budget import HostBudget
+from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.model.page import Link, Page
 from listwatch.model.urls import resolve
 

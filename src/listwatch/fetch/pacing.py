@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from listwatch.config.source import Source
-from listwatch.fetch.budget import LONGEST_WAIT, budget_host, interval_for, long_pause
-from listwatch.model.budget import HostBudget
+from listwatch.fetch.budget import budget_host, interval_for
+from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.model.times import now
 
 #: A pause of more seconds than this is taken for a mistake.

@@ -1,6 +1,13 @@
 """The interface through which all fetches share each host's budget."""
 
+from datetime import timedelta
 from typing import Protocol
+
+from listwatch.errors import FetchError
+from listwatch.model.times import now, rfc3339
+
+#: Seconds that a host may keep a request waiting. Past this the page fails, and a later crawl tries again.
+LONGEST_WAIT = 300.0
 
 
 class HostBudget(Protocol):
@@ -9,3 +16,8 @@ class HostBudget(Protocol):
 
     async def pause(self, host: str, seconds: float) -> None:
         """Let no request to `host` start for `seconds`, including those already waiting."""
+
+
+def long_pause(host: str, seconds: float) -> FetchError:
+    until = (now() + timedelta(seconds=seconds + 1)).replace(microsecond=0)
+    return FetchError(f"{host} asked for no requests until {rfc3339(until)} (Retry-After); crawl again after that")

@@ -9,7 +9,7 @@ from datetime import datetime
 from listwatch.model.entry import Change
 from listwatch.model.frontier import State
 from listwatch.model.report import CrawlReport, Problem
-from listwatch.model.times import from_millis, now, to_millis
+from listwatch.model.times import from_millis, to_millis
 from listwatch.store.counters import Counters
 from listwatch.store.database import Database, Lease, Reading, Row, Writing
 from listwatch.store.entries import EntryWriter
@@ -41,7 +41,7 @@ class CrawlTransaction:
         self._crawl = crawl
         self._transaction = transaction
         self._counters = Counters(transaction)
-        self.at = now()
+        self.at = transaction.began
         self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source)
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 
@@ -140,10 +140,10 @@ async def begin_crawl(
                     *(source, report.id, last[0][1]),
                 )
                 return Crawl(database, lease, source, last[0][-2], bool(last[0][-1]), report)
-            write.execute("UPDATE crawl SET finished = ? WHERE id = ?", to_millis(now()), report.id)
+            write.execute("UPDATE crawl SET finished = ? WHERE id = ?", to_millis(write.began), report.id)
             write.execute("UPDATE page SET state = ? WHERE source = ? AND state = 0", int(State.PARTIAL), source)
         [number] = await counters.take("crawl")
-        started = now()
+        started = write.began
         write.insert(
             "crawl", ("id", "source", "fingerprint", "started"), [(number, source, fingerprints[0], to_millis(started))]
         )

@@ -7,6 +7,7 @@ Times are stored as milliseconds since 1970, and truth values as 0 and 1.
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -40,6 +41,9 @@ class Reading(Protocol):
 
 class Writing(Reading, Protocol):
     """A transaction. Writes are queued, and run in order before the next read or the commit."""
+
+    #: When its turn came, on a clock that all writers share.
+    began: datetime
 
     def execute(self, sql: str, *params: Any) -> None: ...
 

@@ -22,6 +22,9 @@ class TextLookup(NamedTuple):
 
 
 class Dialect(Protocol):
+    #: A statement that lists every column: its table, name, place in the primary key (from 1, else 0) and type.
+    table_columns: str
+
     def hex(self, column: str) -> str:
         """A blob as lower-case hex; NULL or empty for NULL."""
 

@@ -8,15 +8,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-import aiosqlite
-
 from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError
+from listwatch.model.times import now
 from listwatch.store.database import Lease
 from listwatch.store.dialect import Dialect
 from listwatch.store.sqlite.dialect import FUNCTIONS, SqliteDialect
 from listwatch.store.sqlite.failures import explained
 from listwatch.store.sqlite.schema import is_current, migrate
-from listwatch.store.sqlite.session import SqliteSession
+from listwatch.store.sqlite.session import Connection, SqliteSession
 
 _READERS = 8
 _BUSY_TIMEOUT = 60
@@ -36,11 +35,11 @@ class SqliteDatabase:
         self.location = str(file)
         self.dialect: Dialect = SqliteDialect()
         self._file = file.resolve()
-        self._writer: aiosqlite.Connection | None = None
+        self._writer: Connection | None = None
         self._write_lock = asyncio.Lock()
-        self._idle: list[aiosqlite.Connection] = []
+        self._idle: list[Connection] = []
         self._reader_slots = asyncio.Semaphore(_READERS)
-        self._open: set[aiosqlite.Connection] = set()
+        self._open: set[Connection] = set()
 
     async def open(self, *, create: bool) -> None:
         """Check the file, writing to it only to create or migrate an index."""
@@ -87,9 +86,11 @@ class SqliteDatabase:
                         "SELECT 1 FROM lease WHERE name = ? AND token = ?", lease.name, lease.token
                     ):
                         raise Busy(f"another process has taken over {lease.name}")
+                    # Another process may have kept it waiting.
+                    session.began = now()
                     yield session
+                    session.execute("COMMIT")
                     await session.flush()
-                    await connection.commit()
                 except BaseException:
                     await asyncio.shield(connection.rollback())
                     raise
@@ -146,11 +147,12 @@ class SqliteDatabase:
         self._idle.clear()
         self._writer = None
 
-    async def _connect(self, mode: str) -> aiosqlite.Connection:
-        # Should a failed statement end the transaction, this isolation level keeps those queued behind it from
-        # committing by themselves.
-        connection = aiosqlite.connect(
-            f"{self._file.as_uri()}?mode={mode}", uri=True, timeout=_BUSY_TIMEOUT, isolation_level="IMMEDIATE"
+    async def _connect(self, mode: str) -> Connection:
+        # Should a failed statement end the transaction, this isolation level keeps any later one from committing
+        # by itself.
+        uri = f"{self._file.as_uri()}?mode={mode}"
+        connection = Connection(
+            lambda: sqlite3.connect(uri, timeout=_BUSY_TIMEOUT, isolation_level="IMMEDIATE", uri=True), 64
         )
         self._open.add(connection)
         try:
@@ -163,7 +165,7 @@ class SqliteDatabase:
             raise
         return connection
 
-    async def _connect_writer(self) -> aiosqlite.Connection:
+    async def _connect_writer(self) -> Connection:
         connection = await self._connect("rwc")
         give_up = time.monotonic() + _BUSY_TIMEOUT
         while True:
@@ -176,7 +178,7 @@ class SqliteDatabase:
                     raise
                 await asyncio.sleep(0.05)
 
-    async def _release(self, connection: aiosqlite.Connection) -> None:
+    async def _release(self, connection: Connection) -> None:
         """Stop whatever a cancelled reader left running, and end its snapshot."""
         idle = asyncio.ensure_future(connection.execute_fetchall("SELECT 1"))
         while not (await asyncio.wait([idle], timeout=0.02))[0]:
@@ -185,7 +187,7 @@ class SqliteDatabase:
         await connection.rollback()
         self._idle.append(connection)
 
-    async def _bound_wal(self, connection: aiosqlite.Connection) -> None:
+    async def _bound_wal(self, connection: Connection) -> None:
         """Readers that overlap without a gap keep automatic checkpoints from ever rewinding the WAL."""
         if _size(Path(f"{self._file}-wal")) > 2 * _WAL_LIMIT:
             await connection.executescript(

@@ -19,6 +19,11 @@ _MAX_TRIGRAMS = 12
 
 
 class SqliteDialect:
+    table_columns = (
+        "SELECT t.name, c.name, c.pk, c.type FROM sqlite_master t, pragma_table_info(t.name) c "
+        "WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*'"
+    )
+
     def hex(self, column: str) -> str:
         return f"lower(hex({column}))"
 

@@ -4,27 +4,44 @@ The connection's thread must win the GIL back after every statement and every ro
 loop is parsing. So rows travel in few, large statements, and queued writes are handed over together.
 """
 
-import asyncio
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress, islice
 from typing import Any
 
 import aiosqlite
 
+from listwatch.model.times import now
 from listwatch.store.database import Row
 
-_MAX_PARAMETERS = 32_766
+Statement = tuple[str, Sequence[Any]]
+
+#: No table is so wide that this many rows exceed SQLite's 32,766 parameters.
+_MAX_ROWS = 1024
 _MARK = re.compile(r"'[^']*'|\?")
+
+
+class Connection(aiosqlite.Connection):
+    async def run(self, statements: Sequence[Statement]) -> list[Row]:
+        """Run statements in one trip to the connection's thread, up to the first that fails."""
+        rows: list[Row] = await self._execute(self._run, statements)  # type: ignore[no-untyped-call]
+        return rows
+
+    def _run(self, statements: Sequence[Statement]) -> list[Row]:
+        rows = []
+        for sql, params in statements:
+            rows = self._conn.execute(sql, params).fetchall()
+        return rows
 
 
 class SqliteSession:
     integers = "?"
 
-    def __init__(self, connection: aiosqlite.Connection) -> None:
+    def __init__(self, connection: Connection) -> None:
+        self.began = now()
         self._connection = connection
-        self._queued: list[tuple[str, Sequence[Any]]] = []
+        self._queued: list[Statement] = []
 
     async def fetch(self, sql: str, *params: Any) -> list[Row]:
         self.execute(sql, *params)
@@ -39,12 +56,12 @@ class SqliteSession:
         self._queued.append(_expand_lists(sql, params))
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
-        for values, params in _values(len(columns), rows):
+        for values, params in _values(rows):
             self._queued.append((f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values}", params))
 
     def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         assignments = ", ".join(f"{column} = new.column{n}" for n, column in enumerate(columns[1:], 2))
-        for values, params in _values(len(columns), rows):
+        for values, params in _values(rows):
             sql = (
                 f"UPDATE {table} SET {assignments} FROM (VALUES {values}) new WHERE {table}.{columns[0]} = new.column1"
             )
@@ -59,28 +76,23 @@ class SqliteSession:
     async def flush(self) -> list[Row]:
         """Run the queued statements in order, and return the rows of the last."""
         queued, self._queued = self._queued, []
-        results = await asyncio.gather(
-            *(self._connection.execute_fetchall(sql, params) for sql, params in queued), return_exceptions=True
-        )
-        rows: list[Row] = []
-        for result in results:
-            if isinstance(result, BaseException):
-                raise result
-            rows = list(result)
-        return rows
+        return await self._connection.run(queued)
 
 
-def _values(width: int, rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
+def _values(rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
     """VALUES lists with their parameters. Their lengths are powers of two, so that prepared statements are reused."""
-    marks = f"({','.join('?' * width)})"
-    start = 0
+    # Binding None takes several times as long as binding a value, and most columns of a version are empty throughout.
+    columns = list(zip(*rows, strict=True))
+    filled = [column[0] is not None or column.count(None) < len(rows) for column in columns]
+    marks = f"({','.join('?' if it else 'NULL' for it in filled)})"
+    params, width, start = chain.from_iterable(zip(*compress(columns, filled), strict=True)), sum(filled), 0
     while start < len(rows):
-        count = 1 << min(len(rows) - start, _MAX_PARAMETERS // width, 1024).bit_length() - 1
-        yield ",".join([marks] * count), list(chain.from_iterable(rows[start : start + count]))
+        count = 1 << min(len(rows) - start, _MAX_ROWS).bit_length() - 1
+        yield ",".join([marks] * count), list(islice(params, count * width))
         start += count
 
 
-def _expand_lists(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+def _expand_lists(sql: str, params: Sequence[Any]) -> Statement:
     if not any(isinstance(param, list) for param in params):
         return sql, params
     remaining, flat = iter(params), list[Any]()

@@ -1,0 +1,53 @@
+"""`listwatch copy`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from listwatch.cli.context import Context, with_context
+from listwatch.cli.output import note
+from listwatch.errors import UsageError
+from listwatch.model.text import counted
+from listwatch.store import open_database
+from listwatch.store.copying import Progress, copy_index
+from listwatch.store.log import last_change_id
+
+
+@click.command("copy", short_help="Copy the index to PostgreSQL, or back to a file.")
+@click.argument("destination", metavar="DB")
+@with_context
+async def command(context: Context, destination: str) -> None:
+    """Copy the index that --db names to DB, a new file or an empty PostgreSQL database, and verify the copy.
+
+    History, change ids, unfinished crawls and what each notification target has been sent all go along. The copy
+    shows one moment, so stop the daemons first if you mean to go on with it. If it fails, DB is left empty.
+
+    \b
+    Example:
+      listwatch copy postgresql://listwatch@db.example.org/listwatch
+    """
+    if not destination.strip():
+        raise UsageError("DB is empty: name a new file or an empty PostgreSQL database")
+    async with context.open(create=False) as source, open_database(destination) as copy:
+        with _shown() as progress:
+            rows = await copy_index(source, copy, progress)
+        last = await last_change_id(copy)
+        note(
+            f"Copied {counted(rows['source'], 'source')} and {counted(rows['version'], 'change')} "
+            f"to {copy.location}, and verified all {counted(sum(rows.values()), 'row')}."
+        )
+        if await last_change_id(source) > last:
+            note(f"The original has changed meanwhile: what follows change {last} is not in the copy.")
+
+
+@contextmanager
+def _shown() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("copying") as status:
+        yield lambda doing, table, rows: status.update(f"{doing} {table}: {counted(rows, 'row')}")
