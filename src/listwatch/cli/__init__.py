@@ -1,5 +1,6 @@
 """The command line. Each command lives in its own module, imported only when it runs."""
 
+import gc
 import os
 import sys
 from asyncio import CancelledError
@@ -85,4 +86,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    listwatch(prog_name="listwatch")
+    # Entries come and go by the thousand and form no cycles, so frequent collections would only walk them.
+    gc.set_threshold(30_000)
+    # SQLite's thread needs the GIL for an instant between statements, and by default would wait 5 ms each time.
+    sys.setswitchinterval(0.0005)
+    try:
+        listwatch(prog_name="listwatch")
+    finally:
+        # Spares the exit a last walk through all that was imported.
+        gc.freeze()

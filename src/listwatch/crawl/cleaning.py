@@ -2,6 +2,8 @@
 
 import json
 import re
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from listwatch.model.entry import Entry, Identity
@@ -26,7 +28,8 @@ def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]
             entry.size = None
         if entry.modified or entry.url or entry.attrs:
             _clean_details(entry)
-    if _UNSTORABLE.search("".join([f"{e.listing}{e.kind}{e.key}{e.name}{e.path}{e.url}{e.host}" for e in entries])):
+    text = "".join(filter(None, chain.from_iterable(map(attrgetter(*_TEXT_FIELDS), entries))))
+    if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text)):
         for entry in entries:
             for name in _TEXT_FIELDS:
                 setattr(entry, name, _storable(getattr(entry, name)))

@@ -14,7 +14,7 @@ from listwatch.store.crawls import Crawl, CrawlTransaction
 
 #: Pages taken from the frontier and not yet committed.
 _WINDOW = 256
-#: Workers pause while this many entries wait for the writer.
+#: Workers pause once they have read this many entries since the writer last made room.
 _BACKLOG = 8000
 
 
@@ -70,25 +70,31 @@ class Loop:
                 self._watcher.page_read(self._source.name, _name_of(outcome), time.monotonic() - began)
 
     async def _write(self) -> None:
-        outcomes: list[Outcome] = []
         waiting = 0
         while True:
             async with self._crawl.transaction() as transaction:
-                waiting += await self._writer.commit(transaction, outcomes) - len(outcomes)
-                for outcome in outcomes:
-                    del self._taken[outcome.page.id]
-                pages = await self._take(transaction)
-            for page in pages:
-                self._todo.put_nowait(page)
+                waiting += await self._commit_done(transaction)
+                # The writes are only queued so far: the workers go on while the database runs them.
+                self._backlog = 0
+                self._has_room.set()
             waiting = max(waiting, len(self._taken))
             if self._watcher:
                 self._watcher.committed(self._crawl.report, waiting)
             if not self._taken:
                 return
             await self._has_done.wait()
-            outcomes, self._done, self._backlog = self._done, [], 0
-            self._has_done.clear()
-            self._has_room.set()
+
+    async def _commit_done(self, transaction: CrawlTransaction) -> int:
+        """Write what was read and hand out more pages. Returns by how many pages the frontier has grown."""
+        outcomes, self._done = self._done, []
+        self._has_done.clear()
+        async with self._writer.committing(transaction, outcomes) as found:
+            for outcome in outcomes:
+                del self._taken[outcome.page.id]
+            pages = await self._take(transaction)
+        for page in pages:
+            self._todo.put_nowait(page)
+        return found - len(outcomes)
 
     async def _take(self, transaction: CrawlTransaction) -> list[tuple[PageRecord, list[Link]]]:
         room = min(max(_WINDOW, 2 * self._source.concurrency) - len(self._taken), self._allowance)

@@ -46,6 +46,7 @@ class Reader:
         self._fetcher = fetcher
         self._started = started
         self._full = full
+        self._turn = asyncio.Lock()
 
     async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         try:
@@ -93,7 +94,10 @@ class Reader:
         while len(response.parts) <= _MAX_PARTS:
             try:
                 if len(response.body) + sum(len(part.body) for part in response.parts) <= _PARSED_INLINE:
-                    return self._extract(response)
+                    async with self._turn:
+                        # One page a round of the event loop, or all else would wait for every worker's page.
+                        await asyncio.sleep(0)
+                        return self._extract(response)
                 return await asyncio.to_thread(self._extract, response)
             except PartNeeded as needed:
                 response.parts.append(await self._part(needed.link))

@@ -1,6 +1,7 @@
 """Committing what came of a group of pages: their additions, changes, validators and links, all together."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -25,6 +26,12 @@ class _Findings:
     #: The additions that belong to a new release.
     released: list[Change] = field(default_factory=list)
 
+    async def write(self, transaction: CrawlTransaction) -> None:
+        if self.released:
+            await mark_deltas(transaction.entries, self.released)
+        await transaction.entries.refine(self.refined)
+        await transaction.log(self.changes)
+
 
 class Writer:
     def __init__(self, plan: Plan, crawl: Crawl, allows: Callable[[Link], bool]) -> None:
@@ -33,22 +40,30 @@ class Writer:
         self._allows = allows
         self._rivals = Rivals(crawl.report.id)
 
-    async def commit(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> int:
-        """Returns how many pages were added to the frontier."""
-        leads: list[Lead] = []
-        for group in _without_overlap(outcomes):
-            leads += await self._commit_group(transaction, group)
-        found = await enqueue(transaction.pages, leads, self._crawl.report.id)
-        transaction.save_progress()
-        return found
+    @asynccontextmanager
+    async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
+        """Yields how many pages were added to the frontier.
 
-    async def _commit_group(self, transaction: CrawlTransaction, outcomes: list[Outcome]) -> list[Lead]:
+        The entries are written on leaving, so that reading the frontier meanwhile does not wait for them.
+        """
+        leads, findings = list[Lead](), _Findings()
+        for group in _without_overlap(outcomes):
+            await findings.write(transaction)
+            findings = _Findings()
+            leads += await self._save_pages(transaction, group, findings)
+        yield await enqueue(transaction.pages, leads, self._crawl.report.id)
+        await findings.write(transaction)
+        transaction.save_progress()
+
+    async def _save_pages(
+        self, transaction: CrawlTransaction, outcomes: list[Outcome], findings: _Findings
+    ) -> list[Lead]:
         parsed = [outcome for outcome in outcomes if outcome.entries is not None]
         before = await transaction.pages.contents(outcome.page.id for outcome in parsed if outcome.page.memo)
         stored = await transaction.entries.current(
             [it for outcome in parsed for it in chain(outcome.entries or (), outcome.updates)]
         )
-        findings, contents, leads = _Findings(), {}, list[Lead]()
+        contents, leads = {}, list[Lead]()
         for outcome in outcomes:
             page, listed = outcome.page, None
             if outcome.memo and outcome.entries is not None:
@@ -60,10 +75,6 @@ class Writer:
                 page.has_dropped = bool(content.dropped)
             leads += [Lead(link, page, page.look, listed) for link in outcome.links if self._follows(page, link)]
             self._conclude(outcome, transaction)
-        if findings.released:
-            await mark_deltas(transaction.entries, findings.released)
-        await transaction.entries.refine(findings.refined)
-        await transaction.log(findings.changes)
         transaction.pages.save([outcome.page for outcome in outcomes])
         transaction.pages.save_contents(contents)
         return leads

@@ -1,9 +1,11 @@
 """Digests in the encodings that sites use."""
 
 import binascii
+import re
 
 LENGTHS = {"md5": 16, "sha1": 20, "sha256": 32}
 
+_LABELS = {name: re.compile(rf"(?ai:{name.replace('sha', 'sha-?')})[=: -]\s*") for name in LENGTHS}
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
 
 
@@ -11,11 +13,8 @@ def parse_digest(text: str, algorithm: str) -> str:
     """Lower-case hex for a digest in hex or either base64, with or without "sha256=" before. Raises ValueError."""
     length = LENGTHS[algorithm]
     value = text.strip()
-    for label in (algorithm, algorithm.replace("sha", "sha-")):
-        end = len(label)
-        if value[:end].lower() == label and value[end : end + 1] in ("=", ":", "-", " "):
-            value = value[end + 1 :].lstrip()
-            break
+    if label := _LABELS[algorithm].match(value):
+        value = value[label.end() :]
     try:
         if len(value) == 2 * length:
             digest = bytes.fromhex(value)

@@ -18,4 +18,4 @@ def extension_of(name: str) -> str:
 def is_binary(path: str) -> bool:
     """Whether a file's path suggests a native library, an executable or WebAssembly."""
     path = path.lower()
-    return bool(_BINARY.search(path) or _BINARY_DIRECTORY.search(path))
+    return bool(_BINARY.search(path) or ("." not in path.rpartition("/")[2] and _BINARY_DIRECTORY.search(path)))

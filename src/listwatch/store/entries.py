@@ -147,7 +147,7 @@ class EntryWriter:
         place_ids = await self._interning.places(filter(None, places))
         return [
             (
-                label_ids[label],
+                label,
                 entry.size,
                 bytes.fromhex(entry.sha256) if entry.sha256 else None,
                 bytes.fromhex(entry.sha1) if entry.sha1 else None,
@@ -158,7 +158,7 @@ class EntryWriter:
                 None if place and place[1] is not None else entry.url,
                 rows.to_json(entry.attrs) if entry.attrs else None,
             )
-            for entry, label, place in zip(entries, labels, places, strict=True)
+            for entry, label, place in zip(entries, label_ids, places, strict=True)
         ]
 
 

@@ -1,12 +1,12 @@
 """The ids of the values that many entries share: listings, labels and places."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from listwatch.model.entry import package_of
 from listwatch.model.names import extension_of, is_binary
 from listwatch.store.counters import Counters
 from listwatch.store.database import Writing
-from listwatch.store.rows import PATH, search_text, text_hash
+from listwatch.store.rows import search_text, text_hash
 
 #: Kind, key, name and path.
 Label = tuple[str, str, str, str | None]
@@ -48,17 +48,20 @@ class Interning:
         )
         return ids | made
 
-    async def labels(self, labels: Iterable[Label]) -> dict[Label, int]:
-        hashes = {label: text_hash(label[1]) for label in dict.fromkeys(labels)}
+    async def labels(self, labels: Sequence[Label]) -> list[int]:
+        """The id of each label, in their order."""
         rows = await self._transaction.fetch_many(
-            ("l.kind", "l.key", "l.name", PATH, "l.id"), "FROM label l WHERE l.key_hash IN ?", list(hashes.values())
+            ("l.kind", "l.key", "l.name", "l.path", "l.id"),
+            "FROM label l WHERE l.key_hash IN ?",
+            sorted([text_hash(label[1]) for label in labels]),
         )
-        ids: dict[Label, int] = {(kind, key, name, path): number for kind, key, name, path, number in rows}
-        new = [label for label in hashes if label not in ids]
+        known = {(kind, key, name, key if path is None else path or None): n for kind, key, name, path, n in rows}
+        ids = list(map(known.get, labels))
+        new = dict.fromkeys([label for label, number in zip(labels, ids, strict=True) if not number])
         made = dict(zip(new, await self._counters.take("label", len(new)), strict=True))
-        self._transaction.insert("label", _LABEL_COLUMNS, [_label_row(n, it, hashes[it]) for it, n in made.items()])
+        self._transaction.insert("label", _LABEL_COLUMNS, [_label_row(n, it) for it, n in made.items()])
         self._transaction.index_labels([(n, search_text(name, path)) for (_, _, name, path), n in made.items()])
-        return ids | made
+        return [number or made[label] for label, number in zip(labels, ids, strict=True)]
 
     async def places(self, places: Iterable[Place]) -> dict[Place, int]:
         hashes = {place: text_hash(f"{place[0]} {place[1]}") for place in dict.fromkeys(places)}
@@ -86,10 +89,10 @@ def _hashes(texts: Iterable[str]) -> list[int]:
     return [text_hash(text) for text in texts]
 
 
-def _label_row(number: int, label: Label, key_hash: int) -> tuple[object, ...]:
+def _label_row(number: int, label: Label) -> tuple[object, ...]:
     kind, key, name, path = label
     is_file = kind == "file" or (path is not None and kind != "dir")
     return (
-        *(number, kind, key, name, None if path == key else path or "", key_hash, text_hash(name.casefold())),
+        *(number, kind, key, name, None if path == key else path or "", text_hash(key), text_hash(name.casefold())),
         *(extension_of(name) if is_file or kind == "release" else "", int(is_file and is_binary(path or name))),
     )

@@ -59,7 +59,7 @@ class HtmlView:
             if attribute := selector.attribute:
                 self._columns[name] = [None if node is None else _attribute(node, attribute) for node in nodes]
             else:
-                self._columns[name] = [None if node is None else _text(node) for node in nodes]
+                self._columns[name] = _texts(nodes)
         return self._columns[name]
 
     def holds_links(self, name: str) -> bool:
@@ -126,10 +126,12 @@ def first_in_each(tree: LexborHTMLParser, query: str, row_ids: list[int]) -> lis
     return [first.get(row_id) for row_id in row_ids]
 
 
-def _text(node: LexborNode) -> str:
+def _texts(nodes: list[LexborNode | None]) -> list[str | None]:
     # The parser lets no NUL into text, so one here means that the text is in several pieces.
-    text = node.text(True, "\0")
-    return " ".join((_visible_text(node) if "\0" in text else text).split())
+    return [
+        node and " ".join((_visible_text(node) if "\0" in (text := node.text(True, "\0")) else text).split())
+        for node in nodes
+    ]
 
 
 def _visible_text(top: LexborNode) -> str:

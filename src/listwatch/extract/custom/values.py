@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from listwatch.extract.custom.dates import date_reader
@@ -32,7 +31,7 @@ def converter(name: str, form: str | None) -> Callable[[str], Any] | None:
     if form is not None:
         raise ValueError("only sizes and dates take a `format`; use `regex` to pick out a part")
     if name in ("sha256", "sha1"):
-        return partial(parse_digest, algorithm=name)
+        return lambda text: parse_digest(text, name)
     return {"path": _path, "host": str.lower}.get(name)
 
 
