@@ -38,8 +38,6 @@ def start_logging(level: str, *, as_json: bool) -> None:
     # Libraries stay at warnings: below that they log requests and statements, with whatever those hold.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("listwatch").setLevel(level.upper())
-    # Its warnings can quote a target's URL, which is a secret. The notifier reports the failure.
-    logging.getLogger("apprise").propagate = False
     logging.captureWarnings(True)
 
 

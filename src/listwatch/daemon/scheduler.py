@@ -28,8 +28,9 @@ _CLAIMS = 8
 #: Where machines share the index, the pause after a start for each crawl under way, and its bound. The least busy
 #: daemon thus wins most of the due sources.
 _YIELD, _LONGEST_YIELD = 0.025, 0.2
-#: Seconds for which a suspect is the only one let start. A resumed crawl meets the page that killed it early on.
-_PROBATION = 20.0
+#: Seconds for which a suspect is the only one let start, and for all of them together. A resumed crawl meets the
+#: page that killed it early on.
+_PROBATION, _ALL_PROBATIONS = 20.0, 60.0
 
 
 @dataclass(slots=True)
@@ -56,7 +57,7 @@ class _Running:
     task: asyncio.Task[None]
     descriptors: int
     #: On the monotonic clock.
-    probation_ends: float
+    probation_ends: float = 0
     is_claiming: bool = True
     #: For a source with crashes to its name: when it was resumed, and the pages that it had read by then.
     resumed: tuple[float, int] | None = None
@@ -188,8 +189,10 @@ class Scheduler:
         name, now = slot.job.name, time.monotonic()
         task = asyncio.create_task(self._take_turn(slot), name=f"crawl {name}")
         task.add_done_callback(partial(self._ended, name))
-        probation_ends = now + _PROBATION if slot.crashes >= timing.SUSPECT else 0
-        self._running[name] = _Running(task, _descriptors_for(slot.job), probation_ends)
+        running = self._running[name] = _Running(task, _descriptors_for(slot.job))
+        if slot.crashes >= timing.SUSPECT:
+            suspects = sum(other.crashes >= timing.SUSPECT for other in self._slots.values())
+            running.probation_ends = now + min(_PROBATION, _ALL_PROBATIONS / suspects)
         if self._is_shared:
             self._next_start = now + min(len(self._running) * _YIELD, _LONGEST_YIELD)
 
@@ -214,7 +217,9 @@ class Scheduler:
         slot.not_before = time.time() + _RETRY * random.uniform(0.75, 1.25)
 
     def _ended(self, name: str, _: asyncio.Task[None]) -> None:
-        del self._running[name]
+        # Finding a source taken adds no load, and there may be hundreds of those ahead of one that is free.
+        if self._running.pop(name).is_claiming:
+            self._next_start = 0
         self._wake.set()
 
 
