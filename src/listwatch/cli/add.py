@@ -1,21 +1,30 @@
 """`listwatch add`."""
 
-import os
 import re
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 import click
 
 from listwatch.cli.context import Context, with_context
 from listwatch.cli.output import note
-from listwatch.config.loading import Config
+from listwatch.config.layout import source_files
+from listwatch.config.paths import SOURCES_FOLDER
 from listwatch.config.source import Source
 from listwatch.config.writing import write_source
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.probe import sample
-from listwatch.crawl.targets import clean_address, is_address, keys_for, make_source, name_for, source_starting_at
+from listwatch.crawl.targets import (
+    clean_address,
+    configured_names,
+    is_address,
+    keys_for,
+    make_source,
+    name_for,
+    source_starting_at,
+    start_of,
+    twin_of,
+    with_pip_index,
+)
 from listwatch.errors import NoIndex, UsageError
 from listwatch.extract.detection import keys_for_manifest, keys_for_url
 from listwatch.extract.registry import options_model
@@ -41,28 +50,42 @@ async def command(context: Context, address: str | None, manifest: Path | None, 
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise UsageError("--name takes letters, digits, dots, dashes and underscores, as in a file's name")
     config, budget = context.load_config(), LocalBudget()
+    if name in configured_names(config):
+        raise UsageError(f"a source file for {name} already exists, and was left as it is: give another --name")
     if manifest and not address:
         keys, address = keys_for_manifest(manifest), f"{manifest.resolve().parent.name}-{manifest.stem}"
         fetched = False
     elif address and not manifest and is_address(address):
         address = clean_address(address)
-        _refuse_twin(config, address, name)
+        _refuse_twin(source_starting_at(config, address), name)
         keys, fetched = await keys_for(config, address, budget), keys_for_url(address) is None
-        _refuse_twin(config, keys.get("url"), name)
     else:
-        raise UsageError("give an http(s) URL or a purl such as pkg:npm/lit, or else --from FILE")
-    name = name or name_for(address, keys, await _indexed(context))
-    source = make_source(config, name, keys := _with_index(keys))
-    file = context.config_directory / "sources" / f"{name}.toml"
+        raise UsageError("give a URL with its http:// or https://, a purl such as pkg:npm/lit, or else --from FILE")
+    keys, credentials = with_pip_index(keys)
+    source = make_source(config, name or "unnamed", keys)
+    _refuse_twin(twin_of(config, source), name)
+    indexed = await _indexed(context)
+    taken = indexed | {it.name: start_of(it) for it in config.sources.values()}
+    name = name or name_for(address, keys | {"url": start_of(source)}, taken)
+    found = await _describe(source, budget) if fetched else _describe_start(source)
+    file = _sources_folder(context.config_directory) / f"{name}.toml"
     write_source(file, keys, options_model(source.type))
-    note(f"Found {await _describe(source, budget) if fetched else _describe_start(source)}.")
+    note(f"Found {found}.")
     note(f"Wrote {file}")
-    note(f"Next: `listwatch crawl {name}` takes the baseline; after a later crawl, `listwatch changes` shows the news.")
+    if credentials:
+        note("PIP_INDEX_URL holds credentials, which were left out: set `username` and `password` in that file.")
+    does = "carries on from its last crawl, and" if name in indexed else "takes the baseline; after a later crawl,"
+    note(f"Next: `listwatch crawl {name}` {does} `listwatch changes` shows the news.")
 
 
-def _refuse_twin(config: Config, url: str | None, name: str | None) -> None:
-    if name is None and (twin := source_starting_at(config, url)):
-        raise UsageError(f"{twin.file} already exists for this URL: edit it, or give --name for a second source")
+def _refuse_twin(twin: Source | None, name: str | None) -> None:
+    if twin and name is None:
+        raise UsageError(f"{twin.file} already exists for this: edit it, or give --name for a second source")
+
+
+def _sources_folder(directory: Path) -> Path:
+    """A new "sources" would hide a folder that spells the name in another letter case."""
+    return next((file.parent for file in source_files(directory)), directory / SOURCES_FOLDER)
 
 
 async def _indexed(context: Context) -> dict[str, str | None]:
@@ -72,20 +95,6 @@ async def _indexed(context: Context) -> dict[str, str | None]:
             return {status.name: status.url for status in await source_statuses(database, problems=0)}
     except NoIndex:
         return {}
-
-
-def _with_index(keys: dict[str, Any]) -> dict[str, Any]:
-    """Python packages come from the index that pip uses here."""
-    index = os.environ.get("PIP_INDEX_URL", "").strip()
-    if keys["type"] != "pypi" or "url" in keys or not index:
-        return keys
-    try:
-        parts = urlsplit(index)
-    except ValueError:
-        raise UsageError("PIP_INDEX_URL is not a valid URL") from None
-    if "@" in parts.netloc:
-        note("PIP_INDEX_URL holds credentials, which were left out: set `username` and `password` in the source file.")
-    return keys | {"url": parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()}
 
 
 async def _describe(source: Source, budget: LocalBudget) -> str:
@@ -98,7 +107,10 @@ async def _describe(source: Source, budget: LocalBudget) -> str:
 
 def _describe_start(source: Source) -> str:
     start = plan_for(source).start
+    if start.problems and not start.links:
+        raise UsageError("\n".join(start.problems))
     for problem in start.problems:
         note(problem)
-    what = "package" if all(link.api for link in start.links) else "page"
-    return f"a {source.type} source, starting from {counted(len(start.links), what)}"
+    if all(link.api for link in start.links):
+        return f"a {source.type} source, with {counted(sum(not link.immutable for link in start.links), 'package')}"
+    return f"a {source.type} source, starting from {counted(len(start.links), 'page')}"

@@ -33,13 +33,16 @@ async def command(context: Context, schema: bool) -> int:
     faults = [*config.problems, *(it for problems in config.broken.values() for it in problems)]
     faults += [*config.unusable.values(), *_faulty_targets(context, config)]
     unread = _unread_inputs(config)
-    for line in unread:
+    for line in [*config.warnings, *unread]:
         note(line)
     if faults:
         raise ConfigError(*faults)
     disabled = sum(not source.enabled for source in config.sources.values())
     sources = counted(len(config.sources), "source") + (f" ({disabled} disabled)" if disabled else "")
-    note(f"{context.config_directory}: {sources}, all valid.")
+    if config.sources:
+        note(f"{context.config_directory}: {sources}, all valid.")
+    else:
+        note(f"{context.config_directory}: no sources yet. Start with `listwatch add URL`.")
     return int(bool(unread))
 
 

@@ -42,6 +42,12 @@ class Context:
     def open(self, *, create: bool = True) -> AbstractAsyncContextManager[Database]:
         return open_database(self.location, create=create)
 
+    def source_names(self) -> list[str]:
+        """Those of the source files, without reading them."""
+        from listwatch.config.layout import source_files, source_name
+
+        return [source_name(file) for file in source_files(self.config_directory)]
+
     def load_config(self) -> "Config":
         """The configuration, in which single sources may be broken. A fault in listwatch.toml is a ConfigError."""
         config = self.read_config()
@@ -72,8 +78,11 @@ def with_context(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Cal
 
 def complete_source(current: click.Context, _: click.Parameter, typed: str) -> list[str]:
     """The configured sources' names, for the shell."""
-    folder = _context(current, current.params.get("config"), None).config_directory / "sources"
-    return sorted(file.stem for file in folder.glob("*.toml") if file.stem.startswith(typed))
+    try:
+        names = _context(current, current.params.get("config"), None).source_names()
+    except ConfigError:
+        return []
+    return [name for name in names if name.startswith(typed)]
 
 
 def _context(current: click.Context, config: str | None, db: str | None) -> Context:

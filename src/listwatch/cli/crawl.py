@@ -10,7 +10,7 @@ from listwatch.cli.progress import Display
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
-from listwatch.crawl.targets import clean_address, configured_names, is_address, named_source, source_at
+from listwatch.crawl.targets import clean_address, configured_names, is_address, named_source, source_at, start_of
 from listwatch.errors import Busy, ConfigError, PageError, UsageError
 from listwatch.model.report import SourceStatus
 from listwatch.notify.notifier import Notifier
@@ -33,6 +33,8 @@ async def command(context: Context, targets: tuple[str, ...], full: bool, accept
       listwatch crawl --full dependencies
     """
     config, display = context.load_config(), Display()
+    for warning in config.warnings:
+        display.say(warning)
     addresses = [clean_address(target) for target in targets if is_address(target)]
     names = [target for target in targets if not is_address(target)] if targets else _every_source(context, config)
     # One faulty file keeps no other source from its crawl, but asking for it by name is an error.
@@ -83,7 +85,7 @@ async def _add_addresses(
             display.say(str(error))
         else:
             sources.append(source)
-            indexed[source.name] = SourceStatus(source.name, source.type, getattr(source.options, "url", None))
+            indexed[source.name] = SourceStatus(source.name, source.type, start_of(source))
     return len(sources) == wanted
 
 

@@ -28,7 +28,7 @@ async def command(context: Context, files: tuple[Path, ...], source: str) -> int
     source = source.strip()
     if not source or printable(source) != source:
         raise UsageError("--source needs a name of printable characters")
-    if context.config_directory.joinpath("sources", f"{source}.toml").exists():
+    if source in context.source_names():
         raise UsageError(f"{source} is a crawled source, and saved pages are kept apart: choose another --source")
     async with context.open() as database:
         results = await ingest(database, files, source)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import click
@@ -15,7 +16,7 @@ from listwatch.config.source import Source
 from listwatch.crawl.ingest import read_file
 from listwatch.crawl.probe import Sample, sample
 from listwatch.crawl.targets import configured_names, is_address, named_source, source_at
-from listwatch.errors import PageError
+from listwatch.errors import PageError, UsageError
 from listwatch.extract.registry import known_types, options_model
 from listwatch.extract.saved import load_saved
 from listwatch.fetch.budget import LocalBudget
@@ -72,10 +73,12 @@ async def _samples(config: Config, target: str, page: Path | None, pages: int) -
     source: Source
     if is_address(target):
         source = await source_at(config, target, budget, {})
-    elif target in configured_names(config) or not (file.exists() or file.suffix):
+    elif _means_source(config, target):
         source = named_source(config, target)
     elif file.suffix.lower() == ".toml":
         source = load_source(file, config.settings, options_model, known_types())
+    elif page:
+        raise UsageError("--page goes with a source, a source file or a URL, and not with another saved page")
     else:
         with _naming(file):
             kind, extraction, entries = read_file(file)
@@ -85,6 +88,14 @@ async def _samples(config: Config, target: str, page: Path | None, pages: int) -
     with _naming(page):
         async for it in sample(source, budget, pages, load_saved(page) if page else None):
             yield it
+
+
+def _means_source(config: Config, target: str) -> bool:
+    """A name made from a host has dots, so a mistyped one looks like a file's."""
+    names, file = configured_names(config), Path(target)
+    return target in names or (
+        not file.exists() and (not file.suffix or bool(get_close_matches(target, names, 1, 0.8)))
+    )
 
 
 @contextmanager

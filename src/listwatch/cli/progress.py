@@ -27,10 +27,19 @@ class Display:
             return
         from rich.console import Console
         from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+        from rich.table import Column
 
-        name, counts = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[counts]}", markup=False)
-        columns = (SpinnerColumn(), name, BarColumn(20), TimeElapsedColumn(), counts)
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as self._bars:
+        console = Console(stderr=True)
+        columns = (
+            SpinnerColumn(),
+            TextColumn(
+                "{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=console.width // 4)
+            ),
+            BarColumn(console.width // 8),
+            TimeElapsedColumn(table_column=Column(no_wrap=True)),
+            TextColumn("{task.fields[counts]}", markup=False),
+        )
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as self._bars:
             try:
                 yield
             finally:
@@ -58,5 +67,7 @@ class Display:
     def committed(self, report: CrawlReport, waiting: int) -> None:
         if self._bars and report.source in self._tasks:
             done = report.pages + report.failed
-            counts = f"{waiting:,} to go; {report.summary()}"
+            recorded = report.added + report.changed + report.removed
+            counts = f"{done:,}/{done + waiting:,} pages, {recorded:,} recorded"
+            counts += f", {report.failed:,} failed" if report.failed else ""
             self._bars.update(self._tasks[report.source], completed=done, total=done + waiting + 1, counts=counts)

@@ -34,7 +34,7 @@ async def command(context: Context, names: tuple[str, ...], output_format: str, 
       listwatch status mirror --format jsonl
     """
     config = context.read_config()
-    for problem in config.problems:
+    for problem in [*config.problems, *config.warnings]:
         note(problem)
     brief = output_format == "table" and not names
     try:

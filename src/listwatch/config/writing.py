@@ -29,11 +29,15 @@ def write_source(file: Path, keys: Mapping[str, Any], model: type[BaseModel]) ->
     blocks = []
     for name, value in keys.items():
         comment = "".join(f"# {line}\n" for line in about.get(name, "").strip().splitlines())
-        # JSON spells strings, numbers, truth values and lists of them as TOML does.
-        blocks.append(f"{comment}{name} = {json.dumps(value, ensure_ascii=False)}\n")
+        # JSON spells strings, numbers, truth values and lists of them as TOML does, but for DEL.
+        blocks.append(f"{comment}{name} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", "\\u007f"))
+    try:
+        content = ("\n".join(blocks) + _COMMON).encode()
+    except UnicodeEncodeError:
+        raise UsageError("a source file is UTF-8, and cannot hold a name that is not") from None
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with file.open("x", encoding="utf-8") as opened:
-            opened.write("\n".join(blocks) + _COMMON)
+        with file.open("xb") as opened:
+            opened.write(content)
     except FileExistsError:
         raise UsageError(f"{file} already exists, and was left as it is: edit it, or give another --name") from None

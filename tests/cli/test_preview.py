@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.autoindex import autoindex, render
+from tests.support.inline_cli import InlineCli
+from tests.support.server import Server
+
+TREE = {"a.txt": 1, "sub": {"b.txt": 2}, "old": {"c.txt": 3}}
+DOWNLOADS = '<table id="files"><tr><td>tide-1.0.zip</td><td>1,234 bytes</td></tr></table>'
+
+
+@pytest.fixture
+def cli(tmp_path, location):
+    return InlineCli(tmp_path, location)
+
+
+def draft(cli, rows):
+    keys = f'type = "custom"\nurl = "http://127.0.0.1/"\nrows = "{rows}"\n'
+    (cli.folder / "draft.toml").write_text(keys + '[fields]\nname = "td:nth-child(1)"\nsize = "td:nth-child(2)"\n')
+    (cli.folder / "saved.html").write_text(DOWNLOADS)
+    return "preview", "draft.toml", "--page", "saved.html"
+
+
+def test_a_url_shows_its_entries_and_links_and_stores_nothing(cli):
+    with Server(autoindex(TREE)) as site:
+        done = cli.run("preview", site.url)
+    assert [line.split()[:2] for line in done.stdout.splitlines()[1:]] == [
+        ["file", "a.txt"],
+        ["dir", "old"],
+        ["dir", "sub"],
+    ]
+    assert f"would follow {site.url}/sub/" in done.stderr
+    assert set(site.targets) == {"/"}
+    assert not Path(cli.location).exists()
+
+
+def test_a_source_is_read_with_its_options(cli):
+    with Server(autoindex(TREE)) as site:
+        cli.source("mirror.example.org", type="directory", url=site.url, exclude=["old/"])
+        entries = cli.records("preview", "mirror.example.org", "--pages", 5)
+    assert [entry["path"] for entry in entries] == ["a.txt", "sub", "sub/b.txt"]
+    assert "did you mean 'mirror.example.org'" in cli.run("preview", "miror.example.org", status=2).stderr
+
+
+def test_a_saved_page_is_read_or_refused_by_name(cli):
+    (cli.folder / "index.html").write_text(render("/pub/", TREE))
+    (cli.folder / "notes.txt").write_text("Buy milk.")
+    assert [entry["name"] for entry in cli.records("preview", "index.html")] == ["a.txt", "old", "sub"]
+    assert "notes.txt: " in cli.run("preview", "notes.txt", status=1).stderr
+
+
+def test_a_draft_is_tried_on_a_saved_page(cli):
+    assert [(it["name"], it["size"]) for it in cli.records(*draft(cli, "#files tr"))] == [("tide-1.0.zip", 1234)]
+    assert "tbody" in cli.run(*draft(cli, "#files > tr"), status=1).stderr
