@@ -1,0 +1,63 @@
+"""Runs the benchmarks, and sets each figure against its targets. Exits with 1 if one falls short of a must."""
+
+import argparse
+import compileall
+import os
+import platform
+import sqlite3
+import tempfile
+from pathlib import Path
+
+import listwatch
+from benchmarks import cluster, crawl, daemon, extractors, identify, limits, search
+from benchmarks.processes import BUILD
+from benchmarks.targets import Figure, show
+from tests.support.postgres import programs
+
+
+def on_postgres(scratch: Path, rounds: int) -> list[Figure]:
+    if not programs():
+        show("PostgreSQL", "skipped: its server is not installed")
+        return []
+    return cluster.main()
+
+
+SECTIONS = {
+    "peers": crawl.against_peers,
+    "recrawl": crawl.again,
+    "scale": crawl.ten_times,
+    "search": search.five_million,
+    "daemon": daemon.while_crawling,
+    "extractors": extractors.rows_a_second,
+    "identify": identify.many_files,
+    "limits": limits.large_listings,
+    "cluster": on_postgres,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="how many runs a median is taken of (default: 3)")
+    options = parser.parse_args()
+    if unknown := [name for name in options.sections if name not in SECTIONS]:
+        parser.error(f"there is no section {unknown[0]!r}: choose from {', '.join(SECTIONS)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+    BUILD.mkdir(parents=True, exist_ok=True)
+    # pip has compiled the peers, but does not compile an editable install.
+    compileall.compile_dir(Path(listwatch.__file__).parent, quiet=1)
+    versions = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, {versions}")
+    figures: list[Figure] = []
+    for name in options.sections or SECTIONS:
+        print(f"\n{name} (load {os.getloadavg()[0]:.1f})", flush=True)
+        # Not in the system's temporary folder, which may be in memory and make every commit free.
+        with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
+            figures += SECTIONS[name](Path(scratch), options.rounds)
+    print("", *figures, sep="\n")
+    return int(not all(figure.reaches(figure.must) for figure in figures))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
