@@ -6,7 +6,7 @@ import signal
 import click
 
 from listwatch.cli.context import Context, with_context
-from listwatch.cli.output import note
+from listwatch.model.text import printable
 
 
 @click.command("serve", short_help="Serve the index as web pages, a JSON API and feeds.")
@@ -31,5 +31,5 @@ async def command(context: Context, listen: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with context.open() as database, serving(database, address, config=lambda: config) as url:
-        note(f"Serving {database.location} at {url}/ (Ctrl-C stops)")
+        click.echo(printable(f"Serving {database.location} at {url}/ (Ctrl-C stops)"))
         await stop.wait()

@@ -47,19 +47,22 @@ async def recent_crawls(database: Database, source: str, *, limit: int) -> list[
     return [to_report(source, row) for row in found]
 
 
-async def source_size(database: Database, source: str, since: datetime | None = None) -> int:
-    """A source's current entries; with `since`, the changes of its crawls that had not finished by then."""
+async def source_size(database: Database, source: str) -> int:
+    """How many entries it has now."""
     async with database.read() as view:
-        if since is None:
-            found = await view.fetch("SELECT entries FROM source WHERE name = ?", source)
-        else:
-            found = await view.fetch(
-                "SELECT sum(c.added + c.changed + c.removed) FROM source s JOIN crawl c ON c.source = s.id "
-                "WHERE s.name = ? AND (c.finished IS NULL OR c.finished > ?)",
-                source,
-                to_millis(since),
-            )
-    return int(found[0][0] or 0) if found else 0
+        found = await view.fetch("SELECT entries FROM source WHERE name = ?", source)
+    return int(found[0][0]) if found else 0
+
+
+async def changes_between(database: Database, source: str, start: datetime, end: datetime) -> int:
+    """All the changes of the source's crawls that ran at any time between the two."""
+    async with database.read() as view:
+        [(total,)] = await view.fetch(
+            "SELECT sum(c.added + c.changed + c.removed) FROM source s JOIN crawl c ON c.source = s.id "
+            "WHERE s.name = ? AND (c.finished IS NULL OR c.finished > ?) AND c.started <= ?",
+            *(source, to_millis(start), to_millis(end)),
+        )
+    return int(total or 0)
 
 
 async def end_of_crawls_at(database: Database, change: int) -> int | None:

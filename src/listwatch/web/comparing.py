@@ -7,7 +7,7 @@ from listwatch.model.times import now, parse_when
 from listwatch.provenance.diff import Diff, diff
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.identify import gather, identify_sample
-from listwatch.store.activity import source_size
+from listwatch.store.activity import changes_between, source_size
 from listwatch.web import parameters
 from listwatch.web.site import Site, site_of
 
@@ -47,6 +47,4 @@ async def _size(site: Site, *sides: str) -> int:
         first, last = sorted(parse_when(when) if when else now() for _, _, when in sources)
     except ValueError:
         return 0
-    return await source_size(site.database, sources[0][0], first) - await source_size(
-        site.database, sources[0][0], last
-    )
+    return await changes_between(site.database, sources[0][0], first, last)

@@ -51,7 +51,10 @@ async def feed(request: web.Request) -> web.Response:
 def _add_item(root: Element, line: Line, query: Query, origin: str) -> None:
     change, item = line.change, SubElement(root, "entry")
     source, at = change.entry.source, rfc3339(change.at or EPOCH)
-    details = [f"{pair.field}: {pair.old} → {pair.new}" for pair in values.of_change(change)]
+    details = [
+        f"{field}: lost {old or 'nothing'}, gained {new or 'nothing'}" if is_list else f"{field}: {old} → {new}"
+        for field, old, new, is_list in values.of_change(change)
+    ]
     _add(
         item,
         # The time keeps ids apart when an index is started afresh, and no host name makes old items look new.

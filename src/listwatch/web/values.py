@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 from listwatch.model.difference import Difference
 from listwatch.model.entry import Change, Entry
 from listwatch.model.sizes import format_size
-from listwatch.model.wording import entry_label
+from listwatch.model.wording import entry_label, release_parts
 
 
 class Pair(NamedTuple):
     field: str
-    #: Of a list, only the items that the other side lacks.
     old: str
     new: str
+    #: Each side holds only the items that the other lacks.
+    is_list: bool = False
 
 
 def of_change(change: Change) -> list[Pair]:
@@ -62,6 +63,13 @@ def gist(entry: Entry) -> str:
     return next((value for value in found if isinstance(value, str)), "")
 
 
+def platform(entry: Entry) -> str:
+    """The tags that tell the wheels of one version apart; empty for a wheel that runs anywhere."""
+    name = release_parts(entry.listing)[2] if entry.package else ""
+    is_specific = name.endswith(".whl") and not name.endswith("-none-any.whl")
+    return name.removesuffix(".whl").split("-", 2)[-1] if is_specific else ""
+
+
 def crumbs(path: str) -> list[tuple[str, str]]:
     """Each directory on a path: its name, and its own path."""
     names = path.split("/") if path else []
@@ -79,9 +87,8 @@ def _pair(name: str, old: Any, new: Any) -> Pair:
     if isinstance(old, list) and isinstance(new, list):
         had, has = dict.fromkeys(map(_text, old)), dict.fromkeys(map(_text, new))
         if had.keys() != has.keys():
-            return Pair(
-                name, ", ".join(it for it in had if it not in has), ", ".join(it for it in has if it not in had)
-            )
+            gone, come = (it for it in had if it not in has), (it for it in has if it not in had)
+            return Pair(name, ", ".join(gone), ", ".join(come), is_list=True)
     return Pair(name, _text(old), _text(new))
 
 

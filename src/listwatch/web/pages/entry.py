@@ -17,7 +17,7 @@ from listwatch.web.site import Site, site_of
 routes = web.RouteTableDef()
 
 _HISTORY, _PLACES = 50, 10
-_RELATIONS = {"referenced_by": "Called by", "references": "Calls"}
+_RELATIONS = {"referenced_by": "Referenced by", "references": "References"}
 
 
 @routes.get("/entry")
