@@ -143,11 +143,11 @@ class Conditions:
         if node.field == "source":
             return self._source(node)
         if node.field == "requires":
-            return self.dependants(node).within("(l.kind = 'release' AND v.listing + 0 IN (", "))")
+            return _among("v.listing", self.dependants(node)).within("(l.kind = 'release' AND ", ")")
         return self._test(self.value(node.field).text, node)
 
     def _source(self, node: Match | Exact) -> Sql:
-        return self._test("named.name", node).within("g.source + 0 IN (SELECT named.id FROM source named WHERE ", ")")
+        return _among("g.source", self._test("named.name", node).within("SELECT named.id FROM source named WHERE "))
 
     def _test(self, text: str, node: Match | Exact) -> Sql:
         if isinstance(node, Exact):
@@ -159,6 +159,11 @@ class Conditions:
 def decode(field: str, code: int) -> str | None:
     """The choice that `Conditions.value` gives as a number."""
     return _CODES[field][code]
+
+
+def _among(column: str, select: Sql) -> Sql:
+    """A mere test of each row. Otherwise SQLite would leave the route for it, and PostgreSQL plan one more join."""
+    return select.within(f"({column} + 0 IN (", ")) IS TRUE")
 
 
 def _attr_name(field: str) -> str | None:

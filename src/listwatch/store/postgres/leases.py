@@ -12,6 +12,9 @@ from listwatch.store.postgres.connections import Connection, Connections
 from listwatch.store.postgres.timing import Timing
 from listwatch.store.postgres.turns import evict_stalled_writer
 
+#: Seconds that a process which is stopping spends on giving its leases back.
+_RELEASING = 5
+
 # Gives one row if the lease was won, with the token of the holder that it was taken from.
 _TAKE = """
     WITH free AS (
@@ -90,8 +93,9 @@ class Leases:
     async def _release(self) -> None:
         """An error here would hide the one that came first. What is left is tried again at each renewal."""
         if tokens := set(self._unreleased):
-            with suppress(StoreError):
-                left = await self._connections.fetch(_LEFT, list(tokens), patience=0)
+            with suppress(StoreError, TimeoutError):
+                async with asyncio.timeout(_RELEASING):
+                    left = await self._connections.fetch(_LEFT, list(tokens), patience=0)
                 self._unreleased -= tokens - {token for (token,) in left}
 
     async def _keep(self) -> None:
