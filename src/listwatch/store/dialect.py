@@ -51,5 +51,8 @@ class Dialect(Protocol):
     def by_index(self, table: str, index: str | None) -> str:
         """A table and its alias, to be read through `index`, or by id. A hint: a backend may ignore it."""
 
+    def row_test(self, condition: Sql) -> Sql:
+        """`condition` as a test of each row that a route gives, from which the planner is to conclude nothing."""
+
     def id_list(self, select: str) -> str:
         """A statement with one value: the column `id` of `select`, in order, as text with commas between."""

@@ -7,7 +7,7 @@ from typing import Any
 from listwatch.errors import QueryError
 from listwatch.model.times import from_millis, rfc3339
 from listwatch.query.fields import FIELDS, find_field
-from listwatch.query.tree import Node
+from listwatch.query.tree import Node, conjuncts
 from listwatch.store import rows
 from listwatch.store.conditions import Conditions, decode
 from listwatch.store.database import Reading, Row
@@ -38,7 +38,9 @@ class Selection:
     def __init__(self, conditions: Conditions, node: Node) -> None:
         self.routes = Routes(conditions, node)
         self._conditions = conditions
-        self._test = conditions.of(node)
+        self._test = joined(
+            " AND ", (conditions.dialect.row_test(conditions.of(it)) for it in conjuncts(node) or [node])
+        )
         if conditions.snapshot:
             self._test = self._test.within("", f" AND {conditions.snapshot.holds('v', 'l')}")
 

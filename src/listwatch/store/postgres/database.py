@@ -27,7 +27,12 @@ _READERS = 8
 #: Seconds that a server which has never answered is waited for: the URL may just be wrong.
 _FIRST_PATIENCE = 5.0
 #: How rare a word or a digest is decides the plan, so none is kept for other values.
-_READER_SETTINGS = {"plan_cache_mode": "force_custom_plan", "random_page_cost": "1.1", "work_mem": "32MB"}
+_READER_SETTINGS = {
+    "plan_cache_mode": "force_custom_plan",
+    "random_page_cost": "1.1",
+    "work_mem": "32MB",
+    "enable_mergejoin": "off",
+}
 #: A writer looks rows up by key, in tables that may have grown a thousandfold since their statistics were taken.
 _WRITER_SETTINGS = {
     "plan_cache_mode": "force_custom_plan",

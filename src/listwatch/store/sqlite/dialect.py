@@ -72,6 +72,9 @@ class SqliteDialect:
     def by_index(self, table: str, index: str | None) -> str:
         return f"{table} INDEXED BY {index}" if index else f"{table} NOT INDEXED"
 
+    def row_test(self, condition: Sql) -> Sql:
+        return condition
+
     def id_list(self, select: str) -> str:
         return f"SELECT group_concat(id) FROM ({select})"
 
