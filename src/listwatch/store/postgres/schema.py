@@ -1,7 +1,6 @@
 """Recognising a listwatch database, and migrating it."""
 
 import json
-import sys
 from pathlib import Path
 
 import asyncpg
@@ -11,6 +10,7 @@ from listwatch.store.database import Reading, Writing
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _OLDEST_SERVER = 14
+_END_OF_CASED_PLANES = 0x20000
 
 _SURVEY = """
     SELECT current_setting('server_version_num')::integer / 10000, current_setting('server_encoding'), ARRAY(
@@ -79,5 +79,5 @@ async def _install_trigrams(transaction: Writing, location: str) -> None:
 
 def _case_folding() -> str:
     """Python's case folding as a JSON object. The server's `lower` depends on its locale, and leaves ß as it is."""
-    letters = map(chr, range(sys.maxunicode + 1))
+    letters = map(chr, range(_END_OF_CASED_PLANES))
     return json.dumps({letter: folded for letter in letters if (folded := letter.casefold()) != letter})
