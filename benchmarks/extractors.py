@@ -62,7 +62,7 @@ def _captured() -> Iterator[tuple[str, list[Reading]]]:
     yield "wheelodex", _walk(_extractor("wheelodex", url=f"{_ORIGIN}/"), _replayed(SITES / "wheelodex" / "before"))
 
 
-def _extractor(kind: str, **options: object) -> Extractor:
+def _extractor(kind: str, /, **options: object) -> Extractor:
     return extractor_class(kind)(extractor_class(kind).Options(**options))
 
 

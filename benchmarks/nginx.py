@@ -14,7 +14,8 @@ _CONFIG = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
 events {{}}
 http {{
-    access_log off; default_type text/html; charset utf-8; sendfile on; keepalive_requests 1000000;
+    access_log off; log_not_found off; default_type text/html; charset utf-8; sendfile on;
+    keepalive_requests 1000000;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
     server {{ listen 127.0.0.1:{port}; root "{root}"; {directives} }}
 }}

@@ -14,6 +14,7 @@ from listwatch.model.compare import compare
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.model.frontier import PASSED, SCOPE, Content, Look, Member, Memo, PageRecord, State
 from listwatch.model.page import Link
+from listwatch.model.releases import listing_key
 from listwatch.store.crawls import Crawl, CrawlTransaction
 
 _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
@@ -28,7 +29,8 @@ class _Findings:
 
     async def write(self, transaction: CrawlTransaction) -> None:
         if self.released:
-            await mark_deltas(transaction.entries, self.released)
+            await mark_deltas(transaction.entries, self.released, transaction.started)
+            await _mark_replacements(transaction, self.released)
         await transaction.entries.refine(self.refined)
         await transaction.log(self.changes)
 
@@ -68,7 +70,8 @@ class Writer:
             page, listed = outcome.page, None
             if outcome.memo and outcome.entries is not None:
                 old = before.get(page.id) or Content()
-                listed = old.members
+                same_options = page.memo is not None and page.memo.options == self._plan.options
+                listed = _without_promotions(old.members, outcome) if same_options else old.members
                 await self._judge(transaction, outcome, stored, listed, findings)
                 content = _content(outcome, outcome.memo, old)
                 contents[page.id] = (outcome.links, content)
@@ -104,7 +107,7 @@ class Writer:
                 published = entry.kind == "release" or (entry.kind == "file" and page.link.immutable)
                 mutated = published and not _CONTENT_FIELDS.isdisjoint(before)
                 claims.append((old, Change("changed", entry, before, mutated=mutated)))
-            elif entry != old:
+            elif entry is not old and entry != old:
                 findings.refined.append(entry)
         if claims and outcome.memo:
             findings.changes += await self._rivals.uncontested(transaction.pages, page, outcome.memo, claims)
@@ -128,18 +131,37 @@ class Writer:
         page.look = Look.AGAIN if memo.complete else page.look
 
 
+async def _mark_replacements(transaction: CrawlTransaction, additions: list[Change]) -> None:
+    """An artefact that was withdrawn and comes back with another digest is a mutation too."""
+    releases = {it.entry.listing: it for it in additions if it.entry.kind == "release" and it.entry.sha256}
+    for listing, digest in (await transaction.entries.withdrawn_digests(list(releases))).items():
+        releases[listing].mutated = digest != releases[listing].entry.sha256
+
+
 def _addition(page: PageRecord, entry: Entry, listed_before: set[Member], findings: _Findings) -> Change:
     # What the page listed before, and we did not index, was only left out by the options.
     baseline = page.look == Look.BASELINE or (
         bool(listed_before) and (entry.identity in listed_before or (entry.listing, PASSED, "") in listed_before)
     )
-    change = Change("added", entry, baseline=baseline)
+    change = Change("added", entry, None, baseline)
     if entry.listing.startswith("pkg:"):
         if page.look != Look.AGAIN or entry.listing != page.link.listing:
             findings.released.append(change)
         else:
             change.mutated = page.link.immutable and entry.kind == "file" and not baseline
     return change
+
+
+def _without_promotions(listed: set[Member], outcome: Outcome) -> set[Member]:
+    """A passed-over release that is now selected is news if it follows one that we index, as when a tag moves."""
+    promoted = {
+        it for entry in outcome.entries or () if entry[1] == "release" and (it := (entry[0], PASSED, "")) in listed
+    }
+    indexed = [listing for listing, kind, _ in listed if kind == "release"] if promoted else []
+    if not indexed:
+        return listed
+    oldest = min(map(listing_key, indexed))
+    return listed - {marker for marker in promoted if listing_key(marker[0])[:-1] > oldest[:-1]}
 
 
 def _content(outcome: Outcome, memo: Memo, old: Content) -> Content:

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from listwatch.model.entry import Entry
 
 _DIGESTS = ("sha256", "sha1")
 _PLAIN = ("name", "path", *_DIGESTS)
+#: All that a page can say of an entry. On most pages that have changed, most entries have not.
+_SHOWN = attrgetter(*_PLAIN, "size", "size_slack", "modified", "modified_slack", "url", "host", "attrs", "summary")
 _DIRECTORY_NOISE = frozenset({"size", "modified"})
 
 
@@ -27,6 +30,8 @@ def compare(stored: Entry, seen: Entry, ignored: Collection[str] = ()) -> tuple[
 
     With no old values, a result that differs from `stored` is a refinement: we know more, but nothing happened.
     """
+    if _SHOWN(seen) == _SHOWN(stored):
+        return stored, {}
     if seen.summary and not stored.summary:
         return _overlay(_with_history(seen, stored), stored, keep_finer=True), {}
     if stored.summary and not seen.summary:

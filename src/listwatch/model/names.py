@@ -17,5 +17,5 @@ def extension_of(name: str) -> str:
 
 def is_binary(path: str) -> bool:
     """Whether a file's path suggests a native library, an executable or WebAssembly."""
-    path = path.lower()
-    return bool(_BINARY.search(path) or ("." not in path.rpartition("/")[2] and _BINARY_DIRECTORY.search(path)))
+    name = path.rpartition("/")[2]
+    return bool(_BINARY.search(name.lower()) if "." in name else _BINARY_DIRECTORY.search(path.lower()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 from listwatch.model.entry import Change, Entry, Identity
@@ -68,6 +69,26 @@ class EntryWriter:
             self._source,
         )
         return {name: bool(filled) for name, filled in found}
+
+    async def withdrawn_digests(self, listings: Sequence[str]) -> dict[str, str]:
+        """The SHA-256 that each of these releases last had, for those that had one."""
+        if not (ids := await self._interning.known_listings(listings)):
+            return {}
+        found = await self._transaction.fetch_many(
+            self._columns,
+            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} "
+            "WHERE v.listing IN ? AND v.until IS NOT NULL AND l.kind = 'release'",
+            list(ids.values()),
+        )
+        return {
+            entry.listing: entry.sha256
+            for entry in map(rows.to_entry, sorted(found, key=itemgetter(0)))
+            if entry.sha256
+        }
+
+    async def count(self) -> int:
+        [(count,)] = await self._transaction.fetch("SELECT entries FROM source WHERE id = ?", self._source)
+        return int(count)
 
     async def count_before(self, listings: Sequence[str], moment: datetime) -> dict[str, int]:
         """How many of each listing's current entries were there before `moment`."""
@@ -143,7 +164,7 @@ class EntryWriter:
     async def _values(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
         labels = [(entry.kind, entry.key, entry.name, entry.path or None) for entry in entries]
         label_ids = await self._interning.labels(labels)
-        places = [_place(entry) for entry in entries]
+        places = [_place(entry) if entry.url or entry.host else None for entry in entries]
         place_ids = await self._interning.places(filter(None, places))
         return [
             (

@@ -68,7 +68,12 @@ class SqliteSession:
             self._queued.append((sql, params))
 
     def index_labels(self, labels: Sequence[tuple[int, str]]) -> None:
-        self.insert("label_text", ("rowid", "text"), labels)
+        # In one statement, since each makes a segment of the index that must later be merged.
+        if labels:
+            self.execute(
+                "INSERT INTO label_text (rowid, text) SELECT CAST(key AS INTEGER), value FROM json_each(?)",
+                json.dumps(dict(labels), ensure_ascii=False),
+            )
 
     def unindex_labels(self, labels: Sequence[tuple[int, str]]) -> None:
         self.insert("label_text", ("label_text", "rowid", "text"), [("delete", *label) for label in labels])
