@@ -102,6 +102,36 @@ async def test_two_rows_with_one_key_on_different_pages_are_reported_and_never_a
         assert await watch.crawl(full=True) == []
 
 
+async def test_a_tail_that_failed_from_the_start_is_baseline_under_any_cursor(database):
+    table = {"/": page("ab", next_page="/?c=1"), "/?c=1": Reply(status=500)}
+    with Server(pages(table)) as site:
+        watch = Watch(database, url=site.url, **KEYS)
+        await watch.crawl()
+        table |= {"/": page("ab", next_page="/?c=2"), "/?c=2": page("cd")}
+        await watch.crawl()
+    assert [change.baseline for change in watch.changes] == [True, True]
+
+
+async def test_a_value_that_returns_to_a_page_that_had_failed_is_recorded(database):
+    first = {"/": page(["a"], next_page="/2"), "/2": page(["b", "x=1"])}
+    with Server(pages(table := dict(first))) as site:
+        watch = Watch(database, url=site.url, **KEYS)
+        await watch.crawl()
+        for state in ({"/": page(["x=2", "a"], next_page="/2"), "/2": Reply(status=500)}, first):
+            table |= state
+            assert await watch.crawl() == [("changed", "x")]
+
+
+async def test_a_crawl_that_sees_held_rows_again_lifts_the_hold_even_if_it_fails_later(database):
+    rows = [f"r{n}" for n in range(30)]
+    with Server(pages(table := {})) as site:
+        watch = Watch(database, url=site.url, **KEYS)
+        for shown, last in ((rows, page("z")), (rows[:1], page("z")), (rows, Reply(status=500)), (rows[:1], page("z"))):
+            table |= {"/": page(shown, next_page="/2"), "/2": last}
+            await watch.crawl()
+    assert (watch.changes, watch.report.held) == ([], 29)
+
+
 async def test_a_next_link_that_grows_at_each_hop_ends_the_crawl(database):
     with Server(lambda request: page(["a"], next_page=request.target + "x/")) as site:
         watch = Watch(database, url=site.url, **KEYS)
@@ -153,11 +183,11 @@ class TestFollowedListings:
         table |= {"/": page(follow=["/l0", "/hub"]), "/hub": page(follow=["/l0"])}
         await watch.crawl()
         table |= {"/": page(follow=["/hub"]), "/hub": Reply(status=500)}
-        assert await watch.crawl() == []
+        assert await watch.crawl(accept_removals=True) == []
         table["/hub"] = page(follow=["/l0"])
-        assert await watch.crawl() == []
+        assert await watch.crawl(accept_removals=True) == []
         table["/hub"] = page(["only a row"])
-        assert [kind for kind, _ in await watch.crawl()].count("removed") == 25
+        assert [kind for kind, _ in await watch.crawl(accept_removals=True)].count("removed") == 25
 
     async def test_losing_most_of_them_is_held(self, watch, table):
         links = list(table)
@@ -166,3 +196,9 @@ class TestFollowedListings:
         table["/"] = page(follow=links[:9])
         assert (await watch.crawl(), watch.report.held) == ([], 11 * 25)
         assert len(await watch.crawl()) == 11 * 25
+
+    async def test_losing_a_few_that_hold_most_entries_is_held(self, watch, table):
+        table["/"] = page(follow=["/l0", "/l1", "/l2"])
+        await watch.crawl()
+        table["/"] = page(follow=["/l0"])
+        assert (await watch.crawl(), watch.report.held) == ([], 50)

@@ -82,6 +82,29 @@ class TestOnAnIndex:
         watch.keys |= {"versions": 1, "projects": ["ebb"]}
         assert await watch.crawl() == []
 
+    async def test_a_skipped_version_that_becomes_the_newest_is_news(self, watch, index):
+        index.add(*build_wheel("tide", "1.2", {"x.pth": "import os"}))
+        index.add(*build_wheel("tide", "1.3"))
+        await watch.crawl()
+        index.files["tide-1.3-py3-none-any.whl"].yanked = True
+        await watch.crawl()
+        assert [(it.baseline, it.delta) for it in watch.changes if it.entry.kind == "hook"] == [(False, "new")]
+
+    async def test_a_wheel_slipped_into_a_published_version_is_compared_with_its_sibling(self, watch, index):
+        index.add(*build_wheel("tide", "1.1", {"x.pth": "import os"}, tag="cp312-cp312-manylinux_2_17_x86_64"))
+        await watch.crawl()
+        assert [it.delta for it in watch.changes if it.entry.kind == "hook"] == ["new"]
+
+    async def test_an_artefact_that_returns_with_another_digest_is_a_mutation(self, watch, index):
+        marks = []
+        for data in (b"first", b"first", b"second"):
+            index.add("tide-1.1.tar.gz", data)
+            await watch.crawl()
+            marks += [change.mutated for change in watch.changes]
+            del index.files["tide-1.1.tar.gz"]
+            await watch.crawl()
+        assert marks == [False, False, True]
+
     async def test_losing_most_releases_at_once_is_held(self, watch, index):
         for minor in range(2, 20):
             index.add(f"tide-1.{minor}.tar.gz")
@@ -122,3 +145,15 @@ async def test_a_release_reached_by_another_url_is_not_removed(database):
         for selector in ("1", "1.0.0"):
             watch.keys["url"] = f"{site.url}/npm/tide@{selector}/"
             assert await watch.crawl() == []
+
+
+async def test_a_release_that_is_promoted_to_latest_is_news(database):
+    cdn = Jsdelivr()
+    for version in ("1.0.0", "1.1.0"):
+        cdn.publish("npm/tide", version, FILES)
+    with Server(cdn) as site:
+        watch = Watch(database, type="jsdelivr", packages=["npm/tide"], api_url=site.url, cdn_url=site.url)
+        for latest in ("1.0.0", "1.1.0"):
+            cdn.tags["npm/tide"] = {"latest": latest}
+            await watch.crawl()
+    assert {(it.entry.package, it.baseline) for it in watch.changes} == {("pkg:npm/tide@1.1.0", False)}

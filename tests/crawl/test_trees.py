@@ -120,6 +120,16 @@ async def test_narrowing_removes_nothing_and_widening_is_baseline(watch, tree, s
     assert await watch.crawl() == [("removed", "other"), ("removed", "other/d.txt")]
 
 
+async def test_a_partly_excluded_directory_that_returns_is_added_again(watch, tree):
+    await watch.crawl()
+    watch.keys["exclude"] = ["c.txt"]
+    await watch.crawl()
+    sub = tree.pop("sub")
+    assert await watch.crawl() == [("removed", path) for path in ("sub", "sub/b.txt", "sub/deep")]
+    tree["sub"] = sub
+    assert await watch.crawl() == [("added", path) for path in ("sub", "sub/b.txt", "sub/deep")]
+
+
 async def test_include_enters_only_directories_that_could_match(watch, site):
     watch.keys["include"] = ["sub/deep/*.txt"]
     assert await watch.crawl() == [("added", "sub/deep/c.txt")]

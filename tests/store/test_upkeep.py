@@ -92,6 +92,34 @@ async def test_old_releases_go_but_watched_ones_stay_and_none_comes_back_as_news
         assert all(change.baseline for change in watch.changes)
 
 
+async def test_a_pruned_project_that_is_named_again_returns_whole(database, tmp_path):
+    index, manifest = SimpleIndex(), tmp_path / "requirements.txt"
+    for name in ("tide", "ebb"):
+        index.add(*build_wheel(name, "1.0"))
+        index.add(f"{name}-1.0.tar.gz")
+    with Server(index) as site:
+        watch, seen = Watch(database, type="pypi", url=f"{site.url}/simple/", **{"from": str(manifest)}), []
+        for names in ("tide\nebb", "tide", "tide\nebb"):
+            manifest.write_text(names)
+            await watch.crawl()
+            await prune(database, releases_before=await moment())
+            seen.append({entry.identity: entry.attrs for entry in await watch.entries()})
+    assert seen[0] == seen[2] != seen[1]
+
+
+async def test_releases_whose_removal_is_held_are_not_pruned(database):
+    index = SimpleIndex()
+    for minor in range(20):
+        index.add(*build_wheel("tide", f"1.{minor}"))
+    with Server(index) as site:
+        watch = Watch(database, type="pypi", url=f"{site.url}/simple/", projects=["tide"], versions="all")
+        await watch.crawl()
+        index.files = dict(list(index.files.items())[12:])
+        await watch.crawl()
+        assert (await prune(database, releases_before=await moment())).releases == 0
+        assert len(await watch.crawl()) == 12
+
+
 async def test_forget_takes_one_source_and_records_nothing(database, site):
     one, other = (Watch(database, name, type="directory", url=site.url) for name in ("one", "other"))
     await one.crawl()

@@ -1,18 +1,45 @@
 """Marking each entry of a new release as new, changed or the same against the version before."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
 
 from listwatch.model.difference import Predecessor
-from listwatch.model.entry import Change
-from listwatch.model.releases import preceding
+from listwatch.model.entry import Change, Entry
+from listwatch.model.releases import closest, listing_key, preceding
 from listwatch.store.entries import EntryWriter
 from listwatch.store.interning import project_of
 
 
-async def mark_deltas(entries: EntryWriter, additions: Sequence[Change]) -> None:
+class _Versions:
+    """A project's listings, by version. `filled` tells which of them hold more than a release entry."""
+
+    def __init__(self, filled: Mapping[str, bool]) -> None:
+        self._filled = filled
+        self._listings: dict[tuple[Any, ...], list[str]] = {}
+        for name in filled:
+            self._listings.setdefault(listing_key(name)[:-1], []).append(name)
+        self._order = sorted(self._listings)
+
+    def before(self, listing: str, *, needs_contents: bool) -> str | None:
+        for position in reversed(range(bisect_left(self._order, listing_key(listing)[:-1]))):
+            names = self._listings[self._order[position]]
+            if previous := preceding(listing, {name: self._filled[name] or not needs_contents for name in names}):
+                return previous
+        return None
+
+    def beside(self, listing: str) -> str | None:
+        """The most similar wheel of the same version."""
+        names = self._listings[listing_key(listing)[:-1]]
+        wheels = [name for name in names if name != listing and self._filled[name] and name.endswith(".whl")]
+        return closest(listing, wheels) if wheels and listing.endswith(".whl") else None
+
+
+async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], started: datetime) -> None:
     """Set `delta` before the changes are logged, so that no reader of the log ever sees one without it.
 
-    Stages see to it that a crawl commits a package's older versions first.
+    Stages see to it that a crawl, which began at `started`, commits a package's older versions first.
     """
     projects: dict[str | None, dict[str, list[Change]]] = {}
     for change in additions:
@@ -21,20 +48,26 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[Change]) -> None
     compared: dict[str, str] = {}
     for releases in projects.values():
         known = await entries.releases_beside(next(iter(releases)))
-        filled = known | {name: known.get(name) or _has_contents(changes) for name, changes in releases.items()}
-        announced = dict.fromkeys(filled, True)
+        versions = _Versions(known | {name: known.get(name) or _has_contents(it) for name, it in releases.items()})
         for listing, changes in releases.items():
             # A release entry comes before any files, its predecessor's included.
-            if previous := preceding(listing, filled if _has_contents(changes) else announced):
+            has_contents = _has_contents(changes)
+            if previous := versions.before(listing, needs_contents=has_contents):
+                stored = await entries.of_listing(previous) if has_contents and previous in known else []
+                _mark(changes, [*stored, *(change.entry for change in releases.get(previous, ()))])
                 compared[listing] = previous
-                await _mark(entries, changes, previous, releases.get(previous, []))
+            elif has_contents and not changes[0].baseline and (sibling := versions.beside(listing)):
+                # A wheel slipped into a version that is pinned must not pass for want of an earlier version.
+                stored = await entries.of_listing(sibling)
+                if any(it.kind == "file" and it.first_seen and it.first_seen < started for it in stored):
+                    _mark(changes, stored)
+                    compared[listing] = sibling
     await entries.set_previous(compared)
 
 
-async def _mark(entries: EntryWriter, changes: list[Change], previous: str, unlogged: list[Change]) -> None:
-    before = await entries.of_listing(previous) if _has_contents(changes) else []
-    predecessor = Predecessor([*before, *(change.entry for change in unlogged)])
-    for change, delta in zip(changes, predecessor.deltas([change.entry for change in changes]), strict=True):
+def _mark(changes: list[Change], before: list[Entry]) -> None:
+    deltas = Predecessor(before).deltas([change.entry for change in changes])
+    for change, delta in zip(changes, deltas, strict=True):
         change.delta = "changed" if change.entry.kind == "release" else delta
 
 

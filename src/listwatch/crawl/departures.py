@@ -45,11 +45,11 @@ class Survey:
         self._pages = transaction.pages
         self._entries = transaction.entries
         self._crawl = crawl
-        self._read_in_part: list[int] = []
+        self.read_in_part: list[int] = []
         self._in_doubt: set[int] | None = None
 
     async def shrunk_scopes(self) -> list[Scope]:
-        keys, self._read_in_part = await self._pages.unsettled_scopes(self._crawl)
+        keys, self.read_in_part = await self._pages.unsettled_scopes(self._crawl)
         if not keys:
             return []
         absences = await self._pages.absences(keys)
@@ -131,7 +131,7 @@ class Survey:
     async def _scopes_in_doubt(self) -> set[int]:
         """The scopes that lie under a page that this crawl could not read."""
         if self._in_doubt is None:
-            self._in_doubt, level = set(), self._read_in_part
+            self._in_doubt, level = set(), self.read_in_part
             while level:
                 pages = [page for group in (await self._pages.in_scopes(level)).values() for page in group]
                 contents = await self._pages.contents(page.id for page in pages)

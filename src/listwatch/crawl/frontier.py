@@ -29,7 +29,12 @@ async def enqueue(pages: Pages, leads: Iterable[Lead], crawl: int) -> int:
         first.setdefault(page_key(lead.link), lead)
     unreached = await pages.unreached(first, crawl)
     new = [first[key] for key, page in unreached.items() if page is None]
-    read_before = await pages.scopes_read_before({scope_key(lead.link.scope) for lead in new if _enters(lead)})
+    read_before = await pages.scopes_with(Look.AGAIN, {scope_key(lead.link.scope) for lead in new if _enters(lead)})
+    # A list whose tail has failed from the start may lead to it by another address each time, as with a cursor.
+    later = [lead for lead in new if lead.look != Look.BASELINE and _continues_list(lead)]
+    unfinished = await pages.scopes_with(Look.BASELINE, {scope_key(lead.link.scope) for lead in later})
+    for lead in later:
+        lead.look = Look.BASELINE if scope_key(lead.link.scope) in unfinished else lead.look
     await pages.add([_place(PageRecord(0, it.link, crawl, look=_look(it, read_before)), it, crawl) for it in new])
     pages.save([_place(page, first[key], crawl) for key, page in unreached.items() if page])
     return len(unreached)
@@ -37,6 +42,10 @@ async def enqueue(pages: Pages, leads: Iterable[Lead], crawl: int) -> int:
 
 def _enters(lead: Lead) -> bool:
     return lead.parent is None or lead.parent.link.scope != lead.link.scope
+
+
+def _continues_list(lead: Lead) -> bool:
+    return not _enters(lead) and bool(lead.parent and lead.parent.memo and lead.parent.memo.signature)
 
 
 def _look(lead: Lead, read_before: set[int]) -> Look:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from listwatch.crawl.departures import Departure, Scope, Survey
 from listwatch.crawl.selection import Selection
 from listwatch.model.entry import Change, package_of
-from listwatch.model.frontier import SCOPE, Absence
+from listwatch.model.frontier import SCOPE, Absence, State
 from listwatch.store.crawls import Crawl, CrawlTransaction
 
 #: Fewer entries or listings than this cannot collapse.
@@ -22,7 +22,9 @@ class Removals:
     async def settle(self, *, accept: bool) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
         number = self._crawl.report.id
-        scopes = await Survey(self._transaction, number).shrunk_scopes()
+        survey = Survey(self._transaction, number)
+        scopes = await survey.shrunk_scopes()
+        await self._learn_from(survey.read_in_part)
         if not scopes:
             return True
         waiting = self._leave_out_unselected(scopes)
@@ -37,7 +39,24 @@ class Removals:
         await self._remove(going)
         done = [it for _, it in going if id(it) not in waiting]
         self._tidy(scopes, done, held_ids)
+        # Should such a directory return unchanged, what was removed from it must be found again.
+        self._transaction.pages.distrust([key for _, it in going if id(it) in waiting for key in it.scopes])
         return True
+
+    async def _learn_from(self, read_in_part: Sequence[int]) -> None:
+        """Scopes that were not read whole lose nothing, but what was read of them still counts."""
+        pages, number = self._transaction.pages, self._crawl.report.id
+        if not read_in_part:
+            return
+        if self._crawl.report.changed:
+            # A row that changed may have slid here from a page that was not read, and may slide back.
+            pages.distrust_unread(read_in_part, number)
+        absences = {key: it for key, it in (await pages.absences(read_in_part)).items() if it.held}
+        for key, records in (await pages.in_scopes(absences)).items():
+            read = [page.id for page in records if page.crawl == number and page.state == State.READ]
+            for content in (await pages.contents(read)).values():
+                absences[key].held -= content.members
+        pages.save_absences(absences)
 
     def _leave_out_unselected(self, scopes: Sequence[Scope]) -> set[int]:
         """What `include` and `exclude` leave out is not removed; it waits until they let it in again."""
@@ -68,7 +87,7 @@ class Removals:
 
     async def _collapsing(self, departures: Sequence[Departure]) -> list[Departure]:
         """Those that take part in removing over half of a listing, or over half of the source's listings."""
-        entries, started = self._transaction.entries, self._crawl.report.started or self._transaction.at
+        entries, started = self._transaction.entries, self._transaction.started
         ending = {id(it): _listings_ended(it) for it in departures}
         shrinking = Counter(entry.listing for it in departures for entry in it.entries)
         ended = set().union(*ending.values())
@@ -78,6 +97,10 @@ class Removals:
         collapsed = {name for name in large if _is_collapse(shrinking[name], sizes[name])}
         if len(ended) * 2 > COLLAPSE_FLOOR and _is_collapse(len(ended), await entries.count_listings_before(started)):
             collapsed |= ended
+        # Even a few such listings are a collapse if they are most of what the source holds.
+        if unlinked := {name for name in ended if not package_of(name)}:
+            total = await entries.count() - self._crawl.report.added
+            collapsed |= unlinked if _is_collapse(sum(shrinking[name] for name in unlinked), total) else set()
         return [it for it in departures if any(entry.listing in collapsed for entry in it.entries)]
 
     async def _remove(self, going: Sequence[tuple[Scope, Departure]]) -> None:

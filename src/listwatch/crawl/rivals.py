@@ -8,6 +8,7 @@ from listwatch.store.pages import Pages
 
 #: A stored entry, and the change that a page would make to it.
 Claim = tuple[Entry, Change]
+_LISTS_REMEMBERED = 256
 
 
 class Rivals:
@@ -15,8 +16,8 @@ class Rivals:
 
     def __init__(self, crawl: int) -> None:
         self._crawl = crawl
-        # For the paged list now being read: its scope, the pages looked at, and what they list.
-        self._earlier: tuple[int, set[int], set[Member]] = (0, set(), set())
+        # For the paged lists being read, the latest last: the pages looked at, and what they list.
+        self._earlier: dict[int, tuple[set[int], set[Member]]] = {}
 
     async def uncontested(self, pages: Pages, page: PageRecord, memo: Memo, claims: list[Claim]) -> list[Change]:
         if not memo.signature:
@@ -34,9 +35,9 @@ class Rivals:
     async def _on_earlier_pages(self, pages: Pages, page: PageRecord, claims: list[Claim]) -> set[Member]:
         """In a paged list the first row with a key counts."""
         scope = scope_key(page.link.scope)
-        if self._earlier[0] != scope:
-            self._earlier = (scope, set(), set())
-        _, loaded, listed = self._earlier
+        loaded, listed = self._earlier[scope] = self._earlier.pop(scope, (set(), set()))
+        if len(self._earlier) > _LISTS_REMEMBERED:
+            del self._earlier[next(iter(self._earlier))]
         unloaded = set(await pages.done_in_scope(scope, self._crawl)) - loaded
         for content in (await pages.contents(unloaded)).values():
             listed |= content.members

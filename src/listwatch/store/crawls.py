@@ -42,6 +42,7 @@ class CrawlTransaction:
         self._transaction = transaction
         self._counters = Counters(transaction)
         self.at = transaction.began
+        self.started = crawl.report.started or self.at
         self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source)
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 

@@ -51,11 +51,12 @@ class Pages:
         )
         return {row[0]: row[1] for row in rows}
 
-    async def scopes_read_before(self, scopes: Iterable[int]) -> set[int]:
+    async def scopes_with(self, look: Look, scopes: Iterable[int]) -> set[int]:
+        """Those of the scopes in which some page has this look."""
         if not (wanted := list(scopes)):
             return set()
         rows = await self._transaction.fetch_many(
-            ["scope"], "FROM page WHERE source = ? AND scope IN ? AND look = ?", self._source, wanted, int(Look.AGAIN)
+            ["scope"], "FROM page WHERE source = ? AND scope IN ? AND look = ?", self._source, wanted, int(look)
         )
         return {row[0] for row in rows}
 
@@ -160,4 +161,11 @@ class Pages:
         """Have the scopes' pages fetched and parsed when next reached, even if they are a release's."""
         self._transaction.execute(
             "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ?", self._source, list(scopes)
+        )
+
+    def distrust_unread(self, scopes: Sequence[int], crawl: int) -> None:
+        self._transaction.execute(
+            "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ? AND (crawl != ? OR read_at < "
+            "(SELECT started FROM crawl WHERE crawl.id = ?))",
+            *(self._source, list(scopes), crawl, crawl),
         )

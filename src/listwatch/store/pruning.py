@@ -72,7 +72,7 @@ async def _prune_history(
         transaction.execute(
             "DELETE FROM crawl WHERE finished < ? AND coalesce(finish, 0) <= ? AND is_first = 0 "
             "AND id NOT IN (SELECT max(id) FROM crawl WHERE finish IS NOT NULL GROUP BY source) "
-            "AND id NOT IN (SELECT max(id) FROM crawl WHERE finish IS NOT NULL AND failed = 0 GROUP BY source)",
+            "AND id NOT IN (SELECT max(id) FROM crawl WHERE finish IS NOT NULL AND failed + held = 0 GROUP BY source)",
             start,
             delivered.last_finish,
         )
@@ -89,9 +89,15 @@ async def _prune_releases(
     for (source,) in sources:
         async with database.write() as transaction:
             listings, pages = await _old_releases(transaction, source, before, delivered.last_change)
-            if not dry_run:
+            if listings and not dry_run:
                 transaction.execute("DELETE FROM page WHERE id IN ?", pages)
                 transaction.execute("DELETE FROM page_content WHERE id IN ?", pages)
+                # A project's page that is reached again must be parsed again, or its releases would not return.
+                transaction.execute(
+                    "UPDATE page SET read_at = NULL WHERE source = ? "
+                    "AND crawl < (SELECT max(id) FROM crawl WHERE source = ? AND failed = 0)",
+                    *(source, source),
+                )
                 await delete_listings(transaction, source, list(listings))
         pruned.releases += len(listings)
         pruned.release_rows += sum(listings.values())
@@ -102,7 +108,7 @@ async def _old_releases(
 ) -> tuple[dict[int, int], list[int]]:
     """The listings that crawls no longer reach and that last changed before then, with their sizes; and their pages."""
     [(last_good, running)] = await view.fetch(
-        "SELECT max(CASE WHEN finish IS NOT NULL AND failed = 0 THEN id END), "
+        "SELECT max(CASE WHEN finish IS NOT NULL AND failed = 0 AND held = 0 THEN id END), "
         "count(*) - count(finished) FROM crawl WHERE source = ?",
         source,
     )
