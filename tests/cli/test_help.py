@@ -27,11 +27,7 @@ def test_help_has_an_example_that_the_command_accepts(name):
     command = command_named(name)
     for example in examples:
         arguments = shlex.split(re.sub(r"\$\(.*?\)", "output", example), comments=True)
-        _, unclaimed, _ = command.make_parser(click.Context(command, **command.context_settings)).parse_args(arguments)
-        assert unclaimed == []
-        # A query's term may start with one dash, so its command lets any option through.
-        known = {option for it in command.params for option in it.opts}
-        assert {argument for argument in arguments if argument.startswith("--")} <= known
+        command.make_context(name, arguments).close()
 
 
 @pytest.mark.parametrize("name", COMMANDS)
