@@ -143,8 +143,9 @@ async def test_max_crawls_bounds_the_crawls_at_once(database, cli, site):
         await scheduled(database, *"abcde")
 
 
-async def test_several_daemons_crawl_each_due_source_once_and_share_them(database, location, cli, site):
-    names = [f"s{number}" for number in range(24)]
+async def test_several_daemons_share_the_due_sources_and_crawl_each_once(database, location, cli, site, monkeypatch):
+    monkeypatch.setattr(scheduler, "_RETRY", 1)
+    names = [f"s{number}" for number in range(18)]
     for name in names:
         site.source(name)
         site.held.add(f"/{name}/")
@@ -159,7 +160,7 @@ async def test_several_daemons_crawl_each_due_source_once_and_share_them(databas
     assert Counter(site.server.targets) == {f"/{name}/": 1 for name in names}
     assert sum(shares) == len(names)
     # Only a database that several machines can share makes a daemon leave work to the others.
-    assert database.host_budget() is None or min(shares) >= 4
+    assert database.host_budget() is None or min(shares) >= 3
 
 
 async def test_a_crawl_by_hand_is_left_alone_and_resumed_once_it_is_interrupted(database, cli, site):

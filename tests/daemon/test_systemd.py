@@ -60,19 +60,22 @@ def test_it_tells_when_it_is_ready_reloading_and_stopping(manager, cli):
 
 
 async def assert_stuck(daemon, manager, part):
+    # A check that had already passed that part may still ping.
+    await asyncio.sleep(0.1)
     await eventually(lambda: f"the {part} has not answered" in (daemon.unhealthy() or ""))
     pings(manager)
     await asyncio.sleep(0.3)
     assert not pings(manager)
 
 
-async def test_the_pings_stop_while_the_writer_is_stuck(manager, database, cli):
+async def test_the_pings_stop_while_the_writer_is_stuck(manager, database, cli, caplog):
     async with daemon_task(database, cli.config) as daemon:
         await eventually(lambda: pings(manager))
         async with database.write():
             await assert_stuck(daemon, manager, "writer")
         await eventually(lambda: pings(manager))
         await eventually(lambda: daemon.unhealthy() is None)
+    assert "the writer has not answered" in caplog.text
 
 
 async def test_the_pings_stop_while_the_scheduler_is_stuck(manager, database, cli, monkeypatch):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-import time
+from collections.abc import Awaitable
 
 from listwatch.daemon import systemd
 from listwatch.daemon.scheduler import Scheduler
@@ -21,27 +21,36 @@ class Health:
         self._database = database
         self._scheduler = scheduler
         self._watchdog = systemd.watchdog_seconds()
-        #: The part that has been asked and has not answered, and since when.
-        self._asking: tuple[str, float] | None = None
+        self._stuck: str | None = None
         self._is_cut_off = False
 
     def problem(self) -> str | None:
-        if self._asking:
-            part, since = self._asking
-            if (waited := time.monotonic() - since) > min(_STUCK, self._watchdog or _STUCK):
-                return f"the {part} has not answered for {waited:.0f} s"
-        return "the database cannot be written to" if self._is_cut_off else None
+        return self._stuck or ("the database cannot be written to" if self._is_cut_off else None)
 
     async def run(self) -> None:
         while True:
-            self._asking = "scheduler", time.monotonic()
-            await self._scheduler.come_round()
-            self._asking = "writer", time.monotonic()
-            await self._try_writer()
-            self._asking = None
+            await self._ask("scheduler", self._scheduler.come_round())
+            await self._ask("writer", self._try_writer())
             if self._watchdog:
                 systemd.notify("WATCHDOG=1")
             await asyncio.sleep(min(_EVERY, self._watchdog / 4) if self._watchdog else _EVERY)
+
+    async def _ask(self, part: str, answer: Awaitable[None]) -> None:
+        # In time to be logged before the watchdog ends the process.
+        patience = min(_STUCK, self._watchdog / 2) if self._watchdog else _STUCK
+
+        def complain() -> None:
+            self._stuck = f"the {part} has not answered for over {patience:g} s"
+            log.error("%s", self._stuck)
+
+        alarm = asyncio.get_running_loop().call_later(patience, complain)
+        try:
+            await answer
+        finally:
+            alarm.cancel()
+        if self._stuck:
+            log.info("the %s answers again", part)
+        self._stuck = None
 
     async def _try_writer(self) -> None:
         """An error is an answer too: restarting the daemon would not bring a database back."""
