@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import traceback
+from contextlib import suppress
 from urllib.parse import quote
 
 import pytest
@@ -139,6 +140,16 @@ async def test_a_deadline_stops_the_statement_on_the_server(postgres, postgres_u
             while postgres.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") != "0":
                 await asyncio.sleep(0.05)
         assert await keys(database, "") == []
+
+
+async def test_a_transaction_that_met_an_error_does_not_pass_for_committed(postgres_url):
+    async def careless():
+        async with open_database(postgres_url) as database, database.write() as transaction:
+            with suppress(StoreError):
+                await transaction.fetch("SELECT 1 / 0")
+
+    with pytest.raises(StoreError, match="kept nothing"):
+        await careless()
 
 
 async def test_text_is_matched_and_sorted_alike_in_a_database_with_a_language(postgres):

@@ -109,8 +109,11 @@ class Stalling(list):
         super().__init__((n, n) for n in range(1000))
         self._stall = stall
 
-    async def __aiter__(self):
-        yield self[0]
+    def __getitem__(self, _):
+        return self._sent()
+
+    async def _sent(self):
+        yield 1, 1
         await self._stall()
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
 
+from listwatch.errors import StoreError
 from listwatch.store.database import Row
 from listwatch.store.postgres.connections import Connection, Connections
 
@@ -16,6 +17,8 @@ Types = Mapping[tuple[str, str], str]
 _MARK = re.compile(r"'[^']*'|(?P<among>\b(?P<negated>NOT )?IN )?\?")
 #: From this many rows on, COPY is worth its extra round trips.
 _BULK = 200
+#: A statement that receives rows for long would look like a stalled node's.
+_MOST_COPIED = 20_000
 
 
 class _Statement(NamedTuple):
@@ -73,7 +76,8 @@ class PostgresWriting(PostgresReading):
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         self.inserted[table] += len(rows)
         if len(rows) >= _BULK:
-            self._queued.append(_Copy(table, columns, rows))
+            for start in range(0, len(rows), _MOST_COPIED):
+                self._queued.append(_Copy(table, columns, rows[start : start + _MOST_COPIED]))
         elif rows:
             sql = f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM {self._unnest(table, columns)}"
             self._queued.append(_Statement(sql, list(zip(*rows, strict=True))))
@@ -98,8 +102,9 @@ class PostgresWriting(PostgresReading):
             for each in queued:
                 if isinstance(each, _Copy):
                     await self._connection.copy_records_to_table(each.table, columns=each.columns, records=each.rows)
-                else:
-                    await self._connection.execute(each.sql, *each.params)
+                elif await self._connection.execute(each.sql, *each.params) == "ROLLBACK":
+                    # The server's whole answer to a COMMIT after an error that someone caught.
+                    raise StoreError(f"{self._connections.location} kept nothing of a transaction that had failed")
 
     def _unnest(self, table: str, columns: Sequence[str]) -> str:
         """Rows as a table `new`, from one array parameter for each column."""
