@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 from listwatch.config.source import Source
 from listwatch.fetch.budget import budget_host, interval_for
@@ -70,6 +71,7 @@ def requested_pause(headers: Mapping[str, str]) -> float | None:
     return max((seconds for seconds in asked if seconds is not None and 0 <= seconds <= _ABSURD), default=None)
 
 
+@lru_cache(maxsize=64)
 def http_date(text: str | None) -> datetime | None:
     try:
         moment = parsedate_to_datetime(text or "")

@@ -6,6 +6,7 @@ import re
 LENGTHS = {"md5": 16, "sha1": 20, "sha256": 32}
 
 _LABELS = {name: re.compile(rf"(?ai:{name.replace('sha', 'sha-?')})[=: -]\s*") for name in LENGTHS}
+_PADDING = (b"", b"==", b"=")
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
 
 
@@ -19,8 +20,8 @@ def parse_digest(text: str, algorithm: str) -> str:
         if len(value) == 2 * length:
             digest = bytes.fromhex(value)
         else:
-            bare = value.rstrip("=").encode("ascii").translate(_STANDARD_ALPHABET)
-            digest = binascii.a2b_base64(bare + b"=" * (-len(bare) % 4), strict_mode=True)
+            bare = value.rstrip("=").encode().translate(_STANDARD_ALPHABET)
+            digest = binascii.a2b_base64(bare + _PADDING[length % 3], strict_mode=True)
     except ValueError:
         digest = b""
     if len(digest) != length:

@@ -16,6 +16,7 @@ COLUMNS = (
     *("trail", "memo"),
 )
 _LINK_DEFAULTS = {field.name: getattr(Link(""), field.name) for field in fields(Link)} | {"url": None}
+_compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _MEMO_FIELDS = [field.name for field in fields(Memo)]
 
 
@@ -95,7 +96,7 @@ def _ungroup(groups: list[tuple[str, str, list[str]]]) -> set[Member]:
 
 
 def _pack(value: Any) -> bytes:
-    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 3)
+    return zlib.compress(_compact_json(value).encode(), 1)
 
 
 def _unpack(hexadecimal: str) -> Any:

@@ -128,9 +128,12 @@ def first_in_each(tree: LexborHTMLParser, query: str, row_ids: list[int]) -> lis
 
 def _texts(nodes: list[LexborNode | None]) -> list[str | None]:
     # The parser lets no NUL into text, so one here means that the text is in several pieces.
+    texts = [None if node is None else node.text(True, "\0") for node in nodes]
+    if (joined := "".join(filter(None, texts))).isprintable() and " " not in joined:
+        return texts
     return [
-        node and " ".join((_visible_text(node) if "\0" in (text := node.text(True, "\0")) else text).split())
-        for node in nodes
+        " ".join((_visible_text(node) if "\0" in text else text).split()) if node and text else text
+        for node, text in zip(nodes, texts, strict=True)
     ]
 
 

@@ -7,7 +7,7 @@ loop is parsing. So rows travel in few, large statements, and queued writes are 
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress, islice
+from itertools import chain
 from typing import Any
 
 import aiosqlite
@@ -86,14 +86,18 @@ class SqliteSession:
 
 def _values(rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
     """VALUES lists with their parameters. Their lengths are powers of two, so that prepared statements are reused."""
+    if not rows:
+        return
+    params, marks = list(chain.from_iterable(rows)), ["?"] * len(rows[0])
+    width, start = len(marks), 0
     # Binding None takes several times as long as binding a value, and most columns of a version are empty throughout.
-    columns = list(zip(*rows, strict=True))
-    filled = [column[0] is not None or column.count(None) < len(rows) for column in columns]
-    marks = f"({','.join('?' if it else 'NULL' for it in filled)})"
-    params, width, start = chain.from_iterable(zip(*compress(columns, filled), strict=True)), sum(filled), 0
+    for column in reversed(range(1, width)):
+        if params[column] is None and params[column::width].count(None) == len(rows):
+            del params[column::width]
+            marks[column], width = "NULL", width - 1
     while start < len(rows):
         count = 1 << min(len(rows) - start, _MAX_ROWS).bit_length() - 1
-        yield ",".join([marks] * count), list(islice(params, count * width))
+        yield ",".join([f"({','.join(marks)})"] * count), params[start * width : (start + count) * width]
         start += count
 
 
