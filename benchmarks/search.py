@@ -75,11 +75,11 @@ def _queries(database: Path) -> Iterator[tuple[str, str]]:
     for (path, name, _, _, digest), (_, _, extension, size, _) in zip(rows, reversed(rows), strict=True):
         word, start = rng.choice(re.findall("[a-z]{3,}", path.lower())), rng.randrange(len(path) - 6)
         yield "digest", digest.hex()
-        yield "exact name", f"name:={quote_term(name)}"
+        yield "exact name", quote_term("name", name)
         yield "word", word
-        yield "substring", quote_term(path[start : start + 6])
+        yield "substring", f'"{path[start : start + 6]}"'
         yield "word and kind", f"{word} kind:{rng.choice(('file', 'dir'))}"
-        yield "word and extension", f"{word} extension:{quote_term(extension or 'py')}"
+        yield "word and extension", f"{word} extension:{extension or 'py'}"
         yield "word and source", f"{word} source:site-{rng.randrange(_SOURCES)}"
         yield "word and size", f"{word} size:>{size}" + rng.choice(("", f" size:<{2 * size + 2}"))
 

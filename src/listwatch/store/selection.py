@@ -7,7 +7,7 @@ from typing import Any
 from listwatch.errors import QueryError
 from listwatch.model.times import from_millis, rfc3339
 from listwatch.query.fields import FIELDS, find_field
-from listwatch.query.tree import Node, conjuncts
+from listwatch.query.tree import Exact, Match, Node, conjuncts
 from listwatch.store import rows
 from listwatch.store.conditions import Conditions, decode
 from listwatch.store.database import Reading, Row
@@ -38,6 +38,8 @@ class Selection:
     def __init__(self, conditions: Conditions, node: Node) -> None:
         self.routes = Routes(conditions, node)
         self._conditions = conditions
+        # Then every route comes from that term, and the first is the narrowest.
+        self._is_one_term = isinstance(node, Match | Exact)
         self._test = joined(
             " AND ", (conditions.dialect.row_test(conditions.of(it)) for it in conjuncts(node) or [node])
         )
@@ -51,7 +53,7 @@ class Selection:
     async def route_for_pages(self, view: Reading) -> Route:
         """A route that fills a page soon: one that starts with many matches, or else a short one."""
         indexed = self.routes.indexed
-        if len(indexed) < 2:
+        if len(indexed) < 2 or self._is_one_term:
             return self.routes.open[0]
         hits: list[int] = []
         for route in indexed:

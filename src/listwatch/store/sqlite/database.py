@@ -180,11 +180,11 @@ class SqliteDatabase:
 
     async def _release(self, connection: Connection) -> None:
         """Stop whatever a cancelled reader left running, and end its snapshot."""
-        idle = asyncio.ensure_future(connection.execute_fetchall("SELECT 1"))
+        idle = asyncio.ensure_future(connection.rollback())
         while not (await asyncio.wait([idle], timeout=0.02))[0]:
             await connection.interrupt()
-        idle.exception()
-        await connection.rollback()
+        if idle.exception():
+            await connection.rollback()
         self._idle.append(connection)
 
     async def _bound_wal(self, connection: Connection) -> None:
