@@ -153,6 +153,7 @@ async def test_every_error_is_a_problem_that_names_its_cause(site):
         assert answer.headers["Content-Type"] == "application/problem+json"
         assert (answer.json["status"], cause in answer.json["detail"]) == (status, True), answer.text
     await site.post("/api/v1/hashes", 400, data="[" * 100_000)
+    await site.post("/api/v1/identify", 400, data="\n")
     await site.post("/api/v1/identify", 413, data=io.BytesIO(b" " * 5 * 1024**2))
 
 

@@ -75,6 +75,12 @@ async def test_an_entry_names_the_releases_that_hold_the_same_file(site):
     assert removed.texts(".lines > li > .badge") == ["removed", "added"]
 
 
+async def test_a_rounded_size_is_not_shown_to_the_byte(web, database):
+    grown = file_entry("a.iso", size=3 * 1024**2, size_slack=1024**2)
+    await record(database, "mirror", [Change("changed", grown, {"size": 2 * 1024**2})])
+    assert (await web.get("/changes")).texts(".pairs dd") == ["~2.0 MB → ~3.0 MB"]
+
+
 async def test_a_caller_is_looked_up_from_the_symbols_own_scope(site):
     answer = await site.get("/entry", source="docs", kind="symbol", key="function tide::mean()")
     assert (await site.get(answer.link("height"))).texts("h1") == ["tide::height function"]

@@ -64,6 +64,14 @@ async def test_a_port_in_use_is_named(database):
             pass
 
 
+async def test_malformed_http_is_refused_without_a_traceback(web, caplog):
+    reader, writer = await asyncio.open_connection(*parse_listen(web.url))
+    writer.write(b"GET /?q=\xff HTTP/1.1\r\nbroken\r\n\r\n")
+    assert b" 400 " in await reader.read()
+    writer.close()
+    assert not caplog.records
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_serve_prints_its_address_and_stops_cleanly(cli, number):
     with cli.start("serve", "--listen", "127.0.0.1:0") as process:

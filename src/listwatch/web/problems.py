@@ -15,7 +15,7 @@ MAX_BODY = 4 * 1024**2
 
 _log = logging.getLogger(__name__)
 _DETAILS = {
-    404: "there is nothing at this address; /api lists the routes",
+    404: "there is nothing at this address: check it for a typing error",
     405: "this address does not take that method; /api lists the routes",
     413: f"the request is larger than {MAX_BODY // 1024**2} MB: send it in parts",
 }

@@ -1,6 +1,7 @@
 """Listening for HTTP: the web tier's way in, for `serve` and the daemon."""
 
 import errno
+import logging
 import os
 import re
 import socket
@@ -8,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from listwatch.config.loading import Config
 from listwatch.errors import ConfigError, ListwatchError, UsageError
@@ -23,6 +25,15 @@ _LISTEN = re.compile(r"(?:(?:\[(?P<v6>[0-9a-f:.]+(?:%[\w.-]+)?)\]|(?P<host>[a-z0
 _GRACE = 0.5
 #: Room for the longest query, percent-encoded, and for the cookies that other programs set on the same host.
 _LINE = 65536
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp answers malformed HTTP with 400 itself. A traceback for each would let any scanner fill the log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
+
+
+_log = logging.getLogger(__name__)
+_log.addFilter(_is_our_fault)
 
 
 def parse_listen(text: str) -> tuple[str, int]:
@@ -50,6 +61,7 @@ async def serving(
     runner = web.AppRunner(
         make_app(database, config, control, host),
         access_log=None,
+        logger=_log,
         handler_cancellation=True,
         shutdown_timeout=_GRACE,
         max_line_size=_LINE,

@@ -20,7 +20,7 @@ class Pair(NamedTuple):
 def of_change(change: Change) -> list[Pair]:
     before, now = dict(change.before or {}), change.entry.to_json()
     attrs = before.pop("attrs", None) or {}
-    pairs = [_field(name, old, now.get(name)) for name, old in before.items() if name != "size_exact"]
+    pairs = [_field(name, old, now.get(name), change.entry) for name, old in before.items() if name != "size_exact"]
     return pairs + [_pair(name, old, change.entry.attrs.get(name)) for name, old in attrs.items()]
 
 
@@ -33,7 +33,7 @@ def of_difference(row: Difference) -> list[Pair]:
     return [
         _pair(name, row.before.attrs[name], row.after.attrs[name])
         if name in row.before.attrs and name in row.after.attrs
-        else _field(name, old[name], new[name])
+        else _field(name, old[name], new[name], row.before, row.after)
         for name in row.fields
         if old.get(name) is not None or name in row.before.attrs
     ]
@@ -49,7 +49,7 @@ def growth(row: Difference) -> str:
 
 
 def signed_size(size: int, is_exact: bool) -> str:
-    return f"{'' if is_exact else '~'}{'+' if size > 0 else ''}{format_size(size)}" if size else ""
+    return f"{'' if is_exact else 'about '}{'+' if size > 0 else ''}{format_size(size)}" if size else ""
 
 
 def title(entry: Entry) -> str:
@@ -77,9 +77,11 @@ def crumbs(path: str) -> list[tuple[str, str]]:
     return [(names[n], "/".join(names[: n + 1])) for n in range(max(0, len(names) - 24), len(names))]
 
 
-def _field(name: str, old: Any, new: Any) -> Pair:
+def _field(name: str, old: Any, new: Any, *entries: Entry) -> Pair:
     if name == "size":
-        old, new = (None if size is None else f"{size:,} B" for size in (old, new))
+        # A count of bytes would claim more than a page that rounds has said.
+        spell = "{:,} B".format if all(entry.size_exact for entry in entries) else lambda size: f"~{format_size(size)}"
+        old, new = (None if size is None else spell(size) for size in (old, new))
     return _pair(name, old, new)
 
 

@@ -64,13 +64,7 @@ async def _results(request: web.Request, site: Site, asked: dict[str, str]) -> d
     if not found.items:
         return {"found": found, "why_nothing": await _why_nothing(site, query)}
     counts = await _counts(site, query, at)
-    facets = {
-        field: [
-            _choice(query, field, value, matches)
-            for value, matches in list((counts.get(field) or _seen(found.items, field)).items())[:_CHOICES]
-        ]
-        for field in _FACETS
-    }
+    facets = {field: _facet(query, field, counts.get(field) or _seen(found.items, field)) for field in _FACETS}
     total = sum(filter(None, counts["kind"].values())) if counts else None
     return {"found": found, "facets": facets, "total": total}
 
@@ -80,7 +74,7 @@ async def _counts(site: Site, query: Query, at: datetime | None) -> dict[str, di
     counts: dict[str, dict[str, int | None]] = {}
     for field in _FACETS:
         try:
-            limit = 0 if field == "kind" else _CHOICES + 1
+            limit = 0 if field == "kind" else 2 * _CHOICES
             found = await count_by(site.database, query, field, at=at, limit=limit, deadline=QUICK / 2)
         except (DeadlineExceeded, StoreUnavailable):
             break
@@ -92,6 +86,12 @@ def _seen(entries: list[Entry], field: str) -> dict[str, int | None]:
     if field == "extension":
         return dict.fromkeys(filter(None, (extension_of(it.name) for it in entries if it.kind == "file")))
     return dict.fromkeys(getattr(entry, field) for entry in entries)
+
+
+def _facet(query: Query, field: str, counts: dict[str, int | None]) -> list[Choice]:
+    # A name that ends in a version has no extension worth offering.
+    offered = [value for value in counts if not (field == "extension" and value.isdigit())]
+    return [_choice(query, field, value, counts[value]) for value in offered[:_CHOICES]]
 
 
 def _choice(query: Query, field: str, value: str, matches: int | None) -> Choice:
