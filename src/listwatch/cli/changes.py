@@ -11,7 +11,7 @@ from listwatch.cli.context import Context, with_context
 from listwatch.cli.output import RecordWriter, note, record_options
 from listwatch.cli.querying import QueryCommand, when, write_counts
 from listwatch.cli.tables import Column
-from listwatch.model.entry import Entry
+from listwatch.model.cells import CHANGE_KEYS
 from listwatch.model.text import counted
 from listwatch.model.timeline import Line
 from listwatch.model.times import rfc3339
@@ -19,12 +19,6 @@ from listwatch.query import Query, parse_query
 from listwatch.store.database import Database
 from listwatch.store.log import count_changes_by, last_change_id, stream_changes
 from listwatch.store.timeline import read_timeline, timeline_blocks
-
-KEYS = (
-    *("id", "at", "crawl", "type"),
-    *(f"entry.{key}" for key in Entry("", "", "").to_json()),
-    *("before", "baseline", "mutated", "delta"),
-)
 
 _COLOURS = {"added": "green", "changed": "yellow", "removed": "red", "mutated": "magenta", "baseline": "dim"}
 _COLUMNS = (
@@ -93,7 +87,7 @@ async def command(
             )
             printed = write_counts(field, counts, output_format, limit)
         else:
-            with RecordWriter(output_format, KEYS, _COLUMNS) as writer:
+            with RecordWriter(output_format, CHANGE_KEYS, _COLUMNS) as writer:
                 # A follower that names its position must miss nothing between there and now.
                 await _print(
                     database, replace(request, limit=0) if follow and after is not None else request, last, writer

@@ -20,7 +20,7 @@ from listwatch.errors import PageError, UsageError
 from listwatch.extract.registry import known_types, options_model
 from listwatch.extract.saved import load_saved
 from listwatch.fetch.budget import LocalBudget
-from listwatch.model.entry import Entry
+from listwatch.model.cells import ENTRY_KEYS
 from listwatch.model.sizes import format_size
 from listwatch.model.text import counted
 
@@ -55,7 +55,7 @@ async def command(context: Context, target: str, page: Path | None, pages: int, 
     """
     samples = [it async for it in _samples(context.load_config(), target, page, pages)]
     records = (entry.to_json() for it in samples for entry in it.entries)
-    write_records(records, output_format, list(Entry("", "", "").to_json()), _COLUMNS, limit=limit)
+    write_records(records, output_format, ENTRY_KEYS, _COLUMNS, limit=limit)
     for it in samples:
         if it.url and (it.entries or it.links or not it.problems):
             note(f"{it.url}: {counted(len(it.entries), 'entry', 'entries')}, {counted(len(it.links), 'link')}")

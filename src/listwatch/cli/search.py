@@ -9,6 +9,7 @@ from listwatch.cli.context import Context, with_context
 from listwatch.cli.output import Record, note, record_options, stream_records
 from listwatch.cli.querying import QueryCommand, when, write_counts
 from listwatch.cli.tables import Column
+from listwatch.model.cells import ENTRY_KEYS
 from listwatch.model.entry import Entry
 from listwatch.model.times import rfc3339
 from listwatch.model.wording import entry_label, listing_label, release_parts, size_label
@@ -16,8 +17,6 @@ from listwatch.query import Query, parse_query
 from listwatch.store.database import Database
 from listwatch.store.log import last_change_id, read_changes
 from listwatch.store.search import count_by, search, stream
-
-KEYS = tuple(Entry("", "", "").to_json())
 
 _COLUMNS = (
     Column("source", colour="dim"),
@@ -67,7 +66,7 @@ async def command(
             printed = write_counts(field, counts, output_format, limit)
         else:
             records = _records(stream(database, query, at=at, sort=sort, limit=one_more), output_format)
-            printed = await stream_records(records, output_format, KEYS, _COLUMNS, limit=limit)
+            printed = await stream_records(records, output_format, ENTRY_KEYS, _COLUMNS, limit=limit)
         if not printed and output_format == "table":
             note(await _why_nothing(database, query, at))
 
