@@ -38,8 +38,10 @@ def postgres():
 
 
 @pytest.fixture
-def postgres_url(request, postgres):
+def postgres_url(request, postgres, monkeypatch):
     """An empty PostgreSQL database; with an empty index in it already for a test that takes `database`."""
+    # Tests that kill a process wait for its leases to run out.
+    monkeypatch.setenv("LISTWATCH_LEASE_SECONDS", "6")
     url = postgres.new_index() if "database" in request.fixturenames else postgres.empty_database()
     yield url
     postgres.drop(url)
