@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from listwatch import __version__
+from listwatch.cli.streams import open_missing_streams, outlive_reader
 from listwatch.errors import ListwatchError
 from listwatch.model.text import printable
 
@@ -20,6 +21,8 @@ COMMANDS = (
     *("backup", "prune", "forget", "copy", "completion"),
 )
 INTERRUPTED = 130
+# These may print without end, and have nothing left to do or report once their reader has gone.
+_STREAMING = ("search", "changes")
 
 
 class _Commands(click.Group):
@@ -80,12 +83,16 @@ def listwatch(config: str | None, db: str | None) -> None:
     Exit status: 0 done; 1 something could not be read, was barred, capped or held; 2 bad usage, configuration or
     query; 130 interrupted.
     """
+    if click.get_current_context().invoked_subcommand not in _STREAMING:
+        outlive_reader("stdout")
 
 
 def main() -> None:
+    open_missing_streams()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    outlive_reader("stderr")
     # Entries come and go by the thousand and form no cycles, so frequent collections would only walk them.
     gc.set_threshold(30_000)
     # SQLite's thread needs the GIL for an instant between statements, and by default would wait 5 ms each time.
