@@ -105,6 +105,11 @@ class TestOnAnIndex:
             await watch.crawl()
         assert marks == [False, False, True]
 
+    async def test_a_project_with_no_wheel_that_fits_is_reported(self, watch):
+        watch.keys["wheels"] = "*manylinux*"
+        assert await watch.crawl() == []
+        assert "no wheel of tide fits `wheels`" in watch.reasons
+
     async def test_losing_most_releases_at_once_is_held(self, watch, index):
         for minor in range(2, 20):
             index.add(f"tide-1.{minor}.tar.gz")

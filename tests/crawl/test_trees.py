@@ -136,6 +136,12 @@ async def test_include_enters_only_directories_that_could_match(watch, site):
     assert "/other/" not in site.targets
 
 
+async def test_a_url_without_its_last_slash_works_where_the_server_does_not_redirect(watch, site, faults):
+    watch.keys["url"], faults["/other"] = f"{site.url}/other", Reply(status=404)
+    assert await watch.crawl() == [("added", "d.txt")]
+    assert (await watch.crawl(), watch.report.ok) == ([], True)
+
+
 async def test_an_edited_url_keeps_the_history(watch, tree):
     await watch.crawl()
     moved = {"a.txt": 1, "sub": {"b.txt": 2, "n.txt": 1, "deep": {}}}

@@ -57,6 +57,14 @@ async def test_a_file_that_is_not_ours_to_use_is_left_alone(file, spoil, message
     assert file.read_bytes() == before
 
 
+async def test_a_backup_may_have_any_file_name(file, tmp_path):
+    copy = tmp_path / os.fsdecode(b"caf\xe9.db")
+    async with open_database(file) as database:
+        await database.backup(copy)
+    async with open_database(copy, create=False) as database, database.read() as view:
+        assert await view.fetch("SELECT entries FROM source") == [(500,)]
+
+
 async def test_reading_does_not_create_an_index(tmp_path):
     with pytest.raises(NoIndex):
         async with open_database(tmp_path / "none.db", create=False):

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from urllib.parse import unquote, urlsplit
@@ -65,9 +66,7 @@ class Reader:
             return Outcome(page, None, memo, stored_links, fetched=False)
         memo = memo if memo and memo.options == self._plan.options else None
         try:
-            response = await self._fetcher.fetch(
-                page.link, memo.etag if memo else None, memo.last_modified if memo else None
-            )
+            response = await self._fetch(page, memo)
         except FetchError as error:
             return self._missing(page, stored_links, error)
         if response is None:
@@ -88,6 +87,19 @@ class Reader:
             outcome.memo.etag, outcome.memo.last_modified = response.etag, response.last_modified
             outcome.memo.body_hash = body_hash
         return outcome
+
+    async def _fetch(self, page: PageRecord, memo: Memo | None) -> Page | None:
+        link, validators = page.link, (memo.etag, memo.last_modified) if memo else (None, None)
+        try:
+            return await self._fetcher.fetch(link, *validators)
+        except FetchError as error:
+            is_typed = page.depth == 0 and page.is_head and not link.api and link.if_missing == "fail"
+            if error.status != 404 or not is_typed or link.url.endswith("/") or "?" in link.url:
+                raise
+            # Not every server redirects a directory's address to the one with its last slash.
+            with suppress(PageError):
+                return await self._fetcher.fetch(replace(link, url=link.url + "/"), *validators)
+            raise
 
     async def extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
         """Run the extractor, fetching the further parts that it asks for."""

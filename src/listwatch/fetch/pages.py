@@ -19,7 +19,10 @@ def page_from(link: Link, url: str, response: Response) -> Page:
     if response.status == 206:
         page.offset, page.total_size = _place(link, response)
     elif not response.framed and not shows_its_end(response.body):
-        raise Transient("the response has no length and stops before the document's end, so it may be cut short")
+        raise Transient(
+            "the response has no length and stops before the document's end, so it may be cut short; "
+            "the server should send Content-Length"
+        )
     elif link.byte_range:
         page.total_size = len(page.body)
     if is_same_resource(link.url, url):

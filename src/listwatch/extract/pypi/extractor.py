@@ -76,6 +76,8 @@ class PypiExtractor(Extractor):
                 found.links.append(_wheel_link(release, stages[version]))
             elif version_key("pypi", version) not in with_wheels:
                 found.entries.append(_no_wheel_hook(purl))
+        if not found.links and not with_wheels.isdisjoint(version_key("pypi", version) for version in versions):
+            found.unmet.append(f"no wheel of {page.link.data['project']} fits `wheels`, so none of its files is read")
         return found
 
     def _versions(self, yanked: dict[str, bool], wanted: dict[str, Any]) -> tuple[list[str], list[str]]:

@@ -134,7 +134,7 @@ class SqliteDatabase:
         with explained(file):
             connection = await self._connect("ro")
             try:
-                await connection.execute("VACUUM INTO ?", (str(file),))
+                await connection.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(file.absolute()),))
             finally:
                 self._open.discard(connection)
                 await connection.close()
