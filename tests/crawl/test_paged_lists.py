@@ -140,6 +140,17 @@ async def test_a_next_link_that_grows_at_each_hop_ends_the_crawl(database):
     assert "loop" in watch.reasons
 
 
+async def test_rows_that_a_custom_source_calls_releases_are_ordinary_rows(database):
+    table = {"/": page(names := [f"v{n}" for n in range(30)])}
+    with Server(pages(table)) as site:
+        watch = Watch(database, url=site.url, kind="release", exclude=["v29"], **KEYS)
+        assert len(await watch.crawl()) == 29
+        table["/"] = page(names[1:])
+        assert await watch.crawl() == [("removed", "v0")]
+        table["/"] = page(names[1:3])
+        assert (await watch.crawl(), watch.report.held) == ([], 26)
+
+
 async def test_a_row_that_leaves_a_window_is_not_removed(database):
     rows = list("abc")
     with Server(paged(rows)) as site:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from listwatch.model.entry import Entry, package_of
+from listwatch.model.entry import Entry, is_release, package_of
 from listwatch.model.frontier import PASSED, SCOPE, Absence, Member, PageRecord, scope_key
 from listwatch.store.crawls import CrawlTransaction
 
@@ -119,14 +119,14 @@ class Survey:
 
     async def _spare_releases_listed_elsewhere(self, departures: list[Departure]) -> None:
         """A release's own page lists its release entry too, so that entry can pass from one scope to another."""
-        leaving = {identity[0] for it in departures for identity in it.identities if identity[1] == "release"}
+        leaving = {identity[0] for it in departures for identity in it.identities if is_release(identity)}
         pages = await self._pages.reached_outside_releases(self._crawl) if leaving else []
         listed: set[str] = set()
         for start in range(0, len(pages), _BATCH):
             for content in (await self._pages.contents(pages[start : start + _BATCH])).values():
                 listed.update(m[0] for m in content.members if m[1] in ("release", PASSED) and m[0] in leaving)
         for departure in departures if listed else ():
-            departure.identities = {it for it in departure.identities if it[1] != "release" or it[0] not in listed}
+            departure.identities = {it for it in departure.identities if not is_release(it) or it[0] not in listed}
 
     async def _scopes_in_doubt(self) -> set[int]:
         """The scopes that lie under a page that this crawl could not read."""

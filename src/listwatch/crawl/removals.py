@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from listwatch.crawl.departures import Departure, Scope, Survey
 from listwatch.crawl.selection import Selection
-from listwatch.model.entry import Change, package_of
+from listwatch.model.entry import Change, is_release, package_of
 from listwatch.model.frontier import SCOPE, Absence, State
 from listwatch.store.crawls import Crawl, CrawlTransaction
 
@@ -137,7 +137,7 @@ def _listings_ended(departure: Departure) -> set[str]:
     return {
         entry.listing
         for entry in departure.entries
-        if entry.kind == "release" or (unlinked and not package_of(entry.listing))
+        if is_release(entry.identity) or (unlinked and not package_of(entry.listing))
     }
 
 

@@ -20,7 +20,7 @@ class Selection:
         return bool(self._included or self._excluded)
 
     def keeps(self, entry: Entry) -> bool:
-        if entry.kind in _ALWAYS:
+        if entry.kind in _ALWAYS and entry.package:
             return True
         path = (entry.path or entry.name) + ("/" if entry.kind == "dir" else "")
         return not (self._excluded and self._excluded(path)) and (not self._included or self._included(path))

@@ -11,7 +11,7 @@ from listwatch.crawl.plan import Plan
 from listwatch.crawl.reading import Outcome
 from listwatch.crawl.rivals import Claim, Rivals, home_of
 from listwatch.model.compare import compare
-from listwatch.model.entry import Change, Entry, Identity
+from listwatch.model.entry import Change, Entry, Identity, is_release
 from listwatch.model.frontier import PASSED, SCOPE, Content, Look, Member, Memo, PageRecord, State
 from listwatch.model.page import Link
 from listwatch.model.releases import listing_key
@@ -104,7 +104,7 @@ class Writer:
                 # The page that described it now only mentions it, and says where it went.
                 entry.url = seen.url
             if before:
-                published = entry.kind == "release" or (entry.kind == "file" and page.link.immutable)
+                published = is_release(identity) or (entry.kind == "file" and page.link.immutable)
                 mutated = published and not _CONTENT_FIELDS.isdisjoint(before)
                 claims.append((old, Change("changed", entry, before, mutated=mutated)))
             elif entry is not old and entry != old:

@@ -119,6 +119,11 @@ def package_of(listing: str) -> str | None:
     return listing.partition("?")[0] if listing.startswith("pkg:") else None
 
 
+def is_release(identity: Identity) -> bool:
+    """Whether this is a package's release entry. A custom source may call its own rows releases too."""
+    return identity[1] == "release" and identity[0].startswith("pkg:")
+
+
 def file_entry(path: str, **fields: Any) -> Entry:
     """A file, identified by its path below the listing's root."""
     return Entry("file", path, path.rpartition("/")[2], path, **fields)
