@@ -27,8 +27,9 @@ def large_listings(scratch: Path, rounds: int) -> Iterator[Figure]:
     for name, case, size in cases:
         usual, large = (_run(scratch / f"{case.__name__}-{count}", name, case, count) for count in (size, 10 * size))
         for step in usual:
+            # As for the standard site: deeper indexes may cost each row up to 1.7 times as much.
             growth = large[step].seconds / usual[step].seconds
-            yield Figure(f"ten times the {name}, {step}: time", growth, "x", 13, 10)
+            yield Figure(f"ten times the {name}, {step}: time", growth, "x", 17, 13)
             growth = large[step].megabytes / usual[step].megabytes
             yield Figure(f"ten times the {name}, {step}: memory", growth, "x", 10, 10)
 

@@ -94,7 +94,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     outlive_reader("stderr")
     # Entries come and go by the thousand and form no cycles, so frequent collections would only walk them.
-    gc.set_threshold(30_000)
+    gc.set_threshold(100_000)
     # SQLite's thread needs the GIL for an instant between statements, and by default would wait 5 ms each time.
     sys.setswitchinterval(0.0005)
     try:

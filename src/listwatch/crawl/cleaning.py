@@ -2,8 +2,6 @@
 
 import json
 import re
-from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 from listwatch.model.entry import Entry, Identity
@@ -28,7 +26,7 @@ def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]
             entry.size = None
         if entry.modified or entry.url or entry.attrs:
             _clean_details(entry)
-    text = "".join(filter(None, chain.from_iterable(map(attrgetter(*_TEXT_FIELDS), entries))))
+    text = "".join([f"{e.listing}{e.kind}{e.key}{e.name}{e.path or ''}{e.url or ''}{e.host or ''}" for e in entries])
     if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text)):
         for entry in entries:
             for name in _TEXT_FIELDS:

@@ -207,6 +207,6 @@ def _check_redirect(page: PageRecord, response: Page) -> bool:
 
 def _body_hash(response: Page) -> str:
     """Covers all that an extractor can see: the same bytes at another address may mean something else."""
-    digest = hashlib.blake2b(response.body, digest_size=16)
+    digest = hashlib.sha256(response.body)
     digest.update(ascii((response.url, response.content_type, response.total_size)).encode())
-    return digest.hexdigest()
+    return digest.hexdigest()[:32]

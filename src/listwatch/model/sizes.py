@@ -17,9 +17,9 @@ def parse_size(text: str) -> tuple[int, int]:
 
     Units are powers of 1024. The slack is one unit of the last digit, since some servers round and others cut.
     """
-    text = text.strip()
-    if text.isascii() and text.isdigit() and len(text) < 19:
+    if text.isdigit() and text.isascii() and len(text) < 19:
         return int(text), 0
+    text = text.strip()
     match = _SIZE.fullmatch(text)
     if not match:
         raise ValueError(f'{text!r} is not a size: write bytes or a number and a unit, such as "64MB"')

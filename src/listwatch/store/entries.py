@@ -166,12 +166,13 @@ class EntryWriter:
         label_ids = await self._interning.labels(labels)
         places = [_place(entry) if entry.url or entry.host else None for entry in entries]
         place_ids = await self._interning.places(filter(None, places))
+        # sqlite3 binds a bytearray at once, but first asks whether bytes should be adapted.
         return [
             (
                 label,
                 entry.size,
-                bytes.fromhex(entry.sha256) if entry.sha256 else None,
-                bytes.fromhex(entry.sha1) if entry.sha1 else None,
+                bytearray.fromhex(entry.sha256) if entry.sha256 else None,
+                bytearray.fromhex(entry.sha1) if entry.sha1 else None,
                 entry.size_slack or None,
                 entry.modified and to_millis(entry.modified),
                 entry.modified_slack or None,

@@ -6,7 +6,7 @@ from listwatch.model.entry import package_of
 from listwatch.model.names import extension_of, is_binary
 from listwatch.store.counters import Counters
 from listwatch.store.database import Writing
-from listwatch.store.rows import search_text, text_hash
+from listwatch.store.rows import search_text, text_hash, text_hashes
 
 #: Kind, key, name and path.
 Label = tuple[str, str, str, str | None]
@@ -30,7 +30,7 @@ class Interning:
         if unasked := [name for name in wanted if name not in self._listings]:
             self._listings.update(dict.fromkeys(unasked))
             rows = await self._transaction.fetch_many(
-                ("name", "id"), "FROM listing WHERE source = ? AND name_hash IN ?", self._source, _hashes(unasked)
+                ("name", "id"), "FROM listing WHERE source = ? AND name_hash IN ?", self._source, text_hashes(unasked)
             )
             self._listings.update((name, number) for name, number in rows)
         return {name: number for name in wanted if (number := self._listings[name])}
@@ -53,7 +53,7 @@ class Interning:
         rows = await self._transaction.fetch_many(
             ("l.kind", "l.key", "l.name", "l.path", "l.id"),
             "FROM label l WHERE l.key_hash IN ?",
-            sorted([text_hash(label[1]) for label in labels]),
+            text_hashes([label[1] for label in labels]),
         )
         known = {(kind, key, name, key if path is None else path or None): n for kind, key, name, path, n in rows}
         ids = list(map(known.get, labels))
@@ -83,10 +83,6 @@ def project_of(listing: str) -> str | None:
     """The purl of a release's listing without its version, as `listing.project` holds it."""
     package = package_of(listing)
     return package and package.partition("@")[0]
-
-
-def _hashes(texts: Iterable[str]) -> list[int]:
-    return [text_hash(text) for text in texts]
 
 
 def _label_row(number: int, label: Label) -> tuple[object, ...]:

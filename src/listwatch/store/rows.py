@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
@@ -74,13 +75,10 @@ def to_change(row: Row) -> Change:
 
 
 def to_flags(change: Change) -> int:
-    return (
-        TYPES.index(change.type)
-        | BASELINE * change.baseline
-        | MUTATED * change.mutated
-        | DELTAS.index(change.delta) << DELTA_SHIFT
-        | SUMMARY * change.entry.summary
-    )
+    flags = TYPES.index(change.type) | (BASELINE if change.baseline else 0) | (MUTATED if change.mutated else 0)
+    if change.delta:
+        flags |= DELTAS.index(change.delta) << DELTA_SHIFT
+    return flags | SUMMARY if change.entry.summary else flags
 
 
 def to_json(value: Any) -> str:
@@ -95,6 +93,11 @@ def url_tail(kind: str, path: str) -> str:
 def text_hash(text: str) -> int:
     """The value of a `*_hash` column. Hashes collide, so whoever looks one up compares the text as well."""
     return zlib.crc32(text.encode("utf-8", "replace")) - 2**31
+
+
+def text_hashes(texts: Iterable[str]) -> list[int]:
+    """`text_hash` of each, without a call for each."""
+    return [zlib.crc32(text.encode("utf-8", "replace")) - 2**31 for text in texts]
 
 
 def search_text(name: str, path: str | None) -> str:

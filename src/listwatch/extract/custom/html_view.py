@@ -112,11 +112,11 @@ def first_in_each(tree: LexborHTMLParser, query: str, row_ids: list[int]) -> lis
     One query of the page serves all rows, since the engine parses a selector anew for every query.
     """
     matches = tree.css(query)
-    parents = [match.parent for match in matches]
-    if [parent and parent.mem_id for parent in parents] == row_ids:
+    if [(parent := match.parent) and parent.mem_id for match in matches] == row_ids:
         return list(matches)
     first: dict[int, LexborNode] = {}
-    for match, ancestor in zip(matches, parents, strict=True):
+    for match in matches:
+        ancestor = match.parent
         # Matches come in the page's order, so all above a marked ancestor are marked too.
         while ancestor is not None and ancestor.mem_id not in first:
             first[ancestor.mem_id] = match
