@@ -6,6 +6,8 @@ The names in `__all__` are the public API. Every other module and name may chang
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from listwatch.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from listwatch.api import Index, open_index
     from listwatch.errors import ListwatchError, NotRecognised
@@ -13,8 +15,6 @@ if TYPE_CHECKING:
     from listwatch.model.entry import Change, Entry
     from listwatch.model.page import Extraction, Link, Page
     from listwatch.model.report import CrawlReport
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Change",

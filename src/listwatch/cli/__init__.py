@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from listwatch import __version__
 from listwatch.cli.streams import open_missing_streams, outlive_reader
 from listwatch.errors import ListwatchError
 from listwatch.model.text import printable
+from listwatch.version import __version__
 
 COMMANDS = (
     *("add", "crawl", "ingest", "preview", "check", "status"),

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from listwatch import __version__
 from listwatch.config.loading import Config
 from listwatch.crawl.crawler import Crawler
 from listwatch.daemon import systemd
@@ -25,6 +24,7 @@ from listwatch.model.report import CrawlReport
 from listwatch.model.text import counted
 from listwatch.notify.notifier import Notifier
 from listwatch.store.database import Database
+from listwatch.version import __version__
 
 log = logging.getLogger(__name__)
 

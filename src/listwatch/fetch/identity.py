@@ -1,15 +1,16 @@
 """What a crawl says about itself: its User-Agent to all, and its credentials and headers to its own origin."""
 
 import base64
-from functools import cache
 from urllib.parse import quote
 
 from listwatch.config.source import Source
 from listwatch.model.text import printable
+from listwatch.version import __version__
 
 #: The name that robots.txt knows the crawler by.
 PRODUCT = "listwatch"
 
+_USER_AGENT = f"{PRODUCT}/{__version__}"
 _EXCERPT = 200
 # Hiding a shorter value would garble every message, and such a value is no secret.
 _SHORTEST_SECRET = 3
@@ -18,10 +19,10 @@ _SHORTEST_SECRET = 3
 class Identity:
     def __init__(self, source: Source) -> None:
         #: Names are in title case, so that a later header replaces an earlier one.
-        self.public = {"User-Agent": _user_agent()}
+        self.public = {"User-Agent": _USER_AGENT}
         self.private = {name.title(): value for name, value in source.headers.items()}
         if contact := self.private.get("User-Agent"):
-            self.private["User-Agent"] = f"{_user_agent()} ({contact})"
+            self.private["User-Agent"] = f"{_USER_AGENT} ({contact})"
         if source.username is not None or source.password is not None:
             pair = f"{source.username or ''}:{source.password or ''}".encode("utf-8", "surrogateescape")
             self.private["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
@@ -38,13 +39,3 @@ class Identity:
             text = text.replace(secret, "***")
         text = " ".join(text.split())
         return printable(text if len(text) <= _EXCERPT else text[:_EXCERPT] + "…")
-
-
-@cache
-def _user_agent() -> str:
-    from importlib.metadata import PackageNotFoundError, version
-
-    try:
-        return f"{PRODUCT}/{version(PRODUCT)}"
-    except PackageNotFoundError:
-        return PRODUCT

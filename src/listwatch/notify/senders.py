@@ -9,10 +9,10 @@ import os
 import threading
 from concurrent.futures import Future
 
-from listwatch import __version__
 from listwatch.config.settings import NotifyTarget
 from listwatch.errors import ListwatchError
 from listwatch.notify.messages import Message
+from listwatch.version import __version__
 
 _TIMEOUT = 20
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from listwatch import __version__
 from listwatch.query.fields import FIELDS
+from listwatch.version import __version__
 from listwatch.web.schemas import SCHEMAS, Schema, array, named, of, record
 
 PAGE, MAX_LIMIT = 50, 1000
