@@ -2,8 +2,10 @@ import base64
 import hashlib
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from listwatch.model.digests import parse_digest
+from listwatch.model.digests import LENGTHS, parse_digest, parse_digests
 
 DIGEST = hashlib.sha256(b"").digest()
 BASE64 = base64.b64encode(DIGEST).decode()
@@ -27,3 +29,33 @@ def test_every_encoding_gives_lower_case_hex(text):
 def test_what_is_no_such_digest(text):
     with pytest.raises(ValueError, match="not a sha256 digest"):
         parse_digest(text, "sha256")
+
+
+SPELLINGS = [
+    bytes.hex,
+    lambda digest: digest.hex().upper(),
+    lambda digest: base64.b64encode(digest).decode(),
+    lambda digest: base64.urlsafe_b64encode(digest).decode().rstrip("="),
+]
+
+
+@pytest.mark.parametrize("algorithm", LENGTHS)
+@pytest.mark.parametrize("label", ["", "{}=", "{}-", "{}: "])
+@pytest.mark.parametrize("spellings", [*([it] for it in SPELLINGS), SPELLINGS])
+def test_a_column_of_digests_in_any_spelling(algorithm, label, spellings):
+    digests = [hashlib.new(algorithm, bytes([number])).digest() for number in range(9)]
+    texts = [label.format(algorithm) + spellings[n % len(spellings)](digest) for n, digest in enumerate(digests)]
+    assert parse_digests(texts, algorithm) == [digest.hex() for digest in digests]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from([BASE64, DIGEST.hex(), "sha256=", "\n", "=", "A", " "]), max_size=3).map("".join))
+)
+def test_a_column_reads_as_its_cells_do(texts):
+    try:
+        expected = [parse_digest(text, "sha256") for text in texts]
+    except ValueError:
+        with pytest.raises(ValueError, match="not a sha256 digest"):
+            parse_digests(texts, "sha256")
+    else:
+        assert parse_digests(texts, "sha256") == expected

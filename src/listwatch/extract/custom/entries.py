@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.custom.options import CustomOptions, FieldRule
-from listwatch.extract.custom.values import ENTRY_FIELDS, converter
+from listwatch.extract.custom.values import ENTRY_FIELDS, column_converter, converter
 from listwatch.extract.custom.view import View
 from listwatch.model.entry import Entry
 from listwatch.model.text import counted
@@ -23,6 +25,11 @@ class EntryReader:
     def __init__(self, options: CustomOptions) -> None:
         self._options = options
         self._converters = {name: converter(name, rule.format) for name, rule in options.fields.items()}
+        self._column_converters = {
+            name: column_converter(name, rule.format)
+            for name, rule in options.fields.items()
+            if name != "url" and not rule.regex
+        }
 
     def read(self, view: View, problems: list[str]) -> list[Entry]:
         """The entries of a page that has rows. What cannot be read is unknown, and is added to `problems`."""
@@ -43,17 +50,15 @@ class EntryReader:
         _, names, paths, sizes, sha256s, sha1s, times, urls, hosts = (columns.get(n, unknown) for n in ENTRY_FIELDS)
         if "path" not in columns and kind in ("file", "dir"):
             paths = [(name or key).strip("/") or "." for name, key in zip(names, keys, strict=True)]
-        entries = [
-            Entry(
-                kind, key, name or (path.rpartition("/")[2] if path else key), path, None, sha256, sha1, None, url, host
-            )
-            for key, name, path, sha256, sha1, url, host in zip(
-                keys, names, paths, sha256s, sha1s, urls, hosts, strict=True
-            )
+        names = [
+            name or (path.rpartition("/")[2] if path else key)
+            for key, name, path in zip(keys, names, paths, strict=True)
         ]
-        for entry, size, time in zip(entries, sizes, times, strict=True):
+        entries = list(map(Entry, repeat(kind), keys, names, paths, unknown, sha256s, sha1s, unknown, urls, hosts))
+        for entry, size in zip(entries, sizes, strict=True) if "size" in columns else ():
             if size:
                 entry.size, entry.size_slack = size
+        for entry, time in zip(entries, times, strict=True) if "modified" in columns else ():
             if time:
                 entry.modified, entry.modified_slack = time
         for name, values in columns.items():
@@ -64,6 +69,14 @@ class EntryReader:
         return entries
 
     def _values(self, view: View, name: str, problems: list[str]) -> list[Any]:
+        """Most columns hold a sound text in every row, and are converted at once."""
+        cells, convert = view.column(name), self._column_converters.get(name)
+        if convert and not view.holds_links(name) and set(map(type, cells)) == {str} and _BLANK.isdisjoint(cells):
+            with suppress(ValueError):
+                return convert(cells)
+        return self._cell_by_cell(view, name, problems)
+
+    def _cell_by_cell(self, view: View, name: str, problems: list[str]) -> list[Any]:
         rule, cells = self._options.fields[name], view.column(name)
         is_attr, is_key = name not in ENTRY_FIELDS, name == self._options.key_field
         blank = "" if is_attr else None

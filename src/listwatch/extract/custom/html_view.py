@@ -1,6 +1,7 @@
 """An HTML page, seen through a source's CSS selectors."""
 
 import re
+from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -34,7 +35,7 @@ class HtmlView:
         options = selectors.options
         self._selectors = selectors
         self._tree = parse_html(page)
-        self.base = base_url(page, self._tree)
+        self._page = page
         if options.end and not self._select(options.end):
             raise NotRecognised(f"got {describe(self._tree)}, in which `end` ({options.end!r}) matches nothing")
         if not options.end and _cut_short(page):
@@ -51,6 +52,10 @@ class HtmlView:
             self._set_rows([row for row, key in zip(rows, keys, strict=True) if key is not None or not _is_header(row)])
         if markers and self.count == 1 and _lies_in(markers[0], self._rows[0]):
             self._set_rows([])
+
+    @cached_property
+    def base(self) -> str:
+        return base_url(self._page, self._tree)
 
     def column(self, name: str) -> list[str | None]:
         if name not in self._columns:
@@ -129,7 +134,7 @@ def first_in_each(tree: LexborHTMLParser, query: str, row_ids: list[int]) -> lis
 def _texts(nodes: list[LexborNode | None]) -> list[str | None]:
     # The parser lets no NUL into text, so one here means that the text is in several pieces.
     texts = [None if node is None else node.text(True, "\0") for node in nodes]
-    if (joined := "".join(filter(None, texts))).isprintable() and " " not in joined:
+    if "\0" not in (joined := "".join(filter(None, texts))) and joined.split(None, 1) == [joined]:
         return texts
     return [
         " ".join((_visible_text(node) if "\0" in text else text).split()) if node and text else text

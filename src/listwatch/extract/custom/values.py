@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from listwatch.extract.custom.dates import date_reader
-from listwatch.model.digests import parse_digest
+from listwatch.model.digests import parse_digest, parse_digests
 from listwatch.model.sizes import parse_size
 from listwatch.model.times import rfc3339
 
@@ -33,6 +33,14 @@ def converter(name: str, form: str | None) -> Callable[[str], Any] | None:
     if name in ("sha256", "sha1"):
         return lambda text: parse_digest(text, name)
     return {"path": _path, "host": str.lower}.get(name)
+
+
+def column_converter(name: str, form: str | None) -> Callable[[list[str]], list[Any]]:
+    """What `converter` does, for a whole column."""
+    if name in ("sha256", "sha1"):
+        return lambda texts: parse_digests(texts, name)
+    convert = converter(name, form)
+    return list if convert is None else lambda texts: list(map(convert, texts))
 
 
 def _path(text: str) -> str:

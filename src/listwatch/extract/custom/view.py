@@ -4,12 +4,14 @@ from typing import Any, Protocol
 
 
 class View(Protocol):
-    #: What relative links start from.
-    base: str
     #: How many rows the page has.
     count: int
     #: Whether `empty` matches.
     marked_empty: bool
+
+    @property
+    def base(self) -> str:
+        """What relative links start from."""
 
     def column(self, name: str) -> list[Any]:
         """A field's cell in each row: trimmed text or a JSON value, and None where the selector matches nothing."""
