@@ -5,10 +5,11 @@ import asyncio
 import pytest
 
 from listwatch.errors import Busy, QueryError
+from listwatch.model.entry import Change, file_entry
 from listwatch.model.times import now
 from listwatch.query import parse_query
-from listwatch.store.crawls import lease_source
-from listwatch.store.deletion import forget
+from listwatch.store.crawls import begin_crawl, lease_source
+from listwatch.store.deletion import delete_unused_labels, forget
 from listwatch.store.pruning import prune
 from listwatch.store.search import search
 from listwatch.store.status import source_statuses
@@ -148,3 +149,30 @@ def test_a_backup_restores_and_deleting_asks_first(cli, site, tree, tmp_path):
     assert "1 removed" in restored.run("crawl").stderr
     assert "2 old versions" in restored.run("prune", "--history", "now", "--yes").stderr
     assert len(restored.records("search")) == 2
+
+
+async def add_file(crawl, listing, fault=None):
+    async with crawl.transaction() as transaction:
+        await transaction.log([Change("added", file_entry("setup.py", size=1, listing=listing))])
+        if fault:
+            raise fault
+
+
+async def test_a_crawl_makes_a_label_anew_that_was_swept_meanwhile(database):
+    async with lease_source(database, "site") as lease:
+        crawl = await begin_crawl(database, lease, "site", "custom", None, [""])
+        await add_file(crawl, "/a")
+        async with database.write() as transaction:
+            transaction.execute("DELETE FROM version")
+        await delete_unused_labels(database)
+        await add_file(crawl, "/b")
+    assert await sizes(database, "setup") == {"setup.py": 1}
+
+
+async def test_a_crawl_makes_a_label_anew_whose_transaction_failed(database):
+    async with lease_source(database, "site") as lease:
+        crawl = await begin_crawl(database, lease, "site", "custom", None, [""])
+        with pytest.raises(Busy):
+            await add_file(crawl, "/a", Busy("given up"))
+        await add_file(crawl, "/b")
+    assert await sizes(database, "setup") == {"setup.py": 1}

@@ -36,7 +36,7 @@ async def enqueue(pages: Pages, leads: Iterable[Lead], crawl: int) -> int:
     for lead in later:
         lead.look = Look.BASELINE if scope_key(lead.link.scope) in unfinished else lead.look
     await pages.add([_place(PageRecord(0, it.link, crawl, look=_look(it, read_before)), it, crawl) for it in new])
-    pages.save([_place(page, first[key], crawl) for key, page in unreached.items() if page])
+    pages.save_places([_place(page, first[key], crawl) for key, page in unreached.items() if page])
     return len(unreached)
 
 

@@ -76,7 +76,7 @@ class Reader:
         redirected = _check_redirect(page, response)
         body_hash = _body_hash(response)
         if memo and memo.body_hash == body_hash:
-            memo = replace(memo, etag=response.etag, last_modified=response.last_modified)
+            memo.etag, memo.last_modified = response.etag, response.last_modified
             return Outcome(page, None, memo, stored_links)
         extraction, entries = await self.extract(response)
         outcome = self._outcome(page, extraction, entries)

@@ -1,8 +1,8 @@
 """Committing what came of a group of pages: their additions, changes, validators and links, all together."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 
 from listwatch.crawl.deltas import mark_deltas
@@ -78,7 +78,7 @@ class Writer:
                 page.has_dropped = bool(content.dropped)
             leads += [Lead(link, page, page.look, listed) for link in outcome.links if self._follows(page, link)]
             self._conclude(outcome, transaction)
-        transaction.pages.save([outcome.page for outcome in outcomes])
+        transaction.pages.save_readings([outcome.page for outcome in outcomes])
         transaction.pages.save_contents(contents)
         return leads
 
@@ -90,14 +90,16 @@ class Writer:
         listed_before: set[Member],
         findings: _Findings,
     ) -> None:
-        page, selection = outcome.page, self._plan.selection or None
-        updates = [(identity, entry) for identity, entry in outcome.updates.items() if identity in stored]
+        page, selection, listed = outcome.page, self._plan.selection, outcome.entries or {}
+        if updates := {identity: entry for identity, entry in outcome.updates.items() if identity in stored}:
+            listed = listed | updates
+        if selection:
+            listed = {identity: entry for identity, entry in listed.items() if selection.keeps(entry)}
+        new = [entry for identity, entry in listed.items() if identity not in stored] if stored else listed.values()
+        findings.changes += _additions(page, new, listed_before, findings)
         claims: list[Claim] = []
-        for identity, seen in chain((outcome.entries or {}).items(), updates):
-            if selection and not selection.keeps(seen):
-                continue
+        for identity, seen in listed.items() if len(new) < len(listed) else ():
             if (old := stored.get(identity)) is None:
-                findings.changes.append(_addition(page, seen, listed_before, findings))
                 continue
             entry, before = compare(old, seen, self._plan.source.ignore_fields)
             if seen.summary and home_of(old) == page.link.url:
@@ -125,7 +127,7 @@ class Writer:
         if not (page.read_at and report.started and page.read_at >= report.started):
             report.pages += 1
             report.unchanged += outcome.entries is None
-        page.memo, page.problem = replace(memo), "; ".join(memo.problems + memo.unmet) or None
+        page.memo, page.problem = memo, "; ".join(memo.problems + memo.unmet) or None
         page.state = State.FAILED if memo.problems else State.READ if memo.complete else State.PARTIAL
         page.read_at = transaction.at if outcome.fetched else page.read_at
         page.look = Look.AGAIN if memo.complete else page.look
@@ -138,18 +140,20 @@ async def _mark_replacements(transaction: CrawlTransaction, additions: list[Chan
         releases[listing].mutated = digest != releases[listing].entry.sha256
 
 
-def _addition(page: PageRecord, entry: Entry, listed_before: set[Member], findings: _Findings) -> Change:
-    # What the page listed before, and we did not index, was only left out by the options.
-    baseline = page.look == Look.BASELINE or (
-        bool(listed_before) and (entry.identity in listed_before or (entry.listing, PASSED, "") in listed_before)
-    )
-    change = Change("added", entry, None, baseline)
-    if entry.listing.startswith("pkg:"):
-        if page.look != Look.AGAIN or entry.listing != page.link.listing:
+def _additions(
+    page: PageRecord, entries: Iterable[Entry], listed_before: set[Member], findings: _Findings
+) -> list[Change]:
+    is_first_look = page.look == Look.BASELINE
+    changes = [Change("added", entry, None, is_first_look) for entry in entries]
+    for change in changes if listed_before else ():
+        # What the page listed before, and we did not index, was only left out by the options.
+        change.baseline |= change.entry.identity in listed_before or (change.entry.listing, PASSED, "") in listed_before
+    for change in [it for it in changes if it.entry.listing.startswith("pkg:")]:
+        if page.look != Look.AGAIN or change.entry.listing != page.link.listing:
             findings.released.append(change)
         else:
-            change.mutated = page.link.immutable and entry.kind == "file" and not baseline
-    return change
+            change.mutated = page.link.immutable and change.entry.kind == "file" and not change.baseline
+    return changes
 
 
 def _without_promotions(listed: set[Member], outcome: Outcome) -> set[Member]:

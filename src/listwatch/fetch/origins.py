@@ -1,10 +1,13 @@
 """Which origins a crawl may contact, and which of them may see its credentials."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_START = re.compile(r"https?://[^/?#]+(?=[/?#])")
 
 
 class Origin(NamedTuple):
@@ -30,6 +33,12 @@ class Origin(NamedTuple):
 
 def origin_of(url: str) -> Origin | None:
     """None unless `url` is an http(s) URL with a host and without credentials."""
+    start = _START.match(url)
+    return _origin_at(start[0] if start else url)
+
+
+@lru_cache(maxsize=256)
+def _origin_at(url: str) -> Origin | None:
     try:
         parts = urlsplit(url)
         host, port = parts.hostname, parts.port

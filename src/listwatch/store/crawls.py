@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from listwatch.model.entry import Change
@@ -13,6 +13,7 @@ from listwatch.model.times import from_millis, to_millis
 from listwatch.store.counters import Counters
 from listwatch.store.database import Database, Lease, Reading, Row, Writing
 from listwatch.store.entries import EntryWriter
+from listwatch.store.interning import RecentLabels
 from listwatch.store.pages import Pages
 
 REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held"
@@ -29,11 +30,16 @@ class Crawl:
     fingerprint: str
     rereading: bool
     report: CrawlReport
+    labels: RecentLabels = field(default_factory=RecentLabels)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator["CrawlTransaction"]:
-        async with self.database.write(self.lease) as transaction:
-            yield CrawlTransaction(self, transaction)
+        try:
+            async with self.database.write(self.lease) as transaction:
+                yield CrawlTransaction(self, transaction)
+        except BaseException:
+            self.labels.ids.clear()
+            raise
 
 
 class CrawlTransaction:
@@ -43,7 +49,7 @@ class CrawlTransaction:
         self._counters = Counters(transaction)
         self.at = transaction.began
         self.started = crawl.report.started or self.at
-        self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source)
+        self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source, crawl.labels)
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 
     async def log(self, changes: Sequence[Change]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from listwatch.errors import UsageError
+from listwatch.store.counters import Counters
 from listwatch.store.crawls import lease_source
 from listwatch.store.database import Database, Writing
 from listwatch.store.rows import PATH, search_text
@@ -75,3 +76,4 @@ async def delete_unused_labels(database: Database) -> None:
             )
             transaction.unindex_labels([(number, search_text(name, path)) for number, name, path in unused])
             transaction.execute("DELETE FROM label WHERE id IN ?", [row[0] for row in unused])
+            await Counters(transaction).take("label_sweeps")

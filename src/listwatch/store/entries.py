@@ -11,33 +11,37 @@ from listwatch.store import rows
 from listwatch.store.counters import Counters
 from listwatch.store.database import Writing
 from listwatch.store.dialect import Dialect
-from listwatch.store.interning import Interning, Place, project_of
-
-_VALUES = ("label", "size", "sha256", "sha1", "size_slack", "modified", "modified_slack", "place", "url", "attrs")
-_APPENDED = ("id", "listing", "flags", "crawl", "at", "until", "first_seen", "before", *_VALUES)
+from listwatch.store.interning import Interning, Place, RecentLabels, project_of
 
 
 class EntryWriter:
     """One source's entries within one transaction."""
 
-    def __init__(self, transaction: Writing, dialect: Dialect, counters: Counters, source: int) -> None:
+    def __init__(
+        self,
+        transaction: Writing,
+        dialect: Dialect,
+        counters: Counters,
+        source: int,
+        labels: RecentLabels | None = None,
+    ) -> None:
         self._transaction = transaction
         self._columns = rows.columns(dialect)
         self._counters = counters
         self._source = source
-        self._interning = Interning(transaction, counters, source)
+        self._interning = Interning(transaction, counters, source, labels or RecentLabels())
 
     async def current(self, identities: Sequence[Identity]) -> dict[Identity, Entry]:
         """The stored entries with these identities, and perhaps some more."""
-        listings = await self._interning.known_listings(identity[0] for identity in identities)
+        listings = await self._interning.known_listings(map(itemgetter(0), identities))
+        if not listings:
+            return {}
         # One integer carries both the listing and the hash, so that a single statement serves many listings.
         pairs = [
             listings[listing] << 32 | rows.text_hash(key) + 2**31
             for listing, _, key in identities
             if listing in listings
         ]
-        if not pairs:
-            return {}
         found = await self._transaction.fetch_many(
             self._columns,
             f"FROM {self._transaction.integers} wanted CROSS JOIN label l CROSS JOIN version v {rows.JOINS} "
@@ -124,64 +128,65 @@ class EntryWriter:
         if not changes:
             return
         entries = [change.entry for change in changes]
-        listings = await self._interning.listings(entry.listing for entry in entries)
+        listings = await self._interning.listings([entry.listing for entry in entries])
         values = await self._values(entries)
         ids = await self._counters.take("version", len(changes))
         millis = to_millis(at)
         if ended := [entry.change_id for entry in entries if entry.change_id]:
             self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
-        appended = [
-            (
-                number,
-                listings[entry.listing],
-                rows.to_flags(change),
-                crawl,
-                millis,
-                millis if change.type == "removed" else None,
-                entry.first_seen and to_millis(entry.first_seen),
-                rows.to_json(change.before) if change.before else None,
-                *value,
-            )
-            for number, change, entry, value in zip(ids, changes, entries, values, strict=True)
-        ]
-        self._transaction.insert("version", _APPENDED, appended)
-        growth = sum(change.type != "removed" for change in changes) - len(ended)
+        untils = [millis if change.type == "removed" else None for change in changes]
+        values |= {
+            "id": ids,
+            "listing": [listings[entry.listing] for entry in entries],
+            "flags": list(map(rows.to_flags, changes)),
+            "crawl": [crawl] * len(ids),
+            "at": [millis] * len(ids),
+            "until": untils,
+            "first_seen": [entry.first_seen and to_millis(entry.first_seen) for entry in entries],
+            "before": [rows.to_json(change.before) if change.before else None for change in changes],
+        }
+        filled = {name: column for name, column in values.items() if _holds_a_value(column)}
+        self._transaction.insert("version", list(filled), list(zip(*filled.values(), strict=True)))
+        growth = untils.count(None) - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
 
     async def refine(self, entries: Sequence[Entry]) -> None:
         """Rewrite current versions in place: we know more about these entries, but they have not changed."""
         if not entries:
             return
-        values = await self._values(entries)
-        self._transaction.update(
-            "version", ("id", *_VALUES), [(it.change_id, *value) for it, value in zip(entries, values, strict=True)]
-        )
+        values = {"id": [entry.change_id for entry in entries]} | await self._values(entries)
+        self._transaction.update("version", list(values), list(zip(*values.values(), strict=True)))
         self._transaction.execute(
             f"UPDATE version SET flags = flags & {~rows.SUMMARY} WHERE id IN ?",
             [entry.change_id for entry in entries if not entry.summary],
         )
 
-    async def _values(self, entries: Sequence[Entry]) -> list[tuple[Any, ...]]:
-        labels = [(entry.kind, entry.key, entry.name, entry.path or None) for entry in entries]
-        label_ids = await self._interning.labels(labels)
-        places = [_place(entry) if entry.url or entry.host else None for entry in entries]
+    async def _values(self, entries: Sequence[Entry]) -> dict[str, Sequence[Any]]:
+        """The columns of `version` that describe the entries themselves."""
+        places = [_place(it) if it.url or it.host else None for it in entries]
         place_ids = await self._interning.places(filter(None, places))
-        # sqlite3 binds a bytearray at once, but first asks whether bytes should be adapted.
-        return [
-            (
-                label,
-                entry.size,
-                bytearray.fromhex(entry.sha256) if entry.sha256 else None,
-                bytearray.fromhex(entry.sha1) if entry.sha1 else None,
-                entry.size_slack or None,
-                entry.modified and to_millis(entry.modified),
-                entry.modified_slack or None,
-                place and place_ids[place],
-                None if place and place[1] is not None else entry.url,
-                rows.to_json(entry.attrs) if entry.attrs else None,
-            )
-            for entry, label, place in zip(entries, label_ids, places, strict=True)
-        ]
+        return {
+            "label": await self._interning.labels([(it.kind, it.key, it.name, it.path or None) for it in entries]),
+            "size": [it.size for it in entries],
+            "sha256": _blobs([it.sha256 for it in entries]),
+            "sha1": _blobs([it.sha1 for it in entries]),
+            "size_slack": [it.size_slack or None for it in entries],
+            "modified": [it.modified and to_millis(it.modified) for it in entries],
+            "modified_slack": [it.modified_slack or None for it in entries],
+            "place": [place and place_ids[place] for place in places],
+            "url": [None if at and at[1] is not None else it.url for it, at in zip(entries, places, strict=True)],
+            "attrs": [rows.to_json(it.attrs) if it.attrs else None for it in entries],
+        }
+
+
+def _holds_a_value(column: Sequence[Any]) -> bool:
+    return column[0] is not None or column.count(None) < len(column)
+
+
+def _blobs(digests: list[str | None]) -> list[bytearray | None]:
+    # sqlite3 binds a bytearray at once, but first asks whether bytes should be adapted.
+    from_hex = bytearray.fromhex
+    return [from_hex(digest) if digest else None for digest in digests]
 
 
 def _place(entry: Entry) -> Place | None:

@@ -1,6 +1,7 @@
 """The ids of the values that many entries share: listings, labels and places."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from listwatch.model.entry import package_of
 from listwatch.model.names import extension_of, is_binary
@@ -14,15 +15,27 @@ Label = tuple[str, str, str, str | None]
 Place = tuple[str | None, str | None]
 
 _LABEL_COLUMNS = ("id", "kind", "key", "name", "path", "key_hash", "name_hash", "extension", "is_binary")
+#: About 20 MB of ordinary paths.
+_LABELS_REMEMBERED = 60_000
+
+
+@dataclass(slots=True)
+class RecentLabels:
+    """Label ids that earlier transactions found or made. Whoever keeps them must clear them when one fails."""
+
+    ids: dict[Label, int] = field(default_factory=dict)
+    #: The counter `label_sweeps` when they were taken. Once it has risen, any of them may be gone.
+    sweeps: int = 0
 
 
 class Interning:
     """Finds or makes ids within one transaction."""
 
-    def __init__(self, transaction: Writing, counters: Counters, source: int) -> None:
+    def __init__(self, transaction: Writing, counters: Counters, source: int, recent: RecentLabels) -> None:
         self._transaction = transaction
         self._counters = counters
         self._source = source
+        self._recent = recent
         self._listings: dict[str, int | None] = {}
 
     async def known_listings(self, names: Iterable[str]) -> dict[str, int]:
@@ -50,18 +63,25 @@ class Interning:
 
     async def labels(self, labels: Sequence[Label]) -> list[int]:
         """The id of each label, in their order."""
+        recent, sweeps = self._recent, await self._counters.last("label_sweeps")
+        if sweeps != recent.sweeps or len(recent.ids) > _LABELS_REMEMBERED:
+            recent.ids, recent.sweeps = {}, sweeps
+        ids = list(map(recent.ids.get, labels))
+        if unknown := [label for label, number in zip(labels, ids, strict=True) if not number]:
+            recent.ids |= await self._find_or_make(list(dict.fromkeys(unknown)))
+        return [number or recent.ids[label] for label, number in zip(labels, ids, strict=True)]
+
+    async def _find_or_make(self, labels: list[Label]) -> dict[Label, int]:
+        key_hashes = text_hashes([label[1] for label in labels])
         rows = await self._transaction.fetch_many(
-            ("l.kind", "l.key", "l.name", "l.path", "l.id"),
-            "FROM label l WHERE l.key_hash IN ?",
-            text_hashes([label[1] for label in labels]),
+            ("l.kind", "l.key", "l.name", "l.path", "l.id"), "FROM label l WHERE l.key_hash IN ?", key_hashes
         )
         known = {(kind, key, name, key if path is None else path or None): n for kind, key, name, path, n in rows}
-        ids = list(map(known.get, labels))
-        new = dict.fromkeys([label for label, number in zip(labels, ids, strict=True) if not number])
+        new = {label: key_hash for label, key_hash in zip(labels, key_hashes, strict=True) if label not in known}
         made = dict(zip(new, await self._counters.take("label", len(new)), strict=True))
-        self._transaction.insert("label", _LABEL_COLUMNS, [_label_row(n, it) for it, n in made.items()])
+        self._transaction.insert("label", _LABEL_COLUMNS, list(map(_label_row, made.values(), new, new.values())))
         self._transaction.index_labels([(n, search_text(name, path)) for (_, _, name, path), n in made.items()])
-        return [number or made[label] for label, number in zip(labels, ids, strict=True)]
+        return known | made
 
     async def places(self, places: Iterable[Place]) -> dict[Place, int]:
         hashes = {place: text_hash(f"{place[0]} {place[1]}") for place in dict.fromkeys(places)}
@@ -85,10 +105,10 @@ def project_of(listing: str) -> str | None:
     return package and package.partition("@")[0]
 
 
-def _label_row(number: int, label: Label) -> tuple[object, ...]:
+def _label_row(number: int, label: Label, key_hash: int) -> tuple[object, ...]:
     kind, key, name, path = label
     is_file = kind == "file" or (path is not None and kind != "dir")
-    return (
-        *(number, kind, key, name, None if path == key else path or "", text_hash(key), text_hash(name.casefold())),
-        *(extension_of(name) if is_file or kind == "release" else "", int(is_file and is_binary(path or name))),
-    )
+    extension = extension_of(name) if is_file or kind == "release" else ""
+    binary = 1 if is_file and is_binary(path or name) else 0
+    stored_path = None if path == key else path or ""
+    return number, kind, key, name, stored_path, key_hash, text_hash(name.casefold()), extension, binary

@@ -2,8 +2,10 @@
 
 import json
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 from listwatch.model.frontier import Absence, Look, Member, Memo, PageRecord, State
@@ -11,29 +13,36 @@ from listwatch.model.page import Link
 from listwatch.model.times import from_millis, to_millis
 from listwatch.store.database import Row
 
-COLUMNS = (
-    *("id", "link", "crawl", "state", "stage", "depth", "is_head", "look", "has_dropped", "read_at", "problem"),
-    *("trail", "memo"),
-)
+#: The columns that are written when a link leads to a page, and those that are written when it has been read.
+PLACING = ("id", "link", "crawl", "state", "stage", "depth", "is_head", "look", "read_at", "problem", "trail")
+READING = ("id", "state", "look", "read_at", "problem", "has_dropped", "memo")
+COLUMNS = (*PLACING, "has_dropped", "memo")
 _LINK_DEFAULTS = {field.name: getattr(Link(""), field.name) for field in fields(Link)} | {"url": None}
-_compact_json = json.JSONEncoder(separators=(",", ":")).encode
+_compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_parse_json = json.JSONDecoder().raw_decode
 _MEMO_FIELDS = [field.name for field in fields(Memo)]
+_memo_values = attrgetter(*_MEMO_FIELDS)
 
 
-def from_page(page: PageRecord) -> Row:
-    memo = page.memo and json.dumps({name: getattr(page.memo, name) for name in _MEMO_FIELDS})
+def placing(page: PageRecord) -> Row:
+    link, read_at = _compact_json(_from_link(page.link)), page.read_at and to_millis(page.read_at)
     return (
-        *(page.id, json.dumps(_from_link(page.link)), page.crawl, int(page.state), page.stage, page.depth),
-        *(int(page.is_head), int(page.look), int(page.has_dropped), page.read_at and to_millis(page.read_at)),
-        *(page.problem, page.trail, memo),
+        *(page.id, link, page.crawl, int(page.state), page.stage, page.depth, int(page.is_head), int(page.look)),
+        *(read_at, page.problem, page.trail),
     )
 
 
+def reading(page: PageRecord) -> Row:
+    memo = page.memo and _compact_json(dict(zip(_MEMO_FIELDS, _memo_values(page.memo), strict=True)))
+    read_at = page.read_at and to_millis(page.read_at)
+    return page.id, int(page.state), int(page.look), read_at, page.problem, int(page.has_dropped), memo
+
+
 def to_page(row: Row) -> PageRecord:
-    number, link, crawl, state, stage, depth, is_head, look, has_dropped, read_at, problem, trail, memo = row[:13]
+    number, link, crawl, state, stage, depth, is_head, look, read_at, problem, trail, has_dropped, memo = row[:13]
     return PageRecord(
         number,
-        _to_link(json.loads(link)),
+        _to_link(_parse_json(link)[0]),
         crawl,
         State(state),
         stage,
@@ -44,7 +53,7 @@ def to_page(row: Row) -> PageRecord:
         from_millis(read_at) if read_at else None,
         problem,
         trail,
-        Memo(**json.loads(memo)) if memo else None,
+        Memo(**_parse_json(memo)[0]) if memo else None,
     )
 
 
@@ -84,9 +93,9 @@ def _to_link(values: dict[str, Any]) -> Link:
 
 
 def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:
-    groups: dict[tuple[str, str], list[str]] = {}
+    groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for listing, kind, key in members:
-        groups.setdefault((listing, kind), []).append(key)
+        groups[listing, kind].append(key)
     # Sorted keys share their beginnings, and so compress well.
     return [(listing, kind, sorted(keys)) for (listing, kind), keys in groups.items()]
 

@@ -8,7 +8,7 @@ from listwatch.store import page_rows
 from listwatch.store.counters import Counters
 from listwatch.store.database import Writing
 from listwatch.store.dialect import Dialect
-from listwatch.store.page_rows import COLUMNS
+from listwatch.store.page_rows import COLUMNS, PLACING, READING
 
 
 class Pages:
@@ -32,11 +32,11 @@ class Pages:
         return sorted(pages, key=lambda it: (it[0].stage, it[0].depth, it[0].id))
 
     async def unreached(self, keys: Iterable[int], crawl: int) -> dict[int, PageRecord | None]:
-        """Of these page keys, those that the crawl has not reached: each with its record, if it has one."""
+        """Of these page keys, those that the crawl has not reached: each with its record, if any, less the memo."""
         found: dict[int, PageRecord | None] = dict.fromkeys(keys)
         if found:
             rows = await self._transaction.fetch_many(
-                [*COLUMNS, "key"], "FROM page WHERE source = ? AND key IN ?", self._source, list(found)
+                [*COLUMNS[:-1], "NULL", "key"], "FROM page WHERE source = ? AND key IN ?", self._source, list(found)
             )
             for row in rows:
                 if row[2] == crawl:
@@ -96,11 +96,14 @@ class Pages:
         rows = []
         for page, number in zip(pages, await self._counters.take("page", len(pages)), strict=True):
             page.id = number
-            rows.append((self._source, page_key(page.link), scope_key(page.link.scope), *page_rows.from_page(page)))
-        self._transaction.insert("page", ("source", "key", "scope", *COLUMNS), rows)
+            rows.append((self._source, page_key(page.link), scope_key(page.link.scope), 0, *page_rows.placing(page)))
+        self._transaction.insert("page", ("source", "key", "scope", "has_dropped", *PLACING), rows)
 
-    def save(self, pages: Sequence[PageRecord]) -> None:
-        self._transaction.update("page", COLUMNS, [page_rows.from_page(page) for page in pages])
+    def save_places(self, pages: Sequence[PageRecord]) -> None:
+        self._transaction.update("page", PLACING, list(map(page_rows.placing, pages)))
+
+    def save_readings(self, pages: Sequence[PageRecord]) -> None:
+        self._transaction.update("page", READING, list(map(page_rows.reading, pages)))
 
     def save_contents(self, contents: Mapping[int, tuple[list[Link], Content]]) -> None:
         if not contents:

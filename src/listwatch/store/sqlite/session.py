@@ -56,8 +56,9 @@ class SqliteSession:
         self._queued.append(_expand_lists(sql, params))
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        # A failure ends the transaction anyway. Saying so spares SQLite a journal with which to undo the statement.
         for values, params in _values(rows):
-            self._queued.append((f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values}", params))
+            self._queued.append((f"INSERT OR ROLLBACK INTO {table} ({', '.join(columns)}) VALUES {values}", params))
 
     def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         assignments = ", ".join(f"{column} = new.column{n}" for n, column in enumerate(columns[1:], 2))
@@ -90,7 +91,7 @@ def _values(rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
         return
     params, marks = list(chain.from_iterable(rows)), ["?"] * len(rows[0])
     width, start = len(marks), 0
-    # Binding None takes several times as long as binding a value, and most columns of a version are empty throughout.
+    # Binding None takes several times as long as binding a value, and many columns are empty throughout.
     for column in reversed(range(1, width)):
         if params[column] is None and params[column::width].count(None) == len(rows):
             del params[column::width]

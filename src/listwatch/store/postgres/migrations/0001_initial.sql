@@ -10,7 +10,7 @@ CREATE TABLE counter (
 );
 INSERT INTO counter VALUES
     ('source', 0), ('crawl', 0), ('listing', 0), ('label', 0), ('place', 0), ('version', 0), ('page', 0),
-    ('finish', 0), ('history_start', 0), ('history_start_id', 0);
+    ('finish', 0), ('history_start', 0), ('history_start_id', 0), ('label_sweeps', 0);
 
 CREATE TABLE lease (
     name text COLLATE "C" PRIMARY KEY,

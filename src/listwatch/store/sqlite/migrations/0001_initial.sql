@@ -1,14 +1,15 @@
 -- Times are milliseconds since 1970, in UTC.
 
--- The last id given out for each table, so that none is reused. Also `finish`, which orders finished crawls, and
--- `history_start` and `history_start_id`: the time and change id up to which `prune` has dropped history.
+-- The last id given out for each table, so that none is reused. Also `finish`, which orders finished crawls;
+-- `history_start` and `history_start_id`: the time and change id up to which `prune` has dropped history; and
+-- `label_sweeps`, which rises whenever labels are deleted.
 CREATE TABLE counter (
     name TEXT PRIMARY KEY,
     value INTEGER NOT NULL
 ) WITHOUT ROWID;
 INSERT INTO counter VALUES
     ('source', 0), ('crawl', 0), ('listing', 0), ('label', 0), ('place', 0), ('version', 0), ('page', 0),
-    ('finish', 0), ('history_start', 0), ('history_start_id', 0);
+    ('finish', 0), ('history_start', 0), ('history_start_id', 0), ('label_sweeps', 0);
 
 CREATE TABLE lease (
     name TEXT PRIMARY KEY,
