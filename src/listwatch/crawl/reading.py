@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from listwatch.crawl import loops
 from listwatch.crawl.cleaning import clean_entries, storable
 from listwatch.crawl.plan import Plan
+from listwatch.crawl.turns import Turns
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
@@ -47,7 +48,7 @@ class Reader:
         self._fetcher = fetcher
         self._started = started
         self._full = full
-        self._turn = asyncio.Lock()
+        self._turns = Turns()
 
     async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         try:
@@ -106,10 +107,8 @@ class Reader:
         while len(response.parts) <= _MAX_PARTS:
             try:
                 if len(response.body) + sum(len(part.body) for part in response.parts) <= _PARSED_INLINE:
-                    async with self._turn:
-                        # One page a round of the event loop, or all else would wait for every worker's page.
-                        await asyncio.sleep(0)
-                        return self._extract(response)
+                    await self._turns.wait()
+                    return self._extract(response)
                 return await asyncio.to_thread(self._extract, response)
             except PartNeeded as needed:
                 response.parts.append(await self._part(needed.link))

@@ -31,16 +31,24 @@ def parse_digest(text: str, algorithm: str) -> str:
 
 def parse_digests(texts: list[str], algorithm: str) -> list[str]:
     """`parse_digest` of each. A column that spells all its digests in one way is read at once."""
-    length, column = LENGTHS[algorithm], "\n".join(["", *texts])
-    if texts and column.count("\n") == len(texts):
-        if label := _LABELS[algorithm].match(texts[0]):
-            column = column.replace(f"\n{label[0]}", "\n")
-        filler = -length % 3
-        if re.fullmatch(f"(?:\n[0-9a-fA-F]{{{2 * length}}})*+", column):
-            return column.lower().split()
-        if re.fullmatch(f"(?:\n[A-Za-z0-9+/_-]{{{(length + filler) // 3 * 4 - filler}}}={{0,2}})*+", column):
-            # Zero bits fill each digest up to whole groups of four letters, and the bytes that they make are cut off.
-            letters = f"{column[1:]}\n".replace("=", "").replace("\n", "A" * filler)
-            joined = binascii.a2b_base64(letters.encode().translate(_STANDARD_ALPHABET)).hex()
-            return [joined[start : start + 2 * length] for start in range(0, len(joined), 2 * (length + filler))]
-    return [parse_digest(text, algorithm) for text in texts]
+    label = _LABELS[algorithm].match(texts[0]) if texts else None
+    prefix = label[0] if label else ""
+    try:
+        return _decode_together([text.removeprefix(prefix) for text in texts], LENGTHS[algorithm])
+    except ValueError:
+        return [parse_digest(text, algorithm) for text in texts]
+
+
+def _decode_together(values: list[str], length: int) -> list[str]:
+    if set(map(len, values)) == {2 * length}:
+        width, joined = length, bytes.fromhex("".join(values))
+    else:
+        # Zero bits fill each digest up to whole groups of four letters, and the bytes that they make are left out.
+        filler = "A" * (-length % 3)
+        width, groups = length + len(filler), [value.rstrip("=") + filler for value in values]
+        if set(map(len, groups)) != {width // 3 * 4}:
+            raise ValueError("not all in base64")
+        joined = binascii.a2b_base64("".join(groups).encode().translate(_STANDARD_ALPHABET), strict_mode=True)
+    if len(joined) != width * len(values):
+        raise ValueError("some hold spaces or padding")
+    return [joined[start : start + length].hex() for start in range(0, len(joined), width)]

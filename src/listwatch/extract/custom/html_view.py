@@ -133,7 +133,13 @@ def first_in_each(tree: LexborHTMLParser, query: str, row_ids: list[int]) -> lis
 
 def _texts(nodes: list[LexborNode | None]) -> list[str | None]:
     # The parser lets no NUL into text, so one here means that the text is in several pieces.
-    texts = [None if node is None else node.text(True, "\0") for node in nodes]
+    texts = [
+        None
+        if node is None
+        # Most cells hold one text and nothing else, which is read without a walk.
+        else ((child := node.first_child) and child.next is None and child.text_content) or node.text(True, "\0")
+        for node in nodes
+    ]
     if "\0" not in (joined := "".join(filter(None, texts))) and joined.split(None, 1) == [joined]:
         return texts
     return [

@@ -21,11 +21,12 @@ _READERS = 8
 _BUSY_TIMEOUT = 60
 _WAL_LIMIT = 64 * 1024**2
 _WRITER_PRAGMAS = f"""
+    PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA cache_size = -24576;
     PRAGMA temp_store = MEMORY;
-    PRAGMA wal_autocheckpoint = 8192;
+    PRAGMA wal_autocheckpoint = 4096;
     PRAGMA journal_size_limit = {_WAL_LIMIT};
 """
 
