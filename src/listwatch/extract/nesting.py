@@ -35,7 +35,7 @@ def check_nesting(page: Page, limit: int) -> None:
             raise _refusal(f"the JSON is nested more than {limit:,} deep")
         if b"<" not in body or is_json(page):
             return
-    if (len(body) <= _SMALL and body.count(b"<") <= limit) or is_binary(page):
+    if is_binary(page):
         return
     text = page_text(page)
     if len(text) > _SMALL or text.count("<") - text.count("</") > limit:
