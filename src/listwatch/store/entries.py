@@ -166,7 +166,7 @@ class EntryWriter:
         places = [_place(it) if it.url or it.host else None for it in entries]
         place_ids = await self._interning.places(filter(None, places))
         return {
-            "label": await self._interning.labels([(it.kind, it.key, it.name, it.path or None) for it in entries]),
+            "label": await self._interning.labels(entries),
             "size": [it.size for it in entries],
             "sha256": _blobs([it.sha256 for it in entries]),
             "sha1": _blobs([it.sha1 for it in entries]),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from listwatch.model.entry import package_of
+from listwatch.model.entry import Entry, package_of
 from listwatch.model.names import extension_of, is_binary
 from listwatch.store.counters import Counters
 from listwatch.store.database import Writing
@@ -15,7 +15,7 @@ Label = tuple[str, str, str, str | None]
 Place = tuple[str | None, str | None]
 
 _LABEL_COLUMNS = ("id", "kind", "key", "name", "path", "key_hash", "name_hash", "extension", "is_binary")
-#: About 20 MB of ordinary paths.
+#: About 10 MB of ordinary paths.
 _LABELS_REMEMBERED = 60_000
 
 
@@ -23,7 +23,8 @@ _LABELS_REMEMBERED = 60_000
 class RecentLabels:
     """Label ids that earlier transactions found or made. Whoever keeps them must clear them when one fails."""
 
-    ids: dict[Label, int] = field(default_factory=dict)
+    #: Most labels are those of files that their path describes in full, and are kept under that alone.
+    ids: dict[Label | str, int] = field(default_factory=dict)
     #: The counter `label_sweeps` when they were taken. Once it has risen, any of them may be gone.
     sweeps: int = 0
 
@@ -61,15 +62,20 @@ class Interning:
         )
         return ids | made
 
-    async def labels(self, labels: Sequence[Label]) -> list[int]:
-        """The id of each label, in their order."""
+    async def labels(self, entries: Sequence[Entry]) -> list[int]:
+        """The id of each entry's label, in their order."""
         recent, sweeps = self._recent, await self._counters.last("label_sweeps")
         if sweeps != recent.sweeps or len(recent.ids) > _LABELS_REMEMBERED:
             recent.ids, recent.sweeps = {}, sweeps
-        ids = list(map(recent.ids.get, labels))
-        if unknown := [label for label, number in zip(labels, ids, strict=True) if not number]:
-            recent.ids |= await self._find_or_make(list(dict.fromkeys(unknown)))
-        return [number or recent.ids[label] for label, number in zip(labels, ids, strict=True)]
+        keys = [
+            it.key if it.kind == "file" and it.path == it.key and it.name == it.key.rpartition("/")[2] else _label(it)
+            for it in entries
+        ]
+        ids = list(map(recent.ids.get, keys))
+        if unknown := {key: _label(it) for key, it, number in zip(keys, entries, ids, strict=True) if not number}:
+            found = await self._find_or_make(list(unknown.values()))
+            recent.ids.update(zip(unknown, map(found.__getitem__, unknown.values()), strict=True))
+        return [number or recent.ids[key] for key, number in zip(keys, ids, strict=True)]
 
     async def _find_or_make(self, labels: list[Label]) -> dict[Label, int]:
         key_hashes = text_hashes([label[1] for label in labels])
@@ -103,6 +109,10 @@ def project_of(listing: str) -> str | None:
     """The purl of a release's listing without its version, as `listing.project` holds it."""
     package = package_of(listing)
     return package and package.partition("@")[0]
+
+
+def _label(entry: Entry) -> Label:
+    return entry.kind, entry.key, entry.name, entry.path or None
 
 
 def _label_row(number: int, label: Label, key_hash: int) -> tuple[object, ...]:
