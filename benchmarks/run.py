@@ -38,7 +38,7 @@ SECTIONS = {
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=3, help="how many runs a median is taken of (default: 3)")
+    parser.add_argument("--rounds", type=int, default=5, help="how many runs a median is taken of (default: 5)")
     options = parser.parse_args()
     if unknown := [name for name in options.sections if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]!r}: choose from {', '.join(SECTIONS)}")

@@ -43,7 +43,7 @@ async def command(context: Context, targets: tuple[str, ...], full: bool, accept
     if faulty and not names:
         raise ConfigError(*faulty)
     async with context.open() as database:
-        crawler, notifier = Crawler(database, display), Notifier(database, config.settings)
+        crawler, notifier = Crawler(database, display, owns_loop=True), Notifier(database, config.settings)
         await notifier.register()
         ready = await _add_addresses(config, database, crawler, display, addresses, sources)
         ready &= await _record_unusable(config, crawler, display, names)

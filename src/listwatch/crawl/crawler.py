@@ -11,6 +11,7 @@ from listwatch.crawl.loop import Loop, Watcher
 from listwatch.crawl.plan import Plan, origins_of, plan_for
 from listwatch.crawl.reading import Reader
 from listwatch.crawl.removals import Removals
+from listwatch.crawl.turns import Turns
 from listwatch.crawl.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
 from listwatch.fetch.budget import LocalBudget, strictest_rates
@@ -23,14 +24,17 @@ from listwatch.store.database import Database, Lease
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
 _PATIENCE = 300
+_LONG_TURN = 0.008
 
 
 class Crawler:
     """Crawls sources into one index. Crawls may run side by side, and share each host's budget."""
 
-    def __init__(self, database: Database, watcher: Watcher | None = None) -> None:
+    def __init__(self, database: Database, watcher: Watcher | None = None, *, owns_loop: bool = False) -> None:
+        """`owns_loop` says that nothing else on the event loop, such as a web server, needs to answer quickly."""
         self._database = database
         self._watcher = watcher
+        self._turns = Turns(_LONG_TURN if owns_loop else 0)
         self.budget = database.host_budget() or LocalBudget()
         self._intervals: dict[str, float] = {}
 
@@ -87,7 +91,8 @@ class Crawler:
             crawl = await begin_crawl(self._database, lease, source.name, source.type, url, fingerprints)
             async with crawl.transaction() as transaction:
                 await enqueue(transaction.pages, map(Lead, plan.start.links), crawl.report.id)
-            reader = Reader(plan, fetcher, crawl.report.started or now(), full=crawl.fingerprint.endswith(_FULL))
+            full = crawl.fingerprint.endswith(_FULL)
+            reader = Reader(plan, fetcher, crawl.report.started or now(), full=full, turns=self._turns)
             while crawl.report.finished is None:
                 await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
                 await _settle(plan, crawl, accept_removals)

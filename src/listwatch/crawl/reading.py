@@ -5,6 +5,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from listwatch.crawl import loops
@@ -42,13 +43,15 @@ class Outcome:
 
 
 class Reader:
-    def __init__(self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool) -> None:
+    def __init__(
+        self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool, turns: Turns | None = None
+    ) -> None:
         self._plan = plan
         self._source = plan.source
         self._fetcher = fetcher
         self._started = started
         self._full = full
-        self._turns = Turns()
+        self._turns = turns or Turns()
 
     async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         try:
@@ -107,8 +110,7 @@ class Reader:
         while len(response.parts) <= _MAX_PARTS:
             try:
                 if len(response.body) + sum(len(part.body) for part in response.parts) <= _PARSED_INLINE:
-                    await self._turns.wait()
-                    return self._extract(response)
+                    return await self._turns.run(partial(self._extract, response))
                 return await asyncio.to_thread(self._extract, response)
             except PartNeeded as needed:
                 response.parts.append(await self._part(needed.link))

@@ -2,23 +2,41 @@
 
 import asyncio
 import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-#: Seconds. Pages parse faster back to back, but the writer and the web pages must not wait for every worker's.
-_SLICE = 0.002
+_Result = TypeVar("_Result")
 
 
 class Turns:
-    def __init__(self) -> None:
-        #: When the first turn in this round of the event loop began.
-        self._began: float | None = None
+    """Runs short jobs in their order: one in each round of the event loop, and more until `seconds` have passed.
 
-    async def wait(self) -> None:
-        """Return in a round of the event loop whose slice is not used up."""
-        while self._began is not None and time.monotonic() - self._began > _SLICE:  # noqa: ASYNC110 - it lasts one round
-            await asyncio.sleep(0)
-        if self._began is None:
-            self._began = time.monotonic()
-            asyncio.get_running_loop().call_soon(self._end_round)
+    Pages parse faster back to back, but then all else on the loop waits longer at each of its steps.
+    """
 
-    def _end_round(self) -> None:
-        self._began = None
+    def __init__(self, seconds: float = 0) -> None:
+        self._seconds = seconds
+        self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
+
+    def run(self, job: Callable[[], _Result]) -> asyncio.Future[_Result]:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._serve)
+        self._waiting.append((job, result := loop.create_future()))
+        return result
+
+    def _serve(self) -> None:
+        end = time.monotonic() + self._seconds
+        while self._waiting:
+            job, result = self._waiting.popleft()
+            if result.cancelled():
+                continue
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)
+            if time.monotonic() >= end:
+                break
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._serve)

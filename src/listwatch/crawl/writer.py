@@ -183,6 +183,10 @@ def _content(outcome: Outcome, memo: Memo, old: Content) -> Content:
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
     """Groups in which no entry is listed twice, so that each comparison is against what is stored."""
+    listed = [outcome.entries for outcome in outcomes if outcome.entries]
+    if outcomes and len(set[Identity]().union(*listed)) == sum(map(len, listed)):
+        yield list(outcomes)
+        return
     while outcomes:
         group, later, taken = [], [], set[Identity]()
         for outcome in outcomes:
