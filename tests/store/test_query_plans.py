@@ -9,7 +9,7 @@ from listwatch.query import parse_query
 from listwatch.store import open_database
 from listwatch.store.log import read_changes
 from listwatch.store.search import search
-from listwatch.store.sqlite.session import SqliteSession
+from listwatch.store.sqlite.session import Connection, SqliteSession
 from tests.support.index import record
 
 
@@ -76,3 +76,21 @@ async def test_a_common_word_gives_way_to_a_narrow_term(sqlite, plans):
     await read_changes(sqlite, parse_query(""), newest=True)
     assert plans[-1].startswith("SEARCH v USING INTEGER PRIMARY KEY")
     assert "TEMP B-TREE" not in plans[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "skipped"),
+    [("size:>9000 size:<9100", 0), ("size:<9100 size:>9000", 0), ("size:>10 size:<20", 0), ("size:>0", 9000)],
+)
+async def test_a_page_reads_only_its_own_part_of_a_range(sqlite, monkeypatch, text, skipped):
+    await record(sqlite, "s", [file_entry(f"f{n}", size=n) for n in range(10_000)])
+    cursor = (await search(sqlite, parse_query(text), limit=skipped)).next if skipped else None
+    steps, run = [], Connection._run
+
+    def counted(connection, statements):
+        connection._conn.set_progress_handler(lambda: steps.append(100), 100)
+        return run(connection, statements)
+
+    monkeypatch.setattr(Connection, "_run", counted)
+    assert (await search(sqlite, parse_query(text), limit=20, cursor=cursor)).items
+    assert 0 < sum(steps) < 10_000

@@ -32,6 +32,8 @@ class Route(NamedTuple):
     order: str = ""
     #: It reads a whole table, so counting its rows may take as long as the query.
     is_scan: bool = False
+    #: `condition` without its lower bound, for going on from a key. Of two lower bounds an index uses only one.
+    onward: Sql | None = None
 
 
 class Routes:
@@ -157,8 +159,9 @@ class Routes:
         ranges = [part for part in self._parts if isinstance(part, Range) and part.field == "size"]
         if not ranges:
             return None
-        bounds = max(part.low for part in ranges), min(part.high for part in ranges)
-        return Route("size", self._version("version_size"), Sql("v.size BETWEEN ? AND ?", bounds), ("v.size", "v.id"))
+        low, high = max(part.low for part in ranges), min(part.high for part in ranges)
+        within, onward = Sql("v.size BETWEEN ? AND ?", (low, high)), Sql("v.size <= ?", (high,))
+        return Route("size", self._version("version_size"), within, ("v.size", "v.id"), onward=onward)
 
     def _version(self, index: str | None) -> str:
         return self._dialect.by_index("version v", index)

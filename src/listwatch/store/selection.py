@@ -78,6 +78,8 @@ class Selection:
             )
             for n in reversed(range(len(after)))
         ]
+        if after and route.onward:
+            route = route._replace(condition=route.onward)
         listed = ", ".join(route.keys)
         found: list[Row] = []
         for step in steps or [Sql("1 = 1")]:

@@ -73,7 +73,8 @@ class SqliteDialect:
         return f"{table} INDEXED BY {index}" if index else f"{table} NOT INDEXED"
 
     def row_test(self, condition: Sql) -> Sql:
-        return condition
+        # Else SQLite may start or end its walk of the route's index at this condition's bounds, which can be wider.
+        return condition.within("CASE WHEN ", " THEN 1 END")
 
     def id_list(self, select: str) -> str:
         return f"SELECT group_concat(id) FROM ({select})"
