@@ -14,8 +14,9 @@ from listwatch.store.crawls import Crawl, CrawlTransaction
 
 #: Pages taken from the frontier and not yet committed.
 _WINDOW = 256
-#: Workers pause once they have read this many entries since the writer last made room.
-_BACKLOG = 8000
+#: Workers pause once they have read this many entries since the writer last made room. In a large index a commit
+#: rewrites much of each random index whatever its size, so a writer that falls behind needs large groups.
+_BACKLOG = 20_000
 
 
 class Watcher(Protocol):

@@ -19,14 +19,14 @@ from listwatch.store.sqlite.session import Connection, SqliteSession
 
 _READERS = 8
 _BUSY_TIMEOUT = 60
-_WAL_LIMIT = 64 * 1024**2
+_WAL_LIMIT = 128 * 1024**2
+# A commit to a large index dirties some 40 MB of random pages. The cache holds them, and a checkpoint serves several.
 _WRITER_PRAGMAS = f"""
-    PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
-    PRAGMA cache_size = -24576;
+    PRAGMA cache_size = -57344;
     PRAGMA temp_store = MEMORY;
-    PRAGMA wal_autocheckpoint = 4096;
+    PRAGMA wal_autocheckpoint = 24576;
     PRAGMA journal_size_limit = {_WAL_LIMIT};
 """
 
