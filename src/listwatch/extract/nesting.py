@@ -38,7 +38,7 @@ def check_nesting(page: Page, limit: int) -> None:
     if is_binary(page):
         return
     text = page_text(page)
-    if len(text) > _SMALL or text.count("<") - text.count("</") > limit:
+    if len(text) > _SMALL or ((tags := text.count("<")) > limit and tags - text.count("</") > limit):
         _check_html(text.lower(), limit)
 
 

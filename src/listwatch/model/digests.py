@@ -31,7 +31,9 @@ def parse_digest(text: str, algorithm: str) -> str:
 
 def parse_digests(texts: list[str], algorithm: str) -> list[str]:
     """`parse_digest` of each. A column that spells all its digests in one way is read at once."""
-    label = _LABELS[algorithm].match(texts[0]) if texts else None
+    if not texts:
+        return []
+    label = _LABELS[algorithm].match(texts[0])
     prefix = label[0] if label else ""
     try:
         return _decode_together([text.removeprefix(prefix) for text in texts], LENGTHS[algorithm])
@@ -41,14 +43,18 @@ def parse_digests(texts: list[str], algorithm: str) -> list[str]:
 
 def _decode_together(values: list[str], length: int) -> list[str]:
     if set(map(len, values)) == {2 * length}:
-        width, joined = length, bytes.fromhex("".join(values))
+        width, joined = length, bytearray.fromhex("".join(values))
     else:
         # Zero bits fill each digest up to whole groups of four letters, and the bytes that they make are left out.
         filler = "A" * (-length % 3)
-        width, groups = length + len(filler), [value.rstrip("=") + filler for value in values]
-        if set(map(len, groups)) != {width // 3 * 4}:
+        width = length + len(filler)
+        bare = [value.rstrip("=") for value in values] if values[0].endswith("=") else values
+        if set(map(len, bare)) != {width // 3 * 4 - len(filler)}:
             raise ValueError("not all in base64")
-        joined = binascii.a2b_base64("".join(groups).encode().translate(_STANDARD_ALPHABET), strict_mode=True)
+        letters = (filler.join(bare) + filler).encode().translate(_STANDARD_ALPHABET)
+        joined = bytearray(binascii.a2b_base64(letters, strict_mode=True))
     if len(joined) != width * len(values):
         raise ValueError("some hold spaces or padding")
-    return [joined[start : start + length].hex() for start in range(0, len(joined), width)]
+    for step in range(width, length, -1):
+        del joined[length::step]
+    return joined.hex(" ", length).split(" ")

@@ -235,3 +235,9 @@ def test_damaged_pages_are_read_or_refused():
         except NotRecognised:
             outcomes.add(None)
     assert outcomes == {True, False, None}
+
+
+@pytest.mark.parametrize("space", [chr(code) for code in range(0x3001) if chr(code).isspace()], ids=ascii)
+def test_every_kind_of_white_space_is_folded(space):
+    entry, _ = cell(f"{space}one{space}{space}two", "note")
+    assert entry.attrs == {"note": "one two"}

@@ -16,6 +16,7 @@ from listwatch.model.text import counted
 from listwatch.model.urls import decode_path, resolve
 
 _BLANK = frozenset(("", "-", "--", "\N{EN DASH}", "\N{EM DASH}"))
+_LONGEST_BLANK = max(map(len, _BLANK))
 #: Words that stand for a missing size, digest or date. They could be a name, though.
 _NO_VALUE = frozenset(("n/a", "na", "none", "null", "unknown", "?", "dir", "<dir>", "[dir]", "directory"))
 _ORIGIN = re.compile(r"^(?:https?:)?//[^/]*", re.IGNORECASE)
@@ -71,7 +72,7 @@ class EntryReader:
     def _values(self, view: View, name: str, problems: list[str]) -> list[Any]:
         """Most columns hold a sound text in every row, and are converted at once."""
         cells, convert = view.column(name), self._column_converters.get(name)
-        if convert and not view.holds_links(name) and set(map(type, cells)) == {str} and _BLANK.isdisjoint(cells):
+        if convert and not view.holds_links(name) and _all_filled(cells):
             with suppress(ValueError):
                 return convert(cells)
         return self._cell_by_cell(view, name, problems)
@@ -128,6 +129,11 @@ class EntryReader:
             return blank if part in _BLANK else convert(part)
 
         return read
+
+
+def _all_filled(cells: list[Any]) -> bool:
+    # Measuring the texts is quicker than hashing them.
+    return set(map(type, cells)) == {str} and (min(map(len, cells)) > _LONGEST_BLANK or _BLANK.isdisjoint(cells))
 
 
 def _from_link(convert: Callable[[str], Any], *, last_segment: bool) -> Callable[[str], Any]:

@@ -17,6 +17,8 @@ _SENTINEL = "end of the page"
 _LEFT_OPEN = frozenset(("html", "head", "body", "p", "center", "font"))
 _INVISIBLE = frozenset(("script", "style", "template"))
 _BREAKS = re.compile(r"br|hr|p|div|li|d[dt]|t[dhr]|h[1-6]|pre|section|article|header|footer|blockquote|summary|option")
+#: NUL, and all in ASCII that `str.split` takes for white space.
+_SEPARATORS = "\0 \t\n\v\f\r\x1c\x1d\x1e\x1f"
 _DEAD_LINK = re.compile(r"|#.*|javascript:\s*(?:void\s*\(?0\)?)?;?", re.IGNORECASE | re.DOTALL)
 
 
@@ -140,7 +142,7 @@ def _texts(nodes: list[LexborNode | None]) -> list[str | None]:
         else ((child := node.first_child) and child.next is None and child.text_content) or node.text(True, "\0")
         for node in nodes
     ]
-    if "\0" not in (joined := "".join(filter(None, texts))) and joined.split(None, 1) == [joined]:
+    if (joined := "".join(filter(None, texts))).isascii() and not any(map(joined.__contains__, _SEPARATORS)):
         return texts
     return [
         " ".join((_visible_text(node) if "\0" in text else text).split()) if node and text else text

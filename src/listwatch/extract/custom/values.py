@@ -41,12 +41,18 @@ def column_converter(name: str, form: str | None) -> Callable[[list[str]], list[
         return lambda texts: parse_digests(texts, name)
     if name == "size" and form is None:
         return parse_sizes
+    if name == "path":
+        return _paths
     convert = converter(name, form)
     return list if convert is None else lambda texts: list(map(convert, texts))
 
 
 def _path(text: str) -> str:
-    return text.removeprefix("./").strip("/") or "."
+    return _paths([text])[0]
+
+
+def _paths(texts: list[str]) -> list[str]:
+    return [text.removeprefix("./").strip("/") or "." for text in texts]
 
 
 def _size_reader(form: str | None) -> Callable[[str], tuple[int, int]]:
