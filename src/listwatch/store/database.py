@@ -4,7 +4,7 @@ Statements mark parameters with `?`. `column IN ?` takes a list of integers, str
 Times are stored as milliseconds since 1970, and truth values as 0 and 1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,6 +48,9 @@ class Writing(Reading, Protocol):
     def execute(self, sql: str, *params: Any) -> None: ...
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None: ...
+
+    def insert_columns(self, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
+        """`insert`, for many rows whose values are at hand column by column."""
 
     def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         """Set `columns[1:]` in the rows that `columns[0]` identifies."""

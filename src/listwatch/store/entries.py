@@ -146,7 +146,7 @@ class EntryWriter:
             "before": [rows.to_json(change.before) if change.before else None for change in changes],
         }
         filled = {name: column for name, column in values.items() if _holds_a_value(column)}
-        self._transaction.insert("version", list(filled), list(zip(*filled.values(), strict=True)))
+        self._transaction.insert_columns("version", filled)
         growth = untils.count(None) - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
 

@@ -82,6 +82,9 @@ class PostgresWriting(PostgresReading):
             sql = f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM {self._unnest(table, columns)}"
             self._queued.append(_Statement(sql, list(zip(*rows, strict=True))))
 
+    def insert_columns(self, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
+        self.insert(table, list(columns), list(zip(*columns.values(), strict=True)))
+
     def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         if rows:
             key, assignments = columns[0], ", ".join(f"{column} = new.{column}" for column in columns[1:])

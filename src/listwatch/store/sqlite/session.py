@@ -6,8 +6,7 @@ loop is parsing. So rows travel in few, large statements, and queued writes are 
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import aiosqlite
@@ -56,13 +55,17 @@ class SqliteSession:
         self._queued.append(_expand_lists(sql, params))
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        if rows:
+            self.insert_columns(table, dict(zip(columns, zip(*rows, strict=True), strict=True)))
+
+    def insert_columns(self, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
         # A failure ends the transaction anyway. Saying so spares SQLite a journal with which to undo the statement.
-        for values, params in _values(rows):
+        for values, params in _values(list(columns.values())):
             self._queued.append((f"INSERT OR ROLLBACK INTO {table} ({', '.join(columns)}) VALUES {values}", params))
 
     def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         assignments = ", ".join(f"{column} = new.column{n}" for n, column in enumerate(columns[1:], 2))
-        for values, params in _values(rows):
+        for values, params in _values(list(zip(*rows, strict=True))) if rows else ():
             sql = (
                 f"UPDATE {table} SET {assignments} FROM (VALUES {values}) new WHERE {table}.{columns[0]} = new.column1"
             )
@@ -85,20 +88,19 @@ class SqliteSession:
         return await self._connection.run(queued)
 
 
-def _values(rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
+def _values(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
     """VALUES lists with their parameters. Their lengths are powers of two, so that prepared statements are reused."""
-    if not rows:
-        return
-    params, marks = list(chain.from_iterable(rows)), ["?"] * len(rows[0])
-    width, start = len(marks), 0
+    total, start = len(columns[0]), 0
     # Binding None takes several times as long as binding a value, and many columns are empty throughout.
-    for column in reversed(range(1, width)):
-        if params[column] is None and params[column::width].count(None) == len(rows):
-            del params[column::width]
-            marks[column], width = "NULL", width - 1
-    while start < len(rows):
-        count = 1 << min(len(rows) - start, _MAX_ROWS).bit_length() - 1
-        yield ",".join([f"({','.join(marks)})"] * count), params[start * width : (start + count) * width]
+    empty = [column[0] is None and column.count(None) == total for column in columns]
+    marks = f"({','.join('NULL' if it else '?' for it in empty)})"
+    bound = [column for column, it in zip(columns, empty, strict=True) if not it]
+    while start < total:
+        count = 1 << min(total - start, _MAX_ROWS).bit_length() - 1
+        params: list[Any] = [None] * (count * len(bound))
+        for place, column in enumerate(bound):
+            params[place :: len(bound)] = column[start : start + count]
+        yield ",".join([marks] * count), params
         start += count
 
 
