@@ -125,7 +125,7 @@ class Reader:
             if extraction.updates:
                 clean_entries(Extraction(extraction.updates), response.link.listing)
             for link in extraction.links:
-                link.listing = storable(link.listing)
+                link.listing, link.section = storable(link.listing), storable(link.section)
         except (PageError, PartNeeded):
             raise
         except (Exception, SystemExit) as error:

@@ -1,6 +1,6 @@
 """Committing what came of a group of pages: their additions, changes, validators and links, all together."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence, Set
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import chain
@@ -87,7 +87,7 @@ class Writer:
         transaction: CrawlTransaction,
         outcome: Outcome,
         stored: dict[Identity, Entry],
-        listed_before: set[Member],
+        listed_before: Set[Member],
         findings: _Findings,
     ) -> None:
         page, selection, listed = outcome.page, self._plan.selection, outcome.entries or {}
@@ -141,14 +141,15 @@ async def _mark_replacements(transaction: CrawlTransaction, additions: list[Chan
 
 
 def _additions(
-    page: PageRecord, entries: Iterable[Entry], listed_before: set[Member], findings: _Findings
+    page: PageRecord, entries: Collection[Entry], listed_before: Set[Member], findings: _Findings
 ) -> list[Change]:
     is_first_look = page.look == Look.BASELINE
     changes = [Change("added", entry, None, is_first_look) for entry in entries]
     for change in changes if listed_before else ():
         # What the page listed before, and we did not index, was only left out by the options.
         change.baseline |= change.entry.identity in listed_before or (change.entry.listing, PASSED, "") in listed_before
-    for change in [it for it in changes if it.entry.listing.startswith("pkg:")]:
+    releases = {listing for listing in {entry.listing for entry in entries} if listing.startswith("pkg:")}
+    for change in [it for it in changes if it.entry.listing in releases] if releases else ():
         if page.look != Look.AGAIN or change.entry.listing != page.link.listing:
             findings.released.append(change)
         else:
@@ -156,7 +157,7 @@ def _additions(
     return changes
 
 
-def _without_promotions(listed: set[Member], outcome: Outcome) -> set[Member]:
+def _without_promotions(listed: Set[Member], outcome: Outcome) -> Set[Member]:
     """A passed-over release that is now selected is news if it follows one that we index, as when a tag moves."""
     promoted = {
         it for entry in outcome.entries or () if entry[1] == "release" and (it := (entry[0], PASSED, "")) in listed
@@ -169,16 +170,17 @@ def _without_promotions(listed: set[Member], outcome: Outcome) -> set[Member]:
 
 
 def _content(outcome: Outcome, memo: Memo, old: Content) -> Content:
-    members = set(outcome.entries or ())
-    members.update(
-        (link.listing, SCOPE, link.section) for link in outcome.links if link.scope != outcome.page.link.scope
-    )
+    others = {(link.listing, SCOPE, link.section) for link in outcome.links if link.scope != outcome.page.link.scope}
     if passed := set(outcome.passed):
-        members.update((listing, PASSED, "") for listing in passed)
-        members.update(member for member in old.members if member[0] in passed)
+        others.update((listing, PASSED, "") for listing in passed)
+        others.update(member for member in old.members if member[0] in passed)
     if not memo.complete:
-        members |= old.members
-    return Content(members, set() if memo.window else (old.dropped | old.members) - members)
+        others.update(old.members)
+    # In the page's own order the keys lie side by side in memory and are mostly sorted, which makes them quick to pack.
+    entries = (outcome.entries or {}).keys()
+    members = entries | others if others else entries
+    dropped = set() if memo.window else {it for it in chain(old.dropped, old.members) if it not in members}
+    return Content(members, dropped)
 
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:

@@ -1,6 +1,7 @@
 """What the index remembers about pages, from one crawl to the next."""
 
 import hashlib
+from collections.abc import Set
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
@@ -81,7 +82,7 @@ class PageRecord:
 class Content:
     """What a page listed when last read, and what it has stopped listing since its scope was last settled."""
 
-    members: set[Member] = field(default_factory=set)
+    members: Set[Member] = field(default_factory=set)
     dropped: set[Member] = field(default_factory=set)
 
 

@@ -3,8 +3,9 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import fields
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
@@ -65,12 +66,20 @@ def to_links(packed: str | None) -> list[Link]:
     return [_to_link(link) for link in _unpack(packed)] if packed else []
 
 
-def from_members(members: set[Member]) -> bytes | None:
-    return _pack(_group(members)) if members else None
+def from_members(members: Set[Member]) -> bytes | None:
+    """The listing, kind and size of each group in JSON, then all keys, each after a NUL. JSON is slow for those."""
+    if not members:
+        return None
+    groups = _group(members)
+    heading = _compact_json([(listing, kind, len(keys)) for listing, kind, keys in groups])
+    return zlib.compress("\0".join(chain([heading], *(keys for _, _, keys in groups))).encode(), 1)
 
 
 def to_members(packed: str | None) -> set[Member]:
-    return _ungroup(_unpack(packed)) if packed else set()
+    if not packed:
+        return set()
+    texts = iter(zlib.decompress(bytes.fromhex(packed)).decode().split("\0"))
+    return {(listing, kind, key) for listing, kind, size in json.loads(next(texts)) for key in islice(texts, size)}
 
 
 def from_absence(absence: Absence) -> bytes:

@@ -146,7 +146,7 @@ CREATE INDEX page_scope ON page (source, scope);
 CREATE INDEX page_frontier ON page (source, stage, depth, id) WHERE state = 0;
 CREATE INDEX page_problem ON page (source) WHERE problem IS NOT NULL;
 
--- What each page held when last read, as compressed JSON.
+-- What each page held when last read, compressed. See store/page_rows.py.
 CREATE TABLE page_content (
     id INTEGER PRIMARY KEY,
     links BLOB,
