@@ -1,11 +1,12 @@
-"""Keys and sections of any text keep their identity from one crawl to the next."""
+"""Keys and sections may be any text, but a release's listing must be a package URL."""
 
 import json
 
 import pytest
 
 from listwatch import Entry, Extraction, Extractor, Link
-from listwatch.crawl import plan
+from listwatch.crawl import ingest, plan
+from listwatch.errors import PageError
 from tests.support.crawling import Watch
 from tests.support.server import Server
 
@@ -33,3 +34,29 @@ async def test_only_what_left_is_removed(database, monkeypatch, text):
         says["/0"].remove("x")
         assert sorted(await watch.crawl()) == [("removed", "x"), ("removed", "z")]
         assert (await watch.crawl(full=True), watch.report.ok) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "found",
+    [
+        Extraction([Entry("file", "a", "a", listing="pkg:nonsense")]),
+        Extraction([Entry("file", "a", "a")], passed=["pkg:nonsense"]),
+    ],
+    ids=["entry", "passed"],
+)
+async def test_a_listing_that_is_no_purl_fails_its_page(database, monkeypatch, found):
+    monkeypatch.setattr(plan, "extractor_class", lambda name: Sections)
+    monkeypatch.setattr(Sections, "extract", lambda self, page: found)
+    with Server(lambda request: "[]") as site:
+        watch = Watch(database, type="directory", url=site.url)
+        assert await watch.crawl() == []
+    [problem] = watch.report.problems
+    assert "'pkg:nonsense' is not a package URL" in str(problem)
+
+
+def test_a_listing_that_is_no_purl_fails_its_saved_page(tmp_path, monkeypatch):
+    found = Extraction([Entry("file", "a", "a", listing="pkg:nonsense")])
+    monkeypatch.setattr(ingest, "read_saved", lambda page: ("plugged", found))
+    (tmp_path / "page.txt").write_text("a")
+    with pytest.raises(PageError, match=r"the plugged extractor failed .* is not a package URL"):
+        ingest.read_file(tmp_path / "page.txt")

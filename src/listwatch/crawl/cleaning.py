@@ -6,6 +6,7 @@ from typing import Any
 
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.page import Extraction
+from listwatch.model.purl import parse_purl
 from listwatch.model.sizes import MAX_SIZE
 from listwatch.model.times import from_millis, to_millis
 from listwatch.model.urls import host_of
@@ -18,7 +19,10 @@ _DUPLICATES_NAMED = 3
 
 
 def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]:
-    """The entries by identity. Two different rows with one key add to the extraction's problems; the first is kept."""
+    """The entries by identity. Two different rows with one key add to the extraction's problems; the first is kept.
+
+    Raises ValueError for a malformed digest or package URL.
+    """
     entries = extraction.entries
     for entry in entries:
         entry.listing = entry.listing or listing
@@ -32,6 +36,9 @@ def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]
             for name in _TEXT_FIELDS:
                 setattr(entry, name, _storable(getattr(entry, name)))
     _check_digests(entries)
+    for name in {entry.listing for entry in entries}.union(extraction.passed):
+        if name.startswith("pkg:"):
+            parse_purl(name)
     unique = {(entry.listing, entry.kind, entry.key): entry for entry in entries}
     return unique if len(unique) == len(entries) else _without_duplicates(extraction)
 

@@ -58,7 +58,10 @@ def read_file(file: Path) -> tuple[str, Extraction, dict[Identity, Entry]]:
     page = load_saved(file)
     check_nesting(page, Source("", "", None).max_nesting)
     kind, extraction = read_saved(page)
-    return kind, extraction, clean_entries(extraction, "")
+    try:
+        return kind, extraction, clean_entries(extraction, "")
+    except Exception as error:
+        raise PageError(f"the {kind} extractor failed on this page: {error!r}") from error
 
 
 def _read(result: Ingested) -> dict[Identity, Entry] | None:
