@@ -1,6 +1,7 @@
 """The keys that every source takes, in its own file or under [defaults]."""
 
 import re
+from difflib import get_close_matches
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
@@ -23,6 +24,7 @@ _OWN_HEADERS = {
     "range",
     "transfer-encoding",
 }
+_COMPARED = ("name", "path", "size", "sha256", "sha1", "modified")
 _RATE = re.compile(r"([0-9]+(?:\.[0-9]+)?)\s*(?:/|per\b)\s*([0-9]*)\s*([a-z]+)")
 
 
@@ -52,7 +54,9 @@ def _rate(value: object) -> float:
         rate = float(match[1]) / duration(f"{match[2] or 1}{match[3]}") if match else float(text)
     except (ValueError, ZeroDivisionError):
         raise ValueError('must be a number of requests a second, such as 0.5, or a rate such as "30/min"') from None
-    if rate != 0 and not 1 / 3600 <= rate < float("inf"):
+    if rate == float("inf"):
+        raise ValueError("write 0 for no limit")
+    if rate != 0 and not rate >= 1 / 3600:
         raise ValueError("must be at least one request an hour, or 0 for no limit")
     return rate
 
@@ -117,7 +121,11 @@ def _pattern(text: str) -> str:
 def _field_name(text: str) -> str:
     """The names of attrs are the site's own, and keep their letter case."""
     name = {"last_modified": "modified"}.get(fold(text), fold(text))
-    return name if name in Entry.__dataclass_fields__ else text
+    if name in Entry.__dataclass_fields__:
+        return name
+    if not text.startswith("attrs.") and (near := get_close_matches(name, _COMPARED, 1, 0.85)):
+        raise ValueError(f'{text!r} is no field; did you mean "{near[0]}"? For a name in attrs, write "attrs.{text}"')
+    return text
 
 
 Text = Annotated[str, AfterValidator(_not_empty)]
