@@ -2,6 +2,7 @@ import asyncio
 import hashlib
 import hmac
 import json
+import os
 import socket
 from email import message_from_bytes, policy
 
@@ -12,6 +13,7 @@ from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.notify.notifier import Notifier, undelivered
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch, failing
+from tests.support.daemon import eventually
 from tests.support.server import Reply, Server
 
 
@@ -109,6 +111,47 @@ async def test_many_changes_go_in_bodies_that_the_receiver_can_take(database, wa
     await watch.crawl()
     assert await notifier.deliver() == []
     assert keys(receiver) == [change.entry.key for change in watch.changes]
+
+
+async def test_bodies_are_large_again_once_the_receiver_takes_them(database, watch, tree, receiver):
+    await watch.crawl()
+    notifier = await notifier_for(database, receiver.url)
+    receiver.refuse = lambda request: 413
+    tree.update(dict.fromkeys("bcd", 1))
+    await watch.crawl()
+    assert await notifier.deliver() == ["the target hook was not notified: it answered HTTP 413"]
+    receiver.refuse = lambda request: None
+    assert await notifier.deliver() == []
+    assert (events(receiver), keys(receiver)) == (["changes"], list("bcd"))
+
+
+async def test_a_secret_that_is_not_utf_8_signs_with_its_bytes(database, watch, receiver):
+    notifier = await notifier_for(database, receiver.url, secret=os.fsdecode(b"s\xff"))
+    await watch.crawl()
+    assert await notifier.deliver() == []
+    [request] = receiver.requests
+    assert (
+        request.headers["X-Listwatch-Signature"] == "sha256=" + hmac.new(b"s\xff", request.body, "sha256").hexdigest()
+    )
+
+
+@pytest.mark.parametrize("steps", range(5))
+async def test_it_stops_even_just_as_a_crawl_finishes(database, receiver, monkeypatch, steps):
+    notifier, wake, attempts = await notifier_for(database, receiver.url), asyncio.Event(), []
+
+    async def attempt(target, **_):
+        attempts.append(target)
+
+    monkeypatch.setattr(notifier, "_attempt", attempt)
+    running = asyncio.create_task(notifier.run(wake))
+    await eventually(lambda: attempts)
+    wake.set()
+    for _ in range(steps):
+        await asyncio.sleep(0)
+    running.cancel()
+    for _ in range(50):
+        await asyncio.sleep(0)
+    assert running.cancelled()
 
 
 async def test_a_target_gets_only_its_query_and_events(database, watch, tree, receiver):

@@ -28,7 +28,6 @@ class Notifier:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
-        self._batches = dict.fromkeys((target.name for target in settings.notify), BATCH)
 
     async def register(self) -> None:
         """Start new targets at the log's present end. Call it before crawling, or they would miss that crawl."""
@@ -64,26 +63,27 @@ class Notifier:
                 log.info("the target %s takes messages again", target.name)
             failures, last_sent = 0, last_sent if gathering else time.monotonic()
             with suppress(TimeoutError):
-                await asyncio.wait_for(alarm.wait(), _POLL)
+                # Not `wait_for`, which in Python 3.11 drops a cancellation that comes together with the alarm.
+                async with asyncio.timeout(_POLL):
+                    await alarm.wait()
 
-    async def _attempt(self, target: NotifyTarget, *, gathering: bool = False) -> str | None:
+    async def _attempt(self, target: NotifyTarget, *, gathering: bool = False, batch: int = BATCH) -> str | None:
         """Returns what went wrong, if anything."""
         try:
             start, end = await self._span(target)
             if start.last_finish < end.last_finish or (start.last_change < end.last_change and not gathering):
-                await self._catch_up(target)
+                await self._catch_up(target, batch)
         except Busy:
             # Another process is delivering to it.
             return None
         except ListwatchError as error:
-            if isinstance(error, Undelivered) and error.status == _TOO_LARGE and self._batches[target.name] > 1:
-                self._batches[target.name] //= 2
-                return await self._attempt(target)
+            if isinstance(error, Undelivered) and error.status == _TOO_LARGE and batch > 1:
+                return await self._attempt(target, batch=batch // 2)
             return f"the target {target.name} was not notified: {error}"
         return None
 
-    async def _catch_up(self, target: NotifyTarget) -> None:
-        outbox = Outbox(self._database, target, self._settings.failing_after, self._batches[target.name])
+    async def _catch_up(self, target: NotifyTarget, batch: int) -> None:
+        outbox = Outbox(self._database, target, self._settings.failing_after, batch)
         async with self._database.lease(f"target {target.name}") as lease:
             saved, end = await self._span(target)
             async for message, position in outbox.steps(saved, end):

@@ -44,9 +44,9 @@ async def _post(target: NotifyTarget, message: Message) -> None:
     body = json.dumps(message.fields | {"text": message.text}).encode()
     headers = {"Content-Type": "application/json", "User-Agent": f"listwatch/{__version__}"}
     if target.secret:
-        headers["X-Listwatch-Signature"] = (
-            "sha256=" + hmac.new(target.secret.encode(), body, hashlib.sha256).hexdigest()
-        )
+        # A variable may hold any bytes.
+        key = target.secret.encode(errors="surrogateescape")
+        headers["X-Listwatch-Signature"] = "sha256=" + hmac.new(key, body, hashlib.sha256).hexdigest()
     try:
         async with (
             aiohttp.ClientSession() as session,
