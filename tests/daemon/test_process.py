@@ -136,7 +136,9 @@ def test_a_page_that_kills_the_process_is_backed_off_and_its_neighbour_is_not(cl
         plug_ins(tmp_path, crashing=CRASHING),
         Server(holding) as neighbour,
         Server(fatal) as site,
+        Server(receiver := Receiver()) as hook,
     ):
+        (cli.config / "listwatch.toml").write_text(f'[[notify]]\nurl = "{hook.url}"\nevents = ["failing"]')
         cli.source("culprit", type="crashing", url=site.url, robots=False)
         cli.source("neighbour", type="directory", url=neighbour.url)
         for _ in range(2):
@@ -151,6 +153,7 @@ def test_a_page_that_kills_the_process_is_backed_off_and_its_neighbour_is_not(cl
         with daemon_process(cli) as daemon:
             until(lambda: "culprit: the process died during its last 3 crawls" in daemon.log())
             until(lambda: "neighbour: resumed; 1 page" in before.log() + daemon.log())
+            assert until(lambda: receiver.events) == [("failing", "culprit")]
             assert (daemon.poll(), len(site.targets)) == (None, 3)
 
 

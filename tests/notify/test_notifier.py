@@ -4,6 +4,7 @@ import hmac
 import json
 import os
 import socket
+import time
 from email import message_from_bytes, policy
 
 import pytest
@@ -11,6 +12,8 @@ from aiosmtpd.controller import Controller
 
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.notify.notifier import Notifier, undelivered
+from listwatch.store.crawls import lease_source
+from listwatch.store.schedule import Standing, save_standing
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch, failing
 from tests.support.daemon import eventually
@@ -152,6 +155,20 @@ async def test_it_stops_even_just_as_a_crawl_finishes(database, receiver, monkey
     for _ in range(50):
         await asyncio.sleep(0)
     assert running.cancelled()
+
+
+async def test_repeated_crashes_send_one_failing_and_their_end_one_recovered(database, watch, receiver):
+    await watch.crawl()
+    notifier, told = await notifier_for(database, receiver.url), []
+    for crashes in (1, 2, 3, 4):
+        async with lease_source(database, "site") as lease:
+            await save_standing(database, lease, "site", Standing(time.time() + 600, crashes=crashes))
+        await notifier.deliver()
+        told.append(len(receiver.taken))
+    await watch.crawl()
+    await notifier.deliver()
+    assert (told, events(receiver)) == ([0, 0, 1, 1], ["failing", "recovered"])
+    assert receiver.taken[0]["problems"] == [{"url": None, "reason": "the process died during its last 3 crawls"}]
 
 
 async def test_a_target_gets_only_its_query_and_events(database, watch, tree, receiver):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from listwatch.model.entry import Change
-from listwatch.model.report import CrawlReport
+from listwatch.model.report import CrawlReport, Problem
 from listwatch.model.text import counted, printable
 from listwatch.model.timeline import Line
 
@@ -54,6 +54,11 @@ def about_failure(crawl: CrawlReport, failures: int) -> Message:
     problems = [{"url": url or None, "reason": reason} for url, reason in crawl.problems]
     body = [*map(str, crawl.problems[:5]), "What could not be read stays in the index as it was."]
     return _message(title, body, {"event": "failing", "source": crawl.source, "problems": problems})
+
+
+def about_crashes(source: str, crashes: int) -> Message:
+    problem = Problem("", f"the process died during its last {counted(crashes, 'crawl')}")
+    return about_failure(CrawlReport(source, problems=[problem]), crashes)
 
 
 def about_recovery(crawl: CrawlReport) -> Message:

@@ -13,7 +13,7 @@ from listwatch.notify.senders import Undelivered, send
 from listwatch.store.database import Database
 from listwatch.store.history import read_history
 from listwatch.store.log import count_changes_by
-from listwatch.store.targets import Position, log_end, positions, register_targets, save_position
+from listwatch.store.targets import Position, crashing_sources, log_end, positions, register_targets, save_position
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,8 @@ _POLL = 3
 _GATHERING = 30
 _LONGEST_BACK_OFF = 60
 _TOO_LARGE = 413
+#: Unclean exits in a row from which a source is failing. Those that ran beside the culprit have two as well.
+_CRASHES = 3
 
 
 class Notifier:
@@ -70,8 +72,9 @@ class Notifier:
     async def _attempt(self, target: NotifyTarget, *, gathering: bool = False, batch: int = BATCH) -> str | None:
         """Returns what went wrong, if anything."""
         try:
-            start, end = await self._span(target)
-            if start.last_finish < end.last_finish or (start.last_change < end.last_change and not gathering):
+            start, end, crashing = await self._span(target)
+            has_events = start.last_finish < end.last_finish or not start.failing.issuperset(crashing)
+            if has_events or (start.last_change < end.last_change and not gathering):
                 await self._catch_up(target, batch)
         except Busy:
             # Another process is delivering to it.
@@ -85,19 +88,21 @@ class Notifier:
     async def _catch_up(self, target: NotifyTarget, batch: int) -> None:
         outbox = Outbox(self._database, target, self._settings.failing_after, batch)
         async with self._database.lease(f"target {target.name}") as lease:
-            saved, end = await self._span(target)
-            async for message, position in outbox.steps(saved, end):
+            saved, end, crashing = await self._span(target)
+            async for message, position in outbox.steps(saved, end, crashing):
                 await send(target, message)
                 await save_position(self._database, lease, target.name, saved := position)
             if outbox.position != saved:
                 await save_position(self._database, lease, target.name, outbox.position)
 
-    async def _span(self, target: NotifyTarget) -> tuple[Position, Position]:
+    async def _span(self, target: NotifyTarget) -> tuple[Position, Position, dict[str, int]]:
+        """Where the target stands, where the log ends, and the sources that keep crashing the process."""
         async with self._database.read() as view:
             start, end = (await positions(view, [target.name])).get(target.name), await log_end(view)
+            crashing = await crashing_sources(view, max(self._settings.failing_after, _CRASHES))
         if start is None:
             await self.register()
-        return start or end, end
+        return start or end, end, crashing
 
 
 def target_names(settings: Settings) -> list[str]:

@@ -1,6 +1,6 @@
 """The messages that lie between a target's position and the end of the log, in order."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 
 from listwatch.config.settings import NotifyTarget
@@ -40,7 +40,10 @@ class Outbox:
         #: Where the target stands once all steps given so far are delivered.
         self.position = Position()
 
-    async def steps(self, start: Position, end: Position) -> AsyncIterator[Step]:
+    async def steps(
+        self, start: Position, end: Position, crashing: Mapping[str, int] | None = None
+    ) -> AsyncIterator[Step]:
+        """`crashing` holds the unclean exits of sources as they stood at `end`. Such a crawl never gets to finish."""
         async with self._database.read() as view:
             # A target that was out of the configuration for a while may have been pruned past.
             self.position = replace(start, last_change=max(start.last_change, (await read_history(view)).start_id))
@@ -58,6 +61,11 @@ class Outbox:
         self.position = replace(self.position, last_finish=end.last_finish)
         async for step in self._changes(end.last_change):
             yield step
+        for source, crashes in sorted((crashing or {}).items()):
+            if source not in self.position.failing:
+                self.position = replace(self.position, failing=self.position.failing | {source})
+                if "failing" in self._target.events:
+                    yield messages.about_crashes(source, crashes), self.position
 
     def _events(self, crawl: FinishedCrawl) -> tuple[list[Message], frozenset[str]]:
         report, failing = crawl.report, self.position.failing

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.model.report import CrawlReport
-from listwatch.model.times import to_millis
+from listwatch.model.times import now, to_millis
 from listwatch.store.crawls import REPORT_COLUMNS, to_report
 from listwatch.store.database import Database, Lease, Reading
 from listwatch.store.history import read_history
@@ -52,6 +52,14 @@ async def positions(view: Reading, names: Sequence[str]) -> dict[str, Position]:
 async def log_end(view: Reading) -> Position:
     rows = await view.fetch("SELECT value FROM counter WHERE name IN ('version', 'finish') ORDER BY name DESC")
     return Position(rows[0][0], rows[1][0])
+
+
+async def crashing_sources(view: Reading, least: int) -> dict[str, int]:
+    """The sources that are backed off after at least so many unclean exits in a row, and after how many."""
+    rows = await view.fetch(
+        "SELECT name, crashes FROM source WHERE crashes >= ? AND next_run > ?", min(least, 2**31 - 1), to_millis(now())
+    )
+    return {name: crashes for name, crashes in rows}
 
 
 async def position_at(view: Reading, moment: datetime) -> Position:
