@@ -199,3 +199,11 @@ def test_metrics_health_and_json_logs(cli):
 def test_a_faulty_settings_file_keeps_it_from_starting(cli):
     (cli.config / "listwatch.toml").write_text("max_crawls = -1")
     assert "max_crawls" in cli.run("daemon", status=2).stderr
+
+
+def test_a_faulty_query_keeps_it_from_starting(cli):
+    (cli.config / "listwatch.toml").write_text('[[notify]]\nname = "team"\nurl = "http://127.0.0.1:1"\nquery = "(a"')
+    with daemon_process(cli) as daemon:
+        until(lambda: daemon.poll() is not None or "started" in daemon.log())
+        assert daemon.poll() == 2
+    assert "listwatch.toml: the query of the target team: this group is never closed" in daemon.log()

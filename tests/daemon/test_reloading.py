@@ -23,6 +23,16 @@ def test_a_faulty_settings_file_leaves_its_defaults_in_force_for_sources_old_and
         assert {name: source.rate for name, source in config.sources.items()} == {"old": 0.5, "new": 0.5}
 
 
+def test_a_faulty_query_leaves_the_last_good_targets_in_force(cli):
+    settings, target = cli.config / "listwatch.toml", '[[notify]]\nurl = "https://hooks.example.org/"\n'
+    settings.write_text(f'{target}query = "a"')
+    good = reload_config(cli.config, Config())
+    settings.write_text(f'{target}query = "(a"')
+    config = reload_config(cli.config, good)
+    assert "never closed" in config.problems[0]
+    assert config.settings == good.settings
+
+
 @pytest.mark.parametrize("text", ["", "type = ", 'type = "directory"', "\0"])
 def test_a_faulty_source_stays_in_force_until_its_file_goes(cli, text):
     file = cli.source("s", **KEYS)

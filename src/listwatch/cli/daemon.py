@@ -9,7 +9,7 @@ import click
 from listwatch.cli.context import Context, with_context
 from listwatch.daemon.logs import start_logging
 from listwatch.daemon.process import Signals, leave, widen_thread_pool
-from listwatch.errors import StoreUnavailable
+from listwatch.errors import ConfigError, StoreUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ async def command(context: Context, listen: str | None, log_format: str, log_lev
 
 
 async def _run(context: Context, listen: str | None, reload: asyncio.Event) -> None:
-    from listwatch.daemon.reloading import ConfigWatch
+    from listwatch.daemon.reloading import ConfigWatch, read_config
     from listwatch.daemon.service import Daemon, waiting_out
 
     address = None
@@ -61,7 +61,9 @@ async def _run(context: Context, listen: str | None, reload: asyncio.Event) -> N
 
         address = parse_listen(listen)
     # The watch comes first, so that an edit made while the files are being read is not missed.
-    watch, config = ConfigWatch(context.config_directory), context.load_config()
+    watch, config = ConfigWatch(context.config_directory), read_config(context.config_directory)
+    if config.problems:
+        raise ConfigError(*config.problems)
     async with AsyncExitStack() as stack:
         database = await waiting_out(StoreUnavailable, lambda: stack.enter_async_context(context.open()))
         await Daemon(database, context.config_directory, config).run(address, watch, reload)

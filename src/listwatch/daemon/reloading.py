@@ -11,8 +11,9 @@ from listwatch.config.layout import source_files, source_name
 from listwatch.config.loading import Config, load_config, load_source
 from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
 from listwatch.config.secrets import MissingSecret
-from listwatch.errors import ConfigError
+from listwatch.errors import ConfigError, QueryError
 from listwatch.extract.registry import known_types, options_model
+from listwatch.notify.outbox import news_query
 
 #: Seconds between looks: as often as takes `_SHARE` of a core, within these bounds.
 _SHORTEST, _LONGEST, _SHARE = 1.0, 5.0, 0.002
@@ -57,9 +58,20 @@ class ConfigWatch:
         return stamps
 
 
+def read_config(directory: Path) -> Config:
+    """With the faults of the targets' queries among its `problems`: such a target could be sent nothing."""
+    config = load_config(directory, options_model, known_types())
+    for target in config.settings.notify:
+        try:
+            news_query(target)
+        except QueryError as error:
+            config.problems.append(f"{directory / SETTINGS_FILE}: the query of the target {target.name}: {error}")
+    return config
+
+
 def reload_config(directory: Path, last: Config) -> Config:
     """A source whose file is now faulty is in `broken`, and with its last good version in `sources` too."""
-    config = load_config(directory, options_model, known_types())
+    config = read_config(directory)
     if config.problems:
         try:
             config = _under_last_settings(directory, config, last)
