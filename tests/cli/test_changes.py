@@ -7,6 +7,8 @@ import signal
 import pytest
 
 from listwatch.model.entry import Change, file_entry
+from listwatch.model.times import now
+from listwatch.store.pruning import prune
 from tests.support.index import record
 
 
@@ -40,6 +42,17 @@ def test_changes_are_counted(cli):
 
 def test_an_empty_result_says_where_the_log_ends(cli):
     assert "No changes match. The log ends at id 61." in cli.run("changes", "change:removed").stderr
+
+
+async def test_follow_outlives_the_pruning_of_where_it_began(cli, database):
+    with cli.start("changes", "--since", "1h", "--limit", "1", "--follow", "--format", "jsonl") as process:
+        try:
+            assert json.loads(await asyncio.to_thread(process.stdout.readline))["id"] == 61
+            await prune(database, history_before=now())
+            await record(database, "m", [file_entry("new")])
+            assert json.loads(await asyncio.to_thread(process.stdout.readline))["id"] == 62
+        finally:
+            process.kill()
 
 
 async def test_follow_prints_each_later_match_once(cli, database):

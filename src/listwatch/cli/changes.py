@@ -14,7 +14,7 @@ from listwatch.cli.tables import Column
 from listwatch.model.cells import CHANGE_KEYS
 from listwatch.model.text import counted
 from listwatch.model.timeline import Line
-from listwatch.model.times import rfc3339
+from listwatch.model.times import now, rfc3339
 from listwatch.query import Query, parse_query
 from listwatch.store.database import Database
 from listwatch.store.log import count_changes_by, last_change_id, stream_changes
@@ -120,6 +120,9 @@ async def _print(database: Database, request: _Request, last: int, writer: Recor
 
 
 async def _follow(database: Database, request: _Request, position: int, writer: RecordWriter) -> None:
+    if request.since and request.since <= now():
+        # It narrows nothing from here on, and would become an error once history is pruned past it.
+        request = replace(request, since=None)
     seen, waited = position, 0
     while True:
         writer.flush()
