@@ -1,4 +1,4 @@
-"""Applying [retention], at the start and then daily."""
+"""Applying [retention] and thinning the record of crawls, at the start and then daily."""
 
 import asyncio
 import logging
@@ -11,27 +11,32 @@ from listwatch.model.text import counted
 from listwatch.model.times import now
 from listwatch.notify.notifier import target_names
 from listwatch.store.database import Database
-from listwatch.store.pruning import prune
+from listwatch.store.pruning import prune, thin_crawls
 
 log = logging.getLogger(__name__)
 
 _DAY = 86400
+#: For how long even a crawl that found nothing is on record. The web pages chart the last 30 days.
+_EVERY_CRAWL = timedelta(days=31)
 
 
 async def keep_pruned(database: Database, settings: Settings) -> None:
-    retention = settings.retention
-    while retention.history is not None or retention.releases is not None:
+    while True:
         # Of several daemons, one is enough.
         with suppress(Busy):
             async with database.lease("retention"):
-                pruned = await prune(
-                    database,
-                    history_before=_ago(retention.history),
-                    releases_before=_ago(retention.releases),
-                    targets=target_names(settings),
-                )
-            log.info("pruned %s and %s", counted(pruned.versions, "old version"), counted(pruned.releases, "release"))
+                await apply_retention(database, settings)
         await asyncio.sleep(_DAY)
+
+
+async def apply_retention(database: Database, settings: Settings) -> None:
+    retention, targets = settings.retention, target_names(settings)
+    await thin_crawls(database, now() - _EVERY_CRAWL, failing_after=settings.failing_after, targets=targets)
+    if retention.history is not None or retention.releases is not None:
+        pruned = await prune(
+            database, history_before=_ago(retention.history), releases_before=_ago(retention.releases), targets=targets
+        )
+        log.info("pruned %s and %s", counted(pruned.versions, "old version"), counted(pruned.releases, "release"))
 
 
 def _ago(seconds: float | None) -> datetime | None:

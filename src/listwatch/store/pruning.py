@@ -13,6 +13,18 @@ from listwatch.store.history import read_history
 from listwatch.store.stretch import id_before
 from listwatch.store.targets import Position, log_end, positions
 
+_CRAWLS = 2000
+_OF_ITS_SOURCE = "FROM crawl o WHERE o.source = c.source AND o.finish IS NOT NULL"
+# A source's last crawl and its last good one stay, for `status` and for telling which releases are still reached.
+_IS_UNEVENTFUL = f"""
+    c.added + c.changed + c.removed + c.held + c.is_first = 0 AND (
+        c.failures > ? AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id)
+        OR c.failures = 0
+            AND (SELECT o.failures {_OF_ITS_SOURCE} AND o.id < c.id ORDER BY o.id DESC LIMIT 1) = 0
+            AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id AND o.failed + o.held = 0)
+    )
+"""
+
 
 @dataclass(slots=True)
 class Pruned:
@@ -34,10 +46,7 @@ async def prune(
     dry_run: bool = False,
 ) -> Pruned:
     """Nothing goes that one of the named notification targets has yet to be sent."""
-    async with database.read() as view:
-        served = [await log_end(view), *(await positions(view, targets)).values()]
-    delivered = Position(min(it.last_change for it in served), min(it.last_finish for it in served))
-    pruned = Pruned()
+    delivered, pruned = await _delivered(database, targets), Pruned()
     if releases_before:
         await _prune_releases(database, releases_before, delivered, pruned, dry_run)
     if history_before:
@@ -45,6 +54,31 @@ async def prune(
     if not dry_run and (pruned.versions or pruned.releases):
         await delete_unused_labels(database)
     return pruned
+
+
+async def thin_crawls(database: Database, before: datetime, *, failing_after: int, targets: Sequence[str]) -> None:
+    """Drop the records of old crawls that changed nothing and that neither began nor ended an outage."""
+    delivered, after = await _delivered(database, targets), 0
+    while True:
+        async with database.read() as view:
+            rows = await view.fetch(
+                f"SELECT c.id, CASE WHEN {_IS_UNEVENTFUL} THEN 1 ELSE 0 END FROM crawl c "
+                f"WHERE c.id > ? AND c.finished < ? AND c.finish <= ? ORDER BY c.id LIMIT {_CRAWLS}",
+                *(min(failing_after, 2**31 - 1), after, to_millis(before), delivered.last_finish),
+            )
+        if not rows:
+            return
+        after = rows[-1][0]
+        if uneventful := [number for number, is_uneventful in rows if is_uneventful]:
+            async with database.write() as transaction:
+                transaction.execute("DELETE FROM crawl WHERE id IN ?", uneventful)
+
+
+async def _delivered(database: Database, targets: Sequence[str]) -> Position:
+    """How far all the targets have been served."""
+    async with database.read() as view:
+        served = [await log_end(view), *(await positions(view, targets)).values()]
+    return Position(min(it.last_change for it in served), min(it.last_finish for it in served))
 
 
 async def _prune_history(
@@ -58,8 +92,10 @@ async def _prune_history(
             *(await id_before(view, start), start),
         )
         if start_id > delivered.last_change:
-            pruned.held_for_targets, start_id = True, delivered.last_change
-            [(start,)] = await view.fetch("SELECT at FROM version WHERE id > ? ORDER BY id LIMIT 1", start_id)
+            start_id = delivered.last_change
+            # What waited may have been forgotten with its source.
+            for (waiting,) in await view.fetch("SELECT at FROM version WHERE id > ? ORDER BY id LIMIT 1", start_id):
+                pruned.held_for_targets, start = waiting < start, min(waiting, start)
         ended = "FROM version WHERE id > ? AND id <= ? AND until <= ?"
         [(pruned.versions,)] = await view.fetch(f"SELECT count(*) {ended}", 0, start_id, start)
         history = await read_history(view)

@@ -59,7 +59,7 @@ async def crashing_sources(view: Reading, least: int) -> dict[str, int]:
     rows = await view.fetch(
         "SELECT name, crashes FROM source WHERE crashes >= ? AND next_run > ?", min(least, 2**31 - 1), to_millis(now())
     )
-    return {name: crashes for name, crashes in rows}
+    return {row[0]: row[1] for row in rows}
 
 
 async def position_at(view: Reading, moment: datetime) -> Position:
