@@ -148,7 +148,7 @@ async def test_a_transaction_that_met_an_error_does_not_pass_for_committed(postg
             with suppress(StoreError):
                 await transaction.fetch("SELECT 1 / 0")
 
-    with pytest.raises(StoreError, match="kept nothing"):
+    with pytest.raises(StoreError, match="transaction is aborted"):
         await careless()
 
 

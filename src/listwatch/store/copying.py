@@ -10,7 +10,7 @@ from listwatch.store.database import Database, Reading, Row, Writing
 from listwatch.store.rows import search_text
 
 #: What belongs to one backend or to the processes that use it, and the text index, which is made anew.
-_LEFT_OUT = ("lease", "host_budget", "listwatch_format", "label_text")
+_LEFT_OUT = ("lease", "host_budget", "receipt", "listwatch_format", "label_text")
 _BATCH_BYTES, _BATCH_ROWS = 4 * 1024**2, 5_000
 
 #: Told what is being done, to which table, and how many of its rows are done.

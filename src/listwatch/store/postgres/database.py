@@ -9,7 +9,7 @@ from pathlib import Path
 
 import asyncpg
 
-from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError
+from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError, StoreUnavailable
 from listwatch.model.times import now
 from listwatch.store.database import Lease
 from listwatch.store.dialect import Dialect
@@ -18,6 +18,7 @@ from listwatch.store.postgres.budget import SharedBudget
 from listwatch.store.postgres.connections import PATIENCE, Connection, Connections, milliseconds
 from listwatch.store.postgres.dialect import PostgresDialect
 from listwatch.store.postgres.leases import Leases
+from listwatch.store.postgres.receipts import Receipt
 from listwatch.store.postgres.schema import MIGRATIONS, format_of, migrate
 from listwatch.store.postgres.session import PostgresReading, PostgresWriting, Types
 from listwatch.store.postgres.timing import Timing
@@ -57,6 +58,7 @@ class PostgresDatabase:
         self._budget = SharedBudget(self._for_budget)
         self._patience = _FIRST_PATIENCE
         self._types: Types = {}
+        self._receipt = Receipt.first()
         self._unanalysed: Counter[str] = Counter()
 
     async def open(self, *, create: bool) -> None:
@@ -97,14 +99,23 @@ class PostgresDatabase:
             await take_turn(connection, self._timing)
             return await standing(connection, lease)
 
-        async with self._writer.taken(begin) as (connection, (began, is_held)):
-            if lease and not is_held:
-                raise Busy(f"another process has taken over {lease.name}")
-            transaction = PostgresWriting(self._writer, connection, self._types, began)
-            yield transaction
-            transaction.execute("COMMIT")
-            await transaction.flush()
-            await self._analyse(transaction)
+        receipt = None
+        try:
+            async with self._writer.taken(begin) as (connection, (began, is_held)):
+                if lease and not is_held:
+                    raise Busy(f"another process has taken over {lease.name}")
+                transaction = PostgresWriting(self._writer, connection, self._types, began)
+                yield transaction
+                # Unless this commit is confirmed, the next starts a new series and leaves this receipt to be found.
+                receipt, self._receipt = self._receipt, Receipt.first()
+                receipt.leave(transaction)
+                transaction.execute("COMMIT")
+                await transaction.flush()
+                self._receipt = receipt.following()
+                await self._analyse(transaction)
+        except StoreUnavailable:
+            if not (receipt and await self._is_kept(receipt)):
+                raise
 
     def lease(self, name: str) -> AbstractAsyncContextManager[Lease]:
         return self._leases.hold(name)
@@ -137,6 +148,13 @@ class PostgresDatabase:
         finally:
             for connections in (self._readers, self._writer, self._for_leases, self._for_budget):
                 await connections.close()
+
+    async def _is_kept(self, receipt: Receipt) -> bool:
+        try:
+            async with self._writer.taken(lambda it: receipt.is_kept(it, self._timing), PATIENCE) as (_, is_kept):
+                return is_kept
+        except StoreUnavailable as error:
+            raise StoreUnavailable(f"{error}; the last transaction may or may not have been kept") from error
 
     async def _analyse(self, committed: PostgresWriting) -> None:
         """Renew the statistics of tables that have doubled. Autovacuum would, but a search may come before it does."""

@@ -7,7 +7,6 @@ from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
 
-from listwatch.errors import StoreError
 from listwatch.store.database import Row
 from listwatch.store.postgres.connections import Connection, Connections
 
@@ -105,9 +104,8 @@ class PostgresWriting(PostgresReading):
             for each in queued:
                 if isinstance(each, _Copy):
                     await self._connection.copy_records_to_table(each.table, columns=each.columns, records=each.rows)
-                elif await self._connection.execute(each.sql, *each.params) == "ROLLBACK":
-                    # The server's whole answer to a COMMIT after an error that someone caught.
-                    raise StoreError(f"{self._connections.location} kept nothing of a transaction that had failed")
+                else:
+                    await self._connection.execute(each.sql, *each.params)
 
     def _unnest(self, table: str, columns: Sequence[str]) -> str:
         """Rows as a table `new`, from one array parameter for each column."""

@@ -19,6 +19,13 @@ CREATE TABLE lease (
     expires timestamptz NOT NULL
 );
 
+-- Each writer's last commit. See receipts.py.
+CREATE TABLE receipt (
+    writer bigint PRIMARY KEY,
+    number bigint NOT NULL,
+    at timestamptz NOT NULL
+);
+
 -- Unlike elsewhere, in seconds.
 CREATE TABLE host_budget (
     host text COLLATE "C" PRIMARY KEY,
