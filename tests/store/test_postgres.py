@@ -90,6 +90,26 @@ async def test_each_cause_is_named(postgres, postgres_url, monkeypatch):
         assert "Connection refused" in await refusal(nowhere, StoreUnavailable)
 
 
+async def test_a_schema_that_may_not_be_used_does_not_pass_for_an_absent_index(postgres, postgres_url):
+    postgres.sql("CREATE SCHEMA closed", postgres_url)
+    for name in ("closed", "absent"):
+        assert "USAGE" in await refusal(f"{postgres_url}?search_path={name}", create=False)
+
+
+async def test_a_faulty_tls_file_is_named_and_not_waited_out(postgres_url, tmp_path):
+    (junk := tmp_path / "junk.pem").write_text("junk")
+    for option in (f"sslrootcert={junk}", f"sslrootcert={tmp_path}", f"sslcert={junk}&sslkey={junk}"):
+        assert "a TLS file for" in await refusal(f"{postgres_url}?sslmode=require&{option}")
+
+
+async def test_every_part_of_the_address_may_be_an_option(postgres, postgres_url, monkeypatch):
+    options = f"port={postgres.port}&dbname={postgres_url.rpartition('/')[2]}&user=listwatch&password={PASSWORD}"
+    async with open_database(f"postgresql:///?host=127.0.0.1&{options}") as database:
+        assert await keys(database, "") == []
+    monkeypatch.setenv("PGHOST", "127.0.0.1,")
+    assert "PG* variable" in await refusal(f"postgresql:///?{options}")
+
+
 async def test_the_password_is_not_shown_wherever_it_stands(postgres, postgres_url):
     bare = postgres_url.replace(f":{PASSWORD}", "")
     for url in (postgres_url, f"{bare}?password={PASSWORD}", f" {postgres_url.replace('postgresql', 'Postgres')}\n"):
@@ -116,6 +136,14 @@ async def test_the_password_is_not_shown_wherever_it_stands(postgres, postgres_u
         "jdbc:postgresql://db.invalid/x?password=s3cret",
         "mysql://me:s3cret@db.invalid/x",
         "host=db.invalid password=s3cret",
+        "sslmode=require password=s3cret",
+        "Server=db.invalid;Password=s3cret",
+        "me:s3cret@db.invalid/x",
+        "db.invalid/x?password=s3cret",
+        *(f"postgresql://db.invalid/x{it}password=s3cret" for it in ("&", ";", "?user=me?", "?search_path=a;")),
+        *(f"postgresql://me:s3cret@{it}" for it in ("db.invalid,/x", ",db.invalid/x", "/x?host=db.invalid,")),
+        *(f"postgresql://me:s3cret@db.invalid/x?{it}=1" for it in ("host", "port", "dbname", "user", "password")),
+        "postgresql://me:s3cret@db.invalid/x?target_session_attrs=master",
     ],
 )
 async def test_a_faulty_address_is_not_quoted_and_makes_no_file(location, tmp_path, monkeypatch):

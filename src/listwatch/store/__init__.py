@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from listwatch.store.sqlite.database import SqliteDatabase
 
 _FORMS = "give the path of a file, or a URL like postgresql://USER@HOST/DATABASE"
+#: A URL with a broken scheme or none, or a list of keywords.
+_LIKE_AN_ADDRESS = re.compile(
+    r"^(postgres(ql)?:|[^/:]+:[^/]*@|(host|hostaddr|port|dbname|user) *=)|(^|[\s;?&])password *=", re.IGNORECASE
+)
 
 
 @asynccontextmanager
@@ -40,7 +44,7 @@ def _backend(location: str | Path) -> "SqliteDatabase | PostgresDatabase":
         return PostgresDatabase(parse_address(text))
     if scheme := re.match(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://", text):
         raise UsageError(f"an index cannot be kept at a {scheme[0]} URL: {_FORMS}")
-    if "://" in text or re.match(r"(?i)postgres(ql)?:|(host|hostaddr|port|dbname|user|password) *=", text):
+    if "://" in text or _LIKE_AN_ADDRESS.search(text):
         raise UsageError(f"the index's location looks like a server's address, but cannot be read as one: {_FORMS}")
     from listwatch.store.sqlite.database import SqliteDatabase
 

@@ -13,6 +13,7 @@ _OPTIONS = (
     *(*_SHOWN, "password", "passfile", "target_session_attrs", "application_name", "options"),
     *("sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslcrl", "sslnegotiation"),
 )
+_SERVER_ROLES = ("any", "primary", "standby", "prefer-standby", "read-write", "read-only")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +37,35 @@ def parse_address(text: str) -> Address:
         raise UsageError(
             f"the database URL has an option that is not one of {', '.join(_OPTIONS)}; an & in a value is written %26"
         )
+    _check_options({name: unquote(value) for name, _, value in (it.partition("=") for it in options)}, parts)
     if re.search("[\0\ud800-\udfff]", unquote(text)):
         raise UsageError("the database URL holds a NUL or bytes that are not UTF-8")
     user, colon, password = (parts["who"] or "").replace("@", "%40").partition(":")
-    where = parts["hosts"] + (parts["path"] or "")
+    # The driver would take a lone slash for a name, and ignore dbname and PGDATABASE.
+    where = parts["hosts"] + (parts["path"] or "").removesuffix("/")
     # A + stands for itself, as it does for psql.
     query = "&".join(options).replace("+", "%2B")
     shown = "&".join(option for option in options if option.partition("=")[0] in _SHOWN)
+    if "password=" in (user + where + shown).lower():
+        raise UsageError("the database URL has its password out of place: options start with ? and are joined by &")
     secret = password.replace("[", "%5B").replace("]", "%5D")
     return Address(_joined(user + colon + secret, where, query), _joined(user, where, shown))
+
+
+def _check_options(options: dict[str, str], parts: re.Match[str]) -> None:
+    user, _, password = (parts["who"] or "").partition(":")
+    hosts, database = parts["hosts"], (parts["path"] or "")[1:]
+    # psql would obey the option and the driver ignores it, so they would reach different databases.
+    for name, given in {"host": hosts, "port": hosts, "dbname": database, "user": user, "password": password}.items():
+        if given and options.get(name):
+            raise UsageError(
+                f"the database URL cannot take {name} as an option here: "
+                "write it in its place in postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
+            )
+    if any(listed and "" in listed.split(",") for listed in (hosts, options.get("host"))):
+        raise UsageError("the database URL has an empty name in its list of hosts: remove the stray comma")
+    if options.get("target_session_attrs", "any") not in _SERVER_ROLES:
+        raise UsageError(f"the database URL's target_session_attrs must be one of {', '.join(_SERVER_ROLES)}")
 
 
 def _joined(who: str, where: str, query: str) -> str:

@@ -123,7 +123,7 @@ class Connections:
             connection = await asyncpg.connect(self._address.url, timeout=timeout, server_settings=self._settings)
         except FAILURES as error:
             raise explain(error, self.location) from None
-        except (ValueError, OverflowError, AttributeError):
+        except (ValueError, OverflowError, IndexError, AttributeError):
             # The last is how the driver meets a server that asks for a password when it has none.
             raise StoreError(
                 f"cannot connect to {self.location}: its password is missing, or an option or PG* variable is wrong"

@@ -17,7 +17,6 @@ _ADVICE = {
     "28P01": "check the password in the URL, PGPASSWORD or ~/.pgpass",
     "28000": "check the user in the URL, and the server's pg_hba.conf",
     "3D000": "make it with `createdb`, or correct the URL",
-    "3F000": "create the schema that search_path names, and let this user create tables in it",
     "42501": "connect as the database's owner, or grant this user that right",
     "53100": "free some space on the server and run again; what was committed is kept",
     "25006": "the server is a standby or read-only, so name the primary in the URL",
@@ -30,9 +29,17 @@ def explain(error: Exception, location: str, *, is_cut: bool = False) -> StoreEr
     reason = _reason(error) + (f"; {_ADVICE[code]}" if code in _ADVICE else "")
     if isinstance(error, ssl.SSLCertVerificationError) or "rejected SSL upgrade" in reason:
         return StoreError(f"{location} gave no trusted TLS connection: {reason}; check sslmode and sslrootcert")
+    if isinstance(error, IsADirectoryError) or _is_faulty_pem(error):
+        return StoreError(
+            f"a TLS file for {location} cannot be used: {reason}; check sslrootcert, sslcert, sslkey and sslpassword"
+        )
     if is_cut or code.startswith(_PASSING) or isinstance(error, OSError | asyncpg.TargetServerAttributeNotMatched):
         return StoreUnavailable(f"{location} is not available: {reason}")
     return StoreError(f"{location} gave an error: {reason}")
+
+
+def _is_faulty_pem(error: Exception) -> bool:
+    return isinstance(error, ssl.SSLError) and ("[X509" in str(error) or "PEM lib" in str(error))
 
 
 def _reason(error: Exception) -> str:

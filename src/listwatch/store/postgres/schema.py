@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-import asyncpg
-
 from listwatch.errors import StoreError, StoreUnavailable
 from listwatch.store.database import Reading, Writing
 
@@ -13,7 +11,8 @@ _OLDEST_SERVER = 14
 _END_OF_CASED_PLANES = 0x20000
 
 _SURVEY = """
-    SELECT current_setting('server_version_num')::integer / 10000, current_setting('server_encoding'), ARRAY(
+    SELECT current_setting('server_version_num')::integer / 10000, current_setting('server_encoding'),
+    current_schema(), ARRAY(
         SELECT relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE nspname = current_schema() AND relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT EXISTS (
             SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'
@@ -29,13 +28,18 @@ _FIND_TRIGRAMS = """
 
 async def format_of(view: Reading, location: str) -> int:
     """The database's format version, 0 if it is empty. Refuses any database that this release must not touch."""
-    [(server, encoding, tables)] = await view.fetch(_SURVEY)
+    [(server, encoding, schema, tables)] = await view.fetch(_SURVEY)
     if server < _OLDEST_SERVER:
         raise StoreError(f"listwatch needs PostgreSQL {_OLDEST_SERVER} or later, and {location} runs {server}")
     if encoding != "UTF8":
         raise StoreError(
             f"{location} has the encoding {encoding}, and listwatch needs UTF8: "
             "make a database with `createdb --encoding UTF8 --template template0`"
+        )
+    if schema is None:
+        raise StoreError(
+            f"{location} has no schema in its search_path that this user may use: "
+            "correct the name, create the schema, or grant USAGE on it"
         )
     if not tables:
         return 0
@@ -66,9 +70,9 @@ async def migrate(transaction: Writing, location: str) -> None:
 async def _install_trigrams(transaction: Writing, location: str) -> None:
     try:
         await transaction.fetch("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+    except StoreUnavailable:
+        raise
     except StoreError as error:
-        if isinstance(error, StoreUnavailable) or isinstance(error.__cause__, asyncpg.InvalidSchemaNameError):
-            raise
         reason = str(error.__cause__).partition("\n")[0]
         raise StoreError(
             f"{location} lacks the extension pg_trgm, which could not be created ({reason}): "
