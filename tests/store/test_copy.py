@@ -125,3 +125,14 @@ async def test_the_command_says_what_it_copied_and_keeps_the_password_to_itself(
     assert PASSWORD not in said + refused
     assert "no index" in cli.run("copy", "--db", "absent.db", "new.db", status=1).stderr
     assert not (tmp_path / "new.db").exists()
+
+
+async def test_a_faulty_destination_is_refused_without_being_quoted(original, tmp_path):
+    cli = Cli(tmp_path, original.location)
+    said = cli.run("copy", "original.db", f"postgresql://me:{PASSWORD}@db.invalid/x", status=2).stderr
+    assert "copy --db FROM TO" in said
+    assert PASSWORD not in said
+    for directory in ("config", "new/"):
+        assert "DB names a directory: name a new file" in cli.run("copy", directory, status=2).stderr
+    assert not (tmp_path / "new").exists()
+    assert "home directory" in cli.run("copy", "~no-such-user/x.db", status=2).stderr

@@ -1,5 +1,6 @@
 """`listwatch copy`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,10 @@ from listwatch.store.copying import Progress, copy_index
 from listwatch.store.log import last_change_id
 
 
-@click.command("copy", short_help="Copy the index to PostgreSQL, or back to a file.")
+# Extra arguments are refused below, since click would quote them and one may hold a password.
+@click.command(
+    "copy", short_help="Copy the index to PostgreSQL, or back to a file.", context_settings={"allow_extra_args": True}
+)
 @click.argument("destination", metavar="DB")
 @with_context
 async def command(context: Context, destination: str) -> None:
@@ -28,8 +32,9 @@ async def command(context: Context, destination: str) -> None:
     Example:
       listwatch copy postgresql://listwatch@db.example.org/listwatch
     """
-    if not destination.strip():
-        raise UsageError("DB is empty: name a new file or an empty PostgreSQL database")
+    if click.get_current_context().args:
+        raise UsageError("copy takes only the destination: write `listwatch copy --db FROM TO`")
+    _check(destination)
     async with context.open(create=False) as source, open_database(destination) as copy:
         with _shown() as progress:
             rows = await copy_index(source, copy, progress)
@@ -40,6 +45,16 @@ async def command(context: Context, destination: str) -> None:
         )
         if await last_change_id(source) > last:
             note(f"The original has changed meanwhile: what follows change {last} is not in the copy.")
+
+
+def _check(destination: str) -> None:
+    advice = "name a new file or an empty PostgreSQL database"
+    if not destination.strip():
+        raise UsageError(f"DB is empty: {advice}")
+    # Path would raise for a URL too long to be a file's name, and the error would quote it.
+    is_directory = os.path.isdir(os.path.expanduser(destination))  # noqa: PTH111, PTH112
+    if is_directory or (destination.endswith("/") and ":" not in destination):
+        raise UsageError(f"DB names a directory: {advice}")
 
 
 @contextmanager

@@ -48,4 +48,8 @@ def _backend(location: str | Path) -> "SqliteDatabase | PostgresDatabase":
         raise UsageError(f"the index's location looks like a server's address, but cannot be read as one: {_FORMS}")
     from listwatch.store.sqlite.database import SqliteDatabase
 
-    return SqliteDatabase(Path(location).expanduser())
+    try:
+        file = Path(location).expanduser()
+    except RuntimeError:
+        raise UsageError(f"{location} is in a home directory that cannot be found: give the whole path") from None
+    return SqliteDatabase(file)
