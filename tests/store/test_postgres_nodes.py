@@ -18,6 +18,7 @@ from listwatch.store.postgres.connections import Connections
 from tests.support.autoindex import autoindex, paths
 from tests.support.crawling import Watch
 from tests.support.index import record
+from tests.support.postgres import PASSWORD
 from tests.support.server import Server
 
 LEASE = 1.5
@@ -145,6 +146,19 @@ async def test_a_frozen_writer_is_cut_off_by_whoever_waits(postgres, url, patien
     with pytest.raises(StoreUnavailable):
         await freezing
     assert postgres.sql("SELECT count(*) FROM place", url) == "0"
+
+
+async def test_another_user_with_the_documented_roles_cuts_off_a_frozen_writer(postgres, url, patient):
+    postgres.sql(f"CREATE ROLE second LOGIN PASSWORD '{PASSWORD}' IN ROLE pg_signal_backend, pg_read_all_stats")
+    postgres.sql("GRANT ALL ON ALL TABLES IN SCHEMA public TO second", url)
+
+    async def freeze():
+        async with patient.write(), open_database(url.replace("listwatch:", "second:")) as other, asyncio.timeout(20):
+            await record(other, "s", [file_entry("a")])
+
+    with pytest.raises(StoreUnavailable):
+        await freeze()
+    assert await last_change_id(patient) == 1
 
 
 async def can_lease(database):
