@@ -19,7 +19,7 @@ from listwatch.web.app import make_app
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
 from tests.support.index import record
-from tests.support.releases import sha256
+from tests.support.releases import release_entries, sha256, wheel_files
 from tests.support.server import Server
 from tests.support.web import NEW, ODD, OLD
 
@@ -131,6 +131,16 @@ async def test_a_diff_is_paged_and_reads_no_local_path(site, tmp_path, monkeypat
     assert "not a purl or a crawled source" in (await site.get("/api/v1/diff", 400, a=OLD, b=tmp_path)).json["detail"]
     monkeypatch.setattr(comparing, "MOST_COMPARED", 5)
     assert "run `listwatch diff`" in (await site.get("/api/v1/diff", 400, a="docs", b="mirror")).json["detail"]
+
+
+async def test_the_note_on_other_wheels_names_no_flag(web, database):
+    for platform in ("win_amd64", "manylinux2014_x86_64"):
+        await record(database, "py", release_entries(*wheel_files("tide", "1.0", {}, tag=f"py3-none-{platform}")))
+    sides = dict.fromkeys("ab", "pkg:pypi/tide@1.0")
+    note = "pkg:pypi/tide@1.0 has 1 other wheel, such as tide-1.0-py3-none-win_amd64.whl: the wheel option chooses"
+    assert set((await web.get("/api/v1/diff", **sides)).json["notes"]) == {note}
+    assert set((await web.get("/diff", **sides)).texts(".notice")) == {note}
+    assert (await web.get("/api/v1/diff", wheel="win_amd64", **sides)).json["notes"] == []
 
 
 async def test_every_error_is_a_problem_that_names_its_cause(site):

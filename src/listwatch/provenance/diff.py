@@ -129,9 +129,9 @@ async def _release(
         listings = [name for name in listings if shared[name] == max(shared.values())]
     chosen = closest(like, listings)
     if others := [name.partition("=")[2] for name in side.listings if name != chosen]:
-        result.notes.append(
-            f"{package_of(chosen)} has {counted(len(others), 'other wheel')}, such as {others[0]}: --wheel chooses"
-        )
+        # The command, the page, the API and Python all show this note, and each spells the option in its own way.
+        wheels = counted(len(others), "other wheel")
+        result.notes.append(f"{package_of(chosen)} has {wheels}, such as {others[0]}: the wheel option chooses")
     release = merge(chosen, await reader.entries(chosen))
     result.notes += release.disagreements()
     return chosen, release.entries
