@@ -248,6 +248,33 @@ async def test_digests_are_read_in_any_usual_spelling(database, tides):
         await identify(database, checksums=f"{digest}\nnonsense")
 
 
+@pytest.mark.parametrize(
+    ("line", "paths"),
+    [
+        ("{0}  node_modules/lodash/LICENSE", ["node_modules/lodash/LICENSE"]),
+        ("{0} node_modules/lodash/LICENSE", ["node_modules/lodash/LICENSE"]),
+        ("{0}  node_modules/regenerator-runtime/bin/runner", ["node_modules/regenerator-runtime/bin/runner"]),
+        ("{0}  " + "b" * 40, ["b" * 40]),
+        ("{0} {0}", [None] * 2),
+        ("{0},  {0}", [None] * 2),
+        ("{0} sha256:{0}", [None] * 2),
+        ("{0}  {0}  {0}", [None] * 3),
+        (r"\{0}  a\nb\\n\r.py", ["a\nb\\n\r.py"]),
+        (r"\SHA256 (a\nb) = {0}", ["a\nb"]),
+        (r"{0}  lib\new.py", [r"lib\new.py"]),
+    ],
+)
+async def test_the_path_in_a_line_of_checksums_is_read_as_it_was_meant(database, line, paths):
+    result = await identify(database, checksums=line.format(digest := sha256("a")))
+    assert [(it.path, it.sha256) for it in result.findings] == [(path, digest) for path in paths]
+
+
+async def test_a_modified_file_is_placed_by_a_windows_path_that_sha256sum_escaped(database, tides):
+    files = tides["1.0"] | {"tide/moon.py": code("edited")}
+    lines = ["\\" + f"{sha256(text)} *lib/{path}".replace("/", r"\\") for path, text in files.items()]
+    assert suspect(await identify(database, checksums="\n".join(lines))) == {r"lib\tide\moon.py": "modified"}
+
+
 async def test_an_artefact_and_a_sha1_are_found_in_a_delisted_release(database):
     release, file = release_entries("pkg:npm/gone@1.0.0", {"a.js": code("a")})
     release.sha256, file.sha1 = sha256("tarball"), hashlib.sha1(b"a").hexdigest()

@@ -13,7 +13,13 @@ from listwatch.model.entry import Entry, file_entry
 
 _EMPTY_DIGESTS = {hashlib.sha256().hexdigest(), hashlib.sha1(usedforsecurity=False).hexdigest()}
 _LARGEST_TEXT = 16 * 1024**2
-_TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE)
+_TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE | re.DOTALL)
+_HEX = "(?:[0-9a-f]{64}|[0-9a-f]{40})"
+# A path can pass for a digest: node_modules/lodash/LICENSE is a SHA-1 in base64, and caches name files in hex. After
+# a digest in hex it is a path if two spaces precede it, as sha256sum writes, or if it is not in hex itself.
+_FILE_LINE = re.compile(rf"({_HEX})(?:  |\s+(?!{_HEX}$))([\w/+-]+)", re.IGNORECASE)
+# sha256sum starts a line with a backslash to say that the name in it has these.
+_ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
 
 
 @dataclass(slots=True, eq=False)
@@ -104,11 +110,15 @@ def of_checksums(text: str) -> list[Specimen]:
     """The specimens in lines of digests, or in the output of sha256sum, sha1sum or their BSD forms."""
     specimens: list[Specimen] = []
     for number, written in enumerate(text.lstrip("\ufeff").split("\n"), 1):
-        line = written.strip().removeprefix("\\")
+        line = written.strip()
+        if line.startswith("\\"):
+            line = re.sub(r"\\.", lambda escape: _ESCAPES.get(escape[0], escape[0]), line[1:])
         if not line or line.startswith("#"):
             continue
         if tagged := _TAGGED_LINE.fullmatch(line):
             found = [of_digest(tagged[2], tagged[1])]
+        elif named := _FILE_LINE.fullmatch(line):
+            found = [of_digest(named[1], named[2])]
         elif all(several := [of_digest(word) for word in line.replace(",", " ").split()]) and several:
             found = several
         else:
