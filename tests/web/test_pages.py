@@ -160,6 +160,16 @@ def test_one_removal_shows_beside_many_additions():
     ]
 
 
+async def test_the_diff_page_shows_the_options_in_force_and_explains_a_page_without_rows(site):
+    answer = await site.get("/diff", a=OLD, b=NEW, type="Added", callers="TRUE")
+    assert answer.texts(".lines a") == ["lib/native/tide.node"]
+    assert (answer.texts(".chips [aria-current]"), len(answer.texts("input[checked]"))) == (["1 added"], 1)
+    assert "type must be added or" in (await site.get("/diff", 400, a=OLD, b=NEW, type="new")).texts(".error")[0]
+    for beyond in ({"type": "moved"}, {"start": 2}):
+        answer = await site.get("/diff", a=OLD, b=NEW, **beyond)
+        assert len((await site.get(answer.link("Show them all"))).texts(".lines > li")) == 2
+
+
 async def test_identify_puts_what_needs_a_look_first(site):
     answer = await site.post("/identify", data={"digests": f"{sha256('native')}  tide.node\r\n{'0' * 64}\r\n"})
     assert answer.texts(".lines > li > .badge") == ["unknown", "match"]

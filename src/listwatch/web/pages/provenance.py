@@ -15,6 +15,7 @@ from listwatch.web.site import site_of
 routes = web.RouteTableDef()
 
 _ROWS, _FINDINGS = 300, 1000
+_TYPES = ("added", "changed", "moved", "removed")
 
 
 @routes.get("/diff")
@@ -24,6 +25,8 @@ async def diff_page(request: web.Request) -> web.Response:
         return page(request, "diff.html", asked=asked, error=None, diff=None)
     try:
         start = parameters.number(request, "start") or 0
+        asked["callers"] = "true" if parameters.flag(request, "callers") else ""
+        asked["type"] = asked["type"].strip() and parameters.choice(request, "type", _TYPES)
         diff = await requested_diff(request)
     except ListwatchError as error:
         return page(request, "diff.html", status=status_of(error), asked=asked, error=str(error), diff=None)
@@ -34,6 +37,7 @@ async def diff_page(request: web.Request) -> web.Response:
         asked=asked,
         error=None,
         diff=diff,
+        types=_TYPES,
         counts=Counter(row.type for row in diff.rows),
         rows=rows[start : start + _ROWS],
         following=start + _ROWS if start + _ROWS < len(rows) else None,
