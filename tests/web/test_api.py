@@ -143,6 +143,12 @@ async def test_the_note_on_other_wheels_names_no_flag(web, database):
     assert (await web.get("/api/v1/diff", wheel="win_amd64", **sides)).json["notes"] == []
 
 
+@pytest.mark.parametrize("time", ["2999-01-01T12:00+01:00", "2999-01-01T12:00:00.250+01:00"])
+async def test_a_time_keeps_an_offset_whose_plus_was_not_escaped(site, time):
+    assert (await site.get(f"/api/v1/diff?a=docs&b=docs@{time}")).json["b"] == f"docs@{time}"
+    assert len((await site.get(f"/api/v1/search?q=source:docs&at={time}")).json["items"]) == 3
+
+
 async def test_every_error_is_a_problem_that_names_its_cause(site):
     for target, status, cause in [
         ("/api/v1/search?q=sise:1", 400, "did you mean size"),

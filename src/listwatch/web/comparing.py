@@ -17,7 +17,7 @@ MOST_IDENTIFIED = 20_000
 
 async def requested_diff(request: web.Request) -> Diff:
     site = site_of(request)
-    a, b = (parameters.required(request, side).strip() for side in "ab")
+    a, b = (parameters.with_offset(parameters.required(request, side).strip()) for side in "ab")
     wheel, callers = parameters.text(request, "wheel").strip(), parameters.flag(request, "callers")
     if (size := await _size(site, a, b)) > MOST_COMPARED:
         raise UsageError(

@@ -53,10 +53,14 @@ def flag(request: web.Request, name: str) -> bool:
 def moment(request: web.Request, name: str) -> datetime | None:
     value = text(request, name).strip()
     try:
-        # An offset's plus sign that was not escaped arrives as a space.
-        return parse_when(re.sub(r"(?<=:[0-9]{2}) (?=[0-9]{2}:[0-9]{2}$)", "+", value)) if value else None
+        return parse_when(with_offset(value)) if value else None
     except ValueError as error:
         raise UsageError(f"{name}: {error}") from None
+
+
+def with_offset(value: str) -> str:
+    """Text that ends in a time. An offset's plus sign that was not escaped arrives as a space, and is put back."""
+    return re.sub(r"(?<=:[0-9]{2})(\.[0-9]+)? (?=[0-9]{2}:[0-9]{2}$)", r"\1+", value)
 
 
 def query(request: web.Request, *, changes: bool = False) -> Query:
