@@ -23,6 +23,9 @@ COMMANDS = (
 INTERRUPTED = 130
 # These may print without end, and have nothing left to do or report once their reader has gone.
 _STREAMING = ("search", "changes")
+# These may run for months. Closed connections and failures leave cycles, which rare collections would let pile up.
+_ENDLESS = ("daemon", "serve", "changes")
+_USUAL_COLLECTION = gc.get_threshold()
 
 
 class _Commands(click.Group):
@@ -83,8 +86,11 @@ def listwatch(config: str | None, db: str | None) -> None:
     Exit status: 0 done; 1 something could not be read, was barred, capped or held; 2 bad usage, configuration or
     query; 130 interrupted.
     """
-    if click.get_current_context().invoked_subcommand not in _STREAMING:
+    command = click.get_current_context().invoked_subcommand
+    if command not in _STREAMING:
         outlive_reader("stdout")
+    if command in _ENDLESS:
+        gc.set_threshold(*_USUAL_COLLECTION)
 
 
 def main() -> None:
