@@ -1,10 +1,12 @@
 """The Compare and Identify pages."""
 
 from collections import Counter
+from typing import get_args
 
 from aiohttp import web
 
 from listwatch.errors import ListwatchError
+from listwatch.model.difference import DifferenceType
 from listwatch.provenance.findings import VERDICTS
 from listwatch.web import parameters
 from listwatch.web.comparing import identify_text, requested_diff
@@ -15,7 +17,7 @@ from listwatch.web.site import site_of
 routes = web.RouteTableDef()
 
 _ROWS, _FINDINGS = 300, 1000
-_TYPES = ("added", "changed", "moved", "removed")
+_TYPES = tuple(sorted(get_args(DifferenceType)))
 
 
 @routes.get("/diff")
