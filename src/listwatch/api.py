@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from os import PathLike, environ, fspath
 from pathlib import Path
 
+from listwatch.config.home import expand_home
 from listwatch.config.paths import default_config_directory, default_database
 from listwatch.errors import ConfigError, UsageError
 from listwatch.model.entry import Change, Entry
@@ -81,7 +82,7 @@ async def open_index(
 ) -> AsyncIterator[Index]:
     """Open an index, creating it if need be. `db` and `config` are as --db and --config, with the same defaults."""
     location = fspath(db or environ.get("LISTWATCH_DB") or default_database())
-    directory = Path(config or environ.get("LISTWATCH_CONFIG") or default_config_directory()).expanduser()
+    directory = expand_home(fspath(config or environ.get("LISTWATCH_CONFIG") or default_config_directory()))
     async with open_database(location) as database:
         yield Index(database, directory)
 

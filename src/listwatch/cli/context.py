@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from listwatch.errors import ConfigError
+from listwatch.config.home import expand_home
+from listwatch.errors import ConfigError, UsageError
 from listwatch.store import open_database
 from listwatch.store.database import Database
 
@@ -29,7 +30,7 @@ class Context:
     def config_directory(self) -> Path:
         from listwatch.config.paths import default_config_directory
 
-        return Path(self.given_config).expanduser() if self.given_config else default_config_directory()
+        return expand_home(self.given_config) if self.given_config else default_config_directory()
 
     @property
     def location(self) -> str:
@@ -80,7 +81,7 @@ def complete_source(current: click.Context, _: click.Parameter, typed: str) -> l
     """The configured sources' names, for the shell."""
     try:
         names = _context(current, current.params.get("config"), None).source_names()
-    except ConfigError:
+    except (ConfigError, UsageError):
         return []
     return [name for name in names if name.startswith(typed)]
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from listwatch.config.home import expand_home
 from listwatch.errors import UsageError
 from listwatch.store.database import Database
 
@@ -48,8 +49,4 @@ def _backend(location: str | Path) -> "SqliteDatabase | PostgresDatabase":
         raise UsageError(f"the index's location looks like a server's address, but cannot be read as one: {_FORMS}")
     from listwatch.store.sqlite.database import SqliteDatabase
 
-    try:
-        file = Path(location).expanduser()
-    except RuntimeError:
-        raise UsageError(f"{location} is in a home directory that cannot be found: give the whole path") from None
-    return SqliteDatabase(file)
+    return SqliteDatabase(expand_home(location))
