@@ -1,14 +1,20 @@
-"""What one crawl of a source works with."""
+"""What one crawl of a source works with.
+
+The fingerprints are stored, so what goes into them belongs to the storage format.
+"""
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
 
 from listwatch.config.source import Source
 from listwatch.crawl.selection import Selection
 from listwatch.errors import ListwatchError
-from listwatch.extract.base import Extractor
+from listwatch.extract.base import Extractor, LaterKey
 from listwatch.extract.registry import extractor_class
-from listwatch.model.page import Extraction
+from listwatch.model.page import Extraction, Link
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +32,8 @@ class Plan:
     @property
     def fingerprint(self) -> str:
         """Changes when an interrupted crawl could no longer be carried on."""
-        return _digest(self.options, self.start.links, self.source.allow_hosts)
+        links = ", ".join(map(_link_text, self.start.links))
+        return _hash(f"({self.options!a}, [{links}], {self.source.allow_hosts!a})")
 
 
 def plan_for(source: Source) -> Plan:
@@ -39,7 +46,8 @@ def plan_for(source: Source) -> Plan:
     except (Exception, SystemExit) as error:
         raise ListwatchError(f"the {source.type} extractor failed to start: {error!r}") from error
     rules = _digest(source.type, extractor.version, source.include, source.exclude, source.ignore_fields)
-    options = _digest(rules, source.options.model_dump_json(warnings=False, fallback=str), source.max_links)
+    keys = source.options.model_dump_json(exclude=_unused_later_keys(source.options), warnings=False, fallback=str)
+    options = _digest(rules, keys, source.max_links)
     return Plan(source, extractor, origins, start, Selection(source.include, source.exclude), options, rules)
 
 
@@ -51,5 +59,35 @@ def origins_of(source: Source) -> list[str]:
         return []
 
 
+def _unused_later_keys(value: object) -> dict[Any, Any]:
+    """The keys marked `LaterKey` that have their defaults, at any depth, as pydantic's `exclude` takes them."""
+    unused: dict[Any, Any] = {}
+    parts: dict[Any, Any] = {}
+    if isinstance(value, BaseModel):
+        parts = dict(value)
+        for name, field in type(value).model_fields.items():
+            if LaterKey in field.metadata and parts[name] == field.get_default(call_default_factory=True):
+                unused[name] = True
+    elif isinstance(value, dict):
+        parts = value
+    elif isinstance(value, list | tuple):
+        parts = dict(enumerate(value))
+    return {key: below for key, part in parts.items() if (below := _unused_later_keys(part))} | unused
+
+
+def _link_text(link: Link) -> str:
+    """A link as fingerprints spell it. A field that `Link` gains is appended only where it is set."""
+    return (
+        f"Link(url={link.url!a}, listing={link.listing!a}, section={link.section!a}, role={link.role!a}, "
+        f"data={link.data!a}, path={link.path!a}, immutable={link.immutable!a}, stage={link.stage!a}, "
+        f"if_missing={link.if_missing!a}, accept={link.accept!a}, byte_range={link.byte_range!a}, "
+        f"api={link.api!a}, any_host={link.any_host!a})"
+    )
+
+
 def _digest(*values: object) -> str:
-    return hashlib.blake2b(ascii(values).encode(), digest_size=6).hexdigest()
+    return _hash(ascii(values))
+
+
+def _hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=6).hexdigest()

@@ -11,6 +11,14 @@ from listwatch.errors import NotRecognised
 from listwatch.model.page import Extraction, Link, Page
 
 
+class LaterKey:
+    """Marks a key that a type gains after its first release: `alerts: Annotated[bool, LaterKey] = True`.
+
+    Such a key counts in a crawl's fingerprints only when it differs from its default. Without the mark, an upgrade
+    would read every page again and could not resume an interrupted crawl.
+    """
+
+
 class Options(BaseModel):
     """The keys of a source file that belong to its type. Subclass it to add some."""
 

@@ -4,9 +4,7 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Set
-from dataclasses import fields
 from itertools import chain, islice
-from operator import attrgetter
 from typing import Any
 
 from listwatch.model.frontier import Absence, Look, Member, Memo, PageRecord, State
@@ -18,11 +16,24 @@ from listwatch.store.database import Row
 PLACING = ("id", "link", "crawl", "state", "stage", "depth", "is_head", "look", "read_at", "problem", "trail")
 READING = ("id", "state", "look", "read_at", "problem", "has_dropped", "memo")
 COLUMNS = (*PLACING, "has_dropped", "memo")
-_LINK_DEFAULTS = {field.name: getattr(Link(""), field.name) for field in fields(Link)} | {"url": None}
+#: What a key that is missing from a stored link stands for. Like the keys, these belong to the storage format.
+_LINK_DEFAULTS: dict[str, Any] = {
+    "url": None,
+    "listing": "",
+    "section": "",
+    "role": "",
+    "data": {},
+    "path": None,
+    "immutable": False,
+    "stage": 0,
+    "if_missing": "fail",
+    "accept": None,
+    "byte_range": None,
+    "api": False,
+    "any_host": False,
+}
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _parse_json = json.JSONDecoder().raw_decode
-_MEMO_FIELDS = [field.name for field in fields(Memo)]
-_memo_values = attrgetter(*_MEMO_FIELDS)
 
 
 def placing(page: PageRecord) -> Row:
@@ -34,7 +45,7 @@ def placing(page: PageRecord) -> Row:
 
 
 def reading(page: PageRecord) -> Row:
-    memo = page.memo and _compact_json(dict(zip(_MEMO_FIELDS, _memo_values(page.memo), strict=True)))
+    memo = page.memo and _compact_json(_from_memo(page.memo))
     read_at = page.read_at and to_millis(page.read_at)
     return page.id, int(page.state), int(page.look), read_at, page.problem, int(page.has_dropped), memo
 
@@ -54,7 +65,7 @@ def to_page(row: Row) -> PageRecord:
         from_millis(read_at) if read_at else None,
         problem,
         trail,
-        Memo(**_parse_json(memo)[0]) if memo else None,
+        _to_memo(_parse_json(memo)[0]) if memo else None,
     )
 
 
@@ -92,13 +103,76 @@ def to_absence(packed: str) -> Absence:
 
 
 def _from_link(link: Link) -> dict[str, Any]:
-    return {name: value for name, default in _LINK_DEFAULTS.items() if (value := getattr(link, name)) != default}
+    stored = {
+        "url": link.url,
+        "listing": link.listing,
+        "section": link.section,
+        "role": link.role,
+        "data": link.data,
+        "path": link.path,
+        "immutable": link.immutable,
+        "stage": link.stage,
+        "if_missing": link.if_missing,
+        "accept": link.accept,
+        "byte_range": link.byte_range,
+        "api": link.api,
+        "any_host": link.any_host,
+    }
+    return {key: value for key, value in stored.items() if value != _LINK_DEFAULTS[key]}
 
 
-def _to_link(values: dict[str, Any]) -> Link:
-    if "byte_range" in values:
-        values["byte_range"] = tuple(values["byte_range"])
-    return Link(**values)
+def _to_link(stored: dict[str, Any]) -> Link:
+    values = _LINK_DEFAULTS | stored
+    return Link(
+        url=values["url"],
+        listing=values["listing"],
+        section=values["section"],
+        role=values["role"],
+        data=values["data"] or {},
+        path=values["path"],
+        immutable=values["immutable"],
+        stage=values["stage"],
+        if_missing=values["if_missing"],
+        accept=values["accept"],
+        byte_range=values["byte_range"] and tuple(values["byte_range"]),
+        api=values["api"],
+        any_host=values["any_host"],
+    )
+
+
+def _from_memo(memo: Memo) -> dict[str, Any]:
+    return {
+        "options": memo.options,
+        "rules": memo.rules,
+        "etag": memo.etag,
+        "last_modified": memo.last_modified,
+        "body_hash": memo.body_hash,
+        "signature": memo.signature,
+        "window": memo.window,
+        "complete": memo.complete,
+        "problems": memo.problems,
+        "unmet": memo.unmet,
+        "filled": memo.filled,
+        "redirected": memo.redirected,
+    }
+
+
+def _to_memo(stored: dict[str, Any]) -> Memo:
+    """The memo under its stored keys. A key that format 1 lacks is read with `get`."""
+    return Memo(
+        options=stored["options"],
+        rules=stored["rules"],
+        etag=stored["etag"],
+        last_modified=stored["last_modified"],
+        body_hash=stored["body_hash"],
+        signature=stored["signature"],
+        window=stored["window"],
+        complete=stored["complete"],
+        problems=stored["problems"],
+        unmet=stored["unmet"],
+        filled=stored["filled"],
+        redirected=stored["redirected"],
+    )
 
 
 def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:
