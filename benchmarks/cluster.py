@@ -20,8 +20,8 @@ from benchmarks.targets import Figure, show
 from benchmarks.workload import require
 from listwatch.query import parse_query
 from listwatch.store import open_database
-from listwatch.store.log import read_changes
-from listwatch.store.search import count_by, search
+from listwatch.store.search.entries import count_by, search
+from listwatch.store.search.log import read_changes
 from tests.support.autoindex import autoindex
 from tests.support.postgres import Postgres, programs
 from tests.support.server import Server

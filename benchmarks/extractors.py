@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from benchmarks import identify, workload
 from benchmarks.targets import Figure, show
 from listwatch import Extraction, Extractor, Link, Page
+from listwatch.extract.documents.saved import load_saved
 from listwatch.extract.registry import extractor_class
-from listwatch.extract.saved import load_saved
 from listwatch.model.page import PartNeeded
 from tests.support.captured import SITES
 

@@ -20,7 +20,7 @@ from benchmarks.targets import Figure, percentile, show
 from benchmarks.workload import require, select
 from listwatch.query import parse_query, quote_term
 from listwatch.store import open_database
-from listwatch.store.search import search
+from listwatch.store.search.entries import search
 
 ENTRIES = 5_000_000
 _SOURCES = 5

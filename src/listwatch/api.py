@@ -6,18 +6,17 @@ from datetime import UTC, datetime
 from os import PathLike, environ, fspath
 from pathlib import Path
 
-from listwatch.config.home import expand_home
-from listwatch.config.paths import default_config_directory, default_database
+from listwatch.config.paths import default_config_directory, default_database, expand_home
 from listwatch.errors import ConfigError, UsageError
 from listwatch.model.entry import Change, Entry
 from listwatch.model.report import CrawlReport
-from listwatch.model.times import parse_when
 from listwatch.query import parse_query
 from listwatch.store import open_database
+from listwatch.store.browse.sources import source_statuses
 from listwatch.store.database import Database
-from listwatch.store.log import stream_changes
-from listwatch.store.search import stream
-from listwatch.store.status import source_statuses
+from listwatch.store.search.entries import stream
+from listwatch.store.search.log import stream_changes
+from listwatch.text.times import parse_when
 
 
 class Index:
@@ -34,8 +33,8 @@ class Index:
         """
         from listwatch.config.loading import load_config
         from listwatch.crawl.crawler import Crawler
-        from listwatch.crawl.targets import is_address, named_source, source_at
         from listwatch.extract.registry import known_types, options_model
+        from listwatch.service.targets import is_address, named_source, source_at
 
         config = load_config(self._config, options_model, known_types())
         if config.problems:

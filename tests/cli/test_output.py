@@ -6,8 +6,8 @@ import sys
 import click
 import pytest
 
-from listwatch.cli.output import write_records
-from listwatch.cli.tables import Column, display_width
+from listwatch.cli.output.records import write_records
+from listwatch.cli.output.tables import Column, display_width
 
 NASTY = "\x1b[2Ja\r\nb\u202e"
 

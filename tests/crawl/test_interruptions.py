@@ -15,8 +15,8 @@ import pytest
 
 from listwatch.query import parse_query
 from listwatch.store import open_database
-from listwatch.store.log import read_changes
-from listwatch.store.search import stream
+from listwatch.store.search.entries import stream
+from listwatch.store.search.log import read_changes
 from tests.support.autoindex import autoindex
 from tests.support.cli import Cli
 from tests.support.crawling import Watch

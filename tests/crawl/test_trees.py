@@ -2,7 +2,7 @@
 
 import pytest
 
-from listwatch.store.status import source_statuses
+from listwatch.store.browse.sources import source_statuses
 from tests.support.autoindex import autoindex, paths, render
 from tests.support.crawling import Watch, failing
 from tests.support.server import Reply, Server

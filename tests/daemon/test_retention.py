@@ -6,14 +6,13 @@ import pytest
 
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.daemon.retention import apply_retention
-from listwatch.model.times import now
 from listwatch.notify.outbox import Outbox
-from listwatch.store.activity import recent_crawls
-from listwatch.store.deletion import forget
-from listwatch.store.history import read_history
-from listwatch.store.pruning import prune
-from listwatch.store.status import source_statuses
-from listwatch.store.targets import Position, log_end, register_targets
+from listwatch.store.browse.sources import recent_crawls, source_statuses
+from listwatch.store.search.history import read_history
+from listwatch.store.targets import TargetPosition, log_end, register_targets
+from listwatch.store.upkeep.deletion import forget
+from listwatch.store.upkeep.pruning import prune
+from listwatch.text.times import now
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch, failing
 from tests.support.daemon import daemon_task, eventually
@@ -50,7 +49,7 @@ async def crawl_ids(database):
 async def rehearsal(database):
     async with database.read() as view:
         end = await log_end(view)
-    return [message.text async for message, _ in Outbox(database, TARGET, 2).steps(Position(), end)]
+    return [message.text async for message, _ in Outbox(database, TARGET, 2).steps(TargetPosition(), end)]
 
 
 async def test_old_crawls_that_tell_nothing_new_go_without_any_retention(database, cli, play):

@@ -15,10 +15,10 @@ from listwatch.daemon import scheduler
 from listwatch.errors import StoreUnavailable
 from listwatch.query import parse_query
 from listwatch.store import open_database
-from listwatch.store.crawls import begin_crawl, lease_source
-from listwatch.store.log import read_changes
+from listwatch.store.browse.sources import source_statuses
 from listwatch.store.schedule import save_standing, standings
-from listwatch.store.status import source_statuses
+from listwatch.store.search.log import read_changes
+from listwatch.store.write.crawls import begin_crawl, lease_source
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
 from tests.support.daemon import Receiver, daemon_task, eventually

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from listwatch.errors import FetchError
-from listwatch.fetch.budget import LocalBudget, strictest_rates
+from listwatch.fetch.pacing import LocalBudget, strictest_rates
 from tests.support.fetching import source
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from listwatch.errors import FetchError
-from listwatch.fetch.addresses import is_public
+from listwatch.fetch.origins import is_public
 from listwatch.model.page import Link
 from tests.support.fetching import Names, fetcher, in_turn
 from tests.support.server import Reply, Server

@@ -3,8 +3,7 @@ import asyncio
 import pytest
 
 from listwatch.errors import FetchError
-from listwatch.fetch.budget import LocalBudget
-from listwatch.fetch.pacing import requested_pause
+from listwatch.fetch.pacing import LocalBudget, requested_pause
 from listwatch.model.page import Link
 from tests.support.fetching import fetch, fetcher, in_turn
 from tests.support.server import Reply, Server

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from listwatch.errors import QueryError
-from listwatch.model.times import to_millis
 from listwatch.query import MAX_LENGTH, MAX_TERMS, grammar, parse_query, quote_term
 from listwatch.query.fields import FIELDS, SYNTAX
 from listwatch.query.tree import EVERYTHING, WORD, Exact, Match, Not, Range, all_of, any_of
+from listwatch.text.times import to_millis
 
 
 def tree(text):

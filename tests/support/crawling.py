@@ -5,8 +5,8 @@ from listwatch.config.settings import Settings
 from listwatch.crawl.crawler import Crawler
 from listwatch.extract.registry import known_types, options_model
 from listwatch.query import parse_query
-from listwatch.store.log import read_changes
-from listwatch.store.search import stream
+from listwatch.store.search.entries import stream
+from listwatch.store.search.log import read_changes
 
 
 def make_source(name="site", **keys):

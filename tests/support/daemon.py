@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, contextmanager
 from itertools import count
 
 from listwatch.config.loading import load_config
+from listwatch.daemon.main import Daemon
 from listwatch.daemon.reloading import ConfigWatch
-from listwatch.daemon.service import Daemon
 from listwatch.extract.registry import known_types, options_model
 from tests.support.server import Reply
 

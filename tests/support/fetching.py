@@ -5,8 +5,8 @@ import socket
 from aiohttp.abc import AbstractResolver
 
 from listwatch.config.source import Source
-from listwatch.fetch.budget import LocalBudget
 from listwatch.fetch.fetcher import Fetcher
+from listwatch.fetch.pacing import LocalBudget
 from listwatch.model.page import Link
 
 HTML = b"<html><body>" + b"".join(b"<a href='f%d'>file</a>\n" % number for number in range(300)) + b"</body></html>"

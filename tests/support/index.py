@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from listwatch.model.entry import Change
-from listwatch.model.times import now, to_millis
-from listwatch.store.counters import Counters
-from listwatch.store.entries import EntryWriter
+from listwatch.store.write.entries import EntryWriter
+from listwatch.store.write.ids import Counters
+from listwatch.text.times import now, to_millis
 
 
 async def record(database, source, items, at=None):

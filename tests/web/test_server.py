@@ -9,7 +9,7 @@ import pytest
 
 from listwatch.config.loading import Config
 from listwatch.errors import DeadlineExceeded, ListwatchError, StoreUnavailable, UsageError
-from listwatch.web import rationing
+from listwatch.web import site
 from listwatch.web.server import parse_listen, serving
 from tests.support.crawling import make_source
 from tests.support.web import served
@@ -119,8 +119,8 @@ async def test_a_query_past_the_deadline_gets_a_clear_error(site):
 
 
 async def test_heavy_queries_leave_room_for_light_ones_and_for_the_crawl(database, monkeypatch):
-    monkeypatch.setattr(rationing, "QUICK", 0.1)
-    rationed = rationing.RationedDatabase(database, lambda: 60)
+    monkeypatch.setattr(site, "QUICK", 0.1)
+    rationed = site.RationedDatabase(database, lambda: 60)
 
     async def read(target, sql, deadline=None):
         async with target.read(deadline) as view:
@@ -128,10 +128,10 @@ async def test_heavy_queries_leave_room_for_light_ones_and_for_the_crawl(databas
 
     heavy = [asyncio.create_task(read(rationed, ENDLESS)) for _ in range(10)]
     try:
-        while sum(task.done() for task in heavy) < 10 - rationing.HEAVY_READERS:
+        while sum(task.done() for task in heavy) < 10 - site.HEAVY_READERS:
             await asyncio.wait_for(read(database, "SELECT 1"), 20)
             await asyncio.sleep(0.05)
-        monkeypatch.setattr(rationing, "QUICK", 30)
+        monkeypatch.setattr(site, "QUICK", 30)
         assert (await read(rationed, "SELECT 1"))[0][0] == 1
         assert [type(task.exception()) for task in heavy if task.done()] == [StoreUnavailable] * 7
         with pytest.raises(DeadlineExceeded):

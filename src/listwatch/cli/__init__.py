@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from listwatch.cli.streams import open_missing_streams, outlive_reader
+from listwatch.cli.output.streams import open_missing_streams, outlive_reader
 from listwatch.errors import ListwatchError
-from listwatch.model.text import printable
+from listwatch.text.strings import printable
 from listwatch.version import __version__
 
 COMMANDS = (
@@ -35,7 +35,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"listwatch.cli.{cmd_name.replace('-', '_')}").command
+        command: click.Command = import_module(f"listwatch.cli.commands.{cmd_name.replace('-', '_')}").command
         return command
 
     def resolve_command(

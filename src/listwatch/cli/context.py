@@ -1,7 +1,8 @@
-"""What every command starts from: where the configuration and the index are."""
+"""What every command starts from: where the configuration and the index are, and asking before a deletion."""
 
 import asyncio
 import os
+import sys
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from listwatch.config.home import expand_home
+from listwatch.config.paths import expand_home
 from listwatch.errors import ConfigError, UsageError
 from listwatch.store import open_database
 from listwatch.store.database import Database
@@ -45,7 +46,7 @@ class Context:
 
     def source_names(self) -> list[str]:
         """Those of the source files, without reading them."""
-        from listwatch.config.layout import source_files, source_name
+        from listwatch.config.paths import source_files, source_name
 
         return [source_name(file) for file in source_files(self.config_directory)]
 
@@ -92,3 +93,20 @@ def _context(current: click.Context, config: str | None, db: str | None) -> Cont
         config or outer.get("config") or os.environ.get("LISTWATCH_CONFIG"),
         db or outer.get("db") or os.environ.get("LISTWATCH_DB"),
     )
+
+
+yes_option = click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
+
+
+def confirmed(yes: bool) -> bool:
+    if yes:
+        return True
+    click.echo("Delete for good? [y/N] ", nl=False, err=True)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not answer:
+        click.echo(err=True)
+        raise UsageError("nothing was deleted, since nobody answered: give --yes to go ahead")
+    if answer.strip().lower() not in ("y", "yes"):
+        click.echo("Nothing was deleted.", err=True)
+        return False
+    return True

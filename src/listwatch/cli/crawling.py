@@ -5,12 +5,12 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from listwatch.cli.progress import Display
+from listwatch.cli.output.progress import Display
 from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
 from listwatch.errors import Busy
 from listwatch.model.report import CrawlReport
-from listwatch.model.text import counted
+from listwatch.text.strings import counted
 
 _SOURCES_AT_ONCE = 16
 _PROBLEMS_SHOWN = 5

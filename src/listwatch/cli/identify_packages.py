@@ -10,21 +10,21 @@ from urllib.parse import unquote, urlsplit
 
 from listwatch.cli.context import Context
 from listwatch.cli.crawling import crawl_sources
-from listwatch.cli.progress import Display
+from listwatch.cli.output.progress import Display
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
-from listwatch.crawl.targets import clean_address, make_source, name_for
 from listwatch.errors import UsageError
 from listwatch.extract.detection import keys_for_url
 from listwatch.extract.registry import extractor_class
 from listwatch.model.purl import Purl, parse_purl
 from listwatch.model.releases import is_same_release
-from listwatch.model.text import printable
+from listwatch.provenance.files import FileSet
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.identify import identify_sample
-from listwatch.provenance.specimens import Sample
+from listwatch.service.targets import clean_address, make_source, name_for
 from listwatch.store.database import Database
+from listwatch.text.strings import printable
 
 #: How many of the newest versions each round reads. Those that an earlier round read are not fetched again.
 _ROUNDS: tuple[int | str, ...] = (1, 4, 16, 64, "all")
@@ -33,7 +33,7 @@ _ROUNDS: tuple[int | str, ...] = (1, 4, 16, 64, "all")
 async def index_packages(
     context: Context,
     database: Database,
-    sample: Sample,
+    sample: FileSet,
     packages: Sequence[str],
     index_url: str | None,
     wheel: str | None,

@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
-from listwatch.config.certificates import check_certificates
 from listwatch.config.document import fold
+from listwatch.config.secrets import check_certificates
 from listwatch.config.values import Duration, LocalPath, Size, TimeLimit, duration
 from listwatch.model.entry import Entry
-from listwatch.model.urls import clean_url
+from listwatch.text.urls import clean_url
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")

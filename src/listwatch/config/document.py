@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from listwatch.errors import ConfigError
-from listwatch.model.text import decode_file, printable
+from listwatch.text.strings import decode_file, printable
 
 #: The keys and list positions that lead to a value.
 Location = tuple[str | int, ...]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from listwatch.config.layout import source_files, source_name, stray_files
+from listwatch.config.paths import source_files, source_name, stray_files
 from listwatch.config.secrets import MissingSecret
 from listwatch.config.settings import Settings
 from listwatch.config.settings_file import load_settings
 from listwatch.config.source import Source
 from listwatch.config.source_file import OptionsModel, load_source, source_from_keys
 from listwatch.errors import ConfigError
-from listwatch.model.text import printable
+from listwatch.text.strings import printable
 
 __all__ = ["Config", "load_config", "load_settings", "load_source", "source_from_keys"]
 

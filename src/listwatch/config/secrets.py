@@ -1,4 +1,4 @@
-"""Secrets that a file refers to: ${ENV_VAR}, and files that hold one."""
+"""Secrets and certificates that a configuration file refers to: ${ENV_VAR}, and files that hold one."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from listwatch.config.values import local_path
 from listwatch.errors import ConfigError
-from listwatch.model.text import decode_file
+from listwatch.text.strings import decode_file
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{\s*([A-Za-z_][A-Za-z0-9_]*)\s*\}")
 _MAX_SECRET = 64 * 1024
@@ -39,3 +39,24 @@ def read_secret(path: str, directory: Path) -> str:
     if not secret or "\n" in secret or len(data) > _MAX_SECRET:
         raise MissingSecret(f"{file} must hold the secret alone, on one line")
     return secret
+
+
+def read_certificates(file: Path) -> str | bytes:
+    """PEM text or DER bytes, as `SSLContext.load_verify_locations` takes them. Raises OSError."""
+    data = file.read_bytes()
+    text = decode_file(data)
+    # Bundles have comments in any script, which the ssl module refuses.
+    return text.encode("ascii", "ignore").decode() if "-----BEGIN" in text else data
+
+
+def check_certificates(file: Path) -> Path:
+    """Raises ValueError unless the file holds a certificate."""
+    import ssl
+
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=read_certificates(file))
+    except (ssl.SSLError, ValueError):
+        raise ValueError(f"{file} holds no certificate in PEM or DER form") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {file}: {error.strerror}") from None
+    return file

@@ -11,13 +11,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from listwatch.config.common import CommonKeys, Keys, Text
 from listwatch.config.document import Document, read_document
-from listwatch.config.layout import settings_file
+from listwatch.config.paths import settings_file
 from listwatch.config.secrets import MissingSecret, expand, read_secret
 from listwatch.config.settings import EVENTS, Event, NotifyTarget, Retention, Settings, WebSettings
 from listwatch.config.validation import validate
 from listwatch.config.values import TimeLimit, duration
 from listwatch.errors import ConfigError
-from listwatch.model.urls import host_of
+from listwatch.text.urls import host_of
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://.", re.IGNORECASE)
 _NOT_A_TARGET = "must be a URL, such as https://hooks.example.org/listwatch or an Apprise URL"

@@ -9,12 +9,11 @@ from pydantic import BaseModel
 
 from listwatch.config.common import CommonKeys, is_header_value
 from listwatch.config.document import Document, Location, fold, read_document
-from listwatch.config.layout import source_name
+from listwatch.config.paths import source_name
 from listwatch.config.secrets import MissingSecret, expand, read_secret
 from listwatch.config.settings import Settings
 from listwatch.config.source import INGESTED, Source
-from listwatch.config.tidying import keys_of
-from listwatch.config.validation import closest, validate
+from listwatch.config.validation import closest, keys_of, validate
 from listwatch.errors import ConfigError
 
 #: The model of a type's own keys. Raises ConfigError for a broken plug-in.

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo, WithJsonSchema
 
-from listwatch.model.sizes import parse_size
-from listwatch.model.times import parse_duration
-from listwatch.model.urls import clean_url
+from listwatch.text.sizes import parse_size
+from listwatch.text.times import parse_duration
+from listwatch.text.urls import clean_url
 
 _CENTURY = 100 * 365 * 86400
 _NAMED_DURATIONS = {"0": "0s", "hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "30d"}

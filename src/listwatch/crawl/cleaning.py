@@ -7,9 +7,9 @@ from typing import Any
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.page import Extraction
 from listwatch.model.purl import parse_purl
-from listwatch.model.sizes import MAX_SIZE
-from listwatch.model.times import from_millis, to_millis
-from listwatch.model.urls import host_of
+from listwatch.text.sizes import MAX_SIZE
+from listwatch.text.times import from_millis, to_millis
+from listwatch.text.urls import host_of
 
 # No database holds these in text.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

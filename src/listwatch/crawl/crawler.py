@@ -11,15 +11,15 @@ from listwatch.crawl.loop import Loop, Watcher
 from listwatch.crawl.plan import Plan, origins_of, plan_for
 from listwatch.crawl.reading import Reader
 from listwatch.crawl.removals import Removals
-from listwatch.crawl.turns import Turns
+from listwatch.crawl.time_slices import TimeSlicer
 from listwatch.crawl.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
-from listwatch.fetch.budget import LocalBudget, strictest_rates
 from listwatch.fetch.fetcher import Fetcher
+from listwatch.fetch.pacing import LocalBudget, strictest_rates
 from listwatch.model.report import CrawlReport, Problem
-from listwatch.model.times import now
-from listwatch.store.crawls import Crawl, begin_crawl, lease_source, source_type
 from listwatch.store.database import Database, Lease
+from listwatch.store.write.crawls import Crawl, begin_crawl, lease_source, source_type
+from listwatch.text.times import now
 
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
@@ -34,7 +34,7 @@ class Crawler:
         """`owns_loop` says that nothing else on the event loop, such as a web server, needs to answer quickly."""
         self._database = database
         self._watcher = watcher
-        self._turns = Turns(_LONG_TURN if owns_loop else 0)
+        self._turns = TimeSlicer(_LONG_TURN if owns_loop else 0)
         self.budget = database.host_budget() or LocalBudget()
         self._intervals: dict[str, float] = {}
 

@@ -8,8 +8,8 @@ from typing import Any
 from listwatch.model.difference import Predecessor
 from listwatch.model.entry import Change, Entry
 from listwatch.model.releases import closest, listing_key, preceding
-from listwatch.store.entries import EntryWriter
-from listwatch.store.interning import project_of
+from listwatch.store.write.entries import EntryWriter
+from listwatch.store.write.ids import project_of
 
 
 class _Versions:

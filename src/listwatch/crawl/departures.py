@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from listwatch.model.entry import Entry, is_release, package_of
 from listwatch.model.frontier import PASSED, SCOPE, Absence, Member, PageRecord, scope_key
-from listwatch.store.crawls import CrawlTransaction
+from listwatch.store.write.crawls import CrawlTransaction
 
 _BATCH = 500
 

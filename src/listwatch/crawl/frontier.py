@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from listwatch.crawl import loops
-from listwatch.model.frontier import PASSED, SCOPE, Look, Member, PageRecord, State, page_key, scope_key
+from listwatch.crawl import cycles
+from listwatch.model.frontier import PASSED, SCOPE, Member, Novelty, PageRecord, State, page_key, scope_key
 from listwatch.model.page import Link
-from listwatch.store.pages import Pages
+from listwatch.store.write.pages import Pages
 
 
 @dataclass(slots=True)
@@ -17,7 +17,7 @@ class Lead:
     #: None for one of the source's first links.
     parent: PageRecord | None = None
     #: The parent's `look` at the time.
-    look: Look = Look.BASELINE
+    look: Novelty = Novelty.BASELINE
     #: What the parent listed before; None if it is unchanged.
     listed_before: Collection[Member] | None = None
 
@@ -29,12 +29,14 @@ async def enqueue(pages: Pages, leads: Iterable[Lead], crawl: int) -> int:
         first.setdefault(page_key(lead.link), lead)
     unreached = await pages.unreached(first, crawl)
     new = [first[key] for key, page in unreached.items() if page is None]
-    read_before = await pages.scopes_with(Look.AGAIN, {scope_key(lead.link.scope) for lead in new if _enters(lead)})
+    read_before = await pages.scopes_with(
+        Novelty.READ_BEFORE, {scope_key(lead.link.scope) for lead in new if _enters(lead)}
+    )
     # A list whose tail has failed from the start may lead to it by another address each time, as with a cursor.
-    later = [lead for lead in new if lead.look != Look.BASELINE and _continues_list(lead)]
-    unfinished = await pages.scopes_with(Look.BASELINE, {scope_key(lead.link.scope) for lead in later})
+    later = [lead for lead in new if lead.look != Novelty.BASELINE and _continues_list(lead)]
+    unfinished = await pages.scopes_with(Novelty.BASELINE, {scope_key(lead.link.scope) for lead in later})
     for lead in later:
-        lead.look = Look.BASELINE if scope_key(lead.link.scope) in unfinished else lead.look
+        lead.look = Novelty.BASELINE if scope_key(lead.link.scope) in unfinished else lead.look
     await pages.add([_place(PageRecord(0, it.link, crawl, look=_look(it, read_before)), it, crawl) for it in new])
     pages.save_places([_place(page, first[key], crawl) for key, page in unreached.items() if page])
     return len(unreached)
@@ -48,20 +50,20 @@ def _continues_list(lead: Lead) -> bool:
     return not _enters(lead) and bool(lead.parent and lead.parent.memo and lead.parent.memo.signature)
 
 
-def _look(lead: Lead, read_before: set[int]) -> Look:
+def _look(lead: Lead, read_before: set[int]) -> Novelty:
     link, parent = lead.link, lead.parent
     if not _enters(lead):
         return lead.look
     if read_before and scope_key(link.scope) in read_before:
-        return Look.AGAIN
+        return Novelty.READ_BEFORE
     before = lead.listed_before
     if parent is None or before is None:
-        return Look.BASELINE
+        return Novelty.BASELINE
     if (link.listing, SCOPE, link.section) in before or (link.listing, PASSED, "") in before:
         # It was there all along, and only the options have changed.
-        return Look.BASELINE
+        return Novelty.BASELINE
     # A directory that appears inside a published release is a mutation, with all in it.
-    return lead.look if link.listing == parent.link.listing and parent.link.immutable else min(lead.look, Look.NEWS)
+    return lead.look if link.listing == parent.link.listing and parent.link.immutable else min(lead.look, Novelty.NEWS)
 
 
 def _place(page: PageRecord, lead: Lead, crawl: int) -> PageRecord:
@@ -75,5 +77,5 @@ def _place(page: PageRecord, lead: Lead, crawl: int) -> PageRecord:
         page.stage = max(link.stage, parent.stage)
         page.depth = parent.depth + page.is_head
         signature = parent.memo.signature if parent.memo else ""
-        page.trail = loops.extend(parent.trail, signature, same_scope=not page.is_head)
+        page.trail = cycles.extend(parent.trail, signature, same_scope=not page.is_head)
     return page

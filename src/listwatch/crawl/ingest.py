@@ -9,13 +9,13 @@ from listwatch.crawl.cleaning import clean_entries
 from listwatch.crawl.deltas import mark_deltas
 from listwatch.errors import PageError, UsageError
 from listwatch.extract.detection import read_saved
-from listwatch.extract.nesting import check_nesting
-from listwatch.extract.saved import load_saved
+from listwatch.extract.documents.nesting import check_nesting
+from listwatch.extract.documents.saved import load_saved
 from listwatch.model.compare import compare
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.model.page import Extraction
-from listwatch.store.crawls import CrawlTransaction, begin_crawl, lease_source, source_type
 from listwatch.store.database import Database
+from listwatch.store.write.crawls import CrawlTransaction, begin_crawl, lease_source, source_type
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from listwatch.crawl.writer import Writer
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link
 from listwatch.model.report import CrawlReport
-from listwatch.store.crawls import Crawl, CrawlTransaction
+from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
 #: Pages taken from the frontier and not yet committed.
 _WINDOW = 256

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from listwatch.config.source import Source
-from listwatch.crawl.selection import Selection
+from listwatch.crawl.path_filter import PathFilter
 from listwatch.errors import ListwatchError
 from listwatch.extract.base import Extractor, LaterKey
 from listwatch.extract.registry import extractor_class
@@ -23,7 +23,7 @@ class Plan:
     extractor: Extractor
     origins: list[str]
     start: Extraction
-    selection: Selection
+    selection: PathFilter
     #: Changes when an unchanged page could give another result.
     options: str
     #: Changes when even a published release's page could. Naming one more package does not touch it.
@@ -48,7 +48,7 @@ def plan_for(source: Source) -> Plan:
     rules = _digest(source.type, extractor.version, source.include, source.exclude, source.ignore_fields)
     keys = source.options.model_dump_json(exclude=_unused_later_keys(source.options), warnings=False, fallback=str)
     options = _digest(rules, keys, source.max_links)
-    return Plan(source, extractor, origins, start, Selection(source.include, source.exclude), options, rules)
+    return Plan(source, extractor, origins, start, PathFilter(source.include, source.exclude), options, rules)
 
 
 def origins_of(source: Source) -> list[str]:

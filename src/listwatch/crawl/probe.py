@@ -11,17 +11,17 @@ from listwatch.crawl.plan import plan_for
 from listwatch.crawl.reading import Reader
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
 from listwatch.extract.detection import keys_for_page
-from listwatch.extract.nesting import check_nesting
+from listwatch.extract.documents.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.budget import HostBudget
 from listwatch.model.entry import Entry
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link, Page
-from listwatch.model.times import now
+from listwatch.text.times import now
 
 
 @dataclass(slots=True)
-class Sample:
+class PagePreview:
     """What a crawl would take from one page."""
 
     url: str
@@ -66,11 +66,13 @@ async def _keys_at(fetcher: Fetcher, url: str, nesting: int) -> dict[str, Any]:
     return keys_for_page(page)
 
 
-async def sample(source: Source, budget: HostBudget, pages: int, saved: Page | None = None) -> AsyncIterator[Sample]:
+async def sample(
+    source: Source, budget: HostBudget, pages: int, saved: Page | None = None
+) -> AsyncIterator[PagePreview]:
     """Read the source's first `pages` pages, or a saved page in place of its first."""
     plan = plan_for(source)
     if plan.start.problems:
-        yield Sample("", [], [], plan.start.problems)
+        yield PagePreview("", [], [], plan.start.problems)
     todo = list(plan.start.links)
     seen = {link.url for link in todo}
     async with Fetcher(source, plan.origins, budget) as fetcher:
@@ -90,4 +92,4 @@ async def sample(source: Source, budget: HostBudget, pages: int, saved: Page | N
             todo += [it for it in links if it.url not in seen]
             seen.update(it.url for it in links)
             kept = [replace(entry, source=source.name) for entry in found if plan.selection.keeps(entry)]
-            yield Sample(link.url, kept, links, problems)
+            yield PagePreview(link.url, kept, links, problems)

@@ -8,15 +8,15 @@ from datetime import datetime, timedelta
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
-from listwatch.crawl import loops
+from listwatch.crawl import cycles
 from listwatch.crawl.cleaning import clean_entries, storable
 from listwatch.crawl.plan import Plan
-from listwatch.crawl.turns import Turns
+from listwatch.crawl.time_slices import TimeSlicer
 from listwatch.errors import Barred, FetchError, PageError
-from listwatch.extract.nesting import check_nesting
+from listwatch.extract.documents.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry, Identity
-from listwatch.model.frontier import Memo, PageRecord
+from listwatch.model.frontier import LastRead, PageRecord
 from listwatch.model.page import Extraction, Link, Page, PartNeeded
 
 _MAX_PARTS = 32
@@ -32,7 +32,7 @@ class Outcome:
     page: PageRecord
     #: Why it could not be read at all. Otherwise `memo` and `links` are set.
     failure: str | None = None
-    memo: Memo | None = None
+    memo: LastRead | None = None
     links: list[Link] = field(default_factory=list)
     #: None when the page is as it was.
     entries: dict[Identity, Entry] | None = None
@@ -44,14 +44,14 @@ class Outcome:
 
 class Reader:
     def __init__(
-        self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool, turns: Turns | None = None
+        self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool, turns: TimeSlicer | None = None
     ) -> None:
         self._plan = plan
         self._source = plan.source
         self._fetcher = fetcher
         self._started = started
         self._full = full
-        self._turns = turns or Turns()
+        self._turns = turns or TimeSlicer()
 
     async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         try:
@@ -92,7 +92,7 @@ class Reader:
             outcome.memo.body_hash = body_hash
         return outcome
 
-    async def _fetch(self, page: PageRecord, memo: Memo | None) -> Page | None:
+    async def _fetch(self, page: PageRecord, memo: LastRead | None) -> Page | None:
         link, validators = page.link, (memo.etag, memo.last_modified) if memo else (None, None)
         try:
             return await self._fetcher.fetch(link, *validators)
@@ -147,7 +147,7 @@ class Reader:
             raise PageError(f"{link.url}: the server answered 304 Not Modified to a plain request")
         return part
 
-    def _is_sealed(self, page: PageRecord, memo: Memo) -> bool:
+    def _is_sealed(self, page: PageRecord, memo: LastRead) -> bool:
         return (
             page.link.immutable
             and memo.complete
@@ -168,23 +168,23 @@ class Reader:
 
     def _end_of_list(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         """The list may have shrunk, or this one page may be broken. The pages that came after it tell which."""
-        onward = [link for link in stored_links if link.scope == page.link.scope and loops.may_probe_further(page)]
-        return self._outcome(page, Extraction(links=onward, signature=loops.GAP), {})
+        onward = [link for link in stored_links if link.scope == page.link.scope and cycles.may_probe_further(page)]
+        return self._outcome(page, Extraction(links=onward, signature=cycles.GAP), {})
 
     def _check_sequence(self, outcome: Outcome, stored_links: list[Link]) -> Outcome:
         page, memo = outcome.page, outcome.memo
-        if memo is None or memo.signature == loops.GAP:
+        if memo is None or memo.signature == cycles.GAP:
             return outcome
         is_empty = page.link.if_missing == "end" and not (memo.filled or memo.problems or outcome.links)
-        if is_empty or loops.repeats_last_pages(page, memo.signature):
+        if is_empty or cycles.repeats_last_pages(page, memo.signature):
             return self._end_of_list(page, [] if memo.window else stored_links)
-        if memo.filled and page.trail and loops.follows_gap(page):
+        if memo.filled and page.trail and cycles.follows_gap(page):
             raise PageError("the page before this one is missing, empty or a repeat, so the list cannot be read whole")
         return outcome
 
     def _outcome(self, page: PageRecord, extraction: Extraction, entries: dict[Identity, Entry]) -> Outcome:
         filled = bool(entries or extraction.passed) or any(link.scope != page.link.scope for link in extraction.links)
-        memo = Memo(
+        memo = LastRead(
             *(self._plan.options, self._plan.rules, None, None, None),
             *(extraction.signature, extraction.window, extraction.complete),
             problems=[storable(problem) for problem in extraction.problems],

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 
 from listwatch.crawl.departures import Departure, Scope, Survey
-from listwatch.crawl.selection import Selection
+from listwatch.crawl.path_filter import PathFilter
 from listwatch.model.entry import Change, is_release, package_of
 from listwatch.model.frontier import SCOPE, Absence, State
-from listwatch.store.crawls import Crawl, CrawlTransaction
+from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
 #: Fewer entries or listings than this cannot collapse.
 COLLAPSE_FLOOR = 20
 
 
 class Removals:
-    def __init__(self, crawl: Crawl, transaction: CrawlTransaction, selection: Selection) -> None:
+    def __init__(self, crawl: Crawl, transaction: CrawlTransaction, selection: PathFilter) -> None:
         self._crawl = crawl
         self._transaction = transaction
         self._selection = selection
@@ -40,7 +40,7 @@ class Removals:
         done = [it for _, it in going if id(it) not in waiting]
         self._tidy(scopes, done, held_ids)
         # Should such a directory return unchanged, what was removed from it must be found again.
-        self._transaction.pages.distrust([key for _, it in going if id(it) in waiting for key in it.scopes])
+        self._transaction.pages.force_refetch([key for _, it in going if id(it) in waiting for key in it.scopes])
         return True
 
     async def _learn_from(self, read_in_part: Sequence[int]) -> None:
@@ -124,7 +124,9 @@ class Removals:
         pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
         pages.delete([page.id for scope in scopes for page in scope.stale] + [n for it in done for n in it.pages])
         # Only a fresh look can confirm a collapse, or fill in a release that is listed again.
-        pages.distrust([key for key, it in absences.items() if it.held] + [key for it in done for key in it.delisted])
+        pages.force_refetch(
+            [key for key, it in absences.items() if it.held] + [key for it in done for key in it.delisted]
+        )
 
 
 def _removes(scope: Scope) -> bool:

@@ -5,17 +5,17 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 
+from listwatch.crawl.conflicts import Claim, Conflicts, home_of
 from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import Lead, enqueue
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.reading import Outcome
-from listwatch.crawl.rivals import Claim, Rivals, home_of
 from listwatch.model.compare import compare
 from listwatch.model.entry import Change, Entry, Identity, is_release
-from listwatch.model.frontier import PASSED, SCOPE, Content, Look, Member, Memo, PageRecord, State
+from listwatch.model.frontier import PASSED, SCOPE, Content, LastRead, Member, Novelty, PageRecord, State
 from listwatch.model.page import Link
 from listwatch.model.releases import listing_key
-from listwatch.store.crawls import Crawl, CrawlTransaction
+from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
 _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
 
@@ -40,7 +40,7 @@ class Writer:
         self._plan = plan
         self._crawl = crawl
         self._allows = allows
-        self._rivals = Rivals(crawl.report.id)
+        self._rivals = Conflicts(crawl.report.id)
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
@@ -130,7 +130,7 @@ class Writer:
         page.memo, page.problem = memo, "; ".join(memo.problems + memo.unmet) or None
         page.state = State.FAILED if memo.problems else State.READ if memo.complete else State.PARTIAL
         page.read_at = transaction.at if outcome.fetched else page.read_at
-        page.look = Look.AGAIN if memo.complete else page.look
+        page.look = Novelty.READ_BEFORE if memo.complete else page.look
 
 
 async def _mark_replacements(transaction: CrawlTransaction, additions: list[Change]) -> None:
@@ -143,14 +143,14 @@ async def _mark_replacements(transaction: CrawlTransaction, additions: list[Chan
 def _additions(
     page: PageRecord, entries: Collection[Entry], listed_before: Set[Member], findings: _Findings
 ) -> list[Change]:
-    is_first_look = page.look == Look.BASELINE
+    is_first_look = page.look == Novelty.BASELINE
     changes = [Change("added", entry, None, is_first_look) for entry in entries]
     for change in changes if listed_before else ():
         # What the page listed before, and we did not index, was only left out by the options.
         change.baseline |= change.entry.identity in listed_before or (change.entry.listing, PASSED, "") in listed_before
     releases = {listing for listing in {entry.listing for entry in entries} if listing.startswith("pkg:")}
     for change in [it for it in changes if it.entry.listing in releases] if releases else ():
-        if page.look != Look.AGAIN or change.entry.listing != page.link.listing:
+        if page.look != Novelty.READ_BEFORE or change.entry.listing != page.link.listing:
             findings.released.append(change)
         else:
             change.mutated = page.link.immutable and change.entry.kind == "file" and not change.baseline
@@ -169,7 +169,7 @@ def _without_promotions(listed: Set[Member], outcome: Outcome) -> Set[Member]:
     return listed - {marker for marker in promoted if listing_key(marker[0])[:-1] > oldest[:-1]}
 
 
-def _content(outcome: Outcome, memo: Memo, old: Content) -> Content:
+def _content(outcome: Outcome, memo: LastRead, old: Content) -> Content:
     others = {(link.listing, SCOPE, link.section) for link in outcome.links if link.scope != outcome.page.link.scope}
     if passed := set(outcome.passed):
         others.update((listing, PASSED, "") for listing in passed)

@@ -6,8 +6,8 @@ import os
 import sys
 from datetime import UTC, datetime
 
-from listwatch.model.text import printable
-from listwatch.model.times import rfc3339
+from listwatch.text.strings import printable
+from listwatch.text.times import rfc3339
 
 _PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 

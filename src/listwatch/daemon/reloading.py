@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from listwatch.config.layout import source_files, source_name
 from listwatch.config.loading import Config, load_config, load_source
-from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
+from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER, source_files, source_name
 from listwatch.config.secrets import MissingSecret
 from listwatch.errors import ConfigError, QueryError
 from listwatch.extract.registry import known_types, options_model

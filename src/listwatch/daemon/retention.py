@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 
 from listwatch.config.settings import Settings
 from listwatch.errors import Busy
-from listwatch.model.text import counted
-from listwatch.model.times import now
 from listwatch.notify.notifier import target_names
 from listwatch.store.database import Database
-from listwatch.store.pruning import prune, thin_crawls
+from listwatch.store.upkeep.pruning import prune, thin_crawls
+from listwatch.text.strings import counted
+from listwatch.text.times import now
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from functools import partial
 
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
-from listwatch.daemon import timing
-from listwatch.daemon.turn import Job, Turns, jobs_in, was_edited
+from listwatch.daemon import schedule
+from listwatch.daemon.runner import CrawlRunner, Job, jobs_in, was_edited
 from listwatch.errors import Busy, StoreError
 from listwatch.store.database import Database
-from listwatch.store.schedule import Standing, activity, bring_forward, clear_crashes, standings
+from listwatch.store.schedule import ScheduleState, activity, bring_forward, clear_crashes, standings
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +48,8 @@ class _Slot:
     def start(self) -> float:
         return max(0 if self.is_wanted else self.due, self.not_before)
 
-    def learn(self, standing: Standing) -> None:
-        self.due, self.crashes = timing.due_at(standing), standing.crashes
+    def learn(self, standing: ScheduleState) -> None:
+        self.due, self.crashes = schedule.due_at(standing), standing.crashes
 
 
 @dataclass(slots=True)
@@ -64,7 +64,9 @@ class _Running:
 
 
 class Scheduler:
-    def __init__(self, database: Database, turns: Turns, pages_read: Callable[[str], int], descriptors: int) -> None:
+    def __init__(
+        self, database: Database, turns: CrawlRunner, pages_read: Callable[[str], int], descriptors: int
+    ) -> None:
         """`pages_read` tells how far a source's crawl has come. Crawls together keep within `descriptors`."""
         self._database = database
         self._turns = turns
@@ -135,12 +137,12 @@ class Scheduler:
             return
         known, moves = await standings(self._database), {}
         for name, slot in slots.items():
-            standing = known.get(name, Standing())
+            standing = known.get(name, ScheduleState())
             slot.learn(standing)
             if not slot.is_checked:
                 slot.is_checked = True
                 slot.is_wanted |= slot.due > time.time() and was_edited(slot.job, standing)
-            latest = timing.latest_run(slot.job.every, standing, time.time())
+            latest = schedule.latest_run(slot.job.every, standing, time.time())
             if latest and slot.due > latest + 1:
                 moves[name], slot.due = (slot.due, latest), latest
         if moves:
@@ -166,7 +168,7 @@ class Scheduler:
         for slot in sorted(due, key=lambda slot: slot.start + random.random()):
             if time.monotonic() < self._next_start:
                 return self._next_start - time.monotonic()
-            if slot.crashes >= timing.SUSPECT and self._is_trying_a_suspect():
+            if slot.crashes >= schedule.SUSPECT and self._is_trying_a_suspect():
                 continue
             if not self._has_room(slot.job):
                 break
@@ -190,8 +192,8 @@ class Scheduler:
         task = asyncio.create_task(self._take_turn(slot), name=f"crawl {name}")
         task.add_done_callback(partial(self._ended, name))
         running = self._running[name] = _Running(task, _descriptors_for(slot.job))
-        if slot.crashes >= timing.SUSPECT:
-            suspects = sum(other.crashes >= timing.SUSPECT for other in self._slots.values())
+        if slot.crashes >= schedule.SUSPECT:
+            suspects = sum(other.crashes >= schedule.SUSPECT for other in self._slots.values())
             running.probation_ends = now + min(_PROBATION, _ALL_PROBATIONS / suspects)
         if self._is_shared:
             self._next_start = now + min(len(self._running) * _YIELD, _LONGEST_YIELD)
@@ -199,7 +201,7 @@ class Scheduler:
     async def _take_turn(self, slot: _Slot) -> None:
         name = slot.job.name
 
-        def started(standing: Standing) -> None:
+        def started(standing: ScheduleState) -> None:
             slot.is_wanted, slot.is_checked = False, True
             self._running[name].is_claiming = False
             self._running[name].resumed = (time.monotonic(), standing.pages) if standing.crashes else None

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from listwatch.errors import ConfigError, NotRecognised, UsageError
 from listwatch.extract.base import Extractor
-from listwatch.extract.document import describe, looks_like_json, parse_html
+from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html
 from listwatch.extract.registry import BUILT_IN, extractor_class, known_types
 from listwatch.model.page import Extraction, Page
 

@@ -38,7 +38,7 @@ def extractor_class(type: str) -> type[Extractor]:  # noqa: A002
     """Raises ConfigError for an unknown type or a broken plug-in."""
     name = type.strip().lower()
     if name in BUILT_IN:
-        found: _ExtractorClass = getattr(import_module(f"listwatch.extract.{name}"), BUILT_IN[name])
+        found: _ExtractorClass = getattr(import_module(f"listwatch.extract.sites.{name}"), BUILT_IN[name])
         return found
     if name in _plug_ins():
         return _load(name, _plug_ins()[name])

@@ -11,7 +11,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 from listwatch.config.source import Source
 from listwatch.errors import FetchError
 from listwatch.fetch import robots
-from listwatch.fetch.encodings import ACCEPT_ENCODING
+from listwatch.fetch.content_encoding import ACCEPT_ENCODING
 from listwatch.fetch.failures import Dropped, Transient, error_text, is_transient, status_failure
 from listwatch.fetch.identity import Identity
 from listwatch.fetch.origins import Origin, OriginPolicy, origin_of
@@ -20,7 +20,7 @@ from listwatch.fetch.pages import is_same_resource, page_from
 from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.model.page import Link, Page
-from listwatch.model.urls import resolve
+from listwatch.text.urls import resolve
 
 #: The waits between attempts: about 0.2 s, then twice as long each time.
 BACK_OFF = wait_exponential(multiplier=0.2, max=30) + wait_random(0, 0.1)

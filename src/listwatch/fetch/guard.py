@@ -5,8 +5,7 @@ import socket
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from listwatch.errors import FetchError
-from listwatch.fetch.addresses import is_public, literal_address
-from listwatch.fetch.origins import Origin
+from listwatch.fetch.origins import Origin, is_public, literal_address
 
 
 class IndexResolver(AbstractResolver):

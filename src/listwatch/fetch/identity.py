@@ -4,7 +4,7 @@ import base64
 from urllib.parse import quote
 
 from listwatch.config.source import Source
-from listwatch.model.text import printable
+from listwatch.text.strings import printable
 from listwatch.version import __version__
 
 #: The name that robots.txt knows the crawler by.

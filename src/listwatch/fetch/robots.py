@@ -11,7 +11,7 @@ from protego import Protego
 from listwatch.errors import Barred, FetchError
 from listwatch.fetch.identity import PRODUCT
 from listwatch.fetch.origins import Origin
-from listwatch.model.text import decode_file, printable
+from listwatch.text.strings import decode_file, printable
 
 #: The RFC asks that at least 500 KiB be read.
 MAX_SIZE = 512 * 1024

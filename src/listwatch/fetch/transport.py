@@ -6,21 +6,22 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from ipaddress import ip_network
 from pathlib import Path
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from listwatch.config.certificates import read_certificates
+from listwatch.config.secrets import read_certificates
 from listwatch.config.source import Source
 from listwatch.errors import FetchError
-from listwatch.fetch.encodings import codings_in, decode
+from listwatch.fetch.content_encoding import codings_in, decode
 from listwatch.fetch.failures import Dropped, Transient, network_failure
 from listwatch.fetch.guard import IndexResolver, PublicResolver
-from listwatch.fetch.origins import Origin
-from listwatch.fetch.proxies import proxy_for
-from listwatch.model.sizes import format_size
+from listwatch.fetch.origins import Origin, literal_address
+from listwatch.text.sizes import format_size
 
 #: The statuses whose body is the resource, or a range of it.
 WITH_CONTENT = (200, 203, 206)
@@ -177,3 +178,27 @@ def _context(ca_file: Path, _modified: int) -> ssl.SSLContext:
     context.load_verify_locations(cadata=read_certificates(ca_file))
     context.set_alpn_protocols(["http/1.1"])
     return context
+
+
+def proxy_for(origin: Origin) -> URL | None:
+    """The proxy that the environment names for an origin. aiohttp's own support would also read .netrc."""
+    proxies = getproxies()
+    name = origin.scheme if origin.scheme in proxies else "all"
+    value = proxies.get(name, "").strip()
+    if not value or proxy_bypass(f"{origin.host}:{origin.port}") or _in_networks(origin.host, proxies.get("no", "")):
+        return None
+    with suppress(ValueError):
+        proxy = URL(value if "://" in value else f"http://{value}")
+        if proxy.scheme in ("http", "https") and proxy.host:
+            return proxy
+    raise FetchError(f"{name.upper()}_PROXY is not the URL of an HTTP proxy; correct it, or list the host in NO_PROXY")
+
+
+def _in_networks(host: str, no_proxy: str) -> bool:
+    """NO_PROXY may hold networks such as 10.0.0.0/8, which urllib does not read."""
+    if address := literal_address(host):
+        for item in no_proxy.split(","):
+            with suppress(ValueError):
+                if address in ip_network(item.strip(" []"), strict=False):
+                    return True
+    return False

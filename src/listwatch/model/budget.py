@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Protocol
 
 from listwatch.errors import FetchError
-from listwatch.model.times import now, rfc3339
+from listwatch.text.times import now, rfc3339
 
 #: Seconds that a host may keep a request waiting. Past this the page fails, and a later crawl tries again.
 LONGEST_WAIT = 300.0

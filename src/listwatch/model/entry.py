@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from listwatch.model.times import rfc3339
+from listwatch.text.times import rfc3339
 
 ChangeType = Literal["added", "changed", "removed"]
 Delta = Literal["new", "changed", "same"]

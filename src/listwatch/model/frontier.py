@@ -25,7 +25,7 @@ class State(IntEnum):
     FAILED = 3
 
 
-class Look(IntEnum):
+class Novelty(IntEnum):
     """What the page's additions will mean when it is next read."""
 
     #: We merely look for the first time.
@@ -33,11 +33,11 @@ class Look(IntEnum):
     #: The page has newly appeared.
     NEWS = 1
     #: It was read whole before.
-    AGAIN = 2
+    READ_BEFORE = 2
 
 
 @dataclass(slots=True)
-class Memo:
+class LastRead:
     """Enough of a page's last reading to stand in for the next, if the page has not changed."""
 
     #: The options and the rules that it was read under; see `crawl.plan`.
@@ -69,13 +69,13 @@ class PageRecord:
     depth: int = 0
     #: Its scope is entered here, from the source's start or from another scope.
     is_head: bool = True
-    look: Look = Look.BASELINE
+    look: Novelty = Novelty.BASELINE
     has_dropped: bool = False
     read_at: datetime | None = None
     problem: str | None = None
-    #: Signatures of the pages that led here; see `crawl.loops`.
+    #: Signatures of the pages that led here; see `crawl.cycles`.
     trail: str = ""
-    memo: Memo | None = None
+    memo: LastRead | None = None
 
 
 @dataclass(slots=True)

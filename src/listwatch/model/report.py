@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from listwatch.model.text import counted
-from listwatch.model.times import rfc3339
+from listwatch.text.strings import counted
+from listwatch.text.times import rfc3339
 
 
 class Problem(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any
 
 from listwatch.model.entry import Change
 from listwatch.model.report import CrawlReport, Problem
-from listwatch.model.text import counted, printable
-from listwatch.model.timeline import Line
+from listwatch.present.timeline import Line
+from listwatch.text.strings import counted, printable
 
 DIGEST_LINES = 25
 _LINE_LENGTH = 300

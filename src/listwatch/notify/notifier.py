@@ -7,13 +7,20 @@ from contextlib import suppress
 
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import Busy, ListwatchError, QueryError
-from listwatch.model.text import printable
 from listwatch.notify.outbox import BATCH, Outbox, news_query
 from listwatch.notify.senders import Undelivered, send
 from listwatch.store.database import Database
-from listwatch.store.history import read_history
-from listwatch.store.log import count_changes_by
-from listwatch.store.targets import Position, crashing_sources, log_end, positions, register_targets, save_position
+from listwatch.store.search.history import read_history
+from listwatch.store.search.log import count_changes_by
+from listwatch.store.targets import (
+    TargetPosition,
+    crashing_sources,
+    log_end,
+    positions,
+    register_targets,
+    save_position,
+)
+from listwatch.text.strings import printable
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +102,7 @@ class Notifier:
             if outbox.position != saved:
                 await save_position(self._database, lease, target.name, outbox.position)
 
-    async def _span(self, target: NotifyTarget) -> tuple[Position, Position, dict[str, int]]:
+    async def _span(self, target: NotifyTarget) -> tuple[TargetPosition, TargetPosition, dict[str, int]]:
         """Where the target stands, where the log ends, and the sources that keep crashing the process."""
         async with self._database.read() as view:
             start, end = (await positions(view, [target.name])).get(target.name), await log_end(view)

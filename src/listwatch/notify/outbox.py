@@ -4,17 +4,17 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 
 from listwatch.config.settings import NotifyTarget
-from listwatch.model.timeline import fold_changes, single_line
 from listwatch.notify import messages
 from listwatch.notify.messages import Message
 from listwatch.notify.senders import is_webhook
+from listwatch.present.timeline import fold_changes, single_line
 from listwatch.query import parse_query
 from listwatch.query.tree import Query, all_of
+from listwatch.store.browse.timeline import read_timeline, selects_entries
 from listwatch.store.database import Database
-from listwatch.store.history import read_history
-from listwatch.store.log import previous_listings, read_changes
-from listwatch.store.targets import FinishedCrawl, Position, finished_crawls
-from listwatch.store.timeline import read_timeline, selects_entries
+from listwatch.store.search.history import read_history
+from listwatch.store.search.log import previous_listings, read_changes
+from listwatch.store.targets import FinishedCrawl, TargetPosition, finished_crawls
 
 #: The most changes in one webhook's body.
 BATCH = 500
@@ -22,7 +22,7 @@ _CRAWLS = 1000
 _LINES_COUNTED = 1000
 
 #: A message, and the position once it is delivered.
-Step = tuple[Message, Position]
+Step = tuple[Message, TargetPosition]
 
 
 def news_query(target: NotifyTarget) -> Query:
@@ -38,10 +38,10 @@ class Outbox:
         self._batch = batch
         self._query = news_query(target)
         #: Where the target stands once all steps given so far are delivered.
-        self.position = Position()
+        self.position = TargetPosition()
 
     async def steps(
-        self, start: Position, end: Position, crashing: Mapping[str, int] | None = None
+        self, start: TargetPosition, end: TargetPosition, crashing: Mapping[str, int] | None = None
     ) -> AsyncIterator[Step]:
         """`crashing` holds the unclean exits of sources as they stood at `end`. Such a crawl never gets to finish."""
         async with self._database.read() as view:

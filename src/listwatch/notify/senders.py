@@ -69,7 +69,7 @@ async def _post(target: NotifyTarget, message: Message) -> None:
 
 def _proxy(target: NotifyTarget) -> str | None:
     from listwatch.fetch.origins import origin_of
-    from listwatch.fetch.proxies import proxy_for
+    from listwatch.fetch.transport import proxy_for
 
     origin = origin_of(target.url)
     proxy = proxy_for(origin) if origin else None

@@ -9,10 +9,10 @@ from listwatch.model.difference import shared_digest
 from listwatch.model.entry import Entry
 from listwatch.model.purl import Purl, normalise_project, parse_purl
 from listwatch.provenance import installing
-from listwatch.provenance.evidence import Anchor
+from listwatch.provenance.evidence import Location
+from listwatch.provenance.files import FileSet, InputFile
 from listwatch.provenance.findings import Verdict
-from listwatch.provenance.merging import Release, contents_differ
-from listwatch.provenance.specimens import Sample, Specimen
+from listwatch.provenance.merging import MergedRelease, contents_differ
 
 MATCHES: tuple[Verdict, ...] = ("match", "match-line-endings")
 
@@ -29,11 +29,11 @@ class Judgement(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Copy:
-    release: Release
-    anchor: Anchor
+    release: MergedRelease
+    anchor: Location
     #: A manifest at this place names this release.
     is_declared: bool
-    judgements: dict[Specimen, Judgement] = field(default_factory=dict)
+    judgements: dict[InputFile, Judgement] = field(default_factory=dict)
     #: The release's files at which no specimen lies, by the key that one would have.
     absent: dict[str, Entry] = field(default_factory=dict)
     #: The keys among them to report, and how many more were looked for in vain.
@@ -59,7 +59,9 @@ class Copy:
         return project in map(normalise_project, folders)
 
 
-def lay_over(release: Release, anchor: Anchor, is_declared: bool, at: Mapping[str, Specimen], sample: Sample) -> Copy:
+def lay_over(
+    release: MergedRelease, anchor: Location, is_declared: bool, at: Mapping[str, InputFile], sample: FileSet
+) -> Copy:
     """Judge the specimens that lie where the release has files. `at` finds a specimen by its key."""
     copy = Copy(release, anchor, is_declared)
     files = {file.key: file for file in release.files}
@@ -82,7 +84,7 @@ def lay_over(release: Release, anchor: Anchor, is_declared: bool, at: Mapping[st
     return copy
 
 
-def _judge(specimen: Specimen, file: Entry, release: Release) -> Judgement:
+def _judge(specimen: InputFile, file: Entry, release: MergedRelease) -> Judgement:
     for account in release.disputed.get(file.key, ()):
         if shared_digest(specimen.entry, account) and not contents_differ(specimen.entry, account):
             return Judgement("match", file.key, f"as {account.source} lists it, but the sources disagree")
@@ -104,7 +106,9 @@ def _judge(specimen: Specimen, file: Entry, release: Release) -> Judgement:
     return Judgement("match", file.key)
 
 
-def _by_products(release: Release, root: str, at: Mapping[str, Specimen]) -> Iterator[tuple[Specimen, Judgement]]:
+def _by_products(
+    release: MergedRelease, root: str, at: Mapping[str, InputFile]
+) -> Iterator[tuple[InputFile, Judgement]]:
     for entry in release.entries:
         if entry.kind == "entry_point":
             for specimen in filter(None, map(at.get, installing.launchers_at(root, entry))):
@@ -121,7 +125,7 @@ def _by_products(release: Release, root: str, at: Mapping[str, Specimen]) -> Ite
                 )
 
 
-def _find_missing(copy: Copy, sample: Sample) -> None:
+def _find_missing(copy: Copy, sample: FileSet) -> None:
     """An installed release should be whole. Of a vendored part, only the directories that it mostly has should be."""
     sought = {key: _folder(file.key) for key, file in copy.absent.items() if sample.shown_if_read(key) is not None}
     present = Counter(_folder(it.release_path) for it in copy.judgements.values() if it.release_path)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from listwatch.model.purl import Purl, normalise_project
-from listwatch.model.text import decode_file
+from listwatch.provenance.files import InputFile
 from listwatch.provenance.local import text_of
-from listwatch.provenance.specimens import Specimen
+from listwatch.text.strings import decode_file
 
 # Names come from untrusted files and end up in a command, so only these are taken.
 _PYTHON_NAME = r"[A-Za-z0-9][A-Za-z0-9._]{0,200}"
@@ -58,9 +58,9 @@ class Declaration:
 
 
 class Declarations:
-    def __init__(self, specimens: Iterable[Specimen]) -> None:
+    def __init__(self, specimens: Iterable[InputFile]) -> None:
         #: The manifests among the specimens.
-        self.manifests: dict[Specimen, Declaration] = {}
+        self.manifests: dict[InputFile, Declaration] = {}
         self._recorded: dict[str, Declaration] = {}
         self._packages: dict[str, Declaration | None] = {}
         self._visited: set[str] = set()
@@ -74,7 +74,7 @@ class Declarations:
                 if specimen.file:
                     self._read_record(Path(specimen.file).parent)
 
-    def of(self, specimen: Specimen, key: str | None = None) -> Declaration | None:
+    def of(self, specimen: InputFile, key: str | None = None) -> Declaration | None:
         """The release that a specimen, or the file at `key` beside it, is said to belong to."""
         key = key or specimen.entry.key
         if wheel := _WHEEL.fullmatch(specimen.entry.name):

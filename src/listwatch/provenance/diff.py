@@ -7,7 +7,6 @@ from listwatch.errors import UsageError
 from listwatch.model.difference import Difference, Pair, differences, pair_identical, pair_releases, shared_digest
 from listwatch.model.entry import Entry, package_of
 from listwatch.model.releases import closest
-from listwatch.model.text import counted
 from listwatch.provenance.merging import merge
 from listwatch.provenance.sides import (
     LocalSide,
@@ -19,8 +18,9 @@ from listwatch.provenance.sides import (
     local_path,
     read_directory,
 )
+from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
-from listwatch.store.releases import ReleaseReader
+from listwatch.text.strings import counted
 
 #: Where both sides have several wheels, those most like this one are compared.
 _USUAL_WHEEL = "pkg:pypi/a@1?file_name=a-1-cp399-cp399-manylinux_2_28_x86_64.whl"

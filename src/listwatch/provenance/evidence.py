@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from listwatch.provenance.files import InputFile
 from listwatch.provenance.installing import is_header
-from listwatch.provenance.specimens import Specimen
-from listwatch.store.releases import Holder, ReleaseReader
+from listwatch.store.browse.releases import Holder, ReleaseReader
 
 _BOILERPLATE = re.compile(
     r"(?:(?:un)?licen[cs]e|copying|notice|copyright)(?:[-._](?!(?:py|[cm]?js|ts|json|so)$)[^-._]+){0,4}"
@@ -21,7 +21,7 @@ _ONE_LINE, _BLANK = 32, 2
 _MOST_COPIES = 16
 
 
-class Anchor(NamedTuple):
+class Location(NamedTuple):
     """The directory `root` among the specimens is the directory `inside` of a release. Each ends in "/" or is empty."""
 
     root: str
@@ -29,10 +29,10 @@ class Anchor(NamedTuple):
 
 
 #: For each place and each listing, the specimens that the listing would explain if it lay there.
-Votes = dict[Anchor, dict[str, list[Specimen]]]
+Votes = dict[Location, dict[str, list[InputFile]]]
 
 
-class Holding:
+class Candidate:
     """All the places where releases hold one file's contents. Specimens with the same contents share it."""
 
     __slots__ = ("by_name", "is_exact", "paths")
@@ -53,14 +53,14 @@ class Holding:
         first = next(iter(self.paths)).partition("@")[0] + "@"
         return all(listing.startswith(first) for listing in self.paths)
 
-    def is_evidence(self, specimen: Specimen) -> bool:
+    def is_evidence(self, specimen: InputFile) -> bool:
         """Whether to hold this file says something about a release."""
         size = specimen.entry.size
         if size is not None and size < _ONE_LINE and (size <= _BLANK or not self.is_of_one_project):
             return False
         return not _BOILERPLATE.fullmatch(specimen.entry.name or min(self.by_name))
 
-    def anchors(self, specimen: Specimen) -> Iterator[tuple[Anchor, list[str]]]:
+    def anchors(self, specimen: InputFile) -> Iterator[tuple[Location, list[str]]]:
         """The places at which listings would hold the specimen under its own name."""
         key = specimen.entry.key
         named = self.by_name.get(specimen.entry.name, {}) if key else {}
@@ -70,20 +70,20 @@ class Holding:
         return ((_anchor(key, path), named[path]) for path in paths if path in named and not is_header(path))
 
 
-async def find_holdings(reader: ReleaseReader, specimens: Sequence[Specimen]) -> dict[Specimen, Holding]:
+async def find_holdings(reader: ReleaseReader, specimens: Sequence[InputFile]) -> dict[InputFile, Candidate]:
     """Who holds each specimen: by SHA-256, else by SHA-1, else with other line endings."""
-    found: dict[Specimen, Holding] = {}
+    found: dict[InputFile, Candidate] = {}
     rest = [specimen for specimen in specimens if not specimen.is_empty]
     for algorithm, is_exact in (("sha256", True), ("sha1", True), ("sha256", False)):
         digests = await asyncio.to_thread(_digests, rest, algorithm if is_exact else None)
         holders = await reader.holders(algorithm, (digest for some in digests.values() for digest in some if digest))
-        holdings = {digest: Holding(some, is_exact=is_exact) for digest, some in holders.items()}
+        holdings = {digest: Candidate(some, is_exact=is_exact) for digest, some in holders.items()}
         found |= {it: holdings[digest] for it, some in digests.items() for digest in some if digest in holdings}
         rest = [specimen for specimen in rest if specimen not in found]
     return found
 
 
-def cast_votes(holdings: dict[Specimen, Holding], evidence: set[Specimen]) -> Votes:
+def cast_votes(holdings: dict[InputFile, Candidate], evidence: set[InputFile]) -> Votes:
     """Evidence proposes a release. Any other file can only help to choose among those proposed."""
     votes: Votes = defaultdict(lambda: defaultdict(list))
     for specimen in sorted(holdings, key=lambda it: it not in evidence):
@@ -94,15 +94,15 @@ def cast_votes(holdings: dict[Specimen, Holding], evidence: set[Specimen]) -> Vo
     return votes
 
 
-def _digests(specimens: list[Specimen], algorithm: str | None) -> dict[Specimen, tuple[str, ...]]:
+def _digests(specimens: list[InputFile], algorithm: str | None) -> dict[InputFile, tuple[str, ...]]:
     return {it: (getattr(it.entry, algorithm),) if algorithm else it.variants() for it in specimens}
 
 
-def _anchor(key: str, path: str) -> Anchor:
+def _anchor(key: str, path: str) -> Location:
     """What is left of two paths without their common end."""
     if key.endswith("/" + path):
-        return Anchor(key[: -len(path)], "")
+        return Location(key[: -len(path)], "")
     here, there = key.split("/"), path.split("/")
     while len(here) > 1 and there and here[-1] == there[-1]:
         del here[-1], there[-1]
-    return Anchor("/".join(here) + "/", "/".join(there) + "/")
+    return Location("/".join(here) + "/", "/".join(there) + "/")

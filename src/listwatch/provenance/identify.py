@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from listwatch.errors import DeadlineExceeded, UsageError
-from listwatch.model.text import printable
 from listwatch.provenance.declarations import Declarations
 from listwatch.provenance.evidence import find_holdings
+from listwatch.provenance.files import FileSet, InputFile, of_checksums, of_digest, of_entries
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.local import existing_path, read_local, text_of
 from listwatch.provenance.placing import Placing
 from listwatch.provenance.reporting import Report
-from listwatch.provenance.specimens import Sample, Specimen, of_checksums, of_digest, of_entries
 from listwatch.query import parse_query
-from listwatch.store import search
+from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
-from listwatch.store.releases import ReleaseReader
+from listwatch.store.search import entries
+from listwatch.text.strings import printable
 
 _MOST_ARGUMENTS = 8
 
@@ -53,7 +53,7 @@ async def gather(
     ignore: Sequence[str] = (),
     allow_local: bool = True,
     deadline: float | None = None,
-) -> Sample:
+) -> FileSet:
     """The first half of `identify`: a sample can be identified again after a crawl, without being read again."""
     paths, specimens = [], of_checksums(checksums)
     for target in targets:
@@ -66,7 +66,7 @@ async def gather(
             raise UsageError(f"'{printable(str(target)[:200])}' is {what} a SHA-256 or SHA-1 digest")
     if query is not None:
         specimens += await _indexed(database, query, deadline)
-    sample = await read_local(paths) if paths else Sample()
+    sample = await read_local(paths) if paths else FileSet()
     sample.specimens += specimens
     sample.ignored = ignore
     named = [text_of(str(target)) for target in targets]
@@ -78,7 +78,7 @@ async def gather(
     return sample
 
 
-async def identify_sample(database: Database, sample: Sample, *, deadline: float | None = None) -> Identification:
+async def identify_sample(database: Database, sample: FileSet, *, deadline: float | None = None) -> Identification:
     declarations = Declarations(sample.specimens)
     async with database.read(deadline) as view:
         reader = ReleaseReader(view, database.dialect)
@@ -88,9 +88,9 @@ async def identify_sample(database: Database, sample: Sample, *, deadline: float
     return Report(sample, holdings, declarations, placing).write()
 
 
-async def _indexed(database: Database, query: str, deadline: float | None) -> list[Specimen]:
+async def _indexed(database: Database, query: str, deadline: float | None) -> list[InputFile]:
     try:
         async with asyncio.timeout(deadline):
-            return of_entries([entry async for entry in search.stream(database, parse_query(query))])
+            return of_entries([entry async for entry in entries.stream(database, parse_query(query))])
     except TimeoutError:
         raise DeadlineExceeded(f"the query took longer than {deadline:g} seconds: narrow it") from None

@@ -5,7 +5,7 @@ import re
 
 from listwatch.model.entry import Entry
 from listwatch.model.purl import normalise_project
-from listwatch.provenance.specimens import Specimen
+from listwatch.provenance.files import InputFile
 
 _SITE_PACKAGES = re.compile(r"/(?:lib(?:64)?/(?P<python>(?:python|pypy)[\d.]*t?)|Lib)/(?:site|dist)-packages/$")
 _DATA = re.compile(r"([^/-]+)-[^/]+\.data/(purelib|platlib|scripts|data|headers)/(.+)", re.DOTALL)
@@ -66,7 +66,7 @@ def launchers_at(root: str, entry_point: Entry) -> list[str]:
     return [_scripts(root) + name + suffix for suffix in ("", ".exe")] if group.endswith("_scripts") else []
 
 
-def is_plain_launcher(specimen: Specimen, entry_point: Entry) -> bool:
+def is_plain_launcher(specimen: InputFile, entry_point: Entry) -> bool:
     """False if the command can be read, and does more than call the entry point's function."""
     if specimen.file is None or specimen.file.endswith(".exe"):
         return True
@@ -79,7 +79,7 @@ def is_plain_launcher(specimen: Specimen, entry_point: Entry) -> bool:
     )
 
 
-def is_relocated_script(specimen: Specimen, original: Entry) -> bool:
+def is_relocated_script(specimen: InputFile, original: Entry) -> bool:
     """Whether a wheel's script differs only in the interpreter that the installer put on its first line."""
     body = _after_interpreter(specimen) if ".data/scripts/" in original.key else None
     return body is not None and any(
@@ -99,7 +99,7 @@ def source_of(key: str) -> str | None:
     return f"{directory.removesuffix('__pycache__')}{_CACHE_TAG.sub('', name)}.py"
 
 
-def _after_interpreter(specimen: Specimen) -> bytes | None:
+def _after_interpreter(specimen: InputFile) -> bytes | None:
     contents = specimen.read(_LARGEST_SCRIPT) or b""
     interpreter = _INTERPRETER.match(contents[:1024])
     return contents[interpreter.end() :] if interpreter else None

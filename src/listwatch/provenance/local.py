@@ -9,14 +9,14 @@ from pathlib import Path
 from threading import Event
 
 from listwatch.model.entry import file_entry
-from listwatch.provenance.specimens import Sample, Specimen
+from listwatch.provenance.files import FileSet, InputFile
 
 _PIECE = 1024**2
 
 
-async def read_local(paths: Sequence[Path], *, sha1: bool = False) -> Sample:
+async def read_local(paths: Sequence[Path], *, sha1: bool = False) -> FileSet:
     """Hash these files, and all below these directories. A link to a file is read; one to a directory is not."""
-    reader = _Reader(paths, sha1)
+    reader = _FileReader(paths, sha1)
     try:
         return await asyncio.to_thread(reader.read)
     finally:
@@ -34,19 +34,19 @@ def text_of(path: str) -> str:
     return path if path.isascii() else os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
-class _Reader:
+class _FileReader:
     def __init__(self, paths: Sequence[Path], sha1: bool) -> None:
         self.cancelled = Event()
         self._sha1 = sha1
         self._buffer = memoryview(bytearray(_PIECE))
-        self._sample = Sample()
+        self._sample = FileSet()
         self._seen: set[str] = set()
         # A named file keeps its own name even if it is a link, since the name places it in a release.
         self._roots = [
             (str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name), path) for path in paths
         ]
 
-    def read(self) -> Sample:
+    def read(self) -> FileSet:
         for real, given in self._roots:
             if given.is_dir():
                 shown = "" if given == Path() else text_of(str(given)).rstrip("/") + "/"
@@ -103,7 +103,7 @@ class _Reader:
                     digest.update(self._buffer[:count])
         sha1 = digests[1].hexdigest() if self._sha1 else None
         entry = file_entry(text_of(path), size=size, sha256=digests[0].hexdigest(), sha1=sha1)
-        self._keep(path, Specimen(shown, entry, path, note))
+        self._keep(path, InputFile(shown, entry, path, note))
 
     def _failed(self, path: str, shown: str, error: OSError) -> None:
         reason = error.strerror or str(error)
@@ -111,9 +111,9 @@ class _Reader:
         self._unhashed(path, shown, f"not read: {reason}")
 
     def _unhashed(self, path: str, shown: str, note: str, *, stray: bool = False) -> None:
-        self._keep(path, Specimen(shown, file_entry(text_of(path)), note=note, stray=stray))
+        self._keep(path, InputFile(shown, file_entry(text_of(path)), note=note, stray=stray))
 
-    def _keep(self, path: str, specimen: Specimen) -> None:
+    def _keep(self, path: str, specimen: InputFile) -> None:
         if path not in self._seen:
             self._seen.add(path)
             self._sample.specimens.append(specimen)

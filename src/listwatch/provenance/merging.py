@@ -9,7 +9,7 @@ from listwatch.model.entry import Entry
 
 
 @dataclass(slots=True)
-class Release:
+class MergedRelease:
     listing: str
     #: The best-informed source's entry for each kind and key.
     entries: list[Entry]
@@ -32,11 +32,11 @@ class Release:
         ]
 
 
-def merge(listing: str, entries: Iterable[Entry]) -> Release:
+def merge(listing: str, entries: Iterable[Entry]) -> MergedRelease:
     accounts: dict[tuple[str, str], list[Entry]] = {}
     for entry in entries:
         accounts.setdefault((entry.kind, entry.key), []).append(entry)
-    release = Release(listing, [])
+    release = MergedRelease(listing, [])
     for (kind, key), alike in accounts.items():
         if len(alike) > 1:
             alike.sort(key=lambda it: (not it.sha256, not it.sha1, it.size is None, it.size_slack, it.source))

@@ -8,10 +8,10 @@ from listwatch.model.purl import Purl, parse_purl
 from listwatch.model.releases import is_same_release, listing_key
 from listwatch.provenance.copies import MATCHES, Copy, Judgement, lay_over
 from listwatch.provenance.declarations import Declarations
-from listwatch.provenance.evidence import Anchor, Holding, cast_votes
-from listwatch.provenance.merging import Release, merge
-from listwatch.provenance.specimens import Sample, Specimen
-from listwatch.store.releases import ReleaseReader
+from listwatch.provenance.evidence import Candidate, Location, cast_votes
+from listwatch.provenance.files import FileSet, InputFile
+from listwatch.provenance.merging import MergedRelease, merge
+from listwatch.store.browse.releases import ReleaseReader
 
 #: One file may tie in thousands of wheels. Past this many entries, the rest are named without a closer look.
 _ENTRIES_PER_TIE = 100_000
@@ -24,10 +24,10 @@ class Placing:
     """After `run`, `copies` holds the releases found and `claims` the judgement of every specimen that they cover."""
 
     def __init__(
-        self, reader: ReleaseReader, sample: Sample, holdings: dict[Specimen, Holding], declarations: Declarations
+        self, reader: ReleaseReader, sample: FileSet, holdings: dict[InputFile, Candidate], declarations: Declarations
     ) -> None:
         self.copies: list[Copy] = []
-        self.claims: dict[Specimen, tuple[Copy, Judgement]] = {}
+        self.claims: dict[InputFile, tuple[Copy, Judgement]] = {}
         self.evidence = {specimen for specimen, holding in holdings.items() if holding.is_evidence(specimen)}
         self.at = {specimen.entry.key: specimen for specimen in sample.specimens}
         self._reader = reader
@@ -35,9 +35,9 @@ class Placing:
         self._holdings = holdings
         self._declarations = declarations
         self._votes = cast_votes(holdings, self.evidence)
-        self._manifests: dict[tuple[Anchor, str], Specimen] = {}
-        self._releases: dict[str, Release] = {}
-        self._placed: set[tuple[Anchor, Purl]] = set()
+        self._manifests: dict[tuple[Location, str], InputFile] = {}
+        self._releases: dict[str, MergedRelease] = {}
+        self._placed: set[tuple[Location, Purl]] = set()
 
     async def run(self) -> None:
         await self._propose_declared()
@@ -66,13 +66,13 @@ class Placing:
             if has_files:
                 indexed.setdefault(parse_purl(listing).project, []).append(listing)
         for manifest, declared in manifests.items():
-            anchor = Anchor(declared.root, "")
+            anchor = Location(declared.root, "")
             for listing in indexed.get(declared.purl.project, ()):
                 if is_same_release(parse_purl(listing), declared.purl):
                     self._manifests[anchor, listing] = manifest
                     self._votes[anchor].setdefault(listing, [])
 
-    def _rank(self, anchor: Anchor, listing: str) -> _Rank | None:
+    def _rank(self, anchor: Location, listing: str) -> _Rank | None:
         """None once nothing speaks for the proposal that a better one has not explained."""
         if listing not in self._votes[anchor]:
             return None
@@ -83,7 +83,7 @@ class Placing:
             return None
         return not is_declared, bool(anchor.inside), -len(voters)
 
-    def _take_ties(self, anchor: Anchor, listing: str, rank: _Rank) -> list[str]:
+    def _take_ties(self, anchor: Location, listing: str, rank: _Rank) -> list[str]:
         """The listings that explain as many of the same files, which leave the contest together."""
         proposals = self._votes[anchor]
         voters, manifest = set(proposals[listing]), self._manifests.get((anchor, listing))
@@ -98,7 +98,7 @@ class Placing:
             del proposals[other]
         return newest_first(ties)
 
-    async def _best_of(self, anchor: Anchor, ties: list[str]) -> Copy:
+    async def _best_of(self, anchor: Location, ties: list[str]) -> Copy:
         copies, budget = [], _ENTRIES_PER_TIE if len(self._sample.specimens) > 1 else 0
         for listing in ties:
             release = self._releases.get(listing) or merge(listing, await self._reader.entries(listing))
@@ -143,7 +143,7 @@ class Placing:
             copy.absent, copy.missing, copy.left_out = {}, [], 0
         self.copies.append(copy)
 
-    def _is_disowned(self, copy: Copy, specimen: Specimen, *, any_version: bool = False) -> bool:
+    def _is_disowned(self, copy: Copy, specimen: InputFile, *, any_version: bool = False) -> bool:
         """Whether a manifest gives the specimen to another project, or with `any_version` to another release."""
         declared = None if copy.is_declared else self._declarations.of(specimen)
         if not declared or not declared.purl.version:

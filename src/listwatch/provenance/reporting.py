@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from listwatch.model.purl import Purl, parse_purl
 from listwatch.model.releases import is_same_release
-from listwatch.model.text import counted
 from listwatch.provenance.copies import Copy, Judgement
 from listwatch.provenance.declarations import Declarations
-from listwatch.provenance.evidence import Holding
+from listwatch.provenance.evidence import Candidate
+from listwatch.provenance.files import FileSet, InputFile
 from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
 from listwatch.provenance.installing import source_of
 from listwatch.provenance.placing import Placing, newest_first, packages
-from listwatch.provenance.specimens import Sample, Specimen
+from listwatch.text.strings import counted
 
 #: A judgement, and the release that it is about.
 _Claim = tuple[ReleaseSummary | None, Judgement]
@@ -21,8 +21,8 @@ _Claim = tuple[ReleaseSummary | None, Judgement]
 class Report:
     def __init__(
         self,
-        sample: Sample,
-        holdings: dict[Specimen, Holding],
+        sample: FileSet,
+        holdings: dict[InputFile, Candidate],
         declarations: Declarations,
         placing: Placing,
     ) -> None:
@@ -33,7 +33,7 @@ class Report:
         self._summaries = {copy: self._summary(copy) for copy in placing.copies}
         self._by_listing = {summary.listing: summary for summary in reversed(self._summaries.values())}
         self._loose: dict[tuple[str, ...], ReleaseSummary] = {}
-        self._claims: dict[Specimen, _Claim] = {
+        self._claims: dict[InputFile, _Claim] = {
             specimen: (self._summaries[copy], judgement) for specimen, (copy, judgement) in placing.claims.items()
         }
         self._absent = {key: (copy, file) for copy in placing.copies for key, file in copy.absent.items()}
@@ -78,7 +78,7 @@ class Report:
         """Renamed files and bare digests go to a release already found, else to the one that holds most of them."""
         loose = {it: holding for it, holding in self._holdings.items() if it not in self._claims}
         support = Counter(listing for holding in set(loose.values()) for listing in holding.paths)
-        owners: dict[Holding, tuple[ReleaseSummary, str]] = {}
+        owners: dict[Candidate, tuple[ReleaseSummary, str]] = {}
         for specimen, holding in loose.items():
             # A licence asked about by itself does have an answer, if one project alone holds that text.
             if specimen in self._placing.evidence or (not self._sample.directories and holding.is_of_one_project):
@@ -89,7 +89,7 @@ class Report:
                 verdict = Judgement("match" if holding.is_exact else "match-line-endings", path or None, note)
                 self._claims[specimen] = summary, verdict
 
-    def _owner(self, holding: Holding, support: Counter[str]) -> tuple[ReleaseSummary, str]:
+    def _owner(self, holding: Candidate, support: Counter[str]) -> tuple[ReleaseSummary, str]:
         if found := sorted(holding.paths.keys() & self._by_listing.keys()):
             return self._by_listing[found[0]], holding.paths[found[0]]
         most = max(support[listing] for listing in holding.paths)
@@ -100,7 +100,7 @@ class Report:
         summary = self._loose.setdefault(candidates, ReleaseSummary(candidates[0], candidates, ties[0]))
         return summary, holding.paths[ties[0]]
 
-    def _finding(self, specimen: Specimen) -> Finding:
+    def _finding(self, specimen: InputFile) -> Finding:
         summary, (verdict, release_path, note) = self._claims.get(specimen) or self._unclaimed(specimen)
         entry = specimen.entry
         finding = Finding(
@@ -120,7 +120,7 @@ class Report:
         finding.note = "; ".join(filter(None, (specimen.note, note))) or None
         return finding
 
-    def _unclaimed(self, specimen: Specimen) -> _Claim:
+    def _unclaimed(self, specimen: InputFile) -> _Claim:
         if (source := source_of(specimen.entry.key)) and (derived := self._compiled_from(source)):
             return derived
         if specimen.is_empty:
@@ -143,7 +143,7 @@ class Report:
         note = f"compiled from {source.rpartition('/')[2]}; contents not verified"
         return (summary, Judgement("derived", None, note)) if path else None
 
-    def _suggest(self, specimen: Specimen, summary: ReleaseSummary | None) -> tuple[str | None, str | None]:
+    def _suggest(self, specimen: InputFile, summary: ReleaseSummary | None) -> tuple[str | None, str | None]:
         """The release that the specimen claims to be from, or else why to index that would not help."""
         declared = self._declarations.of(specimen, source_of(specimen.entry.key))
         if declared is None:

@@ -10,10 +10,10 @@ from listwatch.errors import ListwatchError, UsageError
 from listwatch.model.entry import Entry
 from listwatch.model.purl import parse_purl
 from listwatch.model.releases import is_same_release, is_sdist, listing_key
-from listwatch.model.text import printable
-from listwatch.model.times import now, parse_when
 from listwatch.provenance.local import existing_path, read_local, text_of
-from listwatch.store.releases import ReleaseReader
+from listwatch.store.browse.releases import ReleaseReader
+from listwatch.text.strings import printable
+from listwatch.text.times import now, parse_when
 
 _MOST_CHOICES = 20
 

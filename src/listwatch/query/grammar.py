@@ -47,11 +47,11 @@ def parse(text: str, *, changes: bool) -> Node:
         raise fault(text, at, at + 1, f"put a term right after {text[at]}, or put it in double quotes") from None
     except UnexpectedToken as error:
         raise _misplaced(text, error.token) from None
-    reader = _Reader(text, changes)
+    reader = _TreeBuilder(text, changes)
     return all_of(*(reader.node(item, None, 0) for item in _branches(tree)))
 
 
-class _Reader:
+class _TreeBuilder:
     def __init__(self, text: str, changes: bool) -> None:
         self._text = text
         self._changes = changes

@@ -3,11 +3,11 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from listwatch.model.digests import parse_digest
-from listwatch.model.sizes import MAX_SIZE, parse_size
-from listwatch.model.times import parse_duration, parse_when, to_millis
 from listwatch.query.fields import Field, find_field
 from listwatch.query.tree import WORD, Exact, Match, Node, Range, all_of, any_of
+from listwatch.text.digests import parse_digest
+from listwatch.text.sizes import MAX_SIZE, parse_size
+from listwatch.text.times import parse_duration, parse_when, to_millis
 
 _PIECE = r'"((?:[^"\\]|\\[\s\S])*)"|([^"]+)'
 _DIGESTS = {40: "sha1", 64: "sha256"}

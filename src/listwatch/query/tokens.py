@@ -3,10 +3,10 @@
 import re
 
 from listwatch.errors import QueryError
-from listwatch.model.text import printable
 from listwatch.query.fields import find_field
 from listwatch.query.terms import bare_term, field_term
 from listwatch.query.tree import Node
+from listwatch.text.strings import printable
 
 #: A name and one colon start a field, but for the start of a purl or a URL.
 FIELD = r"(?!(?i:pkg:|https?://))[A-Za-z][A-Za-z0-9_.-]*+:(?!:)"

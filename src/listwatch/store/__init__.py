@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from listwatch.config.home import expand_home
+from listwatch.config.paths import expand_home
 from listwatch.errors import UsageError
 from listwatch.store.database import Database
 

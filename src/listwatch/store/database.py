@@ -27,7 +27,7 @@ class Lease:
     abandoned: bool
 
 
-class Reading(Protocol):
+class ReadTransaction(Protocol):
     """A consistent view of the index."""
 
     #: A table for a FROM clause, with the one column `value`. It takes a list of integers as its parameter.
@@ -39,7 +39,7 @@ class Reading(Protocol):
         """`SELECT columns rest`, for thousands of rows in no particular order. No column may be a blob."""
 
 
-class Writing(Reading, Protocol):
+class WriteTransaction(ReadTransaction, Protocol):
     """A transaction. Writes are queued, and run in order before the next read or the commit."""
 
     #: When its turn came, on a clock that all writers share.
@@ -67,10 +67,10 @@ class Database(Protocol):
     location: str
     dialect: Dialect
 
-    def read(self, deadline: float | None = None) -> AbstractAsyncContextManager[Reading]:
+    def read(self, deadline: float | None = None) -> AbstractAsyncContextManager[ReadTransaction]:
         """A read-only view that raises DeadlineExceeded after `deadline` seconds. Keep it short: it pins the WAL."""
 
-    def write(self, lease: Lease | None = None) -> AbstractAsyncContextManager[Writing]:
+    def write(self, lease: Lease | None = None) -> AbstractAsyncContextManager[WriteTransaction]:
         """A transaction, which raises Busy if `lease` was lost. Only one runs at a time, so ids commit in order."""
 
     def lease(self, name: str) -> AbstractAsyncContextManager[Lease]:

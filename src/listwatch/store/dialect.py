@@ -1,9 +1,21 @@
-"""The pieces of SQL that backends spell differently."""
+"""A piece of SQL with its parameters, and the pieces that the backends spell differently."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from listwatch.store.sql import Sql
+
+class Sql(NamedTuple):
+    text: str
+    params: tuple[Any, ...] = ()
+
+    def within(self, before: str, after: str = "") -> "Sql":
+        return Sql(before + self.text + after, self.params)
+
+
+def joined(separator: str, pieces: Iterable[Sql]) -> Sql:
+    listed = list(pieces)
+    return Sql(separator.join(piece.text for piece in listed), tuple(p for piece in listed for p in piece.params))
+
 
 #: Case-folded texts of three characters or more. A label's search text must hold one of each inner sequence.
 Needles = Sequence[Sequence[str]]

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Set
 from itertools import chain, islice
 from typing import Any
 
-from listwatch.model.frontier import Absence, Look, Member, Memo, PageRecord, State
+from listwatch.model.frontier import Absence, LastRead, Member, Novelty, PageRecord, State
 from listwatch.model.page import Link
-from listwatch.model.times import from_millis, to_millis
 from listwatch.store.database import Row
+from listwatch.text.times import from_millis, to_millis
 
 #: The columns that are written when a link leads to a page, and those that are written when it has been read.
 PLACING = ("id", "link", "crawl", "state", "stage", "depth", "is_head", "look", "read_at", "problem", "trail")
@@ -60,7 +60,7 @@ def to_page(row: Row) -> PageRecord:
         stage,
         depth,
         bool(is_head),
-        Look(look),
+        Novelty(look),
         bool(has_dropped),
         from_millis(read_at) if read_at else None,
         problem,
@@ -140,7 +140,7 @@ def _to_link(stored: dict[str, Any]) -> Link:
     )
 
 
-def _from_memo(memo: Memo) -> dict[str, Any]:
+def _from_memo(memo: LastRead) -> dict[str, Any]:
     return {
         "options": memo.options,
         "rules": memo.rules,
@@ -157,9 +157,9 @@ def _from_memo(memo: Memo) -> dict[str, Any]:
     }
 
 
-def _to_memo(stored: dict[str, Any]) -> Memo:
+def _to_memo(stored: dict[str, Any]) -> LastRead:
     """The memo under its stored keys. A key that format 1 lacks is read with `get`."""
-    return Memo(
+    return LastRead(
         options=stored["options"],
         rules=stored["rules"],
         etag=stored["etag"],

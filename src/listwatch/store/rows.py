@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from listwatch.model.entry import Change, ChangeType, Delta, Entry
-from listwatch.model.times import from_millis
 from listwatch.store.database import Row
 from listwatch.store.dialect import Dialect
+from listwatch.text.times import from_millis
 
 # The bits of `version.flags`.
 TYPE_MASK, BASELINE, MUTATED, DELTA_SHIFT, DELTA_MASK, SUMMARY = 0b11, 0b100, 0b1000, 4, 0b110000, 0b1000000

@@ -7,7 +7,7 @@ from listwatch.store.database import Database, Lease
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class ScheduleState:
     """Where a source stands. Times are seconds since 1970, and the defaults are those of a new source."""
 
     next_run: float | None = None
@@ -24,7 +24,7 @@ class Standing:
         return self.fingerprint is not None and self.finished is None
 
 
-async def standings(database: Database, name: str | None = None) -> dict[str, Standing]:
+async def standings(database: Database, name: str | None = None) -> dict[str, ScheduleState]:
     """Of the named source, or of all."""
     columns = ("s.name", "s.next_run", "s.period", "s.crashes", "c.fingerprint", "c.finished", "c.pages")
     rest = "FROM source s LEFT JOIN crawl c ON c.id = (SELECT max(id) FROM crawl WHERE source = s.id)"
@@ -34,7 +34,9 @@ async def standings(database: Database, name: str | None = None) -> dict[str, St
         else:
             rows = await view.fetch_many(columns, f"{rest} WHERE s.name = ?", name)
     return {
-        source: Standing(_seconds(next_run), _seconds(period), crashes, fingerprint, _seconds(finished), pages or 0)
+        source: ScheduleState(
+            _seconds(next_run), _seconds(period), crashes, fingerprint, _seconds(finished), pages or 0
+        )
         for source, next_run, period, crashes, fingerprint, finished, pages in rows
     }
 
@@ -60,7 +62,7 @@ async def fruitless_crawls(database: Database, name: str, most: int) -> int:
     return next((count for count, (pages, failed) in enumerate(rows) if pages or not failed), len(rows))
 
 
-async def save_standing(database: Database, lease: Lease, name: str, standing: Standing) -> None:
+async def save_standing(database: Database, lease: Lease, name: str, standing: ScheduleState) -> None:
     """Store its next run, period and crashes."""
     async with database.write(lease) as transaction:
         transaction.execute(

@@ -7,15 +7,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.model.report import CrawlReport
-from listwatch.model.times import now, to_millis
-from listwatch.store.crawls import REPORT_COLUMNS, to_report
-from listwatch.store.database import Database, Lease, Reading
-from listwatch.store.history import read_history
-from listwatch.store.stretch import id_before
+from listwatch.store.database import Database, Lease, ReadTransaction
+from listwatch.store.search.history import read_history
+from listwatch.store.search.log_range import id_before
+from listwatch.store.write.crawls import REPORT_COLUMNS, to_report
+from listwatch.text.times import now, to_millis
 
 
 @dataclass(slots=True)
-class Position:
+class TargetPosition:
     last_change: int = 0
     #: The last finished crawl that was considered, in the order that crawls finish.
     last_finish: int = 0
@@ -44,17 +44,17 @@ async def register_targets(database: Database, names: Sequence[str]) -> None:
         transaction.insert("target", ("name", "last_change", "last_finish"), new)
 
 
-async def positions(view: Reading, names: Sequence[str]) -> dict[str, Position]:
+async def positions(view: ReadTransaction, names: Sequence[str]) -> dict[str, TargetPosition]:
     rows = await view.fetch("SELECT name, last_change, last_finish, state FROM target WHERE name IN ?", list(names))
-    return {row[0]: Position(row[1], row[2], frozenset(json.loads(row[3]).get("failing", ()))) for row in rows}
+    return {row[0]: TargetPosition(row[1], row[2], frozenset(json.loads(row[3]).get("failing", ()))) for row in rows}
 
 
-async def log_end(view: Reading) -> Position:
+async def log_end(view: ReadTransaction) -> TargetPosition:
     rows = await view.fetch("SELECT value FROM counter WHERE name IN ('version', 'finish') ORDER BY name DESC")
-    return Position(rows[0][0], rows[1][0])
+    return TargetPosition(rows[0][0], rows[1][0])
 
 
-async def crashing_sources(view: Reading, least: int) -> dict[str, int]:
+async def crashing_sources(view: ReadTransaction, least: int) -> dict[str, int]:
     """The sources that are backed off after at least so many unclean exits in a row, and after how many."""
     rows = await view.fetch(
         "SELECT name, crashes FROM source WHERE crashes >= ? AND next_run > ?", min(least, 2**31 - 1), to_millis(now())
@@ -62,14 +62,14 @@ async def crashing_sources(view: Reading, least: int) -> dict[str, int]:
     return {row[0]: row[1] for row in rows}
 
 
-async def position_at(view: Reading, moment: datetime) -> Position:
+async def position_at(view: ReadTransaction, moment: datetime) -> TargetPosition:
     """Where a target stood that had been served up to `moment`."""
     (await read_history(view)).check_time(moment)
     [(finish,)] = await view.fetch("SELECT max(finish) FROM crawl WHERE finished < ?", to_millis(moment))
-    return Position(await id_before(view, to_millis(moment)), finish or 0)
+    return TargetPosition(await id_before(view, to_millis(moment)), finish or 0)
 
 
-async def save_position(database: Database, lease: Lease, name: str, position: Position) -> None:
+async def save_position(database: Database, lease: Lease, name: str, position: TargetPosition) -> None:
     async with database.write(lease) as transaction:
         transaction.execute(
             "UPDATE target SET last_change = ?, last_finish = ?, state = ? WHERE name = ?",

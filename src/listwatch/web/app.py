@@ -7,10 +7,12 @@ from aiohttp import web
 
 from listwatch.config.loading import Config
 from listwatch.store.database import Database
-from listwatch.web import access, api, export, feed, problems
-from listwatch.web.control import Control
+from listwatch.web import feed, problems
+from listwatch.web.api import export
+from listwatch.web.api import routes as api
+from listwatch.web.auth import access
 from listwatch.web.pages import changes, entry, listing, provenance, reference, search, sources
-from listwatch.web.site import SITE, Site, site_of
+from listwatch.web.site import SITE, Control, Site, site_of
 
 _STATIC = {"style.css": "text/css", "icon.svg": "image/svg+xml"}
 

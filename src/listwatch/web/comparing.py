@@ -3,11 +3,11 @@
 from aiohttp import web
 
 from listwatch.errors import UsageError
-from listwatch.model.times import now, parse_when
 from listwatch.provenance.diff import Diff, diff
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.identify import gather, identify_sample
-from listwatch.store.activity import changes_between, source_size
+from listwatch.store.browse.sources import changes_between, source_size
+from listwatch.text.times import now, parse_when
 from listwatch.web import parameters
 from listwatch.web.site import Site, site_of
 

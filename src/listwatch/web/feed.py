@@ -7,12 +7,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from aiohttp import web
 
-from listwatch.model.text import printable
-from listwatch.model.timeline import Line
-from listwatch.model.times import EPOCH, rfc3339
+from listwatch.present.timeline import Line
 from listwatch.query import Query
-from listwatch.web import credentials, links, parameters, values
-from listwatch.web.openapi import MAX_LIMIT, PAGE
+from listwatch.text.strings import printable
+from listwatch.text.times import EPOCH, rfc3339
+from listwatch.web import links, parameters, values
+from listwatch.web.api.openapi import MAX_LIMIT, PAGE
+from listwatch.web.auth import credentials
 from listwatch.web.site import Site, site_of
 from listwatch.web.timeline import line_link, newest_lines
 

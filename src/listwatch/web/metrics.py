@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from listwatch.config.health import with_configuration
 from listwatch.config.loading import Config
 from listwatch.model.report import SourceStatus
 from listwatch.notify.notifier import undelivered
+from listwatch.service.status import with_configuration
+from listwatch.store.browse.sources import source_statuses
 from listwatch.store.database import Database
-from listwatch.store.status import source_statuses
 
 _OF_EACH_SOURCE: dict[str, tuple[str, Callable[[SourceStatus], float]]] = {
     "source_entries": ("Current entries.", lambda it: it.entries),

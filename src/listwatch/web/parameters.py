@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 
 from listwatch.errors import UsageError
-from listwatch.model.sizes import MAX_SIZE
-from listwatch.model.text import decode_file
-from listwatch.model.times import parse_when
 from listwatch.query import Query, parse_query
+from listwatch.text.sizes import MAX_SIZE
+from listwatch.text.strings import decode_file
+from listwatch.text.times import parse_when
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 

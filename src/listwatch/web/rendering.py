@@ -9,10 +9,10 @@ from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from listwatch.model import wording
-from listwatch.model.sizes import format_size
-from listwatch.model.text import counted, printable
-from listwatch.model.times import format_age, rfc3339
+from listwatch.present import wording
+from listwatch.text.sizes import format_size
+from listwatch.text.strings import counted, printable
+from listwatch.text.times import format_age, rfc3339
 from listwatch.version import __version__
 from listwatch.web import links, values
 from listwatch.web.site import site_of

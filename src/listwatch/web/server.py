@@ -15,8 +15,8 @@ from listwatch.config.loading import Config
 from listwatch.errors import ConfigError, ListwatchError, UsageError
 from listwatch.store.database import Database
 from listwatch.web.app import make_app
-from listwatch.web.control import Control
-from listwatch.web.hosts import is_loopback
+from listwatch.web.auth.hosts import is_loopback
+from listwatch.web.site import Control
 
 __all__ = ["Control", "parse_listen", "serving"]
 

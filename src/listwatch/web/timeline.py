@@ -5,16 +5,16 @@ from contextlib import aclosing
 from datetime import datetime
 from typing import NamedTuple
 
-from listwatch.model.timeline import Line
-from listwatch.model.wording import listing_label
+from listwatch.present.timeline import Line
+from listwatch.present.wording import listing_label
 from listwatch.query import Query
-from listwatch.store.activity import end_of_crawls_at
-from listwatch.store.timeline import selects_entries, timeline_blocks
+from listwatch.store.browse.sources import end_of_crawls_at
+from listwatch.store.browse.timeline import selects_entries, timeline_blocks
 from listwatch.web import links
 from listwatch.web.site import Site
 
 
-class Crawl(NamedTuple):
+class CrawlLines(NamedTuple):
     id: int
     source: str
     at: datetime | None
@@ -46,11 +46,11 @@ async def newest_lines(
     return lines, None
 
 
-def by_crawl(lines: Iterable[Line]) -> list[Crawl]:
-    crawls: dict[int, Crawl] = {}
+def by_crawl(lines: Iterable[Line]) -> list[CrawlLines]:
+    crawls: dict[int, CrawlLines] = {}
     for line in lines:
         change = line.change
-        crawl = crawls.setdefault(change.crawl, Crawl(change.crawl, change.entry.source, change.at, {"": []}))
+        crawl = crawls.setdefault(change.crawl, CrawlLines(change.crawl, change.entry.source, change.at, {"": []}))
         stands_alone = line.fold or change.entry.kind == "release" or not listing_label(change.entry)
         crawl.listings.setdefault("" if stands_alone else change.entry.listing, []).insert(0, line)
     return list(crawls.values())

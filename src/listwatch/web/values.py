@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from listwatch.model.difference import Difference
 from listwatch.model.entry import Change, Entry
-from listwatch.model.sizes import format_size
-from listwatch.model.wording import entry_label, release_parts
+from listwatch.present.wording import entry_label, release_parts
+from listwatch.text.sizes import format_size
 
 
 class Pair(NamedTuple):

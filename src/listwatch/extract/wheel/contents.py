@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from listwatch.extract.wheel.requirements import dependency_entry
-from listwatch.model.digests import parse_digest
 from listwatch.model.entry import Entry, file_entry
 from listwatch.model.page import Extraction
+from listwatch.text.digests import parse_digest
 
 #: The fields that may repeat. They are always lists, so that an attribute keeps its type from wheel to wheel.
 _REPEATABLE = frozenset(

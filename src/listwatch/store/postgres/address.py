@@ -17,13 +17,13 @@ _SERVER_ROLES = ("any", "primary", "standby", "prefer-standby", "read-write", "r
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class ServerAddress:
     url: str = field(repr=False)
     #: Without any password.
     shown: str
 
 
-def parse_address(text: str) -> Address:
+def parse_address(text: str) -> ServerAddress:
     """No part of a faulty URL is quoted, since a stray delimiter can put the password in any of them."""
     parts = _URL.fullmatch(text)
     hosts = [_HOST.fullmatch(host) for host in parts["hosts"].split(",")] if parts else []
@@ -49,7 +49,7 @@ def parse_address(text: str) -> Address:
     if "password=" in (user + where + shown).lower():
         raise UsageError("the database URL has its password out of place: options start with ? and are joined by &")
     secret = password.replace("[", "%5B").replace("]", "%5D")
-    return Address(_joined(user + colon + secret, where, query), _joined(user, where, shown))
+    return ServerAddress(_joined(user + colon + secret, where, query), _joined(user, where, shown))
 
 
 def _check_options(options: dict[str, str], parts: re.Match[str]) -> None:

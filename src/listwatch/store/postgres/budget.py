@@ -23,7 +23,7 @@ _PAUSE = """
 
 
 @dataclass(slots=True)
-class _Host:
+class _SharedHost:
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
     free_until: float = -math.inf
     pauses: int = 0
@@ -34,7 +34,7 @@ class SharedBudget:
 
     def __init__(self, connections: Connections) -> None:
         self._connections = connections
-        self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
+        self._hosts: defaultdict[str, _SharedHost] = defaultdict(_SharedHost)
         #: Follows the time that claims take.
         self._margin = 0.02
 

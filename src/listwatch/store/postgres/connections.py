@@ -12,7 +12,7 @@ import asyncpg
 
 from listwatch.errors import StoreError, StoreUnavailable
 from listwatch.store.database import Row
-from listwatch.store.postgres.address import Address
+from listwatch.store.postgres.address import ServerAddress
 from listwatch.store.postgres.failures import FAILURES, explain
 from listwatch.store.postgres.timing import Timing
 
@@ -33,7 +33,9 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
 class Connections:
     """At most `size` connections with the same settings."""
 
-    def __init__(self, address: Address, timing: Timing, size: int, settings: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, address: ServerAddress, timing: Timing, size: int, settings: Mapping[str, str] | None = None
+    ) -> None:
         self.location = address.shown
         self._address = address
         self._settings = {

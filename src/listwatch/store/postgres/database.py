@@ -10,19 +10,19 @@ from pathlib import Path
 import asyncpg
 
 from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError, StoreUnavailable
-from listwatch.model.times import now
 from listwatch.store.database import Lease
 from listwatch.store.dialect import Dialect
-from listwatch.store.postgres.address import Address
+from listwatch.store.postgres.address import ServerAddress
 from listwatch.store.postgres.budget import SharedBudget
 from listwatch.store.postgres.connections import PATIENCE, Connection, Connections, milliseconds
 from listwatch.store.postgres.dialect import PostgresDialect
 from listwatch.store.postgres.leases import Leases
 from listwatch.store.postgres.receipts import Receipt
 from listwatch.store.postgres.schema import MIGRATIONS, format_of, migrate
-from listwatch.store.postgres.session import PostgresReading, PostgresWriting, Types
+from listwatch.store.postgres.session import PostgresReadTransaction, PostgresWriteTransaction, Types
 from listwatch.store.postgres.timing import Timing
-from listwatch.store.postgres.turns import standing, take_turn
+from listwatch.store.postgres.write_lock import standing, take_turn
+from listwatch.text.times import now
 
 _READERS = 8
 #: Seconds that a server which has never answered is waited for: the URL may just be wrong.
@@ -44,7 +44,7 @@ _WORTH_ANALYSING = 5_000
 
 
 class PostgresDatabase:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: ServerAddress) -> None:
         self.location = address.shown
         self.dialect: Dialect = PostgresDialect()
         timing = self._timing = Timing.from_environment()
@@ -70,13 +70,13 @@ class PostgresDatabase:
             raise NoIndex(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
         if version < len(MIGRATIONS):
             async with self._writer.taken(lambda it: take_turn(it, self._timing)) as (connection, _):
-                transaction = PostgresWriting(self._writer, connection, {}, now())
+                transaction = PostgresWriteTransaction(self._writer, connection, {}, now())
                 await migrate(transaction, self.location)
                 transaction.execute("COMMIT")
                 await transaction.flush()
 
     @asynccontextmanager
-    async def read(self, deadline: float | None = None) -> AsyncIterator[PostgresReading]:
+    async def read(self, deadline: float | None = None) -> AsyncIterator[PostgresReadTransaction]:
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         if deadline is not None:
             # For when this process is not there to cancel the statement.
@@ -85,14 +85,14 @@ class PostgresDatabase:
         async with self._readers.taken(lambda it: it.execute(begin), patience) as (connection, _):
             try:
                 async with asyncio.timeout(deadline) as limit:
-                    yield PostgresReading(self._readers, connection)
+                    yield PostgresReadTransaction(self._readers, connection)
             except (TimeoutError, StoreError) as error:
                 if deadline is None or not (limit.expired() or isinstance(error.__cause__, asyncpg.QueryCanceledError)):
                     raise
                 raise DeadlineExceeded(f"the query took over {deadline:g} s: narrow it") from None
 
     @asynccontextmanager
-    async def write(self, lease: Lease | None = None) -> AsyncIterator[PostgresWriting]:
+    async def write(self, lease: Lease | None = None) -> AsyncIterator[PostgresWriteTransaction]:
         async def begin(connection: Connection) -> tuple[datetime, bool]:
             if not self._types:
                 self._types = {(row[0], row[1]): row[3] for row in await connection.fetch(self.dialect.table_columns)}
@@ -104,7 +104,7 @@ class PostgresDatabase:
             async with self._writer.taken(begin) as (connection, (began, is_held)):
                 if lease and not is_held:
                     raise Busy(f"another process has taken over {lease.name}")
-                transaction = PostgresWriting(self._writer, connection, self._types, began)
+                transaction = PostgresWriteTransaction(self._writer, connection, self._types, began)
                 yield transaction
                 # Unless this commit is confirmed, the next starts a new series and leaves this receipt to be found.
                 receipt, self._receipt = self._receipt, Receipt.first()
@@ -137,7 +137,7 @@ class PostgresDatabase:
 
     async def backup(self, file: Path) -> None:
         from listwatch.store import open_database
-        from listwatch.store.copying import copy_index
+        from listwatch.store.upkeep.copying import copy_index
 
         async with open_database(file) as copy:
             await copy_index(self, copy)
@@ -156,7 +156,7 @@ class PostgresDatabase:
         except StoreUnavailable as error:
             raise StoreUnavailable(f"{error}; the last transaction may or may not have been kept") from error
 
-    async def _analyse(self, committed: PostgresWriting) -> None:
+    async def _analyse(self, committed: PostgresWriteTransaction) -> None:
         """Renew the statistics of tables that have doubled. Autovacuum would, but a search may come before it does."""
         self._unanalysed += committed.inserted
         with suppress(StoreError):

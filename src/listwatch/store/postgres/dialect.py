@@ -2,8 +2,7 @@
 
 import re
 
-from listwatch.store.dialect import Needles, TextLookup
-from listwatch.store.sql import Sql
+from listwatch.store.dialect import Needles, Sql, TextLookup
 
 _MEMBERS = """json_each(v.attrs::json) member WHERE replace(lower(member.key COLLATE "C"), '-', '_') = ?"""
 

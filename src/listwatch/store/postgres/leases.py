@@ -10,7 +10,7 @@ from listwatch.errors import Busy, StoreError
 from listwatch.store.database import Lease
 from listwatch.store.postgres.connections import Connection, Connections
 from listwatch.store.postgres.timing import Timing
-from listwatch.store.postgres.turns import evict_stalled_writer
+from listwatch.store.postgres.write_lock import evict_stalled_writer
 
 #: Seconds that a process which is stopping spends on giving its leases back.
 _RELEASING = 5

@@ -6,10 +6,10 @@
 import os
 from typing import NamedTuple
 
-from listwatch.store.database import Writing
+from listwatch.store.database import WriteTransaction
 from listwatch.store.postgres.connections import Connection
 from listwatch.store.postgres.timing import Timing
-from listwatch.store.postgres.turns import take_turn
+from listwatch.store.postgres.write_lock import take_turn
 
 _LEAVE = (
     "INSERT INTO receipt VALUES (?, ?, now()) "
@@ -30,7 +30,7 @@ class Receipt(NamedTuple):
     def following(self) -> "Receipt":
         return Receipt(self.writer, self.number + 1)
 
-    def leave(self, transaction: Writing) -> None:
+    def leave(self, transaction: WriteTransaction) -> None:
         """It travels with the COMMIT, and costs no round trip."""
         if self.number == 1:
             transaction.execute(_SWEEP)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from listwatch.errors import StoreError, StoreUnavailable
-from listwatch.store.database import Reading, Writing
+from listwatch.store.database import ReadTransaction, WriteTransaction
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _OLDEST_SERVER = 14
@@ -26,7 +26,7 @@ _FIND_TRIGRAMS = """
 """
 
 
-async def format_of(view: Reading, location: str) -> int:
+async def format_of(view: ReadTransaction, location: str) -> int:
     """The database's format version, 0 if it is empty. Refuses any database that this release must not touch."""
     [(server, encoding, schema, tables)] = await view.fetch(_SURVEY)
     if server < _OLDEST_SERVER:
@@ -57,7 +57,7 @@ async def format_of(view: Reading, location: str) -> int:
     return int(version)
 
 
-async def migrate(transaction: Writing, location: str) -> None:
+async def migrate(transaction: WriteTransaction, location: str) -> None:
     """Bring the schema up to date, all at once or not at all. A node that comes second finds nothing left to do."""
     if due := MIGRATIONS[await format_of(transaction, location) :]:
         await transaction.fetch("SET LOCAL lock_timeout = '60s'")
@@ -67,7 +67,7 @@ async def migrate(transaction: Writing, location: str) -> None:
         transaction.execute("UPDATE listwatch_format SET version = ?", len(MIGRATIONS))
 
 
-async def _install_trigrams(transaction: Writing, location: str) -> None:
+async def _install_trigrams(transaction: WriteTransaction, location: str) -> None:
     try:
         await transaction.fetch("CREATE EXTENSION IF NOT EXISTS pg_trgm")
     except StoreUnavailable:

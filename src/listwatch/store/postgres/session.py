@@ -31,7 +31,7 @@ class _Copy(NamedTuple):
     rows: Sequence[Row]
 
 
-class PostgresReading:
+class PostgresReadTransaction:
     integers = "(SELECT unnest(?::bigint[]) AS value)"
 
     def __init__(self, connections: Connections, connection: Connection) -> None:
@@ -47,7 +47,7 @@ class PostgresReading:
         return await self.fetch(f"SELECT {', '.join(columns)} {rest}", *params)
 
 
-class PostgresWriting(PostgresReading):
+class PostgresWriteTransaction(PostgresReadTransaction):
     def __init__(self, connections: Connections, connection: Connection, types: Types, began: datetime) -> None:
         super().__init__(connections, connection)
         self.began = began

@@ -9,13 +9,13 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError
-from listwatch.model.times import now
 from listwatch.store.database import Lease
 from listwatch.store.dialect import Dialect
 from listwatch.store.sqlite.dialect import FUNCTIONS, SqliteDialect
 from listwatch.store.sqlite.failures import explained
 from listwatch.store.sqlite.schema import is_current, migrate
 from listwatch.store.sqlite.session import Connection, SqliteSession
+from listwatch.text.times import now
 
 _READERS = 8
 _BUSY_TIMEOUT = 60

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
-from listwatch.store.dialect import Needles, TextLookup
-from listwatch.store.sql import Sql
+from listwatch.store.dialect import Needles, Sql, TextLookup
 
 #: Python functions that every connection offers to SQL, by name: their number of arguments and the function.
 FUNCTIONS: dict[str, tuple[int, Callable[..., Any]]] = {

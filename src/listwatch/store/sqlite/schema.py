@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from listwatch.errors import StoreError
-from listwatch.store.database import Reading, Writing
+from listwatch.store.database import ReadTransaction, WriteTransaction
 
 APPLICATION_ID = int.from_bytes(b"lwch")
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _OLDEST_SQLITE = (3, 35)
 
 
-async def is_current(view: Reading, location: str) -> bool:
+async def is_current(view: ReadTransaction, location: str) -> bool:
     return await _version(view, location) == len(MIGRATIONS)
 
 
-async def migrate(transaction: Writing, location: str) -> None:
+async def migrate(transaction: WriteTransaction, location: str) -> None:
     """Bring the schema up to date, all at once or not at all."""
     for migration in MIGRATIONS[await _version(transaction, location) :]:
         for statement in _statements(migration.read_text("utf-8")):
@@ -26,7 +26,7 @@ async def migrate(transaction: Writing, location: str) -> None:
     await transaction.fetch(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
-async def _version(view: Reading, location: str) -> int:
+async def _version(view: ReadTransaction, location: str) -> int:
     """The file's format version, 0 if it is empty. Refuses any file that this release must not touch."""
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise StoreError(f"listwatch needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}")

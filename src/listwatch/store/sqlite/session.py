@@ -11,8 +11,8 @@ from typing import Any
 
 import aiosqlite
 
-from listwatch.model.times import now
 from listwatch.store.database import Row
+from listwatch.text.times import now
 
 Statement = tuple[str, Sequence[Any]]
 

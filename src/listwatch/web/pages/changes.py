@@ -6,7 +6,7 @@ from typing import Any
 from aiohttp import web
 
 from listwatch.errors import ListwatchError
-from listwatch.store.log import last_change_id, previous_listings
+from listwatch.store.search.log import last_change_id, previous_listings
 from listwatch.web import parameters
 from listwatch.web.feed import feed_link
 from listwatch.web.problems import status_of

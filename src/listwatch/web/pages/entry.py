@@ -7,8 +7,8 @@ from aiohttp import web
 from listwatch.model.entry import Entry
 from listwatch.query import Query
 from listwatch.query.tree import Exact
-from listwatch.store.browse import entry_history, find_listing, symbol_keys
-from listwatch.store.search import search
+from listwatch.store.browse.listings import entry_history, find_listing, symbol_keys
+from listwatch.store.search.entries import search
 from listwatch.web import links, parameters
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page

@@ -8,10 +8,10 @@ from listwatch.errors import UsageError
 from listwatch.model.purl import Purl, parse_purl
 from listwatch.model.releases import is_same_release, is_sdist, listing_key
 from listwatch.query import parse_query
-from listwatch.store.browse import Listing, entry_history, find_listing, project_listings
-from listwatch.store.log import read_changes
-from listwatch.store.search import search
-from listwatch.store.tree import Position, other_kinds, read_level
+from listwatch.store.browse.listings import Listing, entry_history, find_listing, project_listings
+from listwatch.store.browse.tree import TreeCursor, other_kinds, read_level
+from listwatch.store.search.entries import search
+from listwatch.store.search.log import read_changes
 from listwatch.web import links, parameters
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page
@@ -30,7 +30,7 @@ async def listing_page(request: web.Request) -> web.Response:
     if listing is None:
         raise Refusal(404, "the index has no such listing: it may have been pruned, or its source forgotten")
     version = parameters.number(request, "id")
-    after = None if version is None else Position(parameters.text(request, "after"), version)
+    after = None if version is None else TreeCursor(parameters.text(request, "after"), version)
     is_top, purl = not path and not after, _release_purl(name)
     return page(
         request,

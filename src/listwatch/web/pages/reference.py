@@ -8,9 +8,9 @@ from aiohttp import web
 
 from listwatch.query.fields import FIELDS, SYNTAX
 from listwatch.web import links
-from listwatch.web.openapi import ERRORS, document
+from listwatch.web.api.openapi import ERRORS, document
+from listwatch.web.api.schemas import Schema
 from listwatch.web.rendering import page
-from listwatch.web.schemas import Schema
 from listwatch.web.site import site_of
 
 routes = web.RouteTableDef()

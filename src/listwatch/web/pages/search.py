@@ -10,13 +10,12 @@ from listwatch.model.entry import Entry
 from listwatch.model.names import extension_of
 from listwatch.query import Query, parse_query, quote_term
 from listwatch.query.tree import conjuncts
-from listwatch.store.log import last_change_id, read_changes
-from listwatch.store.search import count_by, search
+from listwatch.store.search.entries import count_by, search
+from listwatch.store.search.log import last_change_id, read_changes
 from listwatch.web import parameters
 from listwatch.web.problems import status_of
-from listwatch.web.rationing import QUICK
 from listwatch.web.rendering import page
-from listwatch.web.site import Site, site_of
+from listwatch.web.site import QUICK, Site, site_of
 
 routes = web.RouteTableDef()
 

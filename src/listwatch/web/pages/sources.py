@@ -2,9 +2,10 @@
 
 from aiohttp import web
 
-from listwatch.store.activity import daily_changes, recent_crawls
-from listwatch.store.browse import source_listings
-from listwatch.web import chart, links, parameters
+from listwatch.store.browse.listings import source_listings
+from listwatch.store.browse.sources import daily_changes, recent_crawls
+from listwatch.web import links, parameters
+from listwatch.web.pages import chart
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page
 from listwatch.web.site import Site, site_of

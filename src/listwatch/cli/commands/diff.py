@@ -1,0 +1,114 @@
+"""`listwatch diff`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from listwatch.cli.context import Context, with_context
+from listwatch.cli.output.records import note, record_options, write_records
+from listwatch.cli.output.tables import Column
+from listwatch.provenance.diff import Diff, diff
+from listwatch.text.sizes import format_size
+
+_KEYS = (
+    *("type", "kind", "path", "name", "fields"),
+    *(f"{side}.{key}" for side in ("before", "after") for key in ("listing", "key", "size", "sha256", "attrs")),
+)
+_COLOURS = {"added": "green", "changed": "yellow", "moved": "cyan", "removed": "red"}
+
+_Row = Mapping[str, Any]
+
+
+@click.command("diff", short_help="Compare two releases, directories or sources.")
+@click.argument("a")
+@click.argument("b")
+@click.option("--wheel", metavar="GLOB", help="Of several wheels, take one with this in its name, such as win_amd64.")
+@click.option("--callers", is_flag=True, help="Count a change in a symbol's callers or callees.")
+@click.option("--exit-code", is_flag=True, help="Exit with 1 if there is any difference.")
+@record_options()
+@with_context
+async def command(
+    context: Context, a: str, b: str, wheel: str | None, callers: bool, exit_code: bool, output_format: str, limit: int
+) -> int:
+    """Show what B adds, changes, moves and removes against A.
+
+    Each side is a release's purl, a local directory, SOURCE, or SOURCE@WHEN for a source as it was. Between releases,
+    versions and ABI tags in names are no difference. Write ./NAME for a directory that is named like a source.
+
+    \b
+    Examples:
+      listwatch diff pkg:pypi/requests@2.32.3 pkg:pypi/requests@2.32.4
+      listwatch diff pkg:npm/ms@2.1.3 node_modules/ms --exit-code
+      listwatch diff mirror@7d mirror
+    """
+    async with context.open(create=False) as database:
+        result = await diff(database, a, b, wheel=wheel, callers=callers)
+    if output_format == "table":
+        note(f"--- {result.a}")
+        note(f"+++ {result.b}")
+    write_records((row.to_json() for row in result.rows), output_format, _KEYS, _columns(result), limit=limit)
+    if output_format == "table":
+        note(_summary(result))
+    for remark in result.notes:
+        note(f"Note: {remark}")
+    return int(exit_code and bool(result.rows))
+
+
+def _columns(result: Diff) -> list[Column]:
+    several = any(
+        len({it.listing for row in result.rows if (it := getattr(row, side))}) > 1 for side in ("before", "after")
+    )
+    return [
+        Column("type", shrink="never", colour=lambda row: _COLOURS[row["type"]]),
+        Column("kind", shrink="never"),
+        Column("listing", lambda row: _entry(row)["listing"] if several else None, shrink="drop", colour="dim"),
+        Column("entry", lambda row: _entry(row)["key"]),
+        Column("size", _size, right=True, shrink="never"),
+        Column("detail", _detail, shrink="wrap"),
+    ]
+
+
+def _entry(row: _Row) -> _Row:
+    entry: _Row = row["after"] or row["before"]
+    return entry
+
+
+def _size(row: _Row) -> str | None:
+    sides = [row["before"], row["after"]]
+    if row["kind"] != "file" or any(side and side["size"] is None for side in sides):
+        return None
+    before, after = (side["size"] if side else 0 for side in sides)
+    return _signed(after - before, all(side["size_exact"] for side in sides if side)) if after != before else None
+
+
+def _detail(row: _Row) -> str | None:
+    before, after = row["before"], row["after"]
+    if not (before and after):
+        attrs = _entry(row)["attrs"]
+        return attrs.get("script") or attrs.get("value") if row["kind"] in ("hook", "entry_point") else None
+    if row["type"] == "moved" or "key" in row["fields"]:
+        return f"was {before['key']}"
+    changes = [(name, before["attrs"][name], after["attrs"][name]) for name in row["fields"] if name in after["attrs"]]
+    changes += [("time", before["modified"], after["modified"])] * ("modified" in row["fields"])
+    return "; ".join(f"{name}: {_shown(old, new)}" for name, old, new in changes)
+
+
+def _shown(old: Any, new: Any) -> str:
+    if not (isinstance(old, list) and isinstance(new, list)):
+        return f"{old} → {new}"
+    was, now = (dict.fromkeys(map(str, items)) for items in (old, new))
+    return ", ".join([*(f"+{it}" for it in now if it not in was), *(f"-{it}" for it in was if it not in now)])
+
+
+def _summary(result: Diff) -> str:
+    counts = Counter[str](row.type for row in result.rows)
+    if not counts:
+        return "No differences."
+    size = f"; {_signed(result.size_difference, result.size_exact)} in all" if result.size_difference else ""
+    return ", ".join(f"{counts[name]:,} {name}" for name in _COLOURS if counts[name]) + size
+
+
+def _signed(size: int, is_exact: bool) -> str:
+    return f"{'' if is_exact else '~'}{'+' if size > 0 else ''}{format_size(size)}"

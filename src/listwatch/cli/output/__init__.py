@@ -1,0 +1,1 @@
+"""What the terminal shows: records, tables and progress."""

@@ -1,0 +1,73 @@
+"""Live progress of crawls, on a terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from listwatch.cli.output.records import note
+from listwatch.model.report import CrawlReport
+from listwatch.text.strings import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+
+class Display:
+    """One line for each crawl under way. Off a terminal it shows nothing but what it is told to say."""
+
+    def __init__(self) -> None:
+        self._bars: Progress | None = None
+        self._tasks: dict[str, TaskID] = {}
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+        from rich.table import Column
+
+        console = Console(stderr=True)
+        columns = (
+            SpinnerColumn(),
+            TextColumn(
+                "{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=console.width // 4)
+            ),
+            BarColumn(console.width // 8),
+            TimeElapsedColumn(table_column=Column(no_wrap=True)),
+            TextColumn("{task.fields[counts]}", markup=False),
+        )
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as self._bars:
+            try:
+                yield
+            finally:
+                self._bars = None
+
+    @contextmanager
+    def crawling(self, source: str) -> Iterator[None]:
+        if self._bars:
+            self._tasks[source] = self._bars.add_task(printable(source), total=None, counts="")
+        try:
+            yield
+        finally:
+            if self._bars:
+                self._bars.remove_task(self._tasks.pop(source))
+
+    def say(self, line: str) -> None:
+        if self._bars:
+            self._bars.console.out(printable(line), highlight=False)
+        else:
+            note(line)
+
+    def page_read(self, source: str, outcome: str, seconds: float) -> None:
+        """Progress is counted in commits, so a page that is only read shows nothing yet."""
+
+    def committed(self, report: CrawlReport, waiting: int) -> None:
+        if self._bars and report.source in self._tasks:
+            done = report.pages + report.failed
+            recorded = report.added + report.changed + report.removed
+            counts = f"{done:,}/{done + waiting:,} pages, {recorded:,} recorded"
+            counts += f", {report.failed:,} failed" if report.failed else ""
+            self._bars.update(self._tasks[report.source], completed=done, total=done + waiting + 1, counts=counts)

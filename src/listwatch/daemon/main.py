@@ -1,0 +1,137 @@
+"""The daemon's parts, wired together."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from listwatch.config.loading import Config
+from listwatch.crawl.crawler import Crawler
+from listwatch.daemon import systemd
+from listwatch.daemon.health import Health
+from listwatch.daemon.metrics import Metrics
+from listwatch.daemon.process import descriptors_for_crawls
+from listwatch.daemon.reloading import ConfigWatch, reload_config
+from listwatch.daemon.retention import keep_pruned
+from listwatch.daemon.runner import CrawlRunner, jobs_in
+from listwatch.daemon.scheduler import Scheduler
+from listwatch.errors import StoreError, StoreUnavailable
+from listwatch.model.report import CrawlReport
+from listwatch.notify.notifier import Notifier
+from listwatch.store.database import Database
+from listwatch.text.strings import counted
+from listwatch.version import __version__
+
+log = logging.getLogger(__name__)
+
+_LONGEST_RETRY = 30
+
+_Result = TypeVar("_Result")
+
+
+class Daemon:
+    """Also the web tier's `Control`."""
+
+    def __init__(self, database: Database, directory: Path, config: Config) -> None:
+        self._database = database
+        self._directory = directory
+        self._config = config
+        self._metrics = Metrics()
+        self._crawler = Crawler(database, self._metrics)
+        turns = CrawlRunner(database, self._crawler, self._finished)
+        self._scheduler = Scheduler(database, turns, self._metrics.pages_read, descriptors_for_crawls())
+        self._health = Health(database, self._scheduler)
+        self._news = asyncio.Event()
+        #: The tasks that are started anew when listwatch.toml changes.
+        self._chores: list[asyncio.Task[None]] = []
+
+    def crawl_now(self, name: str) -> bool:
+        return self._scheduler.crawl_now(name)
+
+    def unhealthy(self) -> str | None:
+        return self._health.problem()
+
+    async def metrics(self) -> bytes:
+        from listwatch.web.metrics import index_metrics
+
+        own = self._metrics.exposition(self._scheduler.crawling)
+        try:
+            return own + await index_metrics(self._database, self._config)
+        except StoreError:
+            return own
+
+    async def run(self, listen: tuple[str, int] | None, watch: ConfigWatch, reload: asyncio.Event) -> None:
+        """Until it is cancelled."""
+        async with AsyncExitStack() as stack:
+            if listen:
+                from listwatch.web.server import serving
+
+                web = serving(self._database, listen, config=lambda: self._config, control=self)
+                log.info("listening on %s", await stack.enter_async_context(web))
+            await waiting_out(StoreUnavailable, Notifier(self._database, self._config.settings).register)
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._scheduler.run())
+                tasks.create_task(self._health.run())
+                await self._apply(self._config, tasks, f"listwatch {__version__} started on {self._database.location}")
+                while True:
+                    await watch.changed(reload)
+                    systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+                    await self._apply(await self._reloaded(), tasks, "reloaded")
+
+    async def _reloaded(self) -> Config:
+        try:
+            return await asyncio.to_thread(reload_config, self._directory, self._config)
+        except Exception:
+            log.exception("the configuration could not be read, and stays as it was")
+            return self._config
+
+    async def _apply(self, config: Config, tasks: asyncio.TaskGroup, news: str) -> None:
+        settings = config.settings
+        notifier = Notifier(self._database, settings)
+        # Before any crawl under the new configuration, or a new target would miss it.
+        await waiting_out(StoreError, notifier.register)
+        # Stopping a delivery midway repeats its message, so they are left alone when only sources changed.
+        if not self._chores or settings != self._config.settings:
+            for chore in self._chores:
+                chore.cancel()
+            await asyncio.gather(*self._chores, return_exceptions=True)
+            chores = (partial(notifier.run, self._news), partial(keep_pruned, self._database, settings))
+            self._chores = [tasks.create_task(waiting_out(Exception, chore)) for chore in chores]
+        self._config = config
+        self._crawler.share_hosts(config.sources.values())
+        self._scheduler.configure(config)
+        _log_faults(config)
+        status = f"watching {counted(len(jobs_in(config)), 'source')}"
+        log.info("%s: %s in %s", news, status, self._directory)
+        systemd.notify("READY=1", f"STATUS={status}")
+
+    def _finished(self, report: CrawlReport) -> None:
+        self._metrics.finished(report)
+        self._news.set()
+
+
+async def waiting_out(kind: type[Exception], work: Callable[[], Awaitable[_Result]]) -> _Result:
+    """Do `work` again and again until it ends without that kind of error."""
+    pause = 0.5
+    while True:
+        try:
+            return await work()
+        except kind as error:
+            log.error("%s; trying again in %g s", error, pause, exc_info=not isinstance(error, StoreError))
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, _LONGEST_RETRY)
+
+
+def _log_faults(config: Config) -> None:
+    for problem in config.problems:
+        log.error("%s (the last good settings stay in force)", problem)
+    for name, problems in config.broken.items():
+        outcome = "its last good version stays in force" if name in config.sources else "it is not crawled"
+        for problem in problems:
+            log.error("%s (%s)", problem, outcome, extra={"fields": {"source": name}})
+    for warning in (*config.unusable.values(), *config.warnings):
+        log.warning("%s", warning)

@@ -1,0 +1,109 @@
+"""One source's turn: win its lease, see that it is still due, crawl it, and set its next run."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from listwatch.config.loading import Config
+from listwatch.config.source import Source
+from listwatch.crawl.crawler import Crawler, is_as_crawled
+from listwatch.daemon import schedule
+from listwatch.errors import Busy, ListwatchError, StoreError
+from listwatch.model.report import CrawlReport
+from listwatch.store.database import Database, Lease
+from listwatch.store.schedule import ScheduleState, fruitless_crawls, save_standing, standings
+from listwatch.store.write.crawls import lease_source
+
+log = logging.getLogger(__name__)
+
+_PROBLEMS_LOGGED = 3
+#: Seconds between the failed crawls of a source that lacks a secret, unless `every` under [defaults] is shorter.
+_UNUSABLE_EVERY = 300.0
+
+
+@dataclass(frozen=True, slots=True)
+class Unusable:
+    """A source that lacks a secret. Its crawls are recorded as failed, so that notifications tell of it."""
+
+    name: str
+    reason: str
+    every: schedule.Every
+
+
+Job = Source | Unusable
+
+
+def jobs_in(config: Config) -> dict[str, Job]:
+    every = min(config.settings.defaults.get("every", (_UNUSABLE_EVERY,))[0], _UNUSABLE_EVERY)
+    jobs: dict[str, Job] = {name: Unusable(name, reason, (every, every)) for name, reason in config.unusable.items()}
+    return jobs | {name: source for name, source in config.sources.items() if source.enabled}
+
+
+def was_edited(job: Job, standing: ScheduleState) -> bool:
+    """Whether its latest crawl was made with other options."""
+    if standing.fingerprint is None:
+        return False
+    return not is_as_crawled(job, standing.fingerprint) if isinstance(job, Source) else bool(standing.fingerprint)
+
+
+class CrawlRunner:
+    def __init__(self, database: Database, crawler: Crawler, on_report: Callable[[CrawlReport], None]) -> None:
+        self._database = database
+        self._crawler = crawler
+        self._on_report = on_report
+
+    async def take(self, job: Job, *, even_if_early: bool, on_start: Callable[[ScheduleState], None]) -> ScheduleState:
+        """Returns where the source then stands. Raises Busy or StoreError."""
+        async with lease_source(self._database, job.name) as lease:
+            standing = (await standings(self._database, job.name)).get(job.name, ScheduleState())
+            if lease.abandoned and standing.is_unfinished:
+                standing = await self._count_crash(job.name, lease, standing)
+            if schedule.due_at(standing) > time.time() and not even_if_early:
+                return standing
+            on_start(standing)
+            report = await self._crawl(job, replace(lease, abandoned=False))
+            standing = await self._after(job, standing, report)
+            await save_standing(self._database, lease, job.name, standing)
+        _log_report(report)
+        self._on_report(report)
+        return standing
+
+    async def _count_crash(self, name: str, lease: Lease, standing: ScheduleState) -> ScheduleState:
+        standing = replace(standing, crashes=standing.crashes + 1)
+        if standing.crashes >= schedule.SUSPECT:
+            wait = schedule.wait_after_crashes(standing.crashes)
+            standing = replace(standing, next_run=time.time() + wait)
+            message = "%s: the process died during its last %d crawls; trying again in %.0f s"
+            log.error(message, name, standing.crashes, wait, extra={"fields": {"source": name}})
+        await save_standing(self._database, lease, name, standing)
+        return standing
+
+    async def _crawl(self, job: Job, lease: Lease) -> CrawlReport:
+        if isinstance(job, Unusable):
+            return await self._crawler.record_failure(job.name, job.reason, lease=lease)
+        try:
+            return await self._crawler.crawl(job, lease=lease)
+        except (Busy, StoreError):
+            raise
+        except ListwatchError as error:
+            reason = str(error)
+        except Exception as error:
+            log.exception("%s: the crawl met a fault in listwatch or a plug-in", job.name)
+            reason = f"the crawl ended with an unexpected {type(error).__name__}; the daemon's log has the details"
+        return await self._crawler.record_failure(job.name, reason, job.type, lease=lease)
+
+    async def _after(self, job: Job, before: ScheduleState, report: CrawlReport) -> ScheduleState:
+        period = schedule.next_period(job.every, before.period, report)
+        fruitless = 0 if report.pages else await fruitless_crawls(self._database, job.name, schedule.FULL_BACK_OFF)
+        finished = report.finished.timestamp() if report.finished else time.time()
+        return ScheduleState(finished + schedule.wait_after_crawl(period, fruitless), period)
+
+
+def _log_report(report: CrawlReport) -> None:
+    counts = ("pages", "unchanged", "failed", "added", "baseline", "changed", "removed", "held")
+    fields = {"source": report.source, "crawl": report.id} | {name: getattr(report, name) for name in counts}
+    summary = f"{'resumed; ' if report.resumed else ''}{report.summary()}"
+    log.log(logging.INFO if report.ok else logging.WARNING, "%s: %s", report.source, summary, extra={"fields": fields})
+    for problem in report.problems[:_PROBLEMS_LOGGED]:
+        log.warning("%s: %s", report.source, problem, extra={"fields": {"source": report.source}})

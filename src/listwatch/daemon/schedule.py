@@ -1,0 +1,58 @@
+"""The rules of the schedule, without any I/O. Times and durations are in seconds."""
+
+import random
+
+from listwatch.model.report import CrawlReport
+from listwatch.store.schedule import ScheduleState
+
+Every = tuple[float, float]
+
+#: Unclean exits in a row from which a source is suspected of causing them. One alone is a power cut or `kill -9`.
+SUSPECT = 2
+#: Fruitless crawls in a row after which the wait grows no further.
+FULL_BACK_OFF = 5
+
+_JITTER = 0.1
+_DAY = 86400
+
+
+def next_period(every: Every, period: float | None, report: CrawlReport) -> float:
+    """Halved by a crawl that found news, and half as long again after one that found none."""
+    shortest, longest = every
+    if period is None:
+        return shortest
+    if report.added > report.baseline or report.changed or report.removed or report.held:
+        period /= 2
+    elif report.pages:
+        period *= 1.5
+    return min(max(period, shortest), longest)
+
+
+def wait_after_crawl(period: float, fruitless: int) -> float:
+    """`fruitless` is how many crawls in a row have read nothing."""
+    return _backed_off(period, fruitless) * random.uniform(1 - _JITTER, 1 + _JITTER)
+
+
+def wait_after_crashes(crashes: int) -> float:
+    """Short at first, since every source that ran beside the culprit waits too."""
+    return min(4.0 ** min(crashes - 1, 10), _DAY) * random.uniform(0.75, 1.25)
+
+
+def due_at(standing: ScheduleState) -> float:
+    """0 is at once."""
+    if standing.next_run is None or (standing.is_unfinished and standing.crashes < SUSPECT):
+        return 0
+    return standing.next_run
+
+
+def latest_run(every: Every, standing: ScheduleState, now: float) -> float | None:
+    """A next run past this is out of date: `every` was shortened, a crawl by hand went well, or the clock was wrong."""
+    if standing.finished is None:
+        return None
+    longest = _backed_off(every[1], 0 if standing.pages else FULL_BACK_OFF)
+    return min(standing.finished, now) + longest * (1 + _JITTER)
+
+
+def _backed_off(period: float, fruitless: int) -> float:
+    doublings = min(max(fruitless, 1), FULL_BACK_OFF) - 1
+    return min(period * 2.0**doublings, max(period, _DAY))

@@ -1,0 +1,56 @@
+"""Finding the link to a list's next page, on a site whose markup is not known."""
+
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from listwatch.extract.documents.parsing import text_of
+from listwatch.text.urls import resolve
+
+_ARROWS = ">\u203a\u2192\u00bb"
+_NEXT = re.compile(rf"(?:go to )?(?:next|older|more results)(?: page| results| \d{{1,6}})?[ {_ARROWS}]*", re.IGNORECASE)
+_PAGE_NUMBER = re.compile(r"[0-9]{1,9}")
+_PAGE_KEYS = ("page", "p", "pg", "pageno", "page_number")
+
+
+def next_links(tree: LexborHTMLParser, url: str, base: str) -> list[str]:
+    """Where the page at `url` says that its list goes on, the surest first. Any host may be among them."""
+    ranked = []
+    for node in tree.css("a[href], link[href][rel]"):
+        if (rank := _rank(node, url, base)) is not None:
+            target = resolve(base, node.attributes.get("href") or "")
+            if target and target != url and not _disabled(node):
+                ranked.append((rank, target))
+    return [target for _, target in sorted(ranked)]
+
+
+def _rank(node: LexborNode, url: str, base: str) -> int | None:
+    attributes = node.attributes
+    href, label = attributes.get("href") or "", text_of(node)
+    if "next" in (attributes.get("rel") or "").lower().split():
+        return 0
+    if _NEXT.fullmatch(label) or _NEXT.fullmatch(attributes.get("aria-label") or ""):
+        # A file may be called "next".
+        return 1 if "?" in href or href.rstrip("/").rpartition("/")[2] != label else None
+    if "?" in href and _PAGE_NUMBER.fullmatch(label):
+        number, current = _page_number(resolve(base, href) or ""), _page_number(url)
+        follows = label == "2" if current is None else number == current + 1
+        return 2 if follows and number is not None else None
+    if len(label) == 1 and label in _ARROWS and "?" in href:
+        # The double arrow often leads to the last page, so it comes last.
+        return 3 + _ARROWS.index(label)
+    return None
+
+
+def _page_number(url: str) -> int | None:
+    values = (value for key, value in parse_qsl(urlsplit(url).query) if key.lower() in _PAGE_KEYS)
+    return next((int(value) for value in values if _PAGE_NUMBER.fullmatch(value)), None)
+
+
+def _disabled(node: LexborNode) -> bool:
+    marks = [part.attributes for part in (node, node.parent) if part is not None]
+    return any(
+        "disabled" in mark or "disabled" in (mark.get("class") or "") or mark.get("aria-disabled") == "true"
+        for mark in marks
+    )

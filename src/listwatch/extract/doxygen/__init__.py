@@ -1,5 +1,0 @@
-"""Doxygen's HTML reference pages: one entry for each symbol."""
-
-from listwatch.extract.doxygen.extractor import DoxygenExtractor
-
-__all__ = ["DoxygenExtractor"]

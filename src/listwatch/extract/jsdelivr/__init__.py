@@ -1,5 +1,0 @@
-"""jsDelivr: the directory pages of its CDN, and its data API."""
-
-from listwatch.extract.jsdelivr.extractor import JsdelivrExtractor
-
-__all__ = ["JsdelivrExtractor"]

@@ -1,0 +1,108 @@
+"""CSS selectors as source files write them: checking them, and saying why one matches nothing."""
+
+import re
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+
+from listwatch.text.strings import counted
+
+_ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]+)$")
+#: Escapes and strings, inside which brackets and combinators mean nothing.
+_LITERAL = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+_SIMPLE = re.compile(r"[\s>+~]*(?:[.#:]?[^\s>+~.#:\[]+|\[_*\])")
+_COMPOUND = re.compile(r"[^\s>+~,]+")
+_NTH_CHILD = re.compile(r":nth-child\(\s*(n\s*\+\s*)?([1-9]|[12][0-9])\s*\)")
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    #: As written; empty for the row itself.
+    css: str
+    #: The same selector in the form that is run.
+    query: str
+    attribute: str | None
+
+
+def parse_selector(text: str, rows: str | None = None) -> Selector:
+    """Read "css" or "css @attr". Within `rows`, also "@attr", "@" and "> css". Raises ValueError."""
+    attribute = _ATTRIBUTE.search(text)
+    css = (text[: attribute.start()] if attribute else text).strip()
+    name = attribute[1].lower() if attribute else None
+    if rows is not None and css in ("", "@"):
+        return Selector("", "", name)
+    whole = css
+    if rows is not None and css.removeprefix(":scope").lstrip().startswith(">"):
+        parts = [part.removeprefix(":scope") for part in _alternatives(css)]
+        whole = ", ".join(f"{row} {part}" for row in _alternatives(rows) for part in parts)
+    try:
+        _outline(whole)
+        LexborHTMLParser("").css(whole)
+    except SelectolaxError:
+        raise ValueError(f"{text!r} is not a valid CSS selector{_hint(text)}") from None
+    return Selector(css, _in_linear_time(whole), name)
+
+
+def explain_miss(root: LexborNode, css: str) -> str:
+    """Which part of a selector that matches nothing is the first to fail."""
+    outline, found, reached = _outline(css), [root], 0
+    if "," in outline or outline.startswith((">", ":scope")):
+        return f"{css!r} matches nothing"
+    for part in _SIMPLE.finditer(outline):
+        if not (matches := root.css(_in_linear_time(css[: part.end()]))):
+            break
+        found, reached = matches, part.end()
+    else:
+        return f"{css!r} matches only outside the rows"
+    failed = css[: part.end()]
+    if not reached:
+        return f"nothing matches {failed!r}"
+    reason = f"{css[:reached]!r} matches {counted(len(found), 'element')}, but {failed!r} matches none"
+    if re.fullmatch(r"\s*>\s*tr", part[0], re.IGNORECASE) and found[0].tag == "table":
+        mended = f"{css[:reached]} > tbody{css[reached:]}"
+        reason += f" (the parser puts rows in an implied <tbody>, even if the HTML has none: write {mended!r})"
+    return reason
+
+
+def _outline(css: str) -> str:
+    """The selector with underscores for all that is escaped, quoted or in brackets."""
+    depth, outline = 0, []
+    for character in _LITERAL.sub(lambda literal: "_" * len(literal[0]), css):
+        depth -= character in ")]"
+        outline.append("_" if depth else character)
+        depth += character in "(["
+    if depth:
+        # CSS would close it silently, and so hide the typo.
+        raise ValueError(f"{css!r} is not a valid CSS selector: its brackets do not pair up")
+    return "".join(outline)
+
+
+def _alternatives(css: str) -> list[str]:
+    return [css[part.start() : part.end()].strip() for part in re.finditer("[^,]+", _outline(css))]
+
+
+def _in_linear_time(css: str) -> str:
+    """Respell :nth-child() with "+". The engine counts all earlier siblings, which takes minutes on a long table.
+
+    :is() would be neater, but the engine misses matches when one stands before a descendant combinator.
+    """
+    outline = _outline(css)
+    for compound in reversed(list(_COMPOUND.finditer(outline))):
+        start, end = compound.span()
+        nth = next((it for it in _NTH_CHILD.finditer(css, start, end) if outline[it.start()] == ":"), None)
+        if nth and not outline[:start].rstrip().endswith(("+", "~")) and (number := int(nth[2])) > 1:
+            before = ("* + " if nth[1] else ":first-child + ") + "* + " * (number - 2)
+            css = f"{css[:start]}{before}{css[start : nth.start()] + css[nth.end() : end] or '*'}{css[end:]}"
+        elif nth and int(nth[2]) == 1 and not nth[1]:
+            css = f"{css[: nth.start()]}:first-child{css[nth.end() :]}"
+    return css
+
+
+def _hint(text: str) -> str:
+    if text.startswith(("/", "./")):
+        return " (XPath is not supported)"
+    if "::" in text:
+        return ' (text is taken by default, and an attribute is written "a @href")'
+    if ":contains(" in text:
+        return ' (write :lexbor-contains("text") for :contains)'
+    return ""

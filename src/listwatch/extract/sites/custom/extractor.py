@@ -1,0 +1,84 @@
+"""The extractor of `custom` sources, which decides whether a page is a listing at all."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from listwatch.errors import NotRecognised
+from listwatch.extract.base import Extractor
+from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, signature_of
+from listwatch.extract.sites.custom.entries import EntryReader
+from listwatch.extract.sites.custom.html_view import HtmlSelectors, HtmlView
+from listwatch.extract.sites.custom.json_view import JsonView
+from listwatch.extract.sites.custom.links import LATER_PAGE, follow_links, next_link
+from listwatch.extract.sites.custom.options import CustomOptions
+from listwatch.extract.sites.custom.view import View
+from listwatch.model.page import Extraction, Page
+
+
+class CustomExtractor(Extractor):
+    Options = CustomOptions
+    options: CustomOptions
+
+    def __init__(self, options: CustomOptions) -> None:
+        super().__init__(options)
+        self._reader = EntryReader(options)
+        self._html_faults = options.faults("html")
+
+    def extract(self, page: Page) -> Extraction:
+        options = self.options
+        if not page.url:
+            page = replace(page, url=options.url)
+        view = self._view(page)
+        problems: list[str] = []
+        entries = self._reader.read(view, problems) if view.count else []
+        links = follow_links(page, view, options, problems)
+        onward = next_link(page, view, options, problems)
+        found = Extraction(entries, links, window=options.window, problems=problems)
+        if view.count or links:
+            if onward or page.link.role == LATER_PAGE:
+                found.signature = signature_of([*(entry.key for entry in entries), *(link.url for link in links)])
+        elif view.marked_empty or (page.link.role == LATER_PAGE and not options.empty and view.is_bare_list()):
+            # An empty page ends the guessing. A link that the site gives may still lead to rows, but some sites
+            # give one for ever, so a second empty page ends the list too.
+            if not (onward and options.next):
+                return found
+            onward.if_missing = "end"
+            found.signature = signature_of([])
+        elif onward and options.next:
+            # The pages beyond can still be read; the problem keeps this one's rows from being removed.
+            problems.append(self._why_not_a_listing(view))
+            found.signature = signature_of([])
+        else:
+            raise NotRecognised(self._why_not_a_listing(view))
+        if onward:
+            links.append(onward)
+        return found
+
+    def _view(self, page: Page) -> View:
+        if looks_like_json(page):
+            if not self._json_faults:
+                return JsonView(page, self.options)
+            if "html" not in page.content_type.lower():
+                raise NotRecognised(f"got JSON, but the selectors are CSS ({self._json_faults[0]})")
+        if self._html_faults:
+            raise NotRecognised(f"got {describe(parse_html(page))}, not the JSON that the selectors are written for")
+        return HtmlView(page, self._html_selectors)
+
+    @cached_property
+    def _json_faults(self) -> list[str]:
+        return self.options.faults("json")
+
+    @cached_property
+    def _html_selectors(self) -> HtmlSelectors:
+        return HtmlSelectors(self.options)
+
+    def _why_not_a_listing(self, view: View) -> str:
+        follow, empty = self.options.follow, self.options.empty
+        reasons = [view.why_no_rows()]
+        if follow:
+            reasons.append(f"`follow` ({follow!r}) finds no link")
+        if empty:
+            reasons.append(f"`empty` ({empty!r}) does not match")
+        else:
+            reasons.append("if the page truly lists nothing, set `empty` to what marks such a page")
+        return "; ".join(reasons)

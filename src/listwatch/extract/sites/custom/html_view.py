@@ -1,0 +1,211 @@
+"""An HTML page, seen through a source's CSS selectors."""
+
+import re
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from listwatch.errors import NotRecognised
+from listwatch.extract.documents.parsing import base_url, describe, markup_of, parse_html, parse_markup
+from listwatch.extract.sites.custom.css import Selector, explain_miss, parse_selector
+from listwatch.extract.sites.custom.options import CustomOptions
+from listwatch.model.page import Page
+
+_CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
+_SENTINEL = "end of the page"
+#: Elements that a whole page may leave open.
+_LEFT_OPEN = frozenset(("html", "head", "body", "p", "center", "font"))
+_INVISIBLE = frozenset(("script", "style", "template"))
+_BREAKS = re.compile(r"br|hr|p|div|li|d[dt]|t[dhr]|h[1-6]|pre|section|article|header|footer|blockquote|summary|option")
+#: NUL, and all in ASCII that `str.split` takes for white space.
+_SEPARATORS = "\0 \t\n\v\f\r\x1c\x1d\x1e\x1f"
+_DEAD_LINK = re.compile(r"|#.*|javascript:\s*(?:void\s*\(?0\)?)?;?", re.IGNORECASE | re.DOTALL)
+
+
+class HtmlSelectors:
+    """A source's selectors, parsed once for all its pages."""
+
+    def __init__(self, options: CustomOptions) -> None:
+        self.options = options
+        written = (options.rows, options.follow, options.next, options.empty, options.end)
+        self.of_page = {text: parse_selector(text) for text in written if text}
+        self.of_field = {name: parse_selector(rule.selector, options.rows) for name, rule in options.fields.items()}
+
+
+class HtmlView:
+    def __init__(self, page: Page, selectors: HtmlSelectors) -> None:
+        options = selectors.options
+        self._selectors = selectors
+        self._tree = parse_html(page)
+        self._page = page
+        if options.end and not self._select(options.end):
+            raise NotRecognised(f"got {describe(self._tree)}, in which `end` ({options.end!r}) matches nothing")
+        if not options.end and _cut_short(page):
+            raise NotRecognised(
+                f"got {describe(self._tree)} that seems cut short, as it leaves tags open; if the site's pages always "
+                "do, set `end` to a selector for something at the foot of each"
+            )
+        markers = self._select(options.empty) if options.empty else []
+        self.marked_empty = bool(markers)
+        rows = self._select(options.rows)
+        self._set_rows(rows)
+        keys = self.column(options.key_field)
+        if None in keys:
+            self._set_rows([row for row, key in zip(rows, keys, strict=True) if key is not None or not _is_header(row)])
+        if markers and self.count == 1 and _lies_in(markers[0], self._rows[0]):
+            self._set_rows([])
+
+    @cached_property
+    def base(self) -> str:
+        return base_url(self._page, self._tree)
+
+    def column(self, name: str) -> list[str | None]:
+        if name not in self._columns:
+            selector = self._selectors.of_field[name]
+            nodes = self._cells(selector)
+            if attribute := selector.attribute:
+                self._columns[name] = [None if node is None else _attribute(node, attribute) for node in nodes]
+            else:
+                self._columns[name] = _texts(nodes)
+        return self._columns[name]
+
+    def holds_links(self, name: str) -> bool:
+        return self._selectors.of_field[name].attribute in ("href", "src")
+
+    def targets(self, selector: str) -> list[str]:
+        attribute = self._selectors.of_page[selector].attribute or "href"
+        targets = []
+        for node in self._select(selector):
+            link = node if attribute in node.attrs or attribute != "href" else node.css_first("[href]")
+            if link is not None and not _is_disabled(link):
+                targets.append(_attribute(link, attribute) or "")
+        return [target for target in targets if not _DEAD_LINK.fullmatch(target)]
+
+    def is_bare_list(self) -> bool:
+        # A site's frame without rows is also what a failing site serves.
+        return False
+
+    def why_no_rows(self) -> str:
+        rows = self._selectors.options.rows
+        if self._select(rows) or self._tree.root is None:
+            return f"got {describe(self._tree)} without rows: {rows!r} matches only headers"
+        return f"got {describe(self._tree)} without rows: {explain_miss(self._tree.root, rows)}"
+
+    def why_no_cells(self, name: str) -> str:
+        selector = self._selectors.of_field[name]
+        if node := next(filter(None, self._cells(selector)), None):
+            return f"the <{node.tag}> has no attribute {selector.attribute!r}"
+        return f"in the first row, {explain_miss(self._rows[0], selector.css)}"
+
+    def _select(self, selector: str) -> list[LexborNode]:
+        query = self._selectors.of_page[selector].query
+        nodes = self._tree.css(query)
+        # A node comes once for each selector of a list that it matches. Nodes themselves compare by their HTML.
+        return list({node.mem_id: node for node in nodes}.values()) if "," in query else nodes
+
+    def _set_rows(self, rows: list[LexborNode]) -> None:
+        self._rows, self._ids, self.count = rows, [row.mem_id for row in rows], len(rows)
+        self._columns: dict[str, list[str | None]] = {}
+
+    def _cells(self, selector: Selector) -> list[LexborNode | None]:
+        if not selector.css or not self._rows:
+            return list(self._rows)
+        return first_in_each(self._tree, selector.query, self._ids)
+
+
+def first_in_each(tree: LexborHTMLParser, query: str, row_ids: list[int]) -> list[LexborNode | None]:
+    """The first match inside each row. If no row has one, each row that is a match itself.
+
+    One query of the page serves all rows, since the engine parses a selector anew for every query.
+    """
+    matches = tree.css(query)
+    if [(parent := match.parent) and parent.mem_id for match in matches] == row_ids:
+        return list(matches)
+    first: dict[int, LexborNode] = {}
+    for match in matches:
+        ancestor = match.parent
+        # Matches come in the page's order, so all above a marked ancestor are marked too.
+        while ancestor is not None and ancestor.mem_id not in first:
+            first[ancestor.mem_id] = match
+            ancestor = ancestor.parent
+    if first.keys().isdisjoint(row_ids):
+        first = {match.mem_id: match for match in matches}
+    return [first.get(row_id) for row_id in row_ids]
+
+
+def _texts(nodes: list[LexborNode | None]) -> list[str | None]:
+    # The parser lets no NUL into text, so one here means that the text is in several pieces.
+    texts = [
+        None
+        if node is None
+        # Most cells hold one text and nothing else, which is read without a walk.
+        else ((child := node.first_child) and child.next is None and child.text_content) or node.text(True, "\0")
+        for node in nodes
+    ]
+    if (joined := "".join(filter(None, texts))).isascii() and not any(map(joined.__contains__, _SEPARATORS)):
+        return texts
+    return [
+        " ".join((_visible_text(node) if "\0" in text else text).split()) if node and text else text
+        for node, text in zip(nodes, texts, strict=True)
+    ]
+
+
+def _visible_text(top: LexborNode) -> str:
+    """The text as a browser shows it: words are kept apart at line breaks and blocks, and only there."""
+    pieces: list[str] = []
+    waiting: list[LexborNode | None] = [*reversed(list(top.iter(True)))]
+    while waiting:
+        node = waiting.pop()
+        if node is None:
+            pieces.append(" ")
+        elif node.is_text_node:
+            pieces.append(node.text_content or "")
+        elif (tag := node.tag or "") not in _INVISIBLE:
+            children = list(node.iter(True))[::-1]
+            waiting += [None, *children, None] if _BREAKS.fullmatch(tag) else children
+    return "".join(pieces)
+
+
+def _attribute(node: LexborNode, name: str) -> str | None:
+    # An attribute that is written without a value reads as None.
+    value = node.attrs.get(name)
+    return value.strip() if value is not None else "" if name in node.attrs else None
+
+
+def _is_header(row: LexborNode) -> bool:
+    return row.tag == "tr" and row.css_first("td") is None
+
+
+def _is_disabled(link: LexborNode) -> bool:
+    for node in filter(None, (link, link.parent)):
+        attributes = node.attributes
+        classes = (attributes.get("class") or "").lower().split()
+        if "disabled" in attributes or attributes.get("aria-disabled") == "true":
+            return True
+        if "disabled" in classes or "is-disabled" in classes:
+            return True
+    return False
+
+
+def _lies_in(node: LexborNode | None, row: LexborNode) -> bool:
+    while node is not None and node.mem_id != row.mem_id:
+        node = node.parent
+    return node is not None
+
+
+def _cut_short(page: Page) -> bool:
+    if page.body[-32:].rstrip().endswith(b"</html>"):
+        return False
+    text = markup_of(page)
+    if _CLOSED.search(text) or "<" not in text:
+        return False
+    if text.rfind("<") > text.rfind(">"):
+        return True
+    if re.search("</head>", text, re.IGNORECASE):
+        # Closing tags for head, body and html are optional, but a page that writes the first writes the others.
+        return True
+    # A comment put at the end lands in whatever is still open.
+    node = parse_markup(f"{text}<body><!--{_SENTINEL}-->").root
+    while node is not None and node.tag in _LEFT_OPEN:
+        node = node.last_child
+    return node is None or node.comment_content != _SENTINEL

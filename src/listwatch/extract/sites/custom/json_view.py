@@ -1,0 +1,88 @@
+"""A JSON page, seen through a source's JMESPath expressions."""
+
+from typing import Any
+
+from listwatch.errors import NotRecognised
+from listwatch.extract.documents.parsing import parse_json
+from listwatch.extract.sites.custom.jmes import MISSING, leading_path, look_up, search
+from listwatch.extract.sites.custom.options import CustomOptions
+from listwatch.model.page import Page
+
+_ERROR_KEYS = ("error", "errors", "message", "detail")
+
+
+class JsonView:
+    def __init__(self, page: Page, options: CustomOptions) -> None:
+        self._options = options
+        self._document = parse_json(page)
+        self.base = page.url
+        if options.end and not self._holds(options.end):
+            raise NotRecognised(f"got {_describe(self._document)}, for which `end` ({options.end!r}) does not hold")
+        self._selected = search(options.rows, self._document)
+        self._rows: list[Any] = self._selected if isinstance(self._selected, list) else []
+        self.count = len(self._rows)
+        self.marked_empty = bool(not self._rows and options.empty and self._holds(options.empty))
+
+    def column(self, name: str) -> list[Any]:
+        return [
+            None if cell is MISSING else "" if cell is None else _storable(cell) if isinstance(cell, str) else cell
+            for cell in look_up(self._options.fields[name].selector, self._rows)
+        ]
+
+    def holds_links(self, name: str) -> bool:
+        return False
+
+    def targets(self, selector: str) -> list[Any]:
+        found = search(selector, self._document)
+        values = found if isinstance(found, list) else [found]
+        return [value for value in values if value is not None and value is not False and value not in ("", "#")]
+
+    def is_bare_list(self) -> bool:
+        if isinstance(self._document, dict) and any(map(self._document.get, _ERROR_KEYS)):
+            return False
+        # A filter or a projection also gives [] for a page that is full of other things.
+        return bool(self._selected == [] and search(leading_path(self._options.rows), self._document) == [])
+
+    def why_no_rows(self) -> str:
+        rows = self._options.rows
+        reason = _explain_miss(rows, self._document) or f"{rows!r} gives {_describe(self._selected)}"
+        if isinstance(self._selected, dict):
+            reason += f", not a list (for its values, write 'values({rows})')"
+        return f"got {_describe(self._document)} without rows: {reason}"
+
+    def why_no_cells(self, name: str) -> str:
+        selector, first = self._options.fields[name].selector, self._rows[0]
+        return f"the first row is {_describe(first)}, and {_explain_miss(selector, first) or 'gives null'}"
+
+    def _holds(self, expression: str) -> bool:
+        # As in JMESPath, 0 is true.
+        result = search(expression, self._document)
+        return result is not False and result not in (None, "", [], {})
+
+
+def _storable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no encoding can store."""
+    return (text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()).strip()
+
+
+def _explain_miss(expression: str, value: Any) -> str | None:
+    path = leading_path(expression)
+    if path == "@" or '"' in path:
+        return None
+    keys = path.split(".")
+    for depth, key in enumerate(keys):
+        if not isinstance(value, dict) or key not in value:
+            if not depth:
+                return f"it has no key {key!r}"
+            return f"{'.'.join(keys[:depth])!r} is {_describe(value)}, which has no key {key!r}"
+        value = value[key]
+    return None
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, dict):
+        keys = ", ".join(repr(key[:30]) for key in list(value)[:12])
+        return f"a JSON object with the keys {keys}" if value else "an empty JSON object"
+    if isinstance(value, list):
+        return "a JSON list" if value else "an empty JSON list"
+    return "null" if value is None else repr(value)[:80]

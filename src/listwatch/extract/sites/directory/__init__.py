@@ -1,0 +1,5 @@
+"""The directory indexes of web servers."""
+
+from listwatch.extract.sites.directory.extractor import DirectoryExtractor
+
+__all__ = ["DirectoryExtractor"]

@@ -1,0 +1,31 @@
+"""One page of a directory index, whatever its format."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(slots=True)
+class Row:
+    name: str
+    #: Absolute; or relative, on a saved page that does not record its address.
+    url: str
+    is_directory: bool
+    size: int | None = None
+    size_slack: int = 0
+    modified: datetime | None = None
+    modified_slack: int = 0
+    #: A time whose order of day and month is unknown, as it was printed.
+    modified_text: str | None = None
+
+
+@dataclass(slots=True)
+class IndexPage:
+    rows: list[Row]
+    #: The directory that the page says it lists. Behind a proxy, its start differs from the URL's.
+    shown_path: str | None = None
+    next_url: str | None = None
+
+
+def is_name(name: str) -> bool:
+    """Whether something in a directory can be called this."""
+    return name not in ("", ".", "..") and "/" not in name and "\0" not in name

@@ -1,0 +1,193 @@
+"""The summary tables of a page, joined with its detail blocks.
+
+Declarations come from the rows: every member has one, and they are printed much the same by all releases.
+"""
+
+import re
+from dataclasses import replace
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from listwatch.errors import NotRecognised
+from listwatch.extract.documents.parsing import text_of
+from listwatch.extract.sites.doxygen.details import (
+    anchor_name,
+    blocks_by_anchor,
+    inline_fields,
+    is_unnamed,
+    lone_field,
+    read_detail,
+)
+from listwatch.extract.sites.doxygen.member import COMPOUNDS, PAGE_SECTIONS, Detail, Member, section_of
+from listwatch.extract.sites.doxygen.syntax import compact, fold
+
+_LEFT = ("memItemLeft", "memTemplItemLeft")
+_RIGHT = ("memItemRight", "memTemplItemRight")
+_MEMBER_ANCHOR = re.compile(r"g?a?[0-9a-f]{32}")
+_MAX_NESTING = 32
+
+
+def read_members(tree: LexborHTMLParser, stem: str) -> list[Member]:
+    """Every member that the page lists, inherited ones aside. Raises NotRecognised if any cannot be read."""
+    tables = _Tables(tree, stem)
+    for row in tree.css("tr"):
+        tables.read(row)
+    members = list(tables.members)
+    for anchor in sorted(filter(_MEMBER_ANCHOR.fullmatch, tables.anchors - tables.accounted)):
+        field = lone_field(tables.blocks[anchor][0], anchor) if tables.members and anchor in tables.blocks else None
+        if field is None:
+            raise NotRecognised(f"the page describes a member (#{anchor}) that no readable summary row lists")
+        members.append(field)
+    return members
+
+
+def brief_of(node: LexborNode) -> str:
+    """The text of a brief, without the "More..." link."""
+    text, links = text_of(node), node.css("a[href]:not([class])")
+    more = text_of(links[-1]) if links and "#" in (links[-1].attributes.get("href") or "") else ""
+    return text.removesuffix(more).rstrip() if more.endswith(("...", "…")) else text
+
+
+class _Tables:
+    """Reads rows in order; a row's meaning depends on the headings and template lines above it."""
+
+    def __init__(self, tree: LexborHTMLParser, stem: str) -> None:
+        self._stem = stem
+        self.members: list[Member] = []
+        self.anchors = {anchor_name(node) for node in tree.css("a[id], a[name]")}
+        self.blocks = blocks_by_anchor(tree)
+        self.accounted = {anchor for anchor, blocks in self.blocks.items() if is_unnamed(blocks[0])}
+        self._in_rows = {anchor_name(node) for node in tree.css("td a[id], td a[name]")}
+        #: The classes that are described within this page, by their block.
+        self._inline: dict[int, str] = {}
+        self._section = self._template = ""
+        self._inherited = False
+        self._last: Member | None = None
+        #: The unnamed structs and unions that are open: the keyword, and where their members start.
+        self._open: list[tuple[str, int]] = []
+
+    def read(self, row: LexborNode) -> None:
+        classes = (row.attributes.get("class") or "").split()
+        cells = {(cell.attributes.get("class") or "").partition(" ")[0]: cell for cell in row.iter()}
+        left = next((cells[name] for name in _LEFT if name in cells), None)
+        right = next((cells[name] for name in _RIGHT if name in cells), None)
+        anchor = next((name[8:] for name in classes if name.startswith("memitem:")), None)
+        if "inherit_header" in classes:
+            self._inherited = True
+        elif "mdescRight" in cells:
+            if self._last is not None:
+                self._last.brief = brief_of(cells["mdescRight"])
+        elif "memTemplParams" in cells or (text_of(left).startswith("template<") and not text_of(right)):
+            self._template = fold(f"{self._template} {text_of(row)}")[-4000:]
+            self.accounted.add(anchor_name(row.css_first("a[id], a[name]")))
+        elif left is not None:
+            self._last = None
+            self.accounted.update(anchor_name(node) for node in row.css("a[id], a[name]"))
+            if not self._inherited and "inherit" not in classes and self._section not in PAGE_SECTIONS:
+                self._declaration(row, left, right, anchor or "")
+            self._template = ""
+        elif anchor is not None or right is not None or any(name.startswith("memdesc:") for name in classes):
+            raise NotRecognised(f'a member row cannot be read: "{text_of(row)[:80]}"')
+        elif (heading := row.css_first("td > h2, td > h3, td > div.groupHeader")) is not None:
+            self._section = anchor_name(heading.css_first("a")) or section_of(text_of(heading))
+            self._inherited, self._last, self._open = False, None, []
+
+    def _declaration(self, row: LexborNode, left: LexborNode, right: LexborNode | None, anchor: str) -> None:
+        type_ = text_of(left)
+        if type_.endswith("{") and not text_of(right):
+            self._open.append((type_.removesuffix("{").strip(), len(self.members)))
+            self.accounted.add(anchor)
+            return
+        if type_ in ("file", "directory"):
+            return
+        before, link, rest = _cut_at_name(right, last=False) if right is not None else _cut_at_name(left, last=True)
+        if right is None:
+            type_, before = before, ""
+        if type_.startswith("enum") and text_of(right).startswith(("{", ":")):
+            link, rest = None, text_of(right)
+        elif before in ("-", "+"):
+            type_ = f"{before} {type_}"
+        elif before or (link is None and right is not None and text_of(right)):
+            raise NotRecognised(f'a member row has no name that can be read: "{text_of(row)[:80]}"')
+        member = Member(type_, text_of(link), rest, self._template, section=self._section, anchor=anchor)
+        if type_.startswith("}"):
+            self._close(member)
+        self._locate(member, link, row)
+        if member.name or member.type == "enum":
+            self._keep(member, row)
+        elif right is None and not type_.startswith("}"):
+            raise NotRecognised(f'a member row has no name that can be read: "{text_of(row)[:80]}"')
+
+    def _close(self, member: Member) -> None:
+        """Ends an unnamed struct or union. If it is the type of a field, its members are that field's."""
+        keyword, start = self._open.pop() if self._open else ("struct", len(self.members))
+        member.left, member.section = keyword, "attribs"
+        if member.name and len(self._open) < _MAX_NESTING:
+            for inner in self.members[start:]:
+                inner.name = f"{member.name}::{inner.name}"
+
+    def _locate(self, member: Member, link: LexborNode | None, row: LexborNode) -> None:
+        """Finds the member's anchor and its detail block, or that another page has them."""
+        href = _href(link)
+        target, _, fragment = href.partition("#")
+        self.accounted.add(member.anchor)
+        if not member.name:
+            # An unnamed enum has no link, but the anchors of its values start with its own.
+            href = _href(row.css_first("a.el[href*='#']"))
+            target, _, value = href.partition("#")
+            fragment = member.anchor or re.sub(r"^g(?=g)|a?[0-9a-f]{32}$", "", value)
+        member.anchor = fragment or member.anchor or anchor_name(row.css_first("a[id], a[name]"))
+        self.accounted.add(member.anchor)
+        member.is_anchored = not member.anchor or member.anchor in self.anchors
+        if blocks := self.blocks.get(member.anchor):
+            block = _own_block(blocks, member)
+            member.detail = read_detail(block)
+            if member.left in COMPOUNDS and member.type in COMPOUNDS:
+                self._inline[block.mem_id] = member.name
+                fields = list(inline_fields(block, member.name))
+                self.members += fields
+                self.accounted.update(field.anchor for field in fields)
+        elif member.anchor in self.anchors:
+            if member.anchor not in self._in_rows:
+                raise NotRecognised(f"the detail block of {member.name[:80]} cannot be read")
+        elif target.rpartition("/")[2].startswith(f"{self._stem}_{fragment}."):
+            # SEPARATE_MEMBER_PAGES: the row is all that is read.
+            member.detail = Detail(references=None, referenced_by=None)
+        else:
+            # The anchors of a group's members start with g, and some releases do not link such rows.
+            member.elsewhere = bool(href or re.fullmatch(r"ga[0-9a-f]{32}", member.anchor))
+
+    def _keep(self, member: Member, row: LexborNode) -> None:
+        if "inherited" in member.labels:
+            return
+        node = row.parent
+        for _ in range(4 if self._inline else 0):
+            if node is not None and node.mem_id in self._inline:
+                member = replace(member, name=f"{self._inline[node.mem_id]}::{member.name}")
+            node = node.parent if node is not None else None
+        self.members.append(member)
+        self._last = member
+
+
+def _href(link: LexborNode | None) -> str:
+    return (link.attributes.get("href") or "") if link is not None else ""
+
+
+def _cut_at_name(cell: LexborNode, *, last: bool) -> tuple[str, LexborNode | None, str]:
+    """A cell's text before the element that holds the name, that element, and the text after it."""
+    nodes = list(cell.iter(include_text=True))
+    texts = ["" if node.tag == "-comment" else node.text() or "" for node in nodes]
+    named = [i for i, node in enumerate(nodes) if node.tag in ("a", "b") and texts[i].strip()]
+    if last:
+        # In a row of one cell, three no-break spaces stand between the type and the name.
+        named = [i for i in named if i and texts[i - 1].endswith("\xa0" * 3)][-1:] or named[-1:]
+    if not named:
+        return "", None, ""
+    return fold("".join(texts[: named[0]])), nodes[named[0]], "".join(texts[named[0] + 1 :]).rstrip()
+
+
+def _own_block(blocks: list[LexborNode], member: Member) -> LexborNode:
+    for block in blocks[: _MAX_NESTING if len(blocks) > 1 else 0]:
+        if compact(member.template) in compact(text_of(block.css_first(".memproto"))):
+            return block
+    return blocks[0]

@@ -1,0 +1,156 @@
+"""From a page's members to entries, so that each symbol has one page that speaks for it.
+
+Doxygen lists a symbol on many pages, in words that differ. Were each to report it, the index would follow whichever
+was read last. So a row that points to another page gives nothing, and a page that repeats another gives a summary.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from listwatch.extract.sites.doxygen.member import COMPOUNDS, Detail, Member
+from listwatch.extract.sites.doxygen.subject import Subject
+from listwatch.extract.sites.doxygen.syntax import split_scope, without_parameters
+from listwatch.model.entry import Entry
+
+
+@dataclass(slots=True)
+class Reference:
+    """A reference page, read from HTML or from copied text."""
+
+    subject: Subject
+    members: list[Member]
+    brief: str = ""
+    url: str = ""
+    #: What joins the parts of a name in the page's language.
+    separator: str = "::"
+    #: False for Python, where a name is enough.
+    has_overloads: bool = True
+    #: On a group's page, callers in a member's own scope lose their prefix. Up to 1.9.4 they keep it.
+    groups_shorten: bool = True
+
+
+def entries_of(page: Reference, *, alone: bool = False) -> list[Entry]:
+    """The page's symbols. `alone` says that no other page will be read, so rows that point elsewhere count too."""
+    symbols = _Symbols(page)
+    found = list(symbols.own())
+    for member in page.members:
+        if alone or not member.elsewhere:
+            found += symbols.of(member)
+    return _told_apart(found)
+
+
+class _Symbols:
+    def __init__(self, page: Reference) -> None:
+        self.page = page
+        self.subject = page.subject
+        self.listed = {self._qualified(member.name) for member in page.members if member.type != "friend"}
+        for member in page.members:
+            if member.type == "enum":
+                scope = split_scope(self._qualified(member.name))[0]
+                self.listed.update(scope + value for value in member.values())
+
+    def own(self) -> Iterator[Entry]:
+        subject = self.subject
+        if subject.scope and not subject.unnamed:
+            attrs = _attrs(subject.type, f"{subject.type} {subject.shown}", self.page.brief)
+            yield self._entry(subject.name, "", attrs, "")
+
+    def of(self, member: Member) -> Iterator[Entry]:
+        name, type_ = self._qualified(member.name), member.type
+        if type_ == "enum" and self.subject.type == "file" and not member.elsewhere and not split_scope(name)[0]:
+            # An undocumented enum has no scope in a file's row, even where it is in a namespace.
+            if member.detail is None and not member.is_anchored:
+                return
+            declared = member.detail.declared.split() if member.detail and name else []
+            name = next((word for word in declared if word.endswith(f"::{name}")), name)
+        if type_ in COMPOUNDS:
+            if "[" not in name:
+                name = without_parameters(name)
+                entry = self._entry(name, "", _attrs(type_, f"{type_} {name}", member.brief), member.anchor)
+                yield replace(entry, summary=member.detail is None)
+            return
+        place = f" in {self.subject.name}" if self._is_local(member, name) else ""
+        entries = list(self._values(member, name, place)) if type_ == "enum" else []
+        if member.name:
+            attrs = _attrs(type_, member.signature(name), member.brief) | self._relations(member, name)
+            overload = member.overload() if self.page.has_overloads else ""
+            entries.append(self._entry(name, overload + place, attrs, member.anchor))
+        for entry in entries:
+            yield self._ranked(entry, member, name) if not place else entry
+
+    def _qualified(self, name: str) -> str:
+        scope, separator = self.subject.scope, self.page.separator
+        if not scope:
+            outer, own = split_scope(name)
+            return without_parameters(outer) + own
+        return scope + separator + name
+
+    def _is_local(self, member: Member, name: str) -> bool:
+        """Whether another file may hold a different symbol of the same name."""
+        if self.subject.type != "file" or member.elsewhere or split_scope(name)[0]:
+            return False
+        if member.type == "define" or name == "main" or "static" in member.left.split():
+            return True
+        return self.subject.is_source_file and member.type in ("typedef", "enum")
+
+    def _ranked(self, entry: Entry, member: Member, name: str) -> Entry:
+        # A file's page lists the members of namespaces too, and links only those that are documented.
+        borrowed = self.subject.type == "file" and member.detail is None and bool(split_scope(name)[0])
+        if borrowed and self.subject.is_source_file:
+            entry.attrs = {"type": entry.attrs["type"]}
+        elif member.elsewhere:
+            entry.attrs = {key: entry.attrs[key] for key in ("type", "signature", "brief") if entry.attrs.get(key)}
+        entry.summary = borrowed or member.elsewhere or self.subject.is_source_file
+        return entry
+
+    def _values(self, member: Member, name: str, place: str) -> Iterator[Entry]:
+        scope = name + self.page.separator if member.name and member.is_scoped_enum else split_scope(name)[0]
+        detail = member.detail or Detail()
+        undescribed = None if detail.references is None else "", member.anchor
+        for value, initialiser in member.values().items():
+            brief, anchor = detail.values.get(value, undescribed)
+            attrs = _attrs("enumvalue", f"{scope}{value} {initialiser}".rstrip(), brief)
+            yield self._entry(scope + value, place, attrs, anchor)
+
+    def _relations(self, member: Member, name: str) -> dict[str, list[str] | None]:
+        detail = member.detail or Detail()
+        scope = split_scope(name)[0]
+        itself = {name, without_parameters(name, certain=True)}
+        if member.type in ("friend", "related"):
+            itself.add(member.name)
+        return {
+            key: None if printed is None else sorted({self._resolved(other, scope) for other in printed} - itself)
+            for key, printed in (("referenced_by", detail.referenced_by), ("references", detail.references))
+        }
+
+    def _resolved(self, printed: str, scope: str) -> str:
+        """A caller's qualified name. Doxygen prints none for the member's own scope, nor for the global one."""
+        outer, own = split_scope(printed)
+        if outer:
+            return without_parameters(outer) + own
+        unlisted_scope = self.subject.type == "group" and self.page.groups_shorten and own not in self.listed
+        return scope + own if unlisted_scope or scope + own in self.listed else own
+
+    def _entry(self, name: str, distinction: str, attrs: dict[str, Any], anchor: str) -> Entry:
+        # The key does not rest on the guess at the page's language.
+        key = f"{attrs['type']} {name.replace('.', '::')}{distinction}"
+        url = self.page.url and self.page.url + (f"#{anchor}" if anchor else "")
+        known = {attr: value for attr, value in attrs.items() if value is not None}
+        return Entry("symbol", key, name, url=url or None, attrs=known)
+
+
+def _attrs(type_: str, signature: str, brief: str | None) -> dict[str, Any]:
+    return {"type": type_, "signature": signature, "brief": brief, "referenced_by": [], "references": []}
+
+
+def _told_apart(entries: list[Entry]) -> list[Entry]:
+    """One entry for a row that is listed twice; numbered keys for different declarations that share a key."""
+    by_key: dict[str, dict[str, Entry]] = {}
+    for entry in sorted(entries, key=lambda entry: (entry.summary, not entry.attrs.get("brief"))):
+        by_key.setdefault(entry.key, {}).setdefault(entry.attrs.get("signature", ""), entry)
+    return [
+        replace(entry, key=f"{key} #{number}") if number > 1 else entry
+        for key, variants in by_key.items()
+        for number, (_, entry) in enumerate(sorted(variants.items()), 1)
+    ]

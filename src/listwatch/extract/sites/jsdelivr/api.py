@@ -1,0 +1,203 @@
+"""The data API: a package's version list, and a release's file list."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from listwatch.errors import NotRecognised
+from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, parse_json
+from listwatch.extract.sites.jsdelivr.cdn import directory_link
+from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions
+from listwatch.extract.sites.jsdelivr.package_json import with_installation
+from listwatch.extract.sites.jsdelivr.packages import Package, Release, Spec, parse_release, parse_spec
+from listwatch.extract.sites.jsdelivr.versions import Published
+from listwatch.model.entry import Entry, dir_entry, file_entry
+from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.semver import exact_version, semver_key
+from listwatch.text.digests import parse_digest
+from listwatch.text.sizes import MAX_SIZE
+
+_JSON = "application/json"
+#: The section of a file list. It is no directory's, so the CDN's page of the root never stands in for all the files.
+_WHOLE = "/"
+#: PATH_MAX. It also bounds the directories that one name can imply.
+_MAX_PATH = 4096
+
+
+def version_links(api: str, watched: Iterable[Spec], pinned: Iterable[Spec]) -> list[Link]:
+    """One link a package, however often it is named. `versions` applies to the watched; a pin is one version."""
+    links: dict[str, Link] = {}
+    for sort, specs in (("watch", watched), ("pins", pinned)):
+        for spec in sorted(set(specs), key=str):
+            if spec.package.key not in links:
+                data = {"package": str(spec.package), "watch": [], "pins": []}
+                url = f"{api}/packages/{spec.package}"
+                links[spec.package.key] = Link(url, "", spec.package.key, "versions", data, accept=_JSON, api=True)
+            links[spec.package.key].data[sort].append(spec.selector)
+    return list(links.values())
+
+
+def with_exact_releases(api: str, links: Iterable[Link]) -> Iterator[Link]:
+    """Adds the file lists of npm packages named by exact versions alone, which then need no version list.
+
+    That list still owns the release entries, since the API goes on serving the files of an unpublished version.
+    """
+    for link in links:
+        package, selectors = parse_spec(link.data["package"]).package, link.data["watch"]
+        if package.registry != "npm" or link.data["pins"] or not all(map(exact_version, selectors)):
+            yield link
+            continue
+        yield replace(link, if_missing="skip")
+        yield from (_files_link(api, release, stage) for stage, release in enumerate(_in_order(package, selectors), 1))
+
+
+def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
+    published = _published(api_document(page), parse_spec(page.link.data["package"]).package)
+    package, cdn = published.package, options.cdn
+    requests = [(selector, options.versions) for selector in page.link.data["watch"]]
+    requests += [(selector, 1) for selector in page.link.data["pins"]]
+    result = Extraction()
+    chosen: set[str] = set()
+    others: dict[tuple[str, str], Link] = {}
+    for selector, amount in requests:
+        found = published.choose(selector, amount)
+        chosen.update(found)
+        if not found:
+            link = _unlisted_link(published, Spec(package, selector), options)
+            others[link.scope] = link
+    # Two git tags, such as v1.0 and 1.0, can be one release.
+    releases = {release.listing: release for release in _in_order(package, chosen)}
+    for stage, release in enumerate(releases.values(), 1):
+        result.entries.append(release.entry(cdn))
+        result.links.append(_files_link(options.api, release, stage))
+    result.links += others.values()
+    shown = dict.fromkeys(release.listing for release in _in_order(package, published.versions))
+    result.passed = [listing for listing in shown if listing not in releases]
+    return result
+
+
+def read_unmatched(page: Page, options: JsdelivrOptions) -> Extraction:
+    """Say that a spec chose nothing. Said on the version list, it would keep an unpublished pin from being removed."""
+    spec = parse_spec(page.link.data["spec"])
+    api_document(page)
+    wanted = [repr(spec.selector)] if spec.selector else []
+    if isinstance(options.versions, str) and options.versions != "all" and not exact_version(spec.selector):
+        wanted.append(f"versions = {options.versions!r}")
+    problem = f"{spec.package} lists no version" + (f" that matches {' and '.join(wanted)}" if wanted else "")
+    if spec.package.registry == "gh":
+        problem += ": name a tag, a full commit hash or a branch" + ("" if options.cdn else " (which needs `cdn_url`)")
+    return Extraction(problems=[problem])
+
+
+def read_files(page: Page, options: JsdelivrOptions) -> Extraction:
+    release = parse_release(page.link.data["release"])
+    document = api_document(page)
+    if not (shown := release_of(document)).is_same(release):
+        raise NotRecognised(f"expected the files of {release}, but got those of {shown}")
+    entries = files_of(document, release, options.cdn)
+    if not entries:
+        raise NotRecognised(f"the file list of {release} is empty, which no release is")
+    return with_installation(page, release, entries)
+
+
+def api_document(page: Page) -> dict[str, Any]:
+    """The page's JSON, if it is the API's about some package. Raises NotRecognised."""
+    if not looks_like_json(page):
+        raise NotRecognised(f"expected JSON from jsDelivr's data API, but got {describe(parse_html(page))}")
+    document = parse_json(page)
+    if not isinstance(document, dict):
+        raise NotRecognised("the JSON is not an answer of jsDelivr's data API")
+    package_of(document)
+    return document
+
+
+def package_of(document: dict[str, Any]) -> Package:
+    registry, name, message = document.get("type"), document.get("name"), document.get("message")
+    if isinstance(registry, str) and isinstance(name, str):
+        try:
+            return Package(registry, name)
+        except ValueError:
+            pass
+    said = f" (it says {message[:200]!r})" if isinstance(message, str) else ""
+    raise NotRecognised(f"the JSON is not an answer of jsDelivr's data API about a package{said}")
+
+
+def release_of(document: dict[str, Any]) -> Release:
+    if "files" not in document:
+        raise NotRecognised("the JSON lists no files: those are at /v1/packages/PACKAGE@VERSION")
+    return _release(package_of(document), document.get("version"))
+
+
+def files_of(document: dict[str, Any], release: Release, cdn: str | None) -> list[Entry]:
+    """The files of a tree or a flat list, and every directory that holds one."""
+    files: dict[str, Entry] = {}
+    directories: dict[str, Entry] = {}
+    for path, item in _walk(document["files"]):
+        size, digest = item.get("size"), item.get("hash")
+        try:
+            sha256 = parse_digest(digest if isinstance(digest, str) else "", "sha256")
+        except ValueError:
+            raise NotRecognised(f"the file list gives no SHA-256 for {path[:200]!r}") from None
+        if type(size) is not int or not 0 <= size <= MAX_SIZE:
+            raise NotRecognised(f"the file list gives no size for {path[:200]!r}")
+        entry = file_entry(path, size=size, sha256=sha256, url=cdn and release.url(cdn, path))
+        if files.setdefault(path, entry) != entry:
+            raise NotRecognised(f"the file list describes {path[:200]!r} in two ways")
+        parent = path
+        while (parent := parent.rpartition("/")[0]) and parent not in directories:
+            directories[parent] = dir_entry(parent, url=cdn and release.url(cdn, f"{parent}/"))
+    return [*directories.values(), *files.values()]
+
+
+def _walk(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    pending = [("", root)]
+    while pending:
+        parent, items = pending.pop()
+        if not isinstance(items, list):
+            raise NotRecognised(f"the file list has no array of files for {parent[:200] or '/'!r}")
+        for item in items:
+            name = item.get("name") if isinstance(item, dict) else None
+            path = parent + name.removeprefix("/") if isinstance(name, str) else ""
+            if len(path) > _MAX_PATH or not {"", ".", ".."}.isdisjoint(path.split("/")):
+                raise NotRecognised(f"the file list has an item without a usable name in {parent[:200] or '/'!r}")
+            if item.get("type") == "directory":
+                pending.append((f"{path}/", item.get("files")))
+            else:
+                yield path, item
+
+
+def _published(document: dict[str, Any], package: Package) -> Published:
+    if (shown := package_of(document)).key != package.key:
+        raise NotRecognised(f"expected the versions of {package}, but got an answer about {shown}")
+    items, tags = document.get("versions"), document.get("tags", {})
+    if not isinstance(items, list) or not isinstance(tags, dict):
+        raise NotRecognised(f"the answer about {package} has no list of versions and tags")
+    releases = (_release(package, item.get("version") if isinstance(item, dict) else item) for item in items)
+    versions = dict.fromkeys(release.version for release in releases)
+    return Published(package, versions, {tag: version for tag, version in tags.items() if isinstance(version, str)})
+
+
+def _release(package: Package, version: Any) -> Release:
+    try:
+        return Release(package, version if isinstance(version, str) else "")
+    except ValueError:
+        raise NotRecognised(f"the answer about {package} has a version that cannot be read") from None
+
+
+def _in_order(package: Package, versions: Iterable[str]) -> list[Release]:
+    return [Release(package, version) for version in sorted(versions, key=semver_key)]
+
+
+def _files_link(api: str, release: Release, stage: int) -> Link:
+    url, data = f"{api}/packages/{release.in_url}", {"release": str(release)}
+    return Link(url, release.listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
+
+
+def _unlisted_link(published: Published, spec: Spec, options: JsdelivrOptions) -> Link:
+    if options.cdn and published.is_branch(spec.selector):
+        # The API never refreshes a branch's file list, so a branch is read from the CDN's pages.
+        return directory_link(options.cdn, Release(spec.package, spec.selector), "", owns_release=True)
+    url = f"{options.api}/packages/{spec.package}/resolved?specifier={quote(spec.selector or 'latest', safe='')}"
+    data = {"spec": str(spec)}
+    return Link(url, "", f"{spec.package.key}@{spec.selector}", "unmatched", data, accept=_JSON, api=True)

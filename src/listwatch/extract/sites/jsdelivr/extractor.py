@@ -1,0 +1,115 @@
+"""The `jsdelivr` source type."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from listwatch.errors import NotRecognised
+from listwatch.extract.base import Extractor
+from listwatch.extract.documents.parsing import looks_like_json, page_text, parse_html
+from listwatch.extract.sites.jsdelivr import api, cdn
+from listwatch.extract.sites.jsdelivr.listing import is_listing, read_html, read_text
+from listwatch.extract.sites.jsdelivr.manifests import MANIFEST_NAMES, Manifest, read_manifest
+from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions, directory_url
+from listwatch.extract.sites.jsdelivr.package_json import build_hooks
+from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, Spec, parse_address, parse_spec, select
+from listwatch.model.page import Extraction, Page
+from listwatch.text.urls import clean_url, host_of
+
+_NAMING_HOSTS = ("data.jsdelivr.com", "www.jsdelivr.com", "jsdelivr.com")
+
+
+class JsdelivrExtractor(Extractor):
+    Options = JsdelivrOptions
+    options: JsdelivrOptions
+    when_barred = (
+        "Name the package in `packages` to read it through the data API, "
+        "or, if you run the site or have leave to crawl it, set robots = false."
+    )
+
+    def start(self) -> Extraction:
+        if self.options.url:
+            return Extraction(links=[cdn.start_link(self.options.url)])
+        manifest = read_manifest(self.options.manifest) if self.options.manifest else Manifest()
+        watched = [*map(parse_spec, self.options.packages), *(Spec(spec.package) for spec in manifest.specs)]
+        links = api.version_links(self.options.api, watched, manifest.specs)
+        return Extraction(links=list(api.with_exact_releases(self.options.api, links)), problems=manifest.problems)
+
+    def origins(self) -> list[str]:
+        if self.options.url:
+            return [self.options.url]
+        urls = [url for url in (self.options.api, self.options.cdn) if url]
+        # Credentials go to the first, and they are meant for a server of the user's own.
+        return sorted(urls, key=lambda url: url in (PUBLIC_API, PUBLIC_CDN))
+
+    def extract(self, page: Page) -> Extraction:
+        match page.link.role:
+            case "versions":
+                return api.read_versions(page, self.options)
+            case "files":
+                return api.read_files(page, self.options)
+            case "unmatched":
+                return api.read_unmatched(page, self.options)
+            case "resolve":
+                return cdn.read_resolved(page)
+            case _:
+                return cdn.read_directory(page)
+
+    @classmethod
+    def options_for_url(cls, url: str) -> dict[str, Any] | None:
+        with suppress(ValueError):
+            if url.strip().lower().startswith("pkg:"):
+                return {"packages": [str(parse_spec(url))]}
+            url = clean_url(url)
+            host = host_of(url) or ""
+            if host.endswith(".jsdelivr.net"):
+                return {"url": directory_url(url)}
+            if host in _NAMING_HOSTS:
+                spec, query = parse_address(url).spec, parse_qs(urlsplit(url).query)
+                [selector, *_] = query.get("version") or query.get("specifier") or [spec.selector]
+                return {"packages": [str(select(spec.package, selector))]}
+        return None
+
+    @classmethod
+    def options_for_page(cls, page: Page) -> dict[str, Any] | None:
+        with suppress(ValueError, NotRecognised):
+            if looks_like_json(page):
+                return _options_for_answer(page)
+            if is_listing(parse_html(page)):
+                if page.url:
+                    return {"url": directory_url(page.url)}
+                listing = read_html(page)
+                return {"url": cdn.directory_link(PUBLIC_CDN, listing.release, listing.directory).url}
+        return None
+
+    @classmethod
+    def reads_manifest(cls, path: Path) -> bool:
+        return path.name.lower() in MANIFEST_NAMES
+
+    @classmethod
+    def read_saved(cls, page: Page) -> Extraction:
+        if looks_like_json(page):
+            document = api.api_document(page)
+            release, base = api.release_of(document), PUBLIC_CDN
+            entries = api.files_of(document, release, base)
+        else:
+            listing = read_text(page_text(page)) if page.content_type.startswith("text/plain") else read_html(page)
+            release, base = listing.release, PUBLIC_CDN
+            with suppress(ValueError):
+                base = parse_address(page.url).base
+            entries = listing.entries(base)
+        result = Extraction([release.entry(base), *entries, *build_hooks(release, entries)], complete=bool(entries))
+        for entry in result.entries:
+            entry.listing = result.entries[0].listing
+        return result
+
+
+def _options_for_answer(page: Page) -> dict[str, Any] | None:
+    document = api.api_document(page)
+    if not document.keys() & {"versions", "files", "links"}:
+        return None
+    version = document.get("version")
+    keys = {"packages": [str(select(api.package_of(document), version if isinstance(version, str) else ""))]}
+    base = parse_address(page.url).base.removesuffix("/packages") if page.url else PUBLIC_API
+    return keys if base == PUBLIC_API else {"api_url": base, **keys}

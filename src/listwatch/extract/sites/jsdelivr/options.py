@@ -1,0 +1,82 @@
+"""The keys of a `jsdelivr` source."""
+
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+
+from listwatch.config.values import LocalPath, Url
+from listwatch.extract.base import Options
+from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, parse_address, parse_spec
+from listwatch.model.semver import is_range
+
+
+def directory_url(url: str) -> str:
+    """The URL with its last slash, without which the CDN serves a file. Raises ValueError."""
+    parse_address(url)
+    return url.partition("?")[0].rstrip("/") + "/"
+
+
+def _base(url: str) -> str:
+    return url.partition("?")[0].rstrip("/")
+
+
+def _api_base(url: str) -> str:
+    return _base(url) if urlsplit(url).path.strip("/") else f"{_base(url)}/v1"
+
+
+def _versions(value: Any) -> int | str:
+    if isinstance(value, str):
+        value = " ".join(value.split())
+        if value.isascii() and value.isdigit():
+            value = int(value[:18])
+        elif value.lower() == "all":
+            return "all"
+        elif value and is_range(value):
+            return str(value)
+    if type(value) is int and value > 0:
+        return value
+    raise ValueError(f'{value!r} is not a number of versions from 1 up, an npm range such as ">=2.1 <4", or "all"')
+
+
+_SpecText = Annotated[str, AfterValidator(lambda text: str(parse_spec(text)))]
+_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class JsdelivrOptions(BaseModel):
+    model_config = Options.model_config
+
+    url: Annotated[Url, AfterValidator(directory_url)] | None = None
+    """A directory page of the CDN, to be read with all below it."""
+    packages: Annotated[tuple[_SpecText, ...], _OneOrMany] = ()
+    """Packages to read through the data API: "npm/lit", "npm/@scope/x@1.2.0", "gh/user/repo" or purls."""
+    manifest: LocalPath | None = Field(None, alias="from")
+    """A package.json or package-lock.json that names more packages. It is read on every crawl."""
+    versions: Annotated[int | str, BeforeValidator(_versions)] = 1
+    """How many of each package's newest versions to index, an npm range, or "all"."""
+    api_url: Annotated[Url, AfterValidator(_api_base)] | None = None
+    """The data API, if not the public one."""
+    cdn_url: Annotated[Url, AfterValidator(_base)] | None = None
+    """The CDN that serves each release's package.json, if not the public one."""
+
+    @model_validator(mode="after")
+    def _one_start(self) -> Self:
+        named = bool(self.packages or self.manifest)
+        if self.url and named:
+            raise ValueError("give `url` or else `packages` and `from`; for a server of your own, set `api_url`")
+        if not self.url and not named:
+            raise ValueError("give the `url` of a directory page, a list of `packages`, or a manifest as `from`")
+        if self.url and self.versions != 1:
+            raise ValueError("`versions` needs `packages` or `from`: a `url` names one version")
+        return self
+
+    @property
+    def api(self) -> str:
+        return self.api_url or PUBLIC_API
+
+    @property
+    def cdn(self) -> str | None:
+        """None beside a private API, whose package names must not reach the public CDN."""
+        if self.url:
+            return parse_address(self.url).base
+        return self.cdn_url or (PUBLIC_CDN if self.api == PUBLIC_API else None)

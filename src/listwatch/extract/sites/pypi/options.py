@@ -1,0 +1,74 @@
+"""The keys of a `pypi` source."""
+
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from packaging.specifiers import SpecifierSet
+from pydantic import Field, field_validator, model_validator
+
+from listwatch.config.values import LocalPath, Url
+from listwatch.extract.base import Options
+from listwatch.extract.sites.pypi.versions import parse_wanted
+
+
+def default_index() -> str:
+    """The simple index of the default repository of pkg:pypi."""
+    from packageurl.validate import DEFINITIONS_BY_TYPE
+
+    return f"{DEFINITIONS_BY_TYPE['pypi'].default_repository_url.rstrip('/')}/simple/"
+
+
+class PypiOptions(Options):
+    url: Url = Field(default_factory=default_index)
+    """The simple index, as pip's --index-url takes it."""
+    projects: tuple[str, ...] = ()
+    """Names, each with a pin or a range if you like: "requests", "torch==2.4.0"."""
+    manifest: LocalPath | None = Field(default=None, alias="from")
+    """A requirements file, pyproject.toml or lock file that names the projects."""
+    versions: int | str = 1
+    """How many of the newest versions to index, a range such as ">=2,<3", or "all"."""
+    prereleases: bool = False
+    """Whether pre-releases count as versions."""
+    wheels: tuple[str, ...] = ("*",)
+    """One or more globs for the file names of the wheels to read."""
+
+    @field_validator("url")
+    @classmethod
+    def _ends_in_a_slash(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.query:
+            raise ValueError("the URL of an index has no query: give it as pip's --index-url takes it")
+        return parts._replace(path=parts.path.rstrip("/") + "/").geturl()
+
+    @field_validator("projects", "wheels", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("projects")
+    @classmethod
+    def _are_requirements(cls, projects: tuple[str, ...]) -> tuple[str, ...]:
+        for project in projects:
+            parse_wanted(project)
+        return projects
+
+    @field_validator("versions", mode="before")
+    @classmethod
+    def _count_or_range(cls, value: Any) -> int | str:
+        text = str(value).strip().lower()
+        if text == "all":
+            return text
+        try:
+            if text.isdecimal() and int(text) > 0:
+                return int(text)
+            if isinstance(value, str) and len(specifier := SpecifierSet(text)):
+                return str(specifier)
+        except ValueError:
+            pass
+        raise ValueError(f'{value!r} is not a count from 1, a range such as ">=2,<3" or "==2.4.0", or "all"')
+
+    @model_validator(mode="after")
+    def _names_projects(self) -> Self:
+        if not self.projects and self.manifest is None:
+            raise ValueError('give `projects = ["NAME"]` or `from = "PATH"`: a whole index is never listed')
+        return self

@@ -1,0 +1,143 @@
+"""A project's page on a simple index, in its JSON form (PEP 691, 700) or its HTML form (PEP 503, 592)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from listwatch.errors import NotRecognised
+from listwatch.extract.documents.parsing import base_url, describe, looks_like_json, parse_html, parse_json, text_of
+from listwatch.extract.wheel.artefacts import artefact_purl, release_entry
+from listwatch.model.entry import Entry
+from listwatch.model.page import Page
+from listwatch.model.purl import Purl, normalise_project
+from listwatch.text.digests import parse_digest
+from listwatch.text.sizes import MAX_SIZE
+from listwatch.text.urls import decode_path, resolve
+
+ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+
+_HEADING = re.compile(r"(?:\S+: )?links for (\S+)", re.IGNORECASE)
+_VERSION_TAG = 'meta[name="pypi:repository-version"]'
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    name: str
+    url: str | None
+    hashes: dict[str, Any]
+    #: False, True or the reason.
+    yanked: Any
+    uploaded: Any
+    size: Any = None
+
+
+def read_project_page(page: Page, project: str) -> dict[Purl, Entry]:
+    """The release entry of each of the project's files. As installers do, it skips names that hold no version."""
+    rows = _json_rows(page, project) if looks_like_json(page) else _html_rows(page, project)
+    releases: dict[Purl, Entry] = {}
+    for row in rows:
+        if (purl := artefact_purl(row.name, project)) and purl not in releases:
+            if row.url is None:
+                raise NotRecognised(f"the index gives no http(s) address for {row.name}")
+            releases[purl] = _release(purl, row)
+    if rows and not releases:
+        raise NotRecognised(f"the page lists files such as {rows[0].name[:80]!r}, but no wheel or sdist of {project}")
+    return releases
+
+
+def declares_itself(page: Page, project: str) -> bool:
+    """Whether the page is an index's by its own marks, and not a mere directory that holds wheels."""
+    if looks_like_json(page):
+        return True
+    tree = parse_html(page)
+    return bool(tree.css_first(f'{_VERSION_TAG}, a[href*="#sha256="], a[href*="#md5="]')) or any(
+        _is_heading(text_of(node), project) for node in tree.css("title, h1")
+    )
+
+
+def _json_rows(page: Page, project: str) -> list[_Row]:
+    document = parse_json(page)
+    if not isinstance(document, dict) or not isinstance(document.get("files"), list):
+        raise NotRecognised('expected a project\'s page on a simple index, but got JSON without a list of "files"')
+    meta = document.get("meta")
+    _check_version(meta.get("api-version") if isinstance(meta, dict) else None)
+    name = document.get("name")
+    if normalise_project(str(name)) != project and (name is not None or not document["files"]):
+        raise NotRecognised(f"expected the page of {project}, but got that of {str(name)[:80]!r}")
+    return list(_json_files(page, document["files"]))
+
+
+def _json_files(page: Page, files: list[Any]) -> Iterator[_Row]:
+    for file in files:
+        if not (isinstance(file, dict) and isinstance(file.get("filename"), str) and isinstance(file.get("url"), str)):
+            raise NotRecognised('the index lists a file without a "filename" or a "url"')
+        hashes = file["hashes"] if isinstance(file.get("hashes"), dict) else {}
+        url = resolve(page.url, file["url"])
+        yield _Row(file["filename"], url, hashes, file.get("yanked"), file.get("upload-time"), file.get("size"))
+
+
+def _html_rows(page: Page, project: str) -> list[_Row]:
+    tree = parse_html(page)
+    if tag := tree.css_first(_VERSION_TAG):
+        _check_version(tag.attributes.get("content"))
+    base = base_url(page, tree)
+    rows = []
+    for anchor in tree.css("a"):
+        attributes = anchor.attributes
+        href = attributes.get("href") or ""
+        url = resolve(base, href) if href else None
+        name = decode_path(urlsplit(url or "").path.rpartition("/")[2])
+        if artefact_purl(name) is None and artefact_purl(name := text_of(anchor)) is None:
+            continue
+        hashes = dict(pair.partition("=")[::2] for pair in href.partition("#")[2].split("&"))
+        yanked = "data-yanked" in attributes and (attributes["data-yanked"] or True)
+        rows.append(_Row(name, url, hashes, yanked, attributes.get("data-upload-time")))
+    if not rows:
+        # A project without files has a page that says whose it is, and nothing else.
+        words = text_of(tree.body)
+        titled = any(_is_heading(text_of(node), project) for node in tree.css("title, h1"))
+        if not (titled or tag) or tree.css_first("a") or (words and not _is_heading(words, project)):
+            raise NotRecognised(f"expected the files of {project} on a simple index, but got {describe(tree)}")
+    return rows
+
+
+def _is_heading(text: str, project: str) -> bool:
+    match = _HEADING.fullmatch(text)
+    return match is not None and normalise_project(match[1]) == project
+
+
+def _check_version(version: Any) -> None:
+    if version is not None and str(version).partition(".")[0] != "1":
+        raise NotRecognised(f"the index speaks version {str(version)[:20]!r} of the simple API, and only 1.x is read")
+
+
+def _release(purl: Purl, row: _Row) -> Entry:
+    digests = {}
+    for algorithm in ("sha256", "sha1", "md5"):
+        if row.hashes.get(algorithm):
+            try:
+                digests[algorithm] = parse_digest(str(row.hashes[algorithm]), algorithm)
+            except ValueError as error:
+                raise NotRecognised(f"the index's row for {row.name} cannot be read: {error}") from None
+    # A reason stays beside the flag, so that it is cleared when the file is restored.
+    attrs = {"yanked": bool(row.yanked), "yanked_reason": row.yanked if isinstance(row.yanked, str) else ""}
+    return release_entry(
+        purl,
+        size=row.size if type(row.size) is int and 0 < row.size <= MAX_SIZE else None,
+        sha256=digests.get("sha256"),
+        sha1=digests.get("sha1"),
+        modified=_moment(row.uploaded),
+        url=row.url,
+        attrs=attrs | ({"md5": digests["md5"]} if "md5" in digests else {}),
+    )
+
+
+def _moment(text: Any) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text).replace(microsecond=0)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
+        return None

@@ -1,5 +1,0 @@
-"""Wheelodex, which shows the metadata and files of Python wheels."""
-
-from listwatch.extract.wheelodex.extractor import WheelodexExtractor
-
-__all__ = ["WheelodexExtractor"]

@@ -1,0 +1,1 @@
+"""Wording and tables that the terminal, the pages and the messages share."""

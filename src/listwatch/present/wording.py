@@ -1,0 +1,103 @@
+"""Entries and changes in words. The text holds crawled names as they are: escape it for wherever it is shown."""
+
+import json
+from collections import Counter
+from typing import Any
+from urllib.parse import unquote
+
+from listwatch.model.entry import Change, Entry
+from listwatch.text.sizes import format_size
+from listwatch.text.strings import counted
+
+_NOUNS = {
+    "dir": ("directory", "directories"),
+    "dependency": ("dependency", "dependencies"),
+    "entry_point": ("entry point", "entry points"),
+    "binary": ("binary", "binaries"),
+}
+_DIGEST_SHOWN = 12
+_VALUE_SHOWN = 80
+_ITEMS_SHOWN = 5
+
+
+def release_parts(listing: str) -> tuple[str, str, str]:
+    """The project, version and file name in a release's purl; the last two may be empty."""
+    package, _, file_name = listing.partition("?file_name=")
+    project, _, version = package.partition("/")[2].partition("@")
+    return unquote(project), unquote(version), unquote(file_name)
+
+
+def listing_label(entry: Entry) -> str:
+    """Where an entry is within its source: "requests 2.32.4", a followed link, or nothing."""
+    return " ".join(release_parts(entry.listing)[:2]).strip() if entry.package else entry.listing
+
+
+def entry_label(entry: Entry) -> str:
+    """What tells an entry apart within its listing."""
+    if entry.kind == "release":
+        return entry.name
+    if entry.kind == "dir":
+        return f"{entry.key}/"
+    if entry.kind == "symbol":
+        signature = entry.attrs.get("signature")
+        if isinstance(signature, str) and entry.name in signature:
+            return signature
+        short_name = entry.name.rpartition("::")[2]
+        if isinstance(signature, str) and f"{short_name}(" in (tight := signature.replace(" (", "(")):
+            return entry.name + tight[tight.index(f"{short_name}(") + len(short_name) :]
+        return entry.name
+    if entry.kind in ("dependency", "entry_point") or entry.path:
+        return entry.key
+    return entry.name
+
+
+def size_label(entry: Entry) -> str:
+    """A size for people, with ~ where the page rounds it."""
+    return "" if entry.size is None else ("~" if entry.size_slack else "") + format_size(entry.size)
+
+
+def kinds_label(kinds: Counter[str]) -> str:
+    """Counts by kind, most first: "12 files, 1 dependency"."""
+    ordered = sorted(kinds.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(counted(number, *_NOUNS.get(kind, (kind,))) for kind, number in ordered)
+
+
+def what_changed(change: Change) -> str:
+    """Old values beside new: "size 1.2 KB → 1.3 KB, sha256 0a1b2c3d4e5f → 9f8e7d6c5b4a"."""
+    before = dict(change.before or {})
+    old_attrs, now = before.pop("attrs", None) or {}, change.entry.to_json()
+    phrases = [_phrase(name, old, now.get(name)) for name, old in before.items() if name != "size_exact"]
+    phrases += [_phrase(name, old, change.entry.attrs.get(name), is_attr=True) for name, old in old_attrs.items()]
+    return ", ".join(phrases)
+
+
+def _phrase(name: str, old: Any, new: Any, *, is_attr: bool = False) -> str:
+    if isinstance(old, list) and isinstance(new, list):
+        had, has = dict.fromkeys(map(_text, old)), dict.fromkeys(map(_text, new))
+        items = [f"+{_cut(it)}" for it in has if it not in had] + [f"-{_cut(it)}" for it in had if it not in has]
+        more = f" and {len(items) - _ITEMS_SHOWN:,} more" if len(items) > _ITEMS_SHOWN else ""
+        if items:
+            return f"{name} {' '.join(items[:_ITEMS_SHOWN])}{more}"
+    was, now = _text(old), _text(new)
+    if name == "size" and not is_attr:
+        was, now = (_text(None) if it is None else format_size(it) for it in (old, new))
+        if was == now and old is not None:
+            was, now = f"{old:,} B", f"{new:,} B"
+    elif name in ("sha256", "sha1", "md5") and was[:_DIGEST_SHOWN] != now[:_DIGEST_SHOWN]:
+        was, now = was[:_DIGEST_SHOWN], now[:_DIGEST_SHOWN]
+    elif max(len(was), len(now)) > _VALUE_SHOWN:
+        # Cut where they still agree, or both sides could read the same.
+        same = next((n for n, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), min(len(was), len(now)))
+        if (start := same - _VALUE_SHOWN // 4) > 0:
+            was, now = "…" + was[start:], "…" + now[start:]
+    return f"{name} {_cut(was)} → {_cut(now)}"
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return "unknown"
+    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _VALUE_SHOWN else text[: _VALUE_SHOWN - 1] + "…"

@@ -1,0 +1,132 @@
+"""From what a user names (a source, a URL or a purl) to the source to crawl."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from listwatch.config.loading import Config, source_from_keys
+from listwatch.config.source import Source
+from listwatch.crawl.probe import detect
+from listwatch.errors import ConfigError, PageError, UsageError
+from listwatch.extract.detection import keys_for_url
+from listwatch.extract.registry import known_types, options_model
+from listwatch.model.budget import HostBudget
+from listwatch.model.report import SourceStatus
+from listwatch.text.urls import clean_url
+
+_NAME_LENGTH = 60
+
+
+def is_address(target: str) -> bool:
+    return "://" in target or target.strip().lower().startswith("pkg:")
+
+
+def named_source(config: Config, name: str) -> Source:
+    """Raises ConfigError if its file is faulty, and UsageError if there is none."""
+    if name in config.sources:
+        return config.sources[name]
+    if name in config.broken:
+        raise ConfigError(*config.broken[name])
+    if name in config.unusable:
+        raise ConfigError(config.unusable[name])
+    near = get_close_matches(name, [*config.sources, *config.broken, *config.unusable], 1)
+    advice = f"did you mean {near[0]!r}?" if near else "give a name that `listwatch status` shows, or an http(s) URL"
+    raise UsageError(f"there is no source named {name!r}: {advice}")
+
+
+async def source_at(config: Config, address: str, budget: HostBudget, indexed: Mapping[str, SourceStatus]) -> Source:
+    """The source for a URL or purl: a configured one that starts there, else one made for it on the spot."""
+    address = clean_address(address)
+    if configured := source_starting_at(config, address):
+        return configured
+    try:
+        keys = await keys_for(config, address, budget)
+    except PageError:
+        # A site that is down today is still the source that it was, and its crawl records the failure.
+        known = next((it for it in indexed.values() if _same(it.url, address) and it.name not in config.sources), None)
+        if known is None:
+            raise
+        return make_source(config, known.name, {"type": known.type, "url": known.url})
+    keys, credentials = with_pip_index(keys)
+    source = make_source(config, "unnamed", keys)
+    if configured := twin_of(config, source):
+        return configured
+    taken = {name: status.url for name, status in indexed.items()} | dict.fromkeys(configured_names(config), "")
+    return replace(source, name=name_for(address, keys | {"url": start_of(source)}, taken), **credentials)
+
+
+async def keys_for(config: Config, address: str, budget: HostBudget) -> dict[str, Any]:
+    """Source-file keys for a clean URL or purl. The page is fetched only if the address does not tell the type."""
+    if keys := keys_for_url(address):
+        return keys
+    if address.startswith("pkg:"):
+        raise UsageError(f"no source type reads {address}: try pkg:pypi/NAME, pkg:npm/NAME or pkg:github/USER/REPO")
+    return await detect(address, make_source(config, "probe", {"type": "directory", "url": address}), budget)
+
+
+def with_pip_index(keys: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Python packages come from the index that pip uses here. Its credentials are returned apart from the keys."""
+    index = os.environ.get("PIP_INDEX_URL", "").strip()
+    if keys["type"] != "pypi" or "url" in keys or not index:
+        return keys, {}
+    try:
+        parts = urlsplit(index)
+        url = clean_url(parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl())
+    except ValueError:
+        raise UsageError("PIP_INDEX_URL is not a valid http(s) URL") from None
+    credentials = {"username": unquote(parts.username or ""), "password": unquote(parts.password or "")}
+    return keys | {"url": url}, credentials if "@" in parts.netloc else {}
+
+
+def make_source(config: Config, name: str, keys: dict[str, Any]) -> Source:
+    return source_from_keys(name, keys, config.settings, options_model, known_types())
+
+
+def clean_address(address: str) -> str:
+    if address.strip().lower().startswith("pkg:"):
+        return "pkg:" + address.strip()[4:]
+    try:
+        return clean_url(address)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def configured_names(config: Config) -> list[str]:
+    return [*config.sources, *config.broken, *config.unusable]
+
+
+def start_of(source: Source) -> str | None:
+    return getattr(source.options, "url", None)
+
+
+def twin_of(config: Config, source: Source) -> Source | None:
+    """The configured source that starts at the same page, or reads the same packages from the same place."""
+    same = (it for it in config.sources.values() if (it.type, it.options) == (source.type, source.options))
+    return next(same, None) or (None if source.type == "pypi" else source_starting_at(config, start_of(source)))
+
+
+def source_starting_at(config: Config, url: str | None) -> Source | None:
+    # A package index's address is shared by every source that reads from it, so it identifies none.
+    return next((it for it in config.sources.values() if it.type != "pypi" and _same(start_of(it), url)), None)
+
+
+def name_for(address: str, keys: Mapping[str, Any], taken: Mapping[str, str | None]) -> str:
+    """A readable name that is the same every time. `taken` gives the URL that each name in use stands for."""
+    url = keys.get("url")
+    subject = address if url is None or keys.keys() & {"projects", "packages", "from"} else url
+    bare = re.sub(r"^(?:https?://(?:www\.)?|pkg:)", "", subject).rstrip("/")
+    name = re.sub(r"[^a-z0-9.]+", "-", unquote(bare).lower())[:_NAME_LENGTH].strip("-.") or "source"
+    # Two sites under one name would be recorded as each other's changes.
+    if name in taken and taken[name] != url and not _same(taken[name], url):
+        digest = hashlib.sha256(ascii((bare, (url or "").rstrip("/"))).encode()).hexdigest()
+        return f"{name}-{digest[:6]}"
+    return name
+
+
+def _same(url: str | None, other: str | None) -> bool:
+    return url is not None and other is not None and url.rstrip("/") == other.rstrip("/")

@@ -1,0 +1,1 @@
+"""Reading the index by listing, release, folder and source."""

@@ -1,0 +1,113 @@
+"""How each source is doing, and what its crawls did over time."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import NamedTuple
+
+from listwatch.model.report import CrawlReport, SourceStatus
+from listwatch.store.database import Database
+from listwatch.store.write.crawls import REPORT_COLUMNS, failing_pages, moment, source_lease, to_report
+from listwatch.text.sizes import MAX_SIZE
+from listwatch.text.times import to_millis
+
+
+async def source_statuses(database: Database, *, problems: int = 100) -> list[SourceStatus]:
+    """Every source in the index, by name, each with at most `problems` of its failing pages."""
+    async with database.read() as view:
+        sources = await view.fetch_many(
+            (
+                *("id", "name", "type", "url", "entries", "last_success", "next_run", "failures", "crashes"),
+                "(SELECT count(*) FROM page WHERE source = s.id AND state = 0)",
+                "(SELECT max(id) FROM crawl WHERE source = s.id)",
+                "(SELECT id FROM crawl WHERE source = s.id AND finish IS NOT NULL ORDER BY id DESC LIMIT 1)",
+            ),
+            "FROM source s",
+        )
+        wanted = [row[-1] for row in sources if row[-1]]
+        finished = {
+            row[0]: row for row in await view.fetch_many(REPORT_COLUMNS.split(", "), "FROM crawl WHERE id IN ?", wanted)
+        }
+        statuses, unfinished = [], []
+        for number, name, kind, url, entries, success, next_run, failures, crashes, pending, latest, last in sources:
+            status = SourceStatus(name, kind, url, "new", entries, moment(success), moment(next_run), failures, crashes)
+            status.pending = pending
+            if last:
+                crawl = status.last_crawl = to_report(name, finished[last])
+                status.state = ("partial" if crawl.pages else "failing") if crawl.failed else "ok"
+                status.state = "held" if crawl.held else status.state
+                status.problems = [problem for problem in crawl.problems if not problem.url]
+            if failures or latest != last:
+                status.problems += await failing_pages(view, number, problems)
+            statuses.append(status)
+            if latest != last:
+                unfinished.append(status)
+    for status in unfinished:
+        status.state = "crawling" if await database.is_leased(source_lease(status.name)) else "interrupted"
+    return sorted(statuses, key=lambda status: status.name)
+
+
+_DAY = 86_400_000
+
+
+class Day(NamedTuple):
+    """The changes of the crawls that started on one day. Baselines are no news, and are left out."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+
+async def daily_changes(database: Database, start: datetime) -> dict[str, dict[int, Day]]:
+    """For each source, the days on which it was crawled, numbered from `start`."""
+    first = to_millis(start)
+    async with database.read() as view:
+        found = await view.fetch(
+            f"SELECT s.name, (c.started - {first:d}) / {_DAY}, sum(c.added - c.baseline), sum(c.changed), "
+            "sum(c.removed) FROM crawl c JOIN source s ON s.id = c.source WHERE c.started >= ? GROUP BY 1, 2",
+            first,
+        )
+    days: defaultdict[str, dict[int, Day]] = defaultdict(dict)
+    for source, day, *counts in found:
+        days[source][int(day)] = Day(*map(int, counts))
+    return dict(days)
+
+
+async def recent_crawls(database: Database, source: str, *, limit: int) -> list[CrawlReport]:
+    """Newest first."""
+    async with database.read() as view:
+        found = await view.fetch(
+            f"SELECT {REPORT_COLUMNS} FROM crawl WHERE source = (SELECT id FROM source WHERE name = ?) "
+            f"ORDER BY id DESC LIMIT {limit:d}",
+            source,
+        )
+    return [to_report(source, row) for row in found]
+
+
+async def source_size(database: Database, source: str) -> int:
+    """How many entries it has now."""
+    async with database.read() as view:
+        found = await view.fetch("SELECT entries FROM source WHERE name = ?", source)
+    return int(found[0][0]) if found else 0
+
+
+async def changes_between(database: Database, source: str, start: datetime, end: datetime) -> int:
+    """All the changes of the source's crawls that ran at any time between the two."""
+    async with database.read() as view:
+        [(total,)] = await view.fetch(
+            "SELECT sum(c.added + c.changed + c.removed) FROM source s JOIN crawl c ON c.source = s.id "
+            "WHERE s.name = ? AND (c.finished IS NULL OR c.finished > ?) AND c.started <= ?",
+            *(source, to_millis(start), to_millis(end)),
+        )
+    return int(total or 0)
+
+
+async def end_of_crawls_at(database: Database, change: int) -> int | None:
+    """An id beyond all changes of the crawls that were running when `change` was recorded; None if one still is."""
+    async with database.read() as view:
+        [(last,)] = await view.fetch(
+            f"SELECT max(CASE WHEN c.finish IS NULL OR c.last_change = 0 THEN {MAX_SIZE} ELSE c.last_change END) "
+            "FROM version v CROSS JOIN crawl c "
+            "WHERE v.id = ? AND c.started <= v.at AND (c.finished IS NULL OR c.finished >= v.at)",
+            change,
+        )
+    return None if last in (None, MAX_SIZE) else max(last, change) + 1

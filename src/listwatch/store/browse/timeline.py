@@ -1,0 +1,157 @@
+"""The log as lines for people. The database counts what will be folded, so a huge baseline is never loaded."""
+
+from collections import defaultdict
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from datetime import datetime
+from typing import NamedTuple
+
+from listwatch.model.entry import Change
+from listwatch.present.timeline import LARGE, Bundle, Line, Previous, fold_bundles, single_line
+from listwatch.query.tree import Query
+from listwatch.store import rows
+from listwatch.store.database import Database, ReadTransaction, Row
+from listwatch.store.dialect import Sql
+from listwatch.store.search.log import previous_listings
+from listwatch.store.search.log_range import LogRange, id_before
+from listwatch.store.search.planner import BATCH, read_versions
+
+#: A query about these fields alone picks whole releases and crawls, and no particular entries.
+_BROAD = {"source", "listing", "package", "project", "host", "change", "baseline", "mutated", "crawl"}
+_BROAD |= {"first_seen", "last_changed"}
+_WIDEST_STEP = 64_000
+
+_SORT = f"(v.flags & {rows.TYPE_MASK | rows.BASELINE | rows.MUTATED})"
+_IN_BASELINE = f"{_SORT} = {rows.BASELINE}"
+_IN_RELEASE = f"{_SORT} = 0 AND g.package IS NOT NULL"
+
+
+class Timeline(NamedTuple):
+    #: Oldest first.
+    lines: list[Line]
+    #: The limit left some out.
+    is_cut: bool
+
+
+def selects_entries(query: Query) -> bool:
+    """Whether a query asks for particular entries, which must then be shown by name and not folded."""
+    return not query.fields <= _BROAD
+
+
+async def read_timeline(
+    database: Database,
+    query: Query,
+    *,
+    since: datetime | None = None,
+    after: int | None = None,
+    before: int | None = None,
+    limit: int = 50,
+    newest: bool = False,
+    expand: bool = False,
+    deadline: float | None = None,
+) -> Timeline:
+    """The first `limit` lines (0: all), or with `newest` the last. `deadline` applies to each transaction."""
+    lines: list[Line] = []
+    blocks = timeline_blocks(
+        database, query, since=since, after=after, before=before, backwards=newest, expand=expand, deadline=deadline
+    )
+    async with aclosing(blocks):
+        async for block in blocks:
+            lines += block[::-1] if newest else block
+            if limit and len(lines) > limit:
+                break
+    kept = lines[: limit or None]
+    return Timeline(kept[::-1] if newest else kept, len(kept) < len(lines))
+
+
+async def timeline_blocks(
+    database: Database,
+    query: Query,
+    *,
+    since: datetime | None = None,
+    after: int | None = None,
+    before: int | None = None,
+    backwards: bool = False,
+    expand: bool = False,
+    deadline: float | None = None,
+) -> AsyncGenerator[list[Line], None]:
+    """All lines, in blocks that are each oldest first. With `expand`, or a query for entries, nothing is folded."""
+    async with database.read(deadline) as view:
+        stretch = await LogRange.start(view, database, query, since, after, before)
+    if expand or selects_entries(query):
+        step = 128
+        while not stretch.is_done:
+            async with database.read(deadline) as view:
+                changes = await stretch.next(view, step, backwards=backwards)
+            step = BATCH
+            previous = await _previous(database, changes)
+            yield [single_line(change, previous) for change in (changes[::-1] if backwards else changes)]
+        return
+    held: list[Bundle] = []
+    crawls: set[int] = set()
+    step = BATCH if stretch.route is stretch.selection.routes.whole else stretch.before
+    while not stretch.is_done:
+        async with database.read(deadline) as view:
+            bundles = await _bundles(view, stretch, stretch.take(step, backwards=backwards))
+            held += bundles
+            crawls.update(change.crawl for change, _ in bundles)
+            crawls = await _unfinished(view, stretch, crawls, backwards=backwards)
+        step = min(2 * step, _WIDEST_STEP)
+        # A line's counts are whole once its crawl has been read to the end. Lines beyond the first change of a crawl
+        # that has not been must wait, or they would come out of order.
+        held.sort(key=lambda bundle: bundle[0].id, reverse=backwards)
+        ready = _whole_crawls(held, crawls)
+        if ready:
+            block, held = held[:ready], held[ready:]
+            yield fold_bundles(block, await _previous(database, [change for change, _ in block]))
+
+
+def _whole_crawls(held: list[Bundle], unfinished: set[int]) -> int:
+    """How many bundles at the start belong to finished crawls that have none further on."""
+    last = {change.crawl: position for position, (change, _) in enumerate(held)}
+    ready = reach = 0
+    for position, (change, _) in enumerate(held):
+        if change.crawl in unfinished:
+            break
+        reach = max(reach, last[change.crawl])
+        if reach == position:
+            ready = position + 1
+    return ready
+
+
+async def _unfinished(view: ReadTransaction, stretch: LogRange, crawls: set[int], *, backwards: bool) -> set[int]:
+    """Those of the crawls that may have more changes in what is left of the stretch."""
+    if stretch.is_done or not crawls:
+        return set()
+    found = await view.fetch("SELECT id, started, last_change FROM crawl WHERE id IN ?", list(crawls))
+    if backwards:
+        ended = [number for number, started, _ in found if await id_before(view, started) + 1 >= stretch.before]
+    else:
+        ended = [number for number, _, last_change in found if 0 < last_change <= stretch.after]
+    return crawls - set(ended)
+
+
+async def _bundles(view: ReadTransaction, stretch: LogRange, bounds: Sql) -> list[Bundle]:
+    async def select(columns: str, condition: Sql, rest: str = "") -> list[Row]:
+        sql = stretch.selection.select(stretch.route, Sql(columns), bounds, condition, rest=rest)
+        return await view.fetch(sql.text, *sql.params)
+
+    baselines = await select(
+        "min(v.id), count(*), v.crawl", Sql(_IN_BASELINE), f"GROUP BY v.crawl HAVING count(*) > {LARGE}"
+    )
+    counts = {first: count for first, count, _ in baselines}
+    others = Sql(f"NOT ({_IN_BASELINE} AND v.crawl IN ?)", ([crawl for _, _, crawl in baselines],))
+    alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
+    for number, is_in_release, *traits in await select(
+        f"v.id, {_IN_RELEASE}, v.crawl, v.listing, v.flags, l.kind, l.is_binary", others
+    ):
+        alike[tuple(traits) if is_in_release else (number,)].append(number)
+    for ids in alike.values():
+        counts.update({min(ids): len(ids)} if len(ids) > LARGE else dict.fromkeys(ids, 1))
+    return [
+        (rows.to_change(row), counts[row[0]]) for row in await read_versions(view, stretch.conditions, list(counts))
+    ]
+
+
+async def _previous(database: Database, changes: list[Change]) -> Previous:
+    return await previous_listings(database, ((it.entry.source, it.entry.listing) for it in changes if it.delta))

@@ -1,0 +1,1 @@
+"""Answering a query from the entries or from the log."""

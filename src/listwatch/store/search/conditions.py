@@ -1,0 +1,169 @@
+"""A query's syntax tree as a condition on `version v`, `label l`, `listing g`, `source s` and `place p`."""
+
+import re
+from dataclasses import dataclass
+
+from listwatch.query.fields import ATTRS_PREFIX
+from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range
+from listwatch.store import rows
+from listwatch.store.dialect import Dialect, Sql, joined
+
+_REMOVED = rows.TYPES.index("removed")
+_VALUES = {
+    "name": "l.name",
+    "path": rows.PATH,
+    "extension": "nullif(l.extension, '')",
+    "kind": "l.kind",
+    "key": "l.key",
+    "binary": "l.is_binary",
+    "source": "s.name",
+    "listing": "g.name",
+    "package": "g.package",
+    "project": "g.project",
+    "host": "p.host",
+    "size": "v.size",
+    "size_exact": "CASE WHEN v.size IS NULL THEN NULL WHEN v.size_slack IS NULL THEN 1 ELSE 0 END",
+    "modified": "v.modified",
+    "first_seen": "coalesce(v.first_seen, v.at)",
+    "last_changed": "v.at",
+    "crawl": "v.crawl",
+    "change": f"(v.flags & {rows.TYPE_MASK})",
+    "delta": f"nullif((v.flags & {rows.DELTA_MASK}) >> {rows.DELTA_SHIFT}, 0)",
+    "baseline": f"(v.flags & {rows.BASELINE}) / {rows.BASELINE}",
+    "mutated": f"(v.flags & {rows.MUTATED}) / {rows.MUTATED}",
+}
+_ATTRS = {
+    "mime": "mime",
+    "country": "country",
+    "network": "network",
+    "referenced-by": "referenced_by",
+    "references": "references",
+}
+_CODES: dict[str, tuple[str | None, ...]] = {"change": rows.TYPES, "delta": rows.DELTAS}
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """The entries as they were once change `last_id` had been recorded; with `at`, as they were at that time."""
+
+    last_id: int
+    at: int | None = None
+    #: The log has grown past `last_id`.
+    is_behind: bool = False
+
+    def holds(self, version: str, label: str) -> str:
+        """Whether a version is the one that stood for its entry."""
+        v = version
+        stood = f"{v}.until IS NULL" if self.at is None else f"{v}.until IS NULL OR {v}.until > {self.at:d}"
+        if self.is_behind:
+            # `until` is a time, and times repeat. Only the id of the next version says whether that came later.
+            stood += (
+                f" OR (({v}.flags & {rows.TYPE_MASK}) != {_REMOVED} AND NOT EXISTS ("
+                f"SELECT 1 FROM label twin CROSS JOIN version later WHERE twin.key_hash = {label}.key_hash "
+                f"AND twin.kind = {label}.kind AND twin.key = {label}.key AND later.label = twin.id "
+                f"AND later.listing = {v}.listing AND later.id > {v}.id AND later.id <= {self.last_id:d}))"
+            )
+        begun = "" if self.at is None else f" AND {v}.at <= {self.at:d}"
+        return f"{v}.id + 0 <= {self.last_id:d}{begun} AND ({stood})"
+
+
+class Conditions:
+    """Compiles for one snapshot of the entries, or with None for the whole log."""
+
+    def __init__(self, dialect: Dialect, snapshot: Snapshot | None) -> None:
+        self.dialect = dialect
+        self.snapshot = snapshot
+
+    def of(self, node: Node) -> Sql:
+        """A condition that can stand between ANDs and ORs as it is."""
+        if isinstance(node, Not):
+            return self.of(node.part).within("(", ") IS NOT TRUE")
+        if isinstance(node, Group):
+            if not node.parts:
+                return Sql("1 = 1")
+            if node.needs == "all":
+                return joined(" AND ", map(self.of, node.parts))
+            return joined(" OR ", map(self.of, node.parts)).within("(", ")")
+        if isinstance(node, Range):
+            return Sql(f"{_VALUES[node.field]} BETWEEN ? AND ?", (node.low, node.high))
+        if node.field == "attrs" or _attr_name(node.field):
+            return self.dialect.any_attr(_attr_name(node.field), self._test("a.text", node))
+        return self._exact(node) if isinstance(node, Exact) else self._match(node)
+
+    def value(self, field: str) -> Sql:
+        """The field's value, to sort or count by. `decode` undoes the store's codes."""
+        if name := _attr_name(field):
+            return self.dialect.attr(name)
+        if field in ("sha256", "sha1"):
+            return Sql(f"nullif({self.dialect.hex(f'v.{field}')}, '')")
+        if field == "url":
+            tail = f"{self.dialect.url_path(rows.PATH)} || CASE l.kind WHEN 'dir' THEN '/' ELSE '' END"
+            return Sql(f"coalesce(v.url, p.prefix || {tail})")
+        return Sql(_VALUES[field])
+
+    def dependants(self, node: Match) -> Sql:
+        """A SELECT of the listings that have a dependency on the project that `node` names."""
+        # Python's names count "-", "_" and "." as the same; npm's do not.
+        as_python = tuple(re.sub(r"[-_.]+", "-", part) for part in node.parts)
+        found = self._test("needed.name", node)
+        if as_python != node.parts:
+            respelled = self._test("needed.name", Match(node.field, as_python))
+            found = joined(" OR ", [found, respelled.within("holder.name LIKE 'pkg:pypi/%' AND ")]).within("(", ")")
+        index = "label_kind"
+        if len(node.parts) == 1:
+            index = "label_name"
+            hashes = [rows.text_hash(parts[0]) for parts in (node.parts, as_python)]
+            found = joined(" AND ", [Sql("needed.name_hash IN ?", (hashes,)), found])
+        stood = f" AND {self.snapshot.holds('need', 'needed')}" if self.snapshot else ""
+        return found.within(
+            f"SELECT need.listing FROM {self.dialect.by_index('label needed', index)} "
+            f"CROSS JOIN {self.dialect.by_index('version need', 'version_label')} CROSS JOIN listing holder "
+            "WHERE needed.kind = 'dependency' AND needed.kind != 'file' AND need.label = needed.id "
+            f"AND holder.id = need.listing{stood} AND "
+        )
+
+    def _exact(self, node: Exact) -> Sql:
+        field, value = node.field, node.value
+        if isinstance(value, bool):
+            return Sql(f"{_VALUES[field]} = {value:d}")
+        if field in _CODES:
+            return Sql(f"{_VALUES[field]} = {_CODES[field].index(value)}")
+        if field in ("sha256", "sha1"):
+            return Sql(f"v.{field} = ?", (bytes.fromhex(value),))
+        if field == "extension":
+            return Sql("l.extension = ?", (value,))
+        if field == "source":
+            return self._source(node)
+        return self._test(self.value(field).text, node)
+
+    def _match(self, node: Match) -> Sql:
+        if node.field == WORD:
+            return joined(" OR ", [self._test(rows.PATH, node), self._test("l.name", node)]).within("(", ")")
+        if node.field == "source":
+            return self._source(node)
+        if node.field == "requires":
+            return _among("v.listing", self.dependants(node)).within("(l.kind = 'release' AND ", ")")
+        return self._test(self.value(node.field).text, node)
+
+    def _source(self, node: Match | Exact) -> Sql:
+        return _among("g.source", self._test("named.name", node).within("SELECT named.id FROM source named WHERE "))
+
+    def _test(self, text: str, node: Match | Exact) -> Sql:
+        if isinstance(node, Exact):
+            return Sql(f"{text} = ?", (node.value,))
+        pattern = "%".join(re.sub(r"[\\%_]", r"\\\g<0>", part) for part in node.parts)
+        return Sql(self.dialect.like(text), (pattern,))
+
+
+def decode(field: str, code: int) -> str | None:
+    """The choice that `Conditions.value` gives as a number."""
+    return _CODES[field][code]
+
+
+def _among(column: str, select: Sql) -> Sql:
+    """A mere test of each row. Otherwise SQLite would leave the route for it, and PostgreSQL plan one more join."""
+    return select.within(f"({column} + 0 IN (", ")) IS TRUE")
+
+
+def _attr_name(field: str) -> str | None:
+    return field.removeprefix(ATTRS_PREFIX) if field.startswith(ATTRS_PREFIX) else _ATTRS.get(field)

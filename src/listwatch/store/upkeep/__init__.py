@@ -1,0 +1,1 @@
+"""Backing up, copying, pruning and forgetting."""

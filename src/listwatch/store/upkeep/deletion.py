@@ -1,0 +1,79 @@
+"""Taking things out of the index for good."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from listwatch.errors import UsageError
+from listwatch.store.database import Database, WriteTransaction
+from listwatch.store.rows import PATH, search_text
+from listwatch.store.write.crawls import lease_source
+from listwatch.store.write.ids import Counters
+
+#: Ids that one transaction goes through.
+CHUNK = 50_000
+_LISTINGS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class SourceContents:
+    """What the index holds of one source."""
+
+    id: int
+    entries: int
+    changes: int
+
+
+async def holding_of(database: Database, name: str) -> SourceContents:
+    async with database.read() as view:
+        rows = await view.fetch(
+            "SELECT id, entries, (SELECT count(*) FROM listing g JOIN version v ON v.listing = g.id "
+            "WHERE g.source = s.id) FROM source s WHERE name = ?",
+            name,
+        )
+    if not rows:
+        raise UsageError(f"the index holds no source named {name!r}: `listwatch status` lists them")
+    return SourceContents(*rows[0])
+
+
+async def forget(database: Database, name: str) -> None:
+    """Delete a source with its entries and history. Raises Busy while it is being crawled."""
+    async with lease_source(database, name) as lease:
+        source = (await holding_of(database, name)).id
+        async with database.write(lease) as transaction:
+            # The pages go first, so that if this is cut short the next crawl reads everything again.
+            transaction.execute("DELETE FROM page_content WHERE id IN (SELECT id FROM page WHERE source = ?)", source)
+            for table in ("page", "absence", "crawl"):
+                transaction.execute(f"DELETE FROM {table} WHERE source = ?", source)
+            listings = [row[0] for row in await transaction.fetch_many(["id"], "FROM listing WHERE source = ?", source)]
+        for start in range(0, len(listings), _LISTINGS):
+            async with database.write(lease) as transaction:
+                await delete_listings(transaction, source, listings[start : start + _LISTINGS])
+        async with database.write(lease) as transaction:
+            transaction.execute("DELETE FROM source WHERE id = ?", source)
+    await delete_unused_labels(database)
+
+
+async def delete_listings(transaction: WriteTransaction, source: int, listings: Sequence[int]) -> None:
+    ids = list(listings)
+    [(current,)] = await transaction.fetch("SELECT count(*) FROM version WHERE listing IN ? AND until IS NULL", ids)
+    transaction.execute("UPDATE source SET entries = entries - ? WHERE id = ?", current, source)
+    transaction.execute("DELETE FROM version WHERE listing IN ?", ids)
+    transaction.execute("DELETE FROM listing WHERE id IN ?", ids)
+
+
+async def delete_unused_labels(database: Database) -> None:
+    """And the places that nothing lies in any more."""
+    async with database.write() as transaction:
+        transaction.execute("DELETE FROM place WHERE NOT EXISTS (SELECT 1 FROM version v WHERE v.place = place.id)")
+        [(last,)] = await transaction.fetch("SELECT coalesce(max(id), 0) FROM label")
+    for after in range(0, last, CHUNK):
+        async with database.write() as transaction:
+            unused = await transaction.fetch_many(
+                ("l.id", "l.name", PATH),
+                "FROM label l WHERE l.id > ? AND l.id <= ? "
+                "AND NOT EXISTS (SELECT 1 FROM version v WHERE v.label = l.id)",
+                *(after, after + CHUNK),
+            )
+            transaction.unindex_labels([(number, search_text(name, path)) for number, name, path in unused])
+            transaction.execute("DELETE FROM label WHERE id IN ?", [row[0] for row in unused])
+            await Counters(transaction).take("label_sweeps")

@@ -1,0 +1,1 @@
+"""What a crawl writes: its record, its pages and its entries."""

@@ -1,0 +1,180 @@
+"""A crawl's record, from its start to its finish, and the transactions that it writes in."""
+
+import json
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from listwatch.model.entry import Change
+from listwatch.model.frontier import State
+from listwatch.model.report import CrawlReport, Problem
+from listwatch.store.database import Database, Lease, ReadTransaction, Row, WriteTransaction
+from listwatch.store.write.entries import EntryWriter
+from listwatch.store.write.ids import Counters, RecentLabels
+from listwatch.store.write.pages import Pages
+from listwatch.text.times import from_millis, to_millis
+
+REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held"
+_PROBLEMS_KEPT = 20
+
+
+@dataclass(slots=True)
+class Crawl:
+    """A crawl under way, and the lease that lets it write."""
+
+    database: Database
+    lease: Lease
+    source: int
+    fingerprint: str
+    rereading: bool
+    report: CrawlReport
+    labels: RecentLabels = field(default_factory=RecentLabels)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator["CrawlTransaction"]:
+        try:
+            async with self.database.write(self.lease) as transaction:
+                yield CrawlTransaction(self, transaction)
+        except BaseException:
+            self.labels.ids.clear()
+            raise
+
+
+class CrawlTransaction:
+    def __init__(self, crawl: Crawl, transaction: WriteTransaction) -> None:
+        self._crawl = crawl
+        self._transaction = transaction
+        self._counters = Counters(transaction)
+        self.at = transaction.began
+        self.started = crawl.report.started or self.at
+        self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source, crawl.labels)
+        self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
+
+    async def log(self, changes: Sequence[Change]) -> None:
+        report = self._crawl.report
+        await self.entries.append(changes, report.id, self.at)
+        types = [change.type for change in changes]
+        report.added += types.count("added")
+        report.changed += types.count("changed")
+        report.removed += types.count("removed")
+        report.baseline += sum([change.baseline for change in changes])
+
+    def save_progress(self) -> None:
+        report = self._crawl.report
+        self._transaction.execute(
+            "UPDATE crawl SET pages = ?, unchanged = ?, added = ?, baseline = ?, changed = ?, removed = ?, held = ?, "
+            "rereading = ? WHERE id = ?",
+            *(report.pages, report.unchanged, report.added, report.baseline, report.changed, report.removed),
+            *(report.held, int(self._crawl.rereading), report.id),
+        )
+
+    async def finish(self, problems: Sequence[Problem]) -> None:
+        """Close the crawl. `problems` are those beside its pages' own."""
+        source, report, write = self._crawl.source, self._crawl.report, self._transaction
+        self.save_progress()
+        write.execute(
+            "UPDATE page SET problem = NULL WHERE source = ? AND problem IS NOT NULL AND crawl != ?", source, report.id
+        )
+        [(failed, read_before, failures)] = await write.fetch(
+            "SELECT (SELECT count(*) FROM page WHERE source = s.id AND problem IS NOT NULL), "
+            "EXISTS (SELECT 1 FROM crawl WHERE source = s.id AND finish IS NOT NULL AND pages > 0), s.failures "
+            "FROM source s WHERE s.id = ?",
+            source,
+        )
+        report.failed = failed + len(problems)
+        report.problems = [*problems, *await failing_pages(write, source, _PROBLEMS_KEPT)]
+        report.finished = self.at
+        failures = failures + 1 if report.failed else 0
+        [finish] = await self._counters.take("finish")
+        write.execute(
+            "UPDATE crawl SET finished = ?, finish = ?, is_first = ?, last_change = ?, failed = ?, failures = ?, "
+            "problems = ? WHERE id = ?",
+            *(to_millis(self.at), finish, int(report.pages > 0 and not read_before)),
+            *(await self._counters.last("version"), report.failed, failures, json.dumps(report.problems), report.id),
+        )
+        write.execute("UPDATE source SET failures = ?, crashes = 0 WHERE id = ?", failures, source)
+        if not report.failed:
+            write.execute("UPDATE source SET last_success = ? WHERE id = ?", to_millis(self.at), source)
+
+
+def lease_source(database: Database, name: str) -> AbstractAsyncContextManager[Lease]:
+    """The sole right to write to a source. Raises Busy."""
+    return database.lease(source_lease(name))
+
+
+def source_lease(name: str) -> str:
+    return f"source {name}"
+
+
+async def source_type(database: Database, name: str) -> str | None:
+    async with database.read() as view:
+        rows = await view.fetch("SELECT type FROM source WHERE name = ?", name)
+    return rows[0][0] if rows else None
+
+
+async def register_source(
+    transaction: WriteTransaction, counters: Counters, name: str, kind: str, url: str | None
+) -> int:
+    """The source's id; its row is made or brought up to date."""
+    if rows := await transaction.fetch("SELECT id FROM source WHERE name = ?", name):
+        if url:
+            transaction.execute("UPDATE source SET type = ?, url = ? WHERE id = ?", kind, url, rows[0][0])
+        return int(rows[0][0])
+    [number] = await counters.take("source")
+    transaction.insert("source", ("id", "name", "type", "url"), [(number, name, kind, url)])
+    return number
+
+
+async def begin_crawl(
+    database: Database, lease: Lease, name: str, kind: str, url: str | None, fingerprints: Sequence[str]
+) -> Crawl:
+    """Resume the source's unfinished crawl if it has one of these fingerprints, else start one with the first."""
+    async with database.write(lease) as write:
+        counters = Counters(write)
+        source = await register_source(write, counters, name, kind, url)
+        if lease.abandoned:
+            write.execute("UPDATE source SET crashes = crashes + 1 WHERE id = ?", source)
+        last = await write.fetch(
+            f"SELECT {REPORT_COLUMNS}, fingerprint, rereading FROM crawl WHERE source = ? ORDER BY id DESC LIMIT 1",
+            source,
+        )
+        if last and (report := to_report(name, last[0])).finished is None:
+            if last[0][-2] in fingerprints:
+                report.resumed = True
+                write.execute(
+                    "UPDATE page SET state = 0, problem = NULL WHERE source = ? AND problem IS NOT NULL "
+                    "AND crawl = ? AND (read_at IS NULL OR read_at < ?)",
+                    *(source, report.id, last[0][1]),
+                )
+                return Crawl(database, lease, source, last[0][-2], bool(last[0][-1]), report)
+            write.execute("UPDATE crawl SET finished = ? WHERE id = ?", to_millis(write.began), report.id)
+            write.execute("UPDATE page SET state = ? WHERE source = ? AND state = 0", int(State.PARTIAL), source)
+        [number] = await counters.take("crawl")
+        started = write.began
+        write.insert(
+            "crawl", ("id", "source", "fingerprint", "started"), [(number, source, fingerprints[0], to_millis(started))]
+        )
+        return Crawl(database, lease, source, fingerprints[0], False, CrawlReport(name, number, started))
+
+
+async def failing_pages(view: ReadTransaction, source: int, limit: int) -> list[Problem]:
+    rows = await view.fetch(
+        "SELECT link, problem FROM page WHERE source = ? AND problem IS NOT NULL ORDER BY depth, id LIMIT ?",
+        source,
+        limit,
+    )
+    return [Problem(json.loads(link)["url"], problem) for link, problem in rows]
+
+
+def to_report(source: str, row: Row) -> CrawlReport:
+    """From a row that starts with REPORT_COLUMNS."""
+    number, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held = row[:12]
+    return CrawlReport(
+        *(source, number, moment(started), moment(finished), pages, unchanged, failed),
+        *([Problem(*pair) for pair in json.loads(problems)], added, baseline, changed, removed, held),
+    )
+
+
+def moment(millis: int | None) -> datetime | None:
+    return None if millis is None else from_millis(millis)

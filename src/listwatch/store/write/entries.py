@@ -1,0 +1,194 @@
+"""Reading one source's current entries in order to compare them, and writing what the comparison found."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from operator import itemgetter
+from typing import Any
+
+from listwatch.model.entry import Change, Entry, Identity
+from listwatch.store import rows
+from listwatch.store.database import WriteTransaction
+from listwatch.store.dialect import Dialect
+from listwatch.store.write.ids import Counters, Interning, Place, RecentLabels, project_of
+from listwatch.text.times import to_millis
+
+
+class EntryWriter:
+    """One source's entries within one transaction."""
+
+    def __init__(
+        self,
+        transaction: WriteTransaction,
+        dialect: Dialect,
+        counters: Counters,
+        source: int,
+        labels: RecentLabels | None = None,
+    ) -> None:
+        self._transaction = transaction
+        self._columns = rows.columns(dialect)
+        self._counters = counters
+        self._source = source
+        self._interning = Interning(transaction, counters, source, labels or RecentLabels())
+
+    async def current(self, identities: Sequence[Identity]) -> dict[Identity, Entry]:
+        """The stored entries with these identities, and perhaps some more."""
+        listings = await self._interning.known_listings(map(itemgetter(0), identities))
+        if not listings:
+            return {}
+        # One integer carries both the listing and the hash, so that a single statement serves many listings.
+        pairs = [
+            listings[listing] << 32 | rows.text_hash(key) + 2**31
+            for listing, _, key in identities
+            if listing in listings
+        ]
+        found = await self._transaction.fetch_many(
+            self._columns,
+            f"FROM {self._transaction.integers} wanted CROSS JOIN label l CROSS JOIN version v {rows.JOINS} "
+            "WHERE l.key_hash = (wanted.value & 4294967295) - 2147483648 "
+            "AND v.label = l.id AND v.listing = wanted.value >> 32 AND v.until IS NULL",
+            list(set(pairs)),
+        )
+        return {entry.identity: entry for entry in map(rows.to_entry, found)}
+
+    async def of_listing(self, listing: str) -> list[Entry]:
+        ids = await self._interning.known_listings([listing])
+        found = await self._transaction.fetch_many(
+            self._columns,
+            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} WHERE v.listing IN ? AND v.until IS NULL",
+            list(ids.values()),
+        )
+        return list(map(rows.to_entry, found))
+
+    async def releases_beside(self, listing: str) -> dict[str, bool]:
+        """This source's listings of the same project, and whether each holds more than its release entry."""
+        found = await self._transaction.fetch_many(
+            (
+                "g.name",
+                "EXISTS (SELECT 1 FROM version v JOIN label l ON l.id = v.label "
+                "WHERE v.listing = g.id AND v.until IS NULL AND l.kind != 'release')",
+            ),
+            "FROM listing g WHERE g.project = ? AND g.source + 0 = ?",
+            project_of(listing),
+            self._source,
+        )
+        return {name: bool(filled) for name, filled in found}
+
+    async def withdrawn_digests(self, listings: Sequence[str]) -> dict[str, str]:
+        """The SHA-256 that each of these releases last had, for those that had one."""
+        if not (ids := await self._interning.known_listings(listings)):
+            return {}
+        found = await self._transaction.fetch_many(
+            self._columns,
+            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} "
+            "WHERE v.listing IN ? AND v.until IS NOT NULL AND l.kind = 'release'",
+            list(ids.values()),
+        )
+        return {
+            entry.listing: entry.sha256
+            for entry in map(rows.to_entry, sorted(found, key=itemgetter(0)))
+            if entry.sha256
+        }
+
+    async def count(self) -> int:
+        [(count,)] = await self._transaction.fetch("SELECT entries FROM source WHERE id = ?", self._source)
+        return int(count)
+
+    async def count_before(self, listings: Sequence[str], moment: datetime) -> dict[str, int]:
+        """How many of each listing's current entries were there before `moment`."""
+        ids = await self._interning.known_listings(listings)
+        found = await self._transaction.fetch_many(
+            ("listing", "entries"),
+            "FROM (SELECT listing, count(*) AS entries FROM version WHERE listing IN ? AND until IS NULL "
+            "AND coalesce(first_seen, at) < ? GROUP BY listing) counted",
+            list(ids.values()),
+            to_millis(moment),
+        )
+        counts = {row[0]: row[1] for row in found}
+        return {name: counts.get(ids.get(name), 0) for name in listings}
+
+    async def count_listings_before(self, moment: datetime) -> int:
+        """How many listings that were there before `moment` are still listed."""
+        [(count,)] = await self._transaction.fetch(
+            "SELECT count(*) FROM listing g WHERE g.source = ? AND g.name != '' AND EXISTS ("
+            "SELECT 1 FROM version v JOIN label l ON l.id = v.label WHERE v.listing = g.id AND v.until IS NULL "
+            "AND coalesce(v.first_seen, v.at) < ? AND (g.package IS NULL OR l.kind = 'release'))",
+            self._source,
+            to_millis(moment),
+        )
+        return int(count)
+
+    async def set_previous(self, previous: dict[str, str]) -> None:
+        """Note for each release which listing its deltas compare with."""
+        ids = await self._interning.listings(previous)
+        self._transaction.update("listing", ("id", "previous"), [(ids[name], it) for name, it in previous.items()])
+
+    async def append(self, changes: Sequence[Change], crawl: int, at: datetime) -> None:
+        """Add changes to the log, at most one for each entry. An entry's `change_id` names the version it ends."""
+        if not changes:
+            return
+        entries = [change.entry for change in changes]
+        listings = await self._interning.listings([entry.listing for entry in entries])
+        values = await self._values(entries)
+        ids = await self._counters.take("version", len(changes))
+        millis = to_millis(at)
+        if ended := [entry.change_id for entry in entries if entry.change_id]:
+            self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
+        untils = [millis if change.type == "removed" else None for change in changes]
+        values |= {
+            "id": ids,
+            "listing": [listings[entry.listing] for entry in entries],
+            "flags": list(map(rows.to_flags, changes)),
+            "crawl": [crawl] * len(ids),
+            "at": [millis] * len(ids),
+            "until": untils,
+            "first_seen": [entry.first_seen and to_millis(entry.first_seen) for entry in entries],
+            "before": [rows.to_json(change.before) if change.before else None for change in changes],
+        }
+        filled = {name: column for name, column in values.items() if _holds_a_value(column)}
+        self._transaction.insert_columns("version", filled)
+        growth = untils.count(None) - len(ended)
+        self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
+
+    async def refine(self, entries: Sequence[Entry]) -> None:
+        """Rewrite current versions in place: we know more about these entries, but they have not changed."""
+        if not entries:
+            return
+        values = {"id": [entry.change_id for entry in entries]} | await self._values(entries)
+        self._transaction.update("version", list(values), list(zip(*values.values(), strict=True)))
+        self._transaction.execute(
+            f"UPDATE version SET flags = flags & {~rows.SUMMARY} WHERE id IN ?",
+            [entry.change_id for entry in entries if not entry.summary],
+        )
+
+    async def _values(self, entries: Sequence[Entry]) -> dict[str, Sequence[Any]]:
+        """The columns of `version` that describe the entries themselves."""
+        places = [_place(it) if it.url or it.host else None for it in entries]
+        place_ids = await self._interning.places(filter(None, places))
+        return {
+            "label": await self._interning.labels(entries),
+            "size": [it.size for it in entries],
+            "sha256": _blobs([it.sha256 for it in entries]),
+            "sha1": _blobs([it.sha1 for it in entries]),
+            "size_slack": [it.size_slack or None for it in entries],
+            "modified": [it.modified and to_millis(it.modified) for it in entries],
+            "modified_slack": [it.modified_slack or None for it in entries],
+            "place": [place and place_ids[place] for place in places],
+            "url": [None if at and at[1] is not None else it.url for it, at in zip(entries, places, strict=True)],
+            "attrs": [rows.to_json(it.attrs) if it.attrs else None for it in entries],
+        }
+
+
+def _holds_a_value(column: Sequence[Any]) -> bool:
+    return column[0] is not None or column.count(None) < len(column)
+
+
+def _blobs(digests: list[str | None]) -> list[bytearray | None]:
+    # sqlite3 binds a bytearray at once, but first asks whether bytes should be adapted.
+    from_hex = bytearray.fromhex
+    return [from_hex(digest) if digest else None for digest in digests]
+
+
+def _place(entry: Entry) -> Place | None:
+    if entry.url and entry.path and entry.url.endswith(tail := rows.url_tail(entry.kind, entry.path)):
+        return entry.host, entry.url[: -len(tail)]
+    return (entry.host, None) if entry.host else None

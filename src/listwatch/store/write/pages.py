@@ -1,0 +1,174 @@
+"""One source's pages within one transaction: the frontier, and what each page listed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from listwatch.model.frontier import Absence, Content, Novelty, PageRecord, State, page_key, scope_key
+from listwatch.model.page import Link
+from listwatch.store import page_rows
+from listwatch.store.database import WriteTransaction
+from listwatch.store.dialect import Dialect
+from listwatch.store.page_rows import COLUMNS, PLACING, READING
+from listwatch.store.write.ids import Counters
+
+
+class Pages:
+    def __init__(self, transaction: WriteTransaction, dialect: Dialect, counters: Counters, source: int) -> None:
+        self._transaction = transaction
+        self._hex = dialect.hex
+        self._counters = counters
+        self._source = source
+
+    async def pending(self, limit: int, without: Iterable[int]) -> list[tuple[PageRecord, list[Link]]]:
+        """The head of the frontier, each page with the links that it had when last read."""
+        rows = await self._transaction.fetch_many(
+            [*(f"f.{column}" for column in COLUMNS), self._hex("c.links")],
+            "FROM (SELECT * FROM page WHERE source = ? AND state = 0 AND NOT (id IN ?) "
+            "ORDER BY stage, depth, id LIMIT ?) f LEFT JOIN page_content c ON c.id = f.id",
+            self._source,
+            list(without),
+            limit,
+        )
+        pages = [(page_rows.to_page(row), page_rows.to_links(row[-1])) for row in rows]
+        return sorted(pages, key=lambda it: (it[0].stage, it[0].depth, it[0].id))
+
+    async def unreached(self, keys: Iterable[int], crawl: int) -> dict[int, PageRecord | None]:
+        """Of these page keys, those that the crawl has not reached: each with its record, if any, less the memo."""
+        found: dict[int, PageRecord | None] = dict.fromkeys(keys)
+        if found:
+            rows = await self._transaction.fetch_many(
+                [*COLUMNS[:-1], "NULL", "key"], "FROM page WHERE source = ? AND key IN ?", self._source, list(found)
+            )
+            for row in rows:
+                if row[2] == crawl:
+                    del found[row[-1]]
+                else:
+                    found[row[-1]] = page_rows.to_page(row)
+        return found
+
+    async def ids(self, keys: Iterable[int]) -> dict[int, int]:
+        rows = await self._transaction.fetch_many(
+            ["key", "id"], "FROM page WHERE source = ? AND key IN ?", self._source, list(keys)
+        )
+        return {row[0]: row[1] for row in rows}
+
+    async def scopes_with(self, look: Novelty, scopes: Iterable[int]) -> set[int]:
+        """Those of the scopes in which some page has this look."""
+        if not (wanted := list(scopes)):
+            return set()
+        rows = await self._transaction.fetch_many(
+            ["scope"], "FROM page WHERE source = ? AND scope IN ? AND look = ?", self._source, wanted, int(look)
+        )
+        return {row[0] for row in rows}
+
+    async def in_scopes(self, scopes: Iterable[int]) -> dict[int, list[PageRecord]]:
+        found: dict[int, list[PageRecord]] = {}
+        rows = await self._transaction.fetch_many(
+            [*COLUMNS, "scope"], "FROM page WHERE source = ? AND scope IN ?", self._source, list(scopes)
+        )
+        for row in rows:
+            found.setdefault(row[-1], []).append(page_rows.to_page(row))
+        return found
+
+    async def done_in_scope(self, scope: int, crawl: int) -> list[int]:
+        rows = await self._transaction.fetch_many(
+            ["id"], "FROM page WHERE source = ? AND scope = ? AND crawl = ? AND state != 0", self._source, scope, crawl
+        )
+        return [row[0] for row in rows]
+
+    async def reached_outside_releases(self, crawl: int) -> list[int]:
+        """The pages of the crawl's first stage, among which are all that list releases."""
+        rows = await self._transaction.fetch_many(
+            ["id"], "FROM page WHERE source = ? AND crawl = ? AND stage = 0", self._source, crawl
+        )
+        return [row[0] for row in rows]
+
+    async def contents(self, ids: Iterable[int]) -> dict[int, Content]:
+        """What these pages listed; empty for one that was never read."""
+        found = {number: Content() for number in ids}
+        if found:
+            rows = await self._transaction.fetch_many(
+                ["id", self._hex("members"), self._hex("dropped")], "FROM page_content WHERE id IN ?", list(found)
+            )
+            found |= {number: Content(*map(page_rows.to_members, packed)) for number, *packed in rows}
+        return found
+
+    async def add(self, pages: Sequence[PageRecord]) -> None:
+        rows = []
+        for page, number in zip(pages, await self._counters.take("page", len(pages)), strict=True):
+            page.id = number
+            rows.append((self._source, page_key(page.link), scope_key(page.link.scope), 0, *page_rows.placing(page)))
+        self._transaction.insert("page", ("source", "key", "scope", "has_dropped", *PLACING), rows)
+
+    def save_places(self, pages: Sequence[PageRecord]) -> None:
+        self._transaction.update("page", PLACING, list(map(page_rows.placing, pages)))
+
+    def save_readings(self, pages: Sequence[PageRecord]) -> None:
+        self._transaction.update("page", READING, list(map(page_rows.reading, pages)))
+
+    def save_contents(self, contents: Mapping[int, tuple[list[Link], Content]]) -> None:
+        if not contents:
+            return
+        self._transaction.execute("DELETE FROM page_content WHERE id IN ?", list(contents))
+        rows = [
+            (number, page_rows.from_links(links), *map(page_rows.from_members, (content.members, content.dropped)))
+            for number, (links, content) in contents.items()
+        ]
+        self._transaction.insert("page_content", ("id", "links", "members", "dropped"), rows)
+
+    def delete(self, ids: Sequence[int]) -> None:
+        self._transaction.execute("DELETE FROM page WHERE id IN ?", list(ids))
+        self._transaction.execute("DELETE FROM page_content WHERE id IN ?", list(ids))
+
+    def fail_pending(self, reason: str) -> None:
+        self._transaction.execute(
+            "UPDATE page SET state = ?, problem = ? WHERE source = ? AND state = 0",
+            *(int(State.FAILED), reason, self._source),
+        )
+
+    async def unsettled_scopes(self, crawl: int) -> tuple[list[int], list[int]]:
+        """The scopes that the crawl read whole and that may have lost something, and those that it read in part."""
+        rows = await self._transaction.fetch_many(
+            ["scope", "unread"],
+            "FROM (SELECT scope, max(CASE WHEN crawl = ? AND state != 1 THEN 1 ELSE 0 END) AS unread, "
+            "max(CASE WHEN crawl != ? THEN 1 ELSE has_dropped END) AS shrunk "
+            "FROM page WHERE source = ? GROUP BY scope HAVING max(crawl) = ?) reached "
+            "WHERE unread = 1 OR shrunk = 1 OR scope IN (SELECT scope FROM absence WHERE source = ?)",
+            *(crawl, crawl, self._source, crawl, self._source),
+        )
+        return [scope for scope, unread in rows if not unread], [scope for scope, unread in rows if unread]
+
+    async def absences(self, scopes: Sequence[int]) -> dict[int, Absence]:
+        rows = await self._transaction.fetch_many(
+            ["scope", self._hex("members")], "FROM absence WHERE source = ? AND scope IN ?", self._source, list(scopes)
+        )
+        return {scope: Absence() for scope in scopes} | {scope: page_rows.to_absence(it) for scope, it in rows}
+
+    def save_absences(self, absences: Mapping[int, Absence]) -> None:
+        self._transaction.execute("DELETE FROM absence WHERE source = ? AND scope IN ?", self._source, list(absences))
+        rows = [(self._source, scope, page_rows.from_absence(it)) for scope, it in absences.items() if it.missing]
+        self._transaction.insert("absence", ("source", "scope", "members"), rows)
+
+    def clear_dropped(self, ids: Sequence[int]) -> None:
+        self._transaction.execute("UPDATE page SET has_dropped = 0 WHERE id IN ?", list(ids))
+        self._transaction.execute("UPDATE page_content SET dropped = NULL WHERE id IN ?", list(ids))
+
+    def read_again(self, scopes: Sequence[int], crawl: int) -> None:
+        """Put the scopes' first pages back in the frontier, and let their links reach the others afresh."""
+        self._transaction.execute(
+            "UPDATE page SET state = CASE is_head WHEN 1 THEN 0 ELSE state END, crawl = crawl * is_head "
+            "WHERE source = ? AND scope IN ? AND crawl = ?",
+            *(self._source, list(scopes), crawl),
+        )
+
+    def force_refetch(self, scopes: Sequence[int]) -> None:
+        """Have the scopes' pages fetched and parsed when next reached, even if they are a release's."""
+        self._transaction.execute(
+            "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ?", self._source, list(scopes)
+        )
+
+    def distrust_unread(self, scopes: Sequence[int], crawl: int) -> None:
+        self._transaction.execute(
+            "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ? AND (crawl != ? OR read_at < "
+            "(SELECT started FROM crawl WHERE crawl.id = ?))",
+            *(self._source, list(scopes), crawl, crawl),
+        )

@@ -1,0 +1,1 @@
+"""Times, sizes, digests, URLs and strings, as sites and people write them."""

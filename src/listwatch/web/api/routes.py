@@ -1,0 +1,118 @@
+"""The JSON API. openapi.py describes it."""
+
+import json
+import re
+from functools import partial
+from typing import Any
+
+from aiohttp import web
+
+from listwatch.errors import UsageError
+from listwatch.query import Query, parse_query
+from listwatch.store.browse.listings import entries_by_digest
+from listwatch.store.search.entries import search
+from listwatch.store.search.log import read_changes
+from listwatch.web import parameters
+from listwatch.web.api.openapi import DIGEST, MAX_HASHES, MAX_LIMIT, PAGE, PER_HASH, document
+from listwatch.web.comparing import identify_text, requested_diff
+from listwatch.web.site import site_of
+
+routes = web.RouteTableDef()
+
+_answer = partial(web.json_response, dumps=json.JSONEncoder(separators=(",", ":")).encode)
+
+
+@routes.get("/api/v1/search")
+async def search_entries(request: web.Request) -> web.Response:
+    at, sort = parameters.moment(request, "at"), parameters.text(request, "sort")
+    return await _entries(request, parameters.query(request), at=at, sort=sort or None)
+
+
+@routes.get("/api/v1/changes")
+async def changes(request: web.Request) -> web.Response:
+    limit = _limit(request)
+    found = await read_changes(
+        site_of(request).database,
+        parameters.query(request, changes=True),
+        since=parameters.moment(request, "since"),
+        after=parameters.number(request, "after"),
+        limit=limit + 1,
+    )
+    following = found[limit - 1].id if len(found) > limit else None
+    return _answer({"items": [change.to_json() for change in found[:limit]], "next": following})
+
+
+@routes.get("/api/v1/hashes/{hex}")
+async def one_hash(request: web.Request) -> web.Response:
+    return await _entries(request, parse_query(_digest(request.match_info["hex"])))
+
+
+@routes.post("/api/v1/hashes")
+async def many_hashes(request: web.Request) -> web.Response:
+    try:
+        sent = json.loads(await parameters.body(request))
+    except (ValueError, RecursionError):
+        sent = None
+    given = sent.get("hashes") if isinstance(sent, dict) else None
+    if not isinstance(given, list) or len(given) > MAX_HASHES:
+        raise UsageError(f'the body must be JSON such as {{"hashes": ["…"]}}, with at most {MAX_HASHES:,} digests')
+    digests = list(map(_digest, given))
+    found = await entries_by_digest(site_of(request).database, digests, limit=PER_HASH + 1)
+    items = [
+        {"hash": digest, "entries": [entry.to_json() for entry in entries[:PER_HASH]], "more": len(entries) > PER_HASH}
+        for digest, entries in found.items()
+    ]
+    return _answer({"items": items, "next": None})
+
+
+@routes.post("/api/v1/identify")
+async def identify(request: web.Request) -> web.Response:
+    result = await identify_text(site_of(request), await parameters.body(request))
+    return _answer(
+        {
+            "items": [finding.to_json() for finding in result.findings],
+            "next": None,
+            "releases": [release.to_json() for release in result.releases],
+            "notes": result.disagreements,
+        }
+    )
+
+
+@routes.get("/api/v1/diff")
+async def diff(request: web.Request) -> web.Response:
+    start = parameters.number(request, "cursor") or 0
+    end = start + (parameters.number(request, "limit", 1, MAX_LIMIT) or MAX_LIMIT)
+    result = await requested_diff(request)
+    return _answer(
+        {
+            "items": [row.to_json() for row in result.rows[start:end]],
+            "next": end if end < len(result.rows) else None,
+            **{name: getattr(result, name) for name in ("a", "b", "size_difference", "size_exact", "notes")},
+        }
+    )
+
+
+@routes.get("/api/v1/sources")
+async def sources(request: web.Request) -> web.Response:
+    return _answer({"items": [status.to_json() for status in await site_of(request).statuses()], "next": None})
+
+
+@routes.get("/api/v1/openapi.json")
+async def openapi(request: web.Request) -> web.Response:
+    return _answer(document(has_token=bool(site_of(request).settings.token)))
+
+
+async def _entries(request: web.Request, query: Query, **options: Any) -> web.Response:
+    cursor = parameters.text(request, "cursor") or None
+    found = await search(site_of(request).database, query, limit=_limit(request), cursor=cursor, **options)
+    return _answer({"items": [entry.to_json() for entry in found.items], "next": found.next})
+
+
+def _limit(request: web.Request) -> int:
+    return parameters.number(request, "limit", 1, MAX_LIMIT) or PAGE
+
+
+def _digest(given: object) -> str:
+    if not isinstance(given, str) or not re.fullmatch(DIGEST, given):
+        raise UsageError(f"{str(given)[:80]!r} is not a SHA-256 or SHA-1 digest in hex")
+    return given.lower()

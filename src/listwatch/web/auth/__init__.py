@@ -1,0 +1,1 @@
+"""Who is answered: host names, the token and browser sessions."""

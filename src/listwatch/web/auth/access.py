@@ -1,0 +1,120 @@
+"""Who is answered: the Host check, the token, and the refusal of other origins."""
+
+import re
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from listwatch.web import links, parameters
+from listwatch.web.auth import credentials
+from listwatch.web.auth.hosts import is_allowed, is_loopback
+from listwatch.web.problems import Refusal, wants_page
+from listwatch.web.rendering import page
+from listwatch.web.site import site_of
+
+routes = web.RouteTableDef()
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    # Queries stay here when a link is followed. With no-referrer, our own forms would send `Origin: null`.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "private, no-cache",
+    "Server": "listwatch",
+}
+_OPEN = ("login", "static")
+_LOCAL_TARGET = re.compile(r"/(?![/\\])[!-~]*")
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    route = request.match_info.route.name
+    if route == "health":
+        return await handler(request)
+    site = site_of(request)
+    settings = site.settings
+    if not is_allowed(request.host, (site.host, *settings.allowed_hosts)):
+        advice = "add it to `allowed_hosts` under [web] in listwatch.toml"
+        raise Refusal(403, f"this server does not answer to the name {request.host[:100]!r}: {advice}")
+    if not settings.token and not is_loopback(site.host):
+        raise Refusal(503, "other machines can reach this server, but `token` under [web] is no longer set: set it")
+    if request.method not in ("GET", "HEAD") and _is_from_elsewhere(request):
+        raise Refusal(403, "this request was sent by a page of another site: use the form on this one")
+    if settings.token and route not in _OPEN and not _is_known(request, settings.token):
+        if wants_page(request):
+            raise web.HTTPSeeOther(links.to("/login", next=request.raw_path if request.method == "GET" else None))
+        # A feed reader sends its password only after a Basic challenge.
+        scheme = "Basic" if route == "feed" else "Bearer"
+        raise Refusal(
+            401,
+            "the token is missing or wrong: send `Authorization: Bearer TOKEN`, or the token as a password",
+            {"WWW-Authenticate": f'{scheme} realm="listwatch"'},
+        )
+    return await handler(request)
+
+
+@routes.get("/login", name="login")
+async def login_form(request: web.Request) -> web.Response:
+    if not site_of(request).settings.token:
+        raise web.HTTPSeeOther("/")
+    return page(request, "login.html", next=parameters.text(request, "next"), is_wrong=False)
+
+
+@routes.post("/login", name="login")
+async def login(request: web.Request) -> web.Response:
+    token, form = site_of(request).settings.token, await parameters.form(request)
+    target = form.get("next", "")
+    if token and not credentials.is_token(form.get("token", ""), token):
+        return page(request, "login.html", status=403, next=target, is_wrong=True)
+    response = web.Response(status=303, headers={"Location": target if _LOCAL_TARGET.fullmatch(target) else "/"})
+    if token:
+        response.set_cookie(
+            _cookie_name(request),
+            credentials.new_session(token),
+            max_age=credentials.SESSION_SECONDS,
+            httponly=True,
+            samesite="Lax",
+            secure=links.origin(request).startswith("https:"),
+        )
+    return response
+
+
+@routes.post("/logout")
+async def logout(request: web.Request) -> web.Response:
+    response = web.Response(status=303, headers={"Location": "/login"})
+    response.del_cookie(_cookie_name(request))
+    return response
+
+
+def _is_known(request: web.Request, token: str) -> bool:
+    return (
+        credentials.is_token(credentials.in_header(request.headers.get("Authorization", "")), token)
+        or credentials.is_session(request.cookies.get(_cookie_name(request), ""), token)
+        or (
+            request.match_info.route.name == "feed"
+            and credentials.is_feed_key(request.query.get("key", ""), token, request.query.get("q", ""))
+        )
+    )
+
+
+def _is_from_elsewhere(request: web.Request) -> bool:
+    """Browsers say where a request comes from. Other clients say nothing, and carry no one else's session."""
+    if fetch_site := request.headers.get("Sec-Fetch-Site"):
+        return fetch_site not in ("same-origin", "none")
+    origin = request.headers.get("Origin")
+    return origin is not None and origin.partition("://")[2].lower() != request.host.lower()
+
+
+def _cookie_name(request: web.Request) -> str:
+    """Cookies ignore ports, so two servers on one host would replace each other's."""
+    port = re.search(r":([0-9]+)$", request.host)
+    return f"listwatch-{port[1]}" if port else "listwatch"
