@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from tests.extract.sites.directory.test_captured import BARE, EXACT, STYLES
-from tests.extract.test_doxygen_captured import EDITS, RELEASES
+from tests.extract.sites.doxygen.test_captured import EDITS, RELEASES
 from tests.support.captured import SITES, needs_captured
 from tests.support.crawling import Watch
 from tests.support.server import Reply, Server, replay, static
