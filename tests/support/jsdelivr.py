@@ -14,9 +14,9 @@ import tarfile
 from html import escape
 from urllib.parse import quote, unquote, urlsplit
 
+from listwatch.ecosystems.semver import is_stable, satisfies, semver_key
 from listwatch.extract.sites.jsdelivr import JsdelivrExtractor
 from listwatch.model.page import Page, PartNeeded
-from listwatch.model.semver import is_stable, satisfies, semver_key
 from tests.support.server import Reply, Request
 
 _ROUTE = re.compile(r"(/v1/packages)?/(npm/(?:@[^/]+/)?[^/@]+|gh/[^/]+/[^/@]+)(?:@([^/]*))?(/.*)?")

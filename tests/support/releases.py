@@ -3,7 +3,7 @@
 import hashlib
 
 from listwatch.model.entry import Entry, file_entry
-from listwatch.model.purl import Purl
+from listwatch.text.purl import Purl
 from tests.support.simple_index import build_wheel, unpack
 
 

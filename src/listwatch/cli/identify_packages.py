@@ -14,16 +14,16 @@ from listwatch.cli.output.progress import Display
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
+from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import UsageError
 from listwatch.extract.detection import keys_for_url
 from listwatch.extract.registry import extractor_class
-from listwatch.model.purl import Purl, parse_purl
-from listwatch.model.releases import is_same_release
 from listwatch.provenance.files import FileSet
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.identify import identify_sample
 from listwatch.service.targets import clean_address, make_source, name_for
 from listwatch.store.database import Database
+from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.strings import printable
 
 #: How many of the newest versions each round reads. Those that an earlier round read are not fetched again.

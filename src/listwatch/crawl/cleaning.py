@@ -6,7 +6,7 @@ from typing import Any
 
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.page import Extraction
-from listwatch.model.purl import parse_purl
+from listwatch.text.purl import parse_purl
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.times import from_millis, to_millis
 from listwatch.text.urls import host_of

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from listwatch.model.difference import Predecessor
+from listwatch.ecosystems.difference import Predecessor
+from listwatch.ecosystems.releases import closest, listing_key, preceding
 from listwatch.model.entry import Change, Entry
-from listwatch.model.releases import closest, listing_key, preceding
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import project_of
 

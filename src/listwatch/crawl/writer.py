@@ -10,11 +10,11 @@ from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import Lead, enqueue
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.reading import Outcome
+from listwatch.ecosystems.releases import listing_key
 from listwatch.model.compare import compare
 from listwatch.model.entry import Change, Entry, Identity, is_release
 from listwatch.model.frontier import PASSED, SCOPE, Content, LastRead, Member, Novelty, PageRecord, State
 from listwatch.model.page import Link
-from listwatch.model.releases import listing_key
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
 _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})

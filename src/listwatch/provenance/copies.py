@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from listwatch.model.difference import shared_digest
+from listwatch.ecosystems.difference import shared_digest
 from listwatch.model.entry import Entry
-from listwatch.model.purl import Purl, normalise_project, parse_purl
 from listwatch.provenance import installing
 from listwatch.provenance.evidence import Location
 from listwatch.provenance.files import FileSet, InputFile
 from listwatch.provenance.findings import Verdict
 from listwatch.provenance.merging import MergedRelease, contents_differ
+from listwatch.text.purl import Purl, normalise_project, parse_purl
 
 MATCHES: tuple[Verdict, ...] = ("match", "match-line-endings")
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from listwatch.model.purl import Purl, normalise_project
 from listwatch.provenance.files import InputFile
 from listwatch.provenance.local import text_of
+from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.strings import decode_file
 
 # Names come from untrusted files and end up in a command, so only these are taken.

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from listwatch.ecosystems.difference import Difference, Pair, differences, pair_identical, pair_releases, shared_digest
+from listwatch.ecosystems.releases import closest
 from listwatch.errors import UsageError
-from listwatch.model.difference import Difference, Pair, differences, pair_identical, pair_releases, shared_digest
 from listwatch.model.entry import Entry, package_of
-from listwatch.model.releases import closest
 from listwatch.provenance.merging import merge
 from listwatch.provenance.sides import (
     LocalSide,

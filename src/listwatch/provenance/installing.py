@@ -4,8 +4,8 @@ import hashlib
 import re
 
 from listwatch.model.entry import Entry
-from listwatch.model.purl import normalise_project
 from listwatch.provenance.files import InputFile
+from listwatch.text.purl import normalise_project
 
 _SITE_PACKAGES = re.compile(r"/(?:lib(?:64)?/(?P<python>(?:python|pypy)[\d.]*t?)|Lib)/(?:site|dist)-packages/$")
 _DATA = re.compile(r"([^/-]+)-[^/]+\.data/(purelib|platlib|scripts|data|headers)/(.+)", re.DOTALL)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from listwatch.ecosystems.difference import shared_digest
 from listwatch.model.compare import sizes_agree
-from listwatch.model.difference import shared_digest
 from listwatch.model.entry import Entry
 
 

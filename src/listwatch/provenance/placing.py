@@ -3,15 +3,15 @@
 import heapq
 from collections.abc import Iterable
 
+from listwatch.ecosystems.releases import is_same_release, listing_key
 from listwatch.model.entry import package_of
-from listwatch.model.purl import Purl, parse_purl
-from listwatch.model.releases import is_same_release, listing_key
 from listwatch.provenance.copies import MATCHES, Copy, Judgement, lay_over
 from listwatch.provenance.declarations import Declarations
 from listwatch.provenance.evidence import Candidate, Location, cast_votes
 from listwatch.provenance.files import FileSet, InputFile
 from listwatch.provenance.merging import MergedRelease, merge
 from listwatch.store.browse.releases import ReleaseReader
+from listwatch.text.purl import Purl, parse_purl
 
 #: One file may tie in thousands of wheels. Past this many entries, the rest are named without a closer look.
 _ENTRIES_PER_TIE = 100_000

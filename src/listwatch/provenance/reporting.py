@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from listwatch.model.purl import Purl, parse_purl
-from listwatch.model.releases import is_same_release
+from listwatch.ecosystems.releases import is_same_release
 from listwatch.provenance.copies import Copy, Judgement
 from listwatch.provenance.declarations import Declarations
 from listwatch.provenance.evidence import Candidate
@@ -12,6 +11,7 @@ from listwatch.provenance.files import FileSet, InputFile
 from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
 from listwatch.provenance.installing import source_of
 from listwatch.provenance.placing import Placing, newest_first, packages
+from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.strings import counted
 
 #: A judgement, and the release that it is about.

@@ -6,12 +6,12 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from listwatch.ecosystems.releases import is_same_release, is_sdist, listing_key
 from listwatch.errors import ListwatchError, UsageError
 from listwatch.model.entry import Entry
-from listwatch.model.purl import parse_purl
-from listwatch.model.releases import is_same_release, is_sdist, listing_key
 from listwatch.provenance.local import existing_path, read_local, text_of
 from listwatch.store.browse.releases import ReleaseReader
+from listwatch.text.purl import parse_purl
 from listwatch.text.strings import printable
 from listwatch.text.times import now, parse_when
 

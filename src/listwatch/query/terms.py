@@ -129,7 +129,7 @@ def _purl(field: str, operator: str, parts: list[str]) -> Node:
         # A purl spells the @ of an npm scope as %40.
         spelled = [re.sub(r"(?<=/)@|^@(?=[^0-9])", "%40", text), *parts[1:]]
         return _match(field, spelled, within=True)
-    from listwatch.model.purl import parse_purl
+    from listwatch.text.purl import parse_purl
 
     purl = parse_purl(text)
     terms = [Exact("project", str(purl.project))]

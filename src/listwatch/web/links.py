@@ -6,8 +6,8 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 
 from listwatch.model.entry import Entry
-from listwatch.model.purl import Purl, parse_purl
 from listwatch.query import quote_term
+from listwatch.text.purl import Purl, parse_purl
 
 _EXTERNAL = re.compile(r"https?://[^\s/\\\x00-\x1f][^\x00-\x1f]*", re.IGNORECASE)
 

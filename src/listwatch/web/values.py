@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from listwatch.model.difference import Difference
+from listwatch.ecosystems.difference import Difference
 from listwatch.model.entry import Change, Entry
 from listwatch.present.wording import entry_label, release_parts
 from listwatch.text.sizes import format_size

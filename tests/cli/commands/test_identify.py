@@ -7,7 +7,7 @@ from listwatch.cli.identify_packages import package_source
 from listwatch.config.loading import load_config
 from listwatch.errors import UsageError
 from listwatch.extract.registry import known_types, options_model
-from listwatch.model.purl import Purl
+from listwatch.text.purl import Purl
 from tests.support.captured import SITES, needs_captured
 from tests.support.jsdelivr import Jsdelivr
 from tests.support.releases import sha256, write_files

@@ -9,8 +9,8 @@ import click
 
 from listwatch.cli.output.records import note, write_records
 from listwatch.cli.output.tables import Column
-from listwatch.model.purl import parse_purl
 from listwatch.provenance.findings import SUSPECT, VERDICTS, Finding, Identification
+from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted, printable
 
 #: So few files are all listed, whatever their verdicts.

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from listwatch.model.difference import DifferenceType
+from listwatch.ecosystems.difference import DifferenceType
 from listwatch.model.entry import ChangeType, Delta
 from listwatch.provenance.findings import VERDICTS
 

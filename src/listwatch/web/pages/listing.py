@@ -4,14 +4,14 @@ from typing import Any
 
 from aiohttp import web
 
+from listwatch.ecosystems.releases import is_same_release, is_sdist, listing_key
 from listwatch.errors import UsageError
-from listwatch.model.purl import Purl, parse_purl
-from listwatch.model.releases import is_same_release, is_sdist, listing_key
 from listwatch.query import parse_query
 from listwatch.store.browse.listings import Listing, entry_history, find_listing, project_listings
 from listwatch.store.browse.tree import TreeCursor, other_kinds, read_level
 from listwatch.store.search.entries import search
 from listwatch.store.search.log import read_changes
+from listwatch.text.purl import Purl, parse_purl
 from listwatch.web import links, parameters
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page

@@ -5,8 +5,8 @@ from typing import get_args
 
 from aiohttp import web
 
+from listwatch.ecosystems.difference import DifferenceType
 from listwatch.errors import ListwatchError
-from listwatch.model.difference import DifferenceType
 from listwatch.provenance.findings import VERDICTS
 from listwatch.web import parameters
 from listwatch.web.comparing import identify_text, requested_diff

@@ -11,7 +11,7 @@ from listwatch.extract.sites.jsdelivr import JsdelivrExtractor
 from listwatch.model.compare import sizes_agree
 from listwatch.model.entry import file_entry
 from listwatch.model.page import Link, Page
-from listwatch.model.purl import Purl
+from listwatch.text.purl import Purl
 from tests.support.captured import SITES, needs_captured
 from tests.support.fuzz import mutations
 from tests.support.jsdelivr import Jsdelivr, extractor, fetch

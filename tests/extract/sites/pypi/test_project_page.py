@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.pypi import PypiExtractor
 from listwatch.model.page import Link, Page
-from listwatch.model.purl import parse_purl
+from listwatch.text.purl import parse_purl
 from tests.support.fuzz import mutations
 from tests.support.simple_index import JSON_TYPE, SimpleIndex
 

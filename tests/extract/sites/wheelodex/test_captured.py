@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from listwatch.extract.documents.saved import load_saved
 from listwatch.extract.sites.wheelodex import WheelodexExtractor
 from listwatch.model.page import Page
-from listwatch.model.purl import normalise_project
+from listwatch.text.purl import normalise_project
 from tests.support.captured import SITES, needs_captured
 
 pytestmark = needs_captured

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from listwatch.ecosystems.semver import exact_version, semver_key
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, parse_json
 from listwatch.extract.sites.jsdelivr.cdn import directory_link
@@ -14,7 +15,6 @@ from listwatch.extract.sites.jsdelivr.packages import Package, Release, Spec, pa
 from listwatch.extract.sites.jsdelivr.versions import Published
 from listwatch.model.entry import Entry, dir_entry, file_entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.model.semver import exact_version, semver_key
 from listwatch.text.digests import parse_digest
 from listwatch.text.sizes import MAX_SIZE
 

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
+from listwatch.ecosystems.semver import is_range, satisfies
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.jsdelivr.listing import CdnPage, read_html
 from listwatch.extract.sites.jsdelivr.package_json import with_installation
 from listwatch.extract.sites.jsdelivr.packages import Release, parse_address, parse_release
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.model.semver import is_range, satisfies
 
 
 def start_link(url: str) -> Link:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
 
+from listwatch.ecosystems.semver import exact_version, is_range
 from listwatch.model.entry import Entry
-from listwatch.model.purl import Purl
-from listwatch.model.semver import exact_version, is_range
+from listwatch.text.purl import Purl
 
 PUBLIC_CDN = "https://cdn.jsdelivr.net"
 PUBLIC_API = "https://data.jsdelivr.com/v1"

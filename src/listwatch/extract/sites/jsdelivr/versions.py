@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from listwatch.ecosystems.semver import exact_version, is_range, is_stable, satisfies, semver_key
 from listwatch.extract.sites.jsdelivr.packages import Package, is_commit
-from listwatch.model.semver import exact_version, is_range, is_stable, satisfies, semver_key
 
 _EARLY = re.compile("alpha|beta|rc|pre|dev|nightly|canary|next|snapshot", re.IGNORECASE)
 

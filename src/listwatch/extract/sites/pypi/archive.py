@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from email.parser import HeaderParser
 from email.policy import compat32
 
+from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, member_path, record_row
 from listwatch.errors import NotRecognised
-from listwatch.extract.wheel.contents import Contents, File, member_path, record_row
 from listwatch.model.page import Link, Page
-from listwatch.model.purl import normalise_project
+from listwatch.text.purl import normalise_project
 from listwatch.text.sizes import MAX_SIZE, format_size
 
 #: Fetching this much more costs less than a further request.
@@ -135,7 +135,7 @@ _UTF8_FLAG = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, csv.Error, EOFError, OSError, RuntimeError, ValueError)
 
 
-def read_archive(file: SparseFile, project: str) -> Contents:
+def read_archive(file: SparseFile, project: str) -> WheelContents:
     """Raises PartNeeded until `file` holds all that is needed."""
     file.fetch_end()
     try:
@@ -152,7 +152,7 @@ def read_archive(file: SparseFile, project: str) -> Contents:
         record = _record(texts.get("RECORD", ""))
     except _DAMAGE as error:
         raise NotRecognised(f"the file cannot be read as a wheel: {error or 'it ends too soon'}") from None
-    return Contents(
+    return WheelContents(
         fields=_fields(texts.get("METADATA", "")) + _fields(texts.get("WHEEL", "")),
         files=[_file(path, it, record.get(path), path == f"{folder}/RECORD") for path, it in members.items()],
         entry_points=texts.get("entry_points.txt", "").splitlines(),
@@ -198,7 +198,7 @@ def _fields(text: str) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in HeaderParser(policy=compat32).parsestr(text).items()]
 
 
-def _record(text: str) -> dict[str, File]:
+def _record(text: str) -> dict[str, WheelFile]:
     files = {}
     for row in csv.reader(io.StringIO(text, newline="")):
         if len(row) >= 3:
@@ -209,13 +209,13 @@ def _record(text: str) -> dict[str, File]:
     return files
 
 
-def _file(path: str, member: zipfile.ZipInfo, row: File | None, is_record: bool) -> File:
+def _file(path: str, member: zipfile.ZipInfo, row: WheelFile | None, is_record: bool) -> WheelFile:
     """The archive decides what is installed. RECORD adds the digest, unless its size shows it to be out of date."""
     if member.file_size > MAX_SIZE:
         raise NotRecognised(f"the archive gives an impossible size for {path[:200]!r}")
     if is_record:
         # RECORD's own row is blank by definition, and stays so in order that all sources agree on it.
-        return File(path)
+        return WheelFile(path)
     if row is None or row.size not in (None, member.file_size):
-        return File(path, size=member.file_size)
+        return WheelFile(path, size=member.file_size)
     return row._replace(size=member.file_size)

@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from listwatch.ecosystems.python.artefacts import PROJECT_NAME, is_wheel, parse_version, release_entry
+from listwatch.ecosystems.python.versions import is_pin, names_prerelease, parse_wanted, select
+from listwatch.ecosystems.python.wheel import wheel_extraction
+from listwatch.ecosystems.releases import version_key
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import Extractor
 from listwatch.extract.sites.pypi.archive import SparseFile, first_range, read_archive
 from listwatch.extract.sites.pypi.manifests import is_manifest, read_manifest
 from listwatch.extract.sites.pypi.options import PypiOptions
 from listwatch.extract.sites.pypi.project_page import ACCEPT, declares_itself, read_project_page
-from listwatch.extract.sites.pypi.versions import is_pin, names_prerelease, parse_wanted, select
-from listwatch.extract.wheel.artefacts import PROJECT_NAME, is_wheel, parse_version, release_entry
-from listwatch.extract.wheel.contents import wheel_extraction
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.model.purl import Purl, normalise_project, parse_purl
-from listwatch.model.releases import version_key
+from listwatch.text.purl import Purl, normalise_project, parse_purl
 
 
 class PypiExtractor(Extractor):

@@ -7,8 +7,8 @@ from packaging.specifiers import SpecifierSet
 from pydantic import Field, field_validator, model_validator
 
 from listwatch.config.values import LocalPath, Url
+from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.extract.base import Options
-from listwatch.extract.sites.pypi.versions import parse_wanted
 
 
 def default_index() -> str:

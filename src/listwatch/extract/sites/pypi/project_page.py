@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
+from listwatch.ecosystems.python.artefacts import artefact_purl, release_entry
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import base_url, describe, looks_like_json, parse_html, parse_json, text_of
-from listwatch.extract.wheel.artefacts import artefact_purl, release_entry
 from listwatch.model.entry import Entry
 from listwatch.model.page import Page
-from listwatch.model.purl import Purl, normalise_project
 from listwatch.text.digests import parse_digest
+from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.urls import decode_path, resolve
 

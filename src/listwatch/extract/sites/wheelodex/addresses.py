@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
-from listwatch.model.purl import normalise_project
+from listwatch.text.purl import normalise_project
 from listwatch.text.urls import decode_path
 
 _ROUTE = re.compile(

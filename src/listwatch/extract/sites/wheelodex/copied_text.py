@@ -2,9 +2,9 @@
 
 import re
 
+from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, record_row, wheel_extraction
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.wheelodex.details import parse_bytes, release_from
-from listwatch.extract.wheel.contents import Contents, File, record_row, wheel_extraction
 from listwatch.model.page import Extraction
 
 _HEADINGS = frozenset(
@@ -26,7 +26,7 @@ def read_copied_text(text: str) -> Extraction:
         raise NotRecognised('the text has no "Wheel Details"')
     details = {label.lower(): value.partition("\n")[0] for label, value in _fields(sections["Wheel Details"])}
     fields = _fields(sections.get("METADATA", [])) + _fields(sections.get("WHEEL", []))
-    contents = Contents(
+    contents = WheelContents(
         fields=[(key, value.replace("[at]", "@") if key.endswith("Email") else value) for key, value in fields],
         files=_files(sections.get("RECORD", [])) or None,
         entry_points=sections.get("entry_points.txt", []),
@@ -59,8 +59,8 @@ def _fields(lines: list[str]) -> list[tuple[str, str]]:
     return [(key, "\n".join(parts)) for key, parts in fields]
 
 
-def _files(lines: list[str]) -> list[File]:
-    files: list[File] = []
+def _files(lines: list[str]) -> list[WheelFile]:
+    files: list[WheelFile] = []
     pending: list[str] = []
     for line in lines:
         pending.append(line)
@@ -77,7 +77,7 @@ def _files(lines: list[str]) -> list[File]:
     return files
 
 
-def _file(row: str) -> File | None:
+def _file(row: str) -> WheelFile | None:
     cells = row.rsplit(None, 2)
     if len(cells) != 3 or not _DIGEST.fullmatch(cells[1]) or not _SIZE.fullmatch(cells[2]):
         return None

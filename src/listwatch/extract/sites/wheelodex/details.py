@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
+from listwatch.ecosystems.python.artefacts import artefact_purl, release_entry
 from listwatch.errors import NotRecognised
-from listwatch.extract.wheel.artefacts import artefact_purl, release_entry
 from listwatch.model.entry import Entry
 from listwatch.text.digests import parse_digest
 from listwatch.text.urls import resolve

@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 from pydantic import field_validator
 
+from listwatch.ecosystems.python.artefacts import PROJECT_NAME, artefact_purl, release_entry
+from listwatch.ecosystems.releases import version_key
 from listwatch.errors import NotRecognised
 from listwatch.extract import base
 from listwatch.extract.documents.parsing import looks_like_json, page_text, parse_json, signature_of
@@ -12,10 +14,8 @@ from listwatch.extract.sites.wheelodex.addresses import route_of
 from listwatch.extract.sites.wheelodex.copied_text import read_copied_text
 from listwatch.extract.sites.wheelodex.legacy_json import read_legacy_json
 from listwatch.extract.sites.wheelodex.markup import WheelodexPage
-from listwatch.extract.wheel.artefacts import PROJECT_NAME, artefact_purl, release_entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.model.purl import Purl, normalise_project
-from listwatch.model.releases import version_key
+from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.urls import host_of
 
 _PUBLIC_HOSTS = ("wheelodex.org", "www.wheelodex.org")

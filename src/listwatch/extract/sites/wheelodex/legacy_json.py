@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from listwatch.ecosystems.python.artefacts import artefact_purl, release_entry
+from listwatch.ecosystems.python.wheel import WheelContents, record_row, wheel_extraction
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.wheelodex.details import parse_bytes, release_from
-from listwatch.extract.wheel.artefacts import artefact_purl, release_entry
-from listwatch.extract.wheel.contents import Contents, record_row, wheel_extraction
 from listwatch.model.page import Extraction
 
 
@@ -44,7 +44,7 @@ def _wheel(document: dict[str, Any]) -> Extraction:
     )
     fields = [*_fields(info.get("metadata") or {}), *_fields(info.get("wheel") or {})]
     entry_points = list(_entry_points(info.get("entry_points") or {}))
-    return wheel_extraction(release, Contents(fields, files or None, entry_points, top_level, namespaces))
+    return wheel_extraction(release, WheelContents(fields, files or None, entry_points, top_level, namespaces))
 
 
 def _fields(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:

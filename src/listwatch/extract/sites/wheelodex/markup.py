@@ -4,14 +4,14 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from listwatch.ecosystems.python.artefacts import PROJECT_NAME, artefact_purl
+from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, record_row, wheel_extraction
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import base_url, describe, page_text, parse_html, text_of
 from listwatch.extract.sites.wheelodex.addresses import page_number, route_of
 from listwatch.extract.sites.wheelodex.details import parse_bytes, release_from
-from listwatch.extract.wheel.artefacts import PROJECT_NAME, artefact_purl
-from listwatch.extract.wheel.contents import Contents, File, record_row, wheel_extraction
 from listwatch.model.page import Extraction, Page
-from listwatch.model.purl import Purl, normalise_project
+from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.urls import resolve
 
 _END = re.compile(r"</html\s*>", re.IGNORECASE)
@@ -93,7 +93,7 @@ class WheelodexPage:
         sections = self._sections()
         if not sections and not any(_NOT_ANALYSED.search(text_of(it)) for it in self.main.css("p")):
             raise NotRecognised("the page shows neither the wheel's dist-info nor a reason for lacking it")
-        contents = Contents(
+        contents = WheelContents(
             fields=[field for name in ("metadata", "wheel") if name in sections for field in _fields(sections[name])],
             files=_files(sections["record"]) if "record" in sections else None,
             entry_points=_entry_points(sections["entry_points"]) if "entry_points" in sections else [],
@@ -160,8 +160,8 @@ def _fields(block: LexborNode) -> list[tuple[str, str]]:
     return [(text_of(key)[:-1], value.text()) for key, value in rows]
 
 
-def _files(table: LexborNode) -> list[File]:
-    files: list[File] = []
+def _files(table: LexborNode) -> list[WheelFile]:
+    files: list[WheelFile] = []
     for row in table.css("tr"):
         cells = _cells(row)
         if not cells and not files:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from listwatch.ecosystems.python.artefacts import parse_version
 from listwatch.extract.sites.pypi.manifests.manifest import TomlFile
-from listwatch.extract.wheel.artefacts import parse_version
 
 _ELSEWHERE = ("git", "vcs", "url", "path", "file", "directory", "archive")
 

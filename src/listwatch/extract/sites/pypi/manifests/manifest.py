@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from listwatch.extract.sites.pypi.versions import Wanted, parse_wanted
+from listwatch.ecosystems.python.versions import Wanted, parse_wanted
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import decode_file
 

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
 from listwatch.extract.sites.pypi.manifests.manifest import TomlFile
-from listwatch.extract.wheel.artefacts import PROJECT_NAME, parse_version
-from listwatch.model.purl import normalise_project
+from listwatch.text.purl import normalise_project
 
 _POETRY_BOUND = re.compile(r"(\^|~=?|[<>]=?|!=|={1,3})? ?([^ ,<>=~^!][^ ,<>=~^]*)")
 _ELSEWHERE = ("git", "url", "path", "file")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from listwatch.ecosystems.python.versions import Wanted, parse_wanted
 from listwatch.extract.sites.pypi.manifests.manifest import Manifest, read_text
-from listwatch.extract.sites.pypi.versions import Wanted, parse_wanted
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[\s=]*(.*)")

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from listwatch.model.purl import Purl
-from listwatch.model.releases import preceding, version_key
+from listwatch.ecosystems.releases import preceding, version_key
+from listwatch.text.purl import Purl
 
 
 def wheel(version, tags="py3-none-any"):

@@ -1,14 +1,17 @@
-"""A wheel's files, dependencies, entry points, hooks and metadata as entries."""
+"""A wheel's files, dependencies, entry points, hooks and metadata as entries, the same from every source."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from listwatch.extract.wheel.requirements import dependency_entry
+from packaging.markers import Marker
+
+from listwatch.ecosystems.python.artefacts import PROJECT_NAME
 from listwatch.model.entry import Entry, file_entry
 from listwatch.model.page import Extraction
 from listwatch.text.digests import parse_digest
+from listwatch.text.purl import normalise_project
 
 #: The fields that may repeat. They are always lists, so that an attribute keeps its type from wheel to wheel.
 _REPEATABLE = frozenset(
@@ -22,7 +25,7 @@ _PTH = re.compile(r"(?:[^/]+\.data/(?:purelib|platlib)/)?([^/]+\.pth)")
 _VERSIONED_PTH = re.compile(r"([^-]+)-[0-9].*(-nspkg\.pth)")
 
 
-class File(NamedTuple):
+class WheelFile(NamedTuple):
     path: str
     sha256: str | None = None
     size: int | None = None
@@ -30,20 +33,20 @@ class File(NamedTuple):
 
 
 @dataclass(slots=True)
-class Contents:
+class WheelContents:
     """What a wheel's .dist-info holds."""
 
     #: The fields of METADATA, then those of WHEEL.
     fields: list[tuple[str, str]] = field(default_factory=list)
     #: None where the files are not known.
-    files: list[File] | None = None
+    files: list[WheelFile] | None = None
     #: The lines of entry_points.txt.
     entry_points: list[str] = field(default_factory=list)
     top_level: list[str] | None = None
     namespace_packages: list[str] | None = None
 
 
-def record_row(path: str, digests: Iterable[str], size: int | None) -> File:
+def record_row(path: str, digests: Iterable[str], size: int | None) -> WheelFile:
     """A row of RECORD, whose digests look like "sha256=…". One that is malformed, as some tools write, is unknown."""
     known = {}
     for digest in digests:
@@ -53,7 +56,7 @@ def record_row(path: str, digests: Iterable[str], size: int | None) -> File:
                 known[algorithm] = parse_digest(value, algorithm)
             except ValueError:
                 continue
-    return File(member_path(path), known.get("sha256"), size, known.get("sha1"))
+    return WheelFile(member_path(path), known.get("sha256"), size, known.get("sha1"))
 
 
 def member_path(path: str) -> str:
@@ -61,7 +64,7 @@ def member_path(path: str) -> str:
     return path.replace("\\", "/").removeprefix("./").lstrip("/")
 
 
-def wheel_extraction(release: Entry, contents: Contents) -> Extraction:
+def wheel_extraction(release: Entry, contents: WheelContents) -> Extraction:
     """`release` with the wheel's metadata, and all that the wheel holds, in the release's listing."""
     release.attrs = _attributes(contents) | release.attrs
     files = {file.path: file for file in contents.files or () if file.path and not file.path.endswith("/")}
@@ -77,7 +80,7 @@ def wheel_extraction(release: Entry, contents: Contents) -> Extraction:
     return Extraction([release, *distinct.values()], complete=contents.files is not None)
 
 
-def _attributes(contents: Contents) -> dict[str, Any]:
+def _attributes(contents: WheelContents) -> dict[str, Any]:
     values: dict[str, list[str]] = {}
     for label, text in contents.fields:
         name, value = label.strip().lower().replace("-", "_"), " ".join(text.split())
@@ -111,7 +114,7 @@ def _entry_points(lines: Iterable[str]) -> Iterator[Entry]:
             yield Entry("entry_point", f"{group}:{name}", name, attrs={"group": group, "value": value})
 
 
-def _hooks(files: Iterable[File]) -> Iterator[Entry]:
+def _hooks(files: Iterable[WheelFile]) -> Iterator[Entry]:
     """The .pth files that land in site-packages, whose import lines Python runs at every start."""
     taken = set()
     for file in sorted((file for file in files if file.path.endswith(".pth")), key=lambda file: file.path):
@@ -123,3 +126,50 @@ def _hooks(files: Iterable[File]) -> Iterator[Entry]:
                 name = f"./{name}" if name.endswith(file.path) else file.path
             taken.add(name)
             yield Entry("hook", name, name, size=file.size, sha256=file.sha256, attrs={"type": "pth"})
+
+
+_EXTRAS = re.compile(r" ?\[([^\]]*)\]")
+_EXTRA_TEST = re.compile(r'(\bextra [=!]= ")([^"]*)')
+
+
+def dependency_entry(requirement: str) -> Entry:
+    """The dependency that a Requires-Dist value declares.
+
+    Published wheels hold specifiers that `packaging` now refuses, such as ">=3.6.*", so it reads the marker alone.
+    """
+    text = " ".join(requirement.split())
+    start = PROJECT_NAME.match(text)
+    if not start:
+        return Entry("dependency", text, text)
+    name, rest = normalise_project(start[0]), text[start.end() :]
+    extras: list[str] = []
+    if brackets := _EXTRAS.match(rest):
+        extras = sorted({normalise_project(extra.strip()) for extra in brackets[1].split(",")} - {""})
+        rest = rest[brackets.end() :]
+    url = specifier = ""
+    if rest.lstrip().startswith("@"):
+        url, _, marker = rest.lstrip()[1:].strip().partition(" ")
+        url, marker = url.removesuffix(";"), marker.removeprefix(";")
+    else:
+        bounds, _, marker = rest.partition(";")
+        specifier = ",".join(sorted(set(re.sub(r"[ ()]", "", bounds).split(",")) - {""}))
+    marker = _normalise_marker(marker.strip())
+
+    key = name + (f"[{','.join(extras)}]" if extras else "") + (f" @ {url}" if url else _set_apart(specifier))
+    if marker:
+        key += f" ; {marker}" if url else f"; {marker}"
+    attrs = {"specifier": specifier, "extras": extras, "marker": marker, "url": url}
+    return Entry("dependency", key, name, attrs={field: value for field, value in attrs.items() if value})
+
+
+def _set_apart(specifier: str) -> str:
+    # The oldest metadata gives a bare version, which would run into the name.
+    return f" ({specifier})" if specifier[:1].isalnum() else specifier
+
+
+def _normalise_marker(text: str) -> str:
+    try:
+        text = str(Marker(text)) if text else ""
+    except (ValueError, SyntaxError, RecursionError):
+        text = text.replace("'", '"')
+    return _EXTRA_TEST.sub(lambda match: match[1] + normalise_project(match[2]), text)

@@ -1,12 +1,11 @@
 import pytest
 
-from listwatch.extract.wheel.artefacts import artefact_purl, release_entry
-from listwatch.extract.wheel.contents import Contents, File, record_row, wheel_extraction
-from listwatch.extract.wheel.requirements import dependency_entry
+from listwatch.ecosystems.python.artefacts import artefact_purl, release_entry
+from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, dependency_entry, record_row, wheel_extraction
 
 
 def entries(kind, **contents):
-    found = wheel_extraction(release_entry(artefact_purl("demo-1.0-py3-none-any.whl")), Contents(**contents))
+    found = wheel_extraction(release_entry(artefact_purl("demo-1.0-py3-none-any.whl")), WheelContents(**contents))
     return [entry for entry in found.entries if entry.kind == kind]
 
 
@@ -74,9 +73,9 @@ def test_entry_points_are_keyed_by_group_and_name():
 def test_pth_files_that_reach_site_packages_are_hooks():
     paths = ["a.pth", "demo-1.0.data/purelib/b.pth", "demo-1.0-py3.11-nspkg.pth", "demo/weights.pth"]
     paths += ["demo-1.0.data/data/c.pth", "demo-1.0.data/platlib/a.pth"]
-    hooks = entries("hook", files=[File(path) for path in paths])
+    hooks = entries("hook", files=[WheelFile(path) for path in paths])
     assert {hook.key for hook in hooks} == {"a.pth", "b.pth", "demo-nspkg.pth", "demo-1.0.data/platlib/a.pth"}
 
 
 def test_a_digest_of_another_kind_or_a_malformed_one_is_unknown():
-    assert record_row("a\\b.py", ["sha512=abc", "sha256=b'x'"], 3) == File("a/b.py", None, 3)
+    assert record_row("a\\b.py", ["sha512=abc", "sha256=b'x'"], 3) == WheelFile("a/b.py", None, 3)

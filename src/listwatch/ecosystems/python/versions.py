@@ -6,9 +6,9 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from listwatch.extract.wheel.artefacts import parse_version
-from listwatch.model.purl import normalise_project
-from listwatch.model.releases import version_key
+from listwatch.ecosystems.python.artefacts import parse_version
+from listwatch.ecosystems.releases import version_key
+from listwatch.text.purl import normalise_project
 
 
 class Wanted(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from listwatch.model.purl import normalise_project
+from listwatch.text.purl import normalise_project
 
 _ABI_TAG = re.compile(r"\.(?:abi\d+t?|(?:cpython-|cp|pypy-?|graalpy-?)\d[\w-]*)(?=\.(?:so|pyd|pyc|node)$)")
 _LIBRARY = re.compile(r"\.(?:so(?:\.\d\w*)*|dylib|dll|pyd)$")

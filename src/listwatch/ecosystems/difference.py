@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal
 
+from listwatch.ecosystems.stable_paths import stable_path
 from listwatch.model.compare import sizes_agree, times_agree
 from listwatch.model.entry import Delta, Entry
 from listwatch.model.names import is_binary
-from listwatch.model.purl import parse_purl
-from listwatch.model.stable_paths import stable_path
+from listwatch.text.purl import parse_purl
 
 DifferenceType = Literal["added", "changed", "removed", "moved"]
 #: An entry and its counterpart; None on the side that lacks one.

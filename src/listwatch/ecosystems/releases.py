@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from listwatch.model.purl import Purl, parse_purl
-from listwatch.model.semver import semver_key
+from listwatch.ecosystems.semver import semver_key
+from listwatch.text.purl import Purl, parse_purl
 
 _ARCHITECTURE = re.compile(r"(?:[a-z]+(?:1|20\d\d)?_(?:\d+_)*)?(.*)")
 _SAME_ARCHITECTURE = {"amd64": "x86_64", "arm64": "aarch64", "win32": "i686", "i386": "i686"}

@@ -6,7 +6,7 @@ from typing import Any
 from packaging.version import Version
 
 from listwatch.model.entry import Entry
-from listwatch.model.purl import Purl, normalise_project
+from listwatch.text.purl import Purl, normalise_project
 
 PROJECT_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?")
 
