@@ -14,9 +14,10 @@ from listwatch.config.source import Source
 from listwatch.crawl.probe import detect
 from listwatch.errors import ConfigError, PageError, UsageError
 from listwatch.extract.detection import keys_for_url
-from listwatch.extract.registry import known_types, options_model
+from listwatch.extract.registry import extractor_class, known_types, options_model
 from listwatch.model.budget import HostBudget
 from listwatch.model.report import SourceStatus
+from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.urls import clean_url
 
 _NAME_LENGTH = 60
@@ -27,7 +28,7 @@ def is_address(target: str) -> bool:
 
 
 def named_source(config: Config, name: str) -> Source:
-    """Raises ConfigError if its file is faulty, and UsageError if there is none."""
+    """The configured source of this name. Raises ConfigError if its file is faulty, and UsageError if there is none."""
     if name in config.sources:
         return config.sources[name]
     if name in config.broken:
@@ -75,12 +76,52 @@ def with_pip_index(keys: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     if keys["type"] != "pypi" or "url" in keys or not index:
         return keys, {}
     try:
-        parts = urlsplit(index)
-        url = clean_url(parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl())
-    except ValueError:
+        url, credentials = _without_credentials(index)
+        return keys | {"url": clean_url(urlsplit(url)._replace(query="").geturl())}, credentials
+    except (ValueError, UsageError):
         raise UsageError("PIP_INDEX_URL is not a valid http(s) URL") from None
-    credentials = {"username": unquote(parts.username or ""), "password": unquote(parts.password or "")}
-    return keys | {"url": url}, credentials if "@" in parts.netloc else {}
+
+
+def package_source(config: Config, purl: Purl, versions: int | str, index_url: str | None, wheel: str | None) -> Source:
+    """A source for one package, which reaches its index as a configured source of the same type would."""
+    keys: dict[str, Any] = {**(keys_for_url(str(purl)) or {}), "versions": versions}
+    is_pypi = keys["type"] == "pypi"
+    if wheel and is_pypi:
+        keys["wheels"] = f"*{wheel}*"
+    url_key, credentials = "url" if is_pypi else "api_url", dict[str, Any]()
+    template = None if index_url else _template_for(config, keys["type"], purl)
+    if index_url:
+        keys[url_key], credentials = _without_credentials(index_url)
+    elif template is None:
+        keys, credentials = with_pip_index(keys)
+    if template is None and url_key in keys:
+        asked = _index_url(make_source(config, "identify", keys))
+        template = next(
+            (it for it in config.sources.values() if it.type == keys["type"] and _index_url(it) == asked), None
+        )
+    elif template is None and (faulty := [*config.broken, *config.unusable]):
+        # That source may name a private index, and a private package's name must not go to the public one.
+        raise UsageError(f"the source {faulty[0]} cannot be used (see `listwatch check`): mend it, or give --index-url")
+    if template is not None:
+        keys[url_key] = _index_url(template)
+        keys |= {"cdn_url": template.options.cdn} if not is_pypi and template.options.cdn else {}
+    source = make_source(config, "identify", keys)
+    # Two indexes under one name would be recorded as each other's changes.
+    digest = hashlib.sha256(_index_url(source).encode()).hexdigest()[:6]
+    name = f"identify-{name_for(str(purl.project), {}, {})}-{digest}"
+    base = template or source
+    return replace(base, name=name, options=source.options, file=None, include=(), exclude=(), **credentials)
+
+
+def package_purl(text: str) -> Purl:
+    """The purl that --package gives. Raises UsageError if no source type can index its versions."""
+    try:
+        purl = parse_purl(clean_address(text) if text.strip().lower().startswith("pkg:") else text)
+    except ValueError as error:
+        raise UsageError(f"--package: {error}") from None
+    if (keys_for_url(str(purl)) or {}).get("type") not in ("pypi", "jsdelivr"):
+        raise UsageError(f"--package cannot index {purl}: give pkg:pypi/NAME, pkg:npm/NAME or pkg:github/USER/REPO")
+    return purl
 
 
 def make_source(config: Config, name: str, keys: dict[str, Any]) -> Source:
@@ -130,3 +171,35 @@ def name_for(address: str, keys: Mapping[str, Any], taken: Mapping[str, str | No
 
 def _same(url: str | None, other: str | None) -> bool:
     return url is not None and other is not None and url.rstrip("/") == other.rstrip("/")
+
+
+def _template_for(config: Config, source_type: str, purl: Purl) -> Source | None:
+    """The source whose index to use: one that names the package, else the first of the type."""
+    sources = [
+        source
+        for _, source in sorted(config.sources.items())
+        if source.type == source_type and source.enabled and (source_type == "pypi" or not source.options.url)
+    ]
+    return max(sources, key=lambda source: _reads_package(source, purl), default=None)
+
+
+def _reads_package(source: Source, purl: Purl) -> bool:
+    """Whether a source reads the package, by its own keys or by its manifest."""
+    named = re.compile(rf"/{re.escape(purl.name)}(?:[/@?]|$)")
+    return any(named.search(unquote(link.url)) for link in extractor_class(source.type)(source.options).start().links)
+
+
+def _index_url(source: Source) -> str:
+    return str(source.options.url if source.type == "pypi" else source.options.api)
+
+
+def _without_credentials(url: str) -> tuple[str, dict[str, Any]]:
+    """pip takes a user and password in the URL, but ours are kept out of everything that is logged or stored."""
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        raise UsageError("the index URL has no valid host") from None
+    if parts.username is None:
+        return url, {}
+    credentials = {"username": unquote(parts.username), "password": unquote(parts.password or "")}
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(), credentials

@@ -3,10 +3,10 @@ from collections import Counter
 
 import pytest
 
-from listwatch.cli.identify_packages import package_source
 from listwatch.config.loading import load_config
 from listwatch.errors import UsageError
 from listwatch.extract.registry import known_types, options_model
+from listwatch.service.targets import package_source
 from listwatch.text.purl import Purl
 from tests.support.captured import SITES, needs_captured
 from tests.support.jsdelivr import Jsdelivr
