@@ -19,17 +19,19 @@ class Conflicts:
         # For the paged lists being read, the latest last: the pages looked at, and what they list.
         self._earlier: dict[int, tuple[set[int], set[Member]]] = {}
 
-    async def uncontested(self, pages: Pages, page: PageRecord, memo: LastRead, claims: list[Claim]) -> list[Change]:
-        if not memo.signature:
+    async def uncontested(
+        self, pages: Pages, page: PageRecord, last_read: LastRead, claims: list[Claim]
+    ) -> list[Change]:
+        if not last_read.signature:
             contested = await self._described_elsewhere(pages, page, claims)
         elif page.is_head:
             contested = set()
         elif contested := await self._on_earlier_pages(pages, page, claims):
-            memo.problems.append(
+            last_read.problems.append(
                 f"an earlier page has a different row with the key {min(contested)[2]!r}, which was kept"
             )
         if contested:
-            memo.etag = memo.last_modified = memo.body_hash = None
+            last_read.etag = last_read.last_modified = last_read.body_hash = None
         return [change for stored, change in claims if stored.identity not in contested]
 
     async def _on_earlier_pages(self, pages: Pages, page: PageRecord, claims: list[Claim]) -> set[Member]:

@@ -6,12 +6,11 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from listwatch.config.source import INGESTED, Source
-from listwatch.crawl.frontier import Lead, enqueue
+from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.loop import Loop, Watcher
 from listwatch.crawl.plan import Plan, origins_of, plan_for
-from listwatch.crawl.reading import Reader
+from listwatch.crawl.reading import Reader, TimeSlicer
 from listwatch.crawl.removals import Removals
-from listwatch.crawl.time_slices import TimeSlicer
 from listwatch.crawl.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
 from listwatch.fetch.fetcher import Fetcher
@@ -24,7 +23,7 @@ from listwatch.text.times import now
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
 _PATIENCE = 300
-_LONG_TURN = 0.008
+_LONG_SLICE = 0.008
 
 
 class Crawler:
@@ -34,7 +33,7 @@ class Crawler:
         """`owns_loop` says that nothing else on the event loop, such as a web server, needs to answer quickly."""
         self._database = database
         self._watcher = watcher
-        self._turns = TimeSlicer(_LONG_TURN if owns_loop else 0)
+        self._slicer = TimeSlicer(_LONG_SLICE if owns_loop else 0)
         self.budget = database.host_budget() or LocalBudget()
         self._intervals: dict[str, float] = {}
 
@@ -90,9 +89,9 @@ class Crawler:
         ):
             crawl = await begin_crawl(self._database, lease, source.name, source.type, url, fingerprints)
             async with crawl.transaction() as transaction:
-                await enqueue(transaction.pages, map(Lead, plan.start.links), crawl.report.id)
+                await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id)
             full = crawl.fingerprint.endswith(_FULL)
-            reader = Reader(plan, fetcher, crawl.report.started or now(), full=full, turns=self._turns)
+            reader = Reader(plan, fetcher, crawl.report.started or now(), full=full, slicer=self._slicer)
             while crawl.report.finished is None:
                 await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
                 await _settle(plan, crawl, accept_removals)
@@ -109,5 +108,5 @@ def is_as_crawled(source: Source, fingerprint: str) -> bool:
 
 async def _settle(plan: Plan, crawl: Crawl, accept_removals: bool) -> None:
     async with crawl.transaction() as transaction:
-        if await Removals(crawl, transaction, plan.selection).settle(accept=accept_removals):
+        if await Removals(crawl, transaction, plan.path_filter).settle(accept=accept_removals):
             await transaction.finish([Problem("", reason) for reason in plan.start.problems])

@@ -142,7 +142,7 @@ class Survey:
 
 
 def _is_window(page: PageRecord) -> bool:
-    return page.memo is not None and page.memo.window
+    return page.last_read is not None and page.last_read.window
 
 
 def _may_go(member: Member, own_listing: str) -> bool:

@@ -1,81 +1,133 @@
-"""Putting a page's links into the frontier."""
+"""Putting a page's links into the frontier, and noticing when they lead round in circles.
+
+A page's trail holds the signatures of the scopes above it, a slash, then those of the pages before it in its scope.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from listwatch.crawl import cycles
+from listwatch.errors import PageError
 from listwatch.model.frontier import PASSED, SCOPE, Member, Novelty, PageRecord, State, page_key, scope_key
 from listwatch.model.page import Link
 from listwatch.store.write.pages import Pages
 
 
 @dataclass(slots=True)
-class Lead:
+class FoundLink:
     """A link, and where it was found."""
 
     link: Link
     #: None for one of the source's first links.
     parent: PageRecord | None = None
-    #: The parent's `look` at the time.
-    look: Novelty = Novelty.BASELINE
+    #: The parent's novelty at the time.
+    novelty: Novelty = Novelty.BASELINE
     #: What the parent listed before; None if it is unchanged.
     listed_before: Collection[Member] | None = None
 
 
-async def enqueue(pages: Pages, leads: Iterable[Lead], crawl: int) -> int:
+async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int) -> int:
     """Make the pages pending that this crawl has not reached yet, and return their number."""
-    first: dict[int, Lead] = {}
-    for lead in leads:
-        first.setdefault(page_key(lead.link), lead)
+    first: dict[int, FoundLink] = {}
+    for found in found_links:
+        first.setdefault(page_key(found.link), found)
     unreached = await pages.unreached(first, crawl)
     new = [first[key] for key, page in unreached.items() if page is None]
     read_before = await pages.scopes_with(
-        Novelty.READ_BEFORE, {scope_key(lead.link.scope) for lead in new if _enters(lead)}
+        Novelty.READ_BEFORE, {scope_key(found.link.scope) for found in new if _enters(found)}
     )
     # A list whose tail has failed from the start may lead to it by another address each time, as with a cursor.
-    later = [lead for lead in new if lead.look != Novelty.BASELINE and _continues_list(lead)]
-    unfinished = await pages.scopes_with(Novelty.BASELINE, {scope_key(lead.link.scope) for lead in later})
-    for lead in later:
-        lead.look = Novelty.BASELINE if scope_key(lead.link.scope) in unfinished else lead.look
-    await pages.add([_place(PageRecord(0, it.link, crawl, look=_look(it, read_before)), it, crawl) for it in new])
+    later = [found for found in new if found.novelty != Novelty.BASELINE and _continues_list(found)]
+    unfinished = await pages.scopes_with(Novelty.BASELINE, {scope_key(found.link.scope) for found in later})
+    for found in later:
+        found.novelty = Novelty.BASELINE if scope_key(found.link.scope) in unfinished else found.novelty
+    await pages.add([_place(PageRecord(0, it.link, crawl, novelty=_novelty(it, read_before)), it, crawl) for it in new])
     pages.save_places([_place(page, first[key], crawl) for key, page in unreached.items() if page])
     return len(unreached)
 
 
-def _enters(lead: Lead) -> bool:
-    return lead.parent is None or lead.parent.link.scope != lead.link.scope
+def _enters(found: FoundLink) -> bool:
+    return found.parent is None or found.parent.link.scope != found.link.scope
 
 
-def _continues_list(lead: Lead) -> bool:
-    return not _enters(lead) and bool(lead.parent and lead.parent.memo and lead.parent.memo.signature)
+def _continues_list(found: FoundLink) -> bool:
+    return not _enters(found) and bool(found.parent and found.parent.last_read and found.parent.last_read.signature)
 
 
-def _look(lead: Lead, read_before: set[int]) -> Novelty:
-    link, parent = lead.link, lead.parent
-    if not _enters(lead):
-        return lead.look
+def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
+    link, parent = found.link, found.parent
+    if not _enters(found):
+        return found.novelty
     if read_before and scope_key(link.scope) in read_before:
         return Novelty.READ_BEFORE
-    before = lead.listed_before
+    before = found.listed_before
     if parent is None or before is None:
         return Novelty.BASELINE
     if (link.listing, SCOPE, link.section) in before or (link.listing, PASSED, "") in before:
         # It was there all along, and only the options have changed.
         return Novelty.BASELINE
     # A directory that appears inside a published release is a mutation, with all in it.
-    return lead.look if link.listing == parent.link.listing and parent.link.immutable else min(lead.look, Novelty.NEWS)
+    return (
+        found.novelty
+        if link.listing == parent.link.listing and parent.link.immutable
+        else min(found.novelty, Novelty.NEWS)
+    )
 
 
-def _place(page: PageRecord, lead: Lead, crawl: int) -> PageRecord:
-    link, parent = lead.link, lead.parent
+def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
+    link, parent = found.link, found.parent
     if page.link != link and replace(page.link, stage=link.stage) != link:
         page.read_at = None
     page.link, page.crawl, page.state, page.problem = link, crawl, State.PENDING, None
-    page.is_head = _enters(lead)
+    page.is_head = _enters(found)
     page.stage, page.depth, page.trail = link.stage, 0, ""
     if parent:
         page.stage = max(link.stage, parent.stage)
         page.depth = parent.depth + page.is_head
-        signature = parent.memo.signature if parent.memo else ""
-        page.trail = cycles.extend(parent.trail, signature, same_scope=not page.is_head)
+        signature = parent.last_read.signature if parent.last_read else ""
+        page.trail = _extend_trail(parent.trail, signature, same_scope=not page.is_head)
     return page
+
+
+#: Stands for the signature of a guessed page that was not there.
+GAP = "?"
+_PAGES_REMEMBERED = 16
+_GAPS_PROBED = 2
+
+
+def _extend_trail(trail: str, signature: str, *, same_scope: bool) -> str:
+    above, before = _split(trail)
+    own = ["".join(signature.split()).replace("/", "_")] if signature else []
+    above, before = (above, [*before, *own][-_PAGES_REMEMBERED:]) if same_scope else ([*above, *own], [])
+    return f"{' '.join(above)}/{' '.join(before)}" if above or before else ""
+
+
+def repeats_last_pages(page: PageRecord, signature: str) -> bool:
+    """Whether a guessed page merely repeats the list, which some sites do past its end. Other loops are errors."""
+    if not signature or not page.trail:
+        return False
+    above, before = _split(page.trail)
+    [own] = _split(_extend_trail("", signature, same_scope=True))[1]
+    if own in before:
+        if page.link.if_missing == "end":
+            return True
+        raise PageError("paging loop: this page repeats an earlier one under another address, so the crawl ends here")
+    # Once may be a copy that happens to look the same.
+    if above.count(own) >= 2:
+        raise PageError(
+            "loop: this page repeats two of those above it, as a symbolic link to a parent does. "
+            "Add its path to `exclude`"
+        )
+    return False
+
+
+def follows_gap(page: PageRecord) -> bool:
+    return GAP in _split(page.trail)[1]
+
+
+def may_probe_further(page: PageRecord) -> bool:
+    return _split(page.trail)[1].count(GAP) < _GAPS_PROBED
+
+
+def _split(trail: str) -> tuple[list[str], list[str]]:
+    above, _, before = trail.partition("/")
+    return above.split(), before.split()

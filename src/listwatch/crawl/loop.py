@@ -112,6 +112,6 @@ class Loop:
 
 
 def _name_of(outcome: Outcome) -> str:
-    if outcome.memo is None or outcome.memo.problems or outcome.memo.unmet:
+    if outcome.last_read is None or outcome.last_read.problems or outcome.last_read.unmet:
         return "failed"
     return "parsed" if outcome.entries is not None else "unchanged" if outcome.fetched else "skipped"

@@ -87,9 +87,13 @@ async def sample(
             else:
                 outcome = await reader.read(PageRecord(0, link, 0), [])
                 found, links = list((outcome.entries or {}).values()), outcome.links
-                problems = outcome.memo.problems + outcome.memo.unmet if outcome.memo else [str(outcome.failure)]
-            links = [it for it in links if plan.selection.enters(it.path) and fetcher.allows(it)]
+                problems = (
+                    outcome.last_read.problems + outcome.last_read.unmet
+                    if outcome.last_read
+                    else [str(outcome.failure)]
+                )
+            links = [it for it in links if plan.path_filter.enters(it.path) and fetcher.allows(it)]
             todo += [it for it in links if it.url not in seen]
             seen.update(it.url for it in links)
-            kept = [replace(entry, source=source.name) for entry in found if plan.selection.keeps(entry)]
+            kept = [replace(entry, source=source.name) for entry in found if plan.path_filter.keeps(entry)]
             yield PagePreview(link.url, kept, links, problems)

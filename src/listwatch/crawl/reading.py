@@ -2,16 +2,19 @@
 
 import asyncio
 import hashlib
+import time
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from listwatch.crawl import cycles
 from listwatch.crawl.cleaning import clean_entries, storable
+from listwatch.crawl.frontier import GAP, follows_gap, may_probe_further, repeats_last_pages
 from listwatch.crawl.plan import Plan
-from listwatch.crawl.time_slices import TimeSlicer
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.documents.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
@@ -30,9 +33,9 @@ class Outcome:
     """What came of one page."""
 
     page: PageRecord
-    #: Why it could not be read at all. Otherwise `memo` and `links` are set.
+    #: Why it could not be read at all. Otherwise `last_read` and `links` are set.
     failure: str | None = None
-    memo: LastRead | None = None
+    last_read: LastRead | None = None
     links: list[Link] = field(default_factory=list)
     #: None when the page is as it was.
     entries: dict[Identity, Entry] | None = None
@@ -44,14 +47,14 @@ class Outcome:
 
 class Reader:
     def __init__(
-        self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool, turns: TimeSlicer | None = None
+        self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool, slicer: "TimeSlicer | None" = None
     ) -> None:
         self._plan = plan
         self._source = plan.source
         self._fetcher = fetcher
         self._started = started
         self._full = full
-        self._turns = turns or TimeSlicer()
+        self._slicer = slicer or TimeSlicer()
 
     async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         try:
@@ -65,35 +68,35 @@ class Reader:
             return Outcome(page, storable(str(error)))
 
     async def _read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
-        memo = page.memo if page.read_at and (not self._full or page.read_at >= self._started) else None
-        if memo and self._is_sealed(page, memo):
-            return Outcome(page, None, memo, stored_links, fetched=False)
-        memo = memo if memo and memo.options == self._plan.options else None
+        last_read = page.last_read if page.read_at and (not self._full or page.read_at >= self._started) else None
+        if last_read and self._is_sealed(page, last_read):
+            return Outcome(page, None, last_read, stored_links, fetched=False)
+        last_read = last_read if last_read and last_read.options == self._plan.options else None
         try:
-            response = await self._fetch(page, memo)
+            response = await self._fetch(page, last_read)
         except FetchError as error:
             return self._missing(page, stored_links, error)
         if response is None:
-            if memo is None:
+            if last_read is None:
                 raise PageError("the server answered 304 Not Modified to a plain request")
-            return Outcome(page, None, memo, stored_links)
+            return Outcome(page, None, last_read, stored_links)
         redirected = _check_redirect(page, response)
         body_hash = _body_hash(response)
-        if memo and memo.body_hash == body_hash:
-            memo.etag, memo.last_modified = response.etag, response.last_modified
-            return Outcome(page, None, memo, stored_links)
+        if last_read and last_read.body_hash == body_hash:
+            last_read.etag, last_read.last_modified = response.etag, response.last_modified
+            return Outcome(page, None, last_read, stored_links)
         extraction, entries = await self.extract(response)
         outcome = self._outcome(page, extraction, entries)
-        if outcome.memo:
-            outcome.memo.redirected = redirected
+        if outcome.last_read:
+            outcome.last_read.redirected = redirected
         # That a page is unchanged says nothing about its further parts.
-        if outcome.memo and not response.parts:
-            outcome.memo.etag, outcome.memo.last_modified = response.etag, response.last_modified
-            outcome.memo.body_hash = body_hash
+        if outcome.last_read and not response.parts:
+            outcome.last_read.etag, outcome.last_read.last_modified = response.etag, response.last_modified
+            outcome.last_read.body_hash = body_hash
         return outcome
 
-    async def _fetch(self, page: PageRecord, memo: LastRead | None) -> Page | None:
-        link, validators = page.link, (memo.etag, memo.last_modified) if memo else (None, None)
+    async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
+        link, validators = page.link, (last_read.etag, last_read.last_modified) if last_read else (None, None)
         try:
             return await self._fetcher.fetch(link, *validators)
         except FetchError as error:
@@ -110,7 +113,7 @@ class Reader:
         while len(response.parts) <= _MAX_PARTS:
             try:
                 if len(response.body) + sum(len(part.body) for part in response.parts) <= _PARSED_INLINE:
-                    return await self._turns.run(partial(self._extract, response))
+                    return await self._slicer.run(partial(self._extract, response))
                 return await asyncio.to_thread(self._extract, response)
             except PartNeeded as needed:
                 response.parts.append(await self._part(needed.link))
@@ -147,12 +150,12 @@ class Reader:
             raise PageError(f"{link.url}: the server answered 304 Not Modified to a plain request")
         return part
 
-    def _is_sealed(self, page: PageRecord, memo: LastRead) -> bool:
+    def _is_sealed(self, page: PageRecord, last_read: LastRead) -> bool:
         return (
             page.link.immutable
-            and memo.complete
-            and not memo.problems
-            and memo.rules == self._plan.rules
+            and last_read.complete
+            and not last_read.problems
+            and last_read.rules == self._plan.rules
             and page.read_at is not None
             and self._started - page.read_at < timedelta(seconds=self._source.recheck)
         )
@@ -161,38 +164,40 @@ class Reader:
         if error.status not in _MISSING or page.link.if_missing == "fail":
             raise error
         if page.link.if_missing == "skip":
-            if page.memo and page.memo.filled:
+            if page.last_read and page.last_read.has_items:
                 raise error
             return self._outcome(page, Extraction(), {})
         return self._end_of_list(page, stored_links)
 
     def _end_of_list(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         """The list may have shrunk, or this one page may be broken. The pages that came after it tell which."""
-        onward = [link for link in stored_links if link.scope == page.link.scope and cycles.may_probe_further(page)]
-        return self._outcome(page, Extraction(links=onward, signature=cycles.GAP), {})
+        onward = [link for link in stored_links if link.scope == page.link.scope and may_probe_further(page)]
+        return self._outcome(page, Extraction(links=onward, signature=GAP), {})
 
     def _check_sequence(self, outcome: Outcome, stored_links: list[Link]) -> Outcome:
-        page, memo = outcome.page, outcome.memo
-        if memo is None or memo.signature == cycles.GAP:
+        page, last_read = outcome.page, outcome.last_read
+        if last_read is None or last_read.signature == GAP:
             return outcome
-        is_empty = page.link.if_missing == "end" and not (memo.filled or memo.problems or outcome.links)
-        if is_empty or cycles.repeats_last_pages(page, memo.signature):
-            return self._end_of_list(page, [] if memo.window else stored_links)
-        if memo.filled and page.trail and cycles.follows_gap(page):
+        is_empty = page.link.if_missing == "end" and not (last_read.has_items or last_read.problems or outcome.links)
+        if is_empty or repeats_last_pages(page, last_read.signature):
+            return self._end_of_list(page, [] if last_read.window else stored_links)
+        if last_read.has_items and page.trail and follows_gap(page):
             raise PageError("the page before this one is missing, empty or a repeat, so the list cannot be read whole")
         return outcome
 
     def _outcome(self, page: PageRecord, extraction: Extraction, entries: dict[Identity, Entry]) -> Outcome:
-        filled = bool(entries or extraction.passed) or any(link.scope != page.link.scope for link in extraction.links)
-        memo = LastRead(
+        has_items = bool(entries or extraction.passed) or any(
+            link.scope != page.link.scope for link in extraction.links
+        )
+        last_read = LastRead(
             *(self._plan.options, self._plan.rules, None, None, None),
             *(extraction.signature, extraction.window, extraction.complete),
             problems=[storable(problem) for problem in extraction.problems],
             unmet=[storable(it) for it in extraction.unmet],
-            filled=filled,
+            has_items=has_items,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
-        return Outcome(page, None, memo, extraction.links, entries, extraction.passed, updates)
+        return Outcome(page, None, last_read, extraction.links, entries, extraction.passed, updates)
 
 
 def _check_redirect(page: PageRecord, response: Page) -> bool:
@@ -201,7 +206,14 @@ def _check_redirect(page: PageRecord, response: Page) -> bool:
     redirected = asked != found and unquote(urlsplit(asked).path).rstrip("/") != unquote(urlsplit(found).path).rstrip(
         "/"
     )
-    if redirected and page.depth == 0 and page.is_head and not page.link.api and page.memo and not page.memo.redirected:
+    if (
+        redirected
+        and page.depth == 0
+        and page.is_head
+        and not page.link.api
+        and page.last_read
+        and not page.last_read.redirected
+    ):
         raise PageError(f"it now redirects to {found}; if the listing has moved there, set `url` to that")
     return redirected
 
@@ -211,3 +223,39 @@ def _body_hash(response: Page) -> str:
     digest = hashlib.sha256(response.body)
     digest.update(ascii((response.url, response.content_type, response.total_size)).encode())
     return digest.hexdigest()[:32]
+
+
+_Result = TypeVar("_Result")
+
+
+class TimeSlicer:
+    """Runs short jobs in their order: one in each round of the event loop, and more until `seconds` have passed.
+
+    Pages parse faster back to back, but then all else on the loop waits longer at each of its steps.
+    """
+
+    def __init__(self, seconds: float = 0) -> None:
+        self._seconds = seconds
+        self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
+
+    def run(self, job: Callable[[], _Result]) -> asyncio.Future[_Result]:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._serve)
+        self._waiting.append((job, result := loop.create_future()))
+        return result
+
+    def _serve(self) -> None:
+        end = time.monotonic() + self._seconds
+        while self._waiting:
+            job, result = self._waiting.popleft()
+            if result.cancelled():
+                continue
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)
+            if time.monotonic() >= end:
+                break
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._serve)

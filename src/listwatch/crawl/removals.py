@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from listwatch.crawl.departures import Departure, Scope, Survey
-from listwatch.crawl.path_filter import PathFilter
+from listwatch.crawl.plan import PathFilter
 from listwatch.model.entry import Change, is_release, package_of
 from listwatch.model.frontier import SCOPE, Absence, State
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
@@ -14,10 +14,10 @@ COLLAPSE_FLOOR = 20
 
 
 class Removals:
-    def __init__(self, crawl: Crawl, transaction: CrawlTransaction, selection: PathFilter) -> None:
+    def __init__(self, crawl: Crawl, transaction: CrawlTransaction, path_filter: PathFilter) -> None:
         self._crawl = crawl
         self._transaction = transaction
-        self._selection = selection
+        self._path_filter = path_filter
 
     async def settle(self, *, accept: bool) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
@@ -50,7 +50,7 @@ class Removals:
             return
         if self._crawl.report.changed:
             # A row that changed may have slid here from a page that was not read, and may slide back.
-            pages.distrust_unread(read_in_part, number)
+            pages.force_refetch_unread(read_in_part, number)
         absences = {key: it for key, it in (await pages.absences(read_in_part)).items() if it.held}
         for key, records in (await pages.in_scopes(absences)).items():
             read = [page.id for page in records if page.crawl == number and page.state == State.READ]
@@ -61,8 +61,8 @@ class Removals:
     def _leave_out_unselected(self, scopes: Sequence[Scope]) -> set[int]:
         """What `include` and `exclude` leave out is not removed; it waits until they let it in again."""
         waiting = set()
-        for departure in (it for scope in scopes for it in scope.departures if self._selection):
-            kept = [entry for entry in departure.entries if self._selection.keeps(entry)]
+        for departure in (it for scope in scopes for it in scope.departures if self._path_filter):
+            kept = [entry for entry in departure.entries if self._path_filter.keeps(entry)]
             if len(kept) < len(departure.entries):
                 departure.entries = kept
                 waiting.add(id(departure))

@@ -7,7 +7,7 @@ from itertools import chain
 
 from listwatch.crawl.conflicts import Claim, Conflicts, home_of
 from listwatch.crawl.deltas import mark_deltas
-from listwatch.crawl.frontier import Lead, enqueue
+from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.reading import Outcome
 from listwatch.ecosystems.releases import listing_key
@@ -40,7 +40,7 @@ class Writer:
         self._plan = plan
         self._crawl = crawl
         self._allows = allows
-        self._rivals = Conflicts(crawl.report.id)
+        self._conflicts = Conflicts(crawl.report.id)
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
@@ -48,39 +48,41 @@ class Writer:
 
         The entries are written on leaving, so that reading the frontier meanwhile does not wait for them.
         """
-        leads, findings = list[Lead](), _Findings()
+        found_links, findings = list[FoundLink](), _Findings()
         for group in _without_overlap(outcomes):
             await findings.write(transaction)
             findings = _Findings()
-            leads += await self._save_pages(transaction, group, findings)
-        yield await enqueue(transaction.pages, leads, self._crawl.report.id)
+            found_links += await self._save_pages(transaction, group, findings)
+        yield await enqueue(transaction.pages, found_links, self._crawl.report.id)
         await findings.write(transaction)
         transaction.save_progress()
 
     async def _save_pages(
         self, transaction: CrawlTransaction, outcomes: list[Outcome], findings: _Findings
-    ) -> list[Lead]:
+    ) -> list[FoundLink]:
         parsed = [outcome for outcome in outcomes if outcome.entries is not None]
-        before = await transaction.pages.contents(outcome.page.id for outcome in parsed if outcome.page.memo)
+        before = await transaction.pages.contents(outcome.page.id for outcome in parsed if outcome.page.last_read)
         stored = await transaction.entries.current(
             [it for outcome in parsed for it in chain(outcome.entries or (), outcome.updates)]
         )
-        contents, leads = {}, list[Lead]()
+        contents, found_links = {}, list[FoundLink]()
         for outcome in outcomes:
             page, listed = outcome.page, None
-            if outcome.memo and outcome.entries is not None:
+            if outcome.last_read and outcome.entries is not None:
                 old = before.get(page.id) or Content()
-                same_options = page.memo is not None and page.memo.options == self._plan.options
+                same_options = page.last_read is not None and page.last_read.options == self._plan.options
                 listed = _without_promotions(old.members, outcome) if same_options else old.members
                 await self._judge(transaction, outcome, stored, listed, findings)
-                content = _content(outcome, outcome.memo, old)
+                content = _content(outcome, outcome.last_read, old)
                 contents[page.id] = (outcome.links, content)
                 page.has_dropped = bool(content.dropped)
-            leads += [Lead(link, page, page.look, listed) for link in outcome.links if self._follows(page, link)]
+            found_links += [
+                FoundLink(link, page, page.novelty, listed) for link in outcome.links if self._follows(page, link)
+            ]
             self._conclude(outcome, transaction)
         transaction.pages.save_readings([outcome.page for outcome in outcomes])
         transaction.pages.save_contents(contents)
-        return leads
+        return found_links
 
     async def _judge(
         self,
@@ -90,11 +92,11 @@ class Writer:
         listed_before: Set[Member],
         findings: _Findings,
     ) -> None:
-        page, selection, listed = outcome.page, self._plan.selection, outcome.entries or {}
+        page, path_filter, listed = outcome.page, self._plan.path_filter, outcome.entries or {}
         if updates := {identity: entry for identity, entry in outcome.updates.items() if identity in stored}:
             listed = listed | updates
-        if selection:
-            listed = {identity: entry for identity, entry in listed.items() if selection.keeps(entry)}
+        if path_filter:
+            listed = {identity: entry for identity, entry in listed.items() if path_filter.keeps(entry)}
         new = [entry for identity, entry in listed.items() if identity not in stored] if stored else listed.values()
         findings.changes += _additions(page, new, listed_before, findings)
         claims: list[Claim] = []
@@ -111,26 +113,26 @@ class Writer:
                 claims.append((old, Change("changed", entry, before, mutated=mutated)))
             elif entry is not old and entry != old:
                 findings.refined.append(entry)
-        if claims and outcome.memo:
-            findings.changes += await self._rivals.uncontested(transaction.pages, page, outcome.memo, claims)
+        if claims and outcome.last_read:
+            findings.changes += await self._conflicts.uncontested(transaction.pages, page, outcome.last_read, claims)
 
     def _follows(self, page: PageRecord, link: Link) -> bool:
         # A next page on another origin is followed so that it fails: the list was not read whole.
-        return link.scope == page.link.scope or (self._plan.selection.enters(link.path) and self._allows(link))
+        return link.scope == page.link.scope or (self._plan.path_filter.enters(link.path) and self._allows(link))
 
     def _conclude(self, outcome: Outcome, transaction: CrawlTransaction) -> None:
-        page, memo, report = outcome.page, outcome.memo, self._crawl.report
-        if memo is None:
+        page, last_read, report = outcome.page, outcome.last_read, self._crawl.report
+        if last_read is None:
             page.state, page.problem = State.FAILED, outcome.failure
             report.failed += 1
             return
         if not (page.read_at and report.started and page.read_at >= report.started):
             report.pages += 1
             report.unchanged += outcome.entries is None
-        page.memo, page.problem = memo, "; ".join(memo.problems + memo.unmet) or None
-        page.state = State.FAILED if memo.problems else State.READ if memo.complete else State.PARTIAL
+        page.last_read, page.problem = last_read, "; ".join(last_read.problems + last_read.unmet) or None
+        page.state = State.FAILED if last_read.problems else State.READ if last_read.complete else State.PARTIAL
         page.read_at = transaction.at if outcome.fetched else page.read_at
-        page.look = Novelty.READ_BEFORE if memo.complete else page.look
+        page.novelty = Novelty.READ_BEFORE if last_read.complete else page.novelty
 
 
 async def _mark_replacements(transaction: CrawlTransaction, additions: list[Change]) -> None:
@@ -143,14 +145,14 @@ async def _mark_replacements(transaction: CrawlTransaction, additions: list[Chan
 def _additions(
     page: PageRecord, entries: Collection[Entry], listed_before: Set[Member], findings: _Findings
 ) -> list[Change]:
-    is_first_look = page.look == Novelty.BASELINE
-    changes = [Change("added", entry, None, is_first_look) for entry in entries]
+    is_baseline = page.novelty == Novelty.BASELINE
+    changes = [Change("added", entry, None, is_baseline) for entry in entries]
     for change in changes if listed_before else ():
         # What the page listed before, and we did not index, was only left out by the options.
         change.baseline |= change.entry.identity in listed_before or (change.entry.listing, PASSED, "") in listed_before
     releases = {listing for listing in {entry.listing for entry in entries} if listing.startswith("pkg:")}
     for change in [it for it in changes if it.entry.listing in releases] if releases else ():
-        if page.look != Novelty.READ_BEFORE or change.entry.listing != page.link.listing:
+        if page.novelty != Novelty.READ_BEFORE or change.entry.listing != page.link.listing:
             findings.released.append(change)
         else:
             change.mutated = page.link.immutable and change.entry.kind == "file" and not change.baseline
@@ -169,17 +171,17 @@ def _without_promotions(listed: Set[Member], outcome: Outcome) -> Set[Member]:
     return listed - {marker for marker in promoted if listing_key(marker[0])[:-1] > oldest[:-1]}
 
 
-def _content(outcome: Outcome, memo: LastRead, old: Content) -> Content:
+def _content(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
     others = {(link.listing, SCOPE, link.section) for link in outcome.links if link.scope != outcome.page.link.scope}
     if passed := set(outcome.passed):
         others.update((listing, PASSED, "") for listing in passed)
         others.update(member for member in old.members if member[0] in passed)
-    if not memo.complete:
+    if not last_read.complete:
         others.update(old.members)
     # In the page's own order the keys lie side by side in memory and are mostly sorted, which makes them quick to pack.
     entries = (outcome.entries or {}).keys()
     members = entries | others if others else entries
-    dropped = set() if memo.window else {it for it in chain(old.dropped, old.members) if it not in members}
+    dropped = set() if last_read.window else {it for it in chain(old.dropped, old.members) if it not in members}
     return Content(members, dropped)
 
 

@@ -52,7 +52,7 @@ class LastRead:
     problems: list[str]
     unmet: list[str]
     #: Whether it listed anything.
-    filled: bool
+    has_items: bool
     #: Whether it was found at another path than its link's.
     redirected: bool = False
 
@@ -69,13 +69,13 @@ class PageRecord:
     depth: int = 0
     #: Its scope is entered here, from the source's start or from another scope.
     is_head: bool = True
-    look: Novelty = Novelty.BASELINE
+    novelty: Novelty = Novelty.BASELINE
     has_dropped: bool = False
     read_at: datetime | None = None
     problem: str | None = None
-    #: Signatures of the pages that led here; see `crawl.cycles`.
+    #: Signatures of the pages that led here; see `crawl.frontier`.
     trail: str = ""
-    memo: LastRead | None = None
+    last_read: LastRead | None = None
 
 
 @dataclass(slots=True)

@@ -39,15 +39,15 @@ _parse_json = json.JSONDecoder().raw_decode
 def placing(page: PageRecord) -> Row:
     link, read_at = _compact_json(_from_link(page.link)), page.read_at and to_millis(page.read_at)
     return (
-        *(page.id, link, page.crawl, int(page.state), page.stage, page.depth, int(page.is_head), int(page.look)),
+        *(page.id, link, page.crawl, int(page.state), page.stage, page.depth, int(page.is_head), int(page.novelty)),
         *(read_at, page.problem, page.trail),
     )
 
 
 def reading(page: PageRecord) -> Row:
-    memo = page.memo and _compact_json(_from_memo(page.memo))
+    memo = page.last_read and _compact_json(_from_last_read(page.last_read))
     read_at = page.read_at and to_millis(page.read_at)
-    return page.id, int(page.state), int(page.look), read_at, page.problem, int(page.has_dropped), memo
+    return page.id, int(page.state), int(page.novelty), read_at, page.problem, int(page.has_dropped), memo
 
 
 def to_page(row: Row) -> PageRecord:
@@ -65,7 +65,7 @@ def to_page(row: Row) -> PageRecord:
         from_millis(read_at) if read_at else None,
         problem,
         trail,
-        _to_memo(_parse_json(memo)[0]) if memo else None,
+        _to_last_read(_parse_json(memo)[0]) if memo else None,
     )
 
 
@@ -140,25 +140,25 @@ def _to_link(stored: dict[str, Any]) -> Link:
     )
 
 
-def _from_memo(memo: LastRead) -> dict[str, Any]:
+def _from_last_read(last_read: LastRead) -> dict[str, Any]:
     return {
-        "options": memo.options,
-        "rules": memo.rules,
-        "etag": memo.etag,
-        "last_modified": memo.last_modified,
-        "body_hash": memo.body_hash,
-        "signature": memo.signature,
-        "window": memo.window,
-        "complete": memo.complete,
-        "problems": memo.problems,
-        "unmet": memo.unmet,
-        "filled": memo.filled,
-        "redirected": memo.redirected,
+        "options": last_read.options,
+        "rules": last_read.rules,
+        "etag": last_read.etag,
+        "last_modified": last_read.last_modified,
+        "body_hash": last_read.body_hash,
+        "signature": last_read.signature,
+        "window": last_read.window,
+        "complete": last_read.complete,
+        "problems": last_read.problems,
+        "unmet": last_read.unmet,
+        "filled": last_read.has_items,
+        "redirected": last_read.redirected,
     }
 
 
-def _to_memo(stored: dict[str, Any]) -> LastRead:
-    """The memo under its stored keys. A key that format 1 lacks is read with `get`."""
+def _to_last_read(stored: dict[str, Any]) -> LastRead:
+    """A `LastRead` from the `memo` column. A key that format 1 lacks is read with `get`."""
     return LastRead(
         options=stored["options"],
         rules=stored["rules"],
@@ -170,7 +170,7 @@ def _to_memo(stored: dict[str, Any]) -> LastRead:
         complete=stored["complete"],
         problems=stored["problems"],
         unmet=stored["unmet"],
-        filled=stored["filled"],
+        has_items=stored["filled"],
         redirected=stored["redirected"],
     )
 

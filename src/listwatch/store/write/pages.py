@@ -32,7 +32,7 @@ class Pages:
         return sorted(pages, key=lambda it: (it[0].stage, it[0].depth, it[0].id))
 
     async def unreached(self, keys: Iterable[int], crawl: int) -> dict[int, PageRecord | None]:
-        """Of these page keys, those that the crawl has not reached: each with its record, if any, less the memo."""
+        """Of these page keys, those that the crawl has not reached: each with its record, if any, less `last_read`."""
         found: dict[int, PageRecord | None] = dict.fromkeys(keys)
         if found:
             rows = await self._transaction.fetch_many(
@@ -51,12 +51,12 @@ class Pages:
         )
         return {row[0]: row[1] for row in rows}
 
-    async def scopes_with(self, look: Novelty, scopes: Iterable[int]) -> set[int]:
-        """Those of the scopes in which some page has this look."""
+    async def scopes_with(self, novelty: Novelty, scopes: Iterable[int]) -> set[int]:
+        """Those of the scopes in which some page has this novelty."""
         if not (wanted := list(scopes)):
             return set()
         rows = await self._transaction.fetch_many(
-            ["scope"], "FROM page WHERE source = ? AND scope IN ? AND look = ?", self._source, wanted, int(look)
+            ["scope"], "FROM page WHERE source = ? AND scope IN ? AND look = ?", self._source, wanted, int(novelty)
         )
         return {row[0] for row in rows}
 
@@ -166,7 +166,8 @@ class Pages:
             "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ?", self._source, list(scopes)
         )
 
-    def distrust_unread(self, scopes: Sequence[int], crawl: int) -> None:
+    def force_refetch_unread(self, scopes: Sequence[int], crawl: int) -> None:
+        """Like `force_refetch`, for those of the scopes' pages that this crawl did not fetch."""
         self._transaction.execute(
             "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ? AND (crawl != ? OR read_at < "
             "(SELECT started FROM crawl WHERE crawl.id = ?))",
