@@ -1,4 +1,4 @@
-"""Two pages of one scope may describe one key differently. Taking turns, they would look like changes for ever."""
+"""Pages of one scope that describe an entry differently, which would otherwise be a change on every crawl."""
 
 from dataclasses import replace
 
@@ -12,11 +12,11 @@ _LISTS_REMEMBERED = 256
 
 
 class Conflicts:
-    """Keeps one page's word for each key. The other page loses its validators, so that it is heard again next time."""
+    """When two pages disagree about an entry, keep one and clear the other's ETag, so that it is parsed again."""
 
     def __init__(self, crawl: int) -> None:
         self._crawl = crawl
-        # For the paged lists being read, the latest last: the pages looked at, and what they list.
+        # For the paged lists being read, the latest last: the pages loaded, and what they list.
         self._earlier: dict[int, tuple[set[int], set[Member]]] = {}
 
     async def uncontested(

@@ -17,7 +17,7 @@ from listwatch.fetch.fetcher import Fetcher
 from listwatch.fetch.pacing import LocalBudget, strictest_rates
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.store.database import Database, Lease
-from listwatch.store.write.crawls import Crawl, begin_crawl, lease_source, source_type
+from listwatch.store.write.crawls import begin_crawl, lease_source, source_type
 from listwatch.text.times import now
 
 _FULL = "+full"
@@ -94,7 +94,9 @@ class Crawler:
             reader = Reader(plan, fetcher, crawl.report.started or now(), full=full, slicer=self._slicer)
             while crawl.report.finished is None:
                 await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
-                await _settle(plan, crawl, accept_removals)
+                async with crawl.transaction() as transaction:
+                    if await Removals(crawl, transaction, plan.path_filter).settle(accept=accept_removals):
+                        await transaction.finish([Problem("", reason) for reason in plan.start.problems])
         return crawl.report
 
 
@@ -104,9 +106,3 @@ def is_as_crawled(source: Source, fingerprint: str) -> bool:
         return plan_for(source).fingerprint == fingerprint.removesuffix(_FULL)
     except ListwatchError:
         return not fingerprint
-
-
-async def _settle(plan: Plan, crawl: Crawl, accept_removals: bool) -> None:
-    async with crawl.transaction() as transaction:
-        if await Removals(crawl, transaction, plan.path_filter).settle(accept=accept_removals):
-            await transaction.finish([Problem("", reason) for reason in plan.start.problems])

@@ -11,6 +11,11 @@ from listwatch.model.frontier import PASSED, SCOPE, Member, Novelty, PageRecord,
 from listwatch.model.page import Link
 from listwatch.store.write.pages import Pages
 
+#: Stands for the signature of a guessed page that was not there.
+GAP = "?"
+_PAGES_REMEMBERED = 16
+_GAPS_PROBED = 2
+
 
 @dataclass(slots=True)
 class FoundLink:
@@ -33,31 +38,34 @@ async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int) ->
     unreached = await pages.unreached(first, crawl)
     new = [first[key] for key, page in unreached.items() if page is None]
     read_before = await pages.scopes_with(
-        Novelty.READ_BEFORE, {scope_key(found.link.scope) for found in new if _enters(found)}
+        Novelty.READ_BEFORE, {scope_key(it.link.scope) for it in new if _enters_scope(it)}
     )
     # A list whose tail has failed from the start may lead to it by another address each time, as with a cursor.
-    later = [found for found in new if found.novelty != Novelty.BASELINE and _continues_list(found)]
-    unfinished = await pages.scopes_with(Novelty.BASELINE, {scope_key(found.link.scope) for found in later})
+    later = [it for it in new if it.novelty != Novelty.BASELINE and _continues_list(it)]
+    unfinished = await pages.scopes_with(Novelty.BASELINE, {scope_key(it.link.scope) for it in later})
     for found in later:
-        found.novelty = Novelty.BASELINE if scope_key(found.link.scope) in unfinished else found.novelty
+        if scope_key(found.link.scope) in unfinished:
+            found.novelty = Novelty.BASELINE
     await pages.add([_place(PageRecord(0, it.link, crawl, novelty=_novelty(it, read_before)), it, crawl) for it in new])
     pages.save_places([_place(page, first[key], crawl) for key, page in unreached.items() if page])
     return len(unreached)
 
 
-def _enters(found: FoundLink) -> bool:
+def _enters_scope(found: FoundLink) -> bool:
     return found.parent is None or found.parent.link.scope != found.link.scope
 
 
 def _continues_list(found: FoundLink) -> bool:
-    return not _enters(found) and bool(found.parent and found.parent.last_read and found.parent.last_read.signature)
+    return not _enters_scope(found) and bool(
+        found.parent and found.parent.last_read and found.parent.last_read.signature
+    )
 
 
 def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
     link, parent = found.link, found.parent
-    if not _enters(found):
+    if not _enters_scope(found):
         return found.novelty
-    if read_before and scope_key(link.scope) in read_before:
+    if read_before and scope_key(found.link.scope) in read_before:
         return Novelty.READ_BEFORE
     before = found.listed_before
     if parent is None or before is None:
@@ -65,12 +73,10 @@ def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
     if (link.listing, SCOPE, link.section) in before or (link.listing, PASSED, "") in before:
         # It was there all along, and only the options have changed.
         return Novelty.BASELINE
-    # A directory that appears inside a published release is a mutation, with all in it.
-    return (
-        found.novelty
-        if link.listing == parent.link.listing and parent.link.immutable
-        else min(found.novelty, Novelty.NEWS)
-    )
+    if link.listing == parent.link.listing and parent.link.immutable:
+        # A directory that appears inside a published release is a mutation, with all in it.
+        return found.novelty
+    return min(found.novelty, Novelty.NEWS)
 
 
 def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
@@ -78,7 +84,7 @@ def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
     if page.link != link and replace(page.link, stage=link.stage) != link:
         page.read_at = None
     page.link, page.crawl, page.state, page.problem = link, crawl, State.PENDING, None
-    page.is_head = _enters(found)
+    page.is_head = _enters_scope(found)
     page.stage, page.depth, page.trail = link.stage, 0, ""
     if parent:
         page.stage = max(link.stage, parent.stage)
@@ -86,12 +92,6 @@ def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
         signature = parent.last_read.signature if parent.last_read else ""
         page.trail = _extend_trail(parent.trail, signature, same_scope=not page.is_head)
     return page
-
-
-#: Stands for the signature of a guessed page that was not there.
-GAP = "?"
-_PAGES_REMEMBERED = 16
-_GAPS_PROBED = 2
 
 
 def _extend_trail(trail: str, signature: str, *, same_scope: bool) -> str:

@@ -31,7 +31,7 @@ class Ingested:
 
 
 async def ingest(database: Database, files: Iterable[Path], source: str = INGESTED) -> list[Ingested]:
-    """Each file commits by itself, so one that cannot be read costs the others nothing."""
+    """Index saved pages. Each commits by itself, so one that cannot be read costs the others nothing."""
     known = await source_type(database, source)
     if known not in (None, INGESTED):
         raise UsageError(f"{source} is a crawled source, and saved pages are kept apart: choose another --source")
@@ -40,8 +40,12 @@ async def ingest(database: Database, files: Iterable[Path], source: str = INGEST
         crawl = None
         for file in files:
             results.append(result := Ingested(file))
-            if (entries := _read(result)) is None:
+            try:
+                result.type, extraction, entries = read_file(file)
+            except PageError as error:
+                result.problem = str(error)
                 continue
+            result.entries, result.problem = len(entries), "; ".join(extraction.problems) or None
             crawl = crawl or await begin_crawl(database, lease, source, INGESTED, None, [""])
             async with crawl.transaction() as transaction:
                 await _record(transaction, entries, result, baseline=known is None)
@@ -62,16 +66,6 @@ def read_file(file: Path) -> tuple[str, Extraction, dict[Identity, Entry]]:
         return kind, extraction, clean_entries(extraction, "")
     except Exception as error:
         raise PageError(f"the {kind} extractor failed on this page: {error!r}") from error
-
-
-def _read(result: Ingested) -> dict[Identity, Entry] | None:
-    try:
-        result.type, extraction, entries = read_file(result.file)
-    except PageError as error:
-        result.problem = str(error)
-        return None
-    result.entries, result.problem = len(entries), "; ".join(extraction.problems) or None
-    return entries
 
 
 async def _record(

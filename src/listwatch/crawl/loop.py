@@ -23,14 +23,14 @@ class Watcher(Protocol):
     """Follows a crawl, for a progress display or for metrics."""
 
     def page_read(self, source: str, outcome: str, seconds: float) -> None:
-        """`outcome` is parsed, unchanged, skipped or failed."""
+        """A page was read; `outcome` is parsed, unchanged, skipped or failed."""
 
     def committed(self, report: CrawlReport, waiting: int) -> None:
-        """`waiting` is how many pages this run has found and not yet committed."""
+        """Pages were committed; `waiting` is how many this run has found and not yet committed."""
 
 
 class Loop:
-    """Runs until the frontier is empty."""
+    """The workers and the writer of one pass, which lasts until the frontier is empty."""
 
     def __init__(self, plan: Plan, crawl: Crawl, reader: Reader, writer: Writer, watcher: Watcher | None) -> None:
         self._source = plan.source

@@ -26,20 +26,20 @@ class Plan:
     origins: list[str]
     start: Extraction
     path_filter: "PathFilter"
-    #: Changes when an unchanged page could give another result.
+    #: A hash that changes when an unchanged page could give another result.
     options: str
-    #: Changes when even a published release's page could. Naming one more package does not touch it.
+    #: A hash that changes when even a published release's page could. Naming one more package does not touch it.
     rules: str
 
     @property
     def fingerprint(self) -> str:
-        """Changes when an interrupted crawl could no longer be carried on."""
+        """A hash that changes when an interrupted crawl could no longer be carried on."""
         links = ", ".join(map(_link_text, self.start.links))
         return _hash(f"({self.options!a}, [{links}], {self.source.allow_hosts!a})")
 
 
 def plan_for(source: Source) -> Plan:
-    """Raises ListwatchError if the source cannot be started."""
+    """The plan for crawling `source`. Raises ListwatchError if its extractor cannot start."""
     try:
         extractor = extractor_class(source.type)(source.options)
         origins, start = extractor.origins(), extractor.start()
@@ -100,13 +100,15 @@ _ALWAYS = frozenset({"release", "dependency", "entry_point", "hook"})
 
 
 class PathFilter:
+    """`include` and `exclude`: patterns as in .gitignore, matched against a path, or a name where there is none."""
+
     def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
         self._included = _matcher(include)
         self._excluded = _matcher(exclude)
         self._roots = [_fixed_start(pattern) for pattern in include if not pattern.startswith("!")]
 
     def __bool__(self) -> bool:
-        """Whether it leaves anything out."""
+        """Whether the filter leaves anything out."""
         return bool(self._included or self._excluded)
 
     def keeps(self, entry: Entry) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
-from listwatch.crawl.reading import Reader
+from listwatch.crawl.reading import Reader, fetch_afresh, may_lack_slash
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
 from listwatch.extract.detection import keys_for_page
 from listwatch.extract.documents.nesting import check_nesting
@@ -37,9 +37,7 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
             try:
                 return await _keys_at(fetcher, url, limits.max_nesting)
             except (FetchError, NotRecognised) as error:
-                is_there = not isinstance(error, FetchError)
-                if (is_there or getattr(error, "status", None) == 404) and not url.endswith("/") and "?" not in url:
-                    # Not every server redirects a directory's address to the one with its last slash.
+                if (isinstance(error, NotRecognised) or error.status == 404) and may_lack_slash(url):
                     with suppress(PageError):
                         return await _keys_at(fetcher, url + "/", limits.max_nesting)
                 raise
@@ -59,9 +57,7 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
 
 
 async def _keys_at(fetcher: Fetcher, url: str, nesting: int) -> dict[str, Any]:
-    page = await fetcher.fetch(Link(url))
-    if page is None:
-        raise PageError("the server answered 304 Not Modified to a plain request")
+    page = await fetch_afresh(fetcher, Link(url))
     check_nesting(page, nesting)
     return keys_for_page(page)
 
@@ -87,11 +83,8 @@ async def sample(
             else:
                 outcome = await reader.read(PageRecord(0, link, 0), [])
                 found, links = list((outcome.entries or {}).values()), outcome.links
-                problems = (
-                    outcome.last_read.problems + outcome.last_read.unmet
-                    if outcome.last_read
-                    else [str(outcome.failure)]
-                )
+                read = outcome.last_read
+                problems = read.problems + read.unmet if read else [str(outcome.failure)]
             links = [it for it in links if plan.path_filter.enters(it.path) and fetcher.allows(it)]
             todo += [it for it in links if it.url not in seen]
             seen.update(it.url for it in links)

@@ -26,6 +26,7 @@ _MAX_PARTS = 32
 # Parsing anything larger would hold up the event loop noticeably.
 _PARSED_INLINE = 128 * 1024
 _MISSING = (404, 410)
+_Result = TypeVar("_Result")
 
 
 @dataclass(slots=True)
@@ -33,7 +34,7 @@ class Outcome:
     """What came of one page."""
 
     page: PageRecord
-    #: Why it could not be read at all. Otherwise `last_read` and `links` are set.
+    #: Why the page could not be read at all. Otherwise `last_read` and `links` are set.
     failure: str | None = None
     last_read: LastRead | None = None
     links: list[Link] = field(default_factory=list)
@@ -77,36 +78,36 @@ class Reader:
         except FetchError as error:
             return self._missing(page, stored_links, error)
         if response is None:
-            if last_read is None:
-                raise PageError("the server answered 304 Not Modified to a plain request")
             return Outcome(page, None, last_read, stored_links)
         redirected = _check_redirect(page, response)
         body_hash = _body_hash(response)
         if last_read and last_read.body_hash == body_hash:
-            last_read.etag, last_read.last_modified = response.etag, response.last_modified
-            return Outcome(page, None, last_read, stored_links)
-        extraction, entries = await self.extract(response)
-        outcome = self._outcome(page, extraction, entries)
-        if outcome.last_read:
-            outcome.last_read.redirected = redirected
+            outcome = Outcome(page, None, last_read, stored_links)
+        else:
+            outcome = self._outcome(page, *await self.extract(response))
         # That a page is unchanged says nothing about its further parts.
-        if outcome.last_read and not response.parts:
-            outcome.last_read.etag, outcome.last_read.last_modified = response.etag, response.last_modified
-            outcome.last_read.body_hash = body_hash
+        if (read := outcome.last_read) and not response.parts:
+            read.etag, read.last_modified, read.body_hash = response.etag, response.last_modified, body_hash
+        if read:
+            read.redirected = redirected
         return outcome
 
     async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
-        link, validators = page.link, (last_read.etag, last_read.last_modified) if last_read else (None, None)
+        """None if the page is not modified."""
+        link = page.link
         try:
-            return await self._fetcher.fetch(link, *validators)
+            return await self._request(link, last_read)
         except FetchError as error:
-            is_typed = page.depth == 0 and page.is_head and not link.api and link.if_missing == "fail"
-            if error.status != 404 or not is_typed or link.url.endswith("/") or "?" in link.url:
+            if error.status != 404 or not _is_start(page) or link.if_missing != "fail" or not may_lack_slash(link.url):
                 raise
-            # Not every server redirects a directory's address to the one with its last slash.
             with suppress(PageError):
-                return await self._fetcher.fetch(replace(link, url=link.url + "/"), *validators)
+                return await self._request(replace(link, url=link.url + "/"), last_read)
             raise
+
+    async def _request(self, link: Link, last_read: LastRead | None) -> Page | None:
+        if last_read:
+            return await self._fetcher.fetch(link, last_read.etag, last_read.last_modified)
+        return await fetch_afresh(self._fetcher, link)
 
     async def extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
         """Run the extractor, fetching the further parts that it asks for."""
@@ -141,16 +142,14 @@ class Reader:
 
     async def _part(self, link: Link) -> Page:
         try:
-            part = await self._fetcher.fetch(link)
+            return await fetch_afresh(self._fetcher, link)
         except FetchError as error:
             if link.if_missing == "skip" and error.status in _MISSING:
                 return Page(link, link.url, b"")
             raise PageError(f"{link.url}: {error}") from error
-        if part is None:
-            raise PageError(f"{link.url}: the server answered 304 Not Modified to a plain request")
-        return part
 
     def _is_sealed(self, page: PageRecord, last_read: LastRead) -> bool:
+        """Whether the page lists a published release that was read whole, and is not yet due for a recheck."""
         return (
             page.link.immutable
             and last_read.complete
@@ -170,7 +169,7 @@ class Reader:
         return self._end_of_list(page, stored_links)
 
     def _end_of_list(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
-        """The list may have shrunk, or this one page may be broken. The pages that came after it tell which."""
+        """A guessed page is absent: the list has shrunk, or the page is broken. The pages after it tell which."""
         onward = [link for link in stored_links if link.scope == page.link.scope and may_probe_further(page)]
         return self._outcome(page, Extraction(links=onward, signature=GAP), {})
 
@@ -186,46 +185,52 @@ class Reader:
         return outcome
 
     def _outcome(self, page: PageRecord, extraction: Extraction, entries: dict[Identity, Entry]) -> Outcome:
-        has_items = bool(entries or extraction.passed) or any(
-            link.scope != page.link.scope for link in extraction.links
-        )
+        links_below = any(link.scope != page.link.scope for link in extraction.links)
         last_read = LastRead(
-            *(self._plan.options, self._plan.rules, None, None, None),
-            *(extraction.signature, extraction.window, extraction.complete),
+            options=self._plan.options,
+            rules=self._plan.rules,
+            signature=extraction.signature,
+            window=extraction.window,
+            complete=extraction.complete,
             problems=[storable(problem) for problem in extraction.problems],
             unmet=[storable(it) for it in extraction.unmet],
-            has_items=has_items,
+            has_items=bool(entries or extraction.passed) or links_below,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
         return Outcome(page, None, last_read, extraction.links, entries, extraction.passed, updates)
 
 
+async def fetch_afresh(fetcher: Fetcher, link: Link) -> Page:
+    if page := await fetcher.fetch(link):
+        return page
+    raise FetchError("the server answered 304 Not Modified to a plain request")
+
+
+def may_lack_slash(url: str) -> bool:
+    """Whether `url` may be a directory's without its last slash, which not every server redirects."""
+    return not url.endswith("/") and "?" not in url
+
+
+def _is_start(page: PageRecord) -> bool:
+    """Whether the page's address is the one that the user wrote."""
+    return page.depth == 0 and page.is_head and not page.link.api
+
+
 def _check_redirect(page: PageRecord, response: Page) -> bool:
     """Whether the page lay at another path. A start page that begins to do so may be some other listing."""
-    asked, found = page.link.url, response.url
-    redirected = asked != found and unquote(urlsplit(asked).path).rstrip("/") != unquote(urlsplit(found).path).rstrip(
-        "/"
-    )
-    if (
-        redirected
-        and page.depth == 0
-        and page.is_head
-        and not page.link.api
-        and page.last_read
-        and not page.last_read.redirected
-    ):
-        raise PageError(f"it now redirects to {found}; if the listing has moved there, set `url` to that")
-    return redirected
+    if page.link.url == response.url:
+        return False
+    asked, found = (unquote(urlsplit(url).path).rstrip("/") for url in (page.link.url, response.url))
+    if asked != found and _is_start(page) and page.last_read and not page.last_read.redirected:
+        raise PageError(f"it now redirects to {response.url}; if the listing has moved there, set `url` to that")
+    return asked != found
 
 
 def _body_hash(response: Page) -> str:
-    """Covers all that an extractor can see: the same bytes at another address may mean something else."""
+    """A hash of all that an extractor sees: the same bytes at another address may mean something else."""
     digest = hashlib.sha256(response.body)
     digest.update(ascii((response.url, response.content_type, response.total_size)).encode())
     return digest.hexdigest()[:32]
-
-
-_Result = TypeVar("_Result")
 
 
 class TimeSlicer:

@@ -1,147 +1,156 @@
-"""Deciding which departures are recorded as removals now, and which must be confirmed first."""
+"""The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
-from collections import Counter
-from collections.abc import Sequence
-
-from listwatch.crawl.departures import Departure, Scope, Survey
+from listwatch.crawl.departures import (
+    COLLAPSE_FLOOR,
+    Departure,
+    Scope,
+    Totals,
+    decide,
+    find_departures,
+    large_losses,
+    may_go,
+)
 from listwatch.crawl.plan import PathFilter
-from listwatch.model.entry import Change, is_release, package_of
-from listwatch.model.frontier import SCOPE, Absence, State
+from listwatch.model.entry import is_release, package_of
+from listwatch.model.frontier import PASSED, SCOPE, State, scope_key
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
-#: Fewer entries or listings than this cannot collapse.
-COLLAPSE_FLOOR = 20
+_BATCH = 500
 
 
 class Removals:
     def __init__(self, crawl: Crawl, transaction: CrawlTransaction, path_filter: PathFilter) -> None:
         self._crawl = crawl
+        self._number = crawl.report.id
         self._transaction = transaction
+        self._pages = transaction.pages
         self._path_filter = path_filter
 
     async def settle(self, *, accept: bool) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
-        number = self._crawl.report.id
-        survey = Survey(self._transaction, number)
-        scopes = await survey.shrunk_scopes()
-        await self._learn_from(survey.read_in_part)
-        if not scopes:
+        read_whole, read_in_part = await self._pages.unsettled_scopes(self._number)
+        if read_in_part:
+            await self._learn_from(read_in_part)
+        if not read_whole:
             return True
-        waiting = self._leave_out_unselected(scopes)
-        if not self._crawl.rereading and self._read_again([it for it in scopes if it.is_paged and _removes(it)]):
+        scopes = await self._load_scopes(read_whole)
+        departures = [departure for scope in scopes for departure in scope.departures]
+        await self._descend(scopes, read_in_part)
+        await self._spare_releases_listed_elsewhere(departures)
+        stored = await self._transaction.entries.current([identity for it in departures for identity in it.identities])
+        for departure in departures:
+            departure.take(stored, self._path_filter.keeps)
+        if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
+            self._read_again(paged)
             return False
-        ready = [(scope, it) for scope in scopes for it in scope.departures if self._is_certain(scope, it)]
-        unconfirmed = [it for scope, it in ready if not accept and it.member not in scope.absence.held]
-        held = await self._collapsing(unconfirmed)
-        self._crawl.report.held = sum(len(it.entries) for it in held)
-        held_ids = set(map(id, held))
-        going = [(scope, it) for scope, it in ready if id(it) not in held_ids]
-        await self._remove(going)
-        done = [it for _, it in going if id(it) not in waiting]
-        self._tidy(scopes, done, held_ids)
-        # Should such a directory return unchanged, what was removed from it must be found again.
-        self._transaction.pages.force_refetch([key for _, it in going if id(it) in waiting for key in it.scopes])
+        decision = decide(scopes, self._number, await self._totals(departures), accept=accept)
+        self._crawl.report.held = decision.held
+        await self._transaction.log(list(decision.removals.values()))
+        self._pages.save_absences(decision.absences)
+        self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
+        self._pages.delete(decision.deleted_pages)
+        self._pages.force_refetch(decision.refetched)
         return True
 
-    async def _learn_from(self, read_in_part: Sequence[int]) -> None:
-        """Scopes that were not read whole lose nothing, but what was read of them still counts."""
-        pages, number = self._transaction.pages, self._crawl.report.id
-        if not read_in_part:
-            return
+    async def _learn_from(self, read_in_part: list[int]) -> None:
+        """Scopes that were not read whole lose nothing, but what they were seen to list is held no longer."""
         if self._crawl.report.changed:
             # A row that changed may have slid here from a page that was not read, and may slide back.
-            pages.force_refetch_unread(read_in_part, number)
-        absences = {key: it for key, it in (await pages.absences(read_in_part)).items() if it.held}
-        for key, records in (await pages.in_scopes(absences)).items():
-            read = [page.id for page in records if page.crawl == number and page.state == State.READ]
-            for content in (await pages.contents(read)).values():
+            self._pages.force_refetch_unread(read_in_part, self._number)
+        absences = {key: it for key, it in (await self._pages.absences(read_in_part)).items() if it.held}
+        for key, pages in (await self._pages.in_scopes(absences)).items():
+            read = [page.id for page in pages if page.crawl == self._number and page.state == State.READ]
+            for content in (await self._pages.contents(read)).values():
                 absences[key].held -= content.members
-        pages.save_absences(absences)
+        self._pages.save_absences(absences)
 
-    def _leave_out_unselected(self, scopes: Sequence[Scope]) -> set[int]:
-        """What `include` and `exclude` leave out is not removed; it waits until they let it in again."""
-        waiting = set()
-        for departure in (it for scope in scopes for it in scope.departures if self._path_filter):
-            kept = [entry for entry in departure.entries if self._path_filter.keeps(entry)]
-            if len(kept) < len(departure.entries):
-                departure.entries = kept
-                waiting.add(id(departure))
-        return waiting
+    async def _load_scopes(self, keys: list[int]) -> list[Scope]:
+        absences = await self._pages.absences(keys)
+        scopes = []
+        for key, pages in (await self._pages.in_scopes(keys)).items():
+            reached = [page for page in pages if page.crawl == self._number]
+            scopes.append(Scope(key, reached, [page for page in pages if page.crawl != self._number], absences[key]))
+        for start in range(0, len(scopes), _BATCH):
+            batch = scopes[start : start + _BATCH]
+            contents = await self._pages.contents(page.id for it in batch for page in (*it.pages, *it.unreached))
+            for scope in batch:
+                scope.departures = find_departures(scope, contents)
+        return scopes
 
-    def _read_again(self, scopes: Sequence[Scope]) -> bool:
-        """Rows slide from page to page while a list is read, so one pass may miss a row that is still there."""
-        number = self._crawl.report.id
-        for scope in scopes:
-            scope.absence.first_pass, scope.absence.first_pass_of = scope.absence.missing, number
-        self._transaction.pages.save_absences({scope.key: scope.absence for scope in scopes})
-        self._transaction.pages.read_again([scope.key for scope in scopes], number)
-        self._crawl.rereading = bool(scopes)
-        self._transaction.save_progress()
-        return bool(scopes)
-
-    def _is_certain(self, scope: Scope, departure: Departure) -> bool:
-        absence = scope.absence
-        if absence.first_pass_of == self._crawl.report.id:
-            return not departure.in_doubt and departure.member in absence.first_pass
-        return not departure.in_doubt and not (scope.is_paged and departure.entries)
-
-    async def _collapsing(self, departures: Sequence[Departure]) -> list[Departure]:
-        """Those that take part in removing over half of a listing, or over half of the source's listings."""
-        entries, started = self._transaction.entries, self._transaction.started
-        ending = {id(it): _listings_ended(it) for it in departures}
-        shrinking = Counter(entry.listing for it in departures for entry in it.entries)
-        ended = set().union(*ending.values())
-        # A listing that goes whole, because it is no longer linked, counts as one listing and not as its entries.
-        large = [name for name, count in shrinking.items() if count * 2 > COLLAPSE_FLOOR and name not in ended]
-        sizes = await entries.count_before(large, started)
-        collapsed = {name for name in large if _is_collapse(shrinking[name], sizes[name])}
-        if len(ended) * 2 > COLLAPSE_FLOOR and _is_collapse(len(ended), await entries.count_listings_before(started)):
-            collapsed |= ended
-        # Even a few such listings are a collapse if they are most of what the source holds.
-        if unlinked := {name for name in ended if not package_of(name)}:
-            total = await entries.count() - self._crawl.report.added
-            collapsed |= unlinked if _is_collapse(sum(shrinking[name] for name in unlinked), total) else set()
-        return [it for it in departures if any(entry.listing in collapsed for entry in it.entries)]
-
-    async def _remove(self, going: Sequence[tuple[Scope, Departure]]) -> None:
-        changes = {
-            entry.identity: Change("removed", entry, mutated=entry.kind == "file" and scope.pages[0].link.immutable)
-            for scope, departure in going
-            for entry in departure.entries
-        }
-        await self._transaction.log(list(changes.values()))
-
-    def _tidy(self, scopes: Sequence[Scope], done: Sequence[Departure], held: set[int]) -> None:
-        pages, settled = self._transaction.pages, set(map(id, done))
-        absences = {
-            scope.key: Absence(
-                missing={it.member for it in scope.departures if id(it) not in settled},
-                held={it.member for it in scope.departures if id(it) in held},
-            )
+    async def _descend(self, scopes: list[Scope], read_in_part: list[int]) -> None:
+        """Follow the scopes that are no longer linked, level by level, and add all below them to their departures."""
+        level = [
+            (departure, departure.member, scope.pages[0].link.listing)
             for scope in scopes
-        }
-        pages.save_absences(absences | {key: Absence() for it in done for key in it.scopes})
-        pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
-        pages.delete([page.id for scope in scopes for page in scope.stale] + [n for it in done for n in it.pages])
-        # Only a fresh look can confirm a collapse, or fill in a release that is listed again.
-        pages.force_refetch(
-            [key for key, it in absences.items() if it.held] + [key for it in done for key in it.delisted]
+            for departure in scope.departures
+            if departure.member[1] == SCOPE and not departure.in_doubt
+        ]
+        in_doubt = await self._scopes_below(read_in_part) if level else set()
+        visited: set[int] = set()
+        while level:
+            keys = [scope_key((listing, section)) for _, (listing, _, section), _ in level]
+            pages = await self._pages.in_scopes(keys)
+            going = []
+            for key, (departure, (listing, _, _), linked_from) in zip(keys, level, strict=True):
+                if key in visited or key not in pages or any(page.crawl == self._number for page in pages[key]):
+                    continue
+                visited.add(key)
+                if key in in_doubt:
+                    departure.in_doubt = True
+                elif listing != linked_from and package_of(listing):
+                    departure.delisted.append(key)
+                else:
+                    departure.scopes.append(key)
+                    departure.pages += [page.id for page in pages[key]]
+                    going.append((departure, listing, key))
+            level = []
+            contents = await self._pages.contents(page.id for _, _, key in going for page in pages[key])
+            absences = await self._pages.absences([key for _, _, key in going])
+            for departure, listing, key in going:
+                listed = [contents[page.id] for page in pages[key] if not page.is_window]
+                members = absences[key].missing.union(*(it.members | it.dropped for it in listed))
+                level += [(departure, member, listing) for member in sorted(members) if member[1] == SCOPE]
+                departure.identities.update(m for m in members if m[1] not in (SCOPE, PASSED) and may_go(m, listing))
+
+    async def _scopes_below(self, level: list[int]) -> set[int]:
+        """The scopes that these scopes link, at any depth."""
+        below: set[int] = set()
+        while level:
+            pages = [page for group in (await self._pages.in_scopes(level)).values() for page in group]
+            contents = await self._pages.contents(page.id for page in pages)
+            linked = {scope_key((m[0], m[2])) for it in contents.values() for m in it.members if m[1] == SCOPE}
+            level = list(linked - below)
+            below |= linked
+        return below
+
+    async def _spare_releases_listed_elsewhere(self, departures: list[Departure]) -> None:
+        """A release's own page lists its release entry too, so that entry can pass from one scope to another."""
+        leaving = {identity[0] for it in departures for identity in it.identities if is_release(identity)}
+        if not leaving:
+            return
+        pages = await self._pages.reached_outside_releases(self._number)
+        listed: set[str] = set()
+        for start in range(0, len(pages), _BATCH):
+            for content in (await self._pages.contents(pages[start : start + _BATCH])).values():
+                listed.update(m[0] for m in content.members if m[1] in ("release", PASSED) and m[0] in leaving)
+        for departure in departures:
+            departure.identities = {it for it in departure.identities if not is_release(it) or it[0] not in listed}
+
+    def _read_again(self, scopes: list[Scope]) -> None:
+        for scope in scopes:
+            scope.absence.missing = scope.absence.first_pass = {it.member for it in scope.departures}
+            scope.absence.first_pass_of = self._number
+        self._pages.save_absences({scope.key: scope.absence for scope in scopes})
+        self._pages.read_again([scope.key for scope in scopes], self._number)
+        self._crawl.rereading = True
+        self._transaction.save_progress()
+
+    async def _totals(self, departures: list[Departure]) -> Totals:
+        if sum(len(it.entries) for it in departures) * 2 <= COLLAPSE_FLOOR:
+            return Totals()
+        entries, started = self._transaction.entries, self._transaction.started
+        return Totals(
+            entries=await entries.count() - self._crawl.report.added,
+            listings=await entries.count_listings_before(started),
+            by_listing=await entries.count_before(large_losses(departures), started),
         )
-
-
-def _removes(scope: Scope) -> bool:
-    return any(departure.entries and not departure.in_doubt for departure in scope.departures)
-
-
-def _listings_ended(departure: Departure) -> set[str]:
-    listing, kind, section = departure.member
-    unlinked = kind == SCOPE and listing and not section
-    return {
-        entry.listing
-        for entry in departure.entries
-        if is_release(entry.identity) or (unlinked and not package_of(entry.listing))
-    }
-
-
-def _is_collapse(going: int, total: int) -> bool:
-    return total >= COLLAPSE_FLOOR and going * 2 > total

@@ -22,6 +22,8 @@ _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
 
 @dataclass(slots=True)
 class _Findings:
+    """What comparing a group of pages with the index has found, until it is written."""
+
     changes: list[Change] = field(default_factory=list)
     refined: list[Entry] = field(default_factory=list)
     #: The additions that belong to a new release.
@@ -44,7 +46,7 @@ class Writer:
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
-        """Yields how many pages were added to the frontier.
+        """Write the outcomes, and yield how many pages their links added to the frontier.
 
         The entries are written on leaving, so that reading the frontier meanwhile does not wait for them.
         """
@@ -72,19 +74,18 @@ class Writer:
                 old = before.get(page.id) or Content()
                 same_options = page.last_read is not None and page.last_read.options == self._plan.options
                 listed = _without_promotions(old.members, outcome) if same_options else old.members
-                await self._judge(transaction, outcome, stored, listed, findings)
+                await self._compare(transaction, outcome, stored, listed, findings)
                 content = _content(outcome, outcome.last_read, old)
                 contents[page.id] = (outcome.links, content)
                 page.has_dropped = bool(content.dropped)
-            found_links += [
-                FoundLink(link, page, page.novelty, listed) for link in outcome.links if self._follows(page, link)
-            ]
+            links = [link for link in outcome.links if self._follows(page, link)]
+            found_links += [FoundLink(link, page, page.novelty, listed) for link in links]
             self._conclude(outcome, transaction)
         transaction.pages.save_readings([outcome.page for outcome in outcomes])
         transaction.pages.save_contents(contents)
         return found_links
 
-    async def _judge(
+    async def _compare(
         self,
         transaction: CrawlTransaction,
         outcome: Outcome,
@@ -98,9 +99,11 @@ class Writer:
         if path_filter:
             listed = {identity: entry for identity, entry in listed.items() if path_filter.keeps(entry)}
         new = [entry for identity, entry in listed.items() if identity not in stored] if stored else listed.values()
-        findings.changes += _additions(page, new, listed_before, findings)
+        _add(page, new, listed_before, findings)
+        if len(new) == len(listed):
+            return
         claims: list[Claim] = []
-        for identity, seen in listed.items() if len(new) < len(listed) else ():
+        for identity, seen in listed.items():
             if (old := stored.get(identity)) is None:
                 continue
             entry, before = compare(old, seen, self._plan.source.ignore_fields)
@@ -142,28 +145,24 @@ async def _mark_replacements(transaction: CrawlTransaction, additions: list[Chan
         releases[listing].mutated = digest != releases[listing].entry.sha256
 
 
-def _additions(
-    page: PageRecord, entries: Collection[Entry], listed_before: Set[Member], findings: _Findings
-) -> list[Change]:
+def _add(page: PageRecord, entries: Collection[Entry], listed_before: Set[Member], findings: _Findings) -> None:
     is_baseline = page.novelty == Novelty.BASELINE
-    changes = [Change("added", entry, None, is_baseline) for entry in entries]
-    for change in changes if listed_before else ():
-        # What the page listed before, and we did not index, was only left out by the options.
-        change.baseline |= change.entry.identity in listed_before or (change.entry.listing, PASSED, "") in listed_before
-    releases = {listing for listing in {entry.listing for entry in entries} if listing.startswith("pkg:")}
-    for change in [it for it in changes if it.entry.listing in releases] if releases else ():
-        if page.novelty != Novelty.READ_BEFORE or change.entry.listing != page.link.listing:
+    for entry in entries:
+        findings.changes.append(change := Change("added", entry, baseline=is_baseline))
+        if listed_before and (entry.identity in listed_before or (entry.listing, PASSED, "") in listed_before):
+            # What the page listed before, and we did not index, was only left out by the options.
+            change.baseline = True
+        if not entry.listing.startswith("pkg:"):
+            continue
+        if page.novelty != Novelty.READ_BEFORE or entry.listing != page.link.listing:
             findings.released.append(change)
         else:
-            change.mutated = page.link.immutable and change.entry.kind == "file" and not change.baseline
-    return changes
+            change.mutated = page.link.immutable and entry.kind == "file" and not change.baseline
 
 
 def _without_promotions(listed: Set[Member], outcome: Outcome) -> Set[Member]:
     """A passed-over release that is now selected is news if it follows one that we index, as when a tag moves."""
-    promoted = {
-        it for entry in outcome.entries or () if entry[1] == "release" and (it := (entry[0], PASSED, "")) in listed
-    }
+    promoted = listed & {(listing, PASSED, "") for listing, kind, _ in outcome.entries or () if kind == "release"}
     indexed = [listing for listing, kind, _ in listed if kind == "release"] if promoted else []
     if not indexed:
         return listed
@@ -186,7 +185,7 @@ def _content(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
 
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
-    """Groups in which no entry is listed twice, so that each comparison is against what is stored."""
+    """The outcomes, in groups in which no entry is listed twice, so that each comparison is against what is stored."""
     listed = [outcome.entries for outcome in outcomes if outcome.entries]
     if outcomes and len(set[Identity]().union(*listed)) == sum(map(len, listed)):
         yield list(outcomes)

@@ -28,7 +28,7 @@ class State(IntEnum):
 class Novelty(IntEnum):
     """What the page's additions will mean when it is next read."""
 
-    #: We merely look for the first time.
+    #: The page is read for the first time, and may have been there all along.
     BASELINE = 0
     #: The page has newly appeared.
     NEWS = 1
@@ -40,20 +40,20 @@ class Novelty(IntEnum):
 class LastRead:
     """Enough of a page's last reading to stand in for the next, if the page has not changed."""
 
-    #: The options and the rules that it was read under; see `crawl.plan`.
+    #: The options and the rules that the page was read under; see `crawl.plan`.
     options: str
     rules: str
-    etag: str | None
-    last_modified: str | None
-    body_hash: str | None
-    signature: str
-    window: bool
-    complete: bool
-    problems: list[str]
-    unmet: list[str]
-    #: Whether it listed anything.
-    has_items: bool
-    #: Whether it was found at another path than its link's.
+    etag: str | None = None
+    last_modified: str | None = None
+    body_hash: str | None = None
+    #: These five are as in `Extraction`.
+    signature: str = ""
+    window: bool = False
+    complete: bool = True
+    problems: list[str] = field(default_factory=list)
+    unmet: list[str] = field(default_factory=list)
+    has_items: bool = False
+    #: Whether the page was found at another path than its link's.
     redirected: bool = False
 
 
@@ -76,6 +76,10 @@ class PageRecord:
     #: Signatures of the pages that led here; see `crawl.frontier`.
     trail: str = ""
     last_read: LastRead | None = None
+
+    @property
+    def is_window(self) -> bool:
+        return self.last_read is not None and self.last_read.window
 
 
 @dataclass(slots=True)
