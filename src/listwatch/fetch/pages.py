@@ -8,7 +8,7 @@ from listwatch.fetch.failures import Transient
 from listwatch.fetch.pacing import http_date
 from listwatch.fetch.transport import Response
 from listwatch.model.page import Link, Page
-from listwatch.text.strings import bom_encoding, printable
+from listwatch.text.strings import decode_file, printable
 
 _CONTENT_RANGE = re.compile(r"bytes[ =]([0-9]{1,19})-([0-9]{1,19})/([0-9]{1,19}|\*)", re.IGNORECASE)
 
@@ -77,7 +77,7 @@ _TAIL = 65536 + 22
 def shows_its_end(body: bytes) -> bool:
     if body.startswith(b"PK"):
         return _zip_ends(body)
-    text = body.decode(bom_encoding(body) or "utf-8", "replace").strip()
+    text = decode_file(body).strip()
     if text.startswith(("{", "[")):
         try:
             json.loads(text)

@@ -1,6 +1,6 @@
 import pytest
 
-from listwatch.extract.documents.parsing import describe, page_text, parse_html
+from listwatch.extract.documents.parsing import describe, parse_html
 from listwatch.model.page import Link, Page
 
 
@@ -19,11 +19,13 @@ def page(body, content_type=""):
         ('<!-- <meta charset="koi8-r"> -->é'.encode(), "", "é"),
         ('<meta charset="utf-16">é'.encode(), "", "é"),
         (b"\xff", "", "\ufffd"),
+        (b"caf\xc3\xa9 \xe9", "", "é \ufffd"),
+        (b"<p><META", "", "META "),
         *((b"+ADw-\\x3c", f"text/html; charset={name}", "+ADw-\\x3c") for name in ("utf-7", "unicode_escape", "hex")),
     ],
 )
 def test_the_encoding_is_the_mark_then_the_header_then_the_meta_tag_then_utf_8(body, content_type, end):
-    assert page_text(page(body, content_type)).endswith(end)
+    assert page(body, content_type).text.endswith(end)
 
 
 @pytest.mark.parametrize(

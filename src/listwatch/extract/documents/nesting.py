@@ -11,7 +11,7 @@ from itertools import accumulate
 
 from listwatch.errors import PageError
 from listwatch.extract.documents.open_elements import OpenElements
-from listwatch.extract.documents.parsing import is_binary, is_json, looks_like_json, page_text
+from listwatch.extract.documents.parsing import is_binary, is_json, looks_like_json
 from listwatch.model.page import Page
 
 #: A page this small cannot hold enough attributes to matter.
@@ -37,13 +37,13 @@ def check_nesting(page: Page, limit: int) -> None:
             return
     if is_binary(page):
         return
-    text = page_text(page)
+    text = page.text
     if len(text) > _SMALL or ((tags := text.count("<")) > limit and tags - text.count("</") > limit):
         _check_html(text.lower(), limit)
 
 
 def _json_depth(page: Page) -> int:
-    unescaped = page_text(page).encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+    unescaped = page.text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
     brackets = b"".join(unescaped.translate(_STEPS, _NOT_STRUCTURE).split(b'"')[::2])
     return max(accumulate(array("b", brackets)), default=0)
 

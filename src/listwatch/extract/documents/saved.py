@@ -7,10 +7,10 @@ import zlib
 from pathlib import Path
 
 from listwatch.errors import PageError
-from listwatch.extract.documents.parsing import page_text, parse_markup
+from listwatch.extract.documents.parsing import parse_markup
 from listwatch.model.page import Link, Page
 from listwatch.text.sizes import format_size
-from listwatch.text.strings import bom_encoding, decode_file
+from listwatch.text.strings import decode_file
 from listwatch.text.urls import resolve
 
 #: The most that a saved page may hold, after gzip is undone.
@@ -56,7 +56,7 @@ def _page(data: bytes) -> Page:
     for magic, name in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise PageError(f"the file is {name}: {_SAVE_AS}")
-    if bom_encoding(data) or 0 in data[:2]:
+    if json.detect_encoding(data) != "utf-8":
         data = decode_file(data).encode()
     head = decode_file(data[:_HEAD])
     if len(_CONTROL.findall(head)) * 100 > len(head):
@@ -106,7 +106,7 @@ def _html_text(data: bytes, declared: str) -> str:
     try:
         return data.decode("utf-8")
     except UnicodeDecodeError:
-        text = page_text(Page(Link(""), "", data, declared))
+        text = Page(Link(""), "", data, declared).text
     nothing_decoded = text.replace("\ufffd", "").isascii()
     return decode_file(data) if nothing_decoded else text
 
@@ -124,7 +124,7 @@ def _recorded_url(page: Page, head: str) -> str:
     if comment and (url := resolve("", comment[1].removesuffix("--"))):
         return url
     # The page's nesting has not been checked yet, so only its link tags are parsed.
-    canonical = parse_markup("".join(_LINK_TAG.findall(page_text(page)))).css_first('link[rel~="canonical" i][href]')
+    canonical = parse_markup("".join(_LINK_TAG.findall(page.text))).css_first('link[rel~="canonical" i][href]')
     return (canonical and resolve("", canonical.attributes.get("href") or "")) or ""
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from listwatch.extract.sites.custom.dates import date_reader
+from listwatch.text.dates import date_reader
 from listwatch.text.digests import parse_digest, parse_digests
 from listwatch.text.sizes import parse_size, parse_sizes
 from listwatch.text.times import rfc3339

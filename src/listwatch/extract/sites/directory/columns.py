@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from listwatch.extract.documents.shown_times import ShownTime, find_time
+from listwatch.text.dates import ShownTime, find_time
 from listwatch.text.sizes import parse_size
 
 _NO_SIZE = r"[-\u2013\u2014]{1,3}|[<\[]dir[>\]]|\[?directory\]?|folder"

@@ -8,11 +8,10 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.documents.shown_times import find_time
 from listwatch.extract.sites.directory.index import IndexPage, Row, is_name
 from listwatch.model.page import Page
+from listwatch.text.dates import find_time
 from listwatch.text.sizes import parse_size
-from listwatch.text.strings import bom_encoding
 from listwatch.text.urls import decode_path
 
 # No room is left for a DOCTYPE, so no entity can be declared.
@@ -27,7 +26,7 @@ def looks_like_xml(page: Page) -> bool:
 def read_json(page: Page, directory: str) -> IndexPage:
     try:
         # nginx copies a name's bytes as they are, and they must go back to it unchanged.
-        codec = bom_encoding(page.body) or "utf-8"
+        codec = json.detect_encoding(page.body)
         items = json.loads(page.body.decode(codec, "surrogateescape"))
     except (ValueError, RecursionError) as error:
         raise NotRecognised(f"the page is not valid JSON, or was cut short ({error})") from None

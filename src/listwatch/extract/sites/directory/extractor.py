@@ -112,7 +112,7 @@ def _entry(row: Row, prefix: str, host: str | None) -> Entry:
         modified_slack=row.modified_slack,
         url=url,
         host=host or (host_of(url) if url else None),
-        attrs={"modified_text": row.modified_text} if row.modified_text and not row.is_directory else {},
+        attrs={} if row.is_directory else dict(row.attrs),
     )
 
 

@@ -1,6 +1,6 @@
 """One page of a directory index, whatever its format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 
@@ -14,8 +14,8 @@ class Row:
     size_slack: int = 0
     modified: datetime | None = None
     modified_slack: int = 0
-    #: A time whose order of day and month is unknown, as it was printed.
-    modified_text: str | None = None
+    #: `modified_text`, a time whose order of day and month is unknown, as it was printed; or the time's zone.
+    attrs: dict[str, str | int] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -163,7 +163,7 @@ def _add(reading: BlockRows, row: Row, anchor: Anchor, columns: Columns) -> None
         row.size, row.size_slack = columns.size, columns.size_slack
     if time := columns.time:
         row.modified, row.modified_slack = time.moment, time.slack
-        row.modified_text = columns.time_text if time.ambiguous else None
+        row.attrs.update({"modified_text": columns.time_text} if time.ambiguous else time.attrs)
     reading.rows.append(row)
     reading.dated += time is not None
     reading.sized += columns.sized

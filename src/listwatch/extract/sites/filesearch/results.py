@@ -13,8 +13,8 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.documents.shown_times import find_time
 from listwatch.model.entry import Entry
+from listwatch.text.dates import find_time
 from listwatch.text.digests import parse_digest
 from listwatch.text.sizes import parse_size
 from listwatch.text.urls import decode_path, host_of, resolve
@@ -88,6 +88,7 @@ def _entry(item: Any) -> Entry:
     # Not `last-updated`: by its name it moves whenever the engine looks again.
     if time := find_time(fields.get("last-modified", "")):
         entry.modified, entry.modified_slack = time.moment, time.slack
+        entry.attrs |= time.attrs
     for attr, keys in _ATTRS.items():
         if value := next((fields[key] for key in keys if key in fields), None):
             entry.attrs[attr] = value
@@ -205,6 +206,7 @@ def _text_entry(head: re.Match[str], tail: str) -> Entry:
             entry.size, entry.size_slack = parse_size(size["size"])
     if time:
         entry.modified, entry.modified_slack = time.moment, time.slack
+        entry.attrs |= time.attrs
     starts = [match.start() for match in (*found, size, _DIGEST_LABEL.search(spaced)) if match]
     country, network = _owner(rest[: min([*starts, time.start] if time else starts)])
     attrs = {"country": country, "network": network, "mime": mime and mime[0]}
