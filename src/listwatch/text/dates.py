@@ -145,7 +145,9 @@ def _read(words: str, day_first: bool = False) -> Moment | None:
     """The moment in lower-case words; None if they could be more than one date."""
     time = _TIME.search(words)
     day = _day(f"{words[: time.start()]} {words[time.end() :]}" if time else words, day_first)
-    return day and (_at(day, time) if time else (day, _DAY))
+    if day is None:
+        return None
+    return _at(day, time) if time else (day, _DAY)
 
 
 @lru_cache(maxsize=4096)
