@@ -19,7 +19,7 @@ def logged(capfd, monkeypatch):
         monkeypatch.setenv("JOURNAL_STREAM", f"{stream.st_dev}:{stream.st_ino + (not journal)}")
         monkeypatch.setattr(logging.root, "handlers", [])
         start_logging("info", as_json=as_json)
-        logging.getLogger("aiosqlite").info("a statement")
+        logging.getLogger("asyncpg").info("a statement")
         logging.getLogger("listwatch.test").warning("%s", HOSTILE, exc_info=ValueError(HOSTILE))
         return capfd.readouterr().err.splitlines()
 

@@ -8,7 +8,7 @@ from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.daemon.retention import apply_retention
 from listwatch.notify.outbox import Outbox
 from listwatch.store.browse.sources import recent_crawls, source_statuses
-from listwatch.store.search.history import read_history
+from listwatch.store.search.log import read_history
 from listwatch.store.targets import TargetPosition, log_end, register_targets
 from listwatch.store.upkeep.deletion import forget
 from listwatch.store.upkeep.pruning import prune

@@ -49,5 +49,5 @@ def test_an_interrupted_crawl_is_due_at_once_unless_it_keeps_crashing():
 
 
 def test_a_time_written_by_a_clock_that_ran_ahead_is_out_of_date():
-    standing = ScheduleState(DAY + 100, fingerprint="f", finished=DAY, pages=1)
-    assert schedule.latest_run((100, 100), standing, now=50) == pytest.approx(160)
+    state = ScheduleState(DAY + 100, fingerprint="f", finished=DAY, pages=1)
+    assert schedule.latest_run((100, 100), state, now=50) == pytest.approx(160)

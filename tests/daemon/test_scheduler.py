@@ -16,7 +16,7 @@ from listwatch.errors import StoreUnavailable
 from listwatch.query import parse_query
 from listwatch.store import open_database
 from listwatch.store.browse.sources import source_statuses
-from listwatch.store.schedule import save_standing, standings
+from listwatch.store.schedule import save_schedule_state, schedule_states
 from listwatch.store.search.log import read_changes
 from listwatch.store.write.crawls import begin_crawl, lease_source
 from tests.support.autoindex import autoindex
@@ -58,18 +58,18 @@ async def scheduled(database, *names, after=0):
     """Wait until each has finished a crawl after that time and has its next run."""
 
     async def all_set():
-        known = await standings(database)
+        known = await schedule_states(database)
         return all(
             name in known and after < (known[name].finished or 0) < (known[name].next_run or 0) for name in names
         )
 
     await eventually(all_set)
-    return await standings(database)
+    return await schedule_states(database)
 
 
-async def change_standing(database, name, **values):
+async def change_state(database, name, **values):
     async with lease_source(database, name) as lease:
-        await save_standing(database, lease, name, replace((await standings(database))[name], **values))
+        await save_schedule_state(database, lease, name, replace((await schedule_states(database))[name], **values))
 
 
 async def test_a_restart_keeps_the_schedule_but_for_what_was_edited_meanwhile(database, cli, site):
@@ -185,11 +185,11 @@ async def test_a_suspect_whose_long_crawl_gets_on_is_cleared(database, cli, site
     site.held.add("/long/sub/")
     async with lease_source(database, "long") as lease:
         await begin_crawl(database, lease, "long", "directory", None, ["interrupted"])
-    await change_standing(database, "long", crashes=3)
+    await change_state(database, "long", crashes=3)
 
     async def is_cleared():
-        standing = (await standings(database))["long"]
-        return standing.is_unfinished and not standing.crashes
+        state = (await schedule_states(database))["long"]
+        return state.is_unfinished and not state.crashes
 
     async with daemon_task(database, cli.config):
         await eventually(is_cleared)
@@ -245,7 +245,7 @@ async def test_an_outage_of_the_database_is_waited_out(database, cli, site, monk
     def unavailable(*_):
         raise StoreUnavailable("the database is away")
 
-    monkeypatch.setattr("listwatch.daemon.health._EVERY", 0.05)
+    monkeypatch.setattr("listwatch.daemon.monitoring._EVERY", 0.05)
     site.source("s")
     async with daemon_task(database, cli.config) as daemon:
         await scheduled(database, "s")

@@ -12,7 +12,7 @@ from aiosmtpd.controller import Controller
 
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.notify.notifier import Notifier, undelivered
-from listwatch.store.schedule import ScheduleState, save_standing
+from listwatch.store.schedule import ScheduleState, save_schedule_state
 from listwatch.store.write.crawls import lease_source
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch, failing
@@ -162,7 +162,7 @@ async def test_repeated_crashes_send_one_failing_and_their_end_one_recovered(dat
     notifier, told = await notifier_for(database, receiver.url), []
     for crashes in (1, 2, 3, 4):
         async with lease_source(database, "site") as lease:
-            await save_standing(database, lease, "site", ScheduleState(time.time() + 600, crashes=crashes))
+            await save_schedule_state(database, lease, "site", ScheduleState(time.time() + 600, crashes=crashes))
         await notifier.deliver()
         told.append(len(receiver.taken))
     await watch.crawl()

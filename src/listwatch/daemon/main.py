@@ -12,8 +12,7 @@ from typing import TypeVar
 from listwatch.config.loading import Config
 from listwatch.crawl.crawler import Crawler
 from listwatch.daemon import systemd
-from listwatch.daemon.health import Health
-from listwatch.daemon.metrics import Metrics
+from listwatch.daemon.monitoring import Health, Metrics
 from listwatch.daemon.process import descriptors_for_crawls
 from listwatch.daemon.reloading import ConfigWatch, reload_config
 from listwatch.daemon.retention import keep_pruned
@@ -34,7 +33,7 @@ _Result = TypeVar("_Result")
 
 
 class Daemon:
-    """Also the web tier's `Control`."""
+    """Runs the scheduler, the notifier, upkeep and the web server, for which it is the `Control`."""
 
     def __init__(self, database: Database, directory: Path, config: Config) -> None:
         self._database = database
@@ -42,12 +41,12 @@ class Daemon:
         self._config = config
         self._metrics = Metrics()
         self._crawler = Crawler(database, self._metrics)
-        turns = CrawlRunner(database, self._crawler, self._finished)
-        self._scheduler = Scheduler(database, turns, self._metrics.pages_read, descriptors_for_crawls())
+        runner = CrawlRunner(database, self._crawler, self._finished)
+        self._scheduler = Scheduler(database, runner, self._metrics.pages_read, descriptors_for_crawls())
         self._health = Health(database, self._scheduler)
         self._news = asyncio.Event()
         #: The tasks that are started anew when listwatch.toml changes.
-        self._chores: list[asyncio.Task[None]] = []
+        self._background: list[asyncio.Task[None]] = []
 
     def crawl_now(self, name: str) -> bool:
         return self._scheduler.crawl_now(name)
@@ -65,7 +64,7 @@ class Daemon:
             return own
 
     async def run(self, listen: tuple[str, int] | None, watch: ConfigWatch, reload: asyncio.Event) -> None:
-        """Until it is cancelled."""
+        """Run the daemon until the task is cancelled."""
         async with AsyncExitStack() as stack:
             if listen:
                 from listwatch.web.server import serving
@@ -95,12 +94,12 @@ class Daemon:
         # Before any crawl under the new configuration, or a new target would miss it.
         await waiting_out(StoreError, notifier.register)
         # Stopping a delivery midway repeats its message, so they are left alone when only sources changed.
-        if not self._chores or settings != self._config.settings:
-            for chore in self._chores:
-                chore.cancel()
-            await asyncio.gather(*self._chores, return_exceptions=True)
-            chores = (partial(notifier.run, self._news), partial(keep_pruned, self._database, settings))
-            self._chores = [tasks.create_task(waiting_out(Exception, chore)) for chore in chores]
+        if not self._background or settings != self._config.settings:
+            for task in self._background:
+                task.cancel()
+            await asyncio.gather(*self._background, return_exceptions=True)
+            jobs = (partial(notifier.run, self._news), partial(keep_pruned, self._database, settings))
+            self._background = [tasks.create_task(waiting_out(Exception, job)) for job in jobs]
         self._config = config
         self._crawler.share_hosts(config.sources.values())
         self._scheduler.configure(config)

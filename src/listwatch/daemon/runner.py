@@ -1,4 +1,4 @@
-"""One source's turn: win its lease, see that it is still due, crawl it, and set its next run."""
+"""One scheduled crawl: win the source's lease, see that it is still due, crawl it, and set its next run."""
 
 import logging
 import time
@@ -12,7 +12,7 @@ from listwatch.daemon import schedule
 from listwatch.errors import Busy, ListwatchError, StoreError
 from listwatch.model.report import CrawlReport
 from listwatch.store.database import Database, Lease
-from listwatch.store.schedule import ScheduleState, fruitless_crawls, save_standing, standings
+from listwatch.store.schedule import ScheduleState, fruitless_crawls, save_schedule_state, schedule_states
 from listwatch.store.write.crawls import lease_source
 
 log = logging.getLogger(__name__)
@@ -40,11 +40,11 @@ def jobs_in(config: Config) -> dict[str, Job]:
     return jobs | {name: source for name, source in config.sources.items() if source.enabled}
 
 
-def was_edited(job: Job, standing: ScheduleState) -> bool:
-    """Whether its latest crawl was made with other options."""
-    if standing.fingerprint is None:
+def was_edited(job: Job, state: ScheduleState) -> bool:
+    """Whether the source's latest crawl was made with other options."""
+    if state.fingerprint is None:
         return False
-    return not is_as_crawled(job, standing.fingerprint) if isinstance(job, Source) else bool(standing.fingerprint)
+    return not is_as_crawled(job, state.fingerprint) if isinstance(job, Source) else bool(state.fingerprint)
 
 
 class CrawlRunner:
@@ -53,31 +53,31 @@ class CrawlRunner:
         self._crawler = crawler
         self._on_report = on_report
 
-    async def take(self, job: Job, *, even_if_early: bool, on_start: Callable[[ScheduleState], None]) -> ScheduleState:
-        """Returns where the source then stands. Raises Busy or StoreError."""
+    async def run(self, job: Job, *, even_if_early: bool, on_start: Callable[[ScheduleState], None]) -> ScheduleState:
+        """Crawl the source if it is due, and return its schedule afterwards. Raises Busy or StoreError."""
         async with lease_source(self._database, job.name) as lease:
-            standing = (await standings(self._database, job.name)).get(job.name, ScheduleState())
-            if lease.abandoned and standing.is_unfinished:
-                standing = await self._count_crash(job.name, lease, standing)
-            if schedule.due_at(standing) > time.time() and not even_if_early:
-                return standing
-            on_start(standing)
+            state = (await schedule_states(self._database, job.name)).get(job.name, ScheduleState())
+            if lease.abandoned and state.is_unfinished:
+                state = await self._count_crash(job.name, lease, state)
+            if schedule.due_at(state) > time.time() and not even_if_early:
+                return state
+            on_start(state)
             report = await self._crawl(job, replace(lease, abandoned=False))
-            standing = await self._after(job, standing, report)
-            await save_standing(self._database, lease, job.name, standing)
+            state = await self._after(job, state, report)
+            await save_schedule_state(self._database, lease, job.name, state)
         _log_report(report)
         self._on_report(report)
-        return standing
+        return state
 
-    async def _count_crash(self, name: str, lease: Lease, standing: ScheduleState) -> ScheduleState:
-        standing = replace(standing, crashes=standing.crashes + 1)
-        if standing.crashes >= schedule.SUSPECT:
-            wait = schedule.wait_after_crashes(standing.crashes)
-            standing = replace(standing, next_run=time.time() + wait)
+    async def _count_crash(self, name: str, lease: Lease, state: ScheduleState) -> ScheduleState:
+        state = replace(state, crashes=state.crashes + 1)
+        if state.crashes >= schedule.SUSPECT:
+            wait = schedule.wait_after_crashes(state.crashes)
+            state = replace(state, next_run=time.time() + wait)
             message = "%s: the process died during its last %d crawls; trying again in %.0f s"
-            log.error(message, name, standing.crashes, wait, extra={"fields": {"source": name}})
-        await save_standing(self._database, lease, name, standing)
-        return standing
+            log.error(message, name, state.crashes, wait, extra={"fields": {"source": name}})
+        await save_schedule_state(self._database, lease, name, state)
+        return state
 
     async def _crawl(self, job: Job, lease: Lease) -> CrawlReport:
         if isinstance(job, Unusable):

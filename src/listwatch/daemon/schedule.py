@@ -17,7 +17,7 @@ _DAY = 86400
 
 
 def next_period(every: Every, period: float | None, report: CrawlReport) -> float:
-    """Halved by a crawl that found news, and half as long again after one that found none."""
+    """The time between crawls: halved by a crawl that found news, and half as long again after one without."""
     shortest, longest = every
     if period is None:
         return shortest
@@ -34,23 +34,23 @@ def wait_after_crawl(period: float, fruitless: int) -> float:
 
 
 def wait_after_crashes(crashes: int) -> float:
-    """Short at first, since every source that ran beside the culprit waits too."""
+    """The wait after unclean exits. It is short at first, since every source that ran beside the culprit waits too."""
     return min(4.0 ** min(crashes - 1, 10), _DAY) * random.uniform(0.75, 1.25)
 
 
-def due_at(standing: ScheduleState) -> float:
-    """0 is at once."""
-    if standing.next_run is None or (standing.is_unfinished and standing.crashes < SUSPECT):
+def due_at(state: ScheduleState) -> float:
+    """When the source is next due; 0 is at once."""
+    if state.next_run is None or (state.is_unfinished and state.crashes < SUSPECT):
         return 0
-    return standing.next_run
+    return state.next_run
 
 
-def latest_run(every: Every, standing: ScheduleState, now: float) -> float | None:
+def latest_run(every: Every, state: ScheduleState, now: float) -> float | None:
     """A next run past this is out of date: `every` was shortened, a crawl by hand went well, or the clock was wrong."""
-    if standing.finished is None:
+    if state.finished is None:
         return None
-    longest = _backed_off(every[1], 0 if standing.pages else FULL_BACK_OFF)
-    return min(standing.finished, now) + longest * (1 + _JITTER)
+    longest = _backed_off(every[1], 0 if state.pages else FULL_BACK_OFF)
+    return min(state.finished, now) + longest * (1 + _JITTER)
 
 
 def _backed_off(period: float, fruitless: int) -> float:

@@ -1,4 +1,4 @@
-"""Starting each source's turn when it is due. What is kept here is a hint: the index decides, under the lease."""
+"""Starting each source's crawl when it is due. What is kept here is a hint: the index decides, under the lease."""
 
 import asyncio
 import logging
@@ -16,11 +16,11 @@ from listwatch.daemon import schedule
 from listwatch.daemon.runner import CrawlRunner, Job, jobs_in, was_edited
 from listwatch.errors import Busy, StoreError
 from listwatch.store.database import Database
-from listwatch.store.schedule import ScheduleState, activity, bring_forward, clear_crashes, standings
+from listwatch.store.schedule import ScheduleState, activity, bring_forward, clear_crashes, schedule_states
 
 log = logging.getLogger(__name__)
 
-#: Seconds between looks at what other processes have done, and until a busy source is tried again.
+#: Seconds between checks of what other processes have done, and until a busy source is tried again.
 _POLL = 2.0
 _RETRY = 4.0
 #: Leases sought at once. They queue for the writer, so a daemon that is behind takes on no more.
@@ -38,7 +38,7 @@ class _Slot:
     job: Job
     due: float = math.inf
     crashes: int = 0
-    #: Whether it has been compared with its latest crawl since it was loaded.
+    #: Whether the job has been compared with its latest crawl since it was loaded.
     is_checked: bool = False
     #: To be crawled whether due or not.
     is_wanted: bool = False
@@ -48,8 +48,8 @@ class _Slot:
     def start(self) -> float:
         return max(0 if self.is_wanted else self.due, self.not_before)
 
-    def learn(self, standing: ScheduleState) -> None:
-        self.due, self.crashes = schedule.due_at(standing), standing.crashes
+    def learn(self, state: ScheduleState) -> None:
+        self.due, self.crashes = schedule.due_at(state), state.crashes
 
 
 @dataclass(slots=True)
@@ -65,11 +65,11 @@ class _Running:
 
 class Scheduler:
     def __init__(
-        self, database: Database, turns: CrawlRunner, pages_read: Callable[[str], int], descriptors: int
+        self, database: Database, runner: CrawlRunner, pages_read: Callable[[str], int], descriptors: int
     ) -> None:
         """`pages_read` tells how far a source's crawl has come. Crawls together keep within `descriptors`."""
         self._database = database
-        self._turns = turns
+        self._runner = runner
         self._pages_read = pages_read
         self._descriptors = descriptors
         self._is_shared = database.host_budget() is not None
@@ -77,15 +77,15 @@ class Scheduler:
         self._slots: dict[str, _Slot] = {}
         self._running: dict[str, _Running] = {}
         self._activity: tuple[int, ...] | None = None
-        self._next_look = self._next_start = 0.0
-        self._wake, self._came_round = asyncio.Event(), asyncio.Event()
+        self._next_refresh = self._next_start = 0.0
+        self._wake, self._passed = asyncio.Event(), asyncio.Event()
 
     @property
     def crawling(self) -> list[str]:
         return [name for name, running in self._running.items() if not running.is_claiming]
 
     def configure(self, config: Config) -> None:
-        """A crawl whose source was edited or has gone is stopped, with what it has read kept."""
+        """Take new settings. A crawl whose source was edited or deleted is stopped, and keeps what it has read."""
         jobs, old = jobs_in(config), self._slots
         self._slots = {
             name: old[name] if name in old and old[name].job == job else _Slot(job, is_wanted=name in old)
@@ -94,7 +94,7 @@ class Scheduler:
         for name, running in self._running.items():
             if self._slots.get(name) is not old.get(name):
                 _stop(running.task)
-        self._max_crawls, self._activity, self._next_look = config.settings.max_crawls, None, 0
+        self._max_crawls, self._activity, self._next_refresh = config.settings.max_crawls, None, 0
         self._wake.set()
 
     def crawl_now(self, name: str) -> bool:
@@ -103,24 +103,24 @@ class Scheduler:
             self._wake.set()
         return slot is not None
 
-    async def come_round(self) -> None:
+    async def wait_for_pass(self) -> None:
         """Returns once the loop has made another pass, which shows that it is not stuck."""
-        self._came_round.clear()
+        self._passed.clear()
         self._wake.set()
-        await self._came_round.wait()
+        await self._passed.wait()
 
     async def run(self) -> None:
         try:
             while True:
                 self._wake.clear()
-                if time.monotonic() >= self._next_look:
-                    self._next_look = time.monotonic() + _POLL
+                if time.monotonic() >= self._next_refresh:
+                    self._next_refresh = time.monotonic() + _POLL
                     # The health check reports an outage.
                     with suppress(StoreError):
-                        await self._look()
-                        await self._acquit()
-                pause = min(self._start_due(), self._next_look - time.monotonic())
-                self._came_round.set()
+                        await self._refresh()
+                        await self._clear_suspects()
+                pause = min(self._start_due(), self._next_refresh - time.monotonic())
+                self._passed.set()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause):
                         await self._wake.wait()
@@ -130,19 +130,19 @@ class Scheduler:
                     _stop(task)
                 await asyncio.wait(tasks)
 
-    async def _look(self) -> None:
+    async def _refresh(self) -> None:
         """Catch up with the index, if anything has happened there."""
         slots, seen = self._slots, await activity(self._database)
         if seen == self._activity:
             return
-        known, moves = await standings(self._database), {}
+        known, moves = await schedule_states(self._database), {}
         for name, slot in slots.items():
-            standing = known.get(name, ScheduleState())
-            slot.learn(standing)
+            state = known.get(name, ScheduleState())
+            slot.learn(state)
             if not slot.is_checked:
                 slot.is_checked = True
-                slot.is_wanted |= slot.due > time.time() and was_edited(slot.job, standing)
-            latest = schedule.latest_run(slot.job.every, standing, time.time())
+                slot.is_wanted |= slot.due > time.time() and was_edited(slot.job, state)
+            latest = schedule.latest_run(slot.job.every, state, time.time())
             if latest and slot.due > latest + 1:
                 moves[name], slot.due = (slot.due, latest), latest
         if moves:
@@ -150,8 +150,8 @@ class Scheduler:
         if slots is self._slots:
             self._activity = seen
 
-    async def _acquit(self) -> None:
-        """A long crawl that gets on did not kill the process, and must not wait when the culprit does so again."""
+    async def _clear_suspects(self) -> None:
+        """Reset the crash count of a resumed crawl that makes progress: another source killed the process."""
         for name, running in list(self._running.items()):
             if running.resumed:
                 since, pages = running.resumed
@@ -160,7 +160,7 @@ class Scheduler:
                     running.resumed = None
 
     def _start_due(self) -> float:
-        """Returns the seconds until there may be more to start, unless a turn moves on first."""
+        """Returns the seconds until there may be more to start, unless a crawl moves on first."""
         now = time.time()
         waiting = [slot for name, slot in self._slots.items() if name not in self._running]
         due = [slot for slot in waiting if slot.start <= now]
@@ -189,7 +189,7 @@ class Scheduler:
 
     def _start(self, slot: _Slot) -> None:
         name, now = slot.job.name, time.monotonic()
-        task = asyncio.create_task(self._take_turn(slot), name=f"crawl {name}")
+        task = asyncio.create_task(self._run_job(slot), name=f"crawl {name}")
         task.add_done_callback(partial(self._ended, name))
         running = self._running[name] = _Running(task, _descriptors_for(slot.job))
         if slot.crashes >= schedule.SUSPECT:
@@ -198,24 +198,24 @@ class Scheduler:
         if self._is_shared:
             self._next_start = now + min(len(self._running) * _YIELD, _LONGEST_YIELD)
 
-    async def _take_turn(self, slot: _Slot) -> None:
+    async def _run_job(self, slot: _Slot) -> None:
         name = slot.job.name
 
-        def started(standing: ScheduleState) -> None:
+        def started(state: ScheduleState) -> None:
             slot.is_wanted, slot.is_checked = False, True
             self._running[name].is_claiming = False
-            self._running[name].resumed = (time.monotonic(), standing.pages) if standing.crashes else None
+            self._running[name].resumed = (time.monotonic(), state.pages) if state.crashes else None
             self._wake.set()
 
         try:
-            slot.learn(await self._turns.take(slot.job, even_if_early=slot.is_wanted, on_start=started))
+            slot.learn(await self._runner.run(slot.job, even_if_early=slot.is_wanted, on_start=started))
             return
         except Busy as error:
             log.debug("%s: not crawled now: %s", name, error)
         except StoreError as error:
             log.warning("%s: %s; trying again", name, error)
         except Exception:
-            log.exception("%s: its turn met a fault in listwatch; trying again", name)
+            log.exception("%s: its crawl met a fault in listwatch; trying again", name)
         slot.not_before = time.time() + _RETRY * random.uniform(0.75, 1.25)
 
     def _ended(self, name: str, _: asyncio.Task[None]) -> None:
@@ -232,5 +232,5 @@ def _stop(task: asyncio.Task[None]) -> None:
 
 
 def _descriptors_for(job: Job) -> int:
-    """Its lock file, and for each worker a connection in use and an idle one to another host."""
+    """A crawl's descriptors: its lock file, and for each worker a connection in use and an idle one."""
     return 1 + (2 * job.concurrency if isinstance(job, Source) else 0)

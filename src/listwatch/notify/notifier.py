@@ -10,8 +10,7 @@ from listwatch.errors import Busy, ListwatchError, QueryError
 from listwatch.notify.outbox import BATCH, Outbox, news_query
 from listwatch.notify.senders import Undelivered, send
 from listwatch.store.database import Database
-from listwatch.store.search.history import read_history
-from listwatch.store.search.log import count_changes_by
+from listwatch.store.search.log import count_changes_by, read_history
 from listwatch.store.targets import (
     TargetPosition,
     crashing_sources,
@@ -113,7 +112,7 @@ class Notifier:
 
 
 def target_names(settings: Settings) -> list[str]:
-    """With those that are off for want of a variable: their changes wait for them too."""
+    """The names of all targets, also those that are off for want of a variable: changes wait for them too."""
     return [*(target.name for target in settings.notify), *settings.disabled_targets]
 
 

@@ -12,8 +12,7 @@ from listwatch.query import parse_query
 from listwatch.query.tree import Query, all_of
 from listwatch.store.browse.timeline import read_timeline, selects_entries
 from listwatch.store.database import Database
-from listwatch.store.search.history import read_history
-from listwatch.store.search.log import previous_listings, read_changes
+from listwatch.store.search.log import previous_listings, read_changes, read_history
 from listwatch.store.targets import FinishedCrawl, TargetPosition, finished_crawls
 
 #: The most changes in one webhook's body.

@@ -3,8 +3,7 @@
 import re
 
 from listwatch.errors import QueryError
-from listwatch.query.terms import quote_term
-from listwatch.query.tokens import fault, read_term
+from listwatch.query.terms import fault, quote_term, read_term
 from listwatch.query.tree import Group, Node, Not, Query, all_of
 
 __all__ = ["Query", "parse_query", "quote_term"]

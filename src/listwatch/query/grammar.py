@@ -6,7 +6,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from listwatch.errors import QueryError
 from listwatch.query.fields import find_field
-from listwatch.query.tokens import FIELD, OPERATOR, VALUE, fault, read_term
+from listwatch.query.terms import FIELD, OPERATOR, VALUE, fault, read_term
 from listwatch.query.tree import Node, Not, all_of, any_of
 
 #: SQLite's parser refuses conditions that nest much deeper.

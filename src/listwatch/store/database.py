@@ -42,7 +42,7 @@ class ReadTransaction(Protocol):
 class WriteTransaction(ReadTransaction, Protocol):
     """A transaction. Writes are queued, and run in order before the next read or the commit."""
 
-    #: When its turn came, on a clock that all writers share.
+    #: When the transaction got the write lock, on a clock that all writers share.
     began: datetime
 
     def execute(self, sql: str, *params: Any) -> None: ...

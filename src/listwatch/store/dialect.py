@@ -7,14 +7,17 @@ from typing import Any, NamedTuple, Protocol
 class Sql(NamedTuple):
     text: str
     params: tuple[Any, ...] = ()
+    #: The tables beside `version` that the text refers to. The search planner joins them.
+    needs: tuple[str, ...] = ()
 
     def within(self, before: str, after: str = "") -> "Sql":
-        return Sql(before + self.text + after, self.params)
+        return self._replace(text=before + self.text + after)
 
 
 def joined(separator: str, pieces: Iterable[Sql]) -> Sql:
     listed = list(pieces)
-    return Sql(separator.join(piece.text for piece in listed), tuple(p for piece in listed for p in piece.params))
+    params, needs = (p for it in listed for p in it.params), (table for it in listed for table in it.needs)
+    return Sql(separator.join(it.text for it in listed), tuple(params), tuple(needs))
 
 
 #: Case-folded texts of three characters or more. A label's search text must hold one of each inner sequence.
@@ -22,7 +25,7 @@ Needles = Sequence[Sequence[str]]
 
 
 class TextLookup(NamedTuple):
-    """A way to the labels that may hold some needles. It may give too many, but never too few."""
+    """The labels that may hold some needles. It may give too many, but never too few."""
 
     #: A FROM clause that includes `label l`.
     tables: str
@@ -64,7 +67,7 @@ class Dialect(Protocol):
         """A table and its alias, to be read through `index`, or by id. A hint: a backend may ignore it."""
 
     def row_test(self, condition: Sql) -> Sql:
-        """`condition` as a test of each row that a route gives, from which the planner is to conclude nothing."""
+        """`condition` as a test of each row that an access path gives, from which the database is to infer nothing."""
 
     def id_list(self, select: str) -> str:
         """A statement with one value: the column `id` of `select`, in order, as text with commas between."""

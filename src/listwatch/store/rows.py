@@ -2,12 +2,11 @@
 
 import json
 import zlib
-from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
 from listwatch.model.entry import Change, ChangeType, Delta, Entry
-from listwatch.store.database import Row
+from listwatch.store.database import ReadTransaction, Row
 from listwatch.store.dialect import Dialect
 from listwatch.text.times import from_millis
 
@@ -29,6 +28,12 @@ def columns(dialect: Dialect) -> list[str]:
         *("v.size", "v.size_slack", dialect.hex("v.sha256"), dialect.hex("v.sha1"), "v.modified", "v.modified_slack"),
         *("v.first_seen", "p.host", "p.prefix", "v.url", "v.attrs"),
     ]
+
+
+async def read_rows(view: ReadTransaction, dialect: Dialect, condition: str, *params: Any) -> list[Row]:
+    """The rows of the versions that meet a condition, for `to_entry` and `to_change`, in no particular order."""
+    tables = f"version v JOIN label l ON l.id = v.label {JOINS}"
+    return await view.fetch_many(columns(dialect), f"FROM {tables} WHERE {condition}", *params)
 
 
 def to_entry(row: Row) -> Entry:
@@ -93,11 +98,6 @@ def url_tail(kind: str, path: str) -> str:
 def text_hash(text: str) -> int:
     """The value of a `*_hash` column. Hashes collide, so whoever looks one up compares the text as well."""
     return zlib.crc32(text.encode("utf-8", "replace")) - 2**31
-
-
-def text_hashes(texts: Iterable[str]) -> list[int]:
-    """`text_hash` of each, without a call for each."""
-    return [zlib.crc32(text.encode("utf-8", "replace")) - 2**31 for text in texts]
 
 
 def search_text(name: str, path: str | None) -> str:

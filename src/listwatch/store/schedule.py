@@ -8,12 +8,12 @@ from listwatch.store.database import Database, Lease
 
 @dataclass(frozen=True, slots=True)
 class ScheduleState:
-    """Where a source stands. Times are seconds since 1970, and the defaults are those of a new source."""
+    """A source's place in the schedule. Times are seconds since 1970, and the defaults are those of a new source."""
 
     next_run: float | None = None
     period: float | None = None
     crashes: int = 0
-    #: Of its latest crawl. The fingerprint is None if it has had none.
+    #: Of the source's latest crawl. The fingerprint is None if it has had none.
     fingerprint: str | None = None
     finished: float | None = None
     pages: int = 0
@@ -24,8 +24,8 @@ class ScheduleState:
         return self.fingerprint is not None and self.finished is None
 
 
-async def standings(database: Database, name: str | None = None) -> dict[str, ScheduleState]:
-    """Of the named source, or of all."""
+async def schedule_states(database: Database, name: str | None = None) -> dict[str, ScheduleState]:
+    """The schedule of the named source, or of all sources."""
     columns = ("s.name", "s.next_run", "s.period", "s.crashes", "c.fingerprint", "c.finished", "c.pages")
     rest = "FROM source s LEFT JOIN crawl c ON c.id = (SELECT max(id) FROM crawl WHERE source = s.id)"
     async with database.read() as view:
@@ -34,10 +34,8 @@ async def standings(database: Database, name: str | None = None) -> dict[str, Sc
         else:
             rows = await view.fetch_many(columns, f"{rest} WHERE s.name = ?", name)
     return {
-        source: ScheduleState(
-            _seconds(next_run), _seconds(period), crashes, fingerprint, _seconds(finished), pages or 0
-        )
-        for source, next_run, period, crashes, fingerprint, finished, pages in rows
+        source: ScheduleState(_seconds(due), _seconds(period), crashes, fingerprint, _seconds(finished), pages or 0)
+        for source, due, period, crashes, fingerprint, finished, pages in rows
     }
 
 
@@ -62,12 +60,12 @@ async def fruitless_crawls(database: Database, name: str, most: int) -> int:
     return next((count for count, (pages, failed) in enumerate(rows) if pages or not failed), len(rows))
 
 
-async def save_standing(database: Database, lease: Lease, name: str, standing: ScheduleState) -> None:
-    """Store its next run, period and crashes."""
+async def save_schedule_state(database: Database, lease: Lease, name: str, state: ScheduleState) -> None:
+    """Store the source's next run, period and crashes."""
     async with database.write(lease) as transaction:
         transaction.execute(
             "UPDATE source SET next_run = ?, period = ?, crashes = ? WHERE name = ?",
-            *(_millis(standing.next_run), _millis(standing.period), standing.crashes, name),
+            *(_millis(state.next_run), _millis(state.period), state.crashes, name),
         )
 
 

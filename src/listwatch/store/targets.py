@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from listwatch.model.report import CrawlReport
 from listwatch.store.database import Database, Lease, ReadTransaction
-from listwatch.store.search.history import read_history
-from listwatch.store.search.log_range import id_before
+from listwatch.store.search.log import id_before, read_history
 from listwatch.store.write.crawls import REPORT_COLUMNS, to_report
 from listwatch.text.times import now, to_millis
 

@@ -85,12 +85,12 @@ async def test_a_common_word_gives_way_to_a_narrow_term(sqlite, plans):
 async def test_a_page_reads_only_its_own_part_of_a_range(sqlite, monkeypatch, text, skipped):
     await record(sqlite, "s", [file_entry(f"f{n}", size=n) for n in range(10_000)])
     cursor = (await search(sqlite, parse_query(text), limit=skipped)).next if skipped else None
-    steps, run = [], Connection._run
+    steps, run = [], Connection.run
 
     def counted(connection, statements):
-        connection._conn.set_progress_handler(lambda: steps.append(100), 100)
+        connection.raw.set_progress_handler(lambda: steps.append(100), 100)
         return run(connection, statements)
 
-    monkeypatch.setattr(Connection, "_run", counted)
+    monkeypatch.setattr(Connection, "run", counted)
     assert (await search(sqlite, parse_query(text), limit=20, cursor=cursor)).items
     assert 0 < sum(steps) < 10_000

@@ -9,10 +9,9 @@ import pytest
 
 from listwatch.model.entry import Change
 from listwatch.query import parse_query
-from listwatch.store.search import log_range
+from listwatch.store.search import log, planner
 from listwatch.store.search.entries import count_by, search, stream
 from listwatch.store.search.log import count_changes_by, read_changes, stream_changes
-from listwatch.store.search.planner import QueryPlan
 from tests.support.index import record
 from tests.support.queries import START, random_entry, random_query
 
@@ -88,15 +87,15 @@ async def test_search_agrees_with_a_filter_now_and_in_the_past(database, model):
     assert partial > 150
 
 
-async def test_every_route_gives_the_same_entries_page_by_page(database, model, monkeypatch):
+async def test_every_access_path_gives_the_same_entries_page_by_page(database, model, monkeypatch):
     taken = set()
 
-    async def any_route(selection, view):
-        route = model.chance.choice(selection.routes.open)
-        taken.add(route.name)
-        return route
+    async def any_path(view, paths, node, test):
+        path = model.chance.choice(paths.open)
+        taken.add(path.name)
+        return path
 
-    monkeypatch.setattr(QueryPlan, "route_for_pages", any_route)
+    monkeypatch.setattr(planner, "_path_for_pages", any_path)
     for _ in range(200):
         text, matches = random_query(model.chance)
         expected = by_id(filter(matches, model.current.values()))
@@ -131,7 +130,7 @@ async def test_pages_neither_skip_nor_repeat_while_entries_change(database, mode
 
 @pytest.mark.parametrize("short", [0, 5000], ids=["by index", "read through"])
 async def test_the_log_agrees_with_a_filter(database, model, monkeypatch, short):
-    monkeypatch.setattr(log_range, "_SHORT", short)
+    monkeypatch.setattr(log, "_SHORT", short)
     monkeypatch.setattr("listwatch.store.search.log.BATCH", 40)
     chance = model.chance
     for _ in range(80):

@@ -6,9 +6,8 @@ from listwatch.errors import QueryError
 from listwatch.model.entry import Change, Entry, file_entry
 from listwatch.query import MAX_TERMS, parse_query
 from listwatch.query.grammar import MAX_NESTING
-from listwatch.store.search.entries import count_by, search
+from listwatch.store.search.entries import Cursor, count_by, search
 from listwatch.store.search.log import read_changes
-from listwatch.store.search.paging import Cursor
 from listwatch.text.times import to_millis
 from tests.support.index import record
 

@@ -1,4 +1,4 @@
-"""Finding one's way in the index: listings, an entry's history, and entries by name or digest."""
+"""Looking up listings, an entry's history, and entries by name or digest."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -7,7 +7,6 @@ from typing import NamedTuple
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.store import rows
 from listwatch.store.database import Database
-from listwatch.store.search.conditions import Conditions
 from listwatch.store.search.planner import read_versions
 
 
@@ -19,7 +18,8 @@ class Listing(NamedTuple):
     previous: str | None
 
 
-_LISTINGS = "SELECT g.id, s.name, g.name, g.previous FROM source s CROSS JOIN listing g WHERE g.source = s.id"
+_COLUMNS = ("g.id", "s.name", "g.name", "g.previous")
+_LISTINGS = f"SELECT {', '.join(_COLUMNS)} FROM source s CROSS JOIN listing g WHERE g.source = s.id"
 
 
 async def find_listing(database: Database, source: str, name: str) -> Listing | None:
@@ -45,9 +45,7 @@ async def project_listings(database: Database, project: str) -> list[Listing]:
     """Every artefact of every version of a project (a purl without a version), in any source."""
     async with database.read() as view:
         found = await view.fetch_many(
-            ("g.id", "s.name", "g.name", "g.previous"),
-            "FROM listing g CROSS JOIN source s WHERE g.project = ? AND s.id = g.source",
-            project,
+            _COLUMNS, "FROM listing g CROSS JOIN source s WHERE g.project = ? AND s.id = g.source", project
         )
     return [Listing(*row) for row in found]
 
@@ -64,7 +62,7 @@ async def entry_history(database: Database, source: str, identity: Identity, *, 
             f"AND l.key = ? AND v.listing = ? ORDER BY v.id DESC LIMIT {limit:d}",
             *(rows.text_hash(key), kind, key, listing.id),
         )
-        versions = await read_versions(view, Conditions(database.dialect, None), [row[0] for row in found])
+        versions = await read_versions(view, database.dialect, [row[0] for row in found])
     return list(map(rows.to_change, versions))
 
 
@@ -101,7 +99,7 @@ async def entries_by_digest(database: Database, digests: Collection[str], *, lim
                 list({digest[:4] for digest in wanted}),
                 wanted,
             )
-            for row in await read_versions(view, Conditions(database.dialect, None), [row[0] for row in found]):
+            for row in await read_versions(view, database.dialect, [row[0] for row in found]):
                 entry = rows.to_entry(row)
                 entries[getattr(entry, column)].append(entry)
     return entries

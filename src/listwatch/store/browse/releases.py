@@ -70,10 +70,10 @@ class ReleaseReader:
 
     async def entries(self, listing: str) -> list[Entry]:
         """A release's current entries in every source."""
-        found = await self._view.fetch_many(
-            rows.columns(self._dialect),
-            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} "
-            "WHERE v.listing IN (SELECT id FROM listing WHERE project = ? AND name = ?) AND v.until IS NULL",
+        found = await rows.read_rows(
+            self._view,
+            self._dialect,
+            "v.listing IN (SELECT id FROM listing WHERE project = ? AND name = ?) AND v.until IS NULL",
             listing.partition("?")[0].partition("@")[0],
             listing,
         )
@@ -86,10 +86,10 @@ class ReleaseReader:
         """A source's entries as they stood `at` a moment, without those that stood just so at the moment `unless`."""
         await self._check_history(source, at)
         moments = [to_millis(moment) for moment in (at, at, unless, unless) if moment]
-        found = await self._view.fetch_many(
-            rows.columns(self._dialect),
-            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} "
-            f"WHERE s.name = ? AND {_CURRENT_AT}" + (f" AND NOT {_CURRENT_AT}" if unless else ""),
+        found = await rows.read_rows(
+            self._view,
+            self._dialect,
+            f"s.name = ? AND {_CURRENT_AT}" + (f" AND NOT {_CURRENT_AT}" if unless else ""),
             source,
             *moments,
         )

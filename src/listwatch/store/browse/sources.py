@@ -24,9 +24,8 @@ async def source_statuses(database: Database, *, problems: int = 100) -> list[So
             "FROM source s",
         )
         wanted = [row[-1] for row in sources if row[-1]]
-        finished = {
-            row[0]: row for row in await view.fetch_many(REPORT_COLUMNS.split(", "), "FROM crawl WHERE id IN ?", wanted)
-        }
+        reports = await view.fetch_many(REPORT_COLUMNS.split(", "), "FROM crawl WHERE id IN ?", wanted)
+        finished = {row[0]: row for row in reports}
         statuses, unfinished = [], []
         for number, name, kind, url, entries, success, next_run, failures, crashes, pending, latest, last in sources:
             status = SourceStatus(name, kind, url, "new", entries, moment(success), moment(next_run), failures, crashes)
@@ -73,7 +72,7 @@ async def daily_changes(database: Database, start: datetime) -> dict[str, dict[i
 
 
 async def recent_crawls(database: Database, source: str, *, limit: int) -> list[CrawlReport]:
-    """Newest first."""
+    """The source's latest crawls, newest first."""
     async with database.read() as view:
         found = await view.fetch(
             f"SELECT {REPORT_COLUMNS} FROM crawl WHERE source = (SELECT id FROM source WHERE name = ?) "
@@ -84,7 +83,7 @@ async def recent_crawls(database: Database, source: str, *, limit: int) -> list[
 
 
 async def source_size(database: Database, source: str) -> int:
-    """How many entries it has now."""
+    """How many entries the source has."""
     async with database.read() as view:
         found = await view.fetch("SELECT entries FROM source WHERE name = ?", source)
     return int(found[0][0]) if found else 0

@@ -10,10 +10,9 @@ from listwatch.model.entry import Change
 from listwatch.present.timeline import LARGE, Bundle, Line, Previous, fold_bundles, single_line
 from listwatch.query.tree import Query
 from listwatch.store import rows
-from listwatch.store.database import Database, ReadTransaction, Row
+from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Sql
-from listwatch.store.search.log import previous_listings
-from listwatch.store.search.log_range import LogRange, id_before
+from listwatch.store.search.log import LogRange, id_before, previous_listings
 from listwatch.store.search.planner import BATCH, read_versions
 
 #: A query about these fields alone picks whole releases and crawls, and no particular entries.
@@ -48,13 +47,10 @@ async def read_timeline(
     limit: int = 50,
     newest: bool = False,
     expand: bool = False,
-    deadline: float | None = None,
 ) -> Timeline:
-    """The first `limit` lines (0: all), or with `newest` the last. `deadline` applies to each transaction."""
+    """The first `limit` lines (0: all), or with `newest` the last."""
     lines: list[Line] = []
-    blocks = timeline_blocks(
-        database, query, since=since, after=after, before=before, backwards=newest, expand=expand, deadline=deadline
-    )
+    blocks = timeline_blocks(database, query, since=since, after=after, before=before, backwards=newest, expand=expand)
     async with aclosing(blocks):
         async for block in blocks:
             lines += block[::-1] if newest else block
@@ -73,29 +69,28 @@ async def timeline_blocks(
     before: int | None = None,
     backwards: bool = False,
     expand: bool = False,
-    deadline: float | None = None,
 ) -> AsyncGenerator[list[Line], None]:
     """All lines, in blocks that are each oldest first. With `expand`, or a query for entries, nothing is folded."""
-    async with database.read(deadline) as view:
-        stretch = await LogRange.start(view, database, query, since, after, before)
+    async with database.read() as view:
+        log_range = await LogRange.start(view, database, query, since, after, before)
     if expand or selects_entries(query):
         step = 128
-        while not stretch.is_done:
-            async with database.read(deadline) as view:
-                changes = await stretch.next(view, step, backwards=backwards)
+        while not log_range.is_done:
+            async with database.read() as view:
+                changes = await log_range.next(view, step, backwards=backwards)
             step = BATCH
             previous = await _previous(database, changes)
             yield [single_line(change, previous) for change in (changes[::-1] if backwards else changes)]
         return
     held: list[Bundle] = []
     crawls: set[int] = set()
-    step = BATCH if stretch.route is stretch.selection.routes.whole else stretch.before
-    while not stretch.is_done:
-        async with database.read(deadline) as view:
-            bundles = await _bundles(view, stretch, stretch.take(step, backwards=backwards))
+    step = BATCH if log_range.plan.path.name == "all" else log_range.before
+    while not log_range.is_done:
+        async with database.read() as view:
+            bundles = await _bundles(view, log_range, log_range.take(step, backwards=backwards))
             held += bundles
             crawls.update(change.crawl for change, _ in bundles)
-            crawls = await _unfinished(view, stretch, crawls, backwards=backwards)
+            crawls = await _unfinished(view, log_range, crawls, backwards=backwards)
         step = min(2 * step, _WIDEST_STEP)
         # A line's counts are whole once its crawl has been read to the end. Lines beyond the first change of a crawl
         # that has not been must wait, or they would come out of order.
@@ -119,38 +114,36 @@ def _whole_crawls(held: list[Bundle], unfinished: set[int]) -> int:
     return ready
 
 
-async def _unfinished(view: ReadTransaction, stretch: LogRange, crawls: set[int], *, backwards: bool) -> set[int]:
-    """Those of the crawls that may have more changes in what is left of the stretch."""
-    if stretch.is_done or not crawls:
+async def _unfinished(view: ReadTransaction, log_range: LogRange, crawls: set[int], *, backwards: bool) -> set[int]:
+    """Those of the crawls that may have more changes in what is left of the range."""
+    if log_range.is_done or not crawls:
         return set()
     found = await view.fetch("SELECT id, started, last_change FROM crawl WHERE id IN ?", list(crawls))
     if backwards:
-        ended = [number for number, started, _ in found if await id_before(view, started) + 1 >= stretch.before]
+        ended = [number for number, started, _ in found if await id_before(view, started) + 1 >= log_range.before]
     else:
-        ended = [number for number, _, last_change in found if 0 < last_change <= stretch.after]
+        ended = [number for number, _, last_change in found if 0 < last_change <= log_range.after]
     return crawls - set(ended)
 
 
-async def _bundles(view: ReadTransaction, stretch: LogRange, bounds: Sql) -> list[Bundle]:
-    async def select(columns: str, condition: Sql, rest: str = "") -> list[Row]:
-        sql = stretch.selection.select(stretch.route, Sql(columns), bounds, condition, rest=rest)
-        return await view.fetch(sql.text, *sql.params)
-
-    baselines = await select(
-        "min(v.id), count(*), v.crawl", Sql(_IN_BASELINE), f"GROUP BY v.crawl HAVING count(*) > {LARGE}"
+async def _bundles(view: ReadTransaction, log_range: LogRange, bounds: Sql) -> list[Bundle]:
+    baselines = await log_range.plan.fetch(
+        view,
+        Sql("min(v.id), count(*), v.crawl"),
+        bounds,
+        Sql(_IN_BASELINE),
+        rest=f"GROUP BY v.crawl HAVING count(*) > {LARGE}",
     )
     counts = {first: count for first, count, _ in baselines}
     others = Sql(f"NOT ({_IN_BASELINE} AND v.crawl IN ?)", ([crawl for _, _, crawl in baselines],))
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
-    for number, is_in_release, *traits in await select(
-        f"v.id, {_IN_RELEASE}, v.crawl, v.listing, v.flags, l.kind, l.is_binary", others
-    ):
+    columns = Sql(f"v.id, {_IN_RELEASE}, v.crawl, v.listing, v.flags, l.kind, l.is_binary", needs=("label", "listing"))
+    for number, is_in_release, *traits in await log_range.plan.fetch(view, columns, bounds, others):
         alike[tuple(traits) if is_in_release else (number,)].append(number)
     for ids in alike.values():
         counts.update({min(ids): len(ids)} if len(ids) > LARGE else dict.fromkeys(ids, 1))
-    return [
-        (rows.to_change(row), counts[row[0]]) for row in await read_versions(view, stretch.conditions, list(counts))
-    ]
+    found = await read_versions(view, log_range.plan.conditions.dialect, list(counts))
+    return [(rows.to_change(row), counts[row[0]]) for row in found]
 
 
 async def _previous(database: Database, changes: list[Change]) -> Previous:

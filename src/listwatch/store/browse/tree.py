@@ -48,14 +48,14 @@ class Kind(NamedTuple):
 async def read_level(database: Database, listing: Listing, path: str, *, after: TreeCursor | None, limit: int) -> Level:
     """One page of a directory, folders first and each by name. A folder that only paths imply is one too."""
     async with database.read() as view:
-        below = _Below(view, database, listing, f"{path}/" if path else "")
-        await below.choose_route()
-        folders = [] if after and after.version else await below.folders(after, limit + 1)
+        subtree = _Subtree(view, database, listing, f"{path}/" if path else "")
+        await subtree.choose_access_path()
+        folders = [] if after and after.version else await subtree.folders(after, limit + 1)
         if len(folders) > limit:
             return Level(folders[:limit], [], TreeCursor(folders[limit - 1].name))
         room = limit - len(folders)
-        found = await below.files(after if after and after.version else None, room + 1)
-        files = await read_versions(view, below.conditions, [number for _, number in found[:room]])
+        found = await subtree.files(after if after and after.version else None, room + 1)
+        files = await read_versions(view, database.dialect, [number for _, number in found[:room]])
     following = None
     if len(found) > room:
         following = TreeCursor(*found[room - 1]) if room else TreeCursor(folders[-1].name)
@@ -66,29 +66,29 @@ async def other_kinds(database: Database, listing: Listing, *, limit: int) -> li
     """The current entries that are no file, directory or release: how many of each kind, and the first by name."""
     kinds = []
     async with database.read() as view:
-        below = _Below(view, database, listing, "")
-        await below.choose_route()
-        route = below.non_files if below.is_large else below.route
+        subtree = _Subtree(view, database, listing, "")
+        await subtree.choose_access_path()
+        access_path = subtree.non_files if subtree.is_large else subtree.access_path
         others = Sql("l.kind NOT IN ('file', 'dir', 'release')")
         order = f"ORDER BY {database.dialect.sort_key('l.name')}, v.id LIMIT {limit:d}"
-        counts = below.select(route, "l.kind, count(*)", others)
+        counts = subtree.select(access_path, "l.kind, count(*)", others)
         for kind, total in await view.fetch(f"{counts.text} GROUP BY 1 ORDER BY 1 LIMIT {_MOST_KINDS}", *counts.params):
-            first = below.select(route, "v.id", Sql("l.kind = ?", (kind,)))
+            first = subtree.select(access_path, "v.id", Sql("l.kind = ?", (kind,)))
             ids = [row[0] for row in await view.fetch(f"{first.text} {order}", *first.params)]
-            kinds.append(Kind(kind, total, list(map(rows.to_entry, await read_versions(view, below.conditions, ids)))))
+            kinds.append(Kind(kind, total, list(map(rows.to_entry, await read_versions(view, database.dialect, ids)))))
     return kinds
 
 
-class _Below:
+class _Subtree:
     """A listing's current entries whose paths start with `prefix`."""
 
     def __init__(self, view: ReadTransaction, database: Database, listing: Listing, prefix: str) -> None:
         self._view, self._listing, self._prefix = view, listing, prefix
         self._sort_key, by_index = database.dialect.sort_key, database.dialect.by_index
         self._rest = f"substr({_PATH}, {len(prefix) + 1:d})"
-        self.conditions = Conditions(database.dialect, None)
+        self._conditions = Conditions(database.dialect, None)
         self.is_large = False
-        self.route = AccessPath(
+        self.access_path = AccessPath(
             "listing",
             f"{by_index('version v', 'version_listing')} CROSS JOIN label l",
             Sql("v.listing = ? AND l.id = v.label", (listing.id,)),
@@ -101,19 +101,19 @@ class _Below:
             (),
         )
 
-    async def choose_route(self) -> None:
-        routes = AccessPaths(self.conditions, Match("path", (self._prefix.casefold(), "")))
-        self.is_large = await routes.count(self._view, self.route, LARGE) >= LARGE
-        if self.is_large and routes.indexed:
+    async def choose_access_path(self) -> None:
+        paths = AccessPaths(self._conditions, Match("path", (self._prefix.casefold(), "")))
+        self.is_large = await self.access_path.count_rows(self._view, LARGE) >= LARGE
+        if self.is_large and paths.indexed:
             # In a large listing, the index of paths is the shorter way to one directory.
-            self.route = routes.indexed[0]
-            self.is_large = await routes.count(self._view, self.route, LARGE) >= LARGE
+            self.access_path = paths.indexed[0]
+            self.is_large = await self.access_path.count_rows(self._view, LARGE) >= LARGE
 
-    def select(self, route: AccessPath, columns: str, *more: Sql) -> Sql:
-        tests = [route.condition, Sql("v.listing = ? AND v.until IS NULL", (self._listing.id,)), *more]
+    def select(self, access_path: AccessPath, columns: str, *more: Sql) -> Sql:
+        tests = [access_path.condition, Sql("v.listing = ? AND v.until IS NULL", (self._listing.id,)), *more]
         if self._prefix:
             tests.append(Sql(f"substr({_PATH}, 1, {len(self._prefix):d}) = ?", (self._prefix,)))
-        return joined(" AND ", tests).within(f"SELECT {columns} FROM {route.tables} WHERE ")
+        return joined(" AND ", tests).within(f"SELECT {columns} FROM {access_path.tables} WHERE ")
 
     async def folders(self, after: TreeCursor | None, limit: int) -> list[Folder]:
         if self.is_large:
@@ -125,28 +125,28 @@ class _Below:
         nested = Sql(f"(l.kind = 'dir' OR l.kind = 'file' AND {self._rest} LIKE '%/%')")
         return [
             Folder(name, int(files), None if size is None else int(size), not inexact)
-            for name, files, size, inexact in await self._grouped(self.route, nested, after, limit)
+            for name, files, size, inexact in await self._grouped(self.access_path, nested, after, limit)
         ]
 
-    async def _grouped(self, route: AccessPath, test: Sql, after: TreeCursor | None, limit: int) -> list[Row]:
+    async def _grouped(self, access_path: AccessPath, test: Sql, after: TreeCursor | None, limit: int) -> list[Row]:
         # The backends share no function that finds a character. Trimming all others leaves the first slash onwards.
         rest = self._rest
         name = f"substr({rest}, 1, length({rest}) - length(ltrim({rest}, replace({rest}, '/', ''))))"
-        inner = self.select(route, f"{self._sort_key(name)} AS name, l.kind, v.size, v.size_slack", test)
+        inner = self.select(access_path, f"{self._sort_key(name)} AS name, l.kind, v.size, v.size_slack", test)
         return await self._view.fetch(
             "SELECT name, count(CASE WHEN kind = 'file' THEN 1 END), sum(CASE WHEN kind = 'file' THEN size * 1.0 END), "
             "count(CASE WHEN kind = 'file' AND (size IS NULL OR size_slack IS NOT NULL) THEN 1 END) "
-            f"FROM ({inner.text}) below WHERE name {'>' if after else '>='} ? "
+            f"FROM ({inner.text}) subtree WHERE name {'>' if after else '>='} ? "
             f"GROUP BY name ORDER BY name LIMIT {limit:d}",
             *inner.params,
             after.name if after else "",
         )
 
     async def files(self, after: TreeCursor | None, limit: int) -> list[Row]:
-        """The name and version of each."""
+        """The name and the version's id of each file directly in the directory."""
         name = self._sort_key(self._rest)
         tests = [Sql(f"l.kind = 'file' AND {self._rest} NOT LIKE '%/%'")]
         if after:
             tests.append(Sql(f"({name} > ? OR {name} = ? AND v.id + 0 > ?)", (after.name, after.name, after.version)))
-        sql = self.select(self.route, f"{name}, v.id", *tests)
+        sql = self.select(self.access_path, f"{name}, v.id", *tests)
         return await self._view.fetch(f"{sql.text} ORDER BY 1, 2 LIMIT {limit:d}", *sql.params)

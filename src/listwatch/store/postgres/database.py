@@ -17,11 +17,10 @@ from listwatch.store.postgres.budget import SharedBudget
 from listwatch.store.postgres.connections import PATIENCE, Connection, Connections, milliseconds
 from listwatch.store.postgres.dialect import PostgresDialect
 from listwatch.store.postgres.leases import Leases
-from listwatch.store.postgres.receipts import Receipt
 from listwatch.store.postgres.schema import MIGRATIONS, format_of, migrate
 from listwatch.store.postgres.session import PostgresReadTransaction, PostgresWriteTransaction, Types
 from listwatch.store.postgres.timing import Timing
-from listwatch.store.postgres.write_lock import standing, take_turn
+from listwatch.store.postgres.write_lock import Receipt, clock_and_lease, lock_for_writing
 from listwatch.text.times import now
 
 _READERS = 8
@@ -69,7 +68,7 @@ class PostgresDatabase:
         if not version and not create:
             raise NoIndex(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
         if version < len(MIGRATIONS):
-            async with self._writer.taken(lambda it: take_turn(it, self._timing)) as (connection, _):
+            async with self._writer.taken(lambda it: lock_for_writing(it, self._timing)) as (connection, _):
                 transaction = PostgresWriteTransaction(self._writer, connection, {}, now())
                 await migrate(transaction, self.location)
                 transaction.execute("COMMIT")
@@ -96,8 +95,8 @@ class PostgresDatabase:
         async def begin(connection: Connection) -> tuple[datetime, bool]:
             if not self._types:
                 self._types = {(row[0], row[1]): row[3] for row in await connection.fetch(self.dialect.table_columns)}
-            await take_turn(connection, self._timing)
-            return await standing(connection, lease)
+            await lock_for_writing(connection, self._timing)
+            return await clock_and_lease(connection, lease)
 
         receipt = None
         try:

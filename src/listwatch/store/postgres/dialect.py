@@ -59,7 +59,7 @@ class PostgresDialect:
 
     def row_test(self, condition: Sql) -> Sql:
         # The planner takes most tests to leave one row in 200, and after a few of them expects less than a page. It
-        # would then find and sort all matches, where the route could stop early. A CASE is taken to leave half.
+        # would then find and sort all matches, where the path could stop early. A CASE is taken to leave half.
         return condition.within("CASE WHEN ", " THEN true ELSE false END")
 
     def id_list(self, select: str) -> str:

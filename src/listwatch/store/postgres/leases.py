@@ -36,7 +36,7 @@ _HOLDER = "SELECT holder, extract(epoch FROM expires - clock_timestamp())::float
 
 
 class Leases:
-    """Those of one process."""
+    """The leases that one process holds."""
 
     def __init__(self, connections: Connections, timing: Timing) -> None:
         self._connections = connections
@@ -91,7 +91,7 @@ class Leases:
         raise Busy(f"{name} is in use by {holder}; if that has died, it is free within {max(left, 1):.0f} s")
 
     async def _release(self) -> None:
-        """An error here would hide the one that came first. What is left is tried again at each renewal."""
+        """Give back unused leases. Errors are dropped, as they would hide an earlier one; each renewal retries."""
         if tokens := set(self._unreleased):
             with suppress(StoreError, TimeoutError):
                 async with asyncio.timeout(_RELEASING):

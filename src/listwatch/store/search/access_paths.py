@@ -1,7 +1,7 @@
-"""The indexes through which a query's matches can be reached, and the choice between them.
+"""The indexes through which a query's matches can be reached. The planner chooses between them.
 
-Each route gives rows in the order of its own keys. So a search can stop after one page and go on from a key, and
-never sorts all its matches. A route only narrows: the query's whole condition is tested on every row that it gives.
+Each access path gives rows in the order of its own keys. So a search can stop after one page and go on from a key,
+and never sorts all its matches. A path only narrows: the query's whole condition is tested on every row that it gives.
 """
 
 import re
@@ -17,8 +17,6 @@ from listwatch.store.search.conditions import Conditions
 _LABEL_FIELDS = {WORD, "name", "path", "key", "kind", "extension", "binary"}
 _LISTING_FIELDS = {"source", "listing", "package", "project"}
 _SYMBOL_FIELDS = {"referenced-by", "references"}
-#: Routes are counted up to each of these numbers in turn, until one of them ends below it.
-_PROBES = (2_000, 60_000)
 
 
 class AccessPath(NamedTuple):
@@ -28,6 +26,8 @@ class AccessPath(NamedTuple):
     condition: Sql
     #: The integers that order the rows. The last is `v.id`.
     keys: tuple[str, ...]
+    #: The table that `tables` holds beside `version`, which the planner therefore does not join.
+    provides: str = ""
     #: An ORDER BY for `keys`, if it is not just their list.
     order: str = ""
     #: It reads a whole table, so counting its rows may take as long as the query.
@@ -35,9 +35,17 @@ class AccessPath(NamedTuple):
     #: `condition` without its lower bound, for going on from a key. Of two lower bounds an index uses only one.
     onward: Sql | None = None
 
+    async def count_rows(self, view: ReadTransaction, limit: int) -> int:
+        """The number of rows that the path gives, up to `limit`."""
+        [(count,)] = await view.fetch(
+            f"SELECT count(*) FROM (SELECT 1 FROM {self.tables} WHERE {self.condition.text} LIMIT {limit:d}) probe",
+            *self.condition.params,
+        )
+        return int(count)
+
 
 class AccessPaths:
-    """The routes open to one query."""
+    """The access paths that are open to one query."""
 
     def __init__(self, conditions: Conditions, node: Node) -> None:
         self._conditions = conditions
@@ -48,33 +56,8 @@ class AccessPaths:
         self.whole = AccessPath("all", self._version(None), Sql("1 = 1"), ("v.id",), is_scan=True)
         found = (self._digest(), self._name(), self._key(), self._text(), self._kind(), self._listing())
         #: In order of preference, should all be broad.
-        self.open = [route for route in (*found, self._host(), self._size(), self._labels(), self.whole) if route]
-        self.indexed = [route for route in self.open if not route.is_scan]
-
-    async def shortest(self, view: ReadTransaction) -> AccessPath:
-        """The route for reading every match."""
-        return (len(self.indexed) > 1 and await self.narrow(view)) or self.open[0]
-
-    async def narrow(self, view: ReadTransaction) -> AccessPath | None:
-        """A route with few rows, if there is one. Rows are counted, since no statistic knows how rare a word is."""
-        for limit in _PROBES:
-            best = None
-            for route in self.indexed:
-                if (count := await self.count(view, route, limit)) < limit:
-                    best, limit = route, count
-                    if count < _PROBES[0]:
-                        break
-            if best:
-                return best
-        return None
-
-    async def count(self, view: ReadTransaction, route: AccessPath, limit: int) -> int:
-        """The route's rows, up to `limit`."""
-        [(count,)] = await view.fetch(
-            f"SELECT count(*) FROM (SELECT 1 FROM {route.tables} WHERE {route.condition.text} LIMIT {limit:d}) probe",
-            *route.condition.params,
-        )
-        return int(count)
+        self.open = [path for path in (*found, self._host(), self._size(), self._labels(), self.whole) if path]
+        self.indexed = [path for path in self.open if not path.is_scan]
 
     def _digest(self) -> AccessPath | None:
         for column in ("sha256", "sha1"):
@@ -129,12 +112,9 @@ class AccessPaths:
         return self._from_labels("labels", table, Sql("1 = 1"), "l.id")._replace(is_scan=True)
 
     def _from_labels(self, name: str, tables: str, condition: Sql, label_id: str) -> AccessPath:
-        return AccessPath(
-            name,
-            f"{tables} CROSS JOIN {self._version('version_label')}",
-            condition.within("", " AND v.label = l.id"),
-            (label_id, "v.listing", "v.id"),
-        )
+        tables = f"{tables} CROSS JOIN {self._version('version_label')}"
+        tied = condition.within("", " AND v.label = l.id")
+        return AccessPath(name, tables, tied, (label_id, "v.listing", "v.id"), "label")
 
     def _listing(self) -> AccessPath | None:
         tests = [self._conditions.of(part) for part in self._only_about(_LISTING_FIELDS)]
@@ -146,14 +126,15 @@ class AccessPaths:
         if not tests:
             return None
         tables = f"listing g CROSS JOIN {self._version('version_listing')}"
-        return AccessPath("listing", tables, joined(" AND ", [*tests, Sql("v.listing = g.id")]), ("g.id", "v.id"))
+        tied = joined(" AND ", [*tests, Sql("v.listing = g.id")])
+        return AccessPath("listing", tables, tied, ("g.id", "v.id"), "listing")
 
     def _host(self) -> AccessPath | None:
         tests = [self._conditions.of(part) for part in self._parts if _is_about_host(part)]
         if not tests:
             return None
         tables = f"place p CROSS JOIN {self._version('version_place')}"
-        return AccessPath("host", tables, joined(" AND ", [*tests, Sql("v.place = p.id")]), ("p.id", "v.id"))
+        return AccessPath("host", tables, joined(" AND ", [*tests, Sql("v.place = p.id")]), ("p.id", "v.id"), "place")
 
     def _size(self) -> AccessPath | None:
         ranges = [part for part in self._parts if isinstance(part, Range) and part.field == "size"]

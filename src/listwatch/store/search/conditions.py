@@ -32,6 +32,14 @@ _VALUES = {
     "baseline": f"(v.flags & {rows.BASELINE}) / {rows.BASELINE}",
     "mutated": f"(v.flags & {rows.MUTATED}) / {rows.MUTATED}",
 }
+#: The tables beside `version` from which each field's value comes.
+_NEEDS = {
+    **dict.fromkeys((WORD, "name", "path", "extension", "kind", "key", "binary", "requires"), ("label",)),
+    **dict.fromkeys(("listing", "package", "project"), ("listing",)),
+    "source": ("listing", "source"),
+    "host": ("place",),
+    "url": ("label", "place"),
+}
 _ATTRS = {
     "mime": "mime",
     "country": "country",
@@ -52,7 +60,7 @@ class Snapshot:
     is_behind: bool = False
 
     def holds(self, version: str, label: str) -> str:
-        """Whether a version is the one that stood for its entry."""
+        """A condition: the version is its entry's current one in this snapshot. It uses the label if `is_behind`."""
         v = version
         stood = f"{v}.until IS NULL" if self.at is None else f"{v}.until IS NULL OR {v}.until > {self.at:d}"
         if self.is_behind:
@@ -68,7 +76,7 @@ class Snapshot:
 
 
 class Conditions:
-    """Compiles for one snapshot of the entries, or with None for the whole log."""
+    """Compiles queries to SQL for one snapshot of the entries, or with None for the whole log."""
 
     def __init__(self, dialect: Dialect, snapshot: Snapshot | None) -> None:
         self.dialect = dialect
@@ -88,7 +96,11 @@ class Conditions:
             return Sql(f"{_VALUES[node.field]} BETWEEN ? AND ?", (node.low, node.high))
         if node.field == "attrs" or _attr_name(node.field):
             return self.dialect.any_attr(_attr_name(node.field), self._test("a.text", node))
-        return self._exact(node) if isinstance(node, Exact) else self._match(node)
+        if node.field == "source":
+            named = self._test("named.name", node).within("SELECT named.id FROM source named WHERE ")
+            return _among("g.source", named)._replace(needs=("listing",))
+        test = self._exact(node) if isinstance(node, Exact) else self._match(node)
+        return test._replace(needs=_NEEDS.get(node.field, ()))
 
     def value(self, field: str) -> Sql:
         """The field's value, to sort or count by. `decode` undoes the store's codes."""
@@ -98,8 +110,8 @@ class Conditions:
             return Sql(f"nullif({self.dialect.hex(f'v.{field}')}, '')")
         if field == "url":
             tail = f"{self.dialect.url_path(rows.PATH)} || CASE l.kind WHEN 'dir' THEN '/' ELSE '' END"
-            return Sql(f"coalesce(v.url, p.prefix || {tail})")
-        return Sql(_VALUES[field])
+            return Sql(f"coalesce(v.url, p.prefix || {tail})", needs=_NEEDS[field])
+        return Sql(_VALUES[field], needs=_NEEDS.get(field, ()))
 
     def dependants(self, node: Match) -> Sql:
         """A SELECT of the listings that have a dependency on the project that `node` names."""
@@ -132,21 +144,14 @@ class Conditions:
             return Sql(f"v.{field} = ?", (bytes.fromhex(value),))
         if field == "extension":
             return Sql("l.extension = ?", (value,))
-        if field == "source":
-            return self._source(node)
         return self._test(self.value(field).text, node)
 
     def _match(self, node: Match) -> Sql:
         if node.field == WORD:
             return joined(" OR ", [self._test(rows.PATH, node), self._test("l.name", node)]).within("(", ")")
-        if node.field == "source":
-            return self._source(node)
         if node.field == "requires":
             return _among("v.listing", self.dependants(node)).within("(l.kind = 'release' AND ", ")")
         return self._test(self.value(node.field).text, node)
-
-    def _source(self, node: Match | Exact) -> Sql:
-        return _among("g.source", self._test("named.name", node).within("SELECT named.id FROM source named WHERE "))
 
     def _test(self, text: str, node: Match | Exact) -> Sql:
         if isinstance(node, Exact):
@@ -161,7 +166,7 @@ def decode(field: str, code: int) -> str | None:
 
 
 def _among(column: str, select: Sql) -> Sql:
-    """A mere test of each row. Otherwise SQLite would leave the route for it, and PostgreSQL plan one more join."""
+    """`column IN (select)`, written so that SQLite does not leave the access path for it, nor PostgreSQL join it."""
     return select.within(f"({column} + 0 IN (", ")) IS TRUE")
 
 

@@ -1,24 +1,109 @@
-"""Finding entries: a page at a time, as a stream, or counted."""
+"""Finding entries: a page at a time with a cursor, as a stream, or counted."""
 
+import base64
+import json
 import re
-from collections.abc import AsyncIterator
+import zlib
+from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, cast
 
 from listwatch.errors import QueryError
 from listwatch.model.entry import Entry
+from listwatch.query.fields import FIELDS, find_field
 from listwatch.query.tree import WORD, Group, Match, Node, Not, Query, all_of, any_of
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Sql
 from listwatch.store.rows import to_entry
 from listwatch.store.search.conditions import Conditions, Snapshot
-from listwatch.store.search.history import read_history
-from listwatch.store.search.paging import Cursor, Sorting, decode_cursor, invalid_cursor, is_integer
-from listwatch.store.search.planner import BATCH, Count, QueryPlan, read_versions
+from listwatch.store.search.log import read_history
+from listwatch.store.search.planner import BATCH, Count, plan_query, read_versions
 from listwatch.text.times import to_millis
 
-#: A version's id, and the stage, route and keys from which to go on after it.
+
+class Cursor(NamedTuple):
+    #: The snapshot that the first page saw, which all later pages show too.
+    last_id: int
+    at: int | None
+    #: Exact names are one stage, and the other matches the next.
+    stage: int = 0
+    path: str = ""
+    #: The access path's keys, or the sorted value and the id, of the last row given.
+    after: tuple[int | str | None, ...] = ()
+
+    def encode(self, request: str) -> str:
+        body = json.dumps(self, separators=(",", ":")).encode()
+        return base64.urlsafe_b64encode(_checksum(body, request) + body).decode().rstrip("=")
+
+
+def decode_cursor(text: str, request: str) -> Cursor:
+    """Raises QueryError, unless `text` was encoded for the same `request`."""
+    try:
+        data = base64.urlsafe_b64decode(text.strip() + "==")
+        if data[:4] != _checksum(data[4:], request):
+            raise invalid_cursor()
+        last_id, at, stage, path, after = json.loads(data[4:])
+        cursor = Cursor(last_id, at, stage, path, tuple(after))
+    except (ValueError, TypeError, RecursionError):
+        raise invalid_cursor() from None
+    if not (is_integer(last_id) and is_integer(stage) and (at is None or is_integer(at))):
+        raise invalid_cursor()
+    return cursor
+
+
+def is_integer(value: object) -> bool:
+    """Whether a database can take `value` as one."""
+    return type(value) is int and abs(value) < 2**63
+
+
+def invalid_cursor() -> QueryError:
+    return QueryError("the cursor is damaged, or belongs to another query or order: start again without it")
+
+
+def _checksum(body: bytes, request: str) -> bytes:
+    return zlib.crc32(request.encode("utf-8", "replace") + body).to_bytes(4)
+
+
+class Sorting:
+    """An order that the user asks for. Unknown values come last either way, and ties are in the order of the log."""
+
+    def __init__(self, text: str, conditions: Conditions) -> None:
+        """`text` is a field's name, with "-" before it for the highest first. Raises QueryError."""
+        text = text.strip()
+        self._is_descending = text.startswith("-")
+        try:
+            field = find_field(text[1:] if text.startswith(("-", "+")) else text, changes=False)
+        except QueryError:
+            field = None
+        if not field or not field.sortable:
+            sortable = ", ".join(each.name for each in FIELDS if each.sortable)
+            raise QueryError(f"cannot sort by {text!r}: use one of {sortable}, with - before it for the highest first")
+        self._is_text = field.type not in ("size", "time")
+        value, _, self.needs = conditions.value(field.name)
+        self.value = conditions.dialect.sort_key(value) if self._is_text else value
+        self.order = f"{self.value} {'DESC' if self._is_descending else 'ASC'} NULLS LAST, v.id"
+
+    def after(self, position: Sequence[int | str | None]) -> Sql:
+        """The rows that follow the one with this value and id."""
+        if not position:
+            return Sql("1 = 1")
+        if len(position) != 2 or not is_integer(position[1]):
+            raise invalid_cursor()
+        value, number = position
+        if value is None:
+            return Sql(f"{self.value} IS NULL AND v.id + 0 > ?", (number,))
+        if not (_is_text(value) if self._is_text else is_integer(value)):
+            raise invalid_cursor()
+        beyond = f"{self.value} {'<' if self._is_descending else '>'} ?"
+        return Sql(f"({beyond} OR {self.value} = ? AND v.id > ? OR {self.value} IS NULL)", (value, value, number))
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and not any("\ud800" <= character <= "\udfff" for character in value)
+
+
+#: A version's id, and the stage, access path and keys from which to go on after it.
 _Hit = tuple[int, int, str, tuple[int | str | None, ...]]
 
 
@@ -36,7 +121,6 @@ async def search(
     sort: str | None = None,
     limit: int = 50,
     cursor: str | None = None,
-    deadline: float | None = None,
 ) -> Found:
     """One page of the entries that match, as they are or as they were `at` some time.
 
@@ -47,7 +131,7 @@ async def search(
         raise QueryError("a page holds at least one entry: give a limit of 1 or more")
     request = repr((query.text, sort or None, at is None))
     start = decode_cursor(cursor, request) if cursor else None
-    async with database.read(deadline) as view:
+    async with database.read() as view:
         snapshot = await _snapshot(view, at, start)
         conditions = Conditions(database.dialect, snapshot)
         start = start or Cursor(snapshot.last_id, snapshot.at)
@@ -55,7 +139,7 @@ async def search(
             hits = await _sorted(view, conditions, query.root, sort, start, limit + 1)
         else:
             hits = await _staged(view, conditions, query.root, start, limit + 1)
-        found = await read_versions(view, conditions, [hit[0] for hit in hits[:limit]])
+        found = await read_versions(view, database.dialect, [hit[0] for hit in hits[:limit]])
     following = Cursor(start.last_id, start.at, *hits[limit - 1][1:]).encode(request) if len(hits) > limit else None
     return Found(list(map(to_entry, found)), following)
 
@@ -90,8 +174,8 @@ async def count_by(
     """Each value of `field` among the matches and how many have it, most first. Times are counted by day."""
     async with database.read(deadline) as view:
         conditions = Conditions(database.dialect, await _snapshot(view, at))
-        selection = QueryPlan(conditions, query.root)
-        return await selection.counts(view, await selection.routes.shortest(view), field, limit)
+        plan = await plan_query(view, conditions, query.root, "all")
+        return await plan.counts(view, field, limit)
 
 
 async def _snapshot(view: ReadTransaction, at: datetime | None, start: Cursor | None = None) -> Snapshot:
@@ -107,20 +191,16 @@ async def _snapshot(view: ReadTransaction, at: datetime | None, start: Cursor | 
 async def _staged(view: ReadTransaction, conditions: Conditions, root: Node, start: Cursor, limit: int) -> list[_Hit]:
     names = [Match("name", (word,)) for word in _words(root)]
     stages = [all_of(any_of(*names), root), all_of(root, Not(any_of(*names)))] if names else [root]
-    if not 0 <= start.stage < len(stages):
+    if not 0 <= start.stage < len(stages) or not all(map(is_integer, start.after)):
         raise invalid_cursor()
     hits: list[_Hit] = []
     for stage in range(start.stage, len(stages)):
-        selection = QueryPlan(conditions, stages[stage])
         after = start.after if stage == start.stage else ()
-        if after:
-            route = next((each for each in selection.routes.open if each.name == start.route), None)
-            if not route or len(after) != len(route.keys) or not all(map(is_integer, after)):
-                raise invalid_cursor()
-        else:
-            route = await selection.route_for_pages(view)
-        found = await selection.keys(view, route, cast(tuple[int, ...], after), limit - len(hits))
-        hits += [(keys[-1], stage, route.name, tuple(keys)) for keys in found]
+        plan = await plan_query(view, conditions, stages[stage], "page", resume=start.path if after else None)
+        if after and (plan.path.name != start.path or len(after) != len(plan.path.keys)):
+            raise invalid_cursor()
+        found = await plan.keys(view, cast(tuple[int, ...], after), limit - len(hits))
+        hits += [(keys[-1], stage, plan.path.name, tuple(keys)) for keys in found]
         if len(hits) >= limit:
             break
     return hits
@@ -139,29 +219,27 @@ def _words(node: Node) -> list[str]:
 async def _sorted(
     view: ReadTransaction, conditions: Conditions, root: Node, sort: str, start: Cursor, limit: int
 ) -> list[_Hit]:
-    sorting, selection = Sorting(sort, conditions), QueryPlan(conditions, root)
-    sql = selection.select(
-        await selection.routes.shortest(view),
-        Sql(f"{sorting.value}, v.id"),
-        sorting.after(start.after),
-        rest=f"ORDER BY {sorting.order} LIMIT {limit:d}",
+    sorting, plan = Sorting(sort, conditions), await plan_query(view, conditions, root, "all")
+    columns = Sql(f"{sorting.value}, v.id", needs=sorting.needs)
+    found = await plan.fetch(
+        view, columns, sorting.after(start.after), rest=f"ORDER BY {sorting.order} LIMIT {limit:d}"
     )
-    return [(number, 0, "", (value, number)) for value, number in await view.fetch(sql.text, *sql.params)]
+    return [(number, 0, "", (value, number)) for value, number in found]
 
 
 async def _stream_sorted(
     database: Database, query: Query, at: datetime | None, sort: str, limit: int
 ) -> AsyncIterator[Entry]:
-    """Sorting anew for each page would take quadratic time. So sort once, and keep only the ids, a few bytes each."""
+    """Sort the matches once and keep only their ids. Sorting anew for each page would take quadratic time."""
     async with database.read() as view:
         conditions = Conditions(database.dialect, await _snapshot(view, at))
-        sorting, selection = Sorting(sort, conditions), QueryPlan(conditions, query.root)
+        sorting, plan = Sorting(sort, conditions), await plan_query(view, conditions, query.root, "all")
         rest = f"ORDER BY {sorting.order}" + (f" LIMIT {limit:d}" if limit else "")
-        sql = selection.select(await selection.routes.shortest(view), Sql("v.id AS id"), rest=rest)
+        sql = plan.select(Sql("v.id AS id", needs=sorting.needs), rest=rest)
         [(listed,)] = await view.fetch(database.dialect.id_list(sql.text), *sql.params)
     ids = (int(number[0]) for number in re.finditer("[0-9]+", listed or ""))
     while batch := list(islice(ids, BATCH)):
         async with database.read() as view:
-            found = await read_versions(view, conditions, batch)
+            found = await read_versions(view, database.dialect, batch)
         for row in found:
             yield to_entry(row)

@@ -1,19 +1,18 @@
-"""One SQLite file: its connections, transactions and leases."""
+"""One SQLite file: its connections, transactions and leases, and what its errors mean to a user."""
 
 import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError
+from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError, StoreUnavailable
 from listwatch.store.database import Lease
 from listwatch.store.dialect import Dialect
-from listwatch.store.sqlite.dialect import FUNCTIONS, SqliteDialect
-from listwatch.store.sqlite.failures import explained
-from listwatch.store.sqlite.schema import is_current, migrate
+from listwatch.store.sqlite.dialect import SqliteDialect
+from listwatch.store.sqlite.schema import MIGRATIONS, format_of, migrate
 from listwatch.store.sqlite.session import Connection, SqliteSession
 from listwatch.text.times import now
 
@@ -51,7 +50,7 @@ class SqliteDatabase:
             raise NoIndex(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
         if exists:
             async with self.read() as view:
-                if await is_current(view, self.location):
+                if await format_of(view, self.location) == len(MIGRATIONS):
                     return
         with explained(self._file):
             self._file.parent.mkdir(parents=True, exist_ok=True)
@@ -62,7 +61,7 @@ class SqliteDatabase:
     async def read(self, deadline: float | None = None) -> AsyncIterator[SqliteSession]:
         async with self._reader_slots:
             with explained(self._file):
-                connection = self._idle.pop() if self._idle else await self._connect("ro")
+                connection = self._idle.pop() if self._idle else self._connect("ro")
                 session = SqliteSession(connection)
                 session.execute("BEGIN")
                 try:
@@ -133,9 +132,9 @@ class SqliteDatabase:
 
     async def backup(self, file: Path) -> None:
         with explained(file):
-            connection = await self._connect("ro")
+            connection = self._connect("ro")
             try:
-                await connection.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(file.absolute()),))
+                await SqliteSession(connection).fetch("VACUUM INTO CAST(? AS TEXT)", os.fsencode(file.absolute()))
             finally:
                 self._open.discard(connection)
                 await connection.close()
@@ -148,30 +147,17 @@ class SqliteDatabase:
         self._idle.clear()
         self._writer = None
 
-    async def _connect(self, mode: str) -> Connection:
-        # Should a failed statement end the transaction, this isolation level keeps any later one from committing
-        # by itself.
-        uri = f"{self._file.as_uri()}?mode={mode}"
-        connection = Connection(
-            lambda: sqlite3.connect(uri, timeout=_BUSY_TIMEOUT, isolation_level="IMMEDIATE", uri=True), 64
-        )
+    def _connect(self, mode: str) -> Connection:
+        connection = Connection(f"{self._file.as_uri()}?mode={mode}", _BUSY_TIMEOUT)
         self._open.add(connection)
-        try:
-            await connection
-            for name, (arguments, function) in FUNCTIONS.items():
-                await connection.create_function(name, arguments, function, deterministic=True)
-        except sqlite3.Error:
-            self._open.discard(connection)
-            await connection.close()
-            raise
         return connection
 
     async def _connect_writer(self) -> Connection:
-        connection = await self._connect("rwc")
+        connection = self._connect("rwc")
         give_up = time.monotonic() + _BUSY_TIMEOUT
         while True:
             try:
-                await connection.executescript(_WRITER_PRAGMAS)
+                await connection.call(connection.raw.executescript, _WRITER_PRAGMAS)
                 return connection
             except sqlite3.OperationalError as error:
                 # Switching a new file to WAL does not wait for another process that is doing the same.
@@ -183,7 +169,7 @@ class SqliteDatabase:
         """Stop whatever a cancelled reader left running, and end its snapshot."""
         idle = asyncio.ensure_future(connection.rollback())
         while not (await asyncio.wait([idle], timeout=0.02))[0]:
-            await connection.interrupt()
+            connection.raw.interrupt()
         if idle.exception():
             await connection.rollback()
         self._idle.append(connection)
@@ -191,9 +177,10 @@ class SqliteDatabase:
     async def _bound_wal(self, connection: Connection) -> None:
         """Readers that overlap without a gap keep automatic checkpoints from ever rewinding the WAL."""
         if _size(Path(f"{self._file}-wal")) > 2 * _WAL_LIMIT:
-            await connection.executescript(
+            await connection.call(
+                connection.raw.executescript,
                 "PRAGMA busy_timeout = 2000; PRAGMA wal_checkpoint(TRUNCATE);"
-                f"PRAGMA busy_timeout = {_BUSY_TIMEOUT * 1000};"
+                f"PRAGMA busy_timeout = {_BUSY_TIMEOUT * 1000};",
             )
 
 
@@ -202,3 +189,31 @@ def _size(file: Path) -> int:
         return file.stat().st_size
     except OSError:
         return 0
+
+
+_MEANINGS = {
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space and run again; what was committed is kept",
+    sqlite3.SQLITE_IOERR: "cannot be read or written: the disk is full, over a quota or failing. "
+    "What was committed is kept",
+    sqlite3.SQLITE_READONLY: "is read-only: check the permissions of the file and of its directory",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened: check the permissions of the file, and that its directory is not "
+    "read-only",
+    sqlite3.SQLITE_CORRUPT: "is corrupt: restore a backup, or choose another file with --db",
+    sqlite3.SQLITE_NOTADB: "is not a listwatch database, or is corrupt: choose another file with --db",
+}
+
+
+@contextmanager
+def explained(file: Path) -> Iterator[None]:
+    """Turn the errors of SQLite and of the file system into a StoreError."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise StoreUnavailable(f"{file} is locked by another program: end that, or try again later") from error
+        raise StoreError(f"{file} {_MEANINGS.get(code, f'gave an error: {error}')}") from error
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise StoreError(f"cannot use {error.filename} for the index: {error.strerror}") from error

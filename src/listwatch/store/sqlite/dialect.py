@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 from listwatch.store.dialect import Needles, Sql, TextLookup
 
-#: Python functions that every connection offers to SQL, by name: their number of arguments and the function.
-FUNCTIONS: dict[str, tuple[int, Callable[..., Any]]] = {
+#: The Python functions of one argument that every connection offers to SQL.
+FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     # LIKE stops reading at a NUL, which would hide the rest of a name.
-    "casefold": (1, lambda text: text and text.casefold().replace("\0", "\ufffd")),
-    "url_path": (1, lambda path: path and quote(path)),
+    "casefold": lambda text: text and text.casefold().replace("\0", "\ufffd"),
+    "url_path": lambda path: path and quote(path),
 }
 
 _ATTR_NAME = "replace(lower(member.key), '-', '_') = ?"
@@ -72,7 +72,7 @@ class SqliteDialect:
         return f"{table} INDEXED BY {index}" if index else f"{table} NOT INDEXED"
 
     def row_test(self, condition: Sql) -> Sql:
-        # Else SQLite may start or end its walk of the route's index at this condition's bounds, which can be wider.
+        # Else SQLite may start or end its walk of the path's index at this condition's bounds, which can be wider.
         return condition.within("CASE WHEN ", " THEN 1 END")
 
     def id_list(self, select: str) -> str:

@@ -12,13 +12,9 @@ MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _OLDEST_SQLITE = (3, 35)
 
 
-async def is_current(view: ReadTransaction, location: str) -> bool:
-    return await _version(view, location) == len(MIGRATIONS)
-
-
 async def migrate(transaction: WriteTransaction, location: str) -> None:
     """Bring the schema up to date, all at once or not at all."""
-    for migration in MIGRATIONS[await _version(transaction, location) :]:
+    for migration in MIGRATIONS[await format_of(transaction, location) :]:
         for statement in _statements(migration.read_text("utf-8")):
             # One at a time: after a failure that ends the transaction, the next would commit by itself.
             await transaction.fetch(statement)
@@ -26,7 +22,7 @@ async def migrate(transaction: WriteTransaction, location: str) -> None:
     await transaction.fetch(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
-async def _version(view: ReadTransaction, location: str) -> int:
+async def format_of(view: ReadTransaction, location: str) -> int:
     """The file's format version, 0 if it is empty. Refuses any file that this release must not touch."""
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise StoreError(f"listwatch needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}")

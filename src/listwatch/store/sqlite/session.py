@@ -4,33 +4,52 @@ The connection's thread must win the GIL back after every statement and every ro
 loop is parsing. So rows travel in few, large statements, and queued writes are handed over together.
 """
 
+import asyncio
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
-
-import aiosqlite
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from listwatch.store.database import Row
+from listwatch.store.sqlite.dialect import FUNCTIONS
 from listwatch.text.times import now
 
 Statement = tuple[str, Sequence[Any]]
+_Result = TypeVar("_Result")
 
 #: No table is so wide that this many rows exceed SQLite's 32,766 parameters.
 _MAX_ROWS = 1024
 _MARK = re.compile(r"'[^']*'|\?")
 
 
-class Connection(aiosqlite.Connection):
-    async def run(self, statements: Sequence[Statement]) -> list[Row]:
-        """Run statements in one trip to the connection's thread, up to the first that fails."""
-        rows: list[Row] = await self._execute(self._run, statements)  # type: ignore[no-untyped-call]
-        return rows
+class Connection:
+    """A connection and the one thread that runs its statements, in the order in which they are handed over."""
 
-    def _run(self, statements: Sequence[Statement]) -> list[Row]:
+    def __init__(self, uri: str, timeout: float) -> None:
+        # Should a failed statement end the transaction, this isolation level keeps any later one from committing
+        # by itself.
+        self.raw = sqlite3.connect(uri, timeout, isolation_level="IMMEDIATE", check_same_thread=False, uri=True)
+        for name, function in FUNCTIONS.items():
+            self.raw.create_function(name, 1, function, deterministic=True)
+        self._thread = ThreadPoolExecutor(1)
+
+    async def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        return await asyncio.wrap_future(self._thread.submit(function, *arguments))
+
+    async def rollback(self) -> None:
+        await self.call(self.raw.rollback)
+
+    async def close(self) -> None:
+        await self.call(self.raw.close)
+        self._thread.shutdown(wait=False)
+
+    def run(self, statements: Sequence[Statement]) -> list[Row]:
+        """Run statements up to the first that fails, and return the rows of the last. It blocks: pass it to `call`."""
         rows = []
         for sql, params in statements:
-            rows = self._conn.execute(sql, params).fetchall()
+            rows = self.raw.execute(sql, params).fetchall()
         return rows
 
 
@@ -64,8 +83,10 @@ class SqliteSession:
             self._queued.append((f"INSERT OR ROLLBACK INTO {table} ({', '.join(columns)}) VALUES {values}", params))
 
     def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
+        if not rows:
+            return
         assignments = ", ".join(f"{column} = new.column{n}" for n, column in enumerate(columns[1:], 2))
-        for values, params in _values(list(zip(*rows, strict=True))) if rows else ():
+        for values, params in _values(list(zip(*rows, strict=True))):
             sql = (
                 f"UPDATE {table} SET {assignments} FROM (VALUES {values}) new WHERE {table}.{columns[0]} = new.column1"
             )
@@ -85,7 +106,7 @@ class SqliteSession:
     async def flush(self) -> list[Row]:
         """Run the queued statements in order, and return the rows of the last."""
         queued, self._queued = self._queued, []
-        return await self._connection.run(queued)
+        return await self._connection.call(self._connection.run, queued)
 
 
 def _values(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:

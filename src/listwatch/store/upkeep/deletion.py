@@ -62,7 +62,7 @@ async def delete_listings(transaction: WriteTransaction, source: int, listings: 
 
 
 async def delete_unused_labels(database: Database) -> None:
-    """And the places that nothing lies in any more."""
+    """Delete the `label` and `place` rows that no version refers to."""
     async with database.write() as transaction:
         transaction.execute("DELETE FROM place WHERE NOT EXISTS (SELECT 1 FROM version v WHERE v.place = place.id)")
         [(last,)] = await transaction.fetch("SELECT coalesce(max(id), 0) FROM label")

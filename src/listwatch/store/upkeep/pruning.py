@@ -7,8 +7,7 @@ from datetime import datetime
 
 from listwatch.model.entry import package_of
 from listwatch.store.database import Database, ReadTransaction
-from listwatch.store.search.history import read_history
-from listwatch.store.search.log_range import id_before
+from listwatch.store.search.log import id_before, read_history
 from listwatch.store.targets import TargetPosition, log_end, positions
 from listwatch.store.upkeep.deletion import CHUNK, delete_listings, delete_unused_labels
 from listwatch.text.times import now, to_millis

@@ -25,7 +25,7 @@ class EntryWriter:
         labels: RecentLabels | None = None,
     ) -> None:
         self._transaction = transaction
-        self._columns = rows.columns(dialect)
+        self._dialect = dialect
         self._counters = counters
         self._source = source
         self._interning = Interning(transaction, counters, source, labels or RecentLabels())
@@ -42,7 +42,7 @@ class EntryWriter:
             if listing in listings
         ]
         found = await self._transaction.fetch_many(
-            self._columns,
+            rows.columns(self._dialect),
             f"FROM {self._transaction.integers} wanted CROSS JOIN label l CROSS JOIN version v {rows.JOINS} "
             "WHERE l.key_hash = (wanted.value & 4294967295) - 2147483648 "
             "AND v.label = l.id AND v.listing = wanted.value >> 32 AND v.until IS NULL",
@@ -52,10 +52,8 @@ class EntryWriter:
 
     async def of_listing(self, listing: str) -> list[Entry]:
         ids = await self._interning.known_listings([listing])
-        found = await self._transaction.fetch_many(
-            self._columns,
-            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} WHERE v.listing IN ? AND v.until IS NULL",
-            list(ids.values()),
+        found = await rows.read_rows(
+            self._transaction, self._dialect, "v.listing IN ? AND v.until IS NULL", list(ids.values())
         )
         return list(map(rows.to_entry, found))
 
@@ -77,17 +75,14 @@ class EntryWriter:
         """The SHA-256 that each of these releases last had, for those that had one."""
         if not (ids := await self._interning.known_listings(listings)):
             return {}
-        found = await self._transaction.fetch_many(
-            self._columns,
-            f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} "
-            "WHERE v.listing IN ? AND v.until IS NOT NULL AND l.kind = 'release'",
+        found = await rows.read_rows(
+            self._transaction,
+            self._dialect,
+            "v.listing IN ? AND v.until IS NOT NULL AND l.kind = 'release'",
             list(ids.values()),
         )
-        return {
-            entry.listing: entry.sha256
-            for entry in map(rows.to_entry, sorted(found, key=itemgetter(0)))
-            if entry.sha256
-        }
+        oldest_first = map(rows.to_entry, sorted(found, key=itemgetter(0)))
+        return {entry.listing: entry.sha256 for entry in oldest_first if entry.sha256}
 
     async def count(self) -> int:
         [(count,)] = await self._transaction.fetch("SELECT entries FROM source WHERE id = ?", self._source)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from listwatch.model.entry import Entry, package_of
 from listwatch.model.names import extension_of, is_binary
 from listwatch.store.database import WriteTransaction
-from listwatch.store.rows import search_text, text_hash, text_hashes
+from listwatch.store.rows import search_text, text_hash
 
 
 class Counters:
-    """The `counter` table within one transaction. Writers take turns, so what it reads stays true until it ends."""
+    """The `counter` table within one transaction. Only one writer runs at a time, so the values read stay true."""
 
     def __init__(self, transaction: WriteTransaction) -> None:
         self._transaction = transaction
@@ -64,8 +64,9 @@ class Interning:
         wanted = dict.fromkeys(names)
         if unasked := [name for name in wanted if name not in self._listings]:
             self._listings.update(dict.fromkeys(unasked))
+            hashes = list(map(text_hash, unasked))
             rows = await self._transaction.fetch_many(
-                ("name", "id"), "FROM listing WHERE source = ? AND name_hash IN ?", self._source, text_hashes(unasked)
+                ("name", "id"), "FROM listing WHERE source = ? AND name_hash IN ?", self._source, hashes
             )
             self._listings.update((name, number) for name, number in rows)
         return {name: number for name in wanted if (number := self._listings[name])}
@@ -99,7 +100,7 @@ class Interning:
         return [number or recent.ids[key] for key, number in zip(keys, ids, strict=True)]
 
     async def _find_or_make(self, labels: list[Label]) -> dict[Label, int]:
-        key_hashes = text_hashes([label[1] for label in labels])
+        key_hashes = [text_hash(label[1]) for label in labels]
         rows = await self._transaction.fetch_many(
             ("l.kind", "l.key", "l.name", "l.path", "l.id"), "FROM label l WHERE l.key_hash IN ?", key_hashes
         )
