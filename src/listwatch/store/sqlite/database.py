@@ -11,8 +11,8 @@ from pathlib import Path
 from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError, StoreUnavailable
 from listwatch.store.database import Lease
 from listwatch.store.dialect import Dialect
+from listwatch.store.sqlite import schema
 from listwatch.store.sqlite.dialect import SqliteDialect
-from listwatch.store.sqlite.schema import MIGRATIONS, format_of, migrate
 from listwatch.store.sqlite.session import Connection, SqliteSession
 from listwatch.text.times import now
 
@@ -50,12 +50,12 @@ class SqliteDatabase:
             raise NoIndex(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
         if exists:
             async with self.read() as view:
-                if await format_of(view, self.location) == len(MIGRATIONS):
+                if await schema.format_of(view, self.location) == len(schema.MIGRATIONS):
                     return
         with explained(self._file):
             self._file.parent.mkdir(parents=True, exist_ok=True)
         async with self.write() as transaction:
-            await migrate(transaction, self.location)
+            await schema.migrate(transaction, self.location)
 
     @asynccontextmanager
     async def read(self, deadline: float | None = None) -> AsyncIterator[SqliteSession]:
