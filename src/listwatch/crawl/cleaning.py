@@ -11,7 +11,6 @@ from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.times import from_millis, to_millis
 from listwatch.text.urls import host_of
 
-# No database holds these in text.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|d[89a-f])")
 _TEXT_FIELDS = ("listing", "kind", "key", "name", "path", "url", "host")
@@ -34,17 +33,13 @@ def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]
     if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text)):
         for entry in entries:
             for name in _TEXT_FIELDS:
-                setattr(entry, name, _storable(getattr(entry, name)))
+                setattr(entry, name, storable(getattr(entry, name)))
     _check_digests(entries)
     for name in {entry.listing for entry in entries}.union(extraction.passed):
         if name.startswith("pkg:"):
             parse_purl(name)
     unique = {(entry.listing, entry.kind, entry.key): entry for entry in entries}
     return unique if len(unique) == len(entries) else _without_duplicates(extraction)
-
-
-def storable(text: str) -> str:
-    return _UNSTORABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def _clean_details(entry: Entry) -> None:
@@ -56,7 +51,7 @@ def _clean_details(entry: Entry) -> None:
         # Through JSON and back, so that what is compared is what would be stored.
         text = json.dumps({name: value for name, value in entry.attrs.items() if value is not None})
         attrs = json.loads(text, parse_constant=str)
-        entry.attrs = _storable(attrs) if _ESCAPED_UNSTORABLE.search(text) else attrs
+        entry.attrs = storable(attrs) if _ESCAPED_UNSTORABLE.search(text) else attrs
 
 
 def _check_digests(entries: list[Entry]) -> None:
@@ -66,12 +61,13 @@ def _check_digests(entries: list[Entry]) -> None:
             raise ValueError("a digest is not lower-case hex of the right length")
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
+    """Text, or any JSON value, with the characters that no database holds spelled out as escapes."""
     if isinstance(value, dict):
-        return {storable(name): _storable(item) for name, item in value.items()}
+        return {storable(name): storable(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_storable(item) for item in value]
-    return storable(value) if isinstance(value, str) else value
+        return [storable(item) for item in value]
+    return _UNSTORABLE.sub(lambda it: ascii(it[0])[1:-1], value) if isinstance(value, str) else value
 
 
 def _without_duplicates(extraction: Extraction) -> dict[Identity, Entry]:

@@ -1,7 +1,7 @@
 """One crawl of one source, from claiming it to its report."""
 
 from collections.abc import Iterable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import nullcontext
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
@@ -60,31 +60,26 @@ class Crawler:
             stop=stop_after_delay(_PATIENCE),
             reraise=True,
         )
-        report: CrawlReport = await retrying(self._crawl, plan, full, accept_removals, lease)
-        return report
+        return await retrying(self._crawl, plan, full, accept_removals, lease)
 
     async def record_failure(
         self, name: str, reason: str, kind: str = "", *, lease: Lease | None = None
     ) -> CrawlReport:
         """Record a crawl that could not start, so that `status` and notifications tell of it."""
-        async with self._leased(name, lease) as held:
+        async with nullcontext(lease) if lease else lease_source(self._database, name) as held:
             crawl = await begin_crawl(self._database, held, name, kind, None, [""])
             async with crawl.transaction() as transaction:
                 await transaction.finish([Problem("", reason)])
         return crawl.report
 
-    def _leased(self, name: str, held: Lease | None) -> AbstractAsyncContextManager[Lease]:
-        return nullcontext(held) if held else lease_source(self._database, name)
-
     async def _crawl(self, plan: Plan, full: bool, accept_removals: bool, held: Lease | None) -> CrawlReport:
         source = plan.source
         if await source_type(self._database, source.name) == INGESTED:
             raise UsageError(f"{source.name} holds ingested pages: rename the source file, or `forget` the source")
-        fingerprint = plan.fingerprint
-        fingerprints = [fingerprint + _FULL] if full else [fingerprint, fingerprint + _FULL]
+        fingerprints = [plan.fingerprint + _FULL] if full else [plan.fingerprint, plan.fingerprint + _FULL]
         url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
         async with (
-            self._leased(source.name, held) as lease,
+            nullcontext(held) if held else lease_source(self._database, source.name) as lease,
             Fetcher(source, plan.origins, self.budget, intervals=self._intervals) as fetcher,
         ):
             crawl = await begin_crawl(self._database, lease, source.name, source.type, url, fingerprints)

@@ -14,7 +14,6 @@ from listwatch.store.write.pages import Pages
 #: Stands for the signature of a guessed page that was not there.
 GAP = "?"
 _PAGES_REMEMBERED = 16
-_GAPS_PROBED = 2
 
 
 @dataclass(slots=True)
@@ -120,12 +119,8 @@ def repeats_last_pages(page: PageRecord, signature: str) -> bool:
     return False
 
 
-def follows_gap(page: PageRecord) -> bool:
-    return GAP in _split(page.trail)[1]
-
-
-def may_probe_further(page: PageRecord) -> bool:
-    return _split(page.trail)[1].count(GAP) < _GAPS_PROBED
+def gaps_before(page: PageRecord) -> int:
+    return _split(page.trail)[1].count(GAP)
 
 
 def _split(trail: str) -> tuple[list[str], list[str]]:

@@ -47,9 +47,9 @@ def plan_for(source: Source) -> Plan:
         raise
     except (Exception, SystemExit) as error:
         raise ListwatchError(f"the {source.type} extractor failed to start: {error!r}") from error
-    rules = _digest(source.type, extractor.version, source.include, source.exclude, source.ignore_fields)
+    rules = _hash(ascii((source.type, extractor.version, source.include, source.exclude, source.ignore_fields)))
     keys = source.options.model_dump_json(exclude=_unused_later_keys(source.options), warnings=False, fallback=str)
-    options = _digest(rules, keys, source.max_links)
+    options = _hash(ascii((rules, keys, source.max_links)))
     return Plan(source, extractor, origins, start, PathFilter(source.include, source.exclude), options, rules)
 
 
@@ -85,10 +85,6 @@ def _link_text(link: Link) -> str:
         f"if_missing={link.if_missing!a}, accept={link.accept!a}, byte_range={link.byte_range!a}, "
         f"api={link.api!a}, any_host={link.any_host!a})"
     )
-
-
-def _digest(*values: object) -> str:
-    return _hash(ascii(values))
 
 
 def _hash(text: str) -> str:

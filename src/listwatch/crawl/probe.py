@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
-from listwatch.crawl.reading import Reader, fetch_afresh, may_lack_slash
+from listwatch.crawl.reading import Reader, may_lack_slash
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
 from listwatch.extract.detection import keys_for_page
 from listwatch.extract.documents.nesting import check_nesting
@@ -57,7 +57,7 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
 
 
 async def _keys_at(fetcher: Fetcher, url: str, nesting: int) -> dict[str, Any]:
-    page = await fetch_afresh(fetcher, Link(url))
+    page = cast(Page, await fetcher.fetch(Link(url)))
     check_nesting(page, nesting)
     return keys_for_page(page)
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
 from listwatch.crawl.cleaning import clean_entries, storable
-from listwatch.crawl.frontier import GAP, follows_gap, may_probe_further, repeats_last_pages
+from listwatch.crawl.frontier import GAP, gaps_before, repeats_last_pages
 from listwatch.crawl.plan import Plan
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.documents.nesting import check_nesting
@@ -26,6 +26,7 @@ _MAX_PARTS = 32
 # Parsing anything larger would hold up the event loop noticeably.
 _PARSED_INLINE = 128 * 1024
 _MISSING = (404, 410)
+_GAPS_PROBED = 2
 _Result = TypeVar("_Result")
 
 
@@ -94,20 +95,15 @@ class Reader:
 
     async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
         """None if the page is not modified."""
-        link = page.link
+        link, validators = page.link, (last_read.etag, last_read.last_modified) if last_read else ()
         try:
-            return await self._request(link, last_read)
+            return await self._fetcher.fetch(link, *validators)
         except FetchError as error:
             if error.status != 404 or not _is_start(page) or link.if_missing != "fail" or not may_lack_slash(link.url):
                 raise
             with suppress(PageError):
-                return await self._request(replace(link, url=link.url + "/"), last_read)
+                return await self._fetcher.fetch(replace(link, url=link.url + "/"), *validators)
             raise
-
-    async def _request(self, link: Link, last_read: LastRead | None) -> Page | None:
-        if last_read:
-            return await self._fetcher.fetch(link, last_read.etag, last_read.last_modified)
-        return await fetch_afresh(self._fetcher, link)
 
     async def extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
         """Run the extractor, fetching the further parts that it asks for."""
@@ -142,7 +138,7 @@ class Reader:
 
     async def _part(self, link: Link) -> Page:
         try:
-            return await fetch_afresh(self._fetcher, link)
+            return cast(Page, await self._fetcher.fetch(link))
         except FetchError as error:
             if link.if_missing == "skip" and error.status in _MISSING:
                 return Page(link, link.url, b"")
@@ -170,7 +166,7 @@ class Reader:
 
     def _end_of_list(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         """A guessed page is absent: the list has shrunk, or the page is broken. The pages after it tell which."""
-        onward = [link for link in stored_links if link.scope == page.link.scope and may_probe_further(page)]
+        onward = [link for link in stored_links if link.scope == page.link.scope and gaps_before(page) < _GAPS_PROBED]
         return self._outcome(page, Extraction(links=onward, signature=GAP), {})
 
     def _check_sequence(self, outcome: Outcome, stored_links: list[Link]) -> Outcome:
@@ -180,7 +176,7 @@ class Reader:
         is_empty = page.link.if_missing == "end" and not (last_read.has_items or last_read.problems or outcome.links)
         if is_empty or repeats_last_pages(page, last_read.signature):
             return self._end_of_list(page, [] if last_read.window else stored_links)
-        if last_read.has_items and page.trail and follows_gap(page):
+        if last_read.has_items and page.trail and gaps_before(page):
             raise PageError("the page before this one is missing, empty or a repeat, so the list cannot be read whole")
         return outcome
 
@@ -198,12 +194,6 @@ class Reader:
         )
         updates = {entry.identity: entry for entry in extraction.updates}
         return Outcome(page, None, last_read, extraction.links, entries, extraction.passed, updates)
-
-
-async def fetch_afresh(fetcher: Fetcher, link: Link) -> Page:
-    if page := await fetcher.fetch(link):
-        return page
-    raise FetchError("the server answered 304 Not Modified to a plain request")
 
 
 def may_lack_slash(url: str) -> bool:

@@ -2,10 +2,9 @@
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence, Set
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from listwatch.crawl.conflicts import Claim, Conflicts, home_of
 from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan
@@ -13,11 +12,25 @@ from listwatch.crawl.reading import Outcome
 from listwatch.ecosystems.releases import listing_key
 from listwatch.model.compare import compare
 from listwatch.model.entry import Change, Entry, Identity, is_release
-from listwatch.model.frontier import PASSED, SCOPE, Content, LastRead, Member, Novelty, PageRecord, State
+from listwatch.model.frontier import (
+    PASSED,
+    SCOPE,
+    Content,
+    LastRead,
+    Member,
+    Novelty,
+    PageRecord,
+    State,
+    page_key,
+    scope_key,
+)
 from listwatch.model.page import Link
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
+from listwatch.store.write.pages import Pages
 
 _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
+_LISTS_REMEMBERED = 256
+_Claim = tuple[Entry, Change]
 
 
 @dataclass(slots=True)
@@ -42,7 +55,7 @@ class Writer:
         self._plan = plan
         self._crawl = crawl
         self._allows = allows
-        self._conflicts = Conflicts(crawl.report.id)
+        self._conflicts = _Conflicts(crawl.report.id)
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
@@ -102,12 +115,12 @@ class Writer:
         _add(page, new, listed_before, findings)
         if len(new) == len(listed):
             return
-        claims: list[Claim] = []
+        claims: list[_Claim] = []
         for identity, seen in listed.items():
             if (old := stored.get(identity)) is None:
                 continue
             entry, before = compare(old, seen, self._plan.source.ignore_fields)
-            if seen.summary and home_of(old) == page.link.url:
+            if seen.summary and _home_of(old) == page.link.url:
                 # The page that described it now only mentions it, and says where it went.
                 entry.url = seen.url
             if before:
@@ -200,3 +213,58 @@ def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
                 later.append(outcome)
         yield group
         outcomes = later
+
+
+class _Conflicts:
+    """When two pages disagree about an entry, keep one and clear the other's ETag, so that it is parsed again."""
+
+    def __init__(self, crawl: int) -> None:
+        self._crawl = crawl
+        # For the paged lists being read, the latest last: the pages loaded, and what they list.
+        self._earlier: dict[int, tuple[set[int], set[Member]]] = {}
+
+    async def uncontested(
+        self, pages: Pages, page: PageRecord, last_read: LastRead, claims: list[_Claim]
+    ) -> list[Change]:
+        """Of these stored entries, each with the page's change to it, the changes that no other page overrules."""
+        if not last_read.signature:
+            contested = await self._described_elsewhere(pages, page, claims)
+        elif page.is_head:
+            contested = set()
+        elif contested := await self._on_earlier_pages(pages, page) & {stored.identity for stored, _ in claims}:
+            last_read.problems.append(
+                f"an earlier page has a different row with the key {min(contested)[2]!r}, which was kept"
+            )
+        if contested:
+            last_read.etag = last_read.last_modified = last_read.body_hash = None
+        return [change for stored, change in claims if stored.identity not in contested]
+
+    async def _on_earlier_pages(self, pages: Pages, page: PageRecord) -> set[Member]:
+        """What the list's earlier pages list: in a paged list, the first row with a key counts."""
+        scope = scope_key(page.link.scope)
+        loaded, listed = self._earlier[scope] = self._earlier.pop(scope, (set(), set()))
+        if len(self._earlier) > _LISTS_REMEMBERED:
+            del self._earlier[next(iter(self._earlier))]
+        unloaded = set(await pages.done_in_scope(scope, self._crawl)) - loaded
+        for content in (await pages.contents(unloaded)).values():
+            listed |= content.members
+        loaded |= unloaded
+        return listed
+
+    async def _described_elsewhere(self, pages: Pages, page: PageRecord, claims: list[_Claim]) -> set[Member]:
+        """In a reference manual the page that an entry's URL points into counts, as long as it lists the entry."""
+        homes = {
+            stored.identity: page_key(replace(page.link, url=home))
+            for stored, _ in claims
+            if (home := _home_of(stored)) and home != page.link.url and not stored.summary
+        }
+        if not homes:
+            return set()
+        ids = await pages.ids(homes.values())
+        contents = await pages.contents(ids.values())
+        return {identity for identity, key in homes.items() if key in ids and identity in contents[ids[key]].members}
+
+
+def _home_of(entry: Entry) -> str | None:
+    """The page that describes a symbol."""
+    return entry.url.partition("#")[0] if entry.url and entry.kind == "symbol" else None

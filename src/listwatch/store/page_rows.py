@@ -32,6 +32,21 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "api": False,
     "any_host": False,
 }
+#: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
+_LAST_READ_FIELDS = {
+    "options": "options",
+    "rules": "rules",
+    "etag": "etag",
+    "last_modified": "last_modified",
+    "body_hash": "body_hash",
+    "signature": "signature",
+    "window": "window",
+    "complete": "complete",
+    "problems": "problems",
+    "unmet": "unmet",
+    "filled": "has_items",
+    "redirected": "redirected",
+}
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _parse_json = json.JSONDecoder().raw_decode
 
@@ -141,38 +156,11 @@ def _to_link(stored: dict[str, Any]) -> Link:
 
 
 def _from_last_read(last_read: LastRead) -> dict[str, Any]:
-    return {
-        "options": last_read.options,
-        "rules": last_read.rules,
-        "etag": last_read.etag,
-        "last_modified": last_read.last_modified,
-        "body_hash": last_read.body_hash,
-        "signature": last_read.signature,
-        "window": last_read.window,
-        "complete": last_read.complete,
-        "problems": last_read.problems,
-        "unmet": last_read.unmet,
-        "filled": last_read.has_items,
-        "redirected": last_read.redirected,
-    }
+    return {key: getattr(last_read, name) for key, name in _LAST_READ_FIELDS.items()}
 
 
 def _to_last_read(stored: dict[str, Any]) -> LastRead:
-    """A `LastRead` from the `memo` column. A key that format 1 lacks is read with `get`."""
-    return LastRead(
-        options=stored["options"],
-        rules=stored["rules"],
-        etag=stored["etag"],
-        last_modified=stored["last_modified"],
-        body_hash=stored["body_hash"],
-        signature=stored["signature"],
-        window=stored["window"],
-        complete=stored["complete"],
-        problems=stored["problems"],
-        unmet=stored["unmet"],
-        has_items=stored["filled"],
-        redirected=stored["redirected"],
-    )
+    return LastRead(**{_LAST_READ_FIELDS[key]: value for key, value in stored.items()})
 
 
 def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:
