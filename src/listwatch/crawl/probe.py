@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from http import HTTPStatus
 from typing import Any, cast
 
 from listwatch.config.source import Source
@@ -48,11 +47,9 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
             "pypi source."
         ) from error
     except PageError as error:
-        if isinstance(error, FetchError) and error.status == HTTPStatus.UNAUTHORIZED:
-            raise PageError(
-                f"{url}: HTTP 401 Unauthorized. Write a source file with its `type` and `url`, and with `username` "
-                "and `password` or `headers`"
-            ) from error
+        if isinstance(error, FetchError) and error.status == 401:
+            remedy = "Write a source file with its `type` and `url`, and with `username` and `password` or `headers`"
+            raise PageError(f"{url}: HTTP 401 Unauthorized. {remedy}") from error
         raise PageError(f"{url}: {error}") from error
 
 
