@@ -21,13 +21,16 @@ def sdist(version):
     [
         ("pypi", ["nightly", "1.0.dev1", "1.0rc1", "1.0", "1.0+cpu", "1.0.post1", "1.9", "1.10", "1!0.1"]),
         ("npm", ["1.0.0-alpha", "1.0.0-beta.2", "1.0.0-beta.11", "1.0.0", "1.9.0", "1.10.0"]),
+        ("github", ["main", "v1.0.0-rc.1", "v1.0.0", "1.2", "v1.10.0"]),
+        ("cargo", ["1.0.0-rc.1", "1.0.0", "1.10.0"]),
+        ("deb", ["snapshot", "1.0", "1.0-1", "1.0-2", "1.0-10", "1.0.1", "1.9", "1.10"]),
     ],
 )
 def test_versions_sort_in_their_ecosystems_order(purl_type, ordered):
     assert all(version_key(purl_type, a) < version_key(purl_type, b) for a, b in pairwise(ordered))
 
 
-@given(st.sampled_from(["pypi", "npm"]), st.text(), st.text("0123456789.arc-+"))
+@given(st.sampled_from(["pypi", "npm", "deb"]), st.text(), st.text("0123456789.arc-+"))
 def test_any_two_versions_compare(purl_type, a, b):
     left, right = version_key(purl_type, a), version_key(purl_type, b)
     assert [left < right, left == right, left > right].count(True) == 1

@@ -14,7 +14,8 @@ import tarfile
 from html import escape
 from urllib.parse import quote, unquote, urlsplit
 
-from listwatch.ecosystems.semver import is_stable, satisfies, semver_key
+from listwatch.ecosystems.npm.versions import satisfies
+from listwatch.ecosystems.version_order import is_stable, semver_key
 from listwatch.extract.sites.jsdelivr import JsdelivrExtractor
 from listwatch.model.page import Page, PartNeeded
 from tests.support.server import Reply, Request

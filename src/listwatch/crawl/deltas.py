@@ -1,39 +1,13 @@
-"""Marking each entry of a new release as new, changed or the same against the version before."""
+"""Marks each entry of a new release as new, changed or the same against the version before."""
 
-from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 from listwatch.ecosystems.difference import Predecessor
-from listwatch.ecosystems.releases import closest, listing_key, preceding
+from listwatch.ecosystems.releases import ProjectReleases
 from listwatch.model.entry import Change, Entry
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import project_of
-
-
-class _Versions:
-    """A project's listings, by version. `filled` tells which of them hold more than a release entry."""
-
-    def __init__(self, filled: Mapping[str, bool]) -> None:
-        self._filled = filled
-        self._listings: dict[tuple[Any, ...], list[str]] = {}
-        for name in filled:
-            self._listings.setdefault(listing_key(name)[:-1], []).append(name)
-        self._order = sorted(self._listings)
-
-    def before(self, listing: str, *, needs_contents: bool) -> str | None:
-        for position in reversed(range(bisect_left(self._order, listing_key(listing)[:-1]))):
-            names = self._listings[self._order[position]]
-            if previous := preceding(listing, {name: self._filled[name] or not needs_contents for name in names}):
-                return previous
-        return None
-
-    def beside(self, listing: str) -> str | None:
-        """The most similar wheel of the same version."""
-        names = self._listings[listing_key(listing)[:-1]]
-        wheels = [name for name in names if name != listing and self._filled[name] and name.endswith(".whl")]
-        return closest(listing, wheels) if wheels and listing.endswith(".whl") else None
 
 
 async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], started: datetime) -> None:
@@ -48,7 +22,9 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], started
     compared: dict[str, str] = {}
     for releases in projects.values():
         known = await entries.releases_beside(next(iter(releases)))
-        versions = _Versions(known | {name: known.get(name) or _has_contents(it) for name, it in releases.items()})
+        versions = ProjectReleases(
+            known | {name: known.get(name) or _has_contents(it) for name, it in releases.items()}
+        )
         for listing, changes in releases.items():
             # A release entry comes before any files, its predecessor's included.
             has_contents = _has_contents(changes)
@@ -57,7 +33,7 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], started
                 _mark(changes, [*stored, *(change.entry for change in releases.get(previous, ()))])
                 compared[listing] = previous
             elif has_contents and not changes[0].baseline and (sibling := versions.beside(listing)):
-                # A wheel slipped into a version that is pinned must not pass for want of an earlier version.
+                # A build slipped into a version that is pinned must not pass for want of an earlier version.
                 stored = await entries.of_listing(sibling)
                 if any(it.kind == "file" and it.first_seen and it.first_seen < started for it in stored):
                     _mark(changes, stored)
@@ -68,7 +44,7 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], started
 def _mark(changes: list[Change], before: list[Entry]) -> None:
     deltas = Predecessor(before).deltas([change.entry for change in changes])
     for change, delta in zip(changes, deltas, strict=True):
-        change.delta = "changed" if change.entry.kind == "release" else delta
+        change.delta = delta
 
 
 def _has_contents(changes: Sequence[Change]) -> bool:

@@ -1,16 +1,17 @@
 """The one comparison of two sets of entries, behind both `diff` and a new release's `delta`."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from typing import Any, Literal
 
-from listwatch.ecosystems.stable_paths import stable_path
 from listwatch.model.compare import sizes_agree, times_agree
 from listwatch.model.entry import Delta, Entry
 from listwatch.model.names import is_binary
-from listwatch.text.purl import parse_purl
+from listwatch.text.purl import normalise_project, parse_purl
 
 DifferenceType = Literal["added", "changed", "removed", "moved"]
 #: An entry and its counterpart; None on the side that lacks one.
@@ -18,6 +19,14 @@ Pair = tuple[Entry | None, Entry | None]
 
 _CALL_GRAPH = ("referenced_by", "references")
 _MOST_PAIRINGS = 2500
+_ABI_TAG = re.compile(r"\.(?:abi\d+t?|(?:cpython-|cp|pypy-?|graalpy-?)\d[\w-]*)(?=\.(?:so|pyd|pyc|node)$)")
+_LIBRARY = re.compile(r"\.(?:so(?:\.\d\w*)*|dylib|dll|pyd)$")
+_BUNDLING_HASH = re.compile(r"-(?:[0-9a-f]{32}|[0-9a-f]{16}|[0-9a-f]{8})(?=[-.]|$)")
+_LIBRARY_VERSION = re.compile(r"(?:[-.]|_v)\d+(?:[._]\d+)*(?:\.dev|-g[0-9a-f]{7,})?(?=[-.]|$)")
+_MYPYC_HASH = re.compile(r"^[0-9a-f]{20}(?=__mypyc\b)")
+_NAMESPACE_HOOK = re.compile(r"-py\d\.\d+(?=-nspkg\.pth$)")
+# No file system allows a longer name, and the patterns above are quadratic at worst.
+_LONGEST_NAME = 255
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +135,7 @@ def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bo
     if not same_contents:
         if digest:
             fields.append(digest)
-        elif old.key != new.key and new.key.endswith(".dist-info/RECORD"):
+        elif old.key != new.key and lacks_own_digest(new):
             # RECORD cannot hold its own digest, but it does hold the name of its directory.
             fields.append("sha256")
         if not sizes_agree(old, new):
@@ -135,6 +144,11 @@ def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bo
             fields.append("modified")
     shared = (name for name in new.attrs if name in old.attrs and (callers or name not in _CALL_GRAPH))
     return (*fields, *(name for name in shared if old.attrs[name] != new.attrs[name]))
+
+
+def lacks_own_digest(entry: Entry) -> bool:
+    """Whether this is a wheel's RECORD, the list that the digests of all its other files come from."""
+    return entry.key.endswith(".dist-info/RECORD")
 
 
 def shared_digest(a: Entry, b: Entry) -> str | None:
@@ -212,3 +226,39 @@ def _sole_overloads(removed: list[Entry], added: list[Entry]) -> Iterable[tuple[
     for name, news in come.items():
         if len(news) == 1 and len(olds := gone.get(name, [])) == 1:
             yield olds[0], news[0]
+
+
+def stable_path(path: str, version: str | None = None) -> str:
+    """A path of the release `version` without what every build changes: versions, ABI tags and libraries' hashes.
+
+    The rules are the same for all ecosystems, since a local directory has none and packages bundle each other's files.
+    """
+    *directories, name = path.split("/")
+    stable = "/".join([*map(_stable_directory, directories), _stable_name(name)])
+    return _own_version(version).sub("*", stable) if version and "." in version else stable
+
+
+def _stable_directory(name: str) -> str:
+    stem, _, suffix = name.rpartition(".")
+    project, _, version = stem.partition("-")
+    if suffix == "libs" or (suffix in ("dist-info", "egg-info", "data") and version[:1].isdigit()):
+        return f"{normalise_project(project if version[:1].isdigit() else stem)}.{suffix}"
+    return name
+
+
+def _stable_name(name: str) -> str:
+    if len(name) > _LONGEST_NAME:
+        return name
+    name = _NAMESPACE_HOOK.sub("", _ABI_TAG.sub("", name))
+    library = _LIBRARY.search(name)
+    if not library:
+        return name
+    stem = _LIBRARY_VERSION.sub("", _BUNDLING_HASH.sub("", _MYPYC_HASH.sub("", name[: library.start()])))
+    # An extension module is the same thing on Windows as elsewhere.
+    return stem + (library[0] if library[0] in (".dylib", ".dll") else ".so")
+
+
+@lru_cache(maxsize=256)
+def _own_version(version: str) -> re.Pattern[str]:
+    spelled = "[._-]".join(map(re.escape, version.removeprefix("v").split(".")))
+    return re.compile(rf"(?<!\d)(?<!\d\.){spelled}(?!\.?\d)")

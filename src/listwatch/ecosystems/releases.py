@@ -1,41 +1,18 @@
 """The order of a project's releases, and which of its artefacts are alike."""
 
-import re
-from collections.abc import Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from listwatch.ecosystems.semver import semver_key
+from listwatch.ecosystems import ecosystem_of
 from listwatch.text.purl import Purl, parse_purl
-
-_ARCHITECTURE = re.compile(r"(?:[a-z]+(?:1|20\d\d)?_(?:\d+_)*)?(.*)")
-_SAME_ARCHITECTURE = {"amd64": "x86_64", "arm64": "aarch64", "win32": "i686", "i386": "i686"}
-
-
-class _Build(NamedTuple):
-    """What a wheel's tags say, apart from the numbers that move from release to release."""
-
-    system: str
-    architecture: str
-    libc: str
-    implementation: str
-    free_threaded: bool
-    stable_abi: bool
-    python: int
-    platform: str
 
 
 @lru_cache(maxsize=16384)
 def version_key(purl_type: str, version: str) -> tuple[Any, ...]:
-    """Sorts the versions of one purl type in that ecosystem's order. What it cannot read sorts first."""
-    if purl_type != "pypi":
-        return (1, semver_key(version))
-    from packaging.version import Version
-
-    try:
-        return (1, Version(version))
-    except ValueError:
-        return (0, semver_key(version))
+    """Sorts the versions of one purl type in that ecosystem's order."""
+    return ecosystem_of(purl_type).version_key(version)
 
 
 def listing_key(listing: str) -> tuple[Any, ...]:
@@ -50,7 +27,7 @@ def is_same_release(a: Purl, b: Purl) -> bool:
 
 
 def is_sdist(purl: Purl) -> bool:
-    return purl.type == "pypi" and purl.file_name is not None and not purl.file_name.endswith(".whl")
+    return ecosystem_of(purl.type).is_source_archive(purl)
 
 
 def preceding(listing: str, others: Mapping[str, bool]) -> str | None:
@@ -75,43 +52,33 @@ def preceding(listing: str, others: Mapping[str, bool]) -> str | None:
     return closest(listing, artefacts)
 
 
-def closest(listing: str, artefacts: Iterable[str]) -> str:
-    """The artefact that was built most like `listing`: for the same platform, then for the nearest Python."""
-    own = _build(listing)
-    return max(artefacts, key=lambda name: (_likeness(own, _build(name)), name))
+def closest(listing: str | None, artefacts: Sequence[str]) -> str:
+    """The artefact of one release that was built most like `listing`, or without one the most usual build."""
+    own, likeness = parse_purl(listing) if listing else None, ecosystem_of(parse_purl(artefacts[0]).type).likeness
+    return max(artefacts, key=lambda name: (likeness(own, parse_purl(name)), name))
 
 
-def _likeness(a: _Build, b: _Build) -> tuple[int, ...]:
-    return (
-        a.system == b.system,
-        (a.system == "any") == (b.system == "any"),
-        a.architecture == b.architecture,
-        a.libc == b.libc,
-        a.implementation == b.implementation,
-        a.free_threaded == b.free_threaded,
-        a.stable_abi == b.stable_abi,
-        -abs(a.python - b.python),
-        a.platform == b.platform,
-        len(set(a.platform.split(".")) & set(b.platform.split("."))),
-    )
+class ProjectReleases:
+    """A project's listings, by version. `filled` tells which of them hold more than a release entry."""
 
+    def __init__(self, filled: Mapping[str, bool]) -> None:
+        self._filled = filled
+        self._listings: dict[tuple[Any, ...], list[str]] = {}
+        for name in filled:
+            self._listings.setdefault(listing_key(name)[:-1], []).append(name)
+        self._order = sorted(self._listings)
 
-@lru_cache(maxsize=4096)
-def _build(listing: str) -> _Build:
-    parts = (parse_purl(listing).file_name or "").lower().removesuffix(".whl").split("-")
-    python, abi, platform = parts[-3:] if len(parts) >= 5 else ("py3", "none", "any")
-    first = platform.partition(".")[0]
-    family = re.split(r"[^a-z]", first)[0]
-    architecture = _ARCHITECTURE.sub(r"\1", first, count=1)
-    newest = python.rpartition(".")[2]
-    digits = re.sub(r"[^0-9]", "", newest)[:4]
-    return _Build(
-        system="linux" if family.endswith("linux") else family,
-        architecture=_SAME_ARCHITECTURE.get(architecture, architecture),
-        libc=family,
-        implementation=newest.rstrip("0123456789"),
-        free_threaded=abi.endswith("t"),
-        stable_abi=abi.startswith("abi"),
-        python=int(digits[:1] or 0) * 1000 + int(digits[1:] or 0),
-        platform=platform,
-    )
+    def before(self, listing: str, *, needs_contents: bool) -> str | None:
+        """The predecessor of `listing`. With `needs_contents`, a version whose files are unknown is passed over."""
+        for position in reversed(range(bisect_left(self._order, listing_key(listing)[:-1]))):
+            names = self._listings[self._order[position]]
+            if previous := preceding(listing, {name: self._filled[name] or not needs_contents for name in names}):
+                return previous
+        return None
+
+    def beside(self, listing: str) -> str | None:
+        """The most similar other build of the same version."""
+        names = self._listings[listing_key(listing)[:-1]]
+        is_build = ecosystem_of(parse_purl(listing).type).is_build
+        builds = [name for name in names if name != listing and self._filled[name] and is_build(parse_purl(name))]
+        return closest(listing, builds) if builds and is_build(parse_purl(listing)) else None

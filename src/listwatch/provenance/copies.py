@@ -1,15 +1,16 @@
-"""One release laid over the specimens at one place, and how each of its files fares there."""
+"""One release laid over the files at one place, and how each of its files fares there."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.difference import shared_digest
+from listwatch.ecosystems.installing import InputFile, Installer
 from listwatch.model.entry import Entry
-from listwatch.provenance import installing
-from listwatch.provenance.evidence import Location
-from listwatch.provenance.files import FileSet, InputFile
+from listwatch.provenance.evidence import Alignment
+from listwatch.provenance.files import FileSet
 from listwatch.provenance.findings import Verdict
 from listwatch.provenance.merging import MergedRelease, contents_differ
 from listwatch.text.purl import Purl, normalise_project, parse_purl
@@ -30,11 +31,11 @@ class Judgement(NamedTuple):
 @dataclass(slots=True, eq=False)
 class Copy:
     release: MergedRelease
-    anchor: Location
+    alignment: Alignment
     #: A manifest at this place names this release.
     is_declared: bool
     judgements: dict[InputFile, Judgement] = field(default_factory=dict)
-    #: The release's files at which no specimen lies, by the key that one would have.
+    #: The release's files at which no file lies, by the key that one would have.
     absent: dict[str, Entry] = field(default_factory=dict)
     #: The keys among them to report, and how many more were looked for in vain.
     missing: list[str] = field(default_factory=list)
@@ -55,79 +56,70 @@ class Copy:
         if self.is_declared or self.count(*MATCHES) >= min(self.count("modified"), _CONVINCING_MATCHES):
             return True
         project = normalise_project(self.purl.name.rpartition("/")[2])
-        folders = {it.entry.key.split("/")[-2] for it in self.judgements} | {self.anchor.root.split("/")[-2]}
+        folders = {it.entry.key.split("/")[-2] for it in self.judgements} | {self.alignment.root.split("/")[-2]}
         return project in map(normalise_project, folders)
 
 
 def lay_over(
-    release: MergedRelease, anchor: Location, is_declared: bool, at: Mapping[str, InputFile], sample: FileSet
+    release: MergedRelease, alignment: Alignment, is_declared: bool, at: Mapping[str, InputFile], inputs: FileSet
 ) -> Copy:
-    """Judge the specimens that lie where the release has files. `at` finds a specimen by its key."""
-    copy = Copy(release, anchor, is_declared)
-    files = {file.key: file for file in release.files}
-    for file in files.values():
-        if file.key.startswith(anchor.inside):
-            keys = installing.installed_at(anchor.root, file.key[len(anchor.inside) :])
+    """Judge the files that lie where the release has files. `at` finds a file by its key."""
+    copy = Copy(release, alignment, is_declared)
+    installer = ecosystem_of(copy.purl.type).installer()
+    files = {listed.key: listed for listed in release.files}
+    for listed in files.values():
+        if listed.key.startswith(alignment.inside):
+            keys = installer.installed_at(alignment.root, listed.key[len(alignment.inside) :])
             found = [at[key] for key in keys if key in at]
             # Some wheels ship a stray .pyc, which Python rewrites or drops like any other.
-            is_cache = "/__pycache__/" in file.key and installing.source_of(file.key) in files
-            for specimen in found:
-                judgement = _judge(specimen, file, release)
+            is_cache = "/__pycache__/" in listed.key and installer.source_of(listed.key) in files
+            for file in found:
+                judgement = _judge(file, listed, release, installer)
                 if not (is_cache and judgement.verdict == "modified"):
-                    copy.judgements[specimen] = judgement
-            if not found and not is_cache and not installing.is_header(file.key):
-                copy.absent[keys[-1]] = file
-    if not anchor.inside:
-        for specimen, judgement in _by_products(release, anchor.root, at):
-            copy.judgements.setdefault(specimen, judgement)
-    _find_missing(copy, sample)
+                    copy.judgements[file] = judgement
+            if not found and not is_cache and not installer.has_no_fixed_place(listed.key):
+                copy.absent[keys[-1]] = listed
+    if not alignment.inside:
+        for entry in release.entries:
+            for file in filter(None, map(at.get, installer.by_products(alignment.root, entry))):
+                copy.judgements.setdefault(file, _judge_by_product(file, entry, installer))
+    _find_missing(copy, inputs)
     return copy
 
 
-def _judge(specimen: InputFile, file: Entry, release: MergedRelease) -> Judgement:
-    for account in release.disputed.get(file.key, ()):
-        if shared_digest(specimen.entry, account) and not contents_differ(specimen.entry, account):
-            return Judgement("match", file.key, f"as {account.source} lists it, but the sources disagree")
-    is_record = file.key.endswith(".dist-info/RECORD") and file.key.count("/") == 1
-    if specimen.stray:
-        return Judgement("modified", file.key)
-    if contents_differ(specimen.entry, file) and not is_record:
-        if file.sha256 in specimen.variants():
-            return Judgement("match-line-endings", file.key)
-        if installing.is_relocated_script(specimen, file):
-            return Judgement("derived", file.key, "the release's script, but for the interpreter on its first line")
-        return Judgement("modified", file.key)
-    if specimen.is_empty:
-        return Judgement("empty", file.key)
-    if not shared_digest(specimen.entry, file):
-        return Judgement("no-digest", file.key, None if file.sha256 else "the release lists no digest for it")
-    if is_record and contents_differ(specimen.entry, file):
-        return Judgement("derived", file.key, _BY_INSTALLER)
-    return Judgement("match", file.key)
+def _judge(file: InputFile, listed: Entry, release: MergedRelease, installer: Installer) -> Judgement:
+    for account in release.disputed.get(listed.key, ()):
+        if shared_digest(file.entry, account) and not contents_differ(file.entry, account):
+            return Judgement("match", listed.key, f"as {account.source} lists it, but the sources disagree")
+    is_rewritten = installer.is_rewritten(listed.key)
+    if file.stray:
+        return Judgement("modified", listed.key)
+    if contents_differ(file.entry, listed) and not is_rewritten:
+        if listed.sha256 in file.variants():
+            return Judgement("match-line-endings", listed.key)
+        if installer.is_derived(file, listed):
+            return Judgement("derived", listed.key, "the release's script, but for the interpreter on its first line")
+        return Judgement("modified", listed.key)
+    if file.is_empty:
+        return Judgement("empty", listed.key)
+    if not shared_digest(file.entry, listed):
+        return Judgement("no-digest", listed.key, None if listed.sha256 else "the release lists no digest for it")
+    if is_rewritten and contents_differ(file.entry, listed):
+        return Judgement("derived", listed.key, _BY_INSTALLER)
+    return Judgement("match", listed.key)
 
 
-def _by_products(
-    release: MergedRelease, root: str, at: Mapping[str, InputFile]
-) -> Iterator[tuple[InputFile, Judgement]]:
-    for entry in release.entries:
-        if entry.kind == "entry_point":
-            for specimen in filter(None, map(at.get, installing.launchers_at(root, entry))):
-                if installing.is_plain_launcher(specimen, entry):
-                    yield specimen, Judgement("derived", None, f"the installer's launcher for {entry.key}")
-                else:
-                    yield specimen, Judgement("modified", None, f"not a plain launcher for {entry.key}")
-        elif entry.key.endswith(".dist-info/METADATA") and entry.key.count("/") == 1:
-            folder = root + entry.key.removesuffix("METADATA")
-            for specimen in filter(None, (at.get(folder + name) for name in installing.INSTALLER_FILES)):
-                yield (
-                    specimen,
-                    Judgement("empty", None) if specimen.is_empty else Judgement("derived", None, _BY_INSTALLER),
-                )
+def _judge_by_product(file: InputFile, entry: Entry, installer: Installer) -> Judgement:
+    if entry.kind != "entry_point":
+        return Judgement("empty", None) if file.is_empty else Judgement("derived", None, _BY_INSTALLER)
+    if installer.is_derived(file, entry):
+        return Judgement("derived", None, f"the installer's launcher for {entry.key}")
+    return Judgement("modified", None, f"not a plain launcher for {entry.key}")
 
 
-def _find_missing(copy: Copy, sample: FileSet) -> None:
+def _find_missing(copy: Copy, inputs: FileSet) -> None:
     """An installed release should be whole. Of a vendored part, only the directories that it mostly has should be."""
-    sought = {key: _folder(file.key) for key, file in copy.absent.items() if sample.shown_if_read(key) is not None}
+    sought = {key: _folder(listed.key) for key, listed in copy.absent.items() if inputs.shown_if_read(key) is not None}
     present = Counter(_folder(it.release_path) for it in copy.judgements.values() if it.release_path)
     if copy.is_declared and len(sought) <= max(present.total(), _FEW_ABSENT):
         copy.missing = list(sought)

@@ -1,29 +1,139 @@
-"""Comparing two releases, directories or sources."""
+"""`diff`: what each of two arguments names, be it a release, a directory or a source, and how the two differ."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from listwatch.ecosystems.difference import Difference, Pair, differences, pair_identical, pair_releases, shared_digest
-from listwatch.ecosystems.releases import closest
-from listwatch.errors import UsageError
-from listwatch.model.entry import Entry, package_of
-from listwatch.provenance.merging import merge
-from listwatch.provenance.sides import (
-    LocalSide,
-    ReleaseSide,
-    Side,
-    SourceSide,
-    choices,
-    indexed_side,
-    local_path,
-    read_directory,
+from listwatch.ecosystems.difference import (
+    Difference,
+    Pair,
+    differences,
+    lacks_own_digest,
+    pair_identical,
+    pair_releases,
+    shared_digest,
 )
+from listwatch.ecosystems.installing import text_of
+from listwatch.ecosystems.releases import closest, is_same_release, is_sdist, listing_key
+from listwatch.errors import ListwatchError, UsageError
+from listwatch.model.entry import Entry, package_of
+from listwatch.provenance.files import existing_path, read_local
+from listwatch.provenance.merging import merge
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
-from listwatch.text.strings import counted
+from listwatch.text.purl import parse_purl
+from listwatch.text.strings import counted, printable
+from listwatch.text.times import now, parse_when
 
-#: Where both sides have several wheels, those most like this one are compared.
-_USUAL_WHEEL = "pkg:pypi/a@1?file_name=a-1-cp399-cp399-manylinux_2_28_x86_64.whl"
+_MOST_CHOICES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class ReleaseSide:
+    #: The artefacts that the purl fits.
+    listings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class SourceSide:
+    name: str
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class LocalSide:
+    #: The directory's own name.
+    name: str
+    files: list[Entry]
+    notes: list[str] = field(default_factory=list)
+
+
+Side = ReleaseSide | SourceSide | LocalSide
+
+
+async def _read_directory(path: Path) -> LocalSide:
+    if not path.is_dir():
+        raise UsageError(
+            f"{text_of(str(path))} is not a directory: unpack an archive first, or use `listwatch identify`"
+        )
+    inputs = await read_local([path], sha1=True)
+    if inputs.problems:
+        # What could not be read would look removed.
+        raise ListwatchError("\n".join(inputs.problems))
+    [root] = inputs.directories
+    files, notes = [], []
+    for file in inputs.files:
+        if file.entry.sha256:
+            inside = file.entry.key.removeprefix(root)
+            files.append(replace(file.entry, key=inside, path=inside))
+        else:
+            notes.append(f"left out {file.shown}: {file.note}")
+    return LocalSide(root.split("/")[-2], files, notes)
+
+
+async def _indexed_side(reader: ReleaseReader, text: str, wheel: str | None) -> Side | None:
+    """The release or source that `text` names, if it has the form of one."""
+    text = printable(text.strip())
+    if text[:4].lower() == "pkg:":
+        return ReleaseSide(await _artefacts(reader, "pkg:" + text[4:], wheel))
+    sources = await reader.sources()
+    if text in sources:
+        return SourceSide(text, now())
+    name, _, when = text.rpartition("@")
+    if name not in sources:
+        return None
+    try:
+        return SourceSide(name, parse_when(when))
+    except ValueError as error:
+        raise UsageError(f"{text}: {error}") from None
+
+
+def _local_path(text: str, allow_local: bool, sources: list[str]) -> Path:
+    if allow_local and (path := existing_path(text)):
+        return path
+    near = get_close_matches(text.partition("@")[0].lower(), sources, 1)
+    advice = f"did you mean {near[0]}?" if near else "`listwatch status` lists the sources"
+    kinds = "a purl, a crawled source or a directory" if allow_local else "a purl or a crawled source"
+    raise UsageError(f"'{printable(text)}' is not {kinds}: {advice}")
+
+
+def _choices(names: list[str]) -> str:
+    more = [f"and {len(names) - _MOST_CHOICES:,} more"] if len(names) > _MOST_CHOICES else []
+    return "".join(f"\n  {name}" for name in [*names[:_MOST_CHOICES], *more])
+
+
+async def _artefacts(reader: ReleaseReader, text: str, wheel: str | None) -> list[str]:
+    try:
+        purl = parse_purl(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    indexed = await reader.listings([str(purl.project)])
+    listings = sorted(indexed, key=listing_key, reverse=True)
+    of_version = [listing for listing in listings if is_same_release(parse_purl(listing), purl)]
+    if not of_version:
+        versions = list(dict.fromkeys(str(parse_purl(listing).release) for listing in listings))
+        fault = f"{purl.release} is not in the index: `listwatch crawl {purl.release}` reads it"
+        raise UsageError(
+            (fault if purl.version else f"{purl} needs a version")
+            + (f". Indexed:{_choices(versions)}" if versions else "")
+        )
+    pattern = wheel if wheel and parse_purl(of_version[0]).file_name else "*"
+    fitting = [
+        listing
+        for listing in of_version
+        if (name := parse_purl(listing).file_name or "") == purl.file_name
+        or (not purl.file_name and fnmatchcase(name, f"*{pattern}*"))
+    ]
+    if not fitting:
+        raise UsageError(
+            f"no artefact of {purl.release} fits {purl.file_name or pattern}. Indexed:{_choices(of_version)}"
+        )
+    if filled := [listing for listing in fitting if indexed[listing]]:
+        return filled
+    reason = "only an sdist is indexed" if all(is_sdist(parse_purl(it)) for it in fitting) else "crawl it again"
+    raise UsageError(f"the files of {purl} are not known, so there is nothing to compare: {reason}")
 
 
 @dataclass(slots=True)
@@ -47,50 +157,44 @@ async def diff(
     wheel: str | None = None,
     callers: bool = False,
     allow_local: bool = True,
-    deadline: float | None = None,
 ) -> Diff:
     """Compare two sides, each a purl, SOURCE, SOURCE@WHEN or a directory.
 
     `wheel` is a glob for a part of a wheel's name. With `callers`, a symbol's callers and callees count. Without
-    `allow_local` the file system is never touched. `deadline` bounds each read of the index, in seconds.
+    `allow_local` the file system is never touched.
     """
-    old, new = [await _side(database, given, wheel, allow_local, deadline) for given in (a, b)]
+    old, new = [await _side(database, given, wheel, allow_local) for given in (a, b)]
     result = Diff(str(a), str(b))
-    is_one_source = isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name
-    async with database.read(deadline) as view:
+    async with database.read() as view:
         reader = ReleaseReader(view, database.dialect)
-        if is_one_source:
-            assert isinstance(old, SourceSide)
-            assert isinstance(new, SourceSide)
+        if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
             before = await reader.source_entries(old.name, old.at, unless=new.at)
             after = await reader.source_entries(new.name, new.at, unless=old.at)
-            pairs = pair_identical(before, after)
+            result.rows = differences(pair_identical(before, after), callers=callers, times=True)
         else:
             pairs = await _pair(reader, old, new, result)
             result.notes += _weaknesses(pairs)
-    result.rows = differences(pairs, callers=callers, times=is_one_source)
+            result.rows = differences(pairs, callers=callers)
     _add_sizes(result)
     return result
 
 
-async def _side(
-    database: Database, given: str | Path, wheel: str | None, allow_local: bool, deadline: float | None
-) -> Side:
-    async with database.read(deadline) as view:
+async def _side(database: Database, given: str | Path, wheel: str | None, allow_local: bool) -> Side:
+    async with database.read() as view:
         reader = ReleaseReader(view, database.dialect)
-        side = await indexed_side(reader, given, wheel) if isinstance(given, str) else None
+        side = await _indexed_side(reader, given, wheel) if isinstance(given, str) else None
         sources = await reader.sources()
-    return side or await read_directory(local_path(str(given), allow_local, sources))
+    return side or await _read_directory(_local_path(str(given), allow_local, sources))
 
 
 async def _pair(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> list[Pair]:
     before = None if isinstance(old, ReleaseSide) else await _entries(reader, old, result)
     after = None if isinstance(new, ReleaseSide) else await _entries(reader, new, result)
     if isinstance(new, ReleaseSide):
-        only = old.listings[0] if isinstance(old, ReleaseSide) and len(old.listings) == 1 else _USUAL_WHEEL
+        only = old.listings[0] if isinstance(old, ReleaseSide) and len(old.listings) == 1 else None
         result.b, after = await _release(reader, new, only, before, result)
     if isinstance(old, ReleaseSide):
-        like = result.b if isinstance(new, ReleaseSide) else _USUAL_WHEEL
+        like = result.b if isinstance(new, ReleaseSide) else None
         result.a, before = await _release(reader, old, like, None if isinstance(new, ReleaseSide) else after, result)
     assert before is not None
     assert after is not None
@@ -100,7 +204,9 @@ async def _pair(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> li
         return pair_identical(before, after)
     for name, held in zip((result.a, result.b), listings, strict=True):
         if len(held) > 1:
-            raise UsageError(f"{name} holds several listings: compare it with a source, or name a purl.{choices(held)}")
+            raise UsageError(
+                f"{name} holds several listings: compare it with a source, or name a purl.{_choices(held)}"
+            )
     are_releases = any(package_of(listing) for held in listings for listing in held)
     if isinstance(old, LocalSide):
         before, after = _align(old, after, result)
@@ -119,7 +225,7 @@ async def _entries(reader: ReleaseReader, side: SourceSide | LocalSide, result: 
 
 
 async def _release(
-    reader: ReleaseReader, side: ReleaseSide, like: str, other: list[Entry] | None, result: Diff
+    reader: ReleaseReader, side: ReleaseSide, like: str | None, other: list[Entry] | None, result: Diff
 ) -> tuple[str, list[Entry]]:
     """The artefact that shares most files with the `other` side where that is known, else the one most `like`."""
     listings = side.listings
@@ -157,7 +263,7 @@ def _align(local: LocalSide, other: list[Entry], result: Diff) -> tuple[list[Ent
 def _weaknesses(pairs: list[Pair]) -> list[str]:
     rounded = exact = unsized = 0
     for old, new in pairs:
-        if old and new and new.kind == "file" and not shared_digest(old, new) and not _is_record(new):
+        if old and new and new.kind == "file" and not shared_digest(old, new) and not lacks_own_digest(new):
             unsized += old.size is None or new.size is None
             rounded += old.size is not None and new.size is not None and bool(old.size_slack or new.size_slack)
             exact += bool(old.size_exact and new.size_exact)
@@ -166,10 +272,6 @@ def _weaknesses(pairs: list[Pair]) -> list[str]:
         for count, means in ((rounded, "rounded size"), (exact, "size"), (unsized, "name alone"))
         if count
     ]
-
-
-def _is_record(entry: Entry) -> bool:
-    return entry.key.endswith(".dist-info/RECORD")
 
 
 def _add_sizes(result: Diff) -> None:

@@ -1,13 +1,14 @@
-"""Which releases hold the specimens' contents, and where each would have to lie for that to be no accident."""
+"""Which releases hold the files' contents, and where each would have to lie for that to be no accident."""
 
 import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from listwatch.provenance.files import InputFile
-from listwatch.provenance.installing import is_header
+from listwatch.ecosystems import all_ecosystems
+from listwatch.ecosystems.installing import Declaration, InputFile
 from listwatch.store.browse.releases import Holder, ReleaseReader
 
 _BOILERPLATE = re.compile(
@@ -21,19 +22,19 @@ _ONE_LINE, _BLANK = 32, 2
 _MOST_COPIES = 16
 
 
-class Location(NamedTuple):
-    """The directory `root` among the specimens is the directory `inside` of a release. Each ends in "/" or is empty."""
+class Alignment(NamedTuple):
+    """The directory `root` among the files is the directory `inside` of a release. Each ends in "/" or is empty."""
 
     root: str
     inside: str
 
 
-#: For each place and each listing, the specimens that the listing would explain if it lay there.
-Votes = dict[Location, dict[str, list[InputFile]]]
+#: For each place and each listing, the files that the listing would explain if it lay there.
+Votes = dict[Alignment, dict[str, list[InputFile]]]
 
 
-class Candidate:
-    """All the places where releases hold one file's contents. Specimens with the same contents share it."""
+class Holders:
+    """All the places where releases hold one file's contents. Files with the same contents share it."""
 
     __slots__ = ("by_name", "is_exact", "paths")
 
@@ -53,56 +54,78 @@ class Candidate:
         first = next(iter(self.paths)).partition("@")[0] + "@"
         return all(listing.startswith(first) for listing in self.paths)
 
-    def is_evidence(self, specimen: InputFile) -> bool:
+    def is_evidence(self, file: InputFile) -> bool:
         """Whether to hold this file says something about a release."""
-        size = specimen.entry.size
+        size = file.entry.size
         if size is not None and size < _ONE_LINE and (size <= _BLANK or not self.is_of_one_project):
             return False
-        return not _BOILERPLATE.fullmatch(specimen.entry.name or min(self.by_name))
+        return not _BOILERPLATE.fullmatch(file.entry.name or min(self.by_name))
 
-    def anchors(self, specimen: InputFile) -> Iterator[tuple[Location, list[str]]]:
-        """The places at which listings would hold the specimen under its own name."""
-        key = specimen.entry.key
-        named = self.by_name.get(specimen.entry.name, {}) if key else {}
+    def named_like(self, file: InputFile) -> Iterator[tuple[str, list[str]]]:
+        """The paths under which listings hold the file by its own name, and those listings."""
+        key = file.entry.key
+        named = self.by_name.get(file.entry.name, {}) if key else {}
         paths: Iterable[str] = named
         if len(named) > _MOST_COPIES:
             paths = (key[start + 1 :] for start, letter in enumerate(key) if letter == "/")
-        return ((_anchor(key, path), named[path]) for path in paths if path in named and not is_header(path))
+        return ((path, named[path]) for path in paths if path in named)
 
 
-async def find_holdings(reader: ReleaseReader, specimens: Sequence[InputFile]) -> dict[InputFile, Candidate]:
-    """Who holds each specimen: by SHA-256, else by SHA-1, else with other line endings."""
-    found: dict[InputFile, Candidate] = {}
-    rest = [specimen for specimen in specimens if not specimen.is_empty]
+class Declarations:
+    """What files say about themselves, as the installer of each ecosystem reads it. None of it is evidence."""
+
+    def __init__(self, files: Sequence[InputFile]) -> None:
+        self._installers = [ecosystem.installer() for ecosystem in all_ecosystems()]
+        #: The manifests among the files.
+        self.manifests = {file: found for file in files for it in self._installers if (found := it.declared_by(file))}
+
+    def of(self, file: InputFile, key: str | None = None) -> Declaration | None:
+        """The release that a file, or the one at `key` beside it, is said to belong to."""
+        key = key or file.entry.key
+        owners = [it.owner(file, key) for it in self._installers]
+        return next(filter(None, chain(owners, (it.guess_owner(key) for it in self._installers))), None)
+
+    def source_of(self, key: str) -> str | None:
+        return next(filter(None, (it.source_of(key) for it in self._installers)), None)
+
+
+async def find_holders(reader: ReleaseReader, files: Sequence[InputFile]) -> dict[InputFile, Holders]:
+    """Who holds each file: by SHA-256, else by SHA-1, else with other line endings."""
+    found: dict[InputFile, Holders] = {}
+    rest = [file for file in files if not file.is_empty]
     for algorithm, is_exact in (("sha256", True), ("sha1", True), ("sha256", False)):
         digests = await asyncio.to_thread(_digests, rest, algorithm if is_exact else None)
-        holders = await reader.holders(algorithm, (digest for some in digests.values() for digest in some if digest))
-        holdings = {digest: Candidate(some, is_exact=is_exact) for digest, some in holders.items()}
-        found |= {it: holdings[digest] for it, some in digests.items() for digest in some if digest in holdings}
-        rest = [specimen for specimen in rest if specimen not in found]
+        rows = await reader.holders(algorithm, (digest for some in digests.values() for digest in some if digest))
+        by_digest = {digest: Holders(some, is_exact=is_exact) for digest, some in rows.items()}
+        found |= {it: by_digest[digest] for it, some in digests.items() for digest in some if digest in by_digest}
+        rest = [file for file in rest if file not in found]
     return found
 
 
-def cast_votes(holdings: dict[InputFile, Candidate], evidence: set[InputFile]) -> Votes:
+def cast_votes(holders_of: dict[InputFile, Holders], evidence: set[InputFile]) -> Votes:
     """Evidence proposes a release. Any other file can only help to choose among those proposed."""
+    installers = [ecosystem.installer() for ecosystem in all_ecosystems()]
     votes: Votes = defaultdict(lambda: defaultdict(list))
-    for specimen in sorted(holdings, key=lambda it: it not in evidence):
-        for anchor, listings in holdings[specimen].anchors(specimen):
-            proposed = listings if specimen in evidence else votes.get(anchor, {}).keys() & listings
+    for file in sorted(holders_of, key=lambda it: it not in evidence):
+        for path, listings in holders_of[file].named_like(file):
+            if any(installer.has_no_fixed_place(path) for installer in installers):
+                continue
+            alignment = _alignment(file.entry.key, path)
+            proposed = listings if file in evidence else votes.get(alignment, {}).keys() & listings
             for listing in proposed:
-                votes[anchor][listing].append(specimen)
+                votes[alignment][listing].append(file)
     return votes
 
 
-def _digests(specimens: list[InputFile], algorithm: str | None) -> dict[InputFile, tuple[str, ...]]:
-    return {it: (getattr(it.entry, algorithm),) if algorithm else it.variants() for it in specimens}
+def _digests(files: list[InputFile], algorithm: str | None) -> dict[InputFile, tuple[str, ...]]:
+    return {it: (getattr(it.entry, algorithm),) if algorithm else it.variants() for it in files}
 
 
-def _anchor(key: str, path: str) -> Location:
+def _alignment(key: str, path: str) -> Alignment:
     """What is left of two paths without their common end."""
     if key.endswith("/" + path):
-        return Location(key[: -len(path)], "")
+        return Alignment(key[: -len(path)], "")
     here, there = key.split("/"), path.split("/")
     while len(here) > 1 and there and here[-1] == there[-1]:
         del here[-1], there[-1]
-    return Location("/".join(here) + "/", "/".join(there) + "/")
+    return Alignment("/".join(here) + "/", "/".join(there) + "/")

@@ -1,18 +1,21 @@
-"""The files that `identify` is asked about, wherever they come from."""
+"""The files that `identify` is asked about: read on this machine, given as digests, or found in the index."""
 
+import asyncio
 import hashlib
+import os
 import re
+import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from threading import Event
 
+from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.errors import UsageError
 from listwatch.model.entry import Entry, file_entry
 from listwatch.text.digests import parse_digest
 
-_EMPTY_DIGESTS = {hashlib.sha256().hexdigest(), hashlib.sha1(usedforsecurity=False).hexdigest()}
-_LARGEST_TEXT = 16 * 1024**2
 _TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE | re.DOTALL)
 _HEX = "(?:[0-9a-f]{64}|[0-9a-f]{40})"
 # A path can pass for a digest: node_modules/lodash/LICENSE is a SHA-1 in base64, and caches name files in hex. After
@@ -20,52 +23,14 @@ _HEX = "(?:[0-9a-f]{64}|[0-9a-f]{40})"
 _FILE_LINE = re.compile(rf"({_HEX})(?:  |\s+(?!{_HEX}$))([\w/+-]+)", re.IGNORECASE)
 # sha256sum starts a line with a backslash to say that the name in it has these.
 _ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
-
-
-@dataclass(slots=True, eq=False)
-class InputFile:
-    #: The path as it is reported; None for a bare digest.
-    shown: str | None
-    #: Its size and digests. The key says where it lies among the other specimens, or is empty.
-    entry: Entry
-    #: Set if it can be read on this machine.
-    file: str | None = None
-    #: What else the reader should know: that it is a link, or why it was not read.
-    note: str | None = None
-    #: It stands for something that was deliberately not read, and that no release would hold.
-    stray: bool = False
-    _variants: tuple[str, ...] | None = field(default=None, init=False)
-
-    @property
-    def is_empty(self) -> bool:
-        entry = self.entry
-        digest = entry.sha256 or entry.sha1
-        return digest in _EMPTY_DIGESTS if digest else entry.size == 0 and not entry.size_slack
-
-    def variants(self) -> tuple[str, ...]:
-        """The SHA-256 that a local text file would have with other line endings. The first call reads it again."""
-        if self._variants is None:
-            data = self.read(_LARGEST_TEXT) or b""
-            unix = data.replace(b"\r\n", b"\n")
-            texts = () if b"\0" in data else (unix, unix.replace(b"\n", b"\r\n"))
-            self._variants = tuple(hashlib.sha256(text).hexdigest() for text in texts if len(text) != len(data))
-        return self._variants
-
-    def read(self, limit: int) -> bytes | None:
-        """Its contents, if it is a local file of at most `limit` bytes."""
-        if self.file is None or self.entry.size is None or self.entry.size > limit:
-            return None
-        try:
-            return Path(self.file).read_bytes()
-        except OSError:
-            return None
+_PIECE = 1024**2
 
 
 @dataclass(slots=True)
 class FileSet:
-    """All the specimens of one question."""
+    """All the files of one question."""
 
-    specimens: list[InputFile] = field(default_factory=list)
+    files: list[InputFile] = field(default_factory=list)
     #: The directories that were read whole, so that a file can be missing from them: key prefix to shown prefix.
     directories: dict[str, str] = field(default_factory=dict)
     #: Key prefixes below them that were not read.
@@ -95,7 +60,7 @@ class FileSet:
 
 
 def of_digest(text: str, path: str | None = None) -> InputFile | None:
-    """The specimen that a SHA-256 or SHA-1 in hex or base64 stands for; None if `text` is no digest."""
+    """The file that a SHA-256 or SHA-1 in hex or base64 stands for; None if `text` is no digest."""
     for algorithm in ("sha256", "sha1"):
         try:
             digest = parse_digest(text, algorithm)
@@ -107,8 +72,8 @@ def of_digest(text: str, path: str | None = None) -> InputFile | None:
 
 
 def of_checksums(text: str) -> list[InputFile]:
-    """The specimens in lines of digests, or in the output of sha256sum, sha1sum or their BSD forms."""
-    specimens: list[InputFile] = []
+    """The files in lines of digests, or in the output of sha256sum, sha1sum or their BSD forms."""
+    files: list[InputFile] = []
     for number, written in enumerate(text.lstrip("\ufeff").split("\n"), 1):
         line = written.strip()
         if line.startswith("\\"):
@@ -126,18 +91,118 @@ def of_checksums(text: str) -> list[InputFile]:
             found = [of_digest(line) or of_digest(digest, "".join(path).removeprefix("*"))]
         if not all(found):
             raise UsageError(f"line {number} does not start with a SHA-256 or SHA-1 digest: {line[:80]!r}")
-        specimens += filter(None, found)
-    return specimens
+        files += filter(None, found)
+    return files
 
 
 def of_entries(entries: Iterable[Entry]) -> list[InputFile]:
-    """The specimens among indexed entries: whatever is a file or has a digest."""
-    specimens = []
+    """The files among indexed entries: whatever is a file or has a digest."""
+    files = []
     for entry in entries:
         if entry.kind == "file" or entry.sha256 or entry.sha1:
             path = entry.path or entry.name
             # Files lie beside each other only on one host and in one listing.
             tree = f"{entry.source} {entry.listing} {entry.host}".replace("/", " ")
             facts = {"size": entry.size, "size_slack": entry.size_slack, "sha256": entry.sha256, "sha1": entry.sha1}
-            specimens.append(InputFile(path, file_entry(f"{tree}:/{path}", host=entry.host, **facts)))
-    return specimens
+            files.append(InputFile(path, file_entry(f"{tree}:/{path}", host=entry.host, **facts)))
+    return files
+
+
+async def read_local(paths: Sequence[Path], *, sha1: bool = False) -> FileSet:
+    """Hash these files, and all below these directories. A link to a file is read; one to a directory is not."""
+    reader = _FileReader(paths, sha1)
+    try:
+        return await asyncio.to_thread(reader.read)
+    finally:
+        reader.cancelled.set()
+
+
+def existing_path(text: str | Path) -> Path | None:
+    """The path that `text` names, if anything is there."""
+    path = os.path.expanduser(text)  # noqa: PTH111 (Path raises for an unknown user)
+    return Path(path) if os.path.lexists(path) else None
+
+
+class _FileReader:
+    def __init__(self, paths: Sequence[Path], sha1: bool) -> None:
+        self.cancelled = Event()
+        self._sha1 = sha1
+        self._buffer = memoryview(bytearray(_PIECE))
+        self._inputs = FileSet()
+        self._seen: set[str] = set()
+        # A named file keeps its own name even if it is a link, since the name places it in a release.
+        self._roots = [
+            (str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name), path) for path in paths
+        ]
+
+    def read(self) -> FileSet:
+        for real, given in self._roots:
+            if given.is_dir():
+                shown = "" if given == Path() else text_of(str(given)).rstrip("/") + "/"
+                self._inputs.directories[text_of(real).rstrip("/") + "/"] = shown
+                self._walk(real, shown)
+            else:
+                self._add(real, text_of(str(given)), is_link=False)
+        return self._inputs
+
+    def _walk(self, root: str, root_shown: str) -> None:
+        pending = [(root, root_shown)]
+        while pending and not self.cancelled.is_set():
+            directory, shown = pending.pop()
+            try:
+                with os.scandir(directory) as scanning:
+                    children = [(it, it.is_dir(follow_symlinks=False), it.is_symlink()) for it in scanning]
+            except OSError as error:
+                self._inputs.unread.add(text_of(directory).rstrip("/") + "/")
+                self._failed(directory, shown.rstrip("/") or ".", error)
+                continue
+            for child, is_directory, is_link in children:
+                name = shown + text_of(child.name)
+                if not is_directory:
+                    self._add(child.path, name, is_link=is_link)
+                elif child.name == ".git":
+                    self._unhashed(child.path, name, "a git repository's own data; not read")
+                else:
+                    pending.append((child.path, name + "/"))
+
+    def _add(self, path: str, shown: str, *, is_link: bool) -> None:
+        if path in self._seen or self.cancelled.is_set():
+            return
+        try:
+            note = f"a link to {text_of(str(Path(path).readlink()))}" if is_link else None
+            if is_link and not Path(path).exists():
+                self._unhashed(path, shown, f"{note}, which does not exist", stray=True)
+            elif stat.S_ISREG(mode := os.stat(path).st_mode):  # noqa: PTH116 (a Path for each file is slow)
+                self._hash(path, shown, note)
+            elif not stat.S_ISDIR(mode):
+                self._unhashed(path, shown, "not a regular file", stray=True)
+            elif not any(Path(path).resolve().is_relative_to(root) for root, _ in self._roots):
+                self._inputs.unread.add(text_of(path) + "/")
+                self._unhashed(path, shown, f"{note}, a directory elsewhere; not followed", stray=True)
+        except OSError as error:
+            self._failed(path, shown, error)
+
+    def _hash(self, path: str, shown: str, note: str | None) -> None:
+        digests = [hashlib.sha256(), *([hashlib.sha1(usedforsecurity=False)] if self._sha1 else [])]
+        size = 0
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each file is slow)
+            while (count := file.readinto(self._buffer)) and not self.cancelled.is_set():
+                size += count
+                for digest in digests:
+                    digest.update(self._buffer[:count])
+        sha1 = digests[1].hexdigest() if self._sha1 else None
+        entry = file_entry(text_of(path), size=size, sha256=digests[0].hexdigest(), sha1=sha1)
+        self._keep(path, InputFile(shown, entry, path, note))
+
+    def _failed(self, path: str, shown: str, error: OSError) -> None:
+        reason = error.strerror or str(error)
+        self._inputs.problems.append(f"cannot read {shown}: {reason}")
+        self._unhashed(path, shown, f"not read: {reason}")
+
+    def _unhashed(self, path: str, shown: str, note: str, *, stray: bool = False) -> None:
+        self._keep(path, InputFile(shown, file_entry(text_of(path)), note=note, stray=stray))
+
+    def _keep(self, path: str, file: InputFile) -> None:
+        if path not in self._seen:
+            self._seen.add(path)
+            self._inputs.files.append(file)

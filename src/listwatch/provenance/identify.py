@@ -1,24 +1,25 @@
-"""Saying which release each file came from."""
+"""`identify`: gathers the files, places releases among them, and gives each file its finding."""
 
-import asyncio
 import os
 import shlex
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from listwatch.errors import DeadlineExceeded, UsageError
-from listwatch.provenance.declarations import Declarations
-from listwatch.provenance.evidence import find_holdings
-from listwatch.provenance.files import FileSet, InputFile, of_checksums, of_digest, of_entries
-from listwatch.provenance.findings import Identification
-from listwatch.provenance.local import existing_path, read_local, text_of
-from listwatch.provenance.placing import Placing
-from listwatch.provenance.reporting import Report
+from listwatch.ecosystems.installing import InputFile, text_of
+from listwatch.ecosystems.releases import is_same_release
+from listwatch.errors import UsageError
+from listwatch.provenance.copies import Copy, Judgement
+from listwatch.provenance.evidence import Declarations, Holders, find_holders
+from listwatch.provenance.files import FileSet, existing_path, of_checksums, of_digest, of_entries, read_local
+from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
+from listwatch.provenance.placing import Placing, newest_first, packages
 from listwatch.query import parse_query
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
 from listwatch.store.search import entries
-from listwatch.text.strings import printable
+from listwatch.text.purl import Purl, parse_purl
+from listwatch.text.strings import counted, printable
 
 _MOST_ARGUMENTS = 8
 
@@ -31,17 +32,13 @@ async def identify(
     query: str | None = None,
     ignore: Sequence[str] = (),
     allow_local: bool = True,
-    deadline: float | None = None,
 ) -> Identification:
     """Identify files, directories and digests; the lines of `checksums`; and the indexed entries that match `query`.
 
-    `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched. `deadline`
-    bounds each read of the index, in seconds.
+    `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched.
     """
-    sample = await gather(
-        database, targets, checksums=checksums, query=query, ignore=ignore, allow_local=allow_local, deadline=deadline
-    )
-    return await identify_sample(database, sample, deadline=deadline)
+    inputs = await gather(database, targets, checksums=checksums, query=query, ignore=ignore, allow_local=allow_local)
+    return await identify_sample(database, inputs)
 
 
 async def gather(
@@ -52,45 +49,178 @@ async def gather(
     query: str | None = None,
     ignore: Sequence[str] = (),
     allow_local: bool = True,
-    deadline: float | None = None,
 ) -> FileSet:
-    """The first half of `identify`: a sample can be identified again after a crawl, without being read again."""
-    paths, specimens = [], of_checksums(checksums)
+    """The first half of `identify`: its result can be identified again after a crawl, without being read again."""
+    paths, files = [], of_checksums(checksums)
     for target in targets:
         if allow_local and (path := existing_path(target)):
             paths.append(path)
-        elif specimen := of_digest(str(target)):
-            specimens.append(specimen)
+        elif file := of_digest(str(target)):
+            files.append(file)
         else:
             what = "neither a file or directory nor" if allow_local else "not"
             raise UsageError(f"'{printable(str(target)[:200])}' is {what} a SHA-256 or SHA-1 digest")
     if query is not None:
-        specimens += await _indexed(database, query, deadline)
-    sample = await read_local(paths) if paths else FileSet()
-    sample.specimens += specimens
-    sample.ignored = ignore
+        files += of_entries([entry async for entry in entries.stream(database, parse_query(query))])
+    inputs = await read_local(paths) if paths else FileSet()
+    inputs.files += files
+    inputs.ignored = ignore
     named = [text_of(str(target)) for target in targets]
     if len(named) > _MOST_ARGUMENTS:
         # Every row carries its hint, so thousands of paths from xargs become the directory that holds them.
         named = [text_of(os.path.commonpath([path.absolute() for path in paths]))] if paths else []
     arguments = [*(f"./{name}" if name.startswith("-") else name for name in named), *["-"] * bool(checksums)]
-    sample.arguments = shlex.join(arguments if query is None else [*arguments, "--query", query])
-    return sample
+    inputs.arguments = shlex.join(arguments if query is None else [*arguments, "--query", query])
+    return inputs
 
 
-async def identify_sample(database: Database, sample: FileSet, *, deadline: float | None = None) -> Identification:
-    declarations = Declarations(sample.specimens)
-    async with database.read(deadline) as view:
+async def identify_sample(database: Database, inputs: FileSet) -> Identification:
+    declarations = Declarations(inputs.files)
+    async with database.read() as view:
         reader = ReleaseReader(view, database.dialect)
-        holdings = await find_holdings(reader, sample.specimens)
-        placing = Placing(reader, sample, holdings, declarations)
+        holders_of = await find_holders(reader, inputs.files)
+        placing = Placing(reader, inputs, holders_of, declarations)
         await placing.run()
-    return Report(sample, holdings, declarations, placing).write()
+    return _Reporter(inputs, holders_of, declarations, placing).write()
 
 
-async def _indexed(database: Database, query: str, deadline: float | None) -> list[InputFile]:
-    try:
-        async with asyncio.timeout(deadline):
-            return of_entries([entry async for entry in entries.stream(database, parse_query(query))])
-    except TimeoutError:
-        raise DeadlineExceeded(f"the query took longer than {deadline:g} seconds: narrow it") from None
+#: A judgement, and the release that it is about.
+_Claim = tuple[ReleaseSummary | None, Judgement]
+
+
+class _Reporter:
+    def __init__(
+        self,
+        inputs: FileSet,
+        holders_of: dict[InputFile, Holders],
+        declarations: Declarations,
+        placing: Placing,
+    ) -> None:
+        self._inputs = inputs
+        self._holders_of = holders_of
+        self._declarations = declarations
+        self._placing = placing
+        self._summaries = {copy: self._summary(copy) for copy in placing.copies}
+        self._by_listing = {summary.listing: summary for summary in reversed(self._summaries.values())}
+        self._loose: dict[tuple[str, ...], ReleaseSummary] = {}
+        self._claims: dict[InputFile, _Claim] = {
+            file: (self._summaries[copy], judgement) for file, (copy, judgement) in placing.claims.items()
+        }
+        self._absent = {key: (copy, listed) for copy in placing.copies for key, listed in copy.absent.items()}
+        self._installed: dict[str, list[Purl]] = {}
+        for copy in placing.copies:
+            self._installed.setdefault(copy.alignment.root, []).append(copy.purl)
+
+    def write(self) -> Identification:
+        self._claim_loose()
+        findings = [self._finding(it) for it in self._inputs.files if not self._inputs.ignores(it.shown)]
+        findings += self._missing()
+        findings.sort(key=lambda it: (VERDICTS.index(it.verdict), it.host or "", it.path or ""))
+        summaries = [it for it in (*self._summaries.values(), *self._loose.values()) if it.verdicts]
+        summaries.sort(key=lambda it: (it.package, it.location or ""))
+        disagreements = {line for copy in self._summaries for line in copy.release.disagreements()}
+        return Identification(findings, summaries, sorted(disagreements), self._inputs.problems)
+
+    def _missing(self) -> Iterator[Finding]:
+        for copy, summary in self._summaries.items():
+            for key in copy.missing:
+                if not self._inputs.ignores(shown := self._inputs.shown_if_read(key)):
+                    summary.verdicts["missing"] += 1
+                    path = copy.absent[key].key
+                    yield Finding(shown, None, "missing", summary.package, summary.candidates, release_path=path)
+
+    def _summary(self, copy: Copy) -> ReleaseSummary:
+        root, inside = copy.alignment
+        shown = self._inputs.shown_if_read(root)
+        location = root.partition(":/")[2] if shown is None and not root.startswith("/") else shown
+        return ReleaseSummary(
+            copy.candidates[0],
+            copy.candidates,
+            copy.release.listing,
+            root if location is None else location or "./",
+            inside,
+            left_out=copy.left_out,
+            delisted=copy.release.delisted,
+            is_declared=copy.is_declared,
+        )
+
+    def _claim_loose(self) -> None:
+        """Renamed files and bare digests go to a release already found, else to the one that holds most of them."""
+        loose = {it: holders for it, holders in self._holders_of.items() if it not in self._claims}
+        support = Counter(listing for holders in set(loose.values()) for listing in holders.paths)
+        owners: dict[Holders, tuple[ReleaseSummary, str]] = {}
+        for file, holders in loose.items():
+            # A licence asked about by itself does have an answer, if one project alone holds that text.
+            if file in self._placing.evidence or (not self._inputs.directories and holders.is_of_one_project):
+                if holders not in owners:
+                    owners[holders] = self._owner(holders, support)
+                summary, path = owners[holders]
+                note = f"the release has it as {path}" if path else "the release's artefact itself"
+                verdict = Judgement("match" if holders.is_exact else "match-line-endings", path or None, note)
+                self._claims[file] = summary, verdict
+
+    def _owner(self, holders: Holders, support: Counter[str]) -> tuple[ReleaseSummary, str]:
+        if found := sorted(holders.paths.keys() & self._by_listing.keys()):
+            return self._by_listing[found[0]], holders.paths[found[0]]
+        most = max(support[listing] for listing in holders.paths)
+        ties = newest_first(listing for listing in holders.paths if support[listing] == most)
+        # The original has the shortest path: six.py, not pip/_vendor/six.py.
+        ties.sort(key=lambda listing: holders.paths[listing].count("/"))
+        candidates = packages(ties)
+        summary = self._loose.setdefault(candidates, ReleaseSummary(candidates[0], candidates, ties[0]))
+        return summary, holders.paths[ties[0]]
+
+    def _finding(self, file: InputFile) -> Finding:
+        summary, (verdict, release_path, note) = self._claims.get(file) or self._unclaimed(file)
+        entry = file.entry
+        finding = Finding(
+            file.shown, entry.sha256, verdict, release_path=release_path, sha1=entry.sha1, host=entry.host
+        )
+        if summary:
+            finding.package, finding.candidates = summary.package, summary.candidates
+            summary.verdicts[verdict] += 1
+        if verdict == "modified" and (holders := self._holders_of.get(file)):
+            note = f"these are the contents of a file in {packages(newest_first(holders.paths))[0]}"
+        if verdict in ("unknown", "modified") or not (summary or verdict == "empty"):
+            finding.suggestion, remark = self._suggest(file, summary)
+            finding.hint = (
+                finding.suggestion and f"listwatch identify --package {finding.suggestion} {self._inputs.arguments}"
+            )
+            note = note or remark
+        finding.note = "; ".join(filter(None, (file.note, note))) or None
+        return finding
+
+    def _unclaimed(self, file: InputFile) -> _Claim:
+        if (source := self._declarations.source_of(file.entry.key)) and (derived := self._compiled_from(source)):
+            return derived
+        if file.is_empty:
+            return None, Judgement("empty", None)
+        if not (file.entry.sha256 or file.entry.sha1 or file.stray):
+            return None, Judgement("no-digest", None)
+        if holders := self._holders_of.get(file):
+            releases = counted(len(packages(holders.paths)), "indexed release")
+            return None, Judgement("unknown", None, f"a common text, also in {releases}: no evidence for any")
+        only_sha1 = file.entry.sha1 and not file.entry.sha256
+        return None, Judgement("unknown", None, "most releases list SHA-256 alone" if only_sha1 else None)
+
+    def _compiled_from(self, source: str) -> _Claim | None:
+        summary, path = None, None
+        if source in self._absent:
+            copy, listed = self._absent[source]
+            summary, path = self._summaries[copy], listed.key
+        elif (beside := self._placing.at.get(source)) in self._claims:
+            summary, (_, path, _) = self._claims[beside]
+        note = f"compiled from {source.rpartition('/')[2]}; contents not verified"
+        return (summary, Judgement("derived", None, note)) if path else None
+
+    def _suggest(self, file: InputFile, summary: ReleaseSummary | None) -> tuple[str | None, str | None]:
+        """The release that the file claims to be from, or else why to index that would not help."""
+        declared = self._declarations.of(file, self._declarations.source_of(file.entry.key))
+        if declared is None:
+            return None, None
+        for found in self._installed.get(declared.root, ()):
+            if declared.purl.version and is_same_release(found, declared.purl):
+                return None, None if summary else f"no part of {found}"
+        if summary and parse_purl(summary.package).project != declared.purl.project:
+            return None, None
+        return str(declared.purl), None

@@ -1,14 +1,14 @@
-"""Choosing the releases that explain the specimens, the best-supported first."""
+"""Choosing the releases that explain the files, the best-supported first."""
 
 import heapq
 from collections.abc import Iterable
 
+from listwatch.ecosystems.installing import InputFile
 from listwatch.ecosystems.releases import is_same_release, listing_key
 from listwatch.model.entry import package_of
 from listwatch.provenance.copies import MATCHES, Copy, Judgement, lay_over
-from listwatch.provenance.declarations import Declarations
-from listwatch.provenance.evidence import Candidate, Location, cast_votes
-from listwatch.provenance.files import FileSet, InputFile
+from listwatch.provenance.evidence import Alignment, Declarations, Holders, cast_votes
+from listwatch.provenance.files import FileSet
 from listwatch.provenance.merging import MergedRelease, merge
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.text.purl import Purl, parse_purl
@@ -21,41 +21,41 @@ _Rank = tuple[bool, bool, int]
 
 
 class Placing:
-    """After `run`, `copies` holds the releases found and `claims` the judgement of every specimen that they cover."""
+    """After `run`, `copies` holds the releases found and `claims` the judgement of every file that they cover."""
 
     def __init__(
-        self, reader: ReleaseReader, sample: FileSet, holdings: dict[InputFile, Candidate], declarations: Declarations
+        self, reader: ReleaseReader, inputs: FileSet, holders_of: dict[InputFile, Holders], declarations: Declarations
     ) -> None:
         self.copies: list[Copy] = []
         self.claims: dict[InputFile, tuple[Copy, Judgement]] = {}
-        self.evidence = {specimen for specimen, holding in holdings.items() if holding.is_evidence(specimen)}
-        self.at = {specimen.entry.key: specimen for specimen in sample.specimens}
+        self.evidence = {file for file, holders in holders_of.items() if holders.is_evidence(file)}
+        self.at = {file.entry.key: file for file in inputs.files}
         self._reader = reader
-        self._sample = sample
-        self._holdings = holdings
+        self._inputs = inputs
+        self._holders_of = holders_of
         self._declarations = declarations
-        self._votes = cast_votes(holdings, self.evidence)
-        self._manifests: dict[tuple[Location, str], InputFile] = {}
+        self._votes = cast_votes(holders_of, self.evidence)
+        self._manifests: dict[tuple[Alignment, str], InputFile] = {}
         self._releases: dict[str, MergedRelease] = {}
-        self._placed: set[tuple[Location, Purl]] = set()
+        self._placed: set[tuple[Alignment, Purl]] = set()
 
     async def run(self) -> None:
         await self._propose_declared()
         heap = [
-            (rank, anchor, listing)
-            for anchor, listings in self._votes.items()
+            (rank, alignment, listing)
+            for alignment, listings in self._votes.items()
             for listing in listings
-            if (rank := self._rank(anchor, listing))
+            if (rank := self._rank(alignment, listing))
         ]
         heapq.heapify(heap)
         # A rank only ever falls, so the top is the best as soon as it is found up to date.
         while heap:
-            stale, anchor, listing = heapq.heappop(heap)
-            rank = self._rank(anchor, listing)
+            stale, alignment, listing = heapq.heappop(heap)
+            rank = self._rank(alignment, listing)
             if rank == stale:
-                self._accept(await self._best_of(anchor, self._take_ties(anchor, listing, stale)))
+                self._accept(await self._best_of(alignment, self._take_ties(alignment, listing, stale)))
             elif rank:
-                heapq.heappush(heap, (rank, anchor, listing))
+                heapq.heappush(heap, (rank, alignment, listing))
 
     async def _propose_declared(self) -> None:
         manifests = self._declarations.manifests
@@ -66,43 +66,45 @@ class Placing:
             if has_files:
                 indexed.setdefault(parse_purl(listing).project, []).append(listing)
         for manifest, declared in manifests.items():
-            anchor = Location(declared.root, "")
+            alignment = Alignment(declared.root, "")
             for listing in indexed.get(declared.purl.project, ()):
                 if is_same_release(parse_purl(listing), declared.purl):
-                    self._manifests[anchor, listing] = manifest
-                    self._votes[anchor].setdefault(listing, [])
+                    self._manifests[alignment, listing] = manifest
+                    self._votes[alignment].setdefault(listing, [])
 
-    def _rank(self, anchor: Location, listing: str) -> _Rank | None:
+    def _rank(self, alignment: Alignment, listing: str) -> _Rank | None:
         """None once nothing speaks for the proposal that a better one has not explained."""
-        if listing not in self._votes[anchor]:
+        if listing not in self._votes[alignment]:
             return None
-        voters = self._votes[anchor][listing] = [it for it in self._votes[anchor][listing] if it not in self.claims]
-        manifest = self._manifests.get((anchor, listing))
+        voters = self._votes[alignment][listing] = [
+            it for it in self._votes[alignment][listing] if it not in self.claims
+        ]
+        manifest = self._manifests.get((alignment, listing))
         is_declared = manifest is not None and manifest not in self.claims
         if not is_declared and self.evidence.isdisjoint(voters):
             return None
-        return not is_declared, bool(anchor.inside), -len(voters)
+        return not is_declared, bool(alignment.inside), -len(voters)
 
-    def _take_ties(self, anchor: Location, listing: str, rank: _Rank) -> list[str]:
+    def _take_ties(self, alignment: Alignment, listing: str, rank: _Rank) -> list[str]:
         """The listings that explain as many of the same files, which leave the contest together."""
-        proposals = self._votes[anchor]
-        voters, manifest = set(proposals[listing]), self._manifests.get((anchor, listing))
+        proposals = self._votes[alignment]
+        voters, manifest = set(proposals[listing]), self._manifests.get((alignment, listing))
         ties = [
             other
             for other in list(proposals)
             if len(proposals[other]) >= len(voters)
-            and self._rank(anchor, other) == rank
-            and (not voters.isdisjoint(proposals[other]) if rank[0] else self._manifests[anchor, other] is manifest)
+            and self._rank(alignment, other) == rank
+            and (not voters.isdisjoint(proposals[other]) if rank[0] else self._manifests[alignment, other] is manifest)
         ]
         for other in ties:
             del proposals[other]
         return newest_first(ties)
 
-    async def _best_of(self, anchor: Location, ties: list[str]) -> Copy:
-        copies, budget = [], _ENTRIES_PER_TIE if len(self._sample.specimens) > 1 else 0
+    async def _best_of(self, alignment: Alignment, ties: list[str]) -> Copy:
+        copies, budget = [], _ENTRIES_PER_TIE if len(self._inputs.files) > 1 else 0
         for listing in ties:
             release = self._releases.get(listing) or merge(listing, await self._reader.entries(listing))
-            copies.append(lay_over(release, anchor, (anchor, listing) in self._manifests, self.at, self._sample))
+            copies.append(lay_over(release, alignment, (alignment, listing) in self._manifests, self.at, self._inputs))
             if (budget := budget - len(release.entries)) <= 0:
                 break
         best = max(copies, key=lambda it: (it.count(*MATCHES), len(it.judgements), -len(it.missing)))
@@ -118,38 +120,40 @@ class Placing:
 
     def _elsewhere(self, copy: Copy, ties: list[str]) -> list[str]:
         """For a part of a release: the listings that hold the same files in another directory."""
-        holdings = {self._holdings[it] for it in copy.judgements if it in self._holdings and it not in self.claims}
-        if not copy.anchor.inside or not holdings:
+        holders_of = {
+            self._holders_of[it] for it in copy.judgements if it in self._holders_of and it not in self.claims
+        }
+        if not copy.alignment.inside or not holders_of:
             return []
-        common = set.intersection(*(set(holding.paths) for holding in holdings))
-        return newest_first(common.difference(ties, self._votes[copy.anchor]))
+        common = set.intersection(*(set(holders.paths) for holders in holders_of))
+        return newest_first(common.difference(ties, self._votes[copy.alignment]))
 
     def _accept(self, copy: Copy) -> None:
-        place = copy.anchor, copy.purl.project
+        place = copy.alignment, copy.purl.project
         # Files that an upgrade left behind are the older release's, but they are no copy of it.
         is_whole = copy.is_convincing and place not in self._placed
         self._placed.add(place)
-        for specimen, judgement in copy.judgements.items():
-            if specimen in self.claims:
+        for file, judgement in copy.judgements.items():
+            if file in self.claims:
                 # Two projects may install a file at one path, and the later one's stays.
-                other, standing = self.claims[specimen]
-                shares_path = other.purl.project != copy.purl.project and other.anchor == copy.anchor
+                other, standing = self.claims[file]
+                shares_path = other.purl.project != copy.purl.project and other.alignment == copy.alignment
                 if not (shares_path and standing.verdict == "modified" and judgement.verdict in (*MATCHES, "empty")):
                     continue
-            elif judgement.verdict not in MATCHES and (not is_whole or self._is_disowned(copy, specimen)):
+            elif judgement.verdict not in MATCHES and (not is_whole or self._is_disowned(copy, file)):
                 continue
-            self.claims[specimen] = copy, judgement
+            self.claims[file] = copy, judgement
         if not is_whole or any(self._is_disowned(copy, it, any_version=True) for it in copy.judgements):
             copy.absent, copy.missing, copy.left_out = {}, [], 0
         self.copies.append(copy)
 
-    def _is_disowned(self, copy: Copy, specimen: InputFile, *, any_version: bool = False) -> bool:
-        """Whether a manifest gives the specimen to another project, or with `any_version` to another release."""
-        declared = None if copy.is_declared else self._declarations.of(specimen)
+    def _is_disowned(self, copy: Copy, file: InputFile, *, any_version: bool = False) -> bool:
+        """Whether a manifest gives the file to another project, or with `any_version` to another release."""
+        declared = None if copy.is_declared else self._declarations.of(file)
         if not declared or not declared.purl.version:
             return False
         # An application's own package.json says nothing about what is vendored below it.
-        if not declared.is_installed and not declared.root.startswith(copy.anchor.root):
+        if not declared.is_installed and not declared.root.startswith(copy.alignment.root):
             return False
         return declared.purl.project != copy.purl.project or (
             any_version and not is_same_release(declared.purl, copy.purl)

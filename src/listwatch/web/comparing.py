@@ -33,10 +33,10 @@ async def identify_text(site: Site, checksums: str) -> Identification:
     if checksums.count("\n") > 2 * MOST_IDENTIFIED:
         raise too_many
     sample = await gather(site.database, (), checksums=checksums, allow_local=False)
-    if not sample.specimens:
+    if not sample.files:
         # An empty answer would read as "nothing suspect" after the command that made the list had failed.
         raise UsageError("there are no digests in this: send SHA-256 or SHA-1 digests, or the output of sha256sum")
-    if len(sample.specimens) > MOST_IDENTIFIED:
+    if len(sample.files) > MOST_IDENTIFIED:
         raise too_many
     return await identify_sample(site.database, sample)
 

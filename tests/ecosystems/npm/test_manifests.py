@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from listwatch.extract.sites.jsdelivr.manifests import read_manifest
+from listwatch.ecosystems.npm.manifests import read_manifest
 from tests.support.fuzz import mutations
 from tests.support.jsdelivr import Jsdelivr, extract, extractor, fetch
 
@@ -51,7 +51,7 @@ def refused(manifest):
 
 def test_package_json_names_its_own_and_its_workspaces_dependencies(project):
     manifest = read_manifest(project / "package.json")
-    assert sorted(map(str, manifest.specs)) == ["npm/@sea/c@2.0.0", "npm/a@^1.0.0", "npm/d@next", "npm/e"]
+    assert sorted(manifest.wanted) == [("@sea/c", "2.0.0"), ("a", "^1.0.0"), ("d", "next"), ("e", "")]
     assert refused(manifest) == ["git", "url"]
     assert all(it.startswith(f"{project}/package.json: ") and "secret" not in it for it in manifest.problems)
 
@@ -60,7 +60,7 @@ def test_package_json_names_its_own_and_its_workspaces_dependencies(project):
 def test_every_lock_format_gives_the_same_pins(project, lock):
     (project / "package-lock.json").write_text(json.dumps(lock))
     manifest = read_manifest(project / "package-lock.json")
-    assert sorted(map(str, manifest.specs)) == ["npm/@sea/c@2.0.0", "npm/a@0.9.0", "npm/a@1.0.0"]
+    assert sorted(manifest.wanted) == [("@sea/c", "2.0.0"), ("a", "0.9.0"), ("a", "1.0.0")]
     assert refused(manifest) == ["git", "url"]
 
 

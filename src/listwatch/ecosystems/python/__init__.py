@@ -1,1 +1,17 @@
-"""Python packages."""
+"""Python's packages: wheels and sdists, requirements and lock files, start-up files and site-packages."""
+
+from listwatch.ecosystems.base import Ecosystem
+from listwatch.ecosystems.python.artefacts import is_wheel, likeness
+from listwatch.ecosystems.python.installing import PythonInstaller
+from listwatch.ecosystems.python.manifests import is_manifest, read_manifest
+from listwatch.ecosystems.python.versions import version_key
+
+ECOSYSTEM = Ecosystem(
+    version_key=version_key,
+    is_source_archive=lambda purl: purl.file_name is not None and not is_wheel(purl.file_name),
+    is_build=lambda purl: is_wheel(purl.file_name or ""),
+    likeness=likeness,
+    is_manifest=is_manifest,
+    read_manifest=read_manifest,
+    installer=PythonInstaller,
+)

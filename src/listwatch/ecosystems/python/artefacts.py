@@ -1,7 +1,8 @@
-"""What the name of a wheel or an sdist says."""
+"""What the name of a wheel or an sdist says, and which wheels were built alike."""
 
 import re
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from packaging.version import Version
 
@@ -12,6 +13,22 @@ PROJECT_NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?")
 
 _ARCHIVE = re.compile(r"\.(?:tar(?:\.(?:gz|bz2|xz|lz|lzma|zst|z))?|tgz|tbz2?|txz|zip|egg)$", re.IGNORECASE)
 _LONGEST_NAME = 512
+_ARCHITECTURE = re.compile(r"(?:[a-z]+(?:1|20\d\d)?_(?:\d+_)*)?(.*)")
+_SAME_ARCHITECTURE = {"amd64": "x86_64", "arm64": "aarch64", "win32": "i686", "i386": "i686"}
+_USUAL_WHEEL = "a-1-cp399-cp399-manylinux_2_28_x86_64.whl"
+
+
+class _Build(NamedTuple):
+    """What a wheel's tags say, apart from the numbers that move from release to release."""
+
+    system: str
+    architecture: str
+    libc: str
+    implementation: str
+    free_threaded: bool
+    stable_abi: bool
+    python: int
+    platform: str
 
 
 def is_wheel(file_name: str) -> bool:
@@ -58,3 +75,41 @@ def _normalise_version(text: str) -> str:
     # Older tools wrote the hyphen of "1.0-1" and the plus of "1.0+cpu" as an underscore in a wheel's name.
     spellings = (text, text.replace("_", "-"), text.replace("_", "+", 1))
     return next((str(version) for version in map(parse_version, spellings) if version), text)
+
+
+def likeness(own: Purl | None, other: Purl) -> tuple[int, ...]:
+    """Higher for a wheel of the same platform, and then for one of the nearest Python."""
+    a, b = _build(own.file_name if own else _USUAL_WHEEL), _build(other.file_name)
+    return (
+        a.system == b.system,
+        (a.system == "any") == (b.system == "any"),
+        a.architecture == b.architecture,
+        a.libc == b.libc,
+        a.implementation == b.implementation,
+        a.free_threaded == b.free_threaded,
+        a.stable_abi == b.stable_abi,
+        -abs(a.python - b.python),
+        a.platform == b.platform,
+        len(set(a.platform.split(".")) & set(b.platform.split("."))),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _build(file_name: str | None) -> _Build:
+    parts = (file_name or "").lower().removesuffix(".whl").split("-")
+    python, abi, platform = parts[-3:] if len(parts) >= 5 else ("py3", "none", "any")
+    first = platform.partition(".")[0]
+    family = re.split(r"[^a-z]", first)[0]
+    architecture = _ARCHITECTURE.sub(r"\1", first, count=1)
+    newest = python.rpartition(".")[2]
+    digits = re.sub(r"[^0-9]", "", newest)[:4]
+    return _Build(
+        system="linux" if family.endswith("linux") else family,
+        architecture=_SAME_ARCHITECTURE.get(architecture, architecture),
+        libc=family,
+        implementation=newest.rstrip("0123456789"),
+        free_threaded=abi.endswith("t"),
+        stable_abi=abi.startswith("abi"),
+        python=int(digits[:1] or 0) * 1000 + int(digits[1:] or 0),
+        platform=platform,
+    )

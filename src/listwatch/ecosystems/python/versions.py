@@ -1,20 +1,20 @@
-"""Which versions of a project are indexed."""
+"""Versions and requirements as pip reads them, and which of a project's versions a requirement selects."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.python.artefacts import parse_version
-from listwatch.ecosystems.releases import version_key
+from listwatch.ecosystems.version_order import semver_key
 from listwatch.text.purl import normalise_project
 
 
-class Wanted(NamedTuple):
-    project: str
-    #: A pin, a range, or empty for any version.
-    specifier: str = ""
+def version_key(version: str) -> tuple[Any, ...]:
+    """The order of PEP 440. A version from before it sorts first."""
+    return (1, parsed) if (parsed := parse_version(version)) else (0, semver_key(version))
 
 
 def parse_wanted(text: str) -> Wanted:
@@ -47,7 +47,7 @@ def select(yanked: Mapping[str, bool], specifier: str, versions: int | str, prer
         return [version for version in yanked if _within(version, both, prereleases or names_prerelease(both))]
     prereleases = prereleases or names_prerelease(specifier)
     keys = {
-        version: version_key("pypi", version)
+        version: version_key(version)
         for version, withdrawn in yanked.items()
         if not withdrawn and _within(version, specifier, prereleases)
     }

@@ -11,7 +11,7 @@ from listwatch.ecosystems.python.artefacts import PROJECT_NAME
 from listwatch.model.entry import Entry, file_entry
 from listwatch.model.page import Extraction
 from listwatch.text.digests import parse_digest
-from listwatch.text.purl import normalise_project
+from listwatch.text.purl import Purl, normalise_project
 
 #: The fields that may repeat. They are always lists, so that an attribute keeps its type from wheel to wheel.
 _REPEATABLE = frozenset(
@@ -173,3 +173,8 @@ def _normalise_marker(text: str) -> str:
     except (ValueError, SyntaxError, RecursionError):
         text = text.replace("'", '"')
     return _EXTRA_TEST.sub(lambda match: match[1] + normalise_project(match[2]), text)
+
+
+def no_wheel_hook(purl: Purl) -> Entry:
+    """Installing a version without a wheel runs its build script."""
+    return Entry("hook", "no-wheel", "no-wheel", listing=str(purl), attrs={"type": "build"})

@@ -1,18 +1,18 @@
 """The data API: a package's version list, and a release's file list."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from listwatch.ecosystems.semver import exact_version, semver_key
+from listwatch.ecosystems.npm.versions import Published, exact_version
+from listwatch.ecosystems.version_order import semver_key
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, parse_json
-from listwatch.extract.sites.jsdelivr.cdn import directory_link
+from listwatch.extract.sites.jsdelivr.cdn import directory_link, with_installation
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions
-from listwatch.extract.sites.jsdelivr.package_json import with_installation
-from listwatch.extract.sites.jsdelivr.packages import Package, Release, Spec, parse_release, parse_spec
-from listwatch.extract.sites.jsdelivr.versions import Published
+from listwatch.extract.sites.jsdelivr.packages import Package, Release, Spec, is_commit, parse_release, parse_spec
 from listwatch.model.entry import Entry, dir_entry, file_entry
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.digests import parse_digest
@@ -23,6 +23,25 @@ _JSON = "application/json"
 _WHOLE = "/"
 #: PATH_MAX. It also bounds the directories that one name can imply.
 _MAX_PATH = 4096
+_EARLY = re.compile("alpha|beta|rc|pre|dev|nightly|canary|next|snapshot", re.IGNORECASE)
+
+
+class _GitTags(Published):
+    """A GitHub repository's versions, which a commit or a tag with its "v" may name too."""
+
+    def choose(self, selector: str, amount: int | str) -> list[str]:
+        if selector not in self.versions and self.tags.get(selector) not in self.versions:
+            if selector.removeprefix("v") in self.versions:
+                return [selector.removeprefix("v")]
+            if is_commit(selector):
+                return [selector]
+        return super().choose(selector, amount)
+
+    def _is_final(self, version: str) -> bool:
+        if exact_version(version):
+            return super()._is_final(version)
+        # Git tags are free in form, so a suffix need not mark a pre-release.
+        return version[0].isdigit() and not _EARLY.search(version)
 
 
 def version_links(api: str, watched: Iterable[Spec], pinned: Iterable[Spec]) -> list[Link]:
@@ -53,8 +72,8 @@ def with_exact_releases(api: str, links: Iterable[Link]) -> Iterator[Link]:
 
 
 def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
-    published = _published(api_document(page), parse_spec(page.link.data["package"]).package)
-    package, cdn = published.package, options.cdn
+    package, cdn = parse_spec(page.link.data["package"]).package, options.cdn
+    published = _published(api_document(page), package)
     requests = [(selector, options.versions) for selector in page.link.data["watch"]]
     requests += [(selector, 1) for selector in page.link.data["pins"]]
     result = Extraction()
@@ -64,7 +83,7 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
         found = published.choose(selector, amount)
         chosen.update(found)
         if not found:
-            link = _unlisted_link(published, Spec(package, selector), options)
+            link = _unlisted_link(Spec(package, selector), options)
             others[link.scope] = link
     # Two git tags, such as v1.0 and 1.0, can be one release.
     releases = {release.listing: release for release in _in_order(package, chosen)}
@@ -175,7 +194,8 @@ def _published(document: dict[str, Any], package: Package) -> Published:
         raise NotRecognised(f"the answer about {package} has no list of versions and tags")
     releases = (_release(package, item.get("version") if isinstance(item, dict) else item) for item in items)
     versions = dict.fromkeys(release.version for release in releases)
-    return Published(package, versions, {tag: version for tag, version in tags.items() if isinstance(version, str)})
+    listed = _GitTags if package.registry == "gh" else Published
+    return listed(versions, {tag: version for tag, version in tags.items() if isinstance(version, str)})
 
 
 def _release(package: Package, version: Any) -> Release:
@@ -194,8 +214,8 @@ def _files_link(api: str, release: Release, stage: int) -> Link:
     return Link(url, release.listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
 
 
-def _unlisted_link(published: Published, spec: Spec, options: JsdelivrOptions) -> Link:
-    if options.cdn and published.is_branch(spec.selector):
+def _unlisted_link(spec: Spec, options: JsdelivrOptions) -> Link:
+    if options.cdn and spec.may_be_branch:
         # The API never refreshes a branch's file list, so a branch is read from the CDN's pages.
         return directory_link(options.cdn, Release(spec.package, spec.selector), "", owns_release=True)
     url = f"{options.api}/packages/{spec.package}/resolved?specifier={quote(spec.selector or 'latest', safe='')}"

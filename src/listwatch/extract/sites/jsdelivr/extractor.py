@@ -5,15 +5,24 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from listwatch.ecosystems.manifest import Manifest
+from listwatch.ecosystems.npm import ECOSYSTEM
+from listwatch.ecosystems.npm.package_json import build_hooks
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import Extractor
 from listwatch.extract.documents.parsing import looks_like_json, page_text, parse_html
 from listwatch.extract.sites.jsdelivr import api, cdn
-from listwatch.extract.sites.jsdelivr.listing import is_listing, read_html, read_text
-from listwatch.extract.sites.jsdelivr.manifests import MANIFEST_NAMES, Manifest, read_manifest
+from listwatch.extract.sites.jsdelivr.cdn import is_listing, read_html, read_text
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions, directory_url
-from listwatch.extract.sites.jsdelivr.package_json import build_hooks
-from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, Spec, parse_address, parse_spec, select
+from listwatch.extract.sites.jsdelivr.packages import (
+    PUBLIC_API,
+    PUBLIC_CDN,
+    Package,
+    Spec,
+    parse_address,
+    parse_spec,
+    select,
+)
 from listwatch.model.page import Extraction, Page
 from listwatch.text.urls import clean_url, host_of
 
@@ -31,9 +40,10 @@ class JsdelivrExtractor(Extractor):
     def start(self) -> Extraction:
         if self.options.url:
             return Extraction(links=[cdn.start_link(self.options.url)])
-        manifest = read_manifest(self.options.manifest) if self.options.manifest else Manifest()
-        watched = [*map(parse_spec, self.options.packages), *(Spec(spec.package) for spec in manifest.specs)]
-        links = api.version_links(self.options.api, watched, manifest.specs)
+        manifest = ECOSYSTEM.read_manifest(path, self.options.api) if (path := self.options.manifest) else Manifest()
+        pins = [Spec(Package("npm", it.name), it.specifier) for it in manifest.wanted]
+        watched = [*map(parse_spec, self.options.packages), *(Spec(spec.package) for spec in pins)]
+        links = api.version_links(self.options.api, watched, pins)
         return Extraction(links=list(api.with_exact_releases(self.options.api, links)), problems=manifest.problems)
 
     def origins(self) -> list[str]:
@@ -85,7 +95,7 @@ class JsdelivrExtractor(Extractor):
 
     @classmethod
     def reads_manifest(cls, path: Path) -> bool:
-        return path.name.lower() in MANIFEST_NAMES
+        return ECOSYSTEM.is_manifest(path)
 
     @classmethod
     def read_saved(cls, page: Page) -> Extraction:
@@ -99,7 +109,8 @@ class JsdelivrExtractor(Extractor):
             with suppress(ValueError):
                 base = parse_address(page.url).base
             entries = listing.entries(base)
-        result = Extraction([release.entry(base), *entries, *build_hooks(release, entries)], complete=bool(entries))
+        hooks = build_hooks(entries) if release.package.registry == "npm" else ()
+        result = Extraction([release.entry(base), *entries, *hooks], complete=bool(entries))
         for entry in result.entries:
             entry.listing = result.entries[0].listing
         return result

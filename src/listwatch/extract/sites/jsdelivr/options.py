@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from listwatch.config.values import LocalPath, Url
-from listwatch.ecosystems.semver import is_range
+from listwatch.ecosystems.npm.versions import is_range
 from listwatch.extract.base import Options
 from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, parse_address, parse_spec
 

@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
 
-from listwatch.ecosystems.semver import exact_version, is_range
+from listwatch.ecosystems.npm.versions import NAME, NAME_PART, clean_selector, exact_version, is_range, split_name
 from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl
 
 PUBLIC_CDN = "https://cdn.jsdelivr.net"
 PUBLIC_API = "https://data.jsdelivr.com/v1"
 
-_PART = r"(?!\.\.?(?:[/@]|$))[A-Za-z0-9_.~!*'()-]{1,214}"
-_NAMES = {"npm": re.compile(rf"(?:@{_PART}/)?{_PART}"), "gh": re.compile(f"{_PART}/{_PART}")}
+_NAMES = {"npm": NAME, "gh": re.compile(f"{NAME_PART}/{NAME_PART}")}
 _PREFIX = re.compile(r"(?:pkg:)?/*(npm|gh|github)/", re.IGNORECASE)
 _ADDRESS = re.compile(r"/(?P<spec>(?:npm/(?:(?:@|%40)[^/]+/)?|gh/[^/]+/)[^/]+)(?P<rest>/.*)?")
 _COMMIT = re.compile("[0-9a-f]{40}")
@@ -102,6 +101,10 @@ class Spec:
     def __str__(self) -> str:
         return f"{self.package}@{self.selector}" if self.selector else str(self.package)
 
+    @property
+    def may_be_branch(self) -> bool:
+        return self.package.registry == "gh" and self.selector != "latest" and not is_range(self.selector)
+
 
 @dataclass(frozen=True, slots=True)
 class CdnAddress:
@@ -116,12 +119,6 @@ class CdnAddress:
 
 def is_commit(text: str) -> bool:
     return bool(_COMMIT.fullmatch(text))
-
-
-def split_name(text: str) -> tuple[str, str]:
-    """The two sides of "name@version", where the name may itself start with "@" and the version may be absent."""
-    rest, _, version = text[1:].partition("@")
-    return text[:1] + rest, version
 
 
 def parse_spec(text: str) -> Spec:
@@ -145,11 +142,7 @@ def parse_spec(text: str) -> Spec:
 
 def select(package: Package, selector: str) -> Spec:
     """Raises ValueError unless `selector` could be a version, a range, a tag or a branch of the package."""
-    selector = " ".join(selector.split())
-    label = _LABEL if package.registry == "gh" else _NAMES["npm"]
-    if selector and not (label.fullmatch(selector) or is_range(selector)):
-        raise ValueError(f"{selector[:80]!r} is not a version, range or tag of {package}")
-    return Spec(package, exact_version(selector) or selector)
+    return Spec(package, clean_selector(selector, str(package), _LABEL if package.registry == "gh" else NAME))
 
 
 def parse_release(text: str) -> Release:

@@ -1,25 +1,91 @@
-"""Which pages of a simple index a crawl reads, and which of them owns what."""
+"""The `pypi` source type: its keys, which pages of a simple index a crawl reads, and which of them owns what."""
 
 import glob
 import hashlib
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
+from packaging.specifiers import SpecifierSet
+from pydantic import Field, field_validator, model_validator
+
+from listwatch.config.values import LocalPath, Url
+from listwatch.ecosystems.python import ECOSYSTEM
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, is_wheel, parse_version, release_entry
 from listwatch.ecosystems.python.versions import is_pin, names_prerelease, parse_wanted, select
-from listwatch.ecosystems.python.wheel import wheel_extraction
+from listwatch.ecosystems.python.wheel import no_wheel_hook, wheel_extraction
 from listwatch.ecosystems.releases import version_key
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import Extractor
+from listwatch.extract.base import Extractor, Options
 from listwatch.extract.sites.pypi.archive import SparseFile, first_range, read_archive
-from listwatch.extract.sites.pypi.manifests import is_manifest, read_manifest
-from listwatch.extract.sites.pypi.options import PypiOptions
 from listwatch.extract.sites.pypi.project_page import ACCEPT, declares_itself, read_project_page
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.text.purl import Purl, normalise_project, parse_purl
+from listwatch.text.purl import normalise_project, parse_purl
+
+
+def default_index() -> str:
+    """The simple index of the default repository of pkg:pypi."""
+    from packageurl.validate import DEFINITIONS_BY_TYPE
+
+    return f"{DEFINITIONS_BY_TYPE['pypi'].default_repository_url.rstrip('/')}/simple/"
+
+
+class PypiOptions(Options):
+    url: Url = Field(default_factory=default_index)
+    """The simple index, as pip's --index-url takes it."""
+    projects: tuple[str, ...] = ()
+    """Names, each with a pin or a range if you like: "requests", "torch==2.4.0"."""
+    manifest: LocalPath | None = Field(default=None, alias="from")
+    """A requirements file, pyproject.toml or lock file that names the projects."""
+    versions: int | str = 1
+    """How many of the newest versions to index, a range such as ">=2,<3", or "all"."""
+    prereleases: bool = False
+    """Whether pre-releases count as versions."""
+    wheels: tuple[str, ...] = ("*",)
+    """One or more globs for the file names of the wheels to read."""
+
+    @field_validator("url")
+    @classmethod
+    def _ends_in_a_slash(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.query:
+            raise ValueError("the URL of an index has no query: give it as pip's --index-url takes it")
+        return parts._replace(path=parts.path.rstrip("/") + "/").geturl()
+
+    @field_validator("projects", "wheels", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("projects")
+    @classmethod
+    def _are_requirements(cls, projects: tuple[str, ...]) -> tuple[str, ...]:
+        for project in projects:
+            parse_wanted(project)
+        return projects
+
+    @field_validator("versions", mode="before")
+    @classmethod
+    def _count_or_range(cls, value: Any) -> int | str:
+        text = str(value).strip().lower()
+        if text == "all":
+            return text
+        try:
+            if text.isdecimal() and int(text) > 0:
+                return int(text)
+            if isinstance(value, str) and len(specifier := SpecifierSet(text)):
+                return str(specifier)
+        except ValueError:
+            pass
+        raise ValueError(f'{value!r} is not a count from 1, a range such as ">=2,<3" or "==2.4.0", or "all"')
+
+    @model_validator(mode="after")
+    def _names_projects(self) -> Self:
+        if not self.projects and self.manifest is None:
+            raise ValueError('give `projects = ["NAME"]` or `from = "PATH"`: a whole index is never listed')
+        return self
 
 
 class PypiExtractor(Extractor):
@@ -32,9 +98,9 @@ class PypiExtractor(Extractor):
         wanted = [parse_wanted(project) for project in self.options.projects]
         watched, problems = set(), []
         if self.options.manifest:
-            manifest = read_manifest(self.options.manifest, self.options.url)
+            manifest = ECOSYSTEM.read_manifest(self.options.manifest, self.options.url)
             wanted += manifest.wanted
-            watched, problems = {it.project for it in manifest.wanted}, manifest.problems
+            watched, problems = {it.name for it in manifest.wanted}, manifest.problems
         specifiers: dict[str, set[str]] = {}
         for project, specifier in wanted:
             specifiers.setdefault(project, set()).add(specifier)
@@ -74,7 +140,7 @@ class PypiExtractor(Extractor):
             if wheel:
                 found.links.append(_wheel_link(release, stages[version]))
             elif version_key("pypi", version) not in with_wheels:
-                found.entries.append(_no_wheel_hook(purl))
+                found.entries.append(no_wheel_hook(purl))
         if not found.links and not with_wheels.isdisjoint(version_key("pypi", version) for version in versions):
             found.unmet.append(f"no wheel of {page.link.data['project']} fits `wheels`, so none of its files is read")
         return found
@@ -133,7 +199,7 @@ class PypiExtractor(Extractor):
 
     @classmethod
     def reads_manifest(cls, path: Path) -> bool:
-        return is_manifest(path)
+        return ECOSYSTEM.is_manifest(path)
 
 
 def _wheel_link(release: Entry, stage: int) -> Link:
@@ -160,11 +226,6 @@ def _wheel(page: Page) -> Extraction:
     elif release.sha256 and file.whole and hashlib.sha256(file.whole).hexdigest() != release.sha256:
         found.problems.append(f"{release.name} does not have the SHA-256 digest that the index gives")
     return found
-
-
-def _no_wheel_hook(purl: Purl) -> Entry:
-    """Installing a version without a wheel runs its build script."""
-    return Entry("hook", "no-wheel", "no-wheel", listing=str(purl), attrs={"type": "build"})
 
 
 def _unmet(project: str, specifier: str, yanked: dict[str, bool], versions: int | str) -> str:

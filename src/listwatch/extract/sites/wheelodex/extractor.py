@@ -10,10 +10,8 @@ from listwatch.ecosystems.releases import version_key
 from listwatch.errors import NotRecognised
 from listwatch.extract import base
 from listwatch.extract.documents.parsing import looks_like_json, page_text, parse_json, signature_of
-from listwatch.extract.sites.wheelodex.addresses import route_of
-from listwatch.extract.sites.wheelodex.copied_text import read_copied_text
-from listwatch.extract.sites.wheelodex.legacy_json import read_legacy_json
-from listwatch.extract.sites.wheelodex.markup import WheelodexPage
+from listwatch.extract.sites.wheelodex.markup import WheelodexPage, parse_page_address
+from listwatch.extract.sites.wheelodex.wheel_page import read_copied_text, read_legacy_json
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.urls import host_of
@@ -28,7 +26,7 @@ class WheelodexOptions(base.Options):
     @field_validator("url")
     @classmethod
     def _names_a_wheel(cls, url: str) -> str:
-        if (wheel := route_of(url).wheel) and artefact_purl(wheel) is None:
+        if (wheel := parse_page_address(url).wheel) and artefact_purl(wheel) is None:
             raise ValueError(f"{wheel!r} is not the name of a wheel")
         return url
 
@@ -60,7 +58,7 @@ class WheelodexExtractor(base.Extractor):
     )
 
     def start(self) -> Extraction:
-        route = route_of(self.options.url)
+        route = parse_page_address(self.options.url)
         if self.options.projects:
             links = [_project_link(route.root, name) for name in self.options.projects]
         elif route.role == "project":
@@ -82,7 +80,7 @@ class WheelodexExtractor(base.Extractor):
             return _project(document, page.link)
         if page.link.role == "window" and document.project:
             # A search for a project's exact name is redirected to that project.
-            return Extraction(links=[_project_link(route_of(page.url).root, document.project)], window=True)
+            return Extraction(links=[_project_link(parse_page_address(page.url).root, document.project)], window=True)
         return _list(document, page.link)
 
     @classmethod
@@ -118,7 +116,7 @@ class WheelodexExtractor(base.Extractor):
 
 def _list(document: WheelodexPage, link: Link) -> Extraction:
     window = link.role == "window"
-    routes = [route_of(url) for url in (document.linked_projects() if window else document.listed_projects())]
+    routes = [parse_page_address(url) for url in (document.linked_projects() if window else document.listed_projects())]
     roots = {route.project: route.root for route in routes}
     links = [_project_link(root, name) for name, root in roots.items()]
     number = link.data.get("page", 1)
@@ -132,7 +130,7 @@ def _project(document: WheelodexPage, link: Link) -> Extraction:
     if document.project != link.data["project"]:
         raise NotRecognised(f"expected the page of {link.data['project']}, but got {document.described}")
     wheels = document.wheels()
-    if unlinked := [purl for purl, url in wheels.items() if route_of(url).wheel != purl.file_name]:
+    if unlinked := [purl for purl, url in wheels.items() if parse_page_address(url).wheel != purl.file_name]:
         raise NotRecognised(f"the link of {unlinked[0].file_name} does not lead to that wheel's page")
     versions = sorted({purl.version or "" for purl in wheels}, key=lambda version: version_key("pypi", version))
     stages = {version: stage for stage, version in enumerate(versions, 1)}

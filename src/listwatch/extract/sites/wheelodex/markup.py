@@ -1,6 +1,9 @@
-"""Reading Wheelodex's HTML."""
+"""What a Wheelodex page's address and HTML say. The site may be mounted under any path."""
 
 import re
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import parse_qs, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -8,15 +11,51 @@ from listwatch.ecosystems.python.artefacts import PROJECT_NAME, artefact_purl
 from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, record_row, wheel_extraction
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import base_url, describe, page_text, parse_html, text_of
-from listwatch.extract.sites.wheelodex.addresses import page_number, route_of
-from listwatch.extract.sites.wheelodex.details import parse_bytes, release_from
+from listwatch.extract.sites.wheelodex.wheel_page import parse_bytes, release_from
 from listwatch.model.page import Extraction, Page
 from listwatch.text.purl import Purl, normalise_project
-from listwatch.text.urls import resolve
+from listwatch.text.urls import decode_path, resolve
 
+_ROUTE = re.compile(
+    r"/(?:projects/(?:(?P<project>[^/]+)/(?:wheels/(?P<wheel>[^/]+)/|(?P<rdepends>rdepends)/)?)?"
+    r"|(?P<window>recent|rdepends-leaders|search/(?:projects|files|modules|commands)|entry-points(?:/[^/]+)?)/)$"
+)
 _END = re.compile(r"</html\s*>", re.IGNORECASE)
 _NOT_ANALYSED = re.compile(r"analy[sz]ed|error occurred|failed validation")
 _NO_ROWS = re.compile(r"No results|no known projects")
+
+
+@dataclass(frozen=True, slots=True)
+class PageAddress:
+    role: Literal["home", "list", "project", "wheel", "window"]
+    #: The site's own address, ending in a slash.
+    root: str
+    #: The page's address with its final slash, and without a page number.
+    url: str
+    project: str = ""
+    wheel: str = ""
+
+
+def parse_page_address(url: str) -> PageAddress:
+    parts = urlsplit(url)
+    path = parts.path.removesuffix("index.html").rstrip("/") + "/"
+    origin = f"{parts.scheme}://{parts.netloc}"
+    match = _ROUTE.search(path)
+    if not match:
+        return PageAddress("home", origin + path, origin + path)
+    root = origin + path[: match.start() + 1]
+    if match["window"] or match["rdepends"]:
+        query = "&".join(pair for pair in parts.query.split("&") if pair and not pair.startswith("page="))
+        return PageAddress("window", root, origin + path + (f"?{query}" if query else ""))
+    if not match["project"]:
+        return PageAddress("list", root, origin + path)
+    project, wheel = normalise_project(decode_path(match["project"])), decode_path(match["wheel"] or "")
+    return PageAddress("wheel" if wheel else "project", root, origin + path, project, wheel)
+
+
+def page_number(url: str) -> int | None:
+    [text, *_] = parse_qs(urlsplit(url).query).get("page", [""])
+    return int(text) if re.fullmatch(r"[0-9]{1,9}", text) else None
 
 
 class WheelodexPage:
@@ -137,7 +176,7 @@ def _stranger(tree: LexborHTMLParser) -> str:
 
 
 def _names_project(url: str) -> bool:
-    return bool(PROJECT_NAME.fullmatch(route_of(url).project))
+    return bool(PROJECT_NAME.fullmatch(parse_page_address(url).project))
 
 
 def _following(node: LexborNode) -> LexborNode | None:

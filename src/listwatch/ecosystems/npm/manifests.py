@@ -1,84 +1,47 @@
 """The packages that a project's package.json or package-lock.json names."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from listwatch.extract.sites.jsdelivr.package_json import parse_manifest, resolve_alias
-from listwatch.extract.sites.jsdelivr.packages import Package, Spec, select
+from listwatch.ecosystems.manifest import Manifest, Wanted, read_text
+from listwatch.ecosystems.npm.package_json import parse_manifest
+from listwatch.ecosystems.npm.versions import NAME, clean_selector, resolve_alias
 
-MANIFEST_NAMES = ("package.json", "package-lock.json", "npm-shrinkwrap.json")
-
+_LOCK_NAMES = ("package-lock.json", "npm-shrinkwrap.json")
 _GROUPS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _MODULES = "node_modules/"
 
 
-@dataclass(slots=True)
-class Manifest:
-    specs: set[Spec] = field(default_factory=set)
-    #: What could not be used, each with its file and name.
-    problems: list[str] = field(default_factory=list)
-
-    def add(self, path: Path, alias: str, wanted: Any) -> None:
-        if not isinstance(wanted, str):
-            self.refuse(path, alias, "it has no version")
-            return
-        name, selector = resolve_alias(alias, wanted.strip())
-        if any(mark in selector for mark in ":/") or selector.endswith((".tgz", ".tar.gz")) or selector[:1] == ".":
-            self.refuse(path, alias, f"it comes from {_without_credentials(selector)[:200]!r}, not from the registry")
-            return
-        try:
-            self.specs.add(select(Package("npm", name), selector))
-        except ValueError as error:
-            self.refuse(path, alias, str(error))
-
-    def refuse(self, path: Path, name: str, reason: str) -> None:
-        self.problems.append(f"{path}: {name[:214]!r} is not watched: {reason}")
-
-    def load(self, path: Path) -> dict[str, Any]:
-        try:
-            return parse_manifest(path.read_bytes())
-        except OSError as error:
-            self.problems.append(f"{path} cannot be read ({error.strerror or error})")
-        except ValueError as error:
-            self.problems.append(f"{path} {error}: `from` takes a package.json or a package-lock.json")
-        return {}
-
-    def table(self, path: Path, document: dict[str, Any], key: str) -> dict[str, Any]:
-        value = document.get(key) or {}
-        if isinstance(value, dict):
-            return value
-        self.problems.append(f"{path}: `{key}` is not a JSON object")
-        return {}
+def is_manifest(path: Path) -> bool:
+    return path.name.lower() in ("package.json", *_LOCK_NAMES)
 
 
-def read_manifest(path: Path) -> Manifest:
-    """Never raises: a file that cannot be read is one of the problems."""
+def read_manifest(path: Path, _registry: str = "") -> Manifest:
     manifest = Manifest()
-    document = manifest.load(path)
-    if "lockfileVersion" not in document and path.name.lower() not in MANIFEST_NAMES[1:]:
+    document = _load(manifest, path)
+    if "lockfileVersion" not in document and path.name.lower() not in _LOCK_NAMES:
         _read_project(manifest, path, document)
     elif "packages" in document:
-        _read_lock(manifest, path, manifest.table(path, document, "packages"))
+        _read_lock(manifest, path, _table(manifest, path, document, "packages"))
     else:
         _read_first_lock_format(manifest, path, document)
-    if not manifest.specs and not manifest.problems:
-        manifest.problems.append(f"{path} names no dependencies")
-    manifest.problems = list(dict.fromkeys(manifest.problems))
-    return manifest
+    if not manifest.wanted and not manifest.problems:
+        manifest.report(path, None, "the file names no dependencies")
+    # A lock file names a package once for each place that it is installed in.
+    return Manifest(list(dict.fromkeys(manifest.wanted)), list(dict.fromkeys(manifest.problems)))
 
 
 def _read_project(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
-    members = {file: manifest.load(file) for file in _workspace_files(manifest, path, root)}
+    members = {file: _load(manifest, file) for file in _workspace_files(manifest, path, root)}
     own = {name for member in members.values() if isinstance(name := member.get("name"), str)}
     for file, document in {path: root, **members}.items():
         for group in _GROUPS:
-            for name, wanted in manifest.table(file, document, group).items():
+            for name, wanted in _table(manifest, file, document, group).items():
                 if name not in own and not str(wanted).startswith("workspace:"):
-                    manifest.add(file, name, wanted)
+                    _add(manifest, file, name, wanted)
 
 
 def _workspace_files(manifest: Manifest, path: Path, root: dict[str, Any]) -> list[Path]:
@@ -87,7 +50,7 @@ def _workspace_files(manifest: Manifest, path: Path, root: dict[str, Any]) -> li
         try:
             files = set(path.parent.glob(f"{pattern.removeprefix('!')}/package.json"))
         except (OSError, ValueError, NotImplementedError):
-            manifest.refuse(path, pattern, "it is not a pattern of workspaces")
+            manifest.report(path, None, f"{pattern[:214]!r} is not watched: it is not a pattern of workspaces")
             continue
         found = found - files if pattern.startswith("!") else found | files
     return sorted(file for file in found if "node_modules" not in file.relative_to(path.parent).parts)
@@ -111,17 +74,17 @@ def _read_lock(manifest: Manifest, path: Path, packages: dict[str, Any]) -> None
         if isinstance(item, dict) and item.get("link"):
             target = str(item.get("resolved"))
             if not any(fnmatchcase(target, pattern) for pattern in workspaces):
-                manifest.add(path, name, f"file:{target}")
+                _add(manifest, path, name, f"file:{target}")
         else:
             _add_locked(manifest, path, name, item)
 
 
 def _read_first_lock_format(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
     # This format does not mark workspaces, so the package.json beside it tells them from other local packages.
-    workspaces = [f"file:{it}" for it in _workspace_patterns(Manifest().load(path.with_name("package.json")))]
+    workspaces = [f"file:{it}" for it in _workspace_patterns(_load(Manifest(), path.with_name("package.json")))]
     pending = [root]
     while pending:
-        for name, item in manifest.table(path, pending.pop(), "dependencies").items():
+        for name, item in _table(manifest, path, pending.pop(), "dependencies").items():
             pending.append(details := item if isinstance(item, dict) else {})
             if not any(fnmatchcase(str(details.get("version")), pattern) for pattern in workspaces):
                 _add_locked(manifest, path, name, details)
@@ -135,7 +98,7 @@ def _add_locked(manifest: Manifest, path: Path, name: str, item: Any) -> None:
     if isinstance(version, str) and isinstance(resolved, str) and resolved:
         name, version = resolve_alias(name, version)
         version = version if _is_registry_tarball(resolved, name, version) else resolved
-    manifest.add(path, name, version or None)
+    _add(manifest, path, name, version or None)
 
 
 def _is_registry_tarball(url: str, name: str, version: str) -> bool:
@@ -145,7 +108,33 @@ def _is_registry_tarball(url: str, name: str, version: str) -> bool:
     return not url.startswith("file:") and in_folder and path.endswith(f"/{name.rpartition('/')[2]}-{version}.tgz")
 
 
-def _without_credentials(location: str) -> str:
-    scheme, mark, rest = location.partition("?")[0].partition("://")
-    host, slash, path = rest.partition("/")
-    return scheme + mark + host.rpartition("@")[2] + slash + path
+def _add(manifest: Manifest, path: Path, alias: str, wanted: Any) -> None:
+    try:
+        if not isinstance(wanted, str):
+            raise ValueError("it has no version")
+        name, selector = resolve_alias(alias, wanted.strip())
+        if any(mark in selector for mark in ":/") or selector.endswith((".tgz", ".tar.gz")) or selector[:1] == ".":
+            raise ValueError(f"it comes from {selector!r}, not from the registry")
+        if not NAME.fullmatch(name):
+            raise ValueError(f"{name[:80]!r} is not the name of a package")
+        manifest.wanted.append(Wanted(name, clean_selector(selector, name)))
+    except ValueError as error:
+        manifest.report(path, None, f"{alias[:214]!r} is not watched: {error}")
+
+
+def _load(manifest: Manifest, path: Path) -> dict[str, Any]:
+    text = None
+    try:
+        return parse_manifest(text := read_text(path))
+    except ValueError as error:
+        wrong_kind = f"the file {error}: `from` takes a package.json or a package-lock.json"
+        manifest.report(path, None, str(error) if text is None else wrong_kind)
+        return {}
+
+
+def _table(manifest: Manifest, path: Path, document: dict[str, Any], key: str) -> dict[str, Any]:
+    value = document.get(key) or {}
+    if isinstance(value, dict):
+        return value
+    manifest.report(path, None, f"`{key}` is not a JSON object")
+    return {}

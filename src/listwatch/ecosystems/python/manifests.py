@@ -1,13 +1,17 @@
-"""pip's requirements files."""
+"""The projects that a Python manifest or lock file names: the choice of reader, and pip's requirements files."""
 
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from listwatch.ecosystems.python.versions import Wanted, parse_wanted
-from listwatch.extract.sites.pypi.manifests.manifest import Manifest, read_text
+from listwatch.ecosystems.manifest import Manifest, Wanted, read_text
+from listwatch.ecosystems.python.toml_manifests import read_toml
+from listwatch.ecosystems.python.versions import parse_wanted
 
+_NAMES = re.compile(
+    r"pyproject\.toml|(?:uv|poetry|pdm)\.lock|pylock(?:\.[^.]+)?\.toml|.*(?:requirements|constraints).*\.(?:txt|in|lock)"
+)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[\s=]*(.*)")
 _TRAILING_OPTIONS = re.compile(r"\s(?:--[a-z]|-C).*")
@@ -20,7 +24,25 @@ _HARMLESS = frozenset(
 )
 
 
-def read_requirements(manifest: Manifest, path: Path, index: str) -> None:
+def is_manifest(path: Path) -> bool:
+    in_folder = path.parent.name.lower() == "requirements" and path.suffix.lower() in (".txt", ".in")
+    return in_folder or bool(_NAMES.fullmatch(path.name.lower()))
+
+
+def read_manifest(path: Path, index: str) -> Manifest:
+    manifest = Manifest()
+    name = path.name.lower()
+    if name.endswith(".toml") or (name.endswith(".lock") and "requirements" not in name):
+        read_toml(manifest, path)
+    else:
+        _read_requirements(manifest, path, index)
+    if not manifest.wanted and not manifest.problems:
+        # An emptied file is more likely one that is half written than a wish to forget every project.
+        manifest.report(path, None, "the file names no project")
+    return manifest
+
+
+def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
     constraints: list[Wanted] = []
     # Each file, and whether it only constrains the projects that the others name.
     queue, seen = [(path, False)], set()
@@ -40,8 +62,8 @@ def read_requirements(manifest: Manifest, path: Path, index: str) -> None:
                     _check_option(option[1], option[2].strip("'\""), index)
             except ValueError as error:
                 manifest.report(file, number, str(error))
-    named = {wanted.project for wanted in manifest.wanted}
-    manifest.wanted += [wanted for wanted in constraints if wanted.project in named]
+    named = {wanted.name for wanted in manifest.wanted}
+    manifest.wanted += [wanted for wanted in constraints if wanted.name in named]
 
 
 def _lines(manifest: Manifest, path: Path) -> Iterator[tuple[int, str]]:

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from listwatch.ecosystems.semver import exact_version, is_range, is_stable, satisfies, semver_key
+from listwatch.ecosystems.npm.versions import exact_version, is_range, satisfies
+from listwatch.ecosystems.version_order import is_stable, semver_key
 
 
 def test_versions_sort_by_semver_precedence():

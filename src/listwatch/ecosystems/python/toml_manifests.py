@@ -1,17 +1,100 @@
-"""pyproject.toml: PEP 621's dependencies, PEP 735's groups, and the tables of Poetry and uv."""
+"""TOML manifests: uv.lock, poetry.lock, pdm.lock, pylock.toml, and pyproject.toml with Poetry's and uv's tables."""
 
 import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from listwatch.ecosystems.manifest import Manifest, read_text
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
-from listwatch.extract.sites.pypi.manifests.manifest import TomlFile
+from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.text.purl import normalise_project
 
 _POETRY_BOUND = re.compile(r"(\^|~=?|[<>]=?|!=|={1,3})? ?([^ ,<>=~^!][^ ,<>=~^]*)")
 _ELSEWHERE = ("git", "url", "path", "file")
+_LOCKED_ELSEWHERE = ("git", "vcs", "url", "path", "file", "directory", "archive")
 
 
-def read_pyproject(file: TomlFile) -> None:
+@dataclass(slots=True)
+class TomlFile:
+    """A parsed file, and the manifest that collects what it names and what is wrong with it."""
+
+    manifest: Manifest
+    path: Path
+    text: str
+    tables: dict[str, Any]
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        """The table at a path of keys; empty where there is none."""
+        found: Any = self.tables
+        for key in keys:
+            found = found.get(key, {})
+            if not isinstance(found, dict):
+                self.report(key, f"`{key}` is not a table")
+                return {}
+        return dict(found)
+
+    def items(self, key: str, value: Any) -> list[Any]:
+        if isinstance(value, list):
+            return value
+        self.report(key, f"`{key}` is not a list")
+        return []
+
+    def want(self, requirement: str, written: str) -> None:
+        try:
+            self.manifest.wanted.append(parse_wanted(requirement))
+        except ValueError as error:
+            self.report(written, str(error))
+
+    def report(self, written: str, reason: str) -> None:
+        """Report the line on which `written` is a name, a key or a value: tomllib keeps no positions."""
+        text = re.escape(written[:200])
+        patterns = (rf"^name *= *[\"']{text}[\"']", rf"^[ \t]*[\"']?{text}[\"']? *=", rf"[\"']{text}", text)
+        match = next(filter(None, (re.search(it, self.text, re.MULTILINE) for it in patterns)), None)
+        self.manifest.report(self.path, self.text.count("\n", 0, match.start()) + 1 if match else None, reason)
+
+
+def read_toml(manifest: Manifest, path: Path) -> None:
+    try:
+        text = read_text(path)
+        file = TomlFile(manifest, path, text, tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        manifest.report(path, None, f"the file is not valid TOML: {error}")
+    except ValueError as error:
+        manifest.report(path, None, str(error))
+    else:
+        is_lock = path.name.lower().endswith(".lock") or {"package", "packages", "lock-version"} & file.tables.keys()
+        (_read_lock if is_lock else _read_pyproject)(file)
+
+
+def _read_lock(file: TomlFile) -> None:
+    key = "packages" if "packages" in file.tables else "package"
+    for package in file.items(key, file.tables.get(key, [])):
+        if not isinstance(package, dict) or not isinstance(name := package.get("name"), str):
+            file.report(key, "a package has no name")
+            continue
+        source = package["source"] if isinstance(package.get("source"), dict) else {}
+        version = package.get("version")
+        if "editable" in source or "virtual" in source:
+            # The project that was locked, or a member of its workspace.
+            continue
+        if origin := _origin(package, source):
+            file.report(name, f"{name} does not come from an index (its source is `{origin}`)")
+        elif isinstance(version, str):
+            file.want(f"{name}{'==' if parse_version(version) else '==='}{version}", name)
+        else:
+            file.report(name, f"{name} has no version")
+
+
+def _origin(package: dict[str, Any], source: dict[str, Any]) -> str | None:
+    if "type" in source:
+        # Poetry calls every index but the default one "legacy".
+        return str(source["type"]) if source["type"] in _LOCKED_ELSEWHERE else None
+    return next((key for key in _LOCKED_ELSEWHERE if key in source or key in package), None)
+
+
+def _read_pyproject(file: TomlFile) -> None:
     project, poetry, uv = file.table("project"), file.table("tool", "poetry"), file.table("tool", "uv")
     own = normalise_project(str(project.get("name") or poetry.get("name") or ""))
     sources = {normalise_project(name): source for name, source in file.table("tool", "uv", "sources").items()}
