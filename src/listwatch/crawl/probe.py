@@ -43,8 +43,8 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
     except Barred as error:
         raise PageError(
             f"{url}: {str(error).rstrip('.')}. You can read a saved page with `listwatch ingest`; write a source file "
-            "with robots = false, if you run the site or have leave to crawl it; or, for Python packages, use the "
-            "pypi source."
+            "with robots = false, if you run the site or have leave to crawl it; or, for a package, give its "
+            "purl (pkg:TYPE/NAME), which is read through its registry's API."
         ) from error
     except PageError as error:
         if isinstance(error, FetchError) and error.status == 401:

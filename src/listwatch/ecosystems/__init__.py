@@ -3,16 +3,40 @@
 The layers above ask `ecosystem_of` and name no ecosystem themselves. Only a source type imports its own directly.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from pathlib import Path
+from typing import Any
 
-from listwatch.ecosystems.base import Ecosystem
-from listwatch.ecosystems.version_order import semver_key
+from listwatch.ecosystems.installing import Installer
+from listwatch.ecosystems.manifest import Manifest
+from listwatch.ecosystems.version_order import natural_key, semver_key
+from listwatch.text.purl import Purl
 
 #: The subpackage whose ECOSYSTEM holds a type's rules, imported on first use. npm also installs from GitHub's tags.
 _SUBPACKAGES = {"pypi": "python", "npm": "npm", "github": "npm"}
 #: Of these types nothing is known but that their versions follow SemVer.
 _SEMVER_TYPES = ("cargo", "golang", "hex", "pub")
+
+
+@dataclass(frozen=True, slots=True)
+class Ecosystem:
+    """The rules of one ecosystem. The defaults hold for a purl type that is not in the table."""
+
+    #: A sort key that accepts any string.
+    version_key: Callable[[str], tuple[Any, ...]] = natural_key
+    #: Whether an artefact is a source archive, whose files are not listed, or one of a version's several builds.
+    is_source_archive: Callable[[Purl], bool] = lambda _: False
+    is_build: Callable[[Purl], bool] = lambda _: False
+    #: How alike two artefacts were built; higher is closer. None stands for the most usual build.
+    likeness: Callable[[Purl | None, Purl], tuple[int, ...]] = lambda _, __: ()
+    #: Whether a path has the name of a manifest or lock file.
+    is_manifest: Callable[[Path], bool] = lambda _: False
+    #: Reads one, given the URL at which its packages will be looked up. Never raises: faults go into `problems`.
+    read_manifest: Callable[[Path, str], Manifest] = lambda path, _: Manifest(problems=[f"{path} cannot be read"])
+    installer: type[Installer] = Installer
 
 
 @cache

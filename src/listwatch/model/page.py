@@ -109,7 +109,7 @@ class Extraction:
     updates: list[Entry] = field(default_factory=list)
     #: The page is a view on something larger (search results): what leaves it has not been removed.
     window: bool = False
-    #: False when the page rightly lacks its list for now (a wheel not yet analysed). Nothing is removed or sealed.
+    #: False when the page rightly lacks its list for now (a release not yet analysed). Nothing is removed or sealed.
     complete: bool = True
     #: Faults to report, which make the crawl exit with 1 and keep anything in the scope from being removed.
     problems: list[str] = field(default_factory=list)

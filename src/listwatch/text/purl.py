@@ -34,6 +34,10 @@ def normalise_project(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+#: The purl types in which several spellings name one package. Queries need this, so it lies below `ecosystems`.
+NORMALISED_NAMES = {"pypi": normalise_project}
+
+
 @lru_cache(maxsize=4096)
 def parse_purl(text: str) -> Purl:
     """Raises ValueError. `str()` of the result is the one spelling that the index uses."""
@@ -45,14 +49,13 @@ def parse_purl(text: str) -> Purl:
         raise ValueError(f"{text!r} is not a package URL such as pkg:pypi/requests@2.32.4") from None
     name = f"{parts.namespace}/{parts.name}" if parts.namespace else parts.name
     qualifiers = parts.qualifiers if isinstance(parts.qualifiers, dict) else {}
-    name = normalise_project(name) if parts.type == "pypi" else name
-    return Purl(parts.type, name, parts.version, qualifiers.get("file_name"))
+    return Purl(parts.type, NORMALISED_NAMES.get(parts.type, str)(name), parts.version, qualifiers.get("file_name"))
 
 
 @lru_cache(maxsize=4096)
 def _spell(purl: Purl) -> str:
     from packageurl import PackageURL
 
-    namespace, _, name = (normalise_project(purl.name) if purl.type == "pypi" else purl.name).rpartition("/")
+    namespace, _, name = NORMALISED_NAMES.get(purl.type, str)(purl.name).rpartition("/")
     qualifiers = {"file_name": purl.file_name} if purl.file_name else None
     return str(PackageURL(purl.type, namespace or None, name, purl.version, qualifiers).to_string())

@@ -1,6 +1,6 @@
 """npm's packages: package.json and lock files, ranges, install scripts and node_modules."""
 
-from listwatch.ecosystems.base import Ecosystem
+from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.npm.installing import NpmInstaller
 from listwatch.ecosystems.npm.manifests import is_manifest, read_manifest
 from listwatch.ecosystems.version_order import semver_key

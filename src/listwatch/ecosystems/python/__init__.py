@@ -1,6 +1,6 @@
 """Python's packages: wheels and sdists, requirements and lock files, start-up files and site-packages."""
 
-from listwatch.ecosystems.base import Ecosystem
+from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.python.artefacts import is_wheel, likeness
 from listwatch.ecosystems.python.installing import PythonInstaller
 from listwatch.ecosystems.python.manifests import is_manifest, read_manifest

@@ -7,6 +7,7 @@ from listwatch.query.fields import ATTRS_PREFIX
 from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range
 from listwatch.store import rows
 from listwatch.store.dialect import Dialect, Sql, joined
+from listwatch.text.purl import NORMALISED_NAMES
 
 _REMOVED = rows.TYPES.index("removed")
 _VALUES = {
@@ -115,16 +116,17 @@ class Conditions:
 
     def dependants(self, node: Match) -> Sql:
         """A SELECT of the listings that have a dependency on the project that `node` names."""
-        # Python's names count "-", "_" and "." as the same; npm's do not.
-        as_python = tuple(re.sub(r"[-_.]+", "-", part) for part in node.parts)
-        found = self._test("needed.name", node)
-        if as_python != node.parts:
-            respelled = self._test("needed.name", Match(node.field, as_python))
-            found = joined(" OR ", [found, respelled.within("holder.name LIKE 'pkg:pypi/%' AND ")]).within("(", ")")
+        found, spellings = self._test("needed.name", node), [node.parts]
+        for purl_type, normalise in NORMALISED_NAMES.items():
+            if (parts := tuple(map(normalise, node.parts))) != node.parts:
+                spellings.append(parts)
+                respelled = self._test("needed.name", Match(node.field, parts))
+                of_type = respelled.within(f"holder.name LIKE 'pkg:{purl_type}/%' AND ")
+                found = joined(" OR ", [found, of_type]).within("(", ")")
         index = "label_kind"
         if len(node.parts) == 1:
             index = "label_name"
-            hashes = [rows.text_hash(parts[0]) for parts in (node.parts, as_python)]
+            hashes = [rows.text_hash(parts[0]) for parts in spellings]
             found = joined(" AND ", [Sql("needed.name_hash IN ?", (hashes,)), found])
         stood = f" AND {self.snapshot.holds('need', 'needed')}" if self.snapshot else ""
         return found.within(
