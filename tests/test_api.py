@@ -45,3 +45,38 @@ def test_the_example_in_the_docs_runs(tmp_path):
         run()
         tree["large.iso"] = 2 * 1024**3
         assert run().splitlines()[1:] == ["added large.iso", f"2147483648 {site.url}/large.iso"]
+
+
+async def test_an_address_that_cannot_be_read_is_reported_and_the_next_is_crawled(location, tmp_path):
+    with Server(autoindex({"good": {"a.txt": 1}})) as site:
+        missing = f"{site.url}/missing/"
+        async with listwatch.open_index(location, config=tmp_path) as index:
+            bad, good = await index.crawl(missing, f"{site.url}/good/")
+            assert (bad.source, bad.ok, bad.failed, bad.pages) == (missing, False, 1, 0)
+            [(url, reason)] = bad.problems
+            assert (url, "404" in reason, missing in reason) == (missing, True, False)
+            assert (good.ok, good.added) == (True, 1)
+            assert [status.name for status in await index.status()] == [good.source]
+
+
+async def test_a_program_can_compare_identify_and_ask_for_the_status(location, tmp_path):
+    tree = {"a.txt": 1}
+    (tmp_path / "sources").mkdir()
+    (tmp_path / "sources/faulty.toml").write_text("type = ")
+    with Server(autoindex(tree)) as site:
+        (tmp_path / "sources/mirror.toml").write_text(f'type = "directory"\nurl = "{site.url}/"\n')
+        async with listwatch.open_index(location, config=tmp_path) as index:
+            [first] = await index.crawl("mirror")
+            tree["b.txt"] = 2
+            with pytest.raises(listwatch.ListwatchError, match=r"faulty\.toml"):
+                await index.crawl()
+            diff = await index.diff(f"mirror@{first.finished.isoformat()}", "mirror")
+            assert [(row.type, row.after.name) for row in diff.rows] == [("added", "b.txt")]
+            found = await index.identify(tmp_path / "sources", ignore=["faulty.*"])
+            assert [(Path(it.path).name, it.verdict) for it in found.findings] == [("mirror.toml", "unknown")]
+            assert not found.is_clean
+            assert [(it.name, it.state) for it in await index.status()] == [("faulty", "broken"), ("mirror", "ok")]
+            assert [it.entries for it in await index.status("mirror")] == [2]
+            for wrong in (index.status("nothing"), index.identify(), index.diff("nothing", "mirror")):
+                with pytest.raises(listwatch.ListwatchError):
+                    await wrong

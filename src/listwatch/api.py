@@ -1,78 +1,89 @@
-"""The Python API: what `listwatch crawl`, `search` and `changes` do, for programs."""
+"""The Python API: what the commands of the same names do, for programs."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from os import PathLike, environ, fspath
+from os import PathLike, fspath
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from listwatch.config.paths import default_config_directory, default_database, expand_home
-from listwatch.errors import ConfigError, UsageError
+from listwatch.errors import Busy, ConfigError, UsageError
 from listwatch.model.entry import Change, Entry
-from listwatch.model.report import CrawlReport
+from listwatch.model.report import CrawlReport, SourceStatus
 from listwatch.query import parse_query
-from listwatch.store import open_database
-from listwatch.store.browse.sources import source_statuses
-from listwatch.store.database import Database
-from listwatch.store.search.entries import stream
-from listwatch.store.search.log import stream_changes
+from listwatch.service.searching import ChangeSearch, EntrySearch
+from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.text.times import parse_when
+
+if TYPE_CHECKING:
+    from listwatch.provenance.diff import Diff
+    from listwatch.provenance.findings import Identification
 
 
 class Index:
     """An open index; get one from `open_index`. Every fault is raised as a ListwatchError."""
 
-    def __init__(self, database: Database, config: Path) -> None:
-        self._database = database
-        self._config = config
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
 
     async def crawl(self, *targets: str, full: bool = False, accept_removals: bool = False) -> list[CrawlReport]:
         """Crawl sources by name, URL or purl, one after another; by default every enabled source.
 
         A page that cannot be read raises nothing: it is in its report's `problems`.
         """
-        from listwatch.config.loading import load_config
-        from listwatch.crawl.crawler import Crawler
-        from listwatch.extract.registry import known_types, options_model
-        from listwatch.service.targets import is_address, named_source, source_at
+        from listwatch.service import crawling
 
-        config = load_config(self._config, options_model, known_types())
-        if config.problems:
-            raise ConfigError(*config.problems)
-        crawler = Crawler(self._database)
-        crawler.share_hosts(config.sources.values())
-        enabled = [name for name, source in config.sources.items() if source.enabled]
+        config = usable(self._workspace.config())
+        chosen = crawling.checked_targets(config, targets)
+        outcome = await crawling.crawl(
+            self._workspace, config, chosen, crawling.CrawlObserver(), full=full, accept_removals=accept_removals
+        )
         reports = []
-        for target in targets or [*enabled, *config.unusable, *config.broken]:
-            if is_address(target):
-                indexed = {status.name: status for status in await source_statuses(self._database, problems=0)}
-                source = await source_at(config, target, crawler.budget, indexed)
-            elif target in config.unusable:
-                reports.append(await crawler.record_failure(target, config.unusable[target]))
-                continue
-            else:
-                source = named_source(config, target)
-            reports.append(await crawler.crawl(source, full=full, accept_removals=accept_removals))
+        for result in outcome.results:
+            if isinstance(result, Busy):
+                raise result
+            reports.append(result)
+        if config.broken and not targets:
+            raise ConfigError(*(problem for problems in config.broken.values() for problem in problems))
         return reports
 
     def search(
         self, query: str = "", *, at: datetime | str | None = None, sort: str | None = None, limit: int = 0
     ) -> AsyncIterator[Entry]:
         """The entries that match, as they are or as they were `at` some time. A `limit` of 0 is all."""
-        return stream(self._database, parse_query(query), at=_moment(at), sort=sort, limit=limit)
+        return EntrySearch(self._workspace, parse_query(query), _moment(at), sort).stream(limit)
 
     def changes(
         self, query: str = "", *, since: datetime | str | None = None, after: int | None = None, limit: int = 0
     ) -> AsyncIterator[Change]:
         """The log, oldest first. A limit keeps the newest changes, or with `after` (a change's id) the next."""
-        return stream_changes(
-            self._database,
-            parse_query(query, changes=True),
-            since=_moment(since),
-            after=after,
-            limit=limit,
-            newest=after is None,
+        return ChangeSearch(self._workspace, parse_query(query, changes=True), _moment(since), after).stream(limit)
+
+    async def diff(self, a: str | Path, b: str | Path, *, wheel: str | None = None, callers: bool = False) -> "Diff":
+        """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN."""
+        from listwatch.service.comparing import diff
+
+        return await diff(self._workspace, a, b, wheel=wheel, callers=callers)
+
+    async def identify(
+        self, *targets: str | Path, query: str | None = None, ignore: Sequence[str] = ()
+    ) -> "Identification":
+        """Which indexed release each file, directory, digest or entry that matches `query` came from."""
+        from listwatch.service.comparing import identify
+
+        # An empty answer would read as "nothing suspect".
+        if not targets and query is None:
+            raise UsageError("give a file, a directory, a digest, or a query")
+        result, _ = await identify(
+            self._workspace, targets, query=query, ignore=[ignore] if isinstance(ignore, str) else ignore
         )
+        return result
+
+    async def status(self, *names: str) -> list[SourceStatus]:
+        """The state of the named sources, or of all, in the order of their names."""
+        from listwatch.service.status import ALL_PROBLEMS, statuses
+
+        return await statuses(self._workspace, names, problems=ALL_PROBLEMS)
 
 
 @asynccontextmanager
@@ -80,10 +91,10 @@ async def open_index(
     db: str | PathLike[str] | None = None, *, config: str | PathLike[str] | None = None
 ) -> AsyncIterator[Index]:
     """Open an index, creating it if need be. `db` and `config` are as --db and --config, with the same defaults."""
-    location = fspath(db or environ.get("LISTWATCH_DB") or default_database())
-    directory = expand_home(fspath(config or environ.get("LISTWATCH_CONFIG") or default_config_directory()))
-    async with open_database(location) as database:
-        yield Index(database, directory)
+    # Resolved here, so that a wrong folder is refused at once and a later change of the environment has no effect.
+    directory = Locations(fspath(config or "")).config_directory
+    async with Locations(str(directory), fspath(db or "")).open() as workspace:
+        yield Index(workspace)
 
 
 def _moment(when: datetime | str | None) -> datetime | None:

@@ -1,4 +1,4 @@
-"""The command line. Each command lives in its own module, imported only when it runs."""
+"""The command line. A command's module is imported only when the command runs."""
 
 import gc
 import os
@@ -14,12 +14,27 @@ from listwatch.errors import ListwatchError
 from listwatch.text.strings import printable
 from listwatch.version import __version__
 
-COMMANDS = (
-    *("add", "crawl", "ingest", "preview", "check", "status"),
-    *("search", "changes", "diff", "identify"),
-    *("daemon", "serve", "notify-test"),
-    *("backup", "prune", "forget", "copy", "completion"),
-)
+#: Each command, in the order of the help, and its module in `commands/`. The function there has the command's name.
+COMMANDS = {
+    "add": "sources",
+    "crawl": "crawl",
+    "ingest": "crawl",
+    "preview": "sources",
+    "check": "status",
+    "status": "status",
+    "search": "search",
+    "changes": "changes",
+    "diff": "diff",
+    "identify": "identify",
+    "daemon": "servers",
+    "serve": "servers",
+    "notify-test": "notify",
+    "backup": "upkeep",
+    "prune": "upkeep",
+    "forget": "upkeep",
+    "copy": "upkeep",
+    "completion": "completion",
+}
 INTERRUPTED = 130
 # These may print without end, and have nothing left to do or report once their reader has gone.
 _STREAMING = ("search", "changes")
@@ -35,7 +50,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"listwatch.cli.commands.{cmd_name.replace('-', '_')}").command
+        module = import_module(f"listwatch.cli.commands.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def resolve_command(

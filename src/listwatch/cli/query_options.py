@@ -1,6 +1,5 @@
 """What `search` and `changes` share: a query as arguments, times as options, and counts as records."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 import click
@@ -8,7 +7,7 @@ import click
 from listwatch.cli.output.records import write_records
 from listwatch.cli.output.tables import Column
 from listwatch.query.fields import FIELDS, SYNTAX
-from listwatch.store.search.planner import Count
+from listwatch.service.searching import Counts
 from listwatch.text.times import parse_when
 
 
@@ -55,7 +54,7 @@ def when(_: click.Context, __: click.Parameter, text: str | None) -> datetime | 
         raise click.BadParameter(str(error)) from None
 
 
-def write_counts(field: str, counts: Sequence[Count], output_format: str, limit: int) -> int:
+def write_counts(field: str, counts: Counts, output_format: str, limit: int) -> int:
     columns = [
         Column("count", lambda row: f"{row['count']:,}", right=True, shrink="never"),
         Column(field, lambda row: "(none)" if row["value"] is None else row["value"]),

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
@@ -71,16 +72,36 @@ def what_changed(change: Change) -> str:
     return ", ".join(phrases)
 
 
+def growth(before: Entry | None, after: Entry | None, about: str = "~") -> str:
+    """How much larger a file became; empty where that is nothing or unknown."""
+    sides = [side for side in (before, after) if side]
+    if any(side.kind != "file" or side.size is None for side in sides):
+        return ""
+    old, new = ((side.size or 0) if side else 0 for side in (before, after))
+    return signed_size(new - old, all(side.size_exact for side in sides), about)
+
+
+def signed_size(size: int, is_exact: bool, about: str = "~") -> str:
+    """A difference in size with its sign, after `about` if it rests on rounded sizes. Zero is empty."""
+    return f"{'' if is_exact else about}{'+' if size > 0 else ''}{format_size(size)}" if size else ""
+
+
+def list_difference(old: list[Any], new: list[Any], spell: Callable[[Any], str]) -> tuple[list[str], list[str]]:
+    """The items that a list lost and those that it gained, each spelled once and in the list's order."""
+    had, has = dict.fromkeys(map(spell, old)), dict.fromkeys(map(spell, new))
+    return [it for it in had if it not in has], [it for it in has if it not in had]
+
+
 def _phrase(name: str, old: Any, new: Any, *, is_attr: bool = False) -> str:
     if isinstance(old, list) and isinstance(new, list):
-        had, has = dict.fromkeys(map(_text, old)), dict.fromkeys(map(_text, new))
-        items = [f"+{_cut(it)}" for it in has if it not in had] + [f"-{_cut(it)}" for it in had if it not in has]
+        lost, gained = list_difference(old, new, value_text)
+        items = [f"+{_cut(it)}" for it in gained] + [f"-{_cut(it)}" for it in lost]
         more = f" and {len(items) - _ITEMS_SHOWN:,} more" if len(items) > _ITEMS_SHOWN else ""
         if items:
             return f"{name} {' '.join(items[:_ITEMS_SHOWN])}{more}"
-    was, now = _text(old), _text(new)
+    was, now = value_text(old), value_text(new)
     if name == "size" and not is_attr:
-        was, now = (_text(None) if it is None else format_size(it) for it in (old, new))
+        was, now = (value_text(None) if it is None else format_size(it) for it in (old, new))
         if was == now and old is not None:
             was, now = f"{old:,} B", f"{new:,} B"
     elif name in ("sha256", "sha1", "md5") and was[:_DIGEST_SHOWN] != now[:_DIGEST_SHOWN]:
@@ -93,7 +114,7 @@ def _phrase(name: str, old: Any, new: Any, *, is_attr: bool = False) -> str:
     return f"{name} {_cut(was)} → {_cut(now)}"
 
 
-def _text(value: Any) -> str:
+def value_text(value: Any) -> str:
     if value is None:
         return "unknown"
     return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)

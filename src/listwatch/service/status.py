@@ -1,23 +1,86 @@
-"""The state of every source, from the index and the configuration together."""
+"""How things stand: the state of every source, and what is wrong with the configuration."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from listwatch.config.loading import Config
+from listwatch.config.paths import SETTINGS_FILE
+from listwatch.errors import ConfigError, ListwatchError, NoIndex, QueryError, UsageError
 from listwatch.model.report import Problem, SourceStatus
+from listwatch.query import parse_query
+from listwatch.service.workspace import Locations, Workspace
+from listwatch.store.browse.sources import source_statuses
+
+ALL_PROBLEMS = 10**6
 
 
-def with_configuration(indexed: Iterable[SourceStatus], config: Config) -> list[SourceStatus]:
-    """Adds the sources that were never crawled, and what is wrong with any source's file."""
-    statuses = {status.name: status for status in indexed}
+class Checked(NamedTuple):
+    config: Config
+    faults: list[str]
+    #: What the enabled sources could not use of the manifests that they follow.
+    unread: list[str]
+
+
+async def statuses(workspace: Workspace, names: Sequence[str] = (), *, problems: int = 100) -> list[SourceStatus]:
+    """The state of the named sources, or of all, each with at most so many of its `problems`."""
+    return with_configuration(await source_statuses(workspace.database, problems=problems), workspace.config(), names)
+
+
+async def indexed_sources(locations: Locations, *, problems: int) -> list[SourceStatus]:
+    """The sources that the index knows. Where there is no index yet, there are none, and none is made."""
+    try:
+        async with locations.open(create=False) as workspace:
+            return await source_statuses(workspace.database, problems=problems)
+    except NoIndex:
+        return []
+
+
+def with_configuration(
+    indexed: Iterable[SourceStatus], config: Config, names: Sequence[str] = ()
+) -> list[SourceStatus]:
+    """Add the sources that were never crawled and the faults of source files, and keep the `names` if any are given."""
+    known = {status.name: status for status in indexed}
     for name, source in config.sources.items():
-        status = statuses.setdefault(name, SourceStatus(name, source.type, getattr(source.options, "url", None)))
+        status = known.setdefault(name, SourceStatus(name, source.type, getattr(source.options, "url", None)))
         if not source.enabled and status.state != "crawling":
             status.state, status.next_run = "disabled", None
     for name, problems in (config.broken | {name: [reason] for name, reason in config.unusable.items()}).items():
-        status = statuses.setdefault(name, SourceStatus(name, ""))
+        status = known.setdefault(name, SourceStatus(name, ""))
         status.state = "broken"
         status.problems = list(dict.fromkeys([*(Problem("", it) for it in problems), *status.problems]))
-    for name, status in statuses.items():
+    for name, status in known.items():
         if name not in config.sources and status.state != "broken":
             status.next_run = None
-    return [statuses[name] for name in sorted(statuses)]
+    if unknown := set(names) - known.keys():
+        raise UsageError(f"there is no source named {min(unknown)!r}: `listwatch status` lists them")
+    return [known[name] for name in sorted(set(names) or known)]
+
+
+def check_config(locations: Locations) -> Checked:
+    """Find every fault of the configuration at once. Nothing is fetched."""
+    from listwatch.crawl.plan import plan_for
+
+    if locations.given_config and not locations.config_directory.is_dir():
+        raise ConfigError(f"{locations.config_directory} is not a directory")
+    config = locations.read_config()
+    faults = [*config.problems, *(it for problems in config.broken.values() for it in problems)]
+    faults += [*config.unusable.values(), *faulty_queries(locations.config_directory, config)]
+    unread = []
+    for name, source in config.sources.items():
+        try:
+            unread += [f"{name}: {it}" for it in plan_for(source).start.problems] if source.enabled else []
+        except ListwatchError as error:
+            unread.append(f"{name}: {error}")
+    return Checked(config, faults, unread)
+
+
+def faulty_queries(directory: Path, config: Config) -> list[str]:
+    """A message for each notification target whose query cannot be read."""
+    faults = []
+    for number, target in enumerate(config.settings.notify, 1):
+        try:
+            parse_query(target.query or "", changes=True)
+        except QueryError as error:
+            faults.append(f"{directory / SETTINGS_FILE}: notify[{number}].query: {error}")
+    return faults

@@ -1,11 +1,10 @@
 """Old values beside new ones, for a change or a row of a diff."""
 
-import json
 from typing import Any, NamedTuple
 
 from listwatch.ecosystems.difference import Difference
 from listwatch.model.entry import Change, Entry
-from listwatch.present.wording import entry_label, release_parts
+from listwatch.present.wording import entry_label, list_difference, release_parts, value_text
 from listwatch.text.sizes import format_size
 
 
@@ -37,19 +36,6 @@ def of_difference(row: Difference) -> list[Pair]:
         for name in row.fields
         if old.get(name) is not None or name in row.before.attrs
     ]
-
-
-def growth(row: Difference) -> str:
-    """How much larger a file became; empty where that is nothing or unknown."""
-    sides = [side for side in (row.before, row.after) if side]
-    if row.entry.kind != "file" or any(side.size is None for side in sides):
-        return ""
-    before, after = ((side.size or 0) if side else 0 for side in (row.before, row.after))
-    return signed_size(after - before, all(side.size_exact for side in sides))
-
-
-def signed_size(size: int, is_exact: bool) -> str:
-    return f"{'' if is_exact else 'about '}{'+' if size > 0 else ''}{format_size(size)}" if size else ""
 
 
 def title(entry: Entry) -> str:
@@ -87,14 +73,7 @@ def _field(name: str, old: Any, new: Any, *entries: Entry) -> Pair:
 
 def _pair(name: str, old: Any, new: Any) -> Pair:
     if isinstance(old, list) and isinstance(new, list):
-        had, has = dict.fromkeys(map(_text, old)), dict.fromkeys(map(_text, new))
-        if had.keys() != has.keys():
-            gone, come = (it for it in had if it not in has), (it for it in has if it not in had)
-            return Pair(name, ", ".join(gone), ", ".join(come), is_list=True)
-    return Pair(name, _text(old), _text(new))
-
-
-def _text(value: Any) -> str:
-    if value is None:
-        return "unknown"
-    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+        lost, gained = list_difference(old, new, value_text)
+        if lost or gained:
+            return Pair(name, ", ".join(lost), ", ".join(gained), is_list=True)
+    return Pair(name, value_text(old), value_text(new))

@@ -1,1 +1,1 @@
-"""The commands: each parses its arguments, calls one service function and prints the result."""
+"""The commands: each parses its arguments, calls `service` and prints the result. `cli.COMMANDS` lists them."""

@@ -6,11 +6,13 @@ from typing import Any
 
 import click
 
-from listwatch.cli.context import Context, with_context
+from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.cli.output.tables import Column
-from listwatch.provenance.diff import Diff, diff
-from listwatch.text.sizes import format_size
+from listwatch.present.wording import growth, list_difference, signed_size
+from listwatch.provenance.diff import Diff
+from listwatch.service import comparing
+from listwatch.service.workspace import Locations
 
 _KEYS = (
     *("type", "kind", "path", "name", "fields"),
@@ -28,9 +30,16 @@ _Row = Mapping[str, Any]
 @click.option("--callers", is_flag=True, help="Count a change in a symbol's callers or callees.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if there is any difference.")
 @record_options()
-@with_context
-async def command(
-    context: Context, a: str, b: str, wheel: str | None, callers: bool, exit_code: bool, output_format: str, limit: int
+@with_locations
+async def diff(
+    locations: Locations,
+    a: str,
+    b: str,
+    wheel: str | None,
+    callers: bool,
+    exit_code: bool,
+    output_format: str,
+    limit: int,
 ) -> int:
     """Show what B adds, changes, moves and removes against A.
 
@@ -43,13 +52,16 @@ async def command(
       listwatch diff pkg:npm/ms@2.1.3 node_modules/ms --exit-code
       listwatch diff mirror@7d mirror
     """
-    async with context.open(create=False) as database:
-        result = await diff(database, a, b, wheel=wheel, callers=callers)
-    if output_format == "table":
+    async with locations.open(create=False) as workspace:
+        result = await comparing.diff(workspace, a, b, wheel=wheel, callers=callers)
+    if is_table := output_format == "table":
         note(f"--- {result.a}")
         note(f"+++ {result.b}")
-    write_records((row.to_json() for row in result.rows), output_format, _KEYS, _columns(result), limit=limit)
-    if output_format == "table":
+    records = (
+        row.to_json() | {"growth": growth(row.before, row.after)} if is_table else row.to_json() for row in result.rows
+    )
+    write_records(records, output_format, _KEYS, _columns(result), limit=limit)
+    if is_table:
         note(_summary(result))
     for remark in result.notes:
         note(f"Note: {remark}")
@@ -65,7 +77,7 @@ def _columns(result: Diff) -> list[Column]:
         Column("kind", shrink="never"),
         Column("listing", lambda row: _entry(row)["listing"] if several else None, shrink="drop", colour="dim"),
         Column("entry", lambda row: _entry(row)["key"]),
-        Column("size", _size, right=True, shrink="never"),
+        Column("size", lambda row: row["growth"] or None, right=True, shrink="never"),
         Column("detail", _detail, shrink="wrap"),
     ]
 
@@ -73,14 +85,6 @@ def _columns(result: Diff) -> list[Column]:
 def _entry(row: _Row) -> _Row:
     entry: _Row = row["after"] or row["before"]
     return entry
-
-
-def _size(row: _Row) -> str | None:
-    sides = [row["before"], row["after"]]
-    if row["kind"] != "file" or any(side and side["size"] is None for side in sides):
-        return None
-    before, after = (side["size"] if side else 0 for side in sides)
-    return _signed(after - before, all(side["size_exact"] for side in sides if side)) if after != before else None
 
 
 def _detail(row: _Row) -> str | None:
@@ -98,17 +102,13 @@ def _detail(row: _Row) -> str | None:
 def _shown(old: Any, new: Any) -> str:
     if not (isinstance(old, list) and isinstance(new, list)):
         return f"{old} → {new}"
-    was, now = (dict.fromkeys(map(str, items)) for items in (old, new))
-    return ", ".join([*(f"+{it}" for it in now if it not in was), *(f"-{it}" for it in was if it not in now)])
+    lost, gained = list_difference(old, new, str)
+    return ", ".join([*(f"+{it}" for it in gained), *(f"-{it}" for it in lost)])
 
 
 def _summary(result: Diff) -> str:
     counts = Counter[str](row.type for row in result.rows)
     if not counts:
         return "No differences."
-    size = f"; {_signed(result.size_difference, result.size_exact)} in all" if result.size_difference else ""
+    size = f"; {signed_size(result.size_difference, result.size_exact)} in all" if result.size_difference else ""
     return ", ".join(f"{counts[name]:,} {name}" for name in _COLOURS if counts[name]) + size
-
-
-def _signed(size: int, is_exact: bool) -> str:
-    return f"{'' if is_exact else '~'}{'+' if size > 0 else ''}{format_size(size)}"

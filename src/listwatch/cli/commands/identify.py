@@ -5,11 +5,12 @@ import sys
 
 import click
 
-from listwatch.cli.context import Context, with_context
+from listwatch.cli.context import with_locations
 from listwatch.cli.output.findings import write_tables
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.errors import UsageError
-from listwatch.provenance.identify import gather, identify_sample
+from listwatch.service import comparing
+from listwatch.service.workspace import Locations
 from listwatch.text.strings import decode_file
 
 _KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "release_path", "sha1", "host")
@@ -25,9 +26,9 @@ _KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "
 @click.option("--all", "unfolded", is_flag=True, help="List every file in the table, matches too.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any file is unknown, modified or missing.")
 @record_options(200)
-@with_context
-async def command(
-    context: Context,
+@with_locations
+async def identify(
+    locations: Locations,
     targets: tuple[str, ...],
     query: str | None,
     packages: tuple[str, ...],
@@ -57,16 +58,20 @@ async def command(
     checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else ""
     # Nearly all that is built here lives to the end, so frequent collections would only walk it again and again.
     gc.set_threshold(200_000)
-    went_well = True
-    async with context.open(create=bool(packages)) as database:
-        sample = await gather(
-            database, [it for it in targets if it != "-"], checksums=checksums, query=query, ignore=ignore
-        )
-        if packages:
-            from listwatch.cli.identify_packages import index_packages
+    wanted = None
+    if packages:
+        from listwatch.cli.output.progress import Display
 
-            went_well = await index_packages(context, database, sample, packages, index_url, wheel)
-        result = await identify_sample(database, sample)
+        wanted = comparing.PackagesToIndex(packages, index_url, wheel, Display())
+    async with locations.open(create=bool(packages)) as workspace:
+        result, went_well = await comparing.identify(
+            workspace,
+            [it for it in targets if it != "-"],
+            checksums=checksums,
+            query=query,
+            ignore=ignore,
+            packages=wanted,
+        )
     if output_format == "table":
         write_tables(result, limit, unfolded=unfolded)
     else:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 
-from listwatch.cli.context import Context, with_context
+from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import Record, note, record_options, stream_records
 from listwatch.cli.output.tables import Column
 from listwatch.cli.query_options import QueryCommand, when, write_counts
@@ -13,9 +13,8 @@ from listwatch.model.entry import Entry
 from listwatch.present.cells import ENTRY_KEYS
 from listwatch.present.wording import entry_label, listing_label, release_parts, size_label
 from listwatch.query import Query, parse_query
-from listwatch.store.database import Database
-from listwatch.store.search.entries import count_by, search, stream
-from listwatch.store.search.log import last_change_id, read_changes
+from listwatch.service.searching import EntrySearch
+from listwatch.service.workspace import Locations
 from listwatch.text.times import rfc3339
 
 _COLUMNS = (
@@ -36,9 +35,9 @@ _COLUMNS = (
 @click.option("--at", metavar="WHEN", callback=when, help="The index as it was at a date, a time (UTC) or an age (7d).")
 @click.option("--count-by", "field", metavar="FIELD", help="Count the matches for each value of a field.")
 @record_options(default_limit=50)
-@with_context
-async def command(
-    context: Context,
+@with_locations
+async def search(
+    locations: Locations,
     terms: tuple[str, ...],
     sort: str | None,
     at: datetime | None,
@@ -60,15 +59,15 @@ async def command(
         raise click.UsageError("--count-by puts the highest count first: leave out --sort")
     query = parse_query(" ".join(terms))
     one_more = limit and limit + 1
-    async with context.open(create=False) as database:
+    async with locations.open(create=False) as workspace:
+        entries = EntrySearch(workspace, query, at, sort)
         if field is not None:
-            counts = await count_by(database, query, field, at=at, limit=one_more)
-            printed = write_counts(field, counts, output_format, limit)
+            printed = write_counts(field, await entries.count_by(field, one_more), output_format, limit)
         else:
-            records = _records(stream(database, query, at=at, sort=sort, limit=one_more), output_format)
+            records = _records(entries.stream(one_more), output_format)
             printed = await stream_records(records, output_format, ENTRY_KEYS, _COLUMNS, limit=limit)
         if not printed and output_format == "table":
-            note(await _why_nothing(database, query, at))
+            note(_advice(await entries.why_nothing(), query, at))
 
 
 async def _records(entries: AsyncIterator[Entry], output_format: str) -> AsyncIterator[Record]:
@@ -95,12 +94,12 @@ def _tags(listing: str) -> str:
     return file_name.removesuffix(".whl").split("-", 2)[-1] if file_name.endswith(".whl") else ""
 
 
-async def _why_nothing(database: Database, query: Query, at: datetime | None) -> str:
-    if not await last_change_id(database):
+def _advice(reason: str, query: Query, at: datetime | None) -> str:
+    if reason == "empty":
         return "The index is empty: run `listwatch crawl` to fill it."
-    if at and not (await search(database, Query(), at=at, limit=1)).items:
+    if at and reason == "too-early":
         return f"The index held nothing at {rfc3339(at)}: give --at a later time."
-    if not at and await read_changes(database, query, limit=1):
+    if not at and reason == "gone":
         return "No entries match now, but some did: give the same query to `listwatch changes`."
     if "source" in query.fields:
         return "No entries match. A source's name must be whole: `listwatch status` lists them."

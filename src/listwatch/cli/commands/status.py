@@ -1,31 +1,33 @@
-"""`listwatch status`."""
+"""`listwatch status` and `listwatch check`, which say how things stand."""
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 import click
 
-from listwatch.cli.context import Context, complete_source, with_context
+from listwatch.cli.context import complete_source, with_locations
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.cli.output.tables import Column
-from listwatch.errors import NoIndex, UsageError
+from listwatch.config.schema import source_schema
+from listwatch.errors import ConfigError
+from listwatch.extract.registry import known_types, options_model
 from listwatch.model.report import SourceStatus
-from listwatch.service.status import with_configuration
-from listwatch.store.browse.sources import source_statuses
-from listwatch.text.strings import printable
+from listwatch.service.status import ALL_PROBLEMS, check_config, indexed_sources, with_configuration
+from listwatch.service.workspace import Locations
+from listwatch.text.strings import counted, printable
 from listwatch.text.times import format_age
 
 _PROBLEMS_SHOWN = 20
-_ALL_PROBLEMS = 10**6
 _COLOURS = {"ok": "green", "failing": "red", "broken": "red", "partial": "yellow", "held": "yellow", "disabled": "dim"}
 
 
 @click.command("status", short_help="Show how each source is doing.")
 @click.argument("names", nargs=-1, metavar="[SOURCE]...", shell_complete=complete_source)
 @record_options()
-@with_context
-async def command(context: Context, names: tuple[str, ...], output_format: str, limit: int) -> None:
+@with_locations
+async def status(locations: Locations, names: tuple[str, ...], output_format: str, limit: int) -> None:
     """Show each source's state, last success, next run and counts, and each failing page with its reason.
 
     \b
@@ -33,39 +35,32 @@ async def command(context: Context, names: tuple[str, ...], output_format: str, 
       listwatch status
       listwatch status mirror --format jsonl
     """
-    config = context.read_config()
+    config = locations.read_config()
     for problem in [*config.problems, *config.warnings]:
         note(problem)
     brief = output_format == "table" and not names
-    try:
-        async with context.open(create=False) as database:
-            indexed = await source_statuses(database, problems=_PROBLEMS_SHOWN if brief else _ALL_PROBLEMS)
-    except NoIndex:
-        indexed = []
-    statuses = with_configuration(indexed, config)
-    if unknown := set(names) - {status.name for status in statuses}:
-        raise UsageError(f"there is no source named {min(unknown)!r}: `listwatch status` lists them")
-    statuses = [status for status in statuses if not names or status.name in names]
+    indexed = await indexed_sources(locations, problems=_PROBLEMS_SHOWN if brief else ALL_PROBLEMS)
+    statuses = with_configuration(indexed, config, names)
     if not statuses:
         note("There are no sources yet. Start with `listwatch add URL`.")
     keys = list(SourceStatus("", "").to_json())
-    shown = write_records((status.to_json() for status in statuses), output_format, keys, _COLUMNS, limit=limit)
+    shown = write_records((it.to_json() for it in statuses), output_format, keys, _COLUMNS, limit=limit)
     if output_format == "table":
-        for status in statuses[:shown]:
-            _list_problems(status)
+        for each in statuses[:shown]:
+            _list_problems(each)
 
 
-def _list_problems(status: SourceStatus) -> None:
-    lines = [str(problem) for problem in status.problems]
-    crawl = status.last_crawl
+def _list_problems(source: SourceStatus) -> None:
+    lines = [str(problem) for problem in source.problems]
+    crawl = source.last_crawl
     if crawl and crawl.failed > len(lines) >= _PROBLEMS_SHOWN:
-        lines.append(f"and {crawl.failed - len(lines):,} more: see `listwatch status {status.name}`")
+        lines.append(f"and {crawl.failed - len(lines):,} more: see `listwatch status {source.name}`")
     if crawl and crawl.held:
         lines.append(f"{crawl.held:,} removals are held until a crawl agrees, or is run with --accept-removals")
-    if status.crashes:
-        lines.append(f"the process died during the last {status.crashes:,} of its crawls")
+    if source.crashes:
+        lines.append(f"the process died during the last {source.crashes:,} of its crawls")
     if lines:
-        click.echo(f"\n{printable(status.name)}:\n" + "\n".join(f"  {printable(line)}" for line in lines))
+        click.echo(f"\n{printable(source.name)}:\n" + "\n".join(f"  {printable(line)}" for line in lines))
 
 
 def _age(key: str) -> Any:
@@ -87,3 +82,41 @@ _COLUMNS = (
     Column("next run", _age("next_run"), shrink="never"),
     Column("last crawl", _last_crawl, shrink="end"),
 )
+
+
+@click.command("check", short_help="Validate the configuration.")
+@click.option("--schema", is_flag=True, help="Print the JSON Schema of source files, for editors.")
+@with_locations
+async def check(locations: Locations, schema: bool) -> int:
+    """Validate listwatch.toml and every source file, reporting all faults at once. Nothing is fetched.
+
+    \b
+    Examples:
+      listwatch check
+      listwatch check --schema > source.schema.json
+    """
+    if schema:
+        _print_schema()
+        return 0
+    config, faults, unread = check_config(locations)
+    for line in [*config.warnings, *unread]:
+        note(line)
+    if faults:
+        raise ConfigError(*faults)
+    disabled = sum(not source.enabled for source in config.sources.values())
+    sources = counted(len(config.sources), "source") + (f" ({disabled} disabled)" if disabled else "")
+    if config.sources:
+        note(f"{locations.config_directory}: {sources}, all valid.")
+    else:
+        note(f"{locations.config_directory}: no sources yet. Start with `listwatch add URL`.")
+    return int(bool(unread))
+
+
+def _print_schema() -> None:
+    models = {}
+    for name in known_types():
+        try:
+            models[name] = options_model(name)
+        except ConfigError as error:
+            note(str(error))
+    click.echo(json.dumps(source_schema(models), indent=2))

@@ -1,5 +1,7 @@
 """Live progress of crawls, on a terminal."""
 
+import asyncio
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +9,16 @@ from typing import TYPE_CHECKING
 
 from listwatch.cli.output.records import note
 from listwatch.model.report import CrawlReport
-from listwatch.text.strings import printable
+from listwatch.service.crawling import CrawlObserver
+from listwatch.text.strings import counted, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
+_PROBLEMS_SHOWN = 5
 
-class Display:
+
+class Display(CrawlObserver):
     """One line for each crawl under way. Off a terminal it shows nothing but what it is told to say."""
 
     def __init__(self) -> None:
@@ -21,7 +26,22 @@ class Display:
         self._tasks: dict[str, TaskID] = {}
 
     @contextmanager
-    def shown(self) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
+        """Show the bars, and let SIGTERM stop the crawls as Ctrl-C does."""
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task is not None
+        loop.add_signal_handler(signal.SIGTERM, task.cancel)
+        try:
+            with self._shown():
+                yield
+        except asyncio.CancelledError:
+            self.say("Interrupted. What was read is kept, and the next crawl carries on from there.")
+            raise
+        finally:
+            loop.remove_signal_handler(signal.SIGTERM)
+
+    @contextmanager
+    def _shown(self) -> Iterator[None]:
         if not sys.stderr.isatty():
             yield
             return
@@ -61,9 +81,6 @@ class Display:
         else:
             note(line)
 
-    def page_read(self, source: str, outcome: str, seconds: float) -> None:
-        """Progress is counted in commits, so a page that is only read shows nothing yet."""
-
     def committed(self, report: CrawlReport, waiting: int) -> None:
         if self._bars and report.source in self._tasks:
             done = report.pages + report.failed
@@ -71,3 +88,15 @@ class Display:
             counts = f"{done:,}/{done + waiting:,} pages, {recorded:,} recorded"
             counts += f", {report.failed:,} failed" if report.failed else ""
             self._bars.update(self._tasks[report.source], completed=done, total=done + waiting + 1, counts=counts)
+
+    def finished(self, report: CrawlReport) -> None:
+        self.say(f"{report.source}: {'resumed; ' if report.resumed else ''}{report.summary()}")
+        for problem in report.problems[:_PROBLEMS_SHOWN]:
+            self.say(f"  {problem}")
+        if report.failed > _PROBLEMS_SHOWN:
+            self.say(f"  and {report.failed - _PROBLEMS_SHOWN:,} more: see `listwatch status {report.source}`")
+        if report.held:
+            self.say(
+                f"  So much has gone at once that {counted(report.held, 'removal')} will be recorded only if the "
+                "next crawl agrees. To confirm now, crawl with --accept-removals."
+            )

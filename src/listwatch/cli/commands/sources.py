@@ -1,0 +1,82 @@
+"""`listwatch add` and `listwatch preview`, which set a source up."""
+
+from pathlib import Path
+
+import click
+
+from listwatch.cli.context import complete_source, with_locations
+from listwatch.cli.output.records import note, record_options, write_records
+from listwatch.cli.output.tables import Column
+from listwatch.present.cells import ENTRY_KEYS
+from listwatch.service.sources import add_source, preview_pages
+from listwatch.service.workspace import Locations
+from listwatch.text.sizes import format_size
+from listwatch.text.strings import counted
+
+_LINKS_SHOWN = 10
+_COLUMNS = (
+    Column("kind", shrink="never"),
+    Column("key"),
+    Column("size", lambda it: None if it["size"] is None else format_size(it["size"]), right=True, shrink="never"),
+    Column("modified", shrink="drop"),
+    Column("sha256", lambda it: (it["sha256"] or "")[:12], shrink="drop"),
+    Column("url", shrink="drop"),
+    Column("attrs", lambda it: it["attrs"] or None, shrink="end"),
+)
+
+
+@click.command("add", short_help="Write a source file for a URL, a package or a lock file.")
+@click.argument("address", required=False, metavar="URL|PURL")
+@click.option("--from", "manifest", type=click.Path(path_type=Path), metavar="FILE", help="A manifest or lock file.")
+@click.option("--name", metavar="NAME", help="The source's name. Default: made from the address.")
+@with_locations
+async def add(locations: Locations, address: str | None, manifest: Path | None, name: str | None) -> None:
+    """Detect the type of a URL or package, and write a commented source file for it.
+
+    \b
+    Examples:
+      listwatch add https://mirror.example.org/pub/
+      listwatch add pkg:pypi/requests
+      listwatch add --from package-lock.json --name frontend
+    """
+    added = await add_source(locations, address, manifest, name, note)
+    note(f"Found {added.found}.")
+    note(f"Wrote {added.file}")
+    if added.lacks_credentials:
+        note("PIP_INDEX_URL holds credentials, which were left out: set `username` and `password` in that file.")
+    does = "carries on from its last crawl, and" if added.was_crawled else "takes the baseline; after a later crawl,"
+    note(f"Next: `listwatch crawl {added.name}` {does} `listwatch changes` shows the news.")
+
+
+@click.command("preview", short_help="Show what a page would give, storing nothing.")
+@click.argument("target", metavar="SOURCE|URL|FILE", shell_complete=complete_source)
+@click.option("--page", type=click.Path(path_type=Path), metavar="FILE", help="Read this in place of the first page.")
+@click.option("--pages", type=click.IntRange(min=1), default=1, metavar="N", help="Follow links for N pages in all.")
+@record_options(30)
+@with_locations
+async def preview(
+    locations: Locations, target: str, page: Path | None, pages: int, output_format: str, limit: int
+) -> int:
+    """Show the entries and links that would be taken from a source's first page, a URL or a saved page.
+
+    FILE may also be a source file that is not in the configuration yet. Nothing is stored.
+
+    \b
+    Examples:
+      listwatch preview https://mirror.example.org/pub/
+      listwatch preview downloads --pages 3
+      listwatch preview draft.toml --page saved.html
+    """
+    samples = [it async for it in preview_pages(locations.load_config(), target, page, pages)]
+    records = (entry.to_json() for it in samples for entry in it.entries)
+    write_records(records, output_format, ENTRY_KEYS, _COLUMNS, limit=limit)
+    for it in samples:
+        if it.url and (it.entries or it.links or not it.problems):
+            note(f"{it.url}: {counted(len(it.entries), 'entry', 'entries')}, {counted(len(it.links), 'link')}")
+        for link in it.links[: _LINKS_SHOWN if limit else None]:
+            note(f"  would follow {link.url}")
+        if limit and len(it.links) > _LINKS_SHOWN:
+            note(f"  and {len(it.links) - _LINKS_SHOWN:,} more")
+        for problem in it.problems:
+            note(f"{it.url}: {problem}" if it.url else problem)
+    return int(any(it.problems for it in samples))

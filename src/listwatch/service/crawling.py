@@ -1,0 +1,156 @@
+"""Crawling once what a user names, and ingesting saved pages."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from listwatch.config.loading import Config
+from listwatch.config.source import Source
+from listwatch.crawl.crawler import Crawler
+from listwatch.crawl.ingest import Ingested, ingest
+from listwatch.errors import Busy, PageError, UsageError
+from listwatch.model.report import CrawlReport, Problem, SourceStatus
+from listwatch.notify.notifier import Notifier
+from listwatch.service.targets import clean_address, is_address, named_source, source_at, start_of
+from listwatch.service.workspace import Locations, Workspace
+from listwatch.store.browse.sources import source_statuses
+from listwatch.text.strings import printable
+from listwatch.text.times import now
+
+SOURCES_AT_ONCE = 16
+
+
+class CrawlObserver:
+    """Is told how crawls go, and ignores it. The terminal's progress display overrides the methods."""
+
+    def running(self) -> AbstractContextManager[None]:
+        """Entered around all the crawls."""
+        return nullcontext()
+
+    def crawling(self, source: str) -> AbstractContextManager[None]:
+        """Entered around the crawl of one source."""
+        return nullcontext()
+
+    def page_read(self, source: str, outcome: str, seconds: float) -> None: ...
+
+    def committed(self, report: CrawlReport, waiting: int) -> None: ...
+
+    def finished(self, report: CrawlReport) -> None: ...
+
+    def say(self, line: str) -> None: ...
+
+
+@dataclass(slots=True)
+class CrawlOutcome:
+    #: One for each target, in their order; or Busy, where another process is crawling the source.
+    results: list[CrawlReport | Busy]
+    #: Why each notification target that failed did so.
+    undelivered: Sequence[object] = ()
+
+    @property
+    def ok(self) -> bool:
+        return not self.undelivered and all(isinstance(it, CrawlReport) and it.ok for it in self.results)
+
+
+def checked_targets(config: Config, targets: Sequence[str]) -> list[str]:
+    """Source names and clean addresses, by default every enabled source. Raises for a wrong one, fetching nothing."""
+    for target in targets:
+        if not is_address(target) and target not in config.unusable:
+            named_source(config, target)
+    given = [clean_address(target) if is_address(target) else target for target in targets]
+    return given or [*(name for name, source in config.sources.items() if source.enabled), *config.unusable]
+
+
+async def crawl(
+    workspace: Workspace,
+    config: Config,
+    targets: Sequence[str],
+    observer: CrawlObserver,
+    *,
+    full: bool = False,
+    accept_removals: bool = False,
+    notify: bool = False,
+    owns_loop: bool = False,
+) -> CrawlOutcome:
+    """Crawl checked targets. One that cannot be crawled is reported, and keeps no other from its crawl.
+
+    A caller that `owns_loop` has them crawled side by side. Any other shares its event loop, and gets one at a time.
+    """
+    crawler, notifier = (
+        Crawler(workspace.database, observer, owns_loop=owns_loop),
+        Notifier(workspace.database, config.settings),
+    )
+    if notify:
+        await notifier.register()
+    indexed = (
+        {it.name: it for it in await source_statuses(workspace.database, problems=0)}
+        if any(map(is_address, targets))
+        else {}
+    )
+    found = [await _resolve(config, crawler, observer, target, indexed) for target in targets]
+    sources = {it.name: it for it in found if isinstance(it, Source)}
+    crawler.share_hosts([*config.sources.values(), *sources.values()])
+    slots = asyncio.Semaphore(SOURCES_AT_ONCE if owns_loop else 1)
+
+    async def in_turn(source: Source) -> CrawlReport | Busy:
+        async with slots:
+            return await crawl_source(crawler, observer, source, full=full, accept_removals=accept_removals)
+
+    with observer.running():
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                crawls = {name: tasks.create_task(in_turn(source)) for name, source in sources.items()}
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+    results = [crawls[it.name].result() if isinstance(it, Source) else it for it in found]
+    return CrawlOutcome(results, await notifier.deliver() if notify else ())
+
+
+async def crawl_source(
+    crawler: Crawler, observer: CrawlObserver, source: Source, *, full: bool = False, accept_removals: bool = False
+) -> CrawlReport | Busy:
+    try:
+        with observer.crawling(source.name):
+            report = await crawler.crawl(source, full=full, accept_removals=accept_removals)
+    except Busy as error:
+        observer.say(f"{source.name}: not crawled, since another crawl of it is already running ({error})")
+        return error
+    observer.finished(report)
+    return report
+
+
+async def _resolve(
+    config: Config, crawler: Crawler, observer: CrawlObserver, target: str, indexed: dict[str, SourceStatus]
+) -> Source | CrawlReport | Busy:
+    """The source that a target means, or why it cannot be crawled. A source made for an address joins `indexed`."""
+    if is_address(target):
+        try:
+            source = await source_at(config, target, crawler.budget, indexed)
+        except PageError as error:
+            observer.say(str(error))
+            reason = str(error).removeprefix(f"{target}: ")
+            return CrawlReport(target, started=now(), finished=now(), failed=1, problems=[Problem(target, reason)])
+        indexed[source.name] = SourceStatus(source.name, source.type, start_of(source))
+        return source
+    if target not in config.unusable:
+        return config.sources[target]
+    try:
+        report = await crawler.record_failure(target, config.unusable[target])
+    except Busy as error:
+        observer.say(f"{target}: {config.unusable[target]}")
+        return error
+    observer.finished(report)
+    return report
+
+
+async def ingest_files(locations: Locations, files: Sequence[Path], source: str) -> list[Ingested]:
+    """Index saved pages under a source that is never crawled."""
+    source = source.strip()
+    if not source or printable(source) != source:
+        raise UsageError("--source needs a name of printable characters")
+    if source in locations.source_names():
+        raise UsageError(f"{source} is a crawled source, and saved pages are kept apart: choose another --source")
+    async with locations.open() as workspace:
+        return await ingest(workspace.database, files, source)

@@ -1,0 +1,149 @@
+"""Setting a source up: writing its file, and trying what its pages would give."""
+
+import re
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import NamedTuple
+
+from listwatch.config.loading import Config, load_source
+from listwatch.config.paths import SOURCES_FOLDER, source_files
+from listwatch.config.source import Source
+from listwatch.config.writing import write_source
+from listwatch.crawl.ingest import read_file
+from listwatch.crawl.plan import plan_for
+from listwatch.crawl.probe import PagePreview, sample
+from listwatch.errors import PageError, UsageError
+from listwatch.extract.detection import keys_for_manifest, keys_for_url
+from listwatch.extract.documents.saved import load_saved
+from listwatch.extract.registry import known_types, options_model
+from listwatch.fetch.pacing import LocalBudget
+from listwatch.service.status import indexed_sources
+from listwatch.service.targets import (
+    clean_address,
+    configured_names,
+    is_address,
+    keys_for,
+    make_source,
+    name_for,
+    named_source,
+    source_at,
+    source_starting_at,
+    start_of,
+    twin_of,
+    with_pip_index,
+)
+from listwatch.service.workspace import Locations
+from listwatch.text.strings import counted
+
+
+class AddedSource(NamedTuple):
+    name: str
+    file: Path
+    #: What is at the address, in words.
+    found: str
+    #: The index's address held credentials, which are not in the file.
+    lacks_credentials: bool
+    #: The index holds earlier crawls of it.
+    was_crawled: bool
+
+
+async def add_source(
+    locations: Locations, address: str | None, manifest: Path | None, name: str | None, warn: Callable[[str], None]
+) -> AddedSource:
+    """Write a source file for a URL, a purl or a manifest. `warn` is told what could not be read of it."""
+    if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise UsageError("--name takes letters, digits, dots, dashes and underscores, as in a file's name")
+    config, budget = locations.load_config(), LocalBudget()
+    if name in configured_names(config):
+        raise UsageError(f"a source file for {name} already exists, and was left as it is: give another --name")
+    if manifest and not address:
+        keys, address = keys_for_manifest(manifest), f"{manifest.resolve().parent.name}-{manifest.stem}"
+        fetched = False
+    elif address and not manifest and is_address(address):
+        address = clean_address(address)
+        _refuse_twin(source_starting_at(config, address), name)
+        keys, fetched = await keys_for(config, address, budget), keys_for_url(address) is None
+    else:
+        raise UsageError("give a URL with its http:// or https://, a purl such as pkg:npm/lit, or else --from FILE")
+    keys, credentials = with_pip_index(keys)
+    source = make_source(config, name or "unnamed", keys)
+    _refuse_twin(twin_of(config, source), name)
+    # The new source carries on from `listwatch crawl URL`, and from nothing else.
+    indexed = {it.name: it.url for it in await indexed_sources(locations, problems=0)}
+    taken = indexed | {it.name: start_of(it) for it in config.sources.values()}
+    name = name or name_for(address, keys | {"url": start_of(source)}, taken)
+    found = await _describe(source, budget, warn) if fetched else _describe_start(source, warn)
+    file = _sources_folder(locations.config_directory) / f"{name}.toml"
+    write_source(file, keys, options_model(source.type))
+    return AddedSource(name, file, found, bool(credentials), name in indexed)
+
+
+def _refuse_twin(twin: Source | None, name: str | None) -> None:
+    if twin and name is None:
+        raise UsageError(f"{twin.file} already exists for this: edit it, or give --name for a second source")
+
+
+def _sources_folder(directory: Path) -> Path:
+    """A new "sources" would hide a folder that spells the name in another letter case."""
+    return next((file.parent for file in source_files(directory)), directory / SOURCES_FOLDER)
+
+
+async def _describe(source: Source, budget: LocalBudget, warn: Callable[[str], None]) -> str:
+    [*_, first] = [it async for it in sample(source, budget, 1)]
+    for problem in first.problems:
+        warn(f"{first.url}: {problem}")
+    entries, links = counted(len(first.entries), "entry", "entries"), counted(len(first.links), "link")
+    return f"a {source.type} source, with {entries} and {links} to follow on its first page"
+
+
+def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
+    start = plan_for(source).start
+    if start.problems and not start.links:
+        raise UsageError("\n".join(start.problems))
+    for problem in start.problems:
+        warn(problem)
+    if all(link.api for link in start.links):
+        return f"a {source.type} source, with {counted(sum(not link.immutable for link in start.links), 'package')}"
+    return f"a {source.type} source, starting from {counted(len(start.links), 'page')}"
+
+
+async def preview_pages(config: Config, target: str, page: Path | None, pages: int) -> AsyncIterator[PagePreview]:
+    """What a source, address, source file or saved page would give. `page` stands in for the first of `pages`."""
+    budget, file = LocalBudget(), Path(target)
+    source: Source
+    if is_address(target):
+        source = await source_at(config, target, budget, {})
+    elif _means_source(config, target):
+        source = named_source(config, target)
+    elif file.suffix.lower() == ".toml":
+        source = load_source(file, config.settings, options_model, known_types())
+    elif page:
+        raise UsageError("--page goes with a source, a source file or a URL, and not with another saved page")
+    else:
+        with _naming(file):
+            kind, extraction, entries = read_file(file)
+        found = [replace(entry, source=target) for entry in entries.values()]
+        yield PagePreview(f"{target} ({kind})", found, [], extraction.problems)
+        return
+    with _naming(page):
+        async for it in sample(source, budget, pages, load_saved(page) if page else None):
+            yield it
+
+
+def _means_source(config: Config, target: str) -> bool:
+    """Whether a target is a source's name. One made from a host has dots, so mistyped it looks like a file's."""
+    names, file = configured_names(config), Path(target)
+    return target in names or (
+        not file.exists() and (not file.suffix or bool(get_close_matches(target, names, 1, 0.8)))
+    )
+
+
+@contextmanager
+def _naming(file: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except PageError as error:
+        raise PageError(f"{file}: {error}" if file else str(error)) from None
