@@ -119,7 +119,7 @@ def _pattern(text: str) -> str:
 
 
 def _field_name(text: str) -> str:
-    """The names of attrs are the site's own, and keep their letter case."""
+    """A name in `ignore_fields`. Those of attrs are the site's own, and keep their letter case."""
     name = {"last_modified": "modified"}.get(fold(text), fold(text))
     if name in Entry.__dataclass_fields__:
         return name

@@ -71,7 +71,7 @@ class Document:
 
 
 def read_document(file: Path) -> Document:
-    """Raises ConfigError."""
+    """Read a TOML file. Raises ConfigError."""
     try:
         if file.exists() and not file.is_file():
             raise ConfigError(printable(f"{file}: is not a regular file"))
@@ -95,7 +95,7 @@ def _dotted(key: str) -> Location:
 
 
 def _syntax_problem(file: Path, text: str, error: Exception) -> str:
-    """Never quotes the line, which may hold a password."""
+    """Why a file is not TOML. The line is never quoted, since it may hold a password."""
     if text.startswith(("{\\rtf", "PK\x03\x04")):
         return f"{file}: is a word processor's document; save it as plain text"
     position = _POSITION.search(str(error))

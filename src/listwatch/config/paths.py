@@ -10,16 +10,20 @@ from platformdirs import user_config_path, user_data_path
 from listwatch.errors import ConfigError, UsageError
 from listwatch.text.strings import decode_file, printable
 
+SETTINGS_FILE = "listwatch.toml"
+SOURCES_FOLDER = "sources"
+
+_SOURCE_KEY = re.compile(r"^[ \t]*type[ \t]*=", re.IGNORECASE | re.MULTILINE)
+_SETTINGS_TABLE = re.compile(r"^[ \t]*\[+(?:defaults|notify|web|retention)\]", re.IGNORECASE | re.MULTILINE)
+# What an editor or a slip makes of "name.toml". Other endings (.bak, .disabled, .dpkg-old) are set aside on purpose.
+_NEAR_TOML = re.compile(r"(.+?)(?:\.toml)?(?:\.(?:toml|txt|tml|tom|conf|cfg|ini))?", re.IGNORECASE)
+
 
 def expand_home(location: str | Path) -> Path:
     try:
         return Path(location).expanduser()
     except RuntimeError:
         raise UsageError(f"{location} is in a home directory that cannot be found: give the whole path") from None
-
-
-SETTINGS_FILE = "listwatch.toml"
-SOURCES_FOLDER = "sources"
 
 
 def default_config_directory() -> Path:
@@ -30,14 +34,8 @@ def default_database() -> Path:
     return user_data_path("listwatch", appauthor=False) / "index.db"
 
 
-_SOURCE_KEY = re.compile(r"^[ \t]*type[ \t]*=", re.IGNORECASE | re.MULTILINE)
-_SETTINGS_TABLE = re.compile(r"^[ \t]*\[+(?:defaults|notify|web|retention)\]", re.IGNORECASE | re.MULTILINE)
-# What an editor or a slip makes of "name.toml". Other endings (.bak, .disabled, .dpkg-old) are set aside on purpose.
-_NEAR_TOML = re.compile(r"(.+?)(?:\.toml)?(?:\.(?:toml|txt|tml|tom|conf|cfg|ini))?", re.IGNORECASE)
-
-
 def settings_file(directory: Path) -> Path | None:
-    """Raises ConfigError if the directory cannot be read, as does `source_files`."""
+    """The directory's listwatch.toml, if any. Raises ConfigError if it cannot be listed, as does `source_files`."""
     return _child(directory, SETTINGS_FILE)
 
 
@@ -84,7 +82,7 @@ def _child(directory: Path, name: str) -> Path | None:
 
 
 def _children(directory: Path) -> list[Path]:
-    """Without hidden files, and editors' locks and autosaves."""
+    """A directory's files, without hidden ones and editors' locks and autosaves."""
     try:
         return sorted(child for child in directory.iterdir() if not child.name.startswith((".", "#", "~")))
     except FileNotFoundError:

@@ -11,7 +11,7 @@ from listwatch.config.common import CommonKeys
 
 
 class _ForToml(GenerateJsonSchema):
-    """TOML has no null: an optional key is left out."""
+    """A schema generator for TOML, which has no null: an optional key is left out."""
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])
@@ -30,7 +30,7 @@ class _ForToml(GenerateJsonSchema):
 
 
 def source_schema(models: Mapping[str, type[BaseModel]]) -> dict[str, Any]:
-    """`models` has the model of each type's own keys."""
+    """The schema of a source file. `models` has the model of each type's own keys."""
     common = CommonKeys.model_json_schema(schema_generator=_ForToml)["properties"]
     definitions: dict[str, Any] = {}
     for name, model in models.items():

@@ -31,7 +31,7 @@ class WebSettings:
 
 @dataclass(frozen=True, slots=True)
 class Retention:
-    """None keeps for ever."""
+    """For how many seconds history and old releases are kept. None is for ever."""
 
     history: float | None = None
     releases: float | None = None

@@ -73,7 +73,7 @@ class _File(Keys):
 
 
 def load_settings(directory: Path) -> Settings:
-    """The defaults if there is no listwatch.toml. Raises ConfigError with every fault in it."""
+    """The settings in listwatch.toml, or the defaults if there is none. Raises ConfigError with every fault."""
     file = settings_file(directory)
     if file is None:
         return Settings(directory=directory.absolute())
@@ -119,7 +119,8 @@ def _targets(document: Document, tables: tuple[_Notify, ...]) -> tuple[tuple[Not
 
 
 def _name_for(url: str) -> str:
-    """From the URL as written, so that a new value of a variable keeps the name. An Apprise "host" may be a token."""
+    """A target's name, from its URL as written, so that it outlasts a variable's value."""
+    # An Apprise "host" may be a token, and is left out.
     label = scheme[1].lower() if (scheme := _SCHEME.match(url)) else "notify"
     if label in ("http", "https") and (host := host_of(url)) and "$" not in host:
         label = host

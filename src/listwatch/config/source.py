@@ -11,7 +11,7 @@ INGESTED = "ingested"
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Durations are in seconds and sizes in bytes. Secrets are already expanded, and kept out of `repr`."""
+    """A watched site. Durations are in seconds and sizes in bytes. Secrets are expanded, and kept out of `repr`."""
 
     name: str
     type: str

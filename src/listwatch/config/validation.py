@@ -12,6 +12,24 @@ from pydantic_core import ErrorDetails
 from listwatch.config.document import Document, Location, fold
 from listwatch.errors import ConfigError
 
+_Model = TypeVar("_Model", bound=BaseModel)
+
+_EXPECTED = {
+    "string_type": "text in quotes",
+    "path_type": "a path in quotes",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "dict_type": "a table",
+    "model_type": "a table",
+}
+
 
 def keys_of(model: type[BaseModel]) -> dict[str, Any]:
     """The keys that a model takes, each with its type."""
@@ -25,13 +43,15 @@ def keys_of(model: type[BaseModel]) -> dict[str, Any]:
 
 
 @dataclass(slots=True)
-class Tidier:
+class _Respeller:
+    """Respells a file's keys and values as a model expects them: letter case, dashes, one item for a list."""
+
     #: The keys that each table may have, for suggestions.
     known: dict[Location, list[str]] = field(default_factory=dict)
     #: Keys that were given in two spellings.
     doubled: list[Location] = field(default_factory=list)
 
-    def tidy(self, value: Any, annotation: Any, at: Location = ()) -> Any:
+    def respell(self, value: Any, annotation: Any, at: Location = ()) -> Any:
         choices = _choices(annotation)
         if isinstance(value, dict):
             if model := _first(choices, BaseModel):
@@ -39,25 +59,25 @@ class Tidier:
             if mapping := _first(choices, Mapping):
                 # These names are the user's own, so their letter case stays.
                 item_type = (get_args(mapping) or (Any,))[-1]
-                return {name: self.tidy(item, item_type, (*at, name)) for name, item in value.items()}
+                return {name: self.respell(item, item_type, (*at, name)) for name, item in value.items()}
         lists = [choice for choice in choices if _is_list(choice)]
         if lists and (isinstance(value, list) or len(lists) == len(choices)):
             items = value if isinstance(value, list | tuple) else [value]
             item_type = (get_args(lists[0]) or (Any,))[0]
-            return [self.tidy(item, item_type, (*at, number)) for number, item in enumerate(items)]
+            return [self.respell(item, item_type, (*at, number)) for number, item in enumerate(items)]
         return _scalar(value, choices)
 
     def _table(self, table: dict[str, Any], model: type[BaseModel], at: Location) -> dict[str, Any]:
         types = keys_of(model)
         self.known[at] = list(types)
         spellings = {fold(key).replace("_", ""): key for key in types}
-        tidied: dict[str, Any] = {}
+        respelt: dict[str, Any] = {}
         for written, value in table.items():
             key = written if written in types else spellings.get(fold(written).replace("_", ""), written)
-            if key in tidied:
+            if key in respelt:
                 self.doubled.append((*at, key))
-            tidied[key] = None if value is None else self.tidy(value, types.get(key, Any), (*at, key))
-        return tidied
+            respelt[key] = None if value is None else self.respell(value, types.get(key, Any), (*at, key))
+        return respelt
 
 
 def _scalar(value: Any, choices: list[Any]) -> Any:
@@ -96,35 +116,16 @@ def _is_list(annotation: Any) -> bool:
     return _is(annotation, Collection) and not _is(annotation, (str, bytes, Mapping))
 
 
-_Model = TypeVar("_Model", bound=BaseModel)
-
-_EXPECTED = {
-    "string_type": "text in quotes",
-    "path_type": "a path in quotes",
-    "bool_type": "true or false",
-    "bool_parsing": "true or false",
-    "int_type": "a whole number",
-    "int_parsing": "a whole number",
-    "int_from_float": "a whole number",
-    "float_type": "a number",
-    "float_parsing": "a number",
-    "list_type": "a list",
-    "tuple_type": "a list",
-    "dict_type": "a table",
-    "model_type": "a table",
-}
-
-
 def validate(document: Document, keys: dict[str, Any], model: type[_Model], others: Sequence[str] = ()) -> _Model:
-    """Raises ConfigError with every fault. `others` are further keys of the file, to suggest for a misspelt one."""
-    tidier = Tidier()
-    tidied = tidier.tidy(keys, model)
-    tidier.known[()] += others
-    problems = [document.problem(location, "is given twice, in different spellings") for location in tidier.doubled]
+    """The keys as a model. Raises ConfigError with every fault. `others` are more keys to suggest for a typo."""
+    respeller = _Respeller()
+    respelt = respeller.respell(keys, model)
+    respeller.known[()] += others
+    problems = [document.problem(location, "is given twice, in different spellings") for location in respeller.doubled]
     try:
-        valid = model.model_validate(tidied, context={"directory": document.directory})
+        valid = model.model_validate(respelt, context={"directory": document.directory})
     except ValidationError as error:
-        faults = _faults(error.errors(include_url=False), tidied, tidier.known)
+        faults = _faults(error.errors(include_url=False), respelt, respeller.known)
         raise ConfigError(*problems, *(document.problem(*fault) for fault in faults)) from None
     if problems:
         raise ConfigError(*problems)
@@ -168,7 +169,7 @@ def _locate(error: ErrorDetails, value: Any) -> Location:
 
 
 def _message(error: ErrorDetails, at: Location, known: dict[Location, list[str]]) -> str:
-    """Never quotes the value, which may be a secret; a validator that knows better does so itself."""
+    """A fault in words. The value may be a secret, so only a validator that knows better quotes it."""
     if error["type"] == "extra_forbidden":
         return _unknown_key(at, known)
     if error["type"] == "missing":

@@ -22,7 +22,7 @@ def local_path(path: Path, directory: Path) -> Path:
 
 
 def duration(value: object) -> float:
-    """Seconds. A bare number is refused, since 6 may mean hours as well as seconds."""
+    """A duration in seconds. A bare number is refused, since 6 may mean hours as well as seconds."""
     text = str(value)
     seconds = parse_duration(_NAMED_DURATIONS.get(text.strip().lower(), text))
     if seconds > _CENTURY:

@@ -34,25 +34,22 @@ def known_types() -> list[str]:
     return sorted({*BUILT_IN, *_plug_ins()})
 
 
-def extractor_class(type: str) -> type[Extractor]:  # noqa: A002
-    """Raises ConfigError for an unknown type or a broken plug-in."""
-    name = type.strip().lower()
+def extractor_class(type_name: str) -> type[Extractor]:
+    """The extractor of a source type. Raises ConfigError for an unknown type or a broken plug-in."""
+    name = type_name.strip().lower()
     if name in BUILT_IN:
-        found: _ExtractorClass = getattr(import_module(f"listwatch.extract.sites.{name}"), BUILT_IN[name])
+        found: type[Extractor] = getattr(import_module(f"listwatch.extract.sites.{name}"), BUILT_IN[name])
         return found
     if name in _plug_ins():
         return _load(name, _plug_ins()[name])
     close = get_close_matches(name, known_types(), 1)
     hint = f"did you mean {close[0]!r}? The" if close else "the"
-    raise ConfigError(f"unknown type {type!r}: {hint} types are {', '.join(known_types())}")
+    raise ConfigError(f"unknown type {type_name!r}: {hint} types are {', '.join(known_types())}")
 
 
-def options_model(type: str) -> type[BaseModel]:  # noqa: A002
+def options_model(type_name: str) -> type[BaseModel]:
     """The model of the source-file keys that belong to a type. Raises ConfigError."""
-    return extractor_class(type).Options
-
-
-_ExtractorClass = type[Extractor]
+    return extractor_class(type_name).Options
 
 
 @cache

@@ -49,7 +49,7 @@ def error_text(body: bytes, content_type: str) -> str:
 
 
 def network_failure(error: Exception, origin: Origin) -> FetchError:
-    """Never quotes aiohttp's own text, which may hold a proxy's password or what the server echoed."""
+    """A connection's failure in our words, since aiohttp's may hold a proxy's password or what the server echoed."""
     where = origin.authority
     match error:
         case aiohttp.ClientConnectorCertificateError():

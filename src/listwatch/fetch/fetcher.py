@@ -1,12 +1,13 @@
 """Fetching a link: the origin policy, robots.txt, retries and redirects."""
 
-from collections.abc import Awaitable, Callable, Mapping
+import asyncio
+import random
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Self, TypeVar
 
 from aiohttp.abc import AbstractResolver
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential, wait_random
 
 from listwatch.config.source import Source
 from listwatch.errors import FetchError
@@ -21,9 +22,6 @@ from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.model.page import Link, Page
 from listwatch.text.urls import resolve
-
-#: The waits between attempts: about 0.2 s, then twice as long each time.
-BACK_OFF = wait_exponential(multiplier=0.2, max=30) + wait_random(0, 0.1)
 
 _ACCEPT = "text/html, application/xhtml+xml, */*;q=0.8"
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -131,7 +129,7 @@ class Fetcher:
         self._pacer.slow_down(origin.host, rules.crawl_delay)
 
     async def _download_robots(self, url: str, *, any_host: bool) -> bytes:
-        """Empty where the RFC says that there are no rules: after a 4xx, or too many redirects."""
+        """A robots.txt file; empty where the RFC says that there are no rules: after a 4xx, or too many redirects."""
         link = Link(url, accept="text/plain, */*;q=0.8", any_host=any_host)
         for hop in range(_ROBOTS_REDIRECTS + 1):
             origin = self._admit(url, link, redirected=hop > 0)
@@ -145,38 +143,20 @@ class Fetcher:
 
     async def _exchange(self, request: Request, read: Callable[[Request, Response], _Result]) -> _Result | _Redirect:
         """Send a request until it has a final answer, and `read` that unless it is a redirect."""
-
-        async def attempt() -> _Result | _Redirect:
-            await self._pacer.wait(request.origin.host)
-            response = await self._transport.send(request, partial(self._heed, request.origin.host))
-            if is_transient(response.status) or response.status >= 500:
-                raise self._failure(response)
-            if response.status in _REDIRECTS:
-                return _redirect(request, response)
-            return read(request, response)
-
-        # Setting tenacity up costs about as much as a request, so it is called in only after a failure.
-        try:
-            return await attempt()
-        except Transient as error:
-            return await self._retry(attempt, error)
-
-    async def _retry(self, attempt: Callable[[], Awaitable[_Result]], first_failure: Transient) -> _Result:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient), stop=self._is_spent, wait=BACK_OFF, reraise=True
-        )
-
-        async def again() -> _Result:
-            if retrying.statistics["attempt_number"] == 1:
-                raise first_failure
-            return await attempt()
-
-        return await retrying(again)
-
-    def _is_spent(self, state: RetryCallState) -> bool:
-        # A kept-alive connection that went stale is no fault of the page, even with retries = 0.
-        dropped = state.outcome is not None and isinstance(state.outcome.exception(), Dropped)
-        return state.attempt_number > max(self._source.retries, dropped)
+        attempts = 0
+        while True:
+            attempts += 1
+            try:
+                await self._pacer.wait(request.origin.host)
+                response = await self._transport.send(request, partial(self._heed, request.origin.host))
+                if is_transient(response.status) or response.status >= 500:
+                    raise self._failure(response)
+                return _redirect(request, response) if response.status in _REDIRECTS else read(request, response)
+            except Transient as error:
+                # A kept-alive connection that went stale is no fault of the page, even with retries = 0.
+                if attempts > max(self._source.retries, 1 if isinstance(error, Dropped) else 0):
+                    raise
+            await asyncio.sleep(back_off(attempts))
 
     async def _heed(self, host: str, response: Response) -> None:
         if response.status not in (429, 503):
@@ -192,6 +172,11 @@ class Fetcher:
     def _failure(self, response: Response) -> FetchError:
         text = error_text(response.body, response.headers.get("Content-Type", ""))
         return status_failure(response.status, self._identity.excerpt(text))
+
+
+def back_off(attempts: int) -> float:
+    """The seconds to wait after so many failed attempts: about 0.2, then twice as long each time."""
+    return min(0.1 * 2.0**attempts, 30) + random.uniform(0, 0.1)
 
 
 def _redirect(request: Request, response: Response) -> _Redirect:

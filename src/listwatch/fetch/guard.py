@@ -29,7 +29,7 @@ class IndexResolver(AbstractResolver):
         await self._resolver.close()
 
     async def index_is_public(self) -> bool:
-        """True also when it cannot be told, as behind a proxy that alone resolves names."""
+        """Whether the index is public; true too if that cannot be told, as when only a proxy resolves names."""
         if self._index is None:
             return True
         if literal_address(self._index.host):

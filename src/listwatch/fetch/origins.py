@@ -8,7 +8,10 @@ from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from listwatch.text.urls import DEFAULT_PORTS
+
 _NAT64 = IPv6Network("64:ff9b::/96")
+_START = re.compile(r"https?://[^/?#]+(?=[/?#])")
 
 
 @lru_cache(maxsize=1024)
@@ -41,10 +44,6 @@ def is_loopback(host: str) -> bool:
     return address.is_loopback if address else host.rstrip(".").rpartition(".")[2] == "localhost"
 
 
-_DEFAULT_PORTS = {"http": 80, "https": 443}
-_START = re.compile(r"https?://[^/?#]+(?=[/?#])")
-
-
 class Origin(NamedTuple):
     scheme: str
     host: str
@@ -54,7 +53,7 @@ class Origin(NamedTuple):
     def authority(self) -> str:
         """The host, with its port unless that is the scheme's own."""
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return host if self.port == _DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
+        return host if self.port == DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.authority}"
@@ -67,7 +66,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(url: str) -> Origin | None:
-    """None unless `url` is an http(s) URL with a host and without credentials."""
+    """The origin of an http(s) URL that has a host and no credentials; None for any other."""
     start = _START.match(url)
     return _origin_at(start[0] if start else url)
 
@@ -79,9 +78,9 @@ def _origin_at(url: str) -> Origin | None:
         host, port = parts.hostname, parts.port
     except ValueError:
         return None
-    if parts.scheme not in _DEFAULT_PORTS or not host or port == 0 or "@" in parts.netloc:
+    if parts.scheme not in DEFAULT_PORTS or not host or port == 0 or "@" in parts.netloc:
         return None
-    return Origin(parts.scheme, host, port or _DEFAULT_PORTS[parts.scheme])
+    return Origin(parts.scheme, host, port or DEFAULT_PORTS[parts.scheme])
 
 
 class OriginPolicy:

@@ -16,6 +16,12 @@ from listwatch.fetch.origins import OriginPolicy, is_loopback
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.text.times import now
 
+#: A pause of more seconds than this is taken for a mistake.
+_ABSURD = 86400
+_GO_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_NUMBER = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
+_GO_PART = rf"({_NUMBER})({'|'.join(_GO_UNITS)})"
+
 
 @dataclass(slots=True)
 class _Host:
@@ -26,7 +32,7 @@ class _Host:
 
 
 class LocalBudget:
-    """A `HostBudget`. `wait` raises FetchError rather than sit out a pause of over `LONGEST_WAIT`."""
+    """The `HostBudget` of one process. `wait` raises FetchError rather than sit out a pause over `LONGEST_WAIT`."""
 
     def __init__(self) -> None:
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
@@ -71,14 +77,9 @@ def strictest_rates(pairs: Iterable[tuple[Source, list[str]]]) -> dict[str, floa
     return intervals
 
 
-#: A pause of more seconds than this is taken for a mistake.
-_ABSURD = 86400
-_GO_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_NUMBER = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
-_GO_PART = rf"({_NUMBER})({'|'.join(_GO_UNITS)})"
-
-
 class Pacer:
+    """Spaces one crawl's requests to each host, within the budget that all crawls share."""
+
     def __init__(self, source: Source, budget: HostBudget, intervals: Mapping[str, float]) -> None:
         self._source = source
         self._budget = budget

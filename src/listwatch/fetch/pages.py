@@ -11,10 +11,13 @@ from listwatch.model.page import Link, Page
 from listwatch.text.strings import decode_file, printable
 
 _CONTENT_RANGE = re.compile(r"bytes[ =]([0-9]{1,19})-([0-9]{1,19})/([0-9]{1,19}|\*)", re.IGNORECASE)
+_XML_ROOT = re.compile(r"<([a-z_][\w:.-]*)")
+_ZIP_END = b"PK\x05\x06"
+_TAIL = 65536 + 22
 
 
 def page_from(link: Link, url: str, response: Response) -> Page:
-    """Raises FetchError."""
+    """The page in a successful response. Raises FetchError if it is cut short, or not the range asked for."""
     page = Page(link, url, response.body, printable(response.headers.get("Content-Type", "")))
     if response.status == 206:
         page.offset, page.total_size = _place(link, response)
@@ -57,21 +60,16 @@ def _place(link: Link, response: Response) -> tuple[int, int | None]:
 
 
 def _validator(response: Response, name: str) -> str | None:
-    """None for one that could not be stored and sent back as it came."""
+    """An ETag or Last-Modified header; None if it could not be stored and sent back as it came."""
     value = response.headers.get(name)
     return value if value and len(value) <= 1024 and value.isascii() and value.isprintable() else None
 
 
 def _settled(last_modified: str | None, date: str | None) -> str | None:
-    """None while the page could change again within the same second, which a 304 would then hide for good."""
+    """Last-Modified; None while the page could change again in the same second, which a 304 would hide for good."""
     if last_modified and (modified := http_date(last_modified)) and (sent := http_date(date)) and modified >= sent:
         return None
     return last_modified
-
-
-_XML_ROOT = re.compile(r"<([a-z_][\w:.-]*)")
-_ZIP_END = b"PK\x05\x06"
-_TAIL = 65536 + 22
 
 
 def shows_its_end(body: bytes) -> bool:

@@ -72,7 +72,7 @@ class RobotsCache:
         self._known: dict[Origin, tuple[float, Rules | str]] = {}
 
     async def rules(self, origin: Origin, download: Callable[[str], Awaitable[bytes]]) -> Rules:
-        """Raises FetchError, without a status, while the file cannot be read: then nothing may be fetched."""
+        """An origin's rules. Raises FetchError, without a status, while they cannot be read: fetch nothing then."""
         async with self._locks[origin]:
             until, rules = self._known.get(origin, (0, ""))
             if until <= time.monotonic():

@@ -67,7 +67,7 @@ class Transport:
         await self._resolver.close()
 
     async def send(self, request: Request, on_headers: Callable[[Response], Awaitable[None]]) -> Response:
-        """Raises FetchError. `on_headers` is awaited before the body is read, which may be slow or fail."""
+        """Send a request. `on_headers` is awaited before the body, which may be slow or fail. Raises FetchError."""
         try:
             async with asyncio.timeout(self._source.timeout), await self._open(request) as answer:
                 response = Response(answer.status, answer.headers)
@@ -106,7 +106,7 @@ class Transport:
         )
 
     def _session(self, resolver: AbstractResolver) -> aiohttp.ClientSession:
-        """One for each resolver, so that a guarded request never reuses an unguarded connection."""
+        """The session of a resolver. Each has its own, so that a guarded request reuses no unguarded connection."""
         if resolver not in self._sessions:
             self._sessions[resolver] = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(resolver=resolver, limit=0),
@@ -121,7 +121,7 @@ class Transport:
 
 
 async def _report_drops(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """Left alone, aiohttp sends a dropped request again at once, outside the host's budget."""
+    """Raise `Dropped` for a dropped request, which aiohttp would send again at once, outside the host's budget."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:
@@ -173,7 +173,7 @@ def _trusting(ca_file: Path) -> ssl.SSLContext:
 
 @lru_cache(maxsize=32)
 def _context(ca_file: Path, _modified: int) -> ssl.SSLContext:
-    """Loading the system's roots is slow, so crawls share a context until the file is edited."""
+    """The TLS context for a CA file. Loading the system's roots is slow, so it is shared until the file changes."""
     context = ssl.create_default_context()
     context.load_verify_locations(cadata=read_certificates(ca_file))
     context.set_alpn_protocols(["http/1.1"])

@@ -2,7 +2,6 @@
 
 import math
 import re
-from itertools import repeat
 
 MAX_SIZE = 2**63 - 1
 
@@ -35,13 +34,6 @@ def parse_size(text: str) -> tuple[int, int]:
     if size > MAX_SIZE:
         raise ValueError(f"{text!r} is too large to be a size")
     return size, slack
-
-
-def parse_sizes(texts: list[str]) -> list[tuple[int, int]]:
-    """`parse_size` of each. A column of plain numbers is read at once."""
-    if (joined := "".join(texts)).isascii() and joined.isdigit() and max(map(len, texts)) < 19 and all(texts):
-        return list(zip(map(int, texts), repeat(0)))
-    return list(map(parse_size, texts))
 
 
 def format_size(size: int) -> str:

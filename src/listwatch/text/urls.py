@@ -2,10 +2,10 @@
 
 import re
 from functools import lru_cache
-from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
+from urllib.parse import SplitResult, quote, unquote, unquote_plus, urljoin, urlsplit
 
 _AS_WRITTEN = "%/:?#[]@!$&'()*+,;=~|^"
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+(?:%[\w.-]+)?\]")
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 
@@ -39,6 +39,22 @@ def decode_path(path: str) -> str:
     return unquote(path, errors="backslashreplace")
 
 
+def parameter_of(url: str, name: str) -> str:
+    """A query parameter's value as it is written; empty if the URL lacks it."""
+    pairs = (pair.partition("=") for pair in urlsplit(url).query.split("&"))
+    return next((value for key, _, value in pairs if unquote_plus(key) == unquote(name)), "")
+
+
+def with_parameter(url: str, name: str, value: str) -> str:
+    """`url` with one parameter set. The others stay as they were written: "+" and "%2B" differ."""
+    start, _, query = url.partition("?")
+    pairs = query.split("&") if query else []
+    names = [unquote_plus(pair.partition("=")[0]) for pair in pairs]
+    place = names.index(unquote(name)) if unquote(name) in names else len(pairs)
+    pairs[place : place + 1] = [f"{quote(name, safe='[]%$')}={quote(value, safe='', errors='replace')}"]
+    return f"{start}?{'&'.join(pairs)}"
+
+
 def host_of(url: str) -> str | None:
     try:
         return urlsplit(url).hostname
@@ -60,13 +76,13 @@ def _normalise(parts: SplitResult) -> str | None:
 def _authority(scheme: str, netloc: str) -> str | None:
     """One spelling for each host and port, so that URLs of one site share a prefix. Raises ValueError."""
     parts = SplitResult(scheme, netloc, "", "", "")
-    if scheme not in _DEFAULT_PORTS or not parts.hostname:
+    if scheme not in DEFAULT_PORTS or not parts.hostname:
         return None
     host, port = parts.hostname, parts.port
     host = f"[{host}]" if ":" in host else unquote(host).lower().encode("idna").decode()
     if port == 0 or not _HOST.fullmatch(host):
         raise ValueError("not a host and port")
-    return host if port in (None, _DEFAULT_PORTS[scheme]) else f"{host}:{port}"
+    return host if port in (None, DEFAULT_PORTS[scheme]) else f"{host}:{port}"
 
 
 def _without_dots(path: str) -> str:

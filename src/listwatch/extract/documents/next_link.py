@@ -11,6 +11,8 @@ from listwatch.text.urls import resolve
 _ARROWS = ">\u203a\u2192\u00bb"
 _NEXT = re.compile(rf"(?:go to )?(?:next|older|more results)(?: page| results| \d{{1,6}})?[ {_ARROWS}]*", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(r"[0-9]{1,9}")
+# Not "disabled:opacity-50", which styles a link in case it is disabled.
+_DISABLED_CLASS = re.compile(r"(?:^|\s)(?:[\w-]*[-_])?disabled(?:\s|$)", re.IGNORECASE)
 _PAGE_KEYS = ("page", "p", "pg", "pageno", "page_number")
 
 
@@ -20,7 +22,7 @@ def next_links(tree: LexborHTMLParser, url: str, base: str) -> list[str]:
     for node in tree.css("a[href], link[href][rel]"):
         if (rank := _rank(node, url, base)) is not None:
             target = resolve(base, node.attributes.get("href") or "")
-            if target and target != url and not _disabled(node):
+            if target and target != url and not is_disabled(node):
                 ranked.append((rank, target))
     return [target for _, target in sorted(ranked)]
 
@@ -48,9 +50,10 @@ def _page_number(url: str) -> int | None:
     return next((int(value) for value in values if _PAGE_NUMBER.fullmatch(value)), None)
 
 
-def _disabled(node: LexborNode) -> bool:
-    marks = [part.attributes for part in (node, node.parent) if part is not None]
+def is_disabled(link: LexborNode) -> bool:
+    """Whether a pager's link, or the element around it, is marked as leading nowhere."""
+    marks = [node.attributes for node in (link, link.parent) if node is not None]
     return any(
-        "disabled" in mark or "disabled" in (mark.get("class") or "") or mark.get("aria-disabled") == "true"
+        "disabled" in mark or mark.get("aria-disabled") == "true" or _DISABLED_CLASS.search(mark.get("class") or "")
         for mark in marks
     )

@@ -102,7 +102,7 @@ def _document(data: bytes, declared: str, url: str) -> Page:
 
 
 def _html_text(data: bytes, declared: str) -> str:
-    """An editor that saves a page again leaves its meta tag as it was, so the bytes outrank the tag."""
+    """A saved page's text. An editor that saves it again leaves its meta tag as it was, so the bytes come first."""
     try:
         return data.decode("utf-8")
     except UnicodeDecodeError:

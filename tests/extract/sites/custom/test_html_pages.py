@@ -5,8 +5,8 @@ import pytest
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import parse_markup
-from listwatch.extract.sites.custom.css import parse_selector
 from listwatch.extract.sites.custom.html_view import first_in_each
+from listwatch.extract.sites.custom.selectors import parse_selector
 from tests.support.custom import URL, extract, html, table
 from tests.support.fuzz import mutations
 

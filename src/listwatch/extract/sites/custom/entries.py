@@ -56,10 +56,9 @@ class EntryReader:
             for key, name, path in zip(keys, names, paths, strict=True)
         ]
         entries = list(map(Entry, repeat(kind), keys, names, paths, unknown, sha256s, sha1s, unknown, urls, hosts))
-        for entry, size in zip(entries, sizes, strict=True) if "size" in columns else ():
+        for entry, size, time in zip(entries, sizes, times, strict=True):
             if size:
                 entry.size, entry.size_slack = size
-        for entry, time in zip(entries, times, strict=True) if "modified" in columns else ():
             if time:
                 entry.modified, entry.modified_slack = time
         for name, values in columns.items():
@@ -70,7 +69,7 @@ class EntryReader:
         return entries
 
     def _values(self, view: View, name: str, problems: list[str]) -> list[Any]:
-        """Most columns hold a sound text in every row, and are converted at once."""
+        """A field's value in each row. Most columns hold a sound text in every row, and are converted at once."""
         cells, convert = view.column(name), self._column_converters.get(name)
         if convert and not view.holds_links(name) and _all_filled(cells):
             with suppress(ValueError):

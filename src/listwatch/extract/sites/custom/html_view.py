@@ -6,9 +6,10 @@ from functools import cached_property
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
+from listwatch.extract.documents.next_link import is_disabled
 from listwatch.extract.documents.parsing import base_url, describe, markup_of, parse_html, parse_markup
-from listwatch.extract.sites.custom.css import Selector, explain_miss, parse_selector
 from listwatch.extract.sites.custom.options import CustomOptions
+from listwatch.extract.sites.custom.selectors import Selector, explain_miss, parse_selector
 from listwatch.model.page import Page
 
 _CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
@@ -77,7 +78,7 @@ class HtmlView:
         targets = []
         for node in self._select(selector):
             link = node if attribute in node.attrs or attribute != "href" else node.css_first("[href]")
-            if link is not None and not _is_disabled(link):
+            if link is not None and not is_disabled(link):
                 targets.append(_attribute(link, attribute) or "")
         return [target for target in targets if not _DEAD_LINK.fullmatch(target)]
 
@@ -174,17 +175,6 @@ def _attribute(node: LexborNode, name: str) -> str | None:
 
 def _is_header(row: LexborNode) -> bool:
     return row.tag == "tr" and row.css_first("td") is None
-
-
-def _is_disabled(link: LexborNode) -> bool:
-    for node in filter(None, (link, link.parent)):
-        attributes = node.attributes
-        classes = (attributes.get("class") or "").lower().split()
-        if "disabled" in attributes or attributes.get("aria-disabled") == "true":
-            return True
-        if "disabled" in classes or "is-disabled" in classes:
-            return True
-    return False
 
 
 def _lies_in(node: LexborNode | None, row: LexborNode) -> bool:

@@ -4,8 +4,8 @@ from typing import Any
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import parse_json
-from listwatch.extract.sites.custom.jmes import MISSING, leading_path, look_up, search
 from listwatch.extract.sites.custom.options import CustomOptions
+from listwatch.extract.sites.custom.selectors import MISSING, leading_path, look_up, search
 from listwatch.model.page import Page
 
 _ERROR_KEYS = ("error", "errors", "message", "detail")
@@ -61,7 +61,7 @@ class JsonView:
 
 
 def _storable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no encoding can store."""
+    """The text, trimmed and with any half of a surrogate pair escaped: JSON can spell one, but it cannot be stored."""
     return (text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()).strip()
 
 

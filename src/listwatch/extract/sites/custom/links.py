@@ -1,12 +1,12 @@
 """Where a page leads: the listings that it starts, and the next page of its own."""
 
 from typing import Any
-from urllib.parse import quote, unquote, unquote_plus, urlsplit
+from urllib.parse import urlsplit
 
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.view import View
 from listwatch.model.page import Link, Page
-from listwatch.text.urls import resolve
+from listwatch.text.urls import parameter_of, resolve, with_parameter
 
 #: The role of every page of a listing but its first.
 LATER_PAGE = "next"
@@ -49,7 +49,7 @@ def _named(page: Page, view: View, options: CustomOptions, target: Any) -> str:
     if options.page_param and type(target) in (str, int):
         if str(target).startswith(("?", "http://", "https://")) or f"{options.page_param}=" in str(target):
             return resolve(view.base, target) or page.url
-        return _with_parameter(_address(page), options.page_param, str(target))
+        return with_parameter(_address(page), options.page_param, str(target))
     if isinstance(target, str) and (url := resolve(view.base, target)):
         return url
     raise ValueError(
@@ -60,26 +60,15 @@ def _named(page: Page, view: View, options: CustomOptions, target: Any) -> str:
 def _counted(page: Page, options: CustomOptions, name: str) -> str:
     url = _address(page)
     start = options.page_start if options.page_start is not None else int(options.page_step == 1)
-    pairs = (pair.partition("=") for pair in urlsplit(url).query.split("&"))
-    value = next((value for key, _, value in pairs if unquote_plus(key) == unquote(name)), "") or str(start)
+    value = parameter_of(url, name) or str(start)
     if not (value.isascii() and value.isdigit()):
         raise ValueError(f"the URL's parameter {name!r} is {value[:40]!r}, not a number")
-    return _with_parameter(url, name, str(int(value) + options.page_step))
+    return with_parameter(url, name, str(int(value) + options.page_step))
 
 
 def _address(page: Page) -> str:
     # What was asked for, since a redirect may drop or clamp the page number.
     return page.link.url or page.url
-
-
-def _with_parameter(url: str, name: str, value: str) -> str:
-    """`url` with one parameter set. The others stay exactly as they were written."""
-    start, _, query = url.partition("?")
-    pairs = query.split("&") if query else []
-    names = [unquote_plus(pair.partition("=")[0]) for pair in pairs]
-    place = names.index(unquote(name)) if unquote(name) in names else len(pairs)
-    pairs[place : place + 1] = [f"{quote(name, safe='[]%$')}={quote(value, safe='', errors='replace')}"]
-    return f"{start}?{'&'.join(pairs)}"
 
 
 def _path_and_query(url: str) -> str:

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from listwatch.extract.base import Options
-from listwatch.extract.sites.custom.css import parse_selector
-from listwatch.extract.sites.custom.jmes import check_expression
+from listwatch.extract.sites.custom.selectors import check_expression, parse_selector
 from listwatch.extract.sites.custom.values import ENTRY_FIELDS, converter
 
 Syntax = Literal["html", "json"]

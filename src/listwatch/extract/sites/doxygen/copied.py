@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.doxygen.details import is_list_of_names, names_in, opening
 from listwatch.extract.sites.doxygen.member import PAGE_SECTIONS, Detail, Member, section_of
+from listwatch.extract.sites.doxygen.rows import is_list_of_names, names_in, opening
 from listwatch.extract.sites.doxygen.subject import Subject, is_dotted, subject_of
 from listwatch.extract.sites.doxygen.symbols import Reference
 from listwatch.extract.sites.doxygen.syntax import bracketed, fold, outline, parameter_types, split_scope
@@ -91,7 +91,7 @@ def _members(lines: list[str]) -> Iterator[Member]:
 
 
 def _is_declaration(text: str, section: str) -> bool:
-    """Constructors and untyped members have an empty first cell, as briefs do."""
+    """Whether a row whose first cell is empty declares a constructor or an untyped member, and is no brief."""
     shape = outline(fold(text))
     pattern = r"[\w~:]+(?:<_*>)? \(_*\)(?:[ =&]|const|noexcept|override|final|default|delete|throw|0|\(_*\))*"
     return bool(

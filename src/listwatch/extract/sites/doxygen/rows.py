@@ -1,26 +1,38 @@
-"""The summary tables of a page, joined with its detail blocks.
+"""The members of an HTML page: its summary rows, joined with its detail blocks and their lists of callers and callees.
 
 Declarations come from the rows: every member has one, and they are printed much the same by all releases.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import text_of
-from listwatch.extract.sites.doxygen.details import (
-    anchor_name,
-    blocks_by_anchor,
-    inline_fields,
-    is_unnamed,
-    lone_field,
-    read_detail,
-)
 from listwatch.extract.sites.doxygen.member import COMPOUNDS, PAGE_SECTIONS, Detail, Member, section_of
-from listwatch.extract.sites.doxygen.syntax import compact, fold
+from listwatch.extract.sites.doxygen.syntax import compact, fold, outline, split, split_scope
 
+#: The words that open the list of callees and the list of callers, in the commoner of Doxygen's languages.
+_WORDS = (
+    ("References", "Referenced by"),
+    ("Benutzt", "Wird benutzt von"),
+    ("Références", "Référencé par"),
+    ("Hace referencia a", "Referenciado por"),
+    ("Referenzia", "Referenziato da"),
+    ("Referências", "Referenciado por"),
+    ("Referencias", "Referenciado(a) por"),
+    ("Gebruikt", "Wordt aangeroepen door"),
+    ("Odwołuje się do", "Odwołania w"),
+    ("Перекрестные ссылки", "Используется в"),
+    ("引用了", "被这些函数引用"),
+    ("參考", "被參考於"),
+    ("参照先", "参照元"),
+    ("다음을 참조함 :", "다음에 의해서 참조됨 :"),
+)
+_ATTRS = {words: attr for pair in _WORDS for words, attr in zip(pair, ("references", "referenced_by"), strict=True)}
+_OPENING = re.compile(f"({'|'.join(map(re.escape, _ATTRS))}) ")
 _LEFT = ("memItemLeft", "memTemplItemLeft")
 _RIGHT = ("memItemRight", "memTemplItemRight")
 _MEMBER_ANCHOR = re.compile(r"g?a?[0-9a-f]{32}")
@@ -34,7 +46,7 @@ def read_members(tree: LexborHTMLParser, stem: str) -> list[Member]:
         tables.read(row)
     members = list(tables.members)
     for anchor in sorted(filter(_MEMBER_ANCHOR.fullmatch, tables.anchors - tables.accounted)):
-        field = lone_field(tables.blocks[anchor][0], anchor) if tables.members and anchor in tables.blocks else None
+        field = _lone_field(tables.blocks[anchor][0], anchor) if tables.members and anchor in tables.blocks else None
         if field is None:
             raise NotRecognised(f"the page describes a member (#{anchor}) that no readable summary row lists")
         members.append(field)
@@ -54,10 +66,10 @@ class _Tables:
     def __init__(self, tree: LexborHTMLParser, stem: str) -> None:
         self._stem = stem
         self.members: list[Member] = []
-        self.anchors = {anchor_name(node) for node in tree.css("a[id], a[name]")}
-        self.blocks = blocks_by_anchor(tree)
-        self.accounted = {anchor for anchor, blocks in self.blocks.items() if is_unnamed(blocks[0])}
-        self._in_rows = {anchor_name(node) for node in tree.css("td a[id], td a[name]")}
+        self.anchors = {_anchor_name(node) for node in tree.css("a[id], a[name]")}
+        self.blocks = _blocks_by_anchor(tree)
+        self.accounted = {anchor for anchor, blocks in self.blocks.items() if _is_unnamed(blocks[0])}
+        self._in_rows = {_anchor_name(node) for node in tree.css("td a[id], td a[name]")}
         #: The classes that are described within this page, by their block.
         self._inline: dict[int, str] = {}
         self._section = self._template = ""
@@ -79,17 +91,17 @@ class _Tables:
                 self._last.brief = brief_of(cells["mdescRight"])
         elif "memTemplParams" in cells or (text_of(left).startswith("template<") and not text_of(right)):
             self._template = fold(f"{self._template} {text_of(row)}")[-4000:]
-            self.accounted.add(anchor_name(row.css_first("a[id], a[name]")))
+            self.accounted.add(_anchor_name(row.css_first("a[id], a[name]")))
         elif left is not None:
             self._last = None
-            self.accounted.update(anchor_name(node) for node in row.css("a[id], a[name]"))
+            self.accounted.update(_anchor_name(node) for node in row.css("a[id], a[name]"))
             if not self._inherited and "inherit" not in classes and self._section not in PAGE_SECTIONS:
                 self._declaration(row, left, right, anchor or "")
             self._template = ""
         elif anchor is not None or right is not None or any(name.startswith("memdesc:") for name in classes):
             raise NotRecognised(f'a member row cannot be read: "{text_of(row)[:80]}"')
         elif (heading := row.css_first("td > h2, td > h3, td > div.groupHeader")) is not None:
-            self._section = anchor_name(heading.css_first("a")) or section_of(text_of(heading))
+            self._section = _anchor_name(heading.css_first("a")) or section_of(text_of(heading))
             self._inherited, self._last, self._open = False, None, []
 
     def _declaration(self, row: LexborNode, left: LexborNode, right: LexborNode | None, anchor: str) -> None:
@@ -136,15 +148,15 @@ class _Tables:
             href = _href(row.css_first("a.el[href*='#']"))
             target, _, value = href.partition("#")
             fragment = member.anchor or re.sub(r"^g(?=g)|a?[0-9a-f]{32}$", "", value)
-        member.anchor = fragment or member.anchor or anchor_name(row.css_first("a[id], a[name]"))
+        member.anchor = fragment or member.anchor or _anchor_name(row.css_first("a[id], a[name]"))
         self.accounted.add(member.anchor)
         member.is_anchored = not member.anchor or member.anchor in self.anchors
         if blocks := self.blocks.get(member.anchor):
             block = _own_block(blocks, member)
-            member.detail = read_detail(block)
+            member.detail = _read_detail(block)
             if member.left in COMPOUNDS and member.type in COMPOUNDS:
                 self._inline[block.mem_id] = member.name
-                fields = list(inline_fields(block, member.name))
+                fields = list(_inline_fields(block, member.name))
                 self.members += fields
                 self.accounted.update(field.anchor for field in fields)
         elif member.anchor in self.anchors:
@@ -191,3 +203,116 @@ def _own_block(blocks: list[LexborNode], member: Member) -> LexborNode:
         if compact(member.template) in compact(text_of(block.css_first(".memproto"))):
             return block
     return blocks[0]
+
+
+def opening(text: str) -> tuple[str, str] | None:
+    """The attribute that a list belongs to, and the text after its opening words."""
+    match = _OPENING.match(text)
+    return (_ATTRS[match[1]], text[match.end() :]) if match else None
+
+
+def names_in(text: str) -> list[str]:
+    """The names in `a(), B< T, N >::c(), and d.`, without the brackets that mark a function."""
+    pieces = (name for piece in split(text.removesuffix(".")) for name in split(f" {piece} ", " and "))
+    return [name.removesuffix("()") for name in pieces if name]
+
+
+def is_list_of_names(text: str) -> bool:
+    """Whether the text lists names, unlike a sentence that merely starts with the word "References"."""
+    return text.endswith(".") and all("operator" in name or " " not in outline(name) for name in names_in(text))
+
+
+def _blocks_by_anchor(tree: LexborHTMLParser) -> dict[str, list[LexborNode]]:
+    """The detail blocks at each anchor. Overloads that differ only in their template parameters share one."""
+    blocks: dict[str, list[LexborNode]] = {}
+    anchor = ""
+    for node in tree.css("a[id], a[name], div.memitem"):
+        if node.tag == "a":
+            anchor = _anchor_name(node)
+        elif anchor:
+            blocks.setdefault(anchor, []).append(node)
+            anchor = ""
+    return blocks
+
+
+def _is_unnamed(block: LexborNode) -> bool:
+    """Whether a block describes an unnamed struct or a field of one, for which Doxygen may write no row."""
+    declaration = text_of(block.css_first("td.memname"))
+    return any(mark in declaration for mark in ("{ ... }", "@", "__unnamed", "[struct]", "[union]"))
+
+
+def _anchor_name(node: LexborNode | None) -> str:
+    return (node.attributes.get("id") or node.attributes.get("name") or "") if node is not None else ""
+
+
+def _read_detail(block: LexborNode) -> Detail:
+    labels = {text_of(label) for label in block.css(".memproto span.mlabel")}
+    # Before 1.8.1, labels were a list in square brackets.
+    for code in block.css("table.memname code"):
+        labels.update(text_of(code).strip("[]").split(", "))
+    detail = Detail(frozenset(labels), text_of(block.css_first("td.memname")), values=dict(_values(block)))
+    untold = []
+    for paragraph in block.css(".memdoc > p"):
+        marked = "reference" in (paragraph.attributes.get("class") or "")
+        start = opening(text_of(paragraph))
+        if start and (marked or (paragraph.css_first("a.el") and is_list_of_names(start[1]))):
+            setattr(detail, start[0], _names(paragraph))
+        elif marked:
+            untold.append([text_of(link).removesuffix("()") for link in paragraph.css("a")])
+    if untold:
+        # In a language that we do not know, only the order tells the lists apart, and one alone could be either.
+        detail.references, detail.referenced_by = untold if len(untold) == 2 else (None, None)
+    return detail
+
+
+def _lone_field(block: LexborNode, anchor: str) -> Member | None:
+    """A class's field that has a block and no row, as old releases print those of an unnamed union."""
+    left, _, name = text_of(block.css_first("table.memname")).partition(" [")[0].rpartition(" ")
+    scope, own = split_scope(name)
+    if not scope or not own.isidentifier() or not left or left.startswith(("typedef", "enum", "using")) or "(" in left:
+        return None
+    return Member(left, own, section="attribs", anchor=anchor, detail=_read_detail(block))
+
+
+def _inline_fields(block: LexborNode, owner: str) -> Iterator[Member]:
+    """The fields of a struct that is described within another page."""
+    for row in block.css("table.fieldtable tr"):
+        left, right = row.css_first("td.fieldtype"), row.css_first("td.fieldname")
+        if left is not None and (name := text_of(right)):
+            end = next((i for i, letter in enumerate(name) if letter in "[:)( "), len(name))
+            brief = _first_paragraph(row.css_first("td.fielddoc"))
+            anchor = _anchor_name(row.css_first("a[id], a[name]"))
+            yield Member(
+                text_of(left), f"{owner}::{name[:end]}", name[end:], "", brief, "attribs", anchor, False, Detail()
+            )
+
+
+def _names(paragraph: LexborNode) -> list[str]:
+    """The names in a list of callers or callees: each link, and between the links the symbols that have no page."""
+    names: list[str] = []
+    between = ""
+    for node in paragraph.iter(include_text=True):
+        if node.tag == "a":
+            names.append(text_of(node).removesuffix("()"))
+            between += " , "
+        else:
+            between += node.text() or ""
+    start = opening(fold(between))
+    unlinked = names_in(start[1] if start else "")
+    if not fold(between).startswith(("References ", "Referenced by ")):
+        # The word for "and" is not known, so only what is plainly a name counts.
+        unlinked = [name.rpartition(" ")[2] for name in unlinked if "::" in name and "<" not in name]
+    return names + unlinked
+
+
+def _values(block: LexborNode) -> Iterator[tuple[str, tuple[str, str]]]:
+    # The second selector is for the plain table of releases before 1.8.3.
+    for row in block.css("table.fieldtable tr, .memdoc > dl > dd > table:not([class]) tr"):
+        cells = [cell for cell in row.iter() if cell.tag == "td"]
+        anchor = _anchor_name(cells[0].css_first("a[id], a[name]")) if len(cells) > 1 else ""
+        if anchor and (name := text_of(cells[0])):
+            yield name, (_first_paragraph(cells[-1]), anchor)
+
+
+def _first_paragraph(cell: LexborNode | None) -> str:
+    return text_of(cell.css_first("p") or cell) if cell is not None else ""

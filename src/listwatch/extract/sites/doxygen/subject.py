@@ -42,7 +42,7 @@ class Subject:
 
 
 def subject_of(title: str, stem: str) -> Subject:
-    """`stem` is the page's file name without its extension, or empty when that is unknown."""
+    """What a page is about. `stem` is its file name without the extension, or empty when that is unknown."""
     if stem.startswith("group__"):
         return Subject()
     spelled = "" if SHORT_NAME.fullmatch(stem) else _unescape(stem)
@@ -80,7 +80,7 @@ def _in_english(title: str) -> tuple[str, str] | None:
 
 
 def _in_any_language(title: str, spelled: str) -> tuple[str, str]:
-    """A translated title has the name somewhere among its words; the file's name says which word it is."""
+    """The type and name in a translated title. The file's name says which of the title's words is the name."""
     for match in _FILE_NAME.finditer(title):
         if spelled.rpartition("/")[2] == match[0]:
             return "file", match[0]

@@ -1,19 +1,18 @@
-"""A search's pages, as a window. The hosts in the results belong to others, and are never linked."""
+"""The `filesearch` type: a search's result pages. The hosts in the results belong to others, and are never linked."""
 
 import re
 from typing import Any
-from urllib.parse import quote, unquote_plus, urlsplit
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from listwatch.errors import NotRecognised
-from listwatch.extract import base
+from listwatch.extract.base import Extractor, Options
 from listwatch.extract.documents.next_link import next_links
 from listwatch.extract.documents.parsing import (
     base_url,
     describe,
     looks_like_json,
-    page_text,
     parse_html,
     parse_json,
     signature_of,
@@ -21,7 +20,7 @@ from listwatch.extract.documents.parsing import (
 from listwatch.extract.sites.filesearch.results import flat_text, read_answer, read_rows, without_duplicates
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.text.urls import host_of, resolve
+from listwatch.text.urls import host_of, parameter_of, resolve, with_parameter
 
 _SITE = "files.leakix.net"
 _HEADING = "file search engine"
@@ -32,17 +31,17 @@ _FURNITURE = re.compile(r"(?:file search engine|leakix|search|syntax|fields|api|
 _FOOTER = re.compile(r"©|copyright|powered by")
 
 
-class Options(base.Options):
+class FilesearchOptions(Options):
     page_param: str | None = Field(default=None, min_length=1)
     """The query parameter that numbers the pages, for a site that shows no next link."""
     first_page: int = Field(default=0, ge=0)
     """The number of the page at `url`, unless `url` holds the parameter itself."""
 
 
-class FilesearchExtractor(base.Extractor):
+class FilesearchExtractor(Extractor):
     """A result page of LeakIX's file search, HTML or JSON."""
 
-    Options = Options
+    Options = FilesearchOptions
 
     def extract(self, page: Page) -> Extraction:
         if page.link.if_missing == "end" and not page.body:
@@ -56,16 +55,9 @@ class FilesearchExtractor(base.Extractor):
         return Extraction(entries, links, window=True, signature=signature_of(entry.key for entry in entries))
 
     def _next_numbered(self, url: str) -> str:
-        address, _, query = url.partition("?")
-        number, kept = self.options.first_page, []
-        # The other parameters stay as written: in a query, "+" and "%2B" mean different things.
-        for pair in filter(None, query.split("&")):
-            key, _, value = pair.partition("=")
-            if unquote_plus(key) != self.options.page_param:
-                kept.append(pair)
-            elif re.fullmatch("[0-9]{1,9}", value):
-                number = int(value)
-        return f"{address}?{'&'.join([*kept, quote(self.options.page_param, safe='')])}={number + 1}"
+        shown = parameter_of(url, self.options.page_param)
+        number = int(shown) if re.fullmatch("[0-9]{1,9}", shown) else self.options.first_page
+        return with_parameter(url, self.options.page_param, str(number + 1))
 
     @classmethod
     def options_for_url(cls, url: str) -> dict[str, Any] | None:
@@ -96,7 +88,7 @@ def _read(page: Page) -> tuple[list[Entry], list[str]]:
         following = answer.get("next")
         url = resolve(page.url, following) if isinstance(following, str) and "?" in following else None
         return without_duplicates(entries), [url] if url and url != page.url else []
-    text, tree = page_text(page), parse_html(page)
+    text, tree = page.text, parse_html(page)
     is_html = "html" in page.content_type.lower() or _MARKUP.match(text)
     text = flat_text(tree) if is_html else "\n".join(text.replace("\t", "\n").splitlines())
     entries = read_rows(text)

@@ -172,7 +172,7 @@ _EDGES = re.compile(rf"{EDGE}[{EDGE} ]*+")
 
 
 def read_rows(text: str) -> list[Entry]:
-    """Raises NotRecognised if the text has the remains of a row that cannot be read."""
+    """The results in a page's text. Raises NotRecognised if it has the remains of a row that cannot be read."""
     # The second is the dot's UTF-8 read as Windows-1252.
     text = text.replace("\u00a0", " ").replace("\u00c2·", "·")
     heads = list(_HEAD.finditer(text))
