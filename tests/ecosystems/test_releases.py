@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from listwatch.ecosystems.releases import preceding, version_key
+from listwatch.ecosystems.releases import ProjectReleases, version_key
 from listwatch.text.purl import Purl
+
+
+def preceding(listing, others):
+    return ProjectReleases(others).before(listing, needs_contents=True)
 
 
 def wheel(version, tags="py3-none-any"):

@@ -10,12 +10,16 @@ import pytest
 
 from listwatch.errors import UsageError
 from listwatch.model.entry import Change, Entry, file_entry
-from listwatch.provenance.identify import identify
+from listwatch.provenance.identify import gather, identify_sample
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256, wheel_files, write_files
 from tests.support.simple_index import build_wheel
 
 LICENCE = "Permission is hereby granted to do nearly anything.\n"
+
+
+async def identify(database, targets=(), **options):
+    return await identify_sample(database, await gather(database, targets, **options))
 
 
 def code(name):

@@ -30,28 +30,6 @@ def is_sdist(purl: Purl) -> bool:
     return ecosystem_of(purl.type).is_source_archive(purl)
 
 
-def preceding(listing: str, others: Mapping[str, bool]) -> str | None:
-    """The listing that a release is compared with. `others` tells which of its project's listings have contents."""
-    own = parse_purl(listing)
-    if own.version is None:
-        return None
-    ceiling = version_key(own.type, own.version)
-    earlier = {}
-    for name, filled in others.items():
-        other = parse_purl(name)
-        # An sdist lists no files, so a wheel is never compared with one, even if it holds a hook.
-        usable = is_sdist(own) or (filled and not is_sdist(other))
-        if usable and other.version is not None and (key := version_key(own.type, other.version)) < ceiling:
-            earlier[name] = key
-    if not earlier:
-        return None
-    highest = max(earlier.values())
-    artefacts = [name for name, key in earlier.items() if key == highest]
-    if is_sdist(own):
-        return max(artefacts, key=lambda name: (is_sdist(parse_purl(name)), others[name], name))
-    return closest(listing, artefacts)
-
-
 def closest(listing: str | None, artefacts: Sequence[str]) -> str:
     """The artefact of one release that was built most like `listing`, or without one the most usual build."""
     own, likeness = parse_purl(listing) if listing else None, ecosystem_of(parse_purl(artefacts[0]).type).likeness
@@ -70,10 +48,16 @@ class ProjectReleases:
 
     def before(self, listing: str, *, needs_contents: bool) -> str | None:
         """The predecessor of `listing`. With `needs_contents`, a version whose files are unknown is passed over."""
-        for position in reversed(range(bisect_left(self._order, listing_key(listing)[:-1]))):
-            names = self._listings[self._order[position]]
-            if previous := preceding(listing, {name: self._filled[name] or not needs_contents for name in names}):
-                return previous
+        own = parse_purl(listing)
+        earlier = self._order[: bisect_left(self._order, listing_key(listing)[:-1])] if own.version else []
+        for version in reversed(earlier):
+            purls = {name: purl for name in self._listings[version] if (purl := parse_purl(name)).version}
+            filled = [name for name in purls if self._filled[name] or not needs_contents]
+            if is_sdist(own) and purls:
+                return max(purls, key=lambda name: (is_sdist(purls[name]), name in filled, name))
+            # An sdist lists no files, so a wheel is never compared with one, even if it holds a hook.
+            if usable := [name for name in filled if not is_sdist(purls[name])]:
+                return closest(listing, usable)
         return None
 
     def beside(self, listing: str) -> str | None:

@@ -39,6 +39,10 @@ class Extractor(ABC):
     version: ClassVar[int] = 1
     #: Added to the message when robots.txt bars a page: the ways on.
     when_barred: ClassVar[str] = "If you run the site or have leave to crawl it, set robots = false."
+    #: For a type that reads packages: the key that holds its registry's address, and the environment variable from
+    #: which the ecosystem's own installer takes that address.
+    registry_key: ClassVar[str] = ""
+    registry_variable: ClassVar[str] = ""
 
     def __init__(self, options: Any) -> None:
         self.options = options
@@ -50,6 +54,10 @@ class Extractor(ABC):
     def origins(self) -> list[str]:
         """URLs whose origins the crawl may contact. Credentials go to the first alone."""
         return [self.options.url]
+
+    def registry_keys(self) -> dict[str, str]:
+        """For a type with a `registry_key`: the keys with which another source reaches the same registry."""
+        return {self.registry_key: getattr(self.options, self.registry_key)}
 
     @abstractmethod
     def extract(self, page: Page) -> Extraction:

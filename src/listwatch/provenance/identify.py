@@ -24,23 +24,6 @@ from listwatch.text.strings import counted, printable
 _MOST_ARGUMENTS = 8
 
 
-async def identify(
-    database: Database,
-    targets: Sequence[str | Path] = (),
-    *,
-    checksums: str = "",
-    query: str | None = None,
-    ignore: Sequence[str] = (),
-    allow_local: bool = True,
-) -> Identification:
-    """Identify files, directories and digests; the lines of `checksums`; and the indexed entries that match `query`.
-
-    `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched.
-    """
-    inputs = await gather(database, targets, checksums=checksums, query=query, ignore=ignore, allow_local=allow_local)
-    return await identify_sample(database, inputs)
-
-
 async def gather(
     database: Database,
     targets: Sequence[str | Path],
@@ -50,7 +33,10 @@ async def gather(
     ignore: Sequence[str] = (),
     allow_local: bool = True,
 ) -> FileSet:
-    """The first half of `identify`: its result can be identified again after a crawl, without being read again."""
+    """Collect files, directories and digests; the lines of `checksums`; and the indexed entries that match `query`.
+
+    `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched.
+    """
     paths, files = [], of_checksums(checksums)
     for target in targets:
         if allow_local and (path := existing_path(target)):
@@ -75,6 +61,7 @@ async def gather(
 
 
 async def identify_sample(database: Database, inputs: FileSet) -> Identification:
+    """Judge what `gather` collected. It can be judged again after a crawl, without being read again."""
     declarations = Declarations(inputs.files)
     async with database.read() as view:
         reader = ReleaseReader(view, database.dialect)

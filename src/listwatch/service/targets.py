@@ -71,24 +71,24 @@ async def keys_for(config: Config, address: str, budget: HostBudget) -> dict[str
 
 
 def with_pip_index(keys: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Python packages come from the index that pip uses here. Its credentials are returned apart from the keys."""
-    index = os.environ.get("PIP_INDEX_URL", "").strip()
-    if keys["type"] != "pypi" or "url" in keys or not index:
+    """Packages come from the registry that their installer uses here. Its credentials are returned apart."""
+    extractor = extractor_class(keys["type"])
+    index = os.environ.get(extractor.registry_variable, "").strip()
+    if extractor.registry_key in keys or not index:
         return keys, {}
     try:
         url, credentials = _without_credentials(index)
-        return keys | {"url": clean_url(urlsplit(url)._replace(query="").geturl())}, credentials
+        return keys | {extractor.registry_key: clean_url(urlsplit(url)._replace(query="").geturl())}, credentials
     except (ValueError, UsageError):
-        raise UsageError("PIP_INDEX_URL is not a valid http(s) URL") from None
+        raise UsageError(f"{extractor.registry_variable} is not a valid http(s) URL") from None
 
 
 def package_source(config: Config, purl: Purl, versions: int | str, index_url: str | None, wheel: str | None) -> Source:
     """A source for one package, which reaches its index as a configured source of the same type would."""
     keys: dict[str, Any] = {**(keys_for_url(str(purl)) or {}), "versions": versions}
-    is_pypi = keys["type"] == "pypi"
-    if wheel and is_pypi:
+    if wheel and "wheels" in options_model(keys["type"]).model_fields:
         keys["wheels"] = f"*{wheel}*"
-    url_key, credentials = "url" if is_pypi else "api_url", dict[str, Any]()
+    url_key, credentials = extractor_class(keys["type"]).registry_key, dict[str, Any]()
     template = None if index_url else _template_for(config, keys["type"], purl)
     if index_url:
         keys[url_key], credentials = _without_credentials(index_url)
@@ -103,8 +103,7 @@ def package_source(config: Config, purl: Purl, versions: int | str, index_url: s
         # That source may name a private index, and a private package's name must not go to the public one.
         raise UsageError(f"the source {faulty[0]} cannot be used (see `listwatch check`): mend it, or give --index-url")
     if template is not None:
-        keys[url_key] = _index_url(template)
-        keys |= {"cdn_url": template.options.cdn} if not is_pypi and template.options.cdn else {}
+        keys |= extractor_class(template.type)(template.options).registry_keys()
     source = make_source(config, "identify", keys)
     # Two indexes under one name would be recorded as each other's changes.
     digest = hashlib.sha256(_index_url(source).encode()).hexdigest()[:6]
@@ -119,7 +118,7 @@ def package_purl(text: str) -> Purl:
         purl = parse_purl(clean_address(text) if text.strip().lower().startswith("pkg:") else text)
     except ValueError as error:
         raise UsageError(f"--package: {error}") from None
-    if (keys_for_url(str(purl)) or {}).get("type") not in ("pypi", "jsdelivr"):
+    if not (keys := keys_for_url(str(purl))) or not extractor_class(keys["type"]).registry_key:
         raise UsageError(f"--package cannot index {purl}: give pkg:pypi/NAME, pkg:npm/NAME or pkg:github/USER/REPO")
     return purl
 
@@ -148,12 +147,16 @@ def start_of(source: Source) -> str | None:
 def twin_of(config: Config, source: Source) -> Source | None:
     """The configured source that starts at the same page, or reads the same packages from the same place."""
     same = (it for it in config.sources.values() if (it.type, it.options) == (source.type, source.options))
-    return next(same, None) or (None if source.type == "pypi" else source_starting_at(config, start_of(source)))
+    return next(same, None) or source_starting_at(config, _own_page(source))
 
 
 def source_starting_at(config: Config, url: str | None) -> Source | None:
-    # A package index's address is shared by every source that reads from it, so it identifies none.
-    return next((it for it in config.sources.values() if it.type != "pypi" and _same(start_of(it), url)), None)
+    return next((it for it in config.sources.values() if _same(_own_page(it), url)), None)
+
+
+def _own_page(source: Source) -> str | None:
+    """Where a source starts, unless that is a registry, whose address all the sources that read from it share."""
+    return None if extractor_class(source.type).registry_key == "url" else start_of(source)
 
 
 def name_for(address: str, keys: Mapping[str, Any], taken: Mapping[str, str | None]) -> str:
@@ -178,7 +181,7 @@ def _template_for(config: Config, source_type: str, purl: Purl) -> Source | None
     sources = [
         source
         for _, source in sorted(config.sources.items())
-        if source.type == source_type and source.enabled and (source_type == "pypi" or not source.options.url)
+        if source.type == source_type and source.enabled and not _own_page(source)
     ]
     return max(sources, key=lambda source: _reads_package(source, purl), default=None)
 
@@ -190,7 +193,8 @@ def _reads_package(source: Source, purl: Purl) -> bool:
 
 
 def _index_url(source: Source) -> str:
-    return str(source.options.url if source.type == "pypi" else source.options.api)
+    extractor = extractor_class(source.type)(source.options)
+    return extractor.registry_keys()[extractor.registry_key]
 
 
 def _without_credentials(url: str) -> tuple[str, dict[str, Any]]:

@@ -32,6 +32,7 @@ _NAMING_HOSTS = ("data.jsdelivr.com", "www.jsdelivr.com", "jsdelivr.com")
 class JsdelivrExtractor(Extractor):
     Options = JsdelivrOptions
     options: JsdelivrOptions
+    registry_key = "api_url"
     when_barred = (
         "Name the package in `packages` to read it through the data API, "
         "or, if you run the site or have leave to crawl it, set robots = false."
@@ -52,6 +53,9 @@ class JsdelivrExtractor(Extractor):
         urls = [url for url in (self.options.api, self.options.cdn) if url]
         # Credentials go to the first, and they are meant for a server of the user's own.
         return sorted(urls, key=lambda url: url in (PUBLIC_API, PUBLIC_CDN))
+
+    def registry_keys(self) -> dict[str, str]:
+        return {"api_url": self.options.api} | ({"cdn_url": self.options.cdn} if self.options.cdn else {})
 
     def extract(self, page: Page) -> Extraction:
         match page.link.role:

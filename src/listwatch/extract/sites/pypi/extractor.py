@@ -93,6 +93,8 @@ class PypiExtractor(Extractor):
 
     Options = PypiOptions
     options: PypiOptions
+    registry_key = "url"
+    registry_variable = "PIP_INDEX_URL"
 
     def start(self) -> Extraction:
         wanted = [parse_wanted(project) for project in self.options.projects]
