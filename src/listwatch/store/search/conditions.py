@@ -7,7 +7,6 @@ from listwatch.query.fields import ATTRS_PREFIX
 from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range
 from listwatch.store import rows
 from listwatch.store.dialect import Dialect, Sql, joined
-from listwatch.text.purl import NORMALISED_NAMES
 
 _REMOVED = rows.TYPES.index("removed")
 _VALUES = {
@@ -116,6 +115,8 @@ class Conditions:
 
     def dependants(self, node: Match) -> Sql:
         """A SELECT of the listings that have a dependency on the project that `node` names."""
+        from listwatch.text.purl import NORMALISED_NAMES
+
         found, spellings = self._test("needed.name", node), [node.parts]
         for purl_type, normalise in NORMALISED_NAMES.items():
             if (parts := tuple(map(normalise, node.parts))) != node.parts:
