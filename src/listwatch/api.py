@@ -16,8 +16,8 @@ from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.text.times import parse_when
 
 if TYPE_CHECKING:
-    from listwatch.provenance.diff import Diff
     from listwatch.provenance.findings import Identification
+    from listwatch.service.comparing import Diff
 
 
 class Index:

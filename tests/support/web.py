@@ -11,6 +11,7 @@ from yarl import URL
 from listwatch.config.loading import Config
 from listwatch.config.settings import Settings, WebSettings
 from listwatch.model.entry import Change, Entry, dir_entry, file_entry
+from listwatch.service.workspace import Workspace
 from listwatch.web import links
 from listwatch.web.server import serving
 from tests.support.index import record
@@ -79,7 +80,7 @@ async def served(database, control=None, **settings):
     web = Web()
     web.configure(**settings)
     async with (
-        serving(database, ("127.0.0.1", 0), config=lambda: web.config, control=control) as web.url,
+        serving(Workspace(database, lambda: web.config), ("127.0.0.1", 0), control=control) as web.url,
         aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as web.session,
     ):
         yield web

@@ -9,7 +9,8 @@ import pytest
 
 from listwatch.config.loading import Config
 from listwatch.errors import DeadlineExceeded, ListwatchError, StoreUnavailable, UsageError
-from listwatch.web import site
+from listwatch.service import browsing
+from listwatch.service.workspace import Workspace
 from listwatch.web.server import parse_listen, serving
 from tests.support.crawling import make_source
 from tests.support.web import served
@@ -54,13 +55,13 @@ def test_a_bad_address_says_how_to_write_one(text):
 
 async def test_other_machines_are_served_only_with_a_token(database):
     with pytest.raises(UsageError, match=r"`token`.*under \[web\]"):
-        async with serving(database, ("0.0.0.0", 0), config=Config):
+        async with serving(Workspace(database, Config), ("0.0.0.0", 0)):
             pass
 
 
 async def test_a_port_in_use_is_named(database):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(ListwatchError, match="port is in use"):
-        async with serving(database, taken.getsockname(), config=Config):
+        async with serving(Workspace(database, Config), taken.getsockname()):
             pass
 
 
@@ -119,8 +120,8 @@ async def test_a_query_past_the_deadline_gets_a_clear_error(site):
 
 
 async def test_heavy_queries_leave_room_for_light_ones_and_for_the_crawl(database, monkeypatch):
-    monkeypatch.setattr(site, "QUICK", 0.1)
-    rationed = site.RationedDatabase(database, lambda: 60)
+    monkeypatch.setattr(browsing, "QUICK", 0.1)
+    rationed = browsing.RationedDatabase(database, lambda: 60)
 
     async def read(target, sql, deadline=None):
         async with target.read(deadline) as view:
@@ -128,10 +129,10 @@ async def test_heavy_queries_leave_room_for_light_ones_and_for_the_crawl(databas
 
     heavy = [asyncio.create_task(read(rationed, ENDLESS)) for _ in range(10)]
     try:
-        while sum(task.done() for task in heavy) < 10 - site.HEAVY_READERS:
+        while sum(task.done() for task in heavy) < 10 - browsing.HEAVY_READERS:
             await asyncio.wait_for(read(database, "SELECT 1"), 20)
             await asyncio.sleep(0.05)
-        monkeypatch.setattr(site, "QUICK", 30)
+        monkeypatch.setattr(browsing, "QUICK", 30)
         assert (await read(rationed, "SELECT 1"))[0][0] == 1
         assert [type(task.exception()) for task in heavy if task.done()] == [StoreUnavailable] * 7
         with pytest.raises(DeadlineExceeded):

@@ -21,6 +21,7 @@ from listwatch.daemon.scheduler import Scheduler
 from listwatch.errors import StoreError, StoreUnavailable
 from listwatch.model.report import CrawlReport
 from listwatch.notify.notifier import Notifier
+from listwatch.service.workspace import Workspace
 from listwatch.store.database import Database
 from listwatch.text.strings import counted
 from listwatch.version import __version__
@@ -39,6 +40,7 @@ class Daemon:
         self._database = database
         self._directory = directory
         self._config = config
+        self._workspace = Workspace(database, lambda: self._config)
         self._metrics = Metrics()
         self._crawler = Crawler(database, self._metrics)
         runner = CrawlRunner(database, self._crawler, self._finished)
@@ -59,7 +61,7 @@ class Daemon:
 
         own = self._metrics.exposition(self._scheduler.crawling)
         try:
-            return own + await index_metrics(self._database, self._config)
+            return own + await index_metrics(self._workspace)
         except StoreError:
             return own
 
@@ -69,7 +71,7 @@ class Daemon:
             if listen:
                 from listwatch.web.server import serving
 
-                web = serving(self._database, listen, config=lambda: self._config, control=self)
+                web = serving(self._workspace, listen, control=self)
                 log.info("listening on %s", await stack.enter_async_context(web))
             await waiting_out(StoreUnavailable, Notifier(self._database, self._config.settings).register)
             async with asyncio.TaskGroup() as tasks:

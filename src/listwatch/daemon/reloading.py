@@ -10,9 +10,9 @@ from pathlib import Path
 from listwatch.config.loading import Config, load_config, load_source
 from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER, source_files, source_name
 from listwatch.config.secrets import MissingSecret
-from listwatch.errors import ConfigError, QueryError
+from listwatch.errors import ConfigError
 from listwatch.extract.registry import known_types, options_model
-from listwatch.notify.outbox import news_query
+from listwatch.service.status import faulty_queries
 
 #: Seconds between looks: as often as takes `_SHARE` of a core, within these bounds.
 _SHORTEST, _LONGEST, _SHARE = 1.0, 5.0, 0.002
@@ -58,13 +58,10 @@ class ConfigWatch:
 
 
 def read_config(directory: Path) -> Config:
-    """With the faults of the targets' queries among its `problems`: such a target could be sent nothing."""
+    """The configuration, with targets' faulty queries among its `problems`: such a target could be sent nothing."""
     config = load_config(directory, options_model, known_types())
-    for target in config.settings.notify:
-        try:
-            news_query(target)
-        except QueryError as error:
-            config.problems.append(f"{directory / SETTINGS_FILE}: the query of the target {target.name}: {error}")
+    for _, target, error in faulty_queries(config.settings):
+        config.problems.append(f"{directory / SETTINGS_FILE}: the query of the target {target.name}: {error}")
     return config
 
 

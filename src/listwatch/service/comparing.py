@@ -5,18 +5,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from listwatch.ecosystems.releases import is_same_release
-from listwatch.provenance.diff import Diff
+from listwatch.errors import UsageError
+from listwatch.provenance.diff import Diff as Diff
 from listwatch.provenance.diff import diff as diff_sides
 from listwatch.provenance.files import FileSet
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.identify import gather, identify_sample
 from listwatch.service.workspace import Workspace, usable
+from listwatch.store.browse.sources import changes_between, source_size
 from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.strings import printable
+from listwatch.text.times import now, parse_when
 
 if TYPE_CHECKING:
     from listwatch.service.crawling import CrawlObserver
 
+MOST_COMPARED = 100_000
+MOST_IDENTIFIED = 20_000
 #: How many of the newest versions each round reads. Those that an earlier round read are not fetched again.
 _ROUNDS: tuple[int | str, ...] = (1, 4, 16, 64, "all")
 
@@ -32,10 +37,23 @@ class PackagesToIndex(NamedTuple):
 
 
 async def diff(
-    workspace: Workspace, a: str | Path, b: str | Path, *, wheel: str | None = None, callers: bool = False
+    workspace: Workspace,
+    a: str | Path,
+    b: str | Path,
+    *,
+    wheel: str | None = None,
+    callers: bool = False,
+    is_remote: bool = False,
 ) -> Diff:
-    """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN."""
-    return await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers)
+    """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN.
+
+    A server's client `is_remote`: it may name no directory, and compare no more than the server can hold in memory.
+    """
+    if is_remote and (size := await _size(workspace, str(a), str(b))) > MOST_COMPARED:
+        raise UsageError(
+            f"this would compare {size:,} entries, and the server compares {MOST_COMPARED:,}: run `listwatch diff`"
+        )
+    return await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers, allow_local=not is_remote)
 
 
 async def identify(
@@ -51,6 +69,33 @@ async def identify(
     files = await gather(workspace.database, targets, checksums=checksums, query=query, ignore=ignore)
     went_well = await _index_packages(workspace, files, packages) if packages else True
     return await identify_sample(workspace.database, files), went_well
+
+
+async def identify_checksums(workspace: Workspace, checksums: str) -> Identification:
+    """Identify the digests that a server's client sent, without touching the file system."""
+    too_many = UsageError(f"the server identifies {MOST_IDENTIFIED:,} files at a time: run `listwatch identify -`")
+    # Blank lines aside, lines bound the work of reading; one line may still hold many digests.
+    if checksums.count("\n") > 2 * MOST_IDENTIFIED:
+        raise too_many
+    files = await gather(workspace.database, (), checksums=checksums, allow_local=False)
+    if not files.files:
+        # An empty answer would read as "nothing suspect" after the command that made the list had failed.
+        raise UsageError("there are no digests in this: send SHA-256 or SHA-1 digests, or the output of sha256sum")
+    if len(files.files) > MOST_IDENTIFIED:
+        raise too_many
+    return await identify_sample(workspace.database, files)
+
+
+async def _size(workspace: Workspace, *sides: str) -> int:
+    """How many entries of whole sources a diff would load. Of one source at two times, only what changed is."""
+    sources = [side.partition("@") for side in sides if not side.lower().startswith("pkg:")]
+    if len(sources) < 2 or sources[0][0] != sources[1][0]:
+        return sum([await source_size(workspace.database, name) for name, _, _ in sources])
+    try:
+        first, last = sorted(parse_when(when) if when else now() for _, _, when in sources)
+    except ValueError:
+        return 0
+    return await changes_between(workspace.database, sources[0][0], first, last)
 
 
 async def _index_packages(workspace: Workspace, files: FileSet, wanted: PackagesToIndex) -> bool:

@@ -1,4 +1,4 @@
-"""Trying the notification targets, without moving their positions in the log."""
+"""Trying the notification targets and counting what waits for them. No target's position in the log moves."""
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
@@ -6,7 +6,7 @@ from datetime import datetime
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import UsageError
 from listwatch.notify.messages import about_test
-from listwatch.notify.notifier import target_names
+from listwatch.notify.notifier import target_names, undelivered
 from listwatch.notify.outbox import Outbox, news_query
 from listwatch.notify.senders import Undelivered, send
 from listwatch.service.workspace import Locations, Workspace
@@ -45,3 +45,8 @@ async def rehearse(
         start, end = await position_at(view, since), await log_end(view)
     async for message, _ in Outbox(workspace.database, target, settings.failing_after).steps(start, end):
         yield message.text
+
+
+async def backlog(workspace: Workspace) -> dict[str, int]:
+    """How many changes each target has yet to be sent."""
+    return await undelivered(workspace.database, workspace.config().settings)

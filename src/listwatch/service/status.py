@@ -1,11 +1,11 @@
 """How things stand: the state of every source, and what is wrong with the configuration."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from listwatch.config.loading import Config
 from listwatch.config.paths import SETTINGS_FILE
+from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import ConfigError, ListwatchError, NoIndex, QueryError, UsageError
 from listwatch.model.report import Problem, SourceStatus
 from listwatch.query import parse_query
@@ -57,6 +57,11 @@ def with_configuration(
     return [known[name] for name in sorted(set(names) or known)]
 
 
+async def index_sizes(workspace: Workspace) -> tuple[int, int]:
+    """The bytes of the index, and of its write-ahead log."""
+    return await workspace.database.sizes()
+
+
 def check_config(locations: Locations) -> Checked:
     """Find every fault of the configuration at once. Nothing is fetched."""
     from listwatch.crawl.plan import plan_for
@@ -65,7 +70,9 @@ def check_config(locations: Locations) -> Checked:
         raise ConfigError(f"{locations.config_directory} is not a directory")
     config = locations.read_config()
     faults = [*config.problems, *(it for problems in config.broken.values() for it in problems)]
-    faults += [*config.unusable.values(), *faulty_queries(locations.config_directory, config)]
+    faults += config.unusable.values()
+    for number, _, fault in faulty_queries(config.settings):
+        faults.append(f"{locations.config_directory / SETTINGS_FILE}: notify[{number}].query: {fault}")
     unread = []
     for name, source in config.sources.items():
         try:
@@ -75,12 +82,10 @@ def check_config(locations: Locations) -> Checked:
     return Checked(config, faults, unread)
 
 
-def faulty_queries(directory: Path, config: Config) -> list[str]:
-    """A message for each notification target whose query cannot be read."""
-    faults = []
-    for number, target in enumerate(config.settings.notify, 1):
+def faulty_queries(settings: Settings) -> Iterator[tuple[int, NotifyTarget, QueryError]]:
+    """Each notification target whose query cannot be read, with its number in the file and the fault."""
+    for number, target in enumerate(settings.notify, 1):
         try:
-            parse_query(target.query or "", changes=True)
+            parse_query(target.query, changes=True)
         except QueryError as error:
-            faults.append(f"{directory / SETTINGS_FILE}: notify[{number}].query: {error}")
-    return faults
+            yield number, target, error

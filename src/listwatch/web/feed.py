@@ -9,13 +9,13 @@ from aiohttp import web
 
 from listwatch.present.timeline import Line
 from listwatch.query import Query
+from listwatch.service.browsing import newest_lines
 from listwatch.text.strings import printable
 from listwatch.text.times import EPOCH, rfc3339
 from listwatch.web import links, parameters, values
 from listwatch.web.api.openapi import MAX_LIMIT, PAGE
 from listwatch.web.auth import credentials
 from listwatch.web.site import Site, site_of
-from listwatch.web.timeline import line_link, newest_lines
 
 routes = web.RouteTableDef()
 
@@ -31,7 +31,9 @@ def feed_link(site: Site, query: str) -> str:
 @routes.get("/feed.atom", name="feed")
 async def feed(request: web.Request) -> web.Response:
     site, origin, query = site_of(request), links.origin(request), parameters.query(request, changes=True)
-    lines, _ = await newest_lines(site, query, parameters.number(request, "limit", 1, MAX_LIMIT) or 2 * PAGE)
+    limit = parameters.number(request, "limit", 1, MAX_LIMIT) or 2 * PAGE
+    async with site.one_deadline():
+        lines, _ = await newest_lines(site.workspace, query, limit)
     address = origin + links.to("/changes", q=query.text)
     root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(root, id=uuid5(NAMESPACE_URL, address).urn, title=f"listwatch: {query.text or 'all changes'}")
@@ -64,7 +66,7 @@ def _add_item(root: Element, line: Line, query: Query, origin: str) -> None:
         updated=at,
         summary="; ".join(details) or line.text,
     )
-    SubElement(item, "link", rel="alternate", type="text/html", href=origin + line_link(line, query))
+    SubElement(item, "link", rel="alternate", type="text/html", href=origin + links.timeline_line(line, query))
     SubElement(item, "category", term=line.verb)
 
 

@@ -4,12 +4,10 @@ from collections.abc import Callable
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from listwatch.config.loading import Config
 from listwatch.model.report import SourceStatus
-from listwatch.notify.notifier import undelivered
-from listwatch.service.status import with_configuration
-from listwatch.store.browse.sources import source_statuses
-from listwatch.store.database import Database
+from listwatch.service.notifying import backlog
+from listwatch.service.status import index_sizes, statuses
+from listwatch.service.workspace import Workspace
 
 _OF_EACH_SOURCE: dict[str, tuple[str, Callable[[SourceStatus], float]]] = {
     "source_entries": ("Current entries.", lambda it: it.entries),
@@ -31,26 +29,26 @@ _OF_EACH_SOURCE: dict[str, tuple[str, Callable[[SourceStatus], float]]] = {
 }
 
 
-async def index_metrics(database: Database, config: Config) -> bytes:
-    """In Prometheus's text format."""
+async def index_metrics(workspace: Workspace) -> bytes:
+    """The index's metrics in Prometheus's text format."""
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"listwatch_{name}", meaning, labels, registry=registry)
 
-    statuses = with_configuration(await source_statuses(database, problems=0), config)
+    config, sources = workspace.config(), await statuses(workspace, problems=0)
     for name, (meaning, value_of) in _OF_EACH_SOURCE.items():
         each = gauge(name, meaning, "source")
-        for status in statuses:
+        for status in sources:
             each.labels(status.name).set(value_of(status))
     states = gauge("source_state", "1 for the state that `listwatch status` shows.", "source", "state")
-    for status in statuses:
+    for status in sources:
         states.labels(status.name, status.state).set(1)
     waiting = gauge("undelivered_changes", "Changes that a notification target has yet to be sent.", "target")
-    for target, count in (await undelivered(database, config.settings)).items():
+    for target, count in (await backlog(workspace)).items():
         waiting.labels(target).set(count)
     gauge("config_faults", "Faults in the configuration's files.").set(len(config.problems) + len(config.broken))
-    size, wal_size = await database.sizes()
+    size, wal_size = await index_sizes(workspace)
     gauge("database_bytes", "The size of the index.").set(size)
     gauge("wal_bytes", "The size of its write-ahead log.").set(wal_size)
     return generate_latest(registry)

@@ -5,15 +5,14 @@ import logging
 import os
 import re
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from listwatch.config.loading import Config
 from listwatch.errors import ConfigError, ListwatchError, UsageError
-from listwatch.store.database import Database
+from listwatch.service.workspace import Workspace
 from listwatch.web.app import make_app
 from listwatch.web.auth.hosts import is_loopback
 from listwatch.web.site import Control
@@ -46,11 +45,11 @@ def parse_listen(text: str) -> tuple[str, int]:
 
 @asynccontextmanager
 async def serving(
-    database: Database, listen: tuple[str, int], *, config: Callable[[], Config], control: Control | None = None
+    workspace: Workspace, listen: tuple[str, int], *, control: Control | None = None
 ) -> AsyncIterator[str]:
-    """Serve the index, and yield the base URL, which ends without a slash. `config` gives the one now in force."""
+    """Serve the index, and yield the base URL, which ends without a slash."""
     host, port = listen
-    settings = config().settings.web
+    settings = workspace.config().settings.web
     if settings.problem:
         raise ConfigError(settings.problem)
     if not settings.token and not is_loopback(host):
@@ -59,7 +58,7 @@ async def serving(
             f"under [web] in listwatch.toml, or listen on 127.0.0.1:{port}"
         )
     runner = web.AppRunner(
-        make_app(database, config, control, host),
+        make_app(workspace, control, host),
         access_log=None,
         logger=_log,
         handler_cancellation=True,

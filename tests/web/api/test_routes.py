@@ -12,10 +12,10 @@ import pytest
 from listwatch.errors import StoreUnavailable
 from listwatch.model.entry import Change, file_entry
 from listwatch.query import Query
+from listwatch.service import comparing, searching
+from listwatch.service.workspace import Workspace
 from listwatch.store.search.entries import stream
 from listwatch.store.search.log import read_changes
-from listwatch.web import comparing
-from listwatch.web.api import export
 from listwatch.web.app import make_app
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
@@ -37,7 +37,7 @@ async def test_records_are_those_of_the_command_line(site, database):
 
 async def test_the_document_has_every_route_and_every_key(site, database):
     document = (await site.get("/api/v1/openapi.json")).json
-    app = make_app(database, lambda: site.config, None, "127.0.0.1")
+    app = make_app(Workspace(database, lambda: site.config), None, "127.0.0.1")
     routes = {(it.method.lower(), it.resource.canonical) for it in app.router.routes() if it.method != "HEAD"}
     described = {(method, path) for path, methods in document["paths"].items() for method in methods}
     assert {it for it in routes if it[1].startswith("/api/")} ^ described == {
@@ -185,6 +185,6 @@ async def test_an_export_that_fails_half_way_does_not_look_whole(web, monkeypatc
             yield file_entry(f"directory/{number}.txt")
         raise StoreUnavailable("the database went away")
 
-    monkeypatch.setattr(export, "stream", failing)
+    monkeypatch.setattr(searching, "stream", failing)
     with pytest.raises(aiohttp.ClientPayloadError):
         await web.get("/api/v1/search/export")

@@ -10,8 +10,8 @@ from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.present.wording import growth, list_difference, signed_size
-from listwatch.provenance.diff import Diff
 from listwatch.service import comparing
+from listwatch.service.comparing import Diff
 from listwatch.service.workspace import Locations
 
 _KEYS = (

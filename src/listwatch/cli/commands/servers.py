@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 import click
 
@@ -91,6 +92,6 @@ async def serve(locations: Locations, listen: str) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with locations.open() as workspace, serving(workspace.database, address, config=lambda: config) as url:
+    async with locations.open() as workspace, serving(replace(workspace, config=lambda: config), address) as url:
         click.echo(printable(f"Serving {workspace.database.location} at {url}/ (Ctrl-C stops)"))
         await stop.wait()

@@ -11,8 +11,7 @@ from aiohttp import web
 
 from listwatch.model.entry import Change, Entry
 from listwatch.present.cells import CHANGE_KEYS, ENTRY_KEYS, cell_reader, csv_cell
-from listwatch.store.search.entries import stream
-from listwatch.store.search.log import stream_changes
+from listwatch.service.searching import ChangeSearch, EntrySearch
 from listwatch.web import parameters
 from listwatch.web.api.openapi import EXPORT_TYPES
 from listwatch.web.site import site_of
@@ -26,7 +25,7 @@ _CHUNK = 65536
 @routes.get("/api/v1/search/export", allow_head=False)
 async def export_entries(request: web.Request) -> web.StreamResponse:
     at, sort = parameters.moment(request, "at"), parameters.text(request, "sort")
-    entries = stream(site_of(request).database, parameters.query(request), at=at, sort=sort or None)
+    entries = EntrySearch(site_of(request).workspace, parameters.query(request), at, sort or None).stream()
     return await _send(request, "entries", entries, ENTRY_KEYS)
 
 
@@ -34,7 +33,7 @@ async def export_entries(request: web.Request) -> web.StreamResponse:
 async def export_changes(request: web.Request) -> web.StreamResponse:
     since, after = parameters.moment(request, "since"), parameters.number(request, "after")
     query = parameters.query(request, changes=True)
-    changes = stream_changes(site_of(request).database, query, since=since, after=after)
+    changes = ChangeSearch(site_of(request).workspace, query, since, after).stream()
     return await _send(request, "changes", changes, CHANGE_KEYS)
 
 

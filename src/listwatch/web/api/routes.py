@@ -9,12 +9,13 @@ from aiohttp import web
 
 from listwatch.errors import UsageError
 from listwatch.query import Query, parse_query
-from listwatch.store.browse.listings import entries_by_digest
-from listwatch.store.search.entries import search
-from listwatch.store.search.log import read_changes
+from listwatch.service.browsing import holders_of
+from listwatch.service.comparing import identify_checksums
+from listwatch.service.searching import ChangeSearch, EntrySearch
+from listwatch.service.status import statuses
 from listwatch.web import parameters
 from listwatch.web.api.openapi import DIGEST, MAX_HASHES, MAX_LIMIT, PAGE, PER_HASH, document
-from listwatch.web.comparing import identify_text, requested_diff
+from listwatch.web.pages.provenance import requested_diff
 from listwatch.web.site import site_of
 
 routes = web.RouteTableDef()
@@ -30,16 +31,10 @@ async def search_entries(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/changes")
 async def changes(request: web.Request) -> web.Response:
-    limit = _limit(request)
-    found = await read_changes(
-        site_of(request).database,
-        parameters.query(request, changes=True),
-        since=parameters.moment(request, "since"),
-        after=parameters.number(request, "after"),
-        limit=limit + 1,
-    )
-    following = found[limit - 1].id if len(found) > limit else None
-    return _answer({"items": [change.to_json() for change in found[:limit]], "next": following})
+    limit, query = _limit(request), parameters.query(request, changes=True)
+    since, after = parameters.moment(request, "since"), parameters.number(request, "after")
+    found, following = await ChangeSearch(site_of(request).workspace, query, since, after).page(limit)
+    return _answer({"items": [change.to_json() for change in found], "next": following})
 
 
 @routes.get("/api/v1/hashes/{hex}")
@@ -57,7 +52,7 @@ async def many_hashes(request: web.Request) -> web.Response:
     if not isinstance(given, list) or len(given) > MAX_HASHES:
         raise UsageError(f'the body must be JSON such as {{"hashes": ["…"]}}, with at most {MAX_HASHES:,} digests')
     digests = list(map(_digest, given))
-    found = await entries_by_digest(site_of(request).database, digests, limit=PER_HASH + 1)
+    found = await holders_of(site_of(request).workspace, digests, PER_HASH + 1)
     items = [
         {"hash": digest, "entries": [entry.to_json() for entry in entries[:PER_HASH]], "more": len(entries) > PER_HASH}
         for digest, entries in found.items()
@@ -67,7 +62,7 @@ async def many_hashes(request: web.Request) -> web.Response:
 
 @routes.post("/api/v1/identify")
 async def identify(request: web.Request) -> web.Response:
-    result = await identify_text(site_of(request), await parameters.body(request))
+    result = await identify_checksums(site_of(request).workspace, await parameters.body(request))
     return _answer(
         {
             "items": [finding.to_json() for finding in result.findings],
@@ -94,7 +89,7 @@ async def diff(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/sources")
 async def sources(request: web.Request) -> web.Response:
-    return _answer({"items": [status.to_json() for status in await site_of(request).statuses()], "next": None})
+    return _answer({"items": [status.to_json() for status in await statuses(site_of(request).workspace)], "next": None})
 
 
 @routes.get("/api/v1/openapi.json")
@@ -104,7 +99,7 @@ async def openapi(request: web.Request) -> web.Response:
 
 async def _entries(request: web.Request, query: Query, **options: Any) -> web.Response:
     cursor = parameters.text(request, "cursor") or None
-    found = await search(site_of(request).database, query, limit=_limit(request), cursor=cursor, **options)
+    found = await EntrySearch(site_of(request).workspace, query, **options).page(_limit(request), cursor)
     return _answer({"items": [entry.to_json() for entry in found.items], "next": found.next})
 
 

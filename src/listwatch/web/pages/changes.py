@@ -1,18 +1,22 @@
 """The timeline of changes."""
 
+from collections.abc import Iterable
+from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiohttp import web
 
 from listwatch.errors import ListwatchError
-from listwatch.store.search.log import last_change_id, previous_listings
-from listwatch.web import parameters
+from listwatch.present.timeline import Line
+from listwatch.present.wording import listing_label
+from listwatch.service.browsing import newest_lines, previous_releases
+from listwatch.service.searching import ChangeSearch
+from listwatch.web import links, parameters
 from listwatch.web.feed import feed_link
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
 from listwatch.web.site import site_of
-from listwatch.web.timeline import by_crawl, line_link, newest_lines
 
 routes = web.RouteTableDef()
 
@@ -25,6 +29,14 @@ _SHORTCUTS = {
     "New binaries, hooks and dependencies": "delta:new +(binary:true kind:hook kind:dependency)",
     "Removals": "change:removed",
 }
+
+
+class CrawlLines(NamedTuple):
+    id: int
+    source: str
+    at: datetime | None
+    #: Lines by the listing that they belong to; those that speak for themselves are under "".
+    listings: dict[str, list[Line]]
 
 
 @routes.get("/changes")
@@ -40,20 +52,30 @@ async def changes_page(request: web.Request) -> web.Response:
 
 async def _timeline(request: web.Request) -> dict[str, Any]:
     site, query = site_of(request), parameters.query(request, changes=True)
-    lines, older = await newest_lines(
-        site,
-        query,
-        _LINES,
-        before=parameters.number(request, "before"),
-        since=parameters.moment(request, "since"),
-        expand=parameters.flag(request, "expand"),
-    )
-    releases = [(line.change.entry.source, line.change.entry.listing) for line in lines if line.fold == "release"]
+    async with site.one_deadline():
+        lines, older = await newest_lines(
+            site.workspace,
+            query,
+            _LINES,
+            before=parameters.number(request, "before"),
+            since=parameters.moment(request, "since"),
+            expand=parameters.flag(request, "expand"),
+        )
     return {
-        "crawls": by_crawl(lines),
+        "crawls": _by_crawl(lines),
         "older": older,
-        "previous": await previous_listings(site.database, releases),
-        "line_link": partial(line_link, query=query),
+        "previous": await previous_releases(site.workspace, lines),
+        "line_link": partial(links.timeline_line, query=query),
         "feed": feed_link(site, query.text),
-        "is_empty": not lines and not await last_change_id(site.database),
+        "is_empty": not lines and not await ChangeSearch(site.workspace, query).log_end(),
     }
+
+
+def _by_crawl(lines: Iterable[Line]) -> list[CrawlLines]:
+    crawls: dict[int, CrawlLines] = {}
+    for line in lines:
+        change = line.change
+        crawl = crawls.setdefault(change.crawl, CrawlLines(change.crawl, change.entry.source, change.at, {"": []}))
+        stands_alone = line.fold or change.entry.kind == "release" or not listing_label(change.entry)
+        crawl.listings.setdefault("" if stands_alone else change.entry.listing, []).insert(0, line)
+    return list(crawls.values())

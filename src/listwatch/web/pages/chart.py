@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from listwatch.store.browse.sources import Day
+from listwatch.service.browsing import Day
 from listwatch.text.times import now
 
 DAYS, HEIGHT = 30, 40

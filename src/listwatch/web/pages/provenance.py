@@ -8,8 +8,9 @@ from aiohttp import web
 from listwatch.ecosystems.difference import DifferenceType
 from listwatch.errors import ListwatchError
 from listwatch.provenance.findings import VERDICTS
+from listwatch.service import comparing
+from listwatch.service.comparing import Diff
 from listwatch.web import parameters
-from listwatch.web.comparing import identify_text, requested_diff
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
 from listwatch.web.site import site_of
@@ -46,13 +47,21 @@ async def diff_page(request: web.Request) -> web.Response:
     )
 
 
+async def requested_diff(request: web.Request) -> Diff:
+    site = site_of(request)
+    a, b = (parameters.with_offset(parameters.required(request, side).strip()) for side in "ab")
+    wheel, callers = parameters.text(request, "wheel").strip(), parameters.flag(request, "callers")
+    async with site.one_deadline():
+        return await comparing.diff(site.workspace, a, b, wheel=wheel or None, callers=callers, is_remote=True)
+
+
 @routes.get("/identify")
 @routes.post("/identify")
 async def identify_page(request: web.Request) -> web.Response:
     is_posted = request.method == "POST"
     text = (await parameters.form(request)).get("digests", "") if is_posted else parameters.text(request, "digests")
     try:
-        result = await identify_text(site_of(request), text) if text.strip() else None
+        result = await comparing.identify_checksums(site_of(request).workspace, text) if text.strip() else None
     except ListwatchError as error:
         return page(request, "identify.html", status=status_of(error), text=text, error=str(error), result=None)
     findings = sorted(result.findings if result else [], key=lambda finding: VERDICTS.index(finding.verdict))

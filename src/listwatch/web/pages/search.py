@@ -1,6 +1,5 @@
 """The search page, and the front page that it is until something is asked."""
 
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from aiohttp import web
@@ -10,12 +9,13 @@ from listwatch.model.entry import Entry
 from listwatch.model.names import extension_of
 from listwatch.query import Query, parse_query, quote_term
 from listwatch.query.tree import conjuncts
-from listwatch.store.search.entries import count_by, search
-from listwatch.store.search.log import last_change_id, read_changes
+from listwatch.service.browsing import QUICK
+from listwatch.service.searching import EntrySearch
+from listwatch.service.status import statuses
 from listwatch.web import parameters
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
-from listwatch.web.site import QUICK, Site, site_of
+from listwatch.web.site import Site, site_of
 
 routes = web.RouteTableDef()
 
@@ -44,7 +44,7 @@ class Choice(NamedTuple):
 async def search_page(request: web.Request) -> web.Response:
     site = site_of(request)
     if not request.query.keys() & {"q", "sort", "at", "cursor"}:
-        return page(request, "front.html", statuses=await site.statuses(problems=0))
+        return page(request, "front.html", statuses=await statuses(site.workspace, problems=0))
     asked: dict[str, Any] = {name: parameters.text(request, name) for name in ("q", "sort", "at", "cursor")}
     orders = _ORDERS | {asked["sort"]: _ORDERS.get(asked["sort"], asked["sort"])}
     try:
@@ -57,24 +57,23 @@ async def search_page(request: web.Request) -> web.Response:
 
 async def _results(request: web.Request, site: Site, asked: dict[str, str]) -> dict[str, Any]:
     query, at = parameters.query(request), parameters.moment(request, "at")
-    found = await search(
-        site.database, query, at=at, sort=asked["sort"] or None, limit=_PAGE, cursor=asked["cursor"] or None
-    )
+    entries = EntrySearch(site.workspace, query, at, asked["sort"] or None)
+    found = await entries.page(_PAGE, asked["cursor"] or None)
     if not found.items:
-        return {"found": found, "why_nothing": await _why_nothing(site, query)}
-    counts = await _counts(site, query, at)
+        return {"found": found, "why_nothing": await EntrySearch(site.workspace, query).why_nothing(QUICK / 2)}
+    counts = await _counts(entries)
     facets = {field: _facet(query, field, counts.get(field) or _seen(found.items, field)) for field in _FACETS}
     total = sum(filter(None, counts["kind"].values())) if counts else None
     return {"found": found, "facets": facets, "total": total}
 
 
-async def _counts(site: Site, query: Query, at: datetime | None) -> dict[str, dict[str, int | None]]:
+async def _counts(entries: EntrySearch) -> dict[str, dict[str, int | None]]:
     """As many facets as can be counted quickly. The results are worth more than their counts."""
     counts: dict[str, dict[str, int | None]] = {}
     for field in _FACETS:
         try:
             limit = 0 if field == "kind" else 2 * _CHOICES
-            found = await count_by(site.database, query, field, at=at, limit=limit, deadline=QUICK / 2)
+            found = await entries.count_by(field, limit, QUICK / 2)
         except (DeadlineExceeded, StoreUnavailable):
             break
         counts[field] = {str(value): matches for value, matches in found if value is not None}
@@ -108,15 +107,6 @@ def _only_drops(query: Query, shorter: str) -> bool:
         return set(conjuncts(parse_query(shorter).root)) < set(conjuncts(query.root))
     except QueryError:
         return False
-
-
-async def _why_nothing(site: Site, query: Query) -> str:
-    if not await last_change_id(site.database):
-        return "empty"
-    try:
-        return "gone" if await read_changes(site.database, query, limit=1, deadline=QUICK / 2) else "never"
-    except DeadlineExceeded:
-        return "never"
 
 
 def _fits_changes(text: str) -> bool:

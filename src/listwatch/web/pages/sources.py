@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from listwatch.store.browse.listings import source_listings
-from listwatch.store.browse.sources import daily_changes, recent_crawls
+from listwatch.service.browsing import changes_by_day, source_details
+from listwatch.service.status import statuses
 from listwatch.web import links, parameters
 from listwatch.web.pages import chart
 from listwatch.web.problems import Refusal
@@ -12,35 +12,26 @@ from listwatch.web.site import Site, site_of
 
 routes = web.RouteTableDef()
 
-_LISTINGS, _CRAWLS = 100, 15
-
 
 @routes.get("/sources")
 async def sources_page(request: web.Request) -> web.Response:
     site = site_of(request)
-    statuses = await site.statuses(problems=3)
-    charts = await _charts(site, [status.name for status in statuses])
-    return page(request, "sources.html", statuses=statuses, charts=charts, crawlable=_crawlable(site))
+    sources = await statuses(site.workspace, problems=3)
+    charts = await _charts(site, [status.name for status in sources])
+    return page(request, "sources.html", statuses=sources, charts=charts, crawlable=_crawlable(site))
 
 
 @routes.get("/source")
 async def source_page(request: web.Request) -> web.Response:
     site, name = site_of(request), parameters.required(request, "name")
-    status = next((status for status in await site.statuses() if status.name == name), None)
+    status = next((status for status in await statuses(site.workspace) if status.name == name), None)
     if status is None:
         raise Refusal(404, f"there is no source {name!r}: the Sources page lists them")
     after = parameters.text(request, "after") if "after" in request.query else None
-    listings = await source_listings(site.database, name, after=after, limit=_LISTINGS + 1)
+    details = await source_details(site.workspace, name, after)
+    charts, is_asked = await _charts(site, [name]), parameters.flag(request, "asked")
     return page(
-        request,
-        "source.html",
-        source=status,
-        charts=await _charts(site, [name]),
-        crawlable=_crawlable(site),
-        crawls=await recent_crawls(site.database, name, limit=_CRAWLS),
-        listings=listings[:_LISTINGS],
-        has_more=len(listings) > _LISTINGS,
-        is_asked=parameters.flag(request, "asked"),
+        request, "source.html", source=status, charts=charts, crawlable=_crawlable(site), is_asked=is_asked, **details
     )
 
 
@@ -56,7 +47,7 @@ async def crawl_now(request: web.Request) -> web.Response:
 
 async def _charts(site: Site, names: list[str]) -> dict[str, chart.Chart]:
     start = chart.first_day()
-    days = await daily_changes(site.database, start)
+    days = await changes_by_day(site.workspace, start)
     return {name: chart.draw(days.get(name, {}), start) for name in names}
 
 
