@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint faults kills fuzz soak bench
+.PHONY: demo test lint lowest faults kills fuzz soak bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
@@ -15,6 +15,13 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The demo, which crawls, searches and compares, on the lowest versions that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	$(PYTHON) .ci/lowest.py > build/lowest/constraints.txt
+	build/lowest/bin/pip install --quiet --constraint build/lowest/constraints.txt '.[apprise,postgres]'
+	timeout 300 build/lowest/bin/python examples/demo.py --folder build/lowest/demo
 
 # The long runs.
 

@@ -18,7 +18,7 @@ class ChecksumsExtractor(Extractor):
     Options = ChecksumsOptions
 
     def extract(self, page: Page) -> Extraction:
-        text = page.body.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        text = page.text.replace("\r\n", "\n")
         lines = [LINE.fullmatch(line) for line in text.split("\n") if line.strip()]
         # Skipping what cannot be read would turn an error page, or a file cut short, into removals.
         if not lines or not all(lines) or not text.endswith("\n"):

@@ -12,9 +12,15 @@ if TYPE_CHECKING:
     from listwatch.api import Index, open_index
     from listwatch.errors import ListwatchError, NotRecognised
     from listwatch.extract.base import Extractor, Options
+    from listwatch.extract.documents.parsing import parse_html, parse_json, text_of
     from listwatch.model.entry import Change, Entry
     from listwatch.model.page import Extraction, Link, Page
     from listwatch.model.report import CrawlReport
+    from listwatch.text.dates import parse_date
+    from listwatch.text.digests import parse_digest
+    from listwatch.text.purl import Purl, parse_purl
+    from listwatch.text.sizes import parse_size
+    from listwatch.text.urls import resolve
 
 __all__ = [
     "Change",
@@ -28,11 +34,23 @@ __all__ = [
     "NotRecognised",
     "Options",
     "Page",
+    "Purl",
     "open_index",
+    "parse_date",
+    "parse_digest",
+    "parse_html",
+    "parse_json",
+    "parse_purl",
+    "parse_size",
+    "resolve",
+    "text_of",
 ]
 
 # Imported on first use, so that the command line starts quickly.
-_MODULES = ("errors", "model.entry", "model.page", "model.report", "api", "extract.base")
+_MODULES = (
+    *("errors", "text.dates", "text.digests", "text.purl", "text.sizes", "text.urls"),
+    *("model.entry", "model.page", "model.report", "api", "extract.base", "extract.documents.parsing"),
+)
 
 
 def __getattr__(name: str) -> Any:

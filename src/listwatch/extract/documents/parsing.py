@@ -14,11 +14,8 @@ from listwatch.text.urls import resolve
 _CONTROLS = dict.fromkeys([*range(9), *range(14, 27), *range(28, 32)])
 
 
-def page_text(page: Page) -> str:
-    return page.text
-
-
 def parse_html(page: Page) -> LexborHTMLParser:
+    """The page as a selectolax tree."""
     return parse_markup(markup_of(page))
 
 
@@ -34,6 +31,7 @@ def parse_markup(text: str) -> LexborHTMLParser:
 
 
 def parse_json(page: Page) -> Any:
+    """The JSON value in the page. Raises NotRecognised."""
     try:
         return json.loads(page.text)
     except (ValueError, RecursionError) as error:

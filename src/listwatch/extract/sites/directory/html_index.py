@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.next_link import next_links
-from listwatch.extract.documents.parsing import base_url, describe, page_text, parse_markup, text_of
+from listwatch.extract.documents.parsing import base_url, describe, parse_markup, text_of
 from listwatch.extract.sites.directory.heading import Heading, read_heading
 from listwatch.extract.sites.directory.index import IndexPage, Row
 from listwatch.extract.sites.directory.lines import LISTS, read_blocks
@@ -32,7 +32,7 @@ _CUT_SHORT = "the page was cut short: it ends before its list of files does"
 
 
 def read_html(page: Page, directory: str) -> IndexPage:
-    text = page_text(page)
+    text = page.text
     if _BARE_EMPTY.fullmatch(text):
         return IndexPage([])  # All that Go's file server says of an empty directory.
     tree = parse_markup(text + _END_MARK)

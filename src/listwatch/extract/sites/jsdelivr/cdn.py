@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from listwatch.ecosystems.npm.package_json import build_hooks, dependencies, parse_manifest, script_hooks
 from listwatch.ecosystems.npm.versions import is_range, satisfies, split_name
 from listwatch.errors import NotRecognised
-from listwatch.extract.documents.parsing import describe, page_text, parse_html, text_of
+from listwatch.extract.documents.parsing import describe, parse_html, text_of
 from listwatch.extract.sites.jsdelivr.packages import Package, Release, parse_address, parse_release
 from listwatch.model.compare import sizes_agree
 from listwatch.model.entry import Entry, dir_entry, file_entry
@@ -63,7 +63,7 @@ def read_html(page: Page) -> DirectoryPage:
     table = tree.css_first("div.listing table")
     if not crumbs or table is None:
         raise NotRecognised(f"expected a jsDelivr directory page, but got {describe(tree)}")
-    if "</table" not in page_text(page).lower():
+    if "</table" not in page.text.lower():
         raise NotRecognised("the page is cut short within its table of files")
     listing = _start(crumbs)
     options = (option.attributes.get("value") or text_of(option) for option in tree.css("select.versions option"))

@@ -10,7 +10,7 @@ from listwatch.ecosystems.npm import ECOSYSTEM
 from listwatch.ecosystems.npm.package_json import build_hooks
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import Extractor
-from listwatch.extract.documents.parsing import looks_like_json, page_text, parse_html
+from listwatch.extract.documents.parsing import looks_like_json, parse_html
 from listwatch.extract.sites.jsdelivr import api, cdn
 from listwatch.extract.sites.jsdelivr.cdn import is_listing, read_html, read_text
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions, directory_url
@@ -108,7 +108,7 @@ class JsdelivrExtractor(Extractor):
             release, base = api.release_of(document), PUBLIC_CDN
             entries = api.files_of(document, release, base)
         else:
-            listing = read_text(page_text(page)) if page.content_type.startswith("text/plain") else read_html(page)
+            listing = read_text(page.text) if page.content_type.startswith("text/plain") else read_html(page)
             release, base = listing.release, PUBLIC_CDN
             with suppress(ValueError):
                 base = parse_address(page.url).base

@@ -9,7 +9,7 @@ from listwatch.ecosystems.python.artefacts import PROJECT_NAME, artefact_purl, r
 from listwatch.ecosystems.releases import version_key
 from listwatch.errors import NotRecognised
 from listwatch.extract import base
-from listwatch.extract.documents.parsing import looks_like_json, page_text, parse_json, signature_of
+from listwatch.extract.documents.parsing import looks_like_json, parse_json, signature_of
 from listwatch.extract.sites.wheelodex.markup import WheelodexPage, parse_page_address
 from listwatch.extract.sites.wheelodex.wheel_page import read_copied_text, read_legacy_json
 from listwatch.model.page import Extraction, Link, Page
@@ -101,7 +101,7 @@ class WheelodexExtractor(base.Extractor):
     def read_saved(cls, page: Page) -> Extraction:
         if looks_like_json(page):
             return read_legacy_json(parse_json(page))
-        text = page_text(page)
+        text = page.text
         if not text.lstrip().startswith("<"):
             return read_copied_text(text)
         document = WheelodexPage(page)

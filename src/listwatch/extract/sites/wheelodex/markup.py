@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, artefact_purl
 from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, record_row, wheel_extraction
 from listwatch.errors import NotRecognised
-from listwatch.extract.documents.parsing import base_url, describe, page_text, parse_html, text_of
+from listwatch.extract.documents.parsing import base_url, describe, parse_html, text_of
 from listwatch.extract.sites.wheelodex.wheel_page import parse_bytes, release_from
 from listwatch.model.page import Extraction, Page
 from listwatch.text.purl import Purl, normalise_project
@@ -72,7 +72,7 @@ class WheelodexPage:
         self._page = page
 
     def check_whole(self) -> None:
-        if not _END.search(page_text(self._page)):
+        if not _END.search(self._page.text):
             raise NotRecognised("the page is cut short: it has no </html>")
 
     @property
