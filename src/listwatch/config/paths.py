@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from platformdirs import user_config_path, user_data_path
-
 from listwatch.errors import ConfigError, UsageError
 from listwatch.text.strings import decode_file, printable
 
@@ -27,10 +25,14 @@ def expand_home(location: str | Path) -> Path:
 
 
 def default_config_directory() -> Path:
+    from platformdirs import user_config_path
+
     return user_config_path("listwatch", appauthor=False)
 
 
 def default_database() -> Path:
+    from platformdirs import user_data_path
+
     return user_data_path("listwatch", appauthor=False) / "index.db"
 
 

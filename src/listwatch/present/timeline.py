@@ -32,7 +32,7 @@ class Line:
 
     @property
     def text(self) -> str:
-        """Holds crawled names as they are: escape it for wherever it is shown."""
+        """The whole line. It holds crawled names as they are: escape it for wherever it is shown."""
         return f"{self.subject}: {self.detail}" if self.detail else self.subject
 
     @property
@@ -62,7 +62,7 @@ def fold_bundles(bundles: Iterable[Bundle], previous: Previous) -> list[Line]:
 
 
 def single_line(change: Change, previous: Previous | None = None) -> Line:
-    """One change, by name."""
+    """The line for one change, which names its entry."""
     entry = change.entry
     if entry.kind == "release" and entry.package:
         subject = _versions([entry] if change.delta else [], entry, previous or {})

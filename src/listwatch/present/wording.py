@@ -57,6 +57,12 @@ def size_label(entry: Entry) -> str:
     return "" if entry.size is None else ("~" if entry.size_slack else "") + format_size(entry.size)
 
 
+def wheel_tags(listing: str) -> str:
+    """The tags that tell the wheels of one version apart; empty for any other listing."""
+    file_name = release_parts(listing)[2]
+    return file_name.removesuffix(".whl").split("-", 2)[-1] if file_name.endswith(".whl") else ""
+
+
 def kinds_label(kinds: Counter[str]) -> str:
     """Counts by kind, most first: "12 files, 1 dependency"."""
     ordered = sorted(kinds.items(), key=lambda item: (-item[1], item[0]))

@@ -5,17 +5,20 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from listwatch.errors import DeadlineExceeded
 from listwatch.model.entry import Change, Entry
-from listwatch.present.timeline import Line
 from listwatch.query import Query
 from listwatch.service.workspace import Workspace
-from listwatch.store.browse.timeline import Timeline, read_timeline, timeline_blocks
 from listwatch.store.search.entries import Found, count_by, search, stream
 from listwatch.store.search.log import count_changes_by, last_change_id, read_changes, stream_changes
 from listwatch.text.times import now
+
+# A search of entries starts faster without the timeline's modules.
+if TYPE_CHECKING:
+    from listwatch.present.timeline import Line
+    from listwatch.store.browse.timeline import Timeline
 
 Counts = Sequence[tuple[Any, int]]
 
@@ -79,12 +82,16 @@ class ChangeSearch:
     async def count_by(self, field: str, limit: int) -> Counts:
         return await count_changes_by(self.workspace.database, self.query, field, **self._range, limit=limit)
 
-    async def timeline(self, limit: int, *, expand: bool) -> Timeline:
+    async def timeline(self, limit: int, *, expand: bool) -> "Timeline":
         """Lines for people. Unless they `expand`, a release, a first crawl or a directory is folded into one."""
+        from listwatch.store.browse.timeline import read_timeline
+
         database, newest = self.workspace.database, self.after is None
         return await read_timeline(database, self.query, **self._range, limit=limit, newest=newest, expand=expand)
 
-    def whole_timeline(self, *, expand: bool) -> AsyncIterator[list[Line]]:
+    def whole_timeline(self, *, expand: bool) -> AsyncIterator[list["Line"]]:
+        from listwatch.store.browse.timeline import timeline_blocks
+
         return timeline_blocks(self.workspace.database, self.query, **self._range, expand=expand)
 
     async def log_end(self) -> int:

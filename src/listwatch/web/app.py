@@ -28,7 +28,7 @@ def make_app(workspace: Workspace, control: Control | None, host: str) -> web.Ap
 
 
 async def _health(request: web.Request) -> web.Response:
-    """Anyone may ask, so the reason is left to the daemon's log."""
+    """Say whether the daemon is healthy. Anyone may ask, so the reason is left to its log."""
     control = site_of(request).control
     if control and control.unhealthy():
         return web.Response(text="unhealthy\n", status=503)

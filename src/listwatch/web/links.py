@@ -14,7 +14,7 @@ _EXTERNAL = re.compile(r"https?://[^\s/\\\x00-\x1f][^\x00-\x1f]*", re.IGNORECASE
 
 
 def to(target: str, /, **parameters: object) -> str:
-    """Parameters that are None or empty are left out."""
+    """An address with a query string. Parameters that are None or empty are left out."""
     given = {name: value for name, value in parameters.items() if value is not None and value != ""}
     return f"{target}?{urlencode(given, quote_via=quote, safe=':/@', errors='replace')}" if given else target
 
@@ -48,7 +48,7 @@ def listing(source: str, name: str, path: str | None = None) -> str:
 
 
 def best_page(of: Entry) -> str:
-    """A release or a directory is best seen by what it holds."""
+    """The address of an entry's page; for a release or a directory, that of its contents."""
     if of.kind == "dir" or (of.kind == "release" and of.package):
         return listing(of.source, of.listing, of.path if of.kind == "dir" else None)
     return entry(of)

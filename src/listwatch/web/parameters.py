@@ -39,7 +39,7 @@ def number(request: web.Request, name: str, low: int = 0, high: int = MAX_SIZE) 
 
 
 def choice(request: web.Request, name: str, choices: Sequence[str]) -> str:
-    """The first is the default."""
+    """A parameter that must be one of the choices, of which the first is the default."""
     value = text(request, name).strip().lower() or choices[0]
     if value not in choices:
         raise UsageError(f"{name} must be {' or '.join(choices)}, not {value[:40]!r}")

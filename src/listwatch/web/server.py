@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 from listwatch.errors import ConfigError, ListwatchError, UsageError
 from listwatch.service.workspace import Workspace
 from listwatch.web.app import make_app
-from listwatch.web.auth.hosts import is_loopback
+from listwatch.web.auth.access import is_loopback
 from listwatch.web.site import Control
 
 __all__ = ["Control", "parse_listen", "serving"]
@@ -27,7 +27,7 @@ _LINE = 65536
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """aiohttp answers malformed HTTP with 400 itself. A traceback for each would let any scanner fill the log."""
+    """Keep malformed HTTP out of the log, which any scanner could fill. aiohttp answers it with 400 itself."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
 
 

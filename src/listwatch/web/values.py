@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from listwatch.ecosystems.difference import Difference
 from listwatch.model.entry import Change, Entry
-from listwatch.present.wording import entry_label, list_difference, release_parts, value_text
+from listwatch.present.wording import entry_label, list_difference, value_text, wheel_tags
 from listwatch.text.sizes import format_size
 
 
@@ -51,9 +51,8 @@ def gist(entry: Entry) -> str:
 
 def platform(entry: Entry) -> str:
     """The tags that tell the wheels of one version apart; empty for a wheel that runs anywhere."""
-    name = release_parts(entry.listing)[2] if entry.package else ""
-    is_specific = name.endswith(".whl") and not name.endswith("-none-any.whl")
-    return name.removesuffix(".whl").split("-", 2)[-1] if is_specific else ""
+    tags = wheel_tags(entry.listing) if entry.package else ""
+    return "" if tags.endswith("-none-any") else tags
 
 
 def crumbs(path: str) -> list[tuple[str, str]]:

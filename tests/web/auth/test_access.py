@@ -5,7 +5,7 @@ import pytest
 
 from listwatch.config.loading import Config
 from listwatch.web.auth import credentials
-from listwatch.web.auth.hosts import is_allowed
+from listwatch.web.auth.access import is_allowed
 
 TOKEN = "s3cret-tökén"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}

@@ -1,17 +1,16 @@
 """`listwatch search`."""
 
-from collections.abc import AsyncIterator
 from datetime import datetime
 
 import click
 
 from listwatch.cli.context import with_locations
-from listwatch.cli.output.records import Record, note, record_options, stream_records
+from listwatch.cli.output.records import Record, RecordWriter, note, record_options
 from listwatch.cli.output.tables import Column
 from listwatch.cli.query_options import QueryCommand, when, write_counts
 from listwatch.model.entry import Entry
 from listwatch.present.cells import ENTRY_KEYS
-from listwatch.present.wording import entry_label, listing_label, release_parts, size_label
+from listwatch.present.wording import entry_label, listing_label, size_label, wheel_tags
 from listwatch.query import Query, parse_query
 from listwatch.service.searching import EntrySearch
 from listwatch.service.workspace import Locations
@@ -64,15 +63,13 @@ async def search(
         if field is not None:
             printed = write_counts(field, await entries.count_by(field, one_more), output_format, limit)
         else:
-            records = _records(entries.stream(one_more), output_format)
-            printed = await stream_records(records, output_format, ENTRY_KEYS, _COLUMNS, limit=limit)
+            as_record = _row if output_format == "table" else Entry.to_json
+            with RecordWriter(output_format, ENTRY_KEYS, _COLUMNS, limit=limit) as writer:
+                async for entry in entries.stream(one_more):
+                    writer.write(as_record(entry))
+            printed = writer.count
         if not printed and output_format == "table":
             note(_advice(await entries.why_nothing(), query, at))
-
-
-async def _records(entries: AsyncIterator[Entry], output_format: str) -> AsyncIterator[Record]:
-    async for entry in entries:
-        yield _row(entry) if output_format == "table" else entry.to_json()
 
 
 def _row(entry: Entry) -> Record:
@@ -84,14 +81,8 @@ def _row(entry: Entry) -> Record:
         "size": size_label(entry),
         "modified": entry.modified and rfc3339(entry.modified)[:10],
         "sha256": entry.sha256 and entry.sha256[:12],
-        "wheel": _tags(entry.listing) if entry.package and entry.kind != "release" else None,
+        "wheel": wheel_tags(entry.listing) if entry.package and entry.kind != "release" else None,
     }
-
-
-def _tags(listing: str) -> str:
-    """What tells the wheels of one version apart."""
-    file_name = release_parts(listing)[2]
-    return file_name.removesuffix(".whl").split("-", 2)[-1] if file_name.endswith(".whl") else ""
 
 
 def _advice(reason: str, query: Query, at: datetime | None) -> str:

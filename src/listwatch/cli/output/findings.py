@@ -56,7 +56,7 @@ def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
 
 
 def _folded(findings: Sequence[Finding]) -> Iterator[_Row]:
-    """Many files that one hint would explain make one row, as do many that one release misses."""
+    """The suspect files' rows. Many that one hint would explain make one row, as do many that a release misses."""
     groups: dict[object, list[Finding]] = {}
     for number, finding in enumerate(findings):
         if finding.verdict in SUSPECT or (finding.verdict == "no-digest" and not finding.package):

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 import click
@@ -122,22 +122,6 @@ def write_records(
     """Print records with a `RecordWriter`, and return how many were printed."""
     with RecordWriter(output_format, keys, columns, limit=limit) as writer:
         for record in records:
-            if not writer.write(record):
-                break
-    return writer.count
-
-
-async def stream_records(
-    records: AsyncIterable[Record],
-    output_format: str,
-    keys: Sequence[str],
-    columns: Sequence[Column] = (),
-    *,
-    limit: int = 0,
-) -> int:
-    """`write_records` for an asynchronous source."""
-    with RecordWriter(output_format, keys, columns, limit=limit) as writer:
-        async for record in records:
             if not writer.write(record):
                 break
     return writer.count

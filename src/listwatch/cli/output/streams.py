@@ -18,7 +18,7 @@ class _Outliving(io.FileIO):
 
 
 def open_missing_streams() -> None:
-    """Python makes None of a stream that was closed when it started."""
+    """Point closed standard streams at the null device: Python makes None of one that was closed at its start."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115

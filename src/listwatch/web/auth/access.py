@@ -1,13 +1,16 @@
 """Who is answered: the Host check, the token, and the refusal of other origins."""
 
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from listwatch.web import links, parameters
 from listwatch.web.auth import credentials
-from listwatch.web.auth.hosts import is_allowed, is_loopback
 from listwatch.web.problems import Refusal, wants_page
 from listwatch.web.rendering import page
 from listwatch.web.site import site_of
@@ -107,7 +110,7 @@ def _is_known(request: web.Request, token: str) -> bool:
 
 
 def _is_from_elsewhere(request: web.Request) -> bool:
-    """Browsers say where a request comes from. Other clients say nothing, and carry no one else's session."""
+    """Whether a browser says that another site sent the request. Other clients carry no one else's session."""
     if fetch_site := request.headers.get("Sec-Fetch-Site"):
         return fetch_site not in ("same-origin", "none")
     origin = request.headers.get("Origin")
@@ -115,6 +118,36 @@ def _is_from_elsewhere(request: web.Request) -> bool:
 
 
 def _cookie_name(request: web.Request) -> str:
-    """Cookies ignore ports, so two servers on one host would replace each other's."""
+    """The session cookie's name holds the port, or two servers on one host would replace each other's."""
     port = re.search(r":([0-9]+)$", request.host)
     return f"listwatch-{port[1]}" if port else "listwatch"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_allowed(header: str, names: Iterable[str]) -> bool:
+    """Whether a Host header is ours. Another site can point its own name at this server, but not an address."""
+    host = _hostname(header)
+    if not host or any(character in header for character in "/\\@?# "):
+        return False
+    try:
+        ip_address(host)
+    except ValueError:
+        return host == "localhost" or any(fnmatchcase(host, _hostname(name)) for name in names)
+    return True
+
+
+def _hostname(text: str) -> str:
+    """The bare name in a host, a host and port, or a URL; empty if there is none."""
+    text = text.strip()
+    try:
+        parts = urlsplit(text if "://" in text else f"//{text}")
+        _ = parts.port
+        return (parts.hostname or "").removesuffix(".").encode("idna").decode()
+    except ValueError:
+        return ""

@@ -33,7 +33,7 @@ def is_session(cookie: str, token: str) -> bool:
 
 
 def feed_key(token: str, query: str) -> str:
-    """Opens the feed of this query, and nothing else."""
+    """A key that opens the feed of this query, and nothing else."""
     return _sign(token, "feed", query.strip())
 
 

@@ -102,7 +102,7 @@ def _choice(query: Query, field: str, value: str, matches: int | None) -> Choice
 
 
 def _only_drops(query: Query, shorter: str) -> bool:
-    """False where the text that was cut stood in a phrase or a group, or after an operator."""
+    """Whether a shorter query only lacks terms: not if what was cut was in a phrase or group, or after an operator."""
     try:
         return set(conjuncts(parse_query(shorter).root)) < set(conjuncts(query.root))
     except QueryError:
