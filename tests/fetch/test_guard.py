@@ -12,7 +12,7 @@ PUBLIC, PRIVATE = "127.0.0.2", "127.0.0.1"
 @pytest.fixture
 def names(monkeypatch):
     """One loopback address stands for the public internet, so that no test can leave the machine."""
-    monkeypatch.setattr("listwatch.fetch.guard.is_public", lambda address: address == PUBLIC or is_public(address))
+    monkeypatch.setattr("listwatch.fetch.origins.is_public", lambda address: address == PUBLIC or is_public(address))
     return Names({"index.example.org": PUBLIC, "files.example.org": PUBLIC, "inner.example.org": PRIVATE})
 
 

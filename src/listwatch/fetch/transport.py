@@ -19,8 +19,7 @@ from listwatch.config.source import Source
 from listwatch.errors import FetchError
 from listwatch.fetch.content_encoding import codings_in, decode
 from listwatch.fetch.failures import Dropped, Transient, network_failure
-from listwatch.fetch.guard import IndexResolver, PublicResolver
-from listwatch.fetch.origins import Origin, literal_address
+from listwatch.fetch.origins import IndexResolver, Origin, PublicResolver, literal_address
 from listwatch.text.sizes import format_size
 
 #: The statuses whose body is the resource, or a range of it.

@@ -10,7 +10,7 @@ import click
 from listwatch.cli.context import complete_source, with_locations
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.cli.output.tables import Column
-from listwatch.config.schema import source_schema
+from listwatch.config.writing import source_schema
 from listwatch.errors import ConfigError
 from listwatch.extract.registry import known_types, options_model
 from listwatch.model.report import SourceStatus

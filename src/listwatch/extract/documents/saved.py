@@ -33,7 +33,20 @@ _SAVE_AS = "save the page as HTML, MHTML, JSON or text"
 
 def load_saved(path: Path, limit: int = MAX_SAVED_SIZE) -> Page:
     """The page in a saved file, in UTF-8, with the address that the file records. Raises PageError."""
-    return _page(_read(path, limit))
+    data = _read(path, limit)
+    for magic, name in _OTHER_FORMATS.items():
+        if data.startswith(magic):
+            raise PageError(f"the file is {name}: {_SAVE_AS}")
+    if json.detect_encoding(data) != "utf-8":
+        data = decode_file(data).encode()
+    head = decode_file(data[:_HEAD])
+    if len(_CONTROL.findall(head)) * 100 > len(head):
+        raise PageError(f"the file is binary: {_SAVE_AS}")
+    if not data.strip():
+        raise PageError("the file is empty")
+    if _MHTML.match(head):
+        return _from_mhtml(data)
+    return _document(data, "", "")
 
 
 def _read(path: Path, limit: int) -> bytes:
@@ -50,22 +63,6 @@ def _read(path: Path, limit: int) -> bytes:
     if len(data) > limit:
         raise PageError(f"the file holds over {format_size(limit)}, the most that a saved page may")
     return data
-
-
-def _page(data: bytes) -> Page:
-    for magic, name in _OTHER_FORMATS.items():
-        if data.startswith(magic):
-            raise PageError(f"the file is {name}: {_SAVE_AS}")
-    if json.detect_encoding(data) != "utf-8":
-        data = decode_file(data).encode()
-    head = decode_file(data[:_HEAD])
-    if len(_CONTROL.findall(head)) * 100 > len(head):
-        raise PageError(f"the file is binary: {_SAVE_AS}")
-    if not data.strip():
-        raise PageError("the file is empty")
-    if _MHTML.match(head):
-        return _from_mhtml(data)
-    return _document(data, "", "")
 
 
 def _from_mhtml(data: bytes) -> Page:

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 from jsonschema import Draft7Validator
 
-from listwatch.config.schema import source_schema
+from listwatch.config.writing import source_schema
 from tests.support.configs import MINIMAL, MODELS, load
 
 TABLE = MINIMAL.replace("directory", "table")
