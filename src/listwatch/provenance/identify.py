@@ -9,11 +9,10 @@ from pathlib import Path
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import UsageError
-from listwatch.provenance.copies import Copy, Judgement
 from listwatch.provenance.evidence import Declarations, Holders, find_holders
 from listwatch.provenance.files import FileSet, existing_path, of_checksums, of_digest, of_entries, read_local
 from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
-from listwatch.provenance.placing import Placing, newest_first, packages
+from listwatch.provenance.placing import Copy, Judgement, Placing, newest_first, packages
 from listwatch.query import parse_query
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database

@@ -1,17 +1,140 @@
-"""Choosing the releases that explain the files, the best-supported first."""
+"""Laying releases over the files, and choosing those that explain them, the best-supported first."""
 
 import heapq
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from listwatch.ecosystems.installing import InputFile
+from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems.difference import shared_digest
+from listwatch.ecosystems.installing import InputFile, Installer
 from listwatch.ecosystems.releases import is_same_release, listing_key
-from listwatch.model.entry import package_of
-from listwatch.provenance.copies import MATCHES, Copy, Judgement, lay_over
+from listwatch.model.entry import Entry, package_of
 from listwatch.provenance.evidence import Alignment, Declarations, Holders, cast_votes
 from listwatch.provenance.files import FileSet
-from listwatch.provenance.merging import MergedRelease, merge
+from listwatch.provenance.findings import Verdict
+from listwatch.provenance.merging import MergedRelease, contents_differ, merge
 from listwatch.store.browse.releases import ReleaseReader
-from listwatch.text.purl import Purl, parse_purl
+from listwatch.text.purl import Purl, normalise_project, parse_purl
+
+MATCHES: tuple[Verdict, ...] = ("match", "match-line-endings")
+
+_BY_INSTALLER = "written by the installer; contents not verified"
+_CONVINCING_MATCHES = 3
+_FEW_ABSENT = 20
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    release_path: str | None
+    note: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Copy:
+    release: MergedRelease
+    alignment: Alignment
+    #: A manifest at this place names this release.
+    is_declared: bool
+    judgements: dict[InputFile, Judgement] = field(default_factory=dict)
+    #: The release's files at which no file lies, by the key that one would have.
+    absent: dict[str, Entry] = field(default_factory=dict)
+    #: The keys among them to report, and how many more were looked for in vain.
+    missing: list[str] = field(default_factory=list)
+    left_out: int = 0
+    #: The purls that fit as well, this one's first.
+    candidates: tuple[str, ...] = ()
+
+    @property
+    def purl(self) -> Purl:
+        return parse_purl(self.release.listing).release
+
+    def count(self, *verdicts: Verdict) -> int:
+        return sum(judgement.verdict in verdicts for judgement in self.judgements.values())
+
+    @property
+    def is_convincing(self) -> bool:
+        """One borrowed file does not turn the index.js and README.md beside it into modified files of its release."""
+        if self.is_declared or self.count(*MATCHES) >= min(self.count("modified"), _CONVINCING_MATCHES):
+            return True
+        project = normalise_project(self.purl.name.rpartition("/")[2])
+        folders = {it.entry.key.split("/")[-2] for it in self.judgements} | {self.alignment.root.split("/")[-2]}
+        return project in map(normalise_project, folders)
+
+
+def lay_over(
+    release: MergedRelease, alignment: Alignment, is_declared: bool, at: Mapping[str, InputFile], inputs: FileSet
+) -> Copy:
+    """Judge the files that lie where the release has files. `at` finds a file by its key."""
+    copy = Copy(release, alignment, is_declared)
+    installer = ecosystem_of(copy.purl.type).installer()
+    files = {listed.key: listed for listed in release.files}
+    for listed in files.values():
+        if listed.key.startswith(alignment.inside):
+            keys = installer.installed_at(alignment.root, listed.key[len(alignment.inside) :])
+            found = [at[key] for key in keys if key in at]
+            # Some wheels ship a stray .pyc, which Python rewrites or drops like any other.
+            is_cache = "/__pycache__/" in listed.key and installer.source_of(listed.key) in files
+            for file in found:
+                judgement = _judge(file, listed, release, installer)
+                if not (is_cache and judgement.verdict == "modified"):
+                    copy.judgements[file] = judgement
+            if not found and not is_cache and not installer.has_no_fixed_place(listed.key):
+                copy.absent[keys[-1]] = listed
+    if not alignment.inside:
+        for entry in release.entries:
+            for file in filter(None, map(at.get, installer.by_products(alignment.root, entry))):
+                copy.judgements.setdefault(file, _judge_by_product(file, entry, installer))
+    _find_missing(copy, inputs)
+    return copy
+
+
+def _judge(file: InputFile, listed: Entry, release: MergedRelease, installer: Installer) -> Judgement:
+    for account in release.disputed.get(listed.key, ()):
+        if shared_digest(file.entry, account) and not contents_differ(file.entry, account):
+            return Judgement("match", listed.key, f"as {account.source} lists it, but the sources disagree")
+    is_rewritten = installer.is_rewritten(listed.key)
+    if file.stray:
+        return Judgement("modified", listed.key)
+    if contents_differ(file.entry, listed) and not is_rewritten:
+        if listed.sha256 in file.variants():
+            return Judgement("match-line-endings", listed.key)
+        if installer.is_derived(file, listed):
+            return Judgement("derived", listed.key, "the release's script, but for the interpreter on its first line")
+        return Judgement("modified", listed.key)
+    if file.is_empty:
+        return Judgement("empty", listed.key)
+    if not shared_digest(file.entry, listed):
+        return Judgement("no-digest", listed.key, None if listed.sha256 else "the release lists no digest for it")
+    if is_rewritten and contents_differ(file.entry, listed):
+        return Judgement("derived", listed.key, _BY_INSTALLER)
+    return Judgement("match", listed.key)
+
+
+def _judge_by_product(file: InputFile, entry: Entry, installer: Installer) -> Judgement:
+    if entry.kind != "entry_point":
+        return Judgement("empty", None) if file.is_empty else Judgement("derived", None, _BY_INSTALLER)
+    if installer.is_derived(file, entry):
+        return Judgement("derived", None, f"the installer's launcher for {entry.key}")
+    return Judgement("modified", None, f"not a plain launcher for {entry.key}")
+
+
+def _find_missing(copy: Copy, inputs: FileSet) -> None:
+    """An installed release should be whole. Of a vendored part, only the directories that it mostly has should be."""
+    sought = {key: _folder(listed.key) for key, listed in copy.absent.items() if inputs.shown_if_read(key) is not None}
+    present = Counter(_folder(it.release_path) for it in copy.judgements.values() if it.release_path)
+    if copy.is_declared and len(sought) <= max(present.total(), _FEW_ABSENT):
+        copy.missing = list(sought)
+    else:
+        lacking = Counter(sought.values())
+        copy.missing = [key for key, folder in sought.items() if present[folder] > lacking[folder]]
+    copy.left_out = len(sought) - len(copy.missing)
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0]
+
 
 #: One file may tie in thousands of wheels. Past this many entries, the rest are named without a closer look.
 _ENTRIES_PER_TIE = 100_000

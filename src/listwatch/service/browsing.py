@@ -16,17 +16,19 @@ from listwatch.query.tree import Exact
 from listwatch.service.workspace import Workspace
 from listwatch.store.browse.listings import (
     Listing,
+    TreeCursor,
     entries_by_digest,
     entry_history,
     find_listing,
+    other_kinds,
     project_listings,
+    read_level,
     source_listings,
     symbol_keys,
 )
 from listwatch.store.browse.sources import Day as Day
 from listwatch.store.browse.sources import daily_changes, end_of_crawls_at, recent_crawls
 from listwatch.store.browse.timeline import selects_entries, timeline_blocks
-from listwatch.store.browse.tree import TreeCursor, other_kinds, read_level
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.search.entries import search
 from listwatch.store.search.log import previous_listings, read_changes

@@ -11,8 +11,7 @@ from listwatch.errors import UsageError
 from listwatch.service.workspace import Locations, Workspace
 from listwatch.store import open_database
 from listwatch.store.search.log import last_change_id
-from listwatch.store.upkeep.backup import back_up
-from listwatch.store.upkeep.copying import Progress, copy_index
+from listwatch.store.upkeep.copying import Progress, back_up, copy_index
 from listwatch.store.upkeep.deletion import SourceContents, holding_of
 from listwatch.store.upkeep.deletion import forget as forget_source
 from listwatch.store.upkeep.pruning import Pruned, prune

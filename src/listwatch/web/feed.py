@@ -12,9 +12,8 @@ from listwatch.query import Query
 from listwatch.service.browsing import newest_lines
 from listwatch.text.strings import printable
 from listwatch.text.times import EPOCH, rfc3339
-from listwatch.web import links, parameters, values
+from listwatch.web import auth, links, parameters, values
 from listwatch.web.api.openapi import MAX_LIMIT, PAGE
-from listwatch.web.auth import credentials
 from listwatch.web.site import Site, site_of
 
 routes = web.RouteTableDef()
@@ -25,7 +24,7 @@ _NOT_XML = re.compile("[\ufffe\uffff]")
 
 def feed_link(site: Site, query: str) -> str:
     token = site.settings.token
-    return links.to("/feed.atom", q=query.strip(), key=token and credentials.feed_key(token, query))
+    return links.to("/feed.atom", q=query.strip(), key=token and auth.feed_key(token, query))
 
 
 @routes.get("/feed.atom", name="feed")

@@ -1,4 +1,4 @@
-"""Listening for HTTP: the web tier's way in, for `serve` and the daemon."""
+"""The web tier's way in, for `serve` and the daemon: the routes, and listening for HTTP."""
 
 import errno
 import logging
@@ -7,15 +7,58 @@ import re
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib.resources import files
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from listwatch.errors import ConfigError, ListwatchError, UsageError
 from listwatch.service.workspace import Workspace
-from listwatch.web.app import make_app
-from listwatch.web.auth.access import is_loopback
-from listwatch.web.site import Control
+from listwatch.web import auth, feed, problems
+from listwatch.web.api import export
+from listwatch.web.api import routes as api
+from listwatch.web.auth import is_loopback
+from listwatch.web.pages import changes, listing, provenance, reference, search, sources
+from listwatch.web.site import SITE, Control, Site, site_of
+
+_STATIC = {"style.css": "text/css", "icon.svg": "image/svg+xml"}
+
+
+def make_app(workspace: Workspace, control: Control | None, host: str) -> web.Application:
+    app = web.Application(middlewares=[problems.explain, auth.guard], client_max_size=problems.MAX_BODY)
+    app[SITE] = Site(workspace, control, host)
+    app.on_response_prepare.append(auth.add_headers)
+    app.router.add_get("/healthz", _health, name="health")
+    app.router.add_get("/metrics", _metrics)
+    app.router.add_get("/static/{name}", _static, name="static")
+    for module in (auth, api, export, feed, search, listing, changes, sources, provenance, reference):
+        app.add_routes(module.routes)
+    return app
+
+
+async def _health(request: web.Request) -> web.Response:
+    """Say whether the daemon is healthy. Anyone may ask, so the reason is left to its log."""
+    control = site_of(request).control
+    if control and control.unhealthy():
+        return web.Response(text="unhealthy\n", status=503)
+    return web.Response(text="ok\n")
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    from listwatch.web.metrics import index_metrics
+
+    site = site_of(request)
+    body = await (site.control.metrics() if site.control else index_metrics(site.workspace))
+    return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
+
+
+async def _static(request: web.Request) -> web.Response:
+    name = request.match_info["name"]
+    if name not in _STATIC:
+        raise web.HTTPNotFound
+    body = (files("listwatch.web") / "static" / name).read_bytes()
+    return web.Response(body=body, content_type=_STATIC[name], charset="utf-8")
+
 
 __all__ = ["Control", "parse_listen", "serving"]
 

@@ -16,7 +16,7 @@ from listwatch.service import comparing, searching
 from listwatch.service.workspace import Workspace
 from listwatch.store.search.entries import stream
 from listwatch.store.search.log import read_changes
-from listwatch.web.app import make_app
+from listwatch.web.server import make_app
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
 from tests.support.index import record

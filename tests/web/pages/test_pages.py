@@ -4,10 +4,10 @@ import pytest
 
 from listwatch.model.entry import Change, Entry, dir_entry, file_entry
 from listwatch.query.fields import FIELDS, SYNTAX
-from listwatch.store.browse import tree
+from listwatch.store.browse import listings
 from listwatch.store.browse.sources import Day
 from listwatch.text.times import now
-from listwatch.web.pages import changes, chart, listing, search
+from listwatch.web.pages import changes, listing, search, sources
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch, failing
 from tests.support.index import record
@@ -104,7 +104,7 @@ async def test_a_tree_gives_each_name_once_at_any_page_size(web, database, monke
     await record(database, "site", [*map(file_entry, paths), *map(dir_entry, directories), *twins])
     await record(database, "site", [Change("removed", it) for it in (file_entry("old/x"), dir_entry("old"))])
     await record(database, "other", [file_entry("lib/stranger")])
-    monkeypatch.setattr(tree, "LARGE", large)
+    monkeypatch.setattr(listings, "LARGE", large)
     for rows in (1, 2, 5):
         monkeypatch.setattr(listing, "_ROWS", rows)
         for path, names in {
@@ -151,7 +151,7 @@ async def test_sources_show_failing_pages_and_news_by_day(web, database):
 
 
 def test_one_removal_shows_beside_many_additions():
-    parts = chart.draw({3: Day(10**6, 1, 1)}, now() - timedelta(days=29)).bars[3].parts
+    parts = sources.draw({3: Day(10**6, 1, 1)}, now() - timedelta(days=29)).bars[3].parts
     assert [(name, round(top), round(height)) for name, top, height in parts] == [
         ("added", 4, 36),
         ("changed", 2, 2),

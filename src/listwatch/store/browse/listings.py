@@ -1,12 +1,16 @@
-"""Looking up listings, an entry's history, and entries by name or digest."""
+"""Looking up listings and what they hold: files a level at a time, other kinds, an entry's history, and digests."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from listwatch.model.entry import Change, Entry, Identity
+from listwatch.query.tree import Match
 from listwatch.store import rows
-from listwatch.store.database import Database
+from listwatch.store.database import Database, ReadTransaction, Row
+from listwatch.store.dialect import Sql, joined
+from listwatch.store.search.access_paths import AccessPath, AccessPaths
+from listwatch.store.search.conditions import Conditions
 from listwatch.store.search.planner import read_versions
 
 
@@ -108,3 +112,143 @@ async def entries_by_digest(database: Database, digests: Collection[str], *, lim
 def _through_labels(database: Database, index: str) -> str:
     by_index = database.dialect.by_index
     return f"{by_index('label l', index)} CROSS JOIN {by_index('version v', 'version_label')} WHERE v.label = l.id"
+
+
+#: Beyond this many rows, adding up each folder would take too long.
+LARGE = 60_000
+_MOST_KINDS = 12
+_PATH = f"coalesce({rows.PATH}, l.name)"
+
+
+class Folder(NamedTuple):
+    name: str
+    #: Of all the files below it; None where they were too many to add up.
+    files: int | None
+    size: int | None
+    size_exact: bool
+
+
+class TreeCursor(NamedTuple):
+    """The last row of a page: a folder's name, or a file's name and version."""
+
+    name: str
+    version: int = 0
+
+
+class Level(NamedTuple):
+    folders: list[Folder]
+    files: list[Entry]
+    next: TreeCursor | None
+
+
+class Kind(NamedTuple):
+    name: str
+    total: int
+    first: list[Entry]
+
+
+async def read_level(database: Database, listing: Listing, path: str, *, after: TreeCursor | None, limit: int) -> Level:
+    """One page of a directory, folders first and each by name. A folder that only paths imply is one too."""
+    async with database.read() as view:
+        subtree = _Subtree(view, database, listing, f"{path}/" if path else "")
+        await subtree.choose_access_path()
+        folders = [] if after and after.version else await subtree.folders(after, limit + 1)
+        if len(folders) > limit:
+            return Level(folders[:limit], [], TreeCursor(folders[limit - 1].name))
+        room = limit - len(folders)
+        found = await subtree.files(after if after and after.version else None, room + 1)
+        files = await read_versions(view, database.dialect, [number for _, number in found[:room]])
+    following = None
+    if len(found) > room:
+        following = TreeCursor(*found[room - 1]) if room else TreeCursor(folders[-1].name)
+    return Level(folders, list(map(rows.to_entry, files)), following)
+
+
+async def other_kinds(database: Database, listing: Listing, *, limit: int) -> list[Kind]:
+    """The current entries that are no file, directory or release: how many of each kind, and the first by name."""
+    kinds = []
+    async with database.read() as view:
+        subtree = _Subtree(view, database, listing, "")
+        await subtree.choose_access_path()
+        access_path = subtree.non_files if subtree.is_large else subtree.access_path
+        others = Sql("l.kind NOT IN ('file', 'dir', 'release')")
+        order = f"ORDER BY {database.dialect.sort_key('l.name')}, v.id LIMIT {limit:d}"
+        counts = subtree.select(access_path, "l.kind, count(*)", others)
+        for kind, total in await view.fetch(f"{counts.text} GROUP BY 1 ORDER BY 1 LIMIT {_MOST_KINDS}", *counts.params):
+            first = subtree.select(access_path, "v.id", Sql("l.kind = ?", (kind,)))
+            ids = [row[0] for row in await view.fetch(f"{first.text} {order}", *first.params)]
+            kinds.append(Kind(kind, total, list(map(rows.to_entry, await read_versions(view, database.dialect, ids)))))
+    return kinds
+
+
+class _Subtree:
+    """A listing's current entries whose paths start with `prefix`."""
+
+    def __init__(self, view: ReadTransaction, database: Database, listing: Listing, prefix: str) -> None:
+        self._view, self._listing, self._prefix = view, listing, prefix
+        self._sort_key, by_index = database.dialect.sort_key, database.dialect.by_index
+        self._rest = f"substr({_PATH}, {len(prefix) + 1:d})"
+        self._conditions = Conditions(database.dialect, None)
+        self.is_large = False
+        self.access_path = AccessPath(
+            "listing",
+            f"{by_index('version v', 'version_listing')} CROSS JOIN label l",
+            Sql("v.listing = ? AND l.id = v.label", (listing.id,)),
+            (),
+        )
+        self.non_files = AccessPath(
+            "kind",
+            f"{by_index('label l', 'label_kind')} CROSS JOIN {by_index('version v', 'version_label')}",
+            Sql("l.kind != 'file' AND v.label = l.id"),
+            (),
+        )
+
+    async def choose_access_path(self) -> None:
+        paths = AccessPaths(self._conditions, Match("path", (self._prefix.casefold(), "")))
+        self.is_large = await self.access_path.count_rows(self._view, LARGE) >= LARGE
+        if self.is_large and paths.indexed:
+            # In a large listing, the index of paths is the shorter way to one directory.
+            self.access_path = paths.indexed[0]
+            self.is_large = await self.access_path.count_rows(self._view, LARGE) >= LARGE
+
+    def select(self, access_path: AccessPath, columns: str, *more: Sql) -> Sql:
+        tests = [access_path.condition, Sql("v.listing = ? AND v.until IS NULL", (self._listing.id,)), *more]
+        if self._prefix:
+            tests.append(Sql(f"substr({_PATH}, 1, {len(self._prefix):d}) = ?", (self._prefix,)))
+        return joined(" AND ", tests).within(f"SELECT {columns} FROM {access_path.tables} WHERE ")
+
+    async def folders(self, after: TreeCursor | None, limit: int) -> list[Folder]:
+        if self.is_large:
+            directories = Sql("l.kind = 'dir'")
+            any_one = self.select(self.non_files, "1", directories)
+            if await self._view.fetch(f"{any_one.text} LIMIT 1", *any_one.params):
+                found = await self._grouped(self.non_files, directories, after, limit)
+                return [Folder(row[0], None, None, False) for row in found]
+        nested = Sql(f"(l.kind = 'dir' OR l.kind = 'file' AND {self._rest} LIKE '%/%')")
+        return [
+            Folder(name, int(files), None if size is None else int(size), not inexact)
+            for name, files, size, inexact in await self._grouped(self.access_path, nested, after, limit)
+        ]
+
+    async def _grouped(self, access_path: AccessPath, test: Sql, after: TreeCursor | None, limit: int) -> list[Row]:
+        # The backends share no function that finds a character. Trimming all others leaves the first slash onwards.
+        rest = self._rest
+        name = f"substr({rest}, 1, length({rest}) - length(ltrim({rest}, replace({rest}, '/', ''))))"
+        inner = self.select(access_path, f"{self._sort_key(name)} AS name, l.kind, v.size, v.size_slack", test)
+        return await self._view.fetch(
+            "SELECT name, count(CASE WHEN kind = 'file' THEN 1 END), sum(CASE WHEN kind = 'file' THEN size * 1.0 END), "
+            "count(CASE WHEN kind = 'file' AND (size IS NULL OR size_slack IS NOT NULL) THEN 1 END) "
+            f"FROM ({inner.text}) subtree WHERE name {'>' if after else '>='} ? "
+            f"GROUP BY name ORDER BY name LIMIT {limit:d}",
+            *inner.params,
+            after.name if after else "",
+        )
+
+    async def files(self, after: TreeCursor | None, limit: int) -> list[Row]:
+        """The name and the version's id of each file directly in the directory."""
+        name = self._sort_key(self._rest)
+        tests = [Sql(f"l.kind = 'file' AND {self._rest} NOT LIKE '%/%'")]
+        if after:
+            tests.append(Sql(f"({name} > ? OR {name} = ? AND v.id + 0 > ?)", (after.name, after.name, after.version)))
+        sql = self.select(self.access_path, f"{name}, v.id", *tests)
+        return await self._view.fetch(f"{sql.text} ORDER BY 1, 2 LIMIT {limit:d}", *sql.params)

@@ -16,11 +16,10 @@ from listwatch.store.postgres.address import ServerAddress
 from listwatch.store.postgres.budget import SharedBudget
 from listwatch.store.postgres.connections import PATIENCE, Connection, Connections, milliseconds
 from listwatch.store.postgres.dialect import PostgresDialect
-from listwatch.store.postgres.leases import Leases
+from listwatch.store.postgres.locks import Leases, Receipt, clock_and_lease, lock_for_writing
 from listwatch.store.postgres.schema import MIGRATIONS, format_of, migrate
 from listwatch.store.postgres.session import PostgresReadTransaction, PostgresWriteTransaction, Types
 from listwatch.store.postgres.timing import Timing
-from listwatch.store.postgres.write_lock import Receipt, clock_and_lease, lock_for_writing
 from listwatch.text.times import now
 
 _READERS = 8

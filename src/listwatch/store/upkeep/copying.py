@@ -1,8 +1,10 @@
-"""Copying a whole index into an empty one, of either backend. Tables and columns are taken from the schema."""
+"""Copying a whole index, to a backup or to an empty one of either backend. Tables and columns come from the schema."""
 
 import hashlib
+import os
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from listwatch.errors import StoreError, UsageError
@@ -109,3 +111,15 @@ async def _batches(view: ReadTransaction, table: TableLayout, tally: _Tally) -> 
         yield rows
         following, last = f"WHERE ({key}) > ({', '.join('?' * len(key_at))})", [rows[-1][n] for n in key_at]
         limit = max(1, min(_BATCH_ROWS, 4 * limit, _BATCH_BYTES * len(rows) // len(text)))
+
+
+async def back_up(database: Database, file: Path) -> None:
+    """Write a copy to a file that is whole or not there at all."""
+    unfinished = file.with_name(f".{file.name}.{os.getpid()}.part")
+    try:
+        await database.backup(unfinished)
+        with unfinished.open("rb") as written:
+            os.fsync(written.fileno())
+        unfinished.rename(file)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -1,16 +1,36 @@
-"""The health of the sources, and one source's page."""
+"""The health of the sources and one source's page, with a small bar chart of changes by day."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from aiohttp import web
 
-from listwatch.service.browsing import changes_by_day, source_details
+from listwatch.service.browsing import Day, changes_by_day, source_details
 from listwatch.service.status import statuses
+from listwatch.text.times import now
 from listwatch.web import links, parameters
-from listwatch.web.pages import chart
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page
 from listwatch.web.site import Site, site_of
 
 routes = web.RouteTableDef()
+
+DAYS, HEIGHT = 30, 40
+_THINNEST = 2
+
+
+class Bar(NamedTuple):
+    label: str
+    #: From the bottom up: the type of change, the top edge and the height.
+    parts: list[tuple[str, float, float]]
+    was_crawled: bool
+
+
+class Chart(NamedTuple):
+    bars: list[Bar]
+    total: int
+    height: int = HEIGHT
 
 
 @routes.get("/sources")
@@ -45,11 +65,31 @@ async def crawl_now(request: web.Request) -> web.Response:
     raise web.HTTPSeeOther(links.to("/source", name=name, asked="true"))
 
 
-async def _charts(site: Site, names: list[str]) -> dict[str, chart.Chart]:
-    start = chart.first_day()
+async def _charts(site: Site, names: list[str]) -> dict[str, Chart]:
+    start = first_day()
     days = await changes_by_day(site.workspace, start)
-    return {name: chart.draw(days.get(name, {}), start) for name in names}
+    return {name: draw(days.get(name, {}), start) for name in names}
 
 
 def _crawlable(site: Site) -> set[str]:
     return {name for name, source in site.config().sources.items() if site.control and source.enabled}
+
+
+def first_day() -> datetime:
+    return now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
+
+
+def draw(days: Mapping[int, Day], start: datetime) -> Chart:
+    # Room is kept for each part's least height, so that one removal shows beside a thousand additions.
+    scale = (HEIGHT - _THINNEST * len(Day._fields)) / max([1, *map(sum, days.values())])
+    bars = []
+    for number in range(DAYS):
+        counts = {name: count for name, count in days.get(number, Day())._asdict().items() if count}
+        top, parts = float(HEIGHT), []
+        for name, count in counts.items():
+            top -= (height := _THINNEST + count * scale)
+            parts.append((name, round(top, 1), round(height, 1)))
+        summary = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        summary = summary or ("no changes" if number in days else "not crawled")
+        bars.append(Bar(f"{start + timedelta(days=number):%Y-%m-%d}: {summary}", parts, number in days))
+    return Chart(bars, sum(map(sum, days.values())))

@@ -5,11 +5,20 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.doxygen.member import PAGE_SECTIONS, Detail, Member, section_of
+from listwatch.extract.sites.doxygen.member import (
+    PAGE_SECTIONS,
+    Detail,
+    Member,
+    bracketed,
+    fold,
+    outline,
+    parameter_types,
+    section_of,
+    split_scope,
+)
 from listwatch.extract.sites.doxygen.rows import is_list_of_names, names_in, opening
 from listwatch.extract.sites.doxygen.subject import Subject, is_dotted, subject_of
 from listwatch.extract.sites.doxygen.symbols import Reference
-from listwatch.extract.sites.doxygen.syntax import bracketed, fold, outline, parameter_types, split_scope
 
 _DETAILS = re.compile(r"Detailed Description|(?:[A-Z&][\w/]* ){1,5}Documentation")
 _BLOCK_TITLE = re.compile(r"(◆ ?)?(\S.*?)(?:\(\))?(?: ?\[\d+/\d+\])?")

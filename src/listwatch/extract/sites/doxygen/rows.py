@@ -11,8 +11,18 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import text_of
-from listwatch.extract.sites.doxygen.member import COMPOUNDS, PAGE_SECTIONS, Detail, Member, section_of
-from listwatch.extract.sites.doxygen.syntax import compact, fold, outline, split, split_scope
+from listwatch.extract.sites.doxygen.member import (
+    COMPOUNDS,
+    PAGE_SECTIONS,
+    Detail,
+    Member,
+    compact,
+    fold,
+    outline,
+    section_of,
+    split,
+    split_scope,
+)
 
 #: The words that open the list of callees and the list of callers, in the commoner of Doxygen's languages.
 _WORDS = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from listwatch.extract.sites.doxygen.syntax import outline, split_scope, without_parameters
+from listwatch.extract.sites.doxygen.member import outline, split_scope, without_parameters
 
 TITLE = re.compile(
     r"(?P<name>\S.*?) (?P<type>Class|Struct|Union|Interface|Protocol|Category|Exception|Enum|Namespace|Concept|Module"

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from listwatch.extract.sites.doxygen.member import COMPOUNDS, Detail, Member
+from listwatch.extract.sites.doxygen.member import COMPOUNDS, Detail, Member, split_scope, without_parameters
 from listwatch.extract.sites.doxygen.subject import Subject
-from listwatch.extract.sites.doxygen.syntax import split_scope, without_parameters
 from listwatch.model.entry import Entry
 
 

@@ -1,6 +1,12 @@
-"""Who is answered: the Host check, the token, and the refusal of other origins."""
+"""Who is answered: the Host check, the token, the refusal of other origins, and what stands for the token.
 
+A browser's session and a feed's key stand for it where the token itself should not be kept.
+"""
+
+import hmac
 import re
+import time
+from base64 import b64decode
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
@@ -10,10 +16,58 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from listwatch.web import links, parameters
-from listwatch.web.auth import credentials
 from listwatch.web.problems import Refusal, wants_page
 from listwatch.web.rendering import page
 from listwatch.web.site import site_of
+
+SESSION_SECONDS = 30 * 86400
+
+
+def is_token(given: str, token: str) -> bool:
+    return _same(given.strip(), token.strip())
+
+
+def in_header(authorization: str) -> str:
+    """The token in an Authorization header: a bearer's, or Basic's password under any user name."""
+    scheme, _, value = authorization.strip().partition(" ")
+    if scheme.lower() != "basic":
+        return value if scheme.lower() == "bearer" else ""
+    try:
+        return b64decode(value).decode().partition(":")[2]
+    except ValueError:
+        return ""
+
+
+def new_session(token: str) -> str:
+    expiry = str(int(time.time()) + SESSION_SECONDS)
+    return f"{expiry}.{_sign(token, 'session', expiry)}"
+
+
+def is_session(cookie: str, token: str) -> bool:
+    expiry, _, signature = cookie.partition(".")
+    return _same(signature, _sign(token, "session", expiry)) and int(expiry) > time.time()
+
+
+def feed_key(token: str, query: str) -> str:
+    """A key that opens the feed of this query, and nothing else."""
+    return _sign(token, "feed", query.strip())
+
+
+def is_feed_key(given: str, token: str, query: str) -> bool:
+    return _same(given, feed_key(token, query))
+
+
+def _sign(token: str, purpose: str, text: str) -> str:
+    return hmac.digest(_bytes(token), _bytes(f"{purpose}:{text}"), "sha256")[:20].hex()
+
+
+def _same(a: str, b: str) -> bool:
+    return hmac.compare_digest(_bytes(a), _bytes(b))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
 
 routes = web.RouteTableDef()
 
@@ -76,14 +130,14 @@ async def login_form(request: web.Request) -> web.Response:
 async def login(request: web.Request) -> web.Response:
     token, form = site_of(request).settings.token, await parameters.form(request)
     target = form.get("next", "")
-    if token and not credentials.is_token(form.get("token", ""), token):
+    if token and not is_token(form.get("token", ""), token):
         return page(request, "login.html", status=403, next=target, is_wrong=True)
     response = web.Response(status=303, headers={"Location": target if _LOCAL_TARGET.fullmatch(target) else "/"})
     if token:
         response.set_cookie(
             _cookie_name(request),
-            credentials.new_session(token),
-            max_age=credentials.SESSION_SECONDS,
+            new_session(token),
+            max_age=SESSION_SECONDS,
             httponly=True,
             samesite="Lax",
             secure=links.origin(request).startswith("https:"),
@@ -100,11 +154,11 @@ async def logout(request: web.Request) -> web.Response:
 
 def _is_known(request: web.Request, token: str) -> bool:
     return (
-        credentials.is_token(credentials.in_header(request.headers.get("Authorization", "")), token)
-        or credentials.is_session(request.cookies.get(_cookie_name(request), ""), token)
+        is_token(in_header(request.headers.get("Authorization", "")), token)
+        or is_session(request.cookies.get(_cookie_name(request), ""), token)
         or (
             request.match_info.route.name == "feed"
-            and credentials.is_feed_key(request.query.get("key", ""), token, request.query.get("q", ""))
+            and is_feed_key(request.query.get("key", ""), token, request.query.get("q", ""))
         )
     )
 

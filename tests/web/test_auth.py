@@ -4,8 +4,8 @@ from base64 import b64encode
 import pytest
 
 from listwatch.config.loading import Config
-from listwatch.web.auth import credentials
-from listwatch.web.auth.access import is_allowed
+from listwatch.web import auth
+from listwatch.web.auth import is_allowed
 
 TOKEN = "s3cret-tökén"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -65,9 +65,9 @@ async def test_a_session_lasts_until_it_expires_or_the_token_changes(web, monkey
     await web.get("/changes", 303, {"Cookie": session.replace("=", "=9")})
     web.configure(token="another")
     await web.get("/changes", 303, {"Cookie": session})
-    later = time.time() + credentials.SESSION_SECONDS + 1
+    later = time.time() + auth.SESSION_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
-    assert not credentials.is_session(session.partition("=")[2], TOKEN)
+    assert not auth.is_session(session.partition("=")[2], TOKEN)
 
 
 async def test_the_login_leads_only_to_this_site(web):

@@ -1,1 +1,0 @@
-"""Who is answered: host names, the token and browser sessions."""
