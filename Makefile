@@ -22,6 +22,7 @@ lowest:
 	$(PYTHON) .ci/lowest.py > build/lowest/constraints.txt
 	build/lowest/bin/pip install --quiet --constraint build/lowest/constraints.txt '.[apprise,postgres]'
 	timeout 300 build/lowest/bin/python examples/demo.py --folder build/lowest/demo
+	build/lowest/bin/listwatch check --schema > /dev/null
 
 # The long runs.
 

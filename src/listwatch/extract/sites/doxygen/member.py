@@ -239,7 +239,7 @@ class Member:
         elif self.type == "define":
             # Only some releases show a comment after the value, or the body of a macro that has parameters.
             rest = _COMMENT.sub(lambda match: match[1] or "", rest)
-            rest = f"({_spaced(bracketed(rest)[0])})" if self.rest.startswith("(") else " " + rest
+            rest = f"({', '.join(split(bracketed(rest)[0]))})" if self.rest.startswith("(") else " " + rest
         elif _CLOSED_POINTER.search(left):
             left, rest = left[:-1], ")" + rest
         elif rest.startswith(") "):
@@ -281,10 +281,6 @@ class Member:
 def section_of(heading: str) -> str:
     """The section that an English heading stands for, where a page has no anchor to say so; else empty."""
     return next((section for section, pattern in _HEADINGS if re.fullmatch(pattern, heading)), "")
-
-
-def _spaced(parameters: str) -> str:
-    return ", ".join(split(parameters))
 
 
 def _template_types(template: str) -> str:
