@@ -2,7 +2,7 @@
 
 import json
 
-from listwatch.extract.sites.custom import CustomExtractor
+from listwatch.extract.sites.custom.extractor import CustomExtractor
 from listwatch.model.page import Link, Page
 
 URL = "https://example.org/list"

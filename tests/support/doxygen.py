@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import unquote
 
-from listwatch.extract.sites.doxygen import DoxygenExtractor
+from listwatch.extract.sites.doxygen.extractor import DoxygenExtractor
 from listwatch.model.compare import compare
 from listwatch.model.page import Link, Page
 

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from listwatch.ecosystems.npm.versions import satisfies
 from listwatch.ecosystems.version_order import is_stable, semver_key
-from listwatch.extract.sites.jsdelivr import JsdelivrExtractor
+from listwatch.extract.sites.jsdelivr.extractor import JsdelivrExtractor
 from listwatch.model.page import Page, PartNeeded
 from tests.support.server import Reply, Request
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 ENTRY_POINT_GROUP = "listwatch.extractors"
 
-#: Each type's class, in the module of the type's name.
+#: Each type's class, in `sites/TYPE/extractor.py`.
 BUILT_IN = {
     "custom": "CustomExtractor",
     "directory": "DirectoryExtractor",
@@ -38,7 +38,7 @@ def extractor_class(type_name: str) -> type[Extractor]:
     """The extractor of a source type. Raises ConfigError for an unknown type or a broken plug-in."""
     name = type_name.strip().lower()
     if name in BUILT_IN:
-        found: type[Extractor] = getattr(import_module(f"listwatch.extract.sites.{name}"), BUILT_IN[name])
+        found: type[Extractor] = getattr(import_module(f"listwatch.extract.sites.{name}.extractor"), BUILT_IN[name])
         return found
     if name in _plug_ins():
         return _load(name, _plug_ins()[name])

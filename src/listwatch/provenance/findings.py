@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 Verdict = Literal["unknown", "modified", "missing", "no-digest", "match-line-endings", "derived", "empty", "match"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 SUSPECT: tuple[Verdict, ...] = ("unknown", "modified", "missing")
+FINDING_KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "release_path", "sha1", "host")
 
 
 @dataclass(slots=True)
@@ -31,18 +32,7 @@ class Finding:
     host: str | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "path": self.path,
-            "sha256": self.sha256,
-            "verdict": self.verdict,
-            "package": self.package,
-            "candidates": list(self.candidates),
-            "hint": self.hint,
-            "note": self.note,
-            "release_path": self.release_path,
-            "sha1": self.sha1,
-            "host": self.host,
-        }
+        return {key: getattr(self, key) for key in FINDING_KEYS} | {"candidates": list(self.candidates)}
 
 
 @dataclass(slots=True)
@@ -64,16 +54,9 @@ class ReleaseSummary:
     is_declared: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "package": self.package,
-            "candidates": list(self.candidates),
-            "listing": self.listing,
-            "location": self.location,
-            "inside": self.inside,
-            "verdicts": {verdict: self.verdicts[verdict] for verdict in VERDICTS if self.verdicts[verdict]},
-            "left_out": self.left_out,
-            "delisted": self.delisted,
-        }
+        keys = ("package", "candidates", "listing", "location", "inside", "verdicts", "left_out", "delisted")
+        verdicts = {verdict: self.verdicts[verdict] for verdict in VERDICTS if self.verdicts[verdict]}
+        return {key: getattr(self, key) for key in keys} | {"candidates": list(self.candidates), "verdicts": verdicts}
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import UsageError
-from listwatch.provenance.evidence import Declarations, Holders, find_holders
+from listwatch.provenance.evidence import Holders, find_holders
 from listwatch.provenance.files import FileSet, existing_path, of_checksums, of_digest, of_entries, read_local
 from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
 from listwatch.provenance.placing import Copy, Judgement, Placing, newest_first, packages
@@ -61,13 +61,11 @@ async def gather(
 
 async def identify_sample(database: Database, inputs: FileSet) -> Identification:
     """Judge what `gather` collected. It can be judged again after a crawl, without being read again."""
-    declarations = Declarations(inputs.files)
     async with database.read() as view:
         reader = ReleaseReader(view, database.dialect)
-        holders_of = await find_holders(reader, inputs.files)
-        placing = Placing(reader, inputs, holders_of, declarations)
+        placing = Placing(reader, inputs, await find_holders(reader, inputs.files))
         await placing.run()
-    return _Reporter(inputs, holders_of, declarations, placing).write()
+    return _Reporter(placing).write()
 
 
 #: A judgement, and the release that it is about.
@@ -75,17 +73,9 @@ _Claim = tuple[ReleaseSummary | None, Judgement]
 
 
 class _Reporter:
-    def __init__(
-        self,
-        inputs: FileSet,
-        holders_of: dict[InputFile, Holders],
-        declarations: Declarations,
-        placing: Placing,
-    ) -> None:
-        self._inputs = inputs
-        self._holders_of = holders_of
-        self._declarations = declarations
+    def __init__(self, placing: Placing) -> None:
         self._placing = placing
+        self._inputs, self._declarations = placing.inputs, placing.declarations
         self._summaries = {copy: self._summary(copy) for copy in placing.copies}
         self._by_listing = {summary.listing: summary for summary in reversed(self._summaries.values())}
         self._loose: dict[tuple[str, ...], ReleaseSummary] = {}
@@ -132,7 +122,7 @@ class _Reporter:
 
     def _claim_loose(self) -> None:
         """Renamed files and bare digests go to a release already found, else to the one that holds most of them."""
-        loose = {it: holders for it, holders in self._holders_of.items() if it not in self._claims}
+        loose = {it: holders for it, holders in self._placing.holders_of.items() if it not in self._claims}
         support = Counter(listing for holders in set(loose.values()) for listing in holders.paths)
         owners: dict[Holders, tuple[ReleaseSummary, str]] = {}
         for file, holders in loose.items():
@@ -165,7 +155,7 @@ class _Reporter:
         if summary:
             finding.package, finding.candidates = summary.package, summary.candidates
             summary.verdicts[verdict] += 1
-        if verdict == "modified" and (holders := self._holders_of.get(file)):
+        if verdict == "modified" and (holders := self._placing.holders_of.get(file)):
             note = f"these are the contents of a file in {packages(newest_first(holders.paths))[0]}"
         if verdict in ("unknown", "modified") or not (summary or verdict == "empty"):
             finding.suggestion, remark = self._suggest(file, summary)
@@ -183,7 +173,7 @@ class _Reporter:
             return None, Judgement("empty", None)
         if not (file.entry.sha256 or file.entry.sha1 or file.stray):
             return None, Judgement("no-digest", None)
-        if holders := self._holders_of.get(file):
+        if holders := self._placing.holders_of.get(file):
             releases = counted(len(packages(holders.paths)), "indexed release")
             return None, Judgement("unknown", None, f"a common text, also in {releases}: no evidence for any")
         only_sha1 = file.entry.sha1 and not file.entry.sha256

@@ -27,7 +27,7 @@ class MergedRelease:
     def disagreements(self) -> list[str]:
         return [
             f"sources disagree on {entries[0].path or 'the artefact'} in {self.listing}: "
-            + "; ".join(map(_claim, entries))
+            + "; ".join(f"{it.source} has {it.sha256 or it.sha1 or f'{it.size} bytes'}" for it in entries)
             for _, entries in sorted(self.disputed.items())
         ]
 
@@ -50,7 +50,3 @@ def contents_differ(a: Entry, b: Entry) -> bool:
     """By digest where both have one of a kind, else by size."""
     digest = shared_digest(a, b)
     return bool(getattr(a, digest) != getattr(b, digest)) if digest else not sizes_agree(a, b)
-
-
-def _claim(entry: Entry) -> str:
-    return f"{entry.source} has {entry.sha256 or entry.sha1 or f'{entry.size} bytes'}"

@@ -146,17 +146,15 @@ _Rank = tuple[bool, bool, int]
 class Placing:
     """After `run`, `copies` holds the releases found and `claims` the judgement of every file that they cover."""
 
-    def __init__(
-        self, reader: ReleaseReader, inputs: FileSet, holders_of: dict[InputFile, Holders], declarations: Declarations
-    ) -> None:
+    def __init__(self, reader: ReleaseReader, inputs: FileSet, holders_of: dict[InputFile, Holders]) -> None:
         self.copies: list[Copy] = []
         self.claims: dict[InputFile, tuple[Copy, Judgement]] = {}
         self.evidence = {file for file, holders in holders_of.items() if holders.is_evidence(file)}
         self.at = {file.entry.key: file for file in inputs.files}
         self._reader = reader
-        self._inputs = inputs
-        self._holders_of = holders_of
-        self._declarations = declarations
+        self.inputs = inputs
+        self.holders_of = holders_of
+        self.declarations = Declarations(inputs.files)
         self._votes = cast_votes(holders_of, self.evidence)
         self._manifests: dict[tuple[Alignment, str], InputFile] = {}
         self._releases: dict[str, MergedRelease] = {}
@@ -181,11 +179,10 @@ class Placing:
                 heapq.heappush(heap, (rank, alignment, listing))
 
     async def _propose_declared(self) -> None:
-        manifests = self._declarations.manifests
+        manifests = self.declarations.manifests
         indexed: dict[Purl, list[str]] = {}
-        for listing, has_files in (
-            await self._reader.listings(str(it.purl.project) for it in manifests.values())
-        ).items():
+        listings = await self._reader.listings(str(it.purl.project) for it in manifests.values())
+        for listing, has_files in listings.items():
             if has_files:
                 indexed.setdefault(parse_purl(listing).project, []).append(listing)
         for manifest, declared in manifests.items():
@@ -224,10 +221,10 @@ class Placing:
         return newest_first(ties)
 
     async def _best_of(self, alignment: Alignment, ties: list[str]) -> Copy:
-        copies, budget = [], _ENTRIES_PER_TIE if len(self._inputs.files) > 1 else 0
+        copies, budget = [], _ENTRIES_PER_TIE if len(self.inputs.files) > 1 else 0
         for listing in ties:
             release = self._releases.get(listing) or merge(listing, await self._reader.entries(listing))
-            copies.append(lay_over(release, alignment, (alignment, listing) in self._manifests, self.at, self._inputs))
+            copies.append(lay_over(release, alignment, (alignment, listing) in self._manifests, self.at, self.inputs))
             if (budget := budget - len(release.entries)) <= 0:
                 break
         best = max(copies, key=lambda it: (it.count(*MATCHES), len(it.judgements), -len(it.missing)))
@@ -243,9 +240,7 @@ class Placing:
 
     def _elsewhere(self, copy: Copy, ties: list[str]) -> list[str]:
         """For a part of a release: the listings that hold the same files in another directory."""
-        holders_of = {
-            self._holders_of[it] for it in copy.judgements if it in self._holders_of and it not in self.claims
-        }
+        holders_of = {self.holders_of[it] for it in copy.judgements if it in self.holders_of and it not in self.claims}
         if not copy.alignment.inside or not holders_of:
             return []
         common = set.intersection(*(set(holders.paths) for holders in holders_of))
@@ -272,7 +267,7 @@ class Placing:
 
     def _is_disowned(self, copy: Copy, file: InputFile, *, any_version: bool = False) -> bool:
         """Whether a manifest gives the file to another project, or with `any_version` to another release."""
-        declared = None if copy.is_declared else self._declarations.of(file)
+        declared = None if copy.is_declared else self.declarations.of(file)
         if not declared or not declared.purl.version:
             return False
         # An application's own package.json says nothing about what is vendored below it.

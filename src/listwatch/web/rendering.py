@@ -1,7 +1,6 @@
 """Templates. Whatever they print is escaped, with control and text-reordering characters spelled out."""
 
 import json
-from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -20,7 +19,7 @@ from listwatch.web.site import site_of
 
 def page(request: web.Request, template: str, *, status: int = 200, **context: Any) -> web.Response:
     has_token = bool(site_of(request).settings.token)
-    html = _environment().get_template(template).render(context, has_token=has_token)
+    html = _environment().get_template(template).render({"error": None} | context, has_token=has_token)
     return web.Response(body=html.encode("utf-8", "replace"), status=status, content_type="text/html", charset="utf-8")
 
 
@@ -41,7 +40,7 @@ def _environment() -> Environment:
         rfc3339=rfc3339,
         size=format_size,
         number="{:,}".format,
-        minute=_minute,
+        minute=lambda moment: rfc3339(moment)[:16].replace("T", " "),
         lines=_lines,
         json=lambda value: json.dumps(value, ensure_ascii=False),
         # For a form's field, whose value must come back as it was.
@@ -58,7 +57,3 @@ def _shown(value: object) -> object:
 
 def _lines(text: str) -> Markup:
     return Markup("\n").join(printable(line.expandtabs()) for line in text.replace("\r\n", "\n").split("\n"))
-
-
-def _minute(moment: datetime) -> str:
-    return rfc3339(moment)[:16].replace("T", " ")

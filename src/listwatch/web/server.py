@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 
 from listwatch.errors import ConfigError, ListwatchError, UsageError
 from listwatch.service.workspace import Workspace
-from listwatch.web import auth, feed, problems
+from listwatch.web import auth, problems
 from listwatch.web.api import export
 from listwatch.web.api import routes as api
 from listwatch.web.auth import is_loopback
@@ -31,7 +31,7 @@ def make_app(workspace: Workspace, control: Control | None, host: str) -> web.Ap
     app.router.add_get("/healthz", _health, name="health")
     app.router.add_get("/metrics", _metrics)
     app.router.add_get("/static/{name}", _static, name="static")
-    for module in (auth, api, export, feed, search, listing, changes, sources, provenance, reference):
+    for module in (auth, api, export, search, listing, changes, sources, provenance, reference):
         app.add_routes(module.routes)
     return app
 
@@ -59,8 +59,6 @@ async def _static(request: web.Request) -> web.Response:
     body = (files("listwatch.web") / "static" / name).read_bytes()
     return web.Response(body=body, content_type=_STATIC[name], charset="utf-8")
 
-
-__all__ = ["Control", "parse_listen", "serving"]
 
 _LISTEN = re.compile(r"(?:(?:\[(?P<v6>[0-9a-f:.]+(?:%[\w.-]+)?)\]|(?P<host>[a-z0-9_.-]*)):)?(?P<port>[0-9]{1,5})")
 #: Seconds for requests in flight to finish. aiohttp then cancels them and waits as long again.

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from listwatch.ecosystems.python.manifests import read_manifest
-from listwatch.extract.sites.pypi import PypiExtractor
+from listwatch.extract.sites.pypi.extractor import PypiExtractor
 from tests.support.fuzz import mutations
 
 INDEX = "https://index.example.org/simple/"

@@ -1,13 +1,12 @@
 """`listwatch diff`."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from listwatch.cli.context import with_locations
-from listwatch.cli.output.records import note, record_options, write_records
+from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.present.wording import growth, list_difference, signed_size
 from listwatch.service import comparing
@@ -19,8 +18,6 @@ _KEYS = (
     *(f"{side}.{key}" for side in ("before", "after") for key in ("listing", "key", "size", "sha256", "attrs")),
 )
 _COLOURS = {"added": "green", "changed": "yellow", "moved": "cyan", "removed": "red"}
-
-_Row = Mapping[str, Any]
 
 
 @click.command("diff", short_help="Compare two releases, directories or sources.")
@@ -82,12 +79,12 @@ def _columns(result: Diff) -> list[Column]:
     ]
 
 
-def _entry(row: _Row) -> _Row:
-    entry: _Row = row["after"] or row["before"]
+def _entry(row: Record) -> Record:
+    entry: Record = row["after"] or row["before"]
     return entry
 
 
-def _detail(row: _Row) -> str | None:
+def _detail(row: Record) -> str | None:
     before, after = row["before"], row["after"]
     if not (before and after):
         attrs = _entry(row)["attrs"]

@@ -4,22 +4,19 @@ import gc
 import posixpath
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import click
 
 from listwatch.cli.context import with_locations
-from listwatch.cli.output.records import note, record_options, write_records
+from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.errors import UsageError
-from listwatch.provenance.findings import SUSPECT, VERDICTS, Finding, Identification
+from listwatch.provenance.findings import FINDING_KEYS, SUSPECT, VERDICTS, Finding, Identification
 from listwatch.service import comparing
 from listwatch.service.workspace import Locations
 from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted, decode_file, printable
-
-_KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "release_path", "sha1", "host")
 
 
 @click.command("identify", short_help="Say which release each file came from.")
@@ -81,7 +78,7 @@ async def identify(
     if output_format == "table":
         write_tables(result, limit, unfolded=unfolded)
     else:
-        write_records((finding.to_json() for finding in result.findings), output_format, _KEYS, limit=limit)
+        write_records((finding.to_json() for finding in result.findings), output_format, FINDING_KEYS, limit=limit)
     for line in (*result.disagreements, *result.problems):
         note(line)
     if not result.findings:
@@ -97,8 +94,6 @@ _LONG_FOLDER = 30
 _TIES_SHOWN = 6
 _HINTS_SHOWN = 20
 _COLOURS = {"unknown": "red", "modified": "red", "missing": "yellow", "match": "green", "match-line-endings": "green"}
-
-_Row = Mapping[str, Any]
 
 
 def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
@@ -119,7 +114,7 @@ def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
         click.echo()
     release_columns = [
         Column("release", lambda row: row["package"] + " (delisted)" * row["delisted"], shrink="never"),
-        Column("where", _where),
+        Column("where", lambda row: (row["location"] or "") + (f" (its {row['inside']})" if row["inside"] else "")),
         Column("files", _counts, shrink="never"),
         Column("fits as well", _ties, shrink="wrap", colour="dim"),
     ]
@@ -131,7 +126,7 @@ def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
     _write_hints(Counter(finding.hint for finding in findings if finding.hint))
 
 
-def _folded(findings: Sequence[Finding]) -> Iterator[_Row]:
+def _folded(findings: Sequence[Finding]) -> Iterator[Record]:
     """The suspect files' rows. Many that one hint would explain make one row, as do many that a release misses."""
     groups: dict[object, list[Finding]] = {}
     for number, finding in enumerate(findings):
@@ -155,16 +150,12 @@ def _common_folder(paths: Sequence[str | None]) -> str:
     return common[: common.rfind("/") + 1]
 
 
-def _where(row: _Row) -> str:
-    return (row["location"] or "") + (f" (its {row['inside']})" if row["inside"] else "")
-
-
-def _counts(row: _Row) -> str:
+def _counts(row: Record) -> str:
     counts = [f"{count:,} {verdict}" for verdict, count in row["verdicts"].items()]
     return ", ".join(counts) + (f"; {row['left_out']:,} not in this copy" if row["left_out"] else "")
 
 
-def _ties(row: _Row) -> str:
+def _ties(row: Record) -> str:
     own, *others = map(parse_purl, row["candidates"][: _TIES_SHOWN + 1])
     names = [str(other.version) if other.project == own.project else str(other) for other in others]
     more = len(row["candidates"]) - 1 - len(others)

@@ -9,9 +9,8 @@ from listwatch.query.tree import Match
 from listwatch.store import rows
 from listwatch.store.database import Database, ReadTransaction, Row
 from listwatch.store.dialect import Sql, joined
-from listwatch.store.search.access_paths import AccessPath, AccessPaths
 from listwatch.store.search.conditions import Conditions
-from listwatch.store.search.planner import read_versions
+from listwatch.store.search.planner import AccessPath, AccessPaths, read_versions
 
 
 class Listing(NamedTuple):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from listwatch.model.entry import Change
 from listwatch.present.timeline import LARGE, Bundle, Line, Previous, fold_bundles, single_line
@@ -38,19 +38,11 @@ def selects_entries(query: Query) -> bool:
 
 
 async def read_timeline(
-    database: Database,
-    query: Query,
-    *,
-    since: datetime | None = None,
-    after: int | None = None,
-    before: int | None = None,
-    limit: int = 50,
-    newest: bool = False,
-    expand: bool = False,
+    database: Database, query: Query, *, limit: int = 50, newest: bool = False, expand: bool = False, **span: Any
 ) -> Timeline:
-    """The first `limit` lines (0: all), or with `newest` the last."""
+    """The first `limit` lines (0: all), or with `newest` the last. `span` is `since`, `after` and `before`."""
     lines: list[Line] = []
-    blocks = timeline_blocks(database, query, since=since, after=after, before=before, backwards=newest, expand=expand)
+    blocks = timeline_blocks(database, query, **span, backwards=newest, expand=expand)
     async with aclosing(blocks):
         async for block in blocks:
             lines += block[::-1] if newest else block

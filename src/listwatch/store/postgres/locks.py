@@ -175,13 +175,9 @@ class Leases:
 
     async def _take_from_stalled(self, name: str, token: str) -> Lease:
         """A lease that has run out is still locked if its holder froze in a transaction."""
-
-        async def evict(connection: Connection) -> None:
-            await evict_stalled_writer(connection, self._timing)
-
         holder, left = next(iter(await self._connections.fetch(_HOLDER, name)), ("another process", 0))
         if left <= 0:
-            async with self._connections.taken(evict):
+            async with self._connections.taken(lambda it: evict_stalled_writer(it, self._timing)):
                 await asyncio.sleep(0.05)
             if lease := await self._take(name, token):
                 return lease

@@ -7,7 +7,6 @@ from aiohttp import web
 
 from listwatch.ecosystems.difference import DifferenceType
 from listwatch.errors import ListwatchError
-from listwatch.provenance.findings import VERDICTS
 from listwatch.service import comparing
 from listwatch.service.comparing import Diff
 from listwatch.web import parameters
@@ -25,7 +24,7 @@ _TYPES = tuple(sorted(get_args(DifferenceType)))
 async def diff_page(request: web.Request) -> web.Response:
     asked = {name: parameters.text(request, name) for name in ("a", "b", "wheel", "callers", "type")}
     if not (asked["a"].strip() and asked["b"].strip()):
-        return page(request, "diff.html", asked=asked, error=None, diff=None)
+        return page(request, "diff.html", asked=asked, diff=None)
     try:
         start = parameters.number(request, "start") or 0
         asked["callers"] = "true" if parameters.flag(request, "callers") else ""
@@ -38,7 +37,6 @@ async def diff_page(request: web.Request) -> web.Response:
         request,
         "diff.html",
         asked=asked,
-        error=None,
         diff=diff,
         types=_TYPES,
         counts=Counter(row.type for row in diff.rows),
@@ -64,8 +62,6 @@ async def identify_page(request: web.Request) -> web.Response:
         result = await comparing.identify_checksums(site_of(request).workspace, text) if text.strip() else None
     except ListwatchError as error:
         return page(request, "identify.html", status=status_of(error), text=text, error=str(error), result=None)
-    findings = sorted(result.findings if result else [], key=lambda finding: VERDICTS.index(finding.verdict))
+    findings = result.findings if result else []
     counts = Counter(finding.verdict for finding in findings)
-    return page(
-        request, "identify.html", text=text, error=None, result=result, findings=findings[:_FINDINGS], counts=counts
-    )
+    return page(request, "identify.html", text=text, result=result, findings=findings[:_FINDINGS], counts=counts)

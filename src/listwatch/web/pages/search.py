@@ -52,7 +52,7 @@ async def search_page(request: web.Request) -> web.Response:
     except ListwatchError as error:
         context = {"error": str(error), "fits_changes": isinstance(error, QueryError) and _fits_changes(asked["q"])}
         return page(request, "search.html", status=status_of(error), orders=orders, **context, **asked)
-    return page(request, "search.html", orders=orders, error=None, **results, **asked)
+    return page(request, "search.html", orders=orders, **results, **asked)
 
 
 async def _results(request: web.Request, site: Site, asked: dict[str, str]) -> dict[str, Any]:

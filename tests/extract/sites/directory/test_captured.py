@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.directory import DirectoryExtractor
+from listwatch.extract.sites.directory.extractor import DirectoryExtractor
 from listwatch.model.page import Link, Page
 from tests.support.captured import SITES, needs_captured
 from tests.support.fuzz import mutations

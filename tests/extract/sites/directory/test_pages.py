@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.directory import DirectoryExtractor
+from listwatch.extract.sites.directory.extractor import DirectoryExtractor
 from listwatch.model.page import Link, Page
 from tests.support.autoindex import render
 from tests.support.fuzz import mutations

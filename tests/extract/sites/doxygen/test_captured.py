@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from listwatch.extract.sites.doxygen import DoxygenExtractor
+from listwatch.extract.sites.doxygen.extractor import DoxygenExtractor
 from listwatch.model.page import Link, Page
 from tests.support.captured import SITES, needs_captured
 from tests.support.cli import Cli

@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.doxygen import DoxygenExtractor
+from listwatch.extract.sites.doxygen.extractor import DoxygenExtractor
 from listwatch.model.page import Link, Page
 from tests.support.doxygen import ROOT, anchor, callers, extract, merge, page, row
 from tests.support.fuzz import mutations

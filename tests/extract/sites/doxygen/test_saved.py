@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.doxygen import DoxygenExtractor
+from listwatch.extract.sites.doxygen.extractor import DoxygenExtractor
 from listwatch.model.page import Link, Page
 from tests.support.doxygen import page, row
 from tests.support.fuzz import mutations

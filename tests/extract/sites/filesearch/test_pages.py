@@ -5,7 +5,7 @@ from html import escape
 import pytest
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.filesearch import FilesearchExtractor
+from listwatch.extract.sites.filesearch.extractor import FilesearchExtractor
 from listwatch.model.entry import Entry
 from listwatch.model.page import Link, Page
 from tests.support.autoindex import render

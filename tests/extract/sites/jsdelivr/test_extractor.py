@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.saved import load_saved
-from listwatch.extract.sites.jsdelivr import JsdelivrExtractor
+from listwatch.extract.sites.jsdelivr.extractor import JsdelivrExtractor
 from listwatch.model.compare import sizes_agree
 from listwatch.model.entry import file_entry
 from listwatch.model.page import Link, Page

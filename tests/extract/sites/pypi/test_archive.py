@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.pypi import PypiExtractor
-from listwatch.extract.sites.wheelodex import WheelodexExtractor
+from listwatch.extract.sites.pypi.extractor import PypiExtractor
+from listwatch.extract.sites.wheelodex.extractor import WheelodexExtractor
 from listwatch.model.page import Link, Page, PartNeeded
 from tests.support.fuzz import mutations
 from tests.support.simple_index import build_wheel, pack, unpack

@@ -8,7 +8,7 @@ from packageurl.validate import DEFINITIONS_BY_TYPE
 from pydantic import ValidationError
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.pypi import PypiExtractor
+from listwatch.extract.sites.pypi.extractor import PypiExtractor
 from listwatch.model.page import Link, Page
 from listwatch.text.purl import parse_purl
 from tests.support.fuzz import mutations

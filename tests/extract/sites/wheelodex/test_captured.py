@@ -6,7 +6,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from listwatch.extract.documents.saved import load_saved
-from listwatch.extract.sites.wheelodex import WheelodexExtractor
+from listwatch.extract.sites.wheelodex.extractor import WheelodexExtractor
 from listwatch.model.page import Page
 from listwatch.text.purl import normalise_project
 from tests.support.captured import SITES, needs_captured

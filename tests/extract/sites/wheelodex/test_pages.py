@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.wheelodex import WheelodexExtractor
+from listwatch.extract.sites.wheelodex.extractor import WheelodexExtractor
 from listwatch.model.page import Link, Page
 from tests.support.fuzz import mutations
 from tests.support.simple_index import record_digest

@@ -1,5 +1,1 @@
 """The directory indexes of web servers."""
-
-from listwatch.extract.sites.directory.extractor import DirectoryExtractor
-
-__all__ = ["DirectoryExtractor"]

@@ -17,8 +17,7 @@ from listwatch.extract.sites.doxygen.member import (
     split_scope,
 )
 from listwatch.extract.sites.doxygen.rows import is_list_of_names, names_in, opening
-from listwatch.extract.sites.doxygen.subject import Subject, is_dotted, subject_of
-from listwatch.extract.sites.doxygen.symbols import Reference
+from listwatch.extract.sites.doxygen.symbols import Reference, Subject, is_dotted, subject_of
 
 _DETAILS = re.compile(r"Detailed Description|(?:[A-Z&][\w/]* ){1,5}Documentation")
 _BLOCK_TITLE = re.compile(r"(◆ ?)?(\S.*?)(?:\(\))?(?: ?\[\d+/\d+\])?")

@@ -14,8 +14,7 @@ from listwatch.extract.documents.parsing import base_url, describe, markup_of, p
 from listwatch.extract.sites.doxygen.copied import read_copied
 from listwatch.extract.sites.doxygen.member import Member, fold
 from listwatch.extract.sites.doxygen.rows import brief_of, read_members
-from listwatch.extract.sites.doxygen.subject import COMPOUND_FILE, Subject, is_dotted, subject_of
-from listwatch.extract.sites.doxygen.symbols import Reference, entries_of
+from listwatch.extract.sites.doxygen.symbols import COMPOUND_FILE, Reference, Subject, entries_of, is_dotted, subject_of
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.strings import decode_file
 from listwatch.text.urls import resolve
