@@ -63,7 +63,8 @@ def _answers(
     ask: Callable[[type[Extractor]], T | None], refusals: dict[str, NotRecognised] | None = None
 ) -> Iterator[tuple[str, T]]:
     """Each type that has an answer, and the answer, from the most specific type to the least."""
-    for name in _in_order():
+    plug_ins = [name for name in known_types() if name not in BUILT_IN]
+    for name in sorted([*BUILT_IN, *plug_ins], key=lambda name: name == _GENERIC):
         try:
             answer = ask(extractor_class(name))
         except NotRecognised as refusal:
@@ -77,12 +78,6 @@ def _answers(
         else:
             if answer is not None:
                 yield name, answer
-
-
-def _in_order() -> Iterator[str]:
-    yield from (name for name in BUILT_IN if name != _GENERIC)
-    yield from (name for name in known_types() if name not in BUILT_IN)
-    yield _GENERIC
 
 
 def _describe(page: Page) -> str:

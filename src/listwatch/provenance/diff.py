@@ -19,8 +19,8 @@ from listwatch.ecosystems.installing import text_of
 from listwatch.ecosystems.releases import closest, is_same_release, is_sdist, listing_key
 from listwatch.errors import ListwatchError, UsageError
 from listwatch.model.entry import Entry, package_of
+from listwatch.provenance.evidence import merge
 from listwatch.provenance.files import existing_path, read_local
-from listwatch.provenance.merging import merge
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
 from listwatch.text.purl import parse_purl
@@ -88,15 +88,6 @@ async def _indexed_side(reader: ReleaseReader, text: str, wheel: str | None) -> 
         return SourceSide(name, parse_when(when))
     except ValueError as error:
         raise UsageError(f"{text}: {error}") from None
-
-
-def _local_path(text: str, allow_local: bool, sources: list[str]) -> Path:
-    if allow_local and (path := existing_path(text)):
-        return path
-    near = get_close_matches(text.partition("@")[0].lower(), sources, 1)
-    advice = f"did you mean {near[0]}?" if near else "`listwatch status` lists the sources"
-    kinds = "a purl, a crawled source or a directory" if allow_local else "a purl or a crawled source"
-    raise UsageError(f"'{printable(text)}' is not {kinds}: {advice}")
 
 
 def _choices(names: list[str]) -> str:
@@ -184,7 +175,14 @@ async def _side(database: Database, given: str | Path, wheel: str | None, allow_
         reader = ReleaseReader(view, database.dialect)
         side = await _indexed_side(reader, given, wheel) if isinstance(given, str) else None
         sources = await reader.sources()
-    return side or await _read_directory(_local_path(str(given), allow_local, sources))
+    if side:
+        return side
+    if allow_local and (path := existing_path(str(given))):
+        return await _read_directory(path)
+    near = get_close_matches(str(given).partition("@")[0].lower(), sources, 1)
+    advice = f"did you mean {near[0]}?" if near else "`listwatch status` lists the sources"
+    kinds = "a purl, a crawled source or a directory" if allow_local else "a purl or a crawled source"
+    raise UsageError(f"'{printable(str(given))}' is not {kinds}: {advice}")
 
 
 async def _pair(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> list[Pair]:

@@ -11,10 +11,17 @@ from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile, Installer
 from listwatch.ecosystems.releases import is_same_release, listing_key
 from listwatch.model.entry import Entry, package_of
-from listwatch.provenance.evidence import Alignment, Declarations, Holders, cast_votes
+from listwatch.provenance.evidence import (
+    Alignment,
+    Declarations,
+    Holders,
+    MergedRelease,
+    cast_votes,
+    contents_differ,
+    merge,
+)
 from listwatch.provenance.files import FileSet
 from listwatch.provenance.findings import Verdict
-from listwatch.provenance.merging import MergedRelease, contents_differ, merge
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.text.purl import Purl, normalise_project, parse_purl
 

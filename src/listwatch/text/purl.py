@@ -7,7 +7,7 @@ from functools import lru_cache
 
 @dataclass(frozen=True, slots=True)
 class Purl:
-    #: "pypi", "npm" or "github".
+    #: Such as "pypi" or "npm": the key of its rules in `ecosystems`.
     type: str
     #: With its scope or owner: "requests", "@lit/reactive-element", "user/repo".
     name: str

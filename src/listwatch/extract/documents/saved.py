@@ -92,10 +92,14 @@ def _document(data: bytes, declared: str, url: str) -> Page:
         page.url = url or _recorded_url(page, head)
         return page
     text = decode_file(data)
-    if _JSON.match(text):
-        _check_json(text)
-        return _in_utf8(text, "application/json", url)
-    return _in_utf8(text, "text/plain", url)
+    if not _JSON.match(text):
+        return _in_utf8(text, "text/plain", url)
+    # Only the first value is checked, so that JSON Lines reach the extractors.
+    try:
+        json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
+    except (ValueError, RecursionError) as error:
+        raise PageError(f"the JSON is damaged or cut short ({error})") from None
+    return _in_utf8(text, "application/json", url)
 
 
 def _html_text(data: bytes, declared: str) -> str:
@@ -106,14 +110,6 @@ def _html_text(data: bytes, declared: str) -> str:
         text = Page(Link(""), "", data, declared).text
     nothing_decoded = text.replace("\ufffd", "").isascii()
     return decode_file(data) if nothing_decoded else text
-
-
-def _check_json(text: str) -> None:
-    # Only the first value is checked, so that JSON Lines reach the extractors.
-    try:
-        json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
-    except (ValueError, RecursionError) as error:
-        raise PageError(f"the JSON is damaged or cut short ({error})") from None
 
 
 def _recorded_url(page: Page, head: str) -> str:

@@ -103,16 +103,13 @@ class ReleaseReader:
         )
         if kept_from and to_millis(at) < kept_from:
             raise UsageError(f"history before {rfc3339(from_millis(kept_from))} was pruned: give a later time")
+        if first_crawl is None or to_millis(at) >= first_crawl:
+            return
         # `prune` may have dropped the crawls before the first that is left.
-        if first_crawl is not None and to_millis(at) < first_crawl and not await self._was_read_by(source, at):
+        if not await self._view.fetch(
+            "SELECT 1 FROM version v JOIN listing g ON g.id = v.listing JOIN source s ON s.id = g.source "
+            "WHERE s.name = ? AND coalesce(v.first_seen, v.at) <= ? LIMIT 1",
+            source,
+            to_millis(at),
+        ):
             raise UsageError(f"{source} was first crawled at {rfc3339(from_millis(first_crawl))}: give a later time")
-
-    async def _was_read_by(self, source: str, at: datetime) -> bool:
-        return bool(
-            await self._view.fetch(
-                "SELECT 1 FROM version v JOIN listing g ON g.id = v.listing JOIN source s ON s.id = g.source "
-                "WHERE s.name = ? AND coalesce(v.first_seen, v.at) <= ? LIMIT 1",
-                source,
-                to_millis(at),
-            )
-        )

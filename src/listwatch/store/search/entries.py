@@ -93,14 +93,11 @@ class Sorting:
         value, number = position
         if value is None:
             return Sql(f"{self.value} IS NULL AND v.id + 0 > ?", (number,))
-        if not (_is_text(value) if self._is_text else is_integer(value)):
+        is_text = isinstance(value, str) and not re.search("[\ud800-\udfff]", value)
+        if not (is_text if self._is_text else is_integer(value)):
             raise invalid_cursor()
         beyond = f"{self.value} {'<' if self._is_descending else '>'} ?"
         return Sql(f"({beyond} OR {self.value} = ? AND v.id > ? OR {self.value} IS NULL)", (value, value, number))
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and not any("\ud800" <= character <= "\udfff" for character in value)
 
 
 #: A version's id, and the stage, access path and keys from which to go on after it.
