@@ -31,6 +31,12 @@ _BY_INSTALLER = "written by the installer; contents not verified"
 _CONVINCING_MATCHES = 3
 _FEW_ABSENT = 20
 
+#: One file may tie in thousands of wheels. Past this many entries, the rest are named without a closer look.
+_ENTRIES_PER_TIE = 100_000
+
+#: Sorts the better proposal first: declared, then whole paths before parts of them, then by votes.
+_Rank = tuple[bool, bool, int]
+
 
 class Judgement(NamedTuple):
     verdict: Verdict
@@ -141,13 +147,6 @@ def _find_missing(copy: Copy, inputs: FileSet) -> None:
 
 def _folder(path: str) -> str:
     return path.rpartition("/")[0]
-
-
-#: One file may tie in thousands of wheels. Past this many entries, the rest are named without a closer look.
-_ENTRIES_PER_TIE = 100_000
-
-#: Sorts the better proposal first: declared, then whole paths before parts of them, then by votes.
-_Rank = tuple[bool, bool, int]
 
 
 class Placing:

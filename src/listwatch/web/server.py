@@ -23,6 +23,12 @@ from listwatch.web.site import SITE, Control, Site, site_of
 
 _STATIC = {"style.css": "text/css", "icon.svg": "image/svg+xml"}
 
+_LISTEN = re.compile(r"(?:(?:\[(?P<v6>[0-9a-f:.]+(?:%[\w.-]+)?)\]|(?P<host>[a-z0-9_.-]*)):)?(?P<port>[0-9]{1,5})")
+#: Seconds for requests in flight to finish. aiohttp then cancels them and waits as long again.
+_GRACE = 0.5
+#: Room for the longest query, percent-encoded, and for the cookies that other programs set on the same host.
+_LINE = 65536
+
 
 def make_app(workspace: Workspace, control: Control | None, host: str) -> web.Application:
     app = web.Application(middlewares=[problems.explain, auth.guard], client_max_size=problems.MAX_BODY)
@@ -58,13 +64,6 @@ async def _static(request: web.Request) -> web.Response:
         raise web.HTTPNotFound
     body = (files("listwatch.web") / "static" / name).read_bytes()
     return web.Response(body=body, content_type=_STATIC[name], charset="utf-8")
-
-
-_LISTEN = re.compile(r"(?:(?:\[(?P<v6>[0-9a-f:.]+(?:%[\w.-]+)?)\]|(?P<host>[a-z0-9_.-]*)):)?(?P<port>[0-9]{1,5})")
-#: Seconds for requests in flight to finish. aiohttp then cancels them and waits as long again.
-_GRACE = 0.5
-#: Room for the longest query, percent-encoded, and for the cookies that other programs set on the same host.
-_LINE = 65536
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:

@@ -1,7 +1,7 @@
 """`listwatch diff`."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -80,8 +80,7 @@ def _columns(result: Diff) -> list[Column]:
 
 
 def _entry(row: Record) -> Record:
-    entry: Record = row["after"] or row["before"]
-    return entry
+    return cast(Record, row["after"] or row["before"])
 
 
 def _detail(row: Record) -> str | None:

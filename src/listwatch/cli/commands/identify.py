@@ -18,6 +18,15 @@ from listwatch.service.workspace import Locations
 from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted, decode_file, printable
 
+#: So few files are all listed, whatever their verdicts.
+_FEW = 20
+#: More files than this with one explanation become one row.
+_FOLD_ABOVE = 8
+_LONG_FOLDER = 30
+_TIES_SHOWN = 6
+_HINTS_SHOWN = 20
+_COLOURS = {"unknown": "red", "modified": "red", "missing": "yellow", "match": "green", "match-line-endings": "green"}
+
 
 @click.command("identify", short_help="Say which release each file came from.")
 @click.argument("targets", nargs=-1, metavar="[PATH|DIGEST|-]...")
@@ -84,16 +93,6 @@ async def identify(
     if not result.findings:
         note("There are no files to identify.")
     return int(not went_well or bool(result.problems) or (exit_code and not result.is_clean))
-
-
-#: So few files are all listed, whatever their verdicts.
-_FEW = 20
-#: More files than this with one explanation become one row.
-_FOLD_ABOVE = 8
-_LONG_FOLDER = 30
-_TIES_SHOWN = 6
-_HINTS_SHOWN = 20
-_COLOURS = {"unknown": "red", "modified": "red", "missing": "yellow", "match": "green", "match-line-endings": "green"}
 
 
 def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:

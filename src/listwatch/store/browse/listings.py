@@ -12,6 +12,11 @@ from listwatch.store.dialect import Sql, joined
 from listwatch.store.search.conditions import Conditions
 from listwatch.store.search.planner import AccessPath, AccessPaths, read_versions
 
+#: Beyond this many rows, adding up each folder would take too long.
+LARGE = 60_000
+_MOST_KINDS = 12
+_PATH = f"coalesce({rows.PATH}, l.name)"
+
 
 class Listing(NamedTuple):
     id: int
@@ -111,12 +116,6 @@ async def entries_by_digest(database: Database, digests: Collection[str], *, lim
 def _through_labels(database: Database, index: str) -> str:
     by_index = database.dialect.by_index
     return f"{by_index('label l', index)} CROSS JOIN {by_index('version v', 'version_label')} WHERE v.label = l.id"
-
-
-#: Beyond this many rows, adding up each folder would take too long.
-LARGE = 60_000
-_MOST_KINDS = 12
-_PATH = f"coalesce({rows.PATH}, l.name)"
 
 
 class Folder(NamedTuple):

@@ -22,6 +22,28 @@ _LABEL_FIELDS = {WORD, "name", "path", "key", "kind", "extension", "binary"}
 _LISTING_FIELDS = {"source", "listing", "package", "project"}
 _SYMBOL_FIELDS = {"referenced-by", "references"}
 
+#: A value, and how many matches have it. None stands for the unknown.
+Count = tuple[str | int | bool | None, int]
+
+#: What a plan is for: one page in any order, every match, or a long or a short part of the log in the order of ids.
+Goal = Literal["page", "all", "long log", "short log"]
+
+#: Rows that a stream reads in one transaction.
+BATCH = 2_000
+
+# CROSS JOIN fixes the order of the loops in SQLite, and is a plain join elsewhere.
+_JOINS = {
+    "label": ("CROSS JOIN label l", "l.id = v.label"),
+    "listing": ("CROSS JOIN listing g", "g.id = v.listing"),
+    "source": ("CROSS JOIN source s", "s.id = g.source"),
+    "place": ("LEFT JOIN place p ON p.id = v.place", ""),
+}
+_DAY = 86_400_000
+#: A path is good enough for paging if a page of matches lies among its first rows.
+_PAGE, _TRIAL = 50, 2_000
+#: Paths are counted up to each of these numbers in turn, until one of them ends below it.
+_PROBES = (2_000, 60_000)
+
 
 class AccessPath(NamedTuple):
     name: str
@@ -203,29 +225,6 @@ def _literals(node: Node) -> tuple[str, ...]:
     if isinstance(node, Exact) and node.field in ("name", "path", "extension"):
         return (("." if node.field == "extension" else "") + str(node.value).casefold(),)
     return ()
-
-
-#: A value, and how many matches have it. None stands for the unknown.
-Count = tuple[str | int | bool | None, int]
-
-#: What a plan is for: one page in any order, every match, or a long or a short part of the log in the order of ids.
-Goal = Literal["page", "all", "long log", "short log"]
-
-#: Rows that a stream reads in one transaction.
-BATCH = 2_000
-
-# CROSS JOIN fixes the order of the loops in SQLite, and is a plain join elsewhere.
-_JOINS = {
-    "label": ("CROSS JOIN label l", "l.id = v.label"),
-    "listing": ("CROSS JOIN listing g", "g.id = v.listing"),
-    "source": ("CROSS JOIN source s", "s.id = g.source"),
-    "place": ("LEFT JOIN place p ON p.id = v.place", ""),
-}
-_DAY = 86_400_000
-#: A path is good enough for paging if a page of matches lies among its first rows.
-_PAGE, _TRIAL = 50, 2_000
-#: Paths are counted up to each of these numbers in turn, until one of them ends below it.
-_PROBES = (2_000, 60_000)
 
 
 async def plan_query(

@@ -37,6 +37,9 @@ _SHORTCUTS = {
     "Removals": "change:removed",
 }
 
+# What `printable` leaves and XML forbids.
+_NOT_XML = re.compile("[\ufffe\uffff]")
+
 
 class CrawlLines(NamedTuple):
     id: int
@@ -86,10 +89,6 @@ def _by_crawl(lines: Iterable[Line]) -> list[CrawlLines]:
         stands_alone = line.fold or change.entry.kind == "release" or not listing_label(change.entry)
         crawl.listings.setdefault("" if stands_alone else change.entry.listing, []).insert(0, line)
     return list(crawls.values())
-
-
-# What `printable` leaves and XML forbids.
-_NOT_XML = re.compile("[\ufffe\uffff]")
 
 
 def feed_link(site: Site, query: str) -> str:

@@ -24,6 +24,24 @@ _GENERATOR = re.compile(r"Doxygen(?: (\d{1,3})\.(\d{1,3})(?:\.(\d{1,3}))?)?", re
 _FRAMES = "frame[name=treefrm], frame[name=basefrm], body.ftvtree"
 _DOTTED_LANGUAGE = re.compile(r"\.(py|pyw|pyi|java|cs)$")
 
+SCRIPT = "script"
+
+#: The two levels of directories that CREATE_SUBDIRS makes.
+_SUBDIRS = r"d[0-9a-f]/d[0-9a-f]{2}/"
+_PAGE = re.compile(rf"(?:{_SUBDIRS})?([^/?]{{1,765}})\.(html?|xhtml|shtml|php)")
+_INDEXES = ("annotated", "namespaces", "files", "modules", "topics", "concepts")
+_GENERATED = re.compile(
+    rf"(?:{'|'.join(_INDEXES)}|index|main|tree|classes|hierarchy|pages|doxygen_crawl|usergroup\d+|a\d{{5,}})$"
+    rf"|group__|(?:{COMPOUND_FILE.pattern})(?:[_A-Z]|.*_1_1)|.*_8\w+$"
+)
+_WITHOUT_SYMBOLS = re.compile(
+    r"(?:functions|globals|namespacemembers|modulemembers)(?:_[a-z]{3,4})?(?:_(?:[a-z~_]|%7E|0x[0-9a-f]+))?"
+    r"|dir_[0-9a-f]{32}|dir_\d+_\d+|graph_legend|inherits|search|.*-(?:members|source|example)|.*_8[a-z0-9]+_source"
+    r"|.*[^_]_g?a[0-9a-f]{32}"
+)
+#: Links that Doxygen wrote, as against those that an author typed, which may lead to any sort of page.
+_WRITTEN_BY_DOXYGEN = "a.el[href], .navpath a[href], area[href], frame[src]"
+
 
 class DoxygenExtractor(Extractor):
     """The symbols of a site that Doxygen wrote. The whole site is one scope, since symbols move between pages."""
@@ -132,25 +150,6 @@ def _brief(tree: LexborHTMLParser) -> str:
     # Without a brief, the first paragraph says what to include, or names the base classes.
     is_other = text == text_of(first.css_first("code")) or text.startswith(("Inherits ", "Inherited by "))
     return "" if is_other and first.css_first("a[href$=details]") is None else text
-
-
-SCRIPT = "script"
-
-#: The two levels of directories that CREATE_SUBDIRS makes.
-_SUBDIRS = r"d[0-9a-f]/d[0-9a-f]{2}/"
-_PAGE = re.compile(rf"(?:{_SUBDIRS})?([^/?]{{1,765}})\.(html?|xhtml|shtml|php)")
-_INDEXES = ("annotated", "namespaces", "files", "modules", "topics", "concepts")
-_GENERATED = re.compile(
-    rf"(?:{'|'.join(_INDEXES)}|index|main|tree|classes|hierarchy|pages|doxygen_crawl|usergroup\d+|a\d{{5,}})$"
-    rf"|group__|(?:{COMPOUND_FILE.pattern})(?:[_A-Z]|.*_1_1)|.*_8\w+$"
-)
-_WITHOUT_SYMBOLS = re.compile(
-    r"(?:functions|globals|namespacemembers|modulemembers)(?:_[a-z]{3,4})?(?:_(?:[a-z~_]|%7E|0x[0-9a-f]+))?"
-    r"|dir_[0-9a-f]{32}|dir_\d+_\d+|graph_legend|inherits|search|.*-(?:members|source|example)|.*_8[a-z0-9]+_source"
-    r"|.*[^_]_g?a[0-9a-f]{32}"
-)
-#: Links that Doxygen wrote, as against those that an author typed, which may lead to any sort of page.
-_WRITTEN_BY_DOXYGEN = "a.el[href], .navpath a[href], area[href], frame[src]"
 
 
 def stem_of(url: str) -> str:
