@@ -1,6 +1,7 @@
 """Putting a page's links into the frontier, and noticing when they lead round in circles.
 
 A page's trail holds the signatures of the scopes above it, a slash, then those of the pages before it in its scope.
+Where a `Link` header leads on, the key of each page follows its signature.
 """
 
 from collections.abc import Collection, Iterable
@@ -27,6 +28,8 @@ class FoundLink:
     novelty: Novelty = Novelty.BASELINE
     #: What the parent listed before; None if it is unchanged.
     listed_before: Collection[Member] | None = None
+    #: The parent was last read by format 1, so the rest of its list may have been there all along.
+    header_was_ignored: bool = False
 
 
 async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int) -> int:
@@ -62,6 +65,8 @@ def _continues_list(found: FoundLink) -> bool:
 
 def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
     link, parent = found.link, found.parent
+    if link.by_header and found.header_was_ignored:
+        return Novelty.BASELINE
     if not _enters_scope(found):
         return found.novelty
     if read_before and scope_key(found.link.scope) in read_before:
@@ -90,6 +95,8 @@ def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
         page.depth = parent.depth + page.is_head
         signature = parent.last_read.signature if parent.last_read else ""
         page.trail = _extend_trail(parent.trail, signature, same_scope=not page.is_head)
+        if link.by_header:
+            page.trail = _extend_trail(page.trail, str(page_key(parent.link)), same_scope=True)
     return page
 
 
@@ -117,6 +124,11 @@ def repeats_last_pages(page: PageRecord, signature: str) -> bool:
             "Add its path to `exclude`"
         )
     return False
+
+
+def comes_before(link: Link, page: PageRecord) -> bool:
+    """Whether `link` is among the last pages whose `Link` headers led to `page`."""
+    return str(page_key(link)) in _split(page.trail)[1]
 
 
 def gaps_before(page: PageRecord) -> int:

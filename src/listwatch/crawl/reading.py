@@ -13,7 +13,8 @@ from typing import Any, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
 from listwatch.crawl.cleaning import clean_entries, storable
-from listwatch.crawl.frontier import GAP, gaps_before, repeats_last_pages
+from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
+from listwatch.crawl.paging import follow_link_header, header_may_change
 from listwatch.crawl.plan import Plan
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.documents.nesting import check_nesting
@@ -86,16 +87,18 @@ class Reader:
             outcome = Outcome(page, None, last_read, stored_links)
         else:
             outcome = self._outcome(page, *await self.extract(response))
-        # That a page is unchanged says nothing about its further parts.
-        if (read := outcome.last_read) and not response.parts:
-            read.etag, read.last_modified, read.body_hash = response.etag, response.last_modified, body_hash
-        if read:
-            read.redirected = redirected
+        if read := outcome.last_read:
+            read.redirected, read.knows_link_header = redirected, True
+            # That a page is unchanged says nothing about its further parts.
+            if not response.parts:
+                validators = (None, None) if header_may_change(response) else (response.etag, response.last_modified)
+                read.body_hash, (read.etag, read.last_modified) = body_hash, validators
         return outcome
 
     async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
         """None if the page is not modified."""
-        link, validators = page.link, (last_read.etag, last_read.last_modified) if last_read else ()
+        link = page.link
+        validators = (last_read.etag, last_read.last_modified) if last_read and last_read.knows_link_header else ()
         try:
             return await self._fetcher.fetch(link, *validators)
         except FetchError as error:
@@ -122,6 +125,7 @@ class Reader:
                 check_nesting(response, self._source.max_nesting)
             extraction = self._plan.extractor.extract(response)
             entries = clean_entries(extraction, response.link.listing)
+            follow_link_header(response, extraction)
             if extraction.updates:
                 clean_entries(Extraction(extraction.updates), response.link.listing)
             for link in extraction.links:
@@ -176,6 +180,8 @@ class Reader:
         is_empty = page.link.if_missing == "end" and not (last_read.has_items or last_read.problems or outcome.links)
         if is_empty or repeats_last_pages(page, last_read.signature):
             return self._end_of_list(page, [] if last_read.window else stored_links)
+        if any(link.by_header and comes_before(link, page) for link in outcome.links):
+            raise PageError("paging loop: the Link header's next page is an earlier one, so the crawl ends here")
         if last_read.has_items and page.trail and gaps_before(page):
             raise PageError("the page before this one is missing, empty or a repeat, so the list cannot be read whole")
         return outcome
@@ -220,6 +226,7 @@ def _body_hash(response: Page) -> str:
     """A hash of all that an extractor sees: the same bytes at another address may mean something else."""
     digest = hashlib.sha256(response.body)
     digest.update(ascii((response.url, response.content_type, response.total_size)).encode())
+    digest.update(response.next_url.encode())
     return digest.hexdigest()[:32]
 
 

@@ -92,7 +92,8 @@ class Writer:
                 contents[page.id] = (outcome.links, content)
                 page.has_dropped = bool(content.dropped)
             links = [link for link in outcome.links if self._follows(page, link)]
-            found_links += [FoundLink(link, page, page.novelty, listed) for link in links]
+            ignored = page.last_read is not None and not page.last_read.knows_link_header
+            found_links += [FoundLink(link, page, page.novelty, listed, ignored) for link in links]
             self._conclude(outcome, transaction)
         transaction.pages.save_readings([outcome.page for outcome in outcomes])
         transaction.pages.save_contents(contents)

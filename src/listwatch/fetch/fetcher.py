@@ -17,7 +17,7 @@ from listwatch.fetch.failures import Dropped, Transient, error_text, is_transien
 from listwatch.fetch.identity import Identity
 from listwatch.fetch.origins import Origin, OriginPolicy, origin_of
 from listwatch.fetch.pacing import Pacer, requested_pause
-from listwatch.fetch.pages import is_same_resource, page_from
+from listwatch.fetch.pages import belies_not_modified, is_same_resource, page_from
 from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.model.page import Link, Page
@@ -35,6 +35,10 @@ _Result = TypeVar("_Result")
 @dataclass(frozen=True, slots=True)
 class _Redirect:
     url: str
+
+
+class _AskAfresh(Exception):
+    """A 304 cannot be taken at its word."""
 
 
 class Fetcher:
@@ -83,7 +87,10 @@ class Fetcher:
             if is_same_resource(link.url, url):
                 headers |= {name: value for name, value in conditions.items() if value}
             request = Request(url, origin, headers, self._source.max_page_size, guarded=self._guards(origin, link))
-            result = await self._exchange(request, partial(self._page, link))
+            try:
+                result = await self._exchange(request, partial(self._page, link))
+            except _AskAfresh:
+                return await self.fetch(link)
             if not isinstance(result, _Redirect):
                 return result
             url = result.url
@@ -116,6 +123,8 @@ class Fetcher:
 
     def _page(self, link: Link, request: Request, response: Response) -> Page | None:
         if response.status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
+            if belies_not_modified(request.url, response, request.headers.get("If-Modified-Since")):
+                raise _AskAfresh
             return None
         if response.status in (*WITH_CONTENT, 204):
             return page_from(link, request.url, response)

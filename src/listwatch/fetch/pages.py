@@ -9,8 +9,11 @@ from listwatch.fetch.pacing import http_date
 from listwatch.fetch.transport import Response
 from listwatch.model.page import Link, Page
 from listwatch.text.strings import decode_file, printable
+from listwatch.text.urls import resolve
 
 _CONTENT_RANGE = re.compile(r"bytes[ =]([0-9]{1,19})-([0-9]{1,19})/([0-9]{1,19}|\*)", re.IGNORECASE)
+_LINK = re.compile(r"""<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^,"<])*+)""")
+_LINK_PARAMETER = re.compile(r"""([\w*-]++)\s*=\s*("(?:[^"\\]|\\.)*+"|[^;]*)""")
 _XML_ROOT = re.compile(r"<([a-z_][\w:.-]*)")
 _ZIP_END = b"PK\x05\x06"
 _TAIL = 65536 + 22
@@ -19,6 +22,7 @@ _TAIL = 65536 + 22
 def page_from(link: Link, url: str, response: Response) -> Page:
     """The page in a successful response. Raises FetchError if it is cut short, or not the range asked for."""
     page = Page(link, url, response.body, printable(response.headers.get("Content-Type", "")))
+    page.next_url, page.modified = next_url(url, response), http_date(response.headers.get("Last-Modified"))
     if response.status == 206:
         page.offset, page.total_size = _place(link, response)
     elif not response.framed and not shows_its_end(response.body):
@@ -32,6 +36,25 @@ def page_from(link: Link, url: str, response: Response) -> Page:
         page.etag = _validator(response, "ETag")
         page.last_modified = _settled(_validator(response, "Last-Modified"), response.headers.get("Date"))
     return page
+
+
+def next_url(url: str, response: Response) -> str:
+    """Where the `Link` headers say that the list goes on, or empty. An unusable address is kept, so that it fails."""
+    if "Link" not in response.headers:
+        return ""
+    # aiohttp's own `links` rewrites the escapes in a cursor, and splits at a comma inside quotes.
+    header = ", ".join(value for name, value in response.headers.items() if name.lower() == "link")
+    for target, text in _LINK.findall(header):
+        parameters = {name.lower(): value.strip("\"' ") for name, value in reversed(_LINK_PARAMETER.findall(text))}
+        if "next" in parameters.get("rel", "").lower().split() and not parameters.get("anchor"):
+            return resolve(url, target) or printable(target)
+    return ""
+
+
+def belies_not_modified(url: str, response: Response, asked_since: str | None) -> bool:
+    """Whether a 304's own headers show that the page is not as it was: it has a next page, or has gone back in time."""
+    modified, since = http_date(response.headers.get("Last-Modified")), http_date(asked_since)
+    return bool(next_url(url, response) or (modified and since and modified < since))
 
 
 def is_same_resource(asked: str, reached: str) -> bool:

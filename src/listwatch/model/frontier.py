@@ -55,6 +55,8 @@ class LastRead:
     has_items: bool = False
     #: Whether the page was found at another path than its link's.
     redirected: bool = False
+    #: Whether the page's `Link` header was heeded, which format 1 did not do.
+    knows_link_header: bool = False
 
 
 @dataclass(slots=True)

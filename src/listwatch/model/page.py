@@ -1,6 +1,7 @@
 """What passes between the crawl, the fetcher and an extractor."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from listwatch.model.entry import Entry
@@ -41,6 +42,8 @@ class Link:
     api: bool = False
     #: A package index says where this artefact lies, so it may be on another host.
     any_host: bool = False
+    #: Set by the crawl: the page before named this one in its `Link` header. All else is as in that page's link.
+    by_header: bool = False
 
     @property
     def scope(self) -> tuple[str, str]:
@@ -74,6 +77,10 @@ class Page:
     total_size: int | None = None
     #: The further resources fetched for this page so far.
     parts: list["Page"] = field(default_factory=list)
+    #: The `Link` header's `rel=next`. The crawl follows it, unless the extractor names a next page itself.
+    next_url: str = ""
+    #: The `Last-Modified` header, even where it is of no use as a validator.
+    modified: datetime | None = None
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
 
     @property

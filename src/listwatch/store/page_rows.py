@@ -31,6 +31,7 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "byte_range": None,
     "api": False,
     "any_host": False,
+    "by_header": False,
 }
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
 _LAST_READ_FIELDS = {
@@ -46,6 +47,7 @@ _LAST_READ_FIELDS = {
     "unmet": "unmet",
     "filled": "has_items",
     "redirected": "redirected",
+    "link_header": "knows_link_header",
 }
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _parse_json = json.JSONDecoder().raw_decode
@@ -132,6 +134,7 @@ def _from_link(link: Link) -> dict[str, Any]:
         "byte_range": link.byte_range,
         "api": link.api,
         "any_host": link.any_host,
+        "by_header": link.by_header,
     }
     return {key: value for key, value in stored.items() if value != _LINK_DEFAULTS[key]}
 
@@ -152,6 +155,7 @@ def _to_link(stored: dict[str, Any]) -> Link:
         byte_range=values["byte_range"] and tuple(values["byte_range"]),
         api=values["api"],
         any_host=values["any_host"],
+        by_header=values["by_header"],
     )
 
 

@@ -1,6 +1,7 @@
 """Finding the link to a list's next page, on a site whose markup is not known."""
 
 import re
+from collections.abc import Set
 from urllib.parse import parse_qsl, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -13,6 +14,7 @@ _NEXT = re.compile(rf"(?:go to )?(?:next|older|more results)(?: page| results| \
 _PAGE_NUMBER = re.compile(r"[0-9]{1,9}")
 # Not "disabled:opacity-50", which styles a link in case it is disabled.
 _DISABLED_CLASS = re.compile(r"(?:^|\s)(?:[\w-]*[-_])?disabled(?:\s|$)", re.IGNORECASE)
+_PAGE_SUFFIX = re.compile(r"(?:/(?:index|page|p)?[-_/]?[0-9]{0,9}(?:\.html?)?)/?$")
 _PAGE_KEYS = ("page", "p", "pg", "pageno", "page_number")
 
 
@@ -25,6 +27,20 @@ def next_links(tree: LexborHTMLParser, url: str, base: str) -> list[str]:
             if target and target != url and not is_disabled(node):
                 ranked.append((rank, target))
     return [target for _, target in sorted(ranked)]
+
+
+def next_page_of_list(tree: LexborHTMLParser, url: str, base: str, excluded: Set[str]) -> str | None:
+    """A next link that differs from `url` only by its query or page number, unlike a manual's next chapter."""
+    for target in next_links(tree, url, base):
+        number = _page_number(target)
+        goes_back = number is not None and number <= (_page_number(url) or 0)
+        if target not in excluded and not goes_back and _list_address(target) == _list_address(url):
+            return target
+    return None
+
+
+def _list_address(url: str) -> str:
+    return _PAGE_SUFFIX.sub("", url.partition("?")[0])
 
 
 def _rank(node: LexborNode, url: str, base: str) -> int | None:

@@ -94,3 +94,56 @@ def test_the_signature_follows_the_rows_and_not_their_order_or_address():
         return extract(names, at=at, page_param="p", rows="@", fields={"name": "@"}).signature
 
     assert signature(["a", "b"], URL) == signature(["b", "a"], LATER) != signature(["a", "c"], LATER)
+
+
+@pytest.mark.parametrize(
+    "match",
+    [
+        "<button class=n>More</button>",
+        "<li class=n><button>More</button></li>",
+        '<a class=n href="#" data-page=2>Next</a>',
+    ],
+)
+def test_a_next_that_matches_but_gives_no_link_is_reported(match):
+    [problem] = extract(html(ROW + match), next=".n", **LIST).problems
+    assert "gives no link" in problem
+
+
+@pytest.mark.parametrize("selector", [".n", ".n @data-cursor"])
+def test_a_cursor_that_next_does_not_reach_is_reported(selector):
+    [problem] = extract(html(ROW + "<span class=n>c29tZQ</span>"), next=selector, page_param="after", **LIST).problems
+    assert "gives no link" in problem
+
+
+@pytest.mark.parametrize(
+    ("markup", "keys", "reported"),
+    [
+        ('<a href="?page=2">Next</a>', {}, True),
+        ('<a rel=next href="/list/page/2/">2</a>', {}, True),
+        ('<a href="?page=2">Next</a>', {"next": ".renamed"}, True),
+        ('<a href="?page=2">Next</a>', {"window": True}, False),
+        ('<a href="?page=2">Next</a>', {"check_paging": False}, False),
+        ('<a class=disabled href="?page=2">Next</a>', {}, False),
+        ('<a rel=next href="/install.html">Next</a>', {}, False),
+    ],
+)
+def test_a_next_link_that_is_not_followed_is_reported(markup, keys, reported):
+    problems = extract(html(ROW + markup), **LIST, **keys).problems
+    assert ["the list is incomplete" in problem for problem in problems] == [True] * reported
+
+
+@pytest.mark.parametrize(
+    ("paging", "reported"),
+    [
+        ({"next": "/list?page=2"}, True),
+        ({"nextPageToken": "abc"}, True),
+        ({"@odata.nextLink": "/x"}, True),
+        ({"_links": {"next": {"href": "/x"}}}, True),
+        ({"meta": {"pagination": {"has_more": True}}}, True),
+        ({"next": None, "next_cursor": ""}, False),
+        ({"next": "2.0.0-rc.1"}, False),
+        ({"has_more": False, "next_cursor": "abc"}, False),
+    ],
+)
+def test_json_that_says_that_its_list_goes_on_is_reported(paging, reported):
+    assert bool(extract({"r": ["a"]} | paging, rows="r", fields={"name": "@"}).problems) == reported

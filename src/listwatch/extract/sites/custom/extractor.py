@@ -34,10 +34,13 @@ class CustomExtractor(Extractor):
         links = follow_links(page, view, options, problems)
         onward = next_link(page, view, options, problems)
         found = Extraction(entries, links, window=options.window, problems=problems)
+        is_later = page.link.role == LATER_PAGE or page.link.by_header
         if view.count or links:
-            if onward or page.link.role == LATER_PAGE:
+            if not (onward or page.next_url or problems):
+                problems += self._unfollowed(view, found)
+            if onward or is_later or page.next_url:
                 found.signature = signature_of([*(entry.key for entry in entries), *(link.url for link in links)])
-        elif view.marked_empty or (page.link.role == LATER_PAGE and not options.empty and view.is_bare_list()):
+        elif view.marked_empty or ((is_later or page.next_url) and not options.empty and view.is_bare_list()):
             # An empty page ends the guessing. A link that the site gives may still lead to rows, but some sites
             # give one for ever, so a second empty page ends the list too.
             if not (onward and options.next):
@@ -53,6 +56,20 @@ class CustomExtractor(Extractor):
         if onward:
             links.append(onward)
         return found
+
+    def _unfollowed(self, view: View, found: Extraction) -> list[str]:
+        """A problem, if the page shows that its list goes on though the source's keys lead no further."""
+        options = self.options
+        if options.window or not options.check_paging:
+            return []
+        sign = view.continuation({link.url for link in found.links} | {it.url for it in found.entries if it.url})
+        if not sign:
+            return []
+        remedy = f"`next` ({options.next!r}) does not select it" if options.next else "set `next` or `page_param`"
+        return [
+            f"the list is incomplete, as the page shows {sign}: {remedy}. To watch its first page alone, set "
+            "window = true; if that is no next page, set check_paging = false"
+        ]
 
     def _view(self, page: Page) -> View:
         if looks_like_json(page):

@@ -1,15 +1,17 @@
 """An HTML page, seen through a source's CSS selectors."""
 
 import re
+from collections.abc import Set
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.documents.next_link import is_disabled
+from listwatch.extract.documents.next_link import is_disabled, next_page_of_list
 from listwatch.extract.documents.parsing import base_url, describe, markup_of, parse_html, parse_markup
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import Selector, explain_miss, parse_selector
+from listwatch.extract.sites.custom.view import Cursor
 from listwatch.model.page import Page
 
 _CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
@@ -21,6 +23,8 @@ _BREAKS = re.compile(r"br|hr|p|div|li|d[dt]|t[dhr]|h[1-6]|pre|section|article|he
 #: NUL, and all in ASCII that `str.split` takes for white space.
 _SEPARATORS = "\0 \t\n\v\f\r\x1c\x1d\x1e\x1f"
 _DEAD_LINK = re.compile(r"|#.*|javascript:\s*(?:void\s*\(?0\)?)?;?", re.IGNORECASE | re.DOTALL)
+#: Attributes by which a script can lead on from a link that has no address.
+_SCRIPTED = re.compile(r"onclick|hx-get|data-(?:page|offset|cursor|next|url|href)\b.*")
 
 
 class HtmlSelectors:
@@ -74,13 +78,64 @@ class HtmlView:
         return self._selectors.of_field[name].attribute in ("href", "src")
 
     def targets(self, selector: str) -> list[str]:
+        return [target for _, target in self._links(selector) if target and not _DEAD_LINK.fullmatch(target)]
+
+    def next_targets(self, selector: str) -> list[str]:
+        targets, unlinked = [], []
+        for node, target in self._links(selector):
+            if target is None and self._is_xml:
+                # Only its own text: the HTML parser takes <NextMarker/> to be still open.
+                if text := node.text(deep=False).strip():
+                    targets.append(text if text.startswith(("http://", "https://", "/", "?")) else Cursor(text))
+            elif target is not None and not _DEAD_LINK.fullmatch(target):
+                targets.append(target)
+            elif not self._marks_the_end(node, selector):
+                unlinked.append(node)
+        if unlinked and not targets:
+            raise ValueError(
+                f"`next` ({selector!r}) matches a <{unlinked[0].tag}> that gives no link. Select the attribute that "
+                "holds it, as in 'button @data-page', or narrow the selector if that marks the last page"
+            )
+        return targets
+
+    def continuation(self, followed: Set[str]) -> str | None:
+        if self._is_xml:
+            for node in self._tree.css("IsTruncated, NextMarker, NextContinuationToken, NextToken"):
+                if node.text(deep=False).strip().lower() not in ("", "false"):
+                    return f"<{node.tag}>"
+        url = next_page_of_list(self._tree, self._page.url, self.base, followed)
+        return url and f"a next link, {url[:200]}"
+
+    def _marks_the_end(self, node: LexborNode, selector: str) -> bool:
+        """Whether a match without an address is the inert "Next" of a last page, and no control or cursor."""
+        attribute, text = self._selectors.of_page[selector].attribute, node.text().strip().lower()
+        if attribute and attribute not in node.attrs and attribute != "href":
+            return False
+        if (
+            self._selectors.options.page_param
+            and "href" not in node.attrs
+            and any(map(str.isalnum, text))
+            and "next" not in text
+        ):
+            return False
+        parts = [part for part in node.css("*") if not is_disabled(part)]
+        return not any(it.tag in ("button", "input") or any(map(_SCRIPTED.fullmatch, it.attributes)) for it in parts)
+
+    @cached_property
+    def _is_xml(self) -> bool:
+        page = self._page
+        declared = "xml" in page.content_type.lower() or page.text[:200].lstrip().startswith("<?xml")
+        return declared and "<html" not in page.text[:2000].lower()
+
+    def _links(self, selector: str) -> list[tuple[LexborNode, str | None]]:
+        """Each match that is not disabled, or the link inside it, with its address if it has one."""
         attribute = self._selectors.of_page[selector].attribute or "href"
-        targets = []
+        links = []
         for node in self._select(selector):
-            link = node if attribute in node.attrs or attribute != "href" else node.css_first("[href]")
-            if link is not None and not is_disabled(link):
-                targets.append(_attribute(link, attribute) or "")
-        return [target for target in targets if not _DEAD_LINK.fullmatch(target)]
+            inner = node.css_first("[href]") if attribute == "href" and attribute not in node.attrs else None
+            if not is_disabled(link := inner or node):
+                links.append((link, _attribute(link, attribute)))
+        return links
 
     def is_bare_list(self) -> bool:
         # A site's frame without rows is also what a failing site serves.

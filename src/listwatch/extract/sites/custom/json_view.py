@@ -1,5 +1,7 @@
 """A JSON page, seen through a source's JMESPath expressions."""
 
+import re
+from collections.abc import Set
 from typing import Any
 
 from listwatch.errors import NotRecognised
@@ -9,6 +11,10 @@ from listwatch.extract.sites.custom.selectors import MISSING, leading_path, look
 from listwatch.model.page import Page
 
 _ERROR_KEYS = ("error", "errors", "message", "detail")
+# How APIs say that a list goes on, in keys without their case and punctuation, and the objects that hold such keys.
+_HAS_MORE = re.compile(r"has(?:more|next)(?:page)?|(?:is)?truncated")
+_NEXT = re.compile(r"(?:odata)?next(?:page|continuation)?(?:ur[il]|link|cursor|token|marker|offset)?")
+_PAGING = re.compile(r"links|meta|metadata|responsemetadata|paging|pagination|pageinfo")
 
 
 class JsonView:
@@ -37,6 +43,16 @@ class JsonView:
         values = found if isinstance(found, list) else [found]
         return [value for value in values if value is not None and value is not False and value not in ("", "#")]
 
+    def next_targets(self, selector: str) -> list[Any]:
+        return self.targets(selector)
+
+    def continuation(self, followed: Set[str]) -> str | None:
+        values = _paging_values(self._document)
+        if flags := {key: it for key, it in values.items() if type(it) is bool and _HAS_MORE.fullmatch(_plain(key))}:
+            # Some APIs give a cursor on their last page too.
+            return next((f"{key!r}: true" for key, more in flags.items() if more), None)
+        return next((f"a value for {key[:40]!r}" for key, value in values.items() if _leads_on(key, value)), None)
+
     def is_bare_list(self) -> bool:
         if isinstance(self._document, dict) and any(map(self._document.get, _ERROR_KEYS)):
             return False
@@ -58,6 +74,30 @@ class JsonView:
         # As in JMESPath, 0 is true.
         result = search(expression, self._document)
         return result is not False and result not in (None, "", [], {})
+
+
+def _plain(key: str) -> str:
+    return re.sub("[^a-z]", "", key.lower())
+
+
+def _paging_values(document: Any, depth: int = 2) -> dict[str, Any]:
+    """The document's own keys and values, with those of its objects about paging."""
+    if not isinstance(document, dict):
+        return {}
+    values = dict(document)
+    for key, value in document.items():
+        if depth and isinstance(value, dict) and _PAGING.fullmatch(_plain(key)):
+            values |= _paging_values(value, depth - 1)
+    return values
+
+
+def _leads_on(key: str, value: Any) -> bool:
+    if not value or value == -1 or not _NEXT.fullmatch(_plain(key)):
+        return False
+    if isinstance(value, dict):
+        return bool(value.get("href") or value.get("link"))
+    # A bare "next" may also be a release channel, whose value is a version.
+    return _plain(key) != "next" or not isinstance(value, str) or "/" in value or "?" in value
 
 
 def _storable(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
-from listwatch.extract.base import Options
+from listwatch.extract.base import LaterKey, Options
 from listwatch.extract.sites.custom.selectors import check_expression, parse_selector
 from listwatch.extract.sites.custom.values import ENTRY_FIELDS, converter
 
@@ -61,6 +61,8 @@ class CustomOptions(Options):
     """The number of the page whose URL lacks `page_param`: by default 1, or 0 if `page_step` is more than 1."""
     page_step: int = Field(1, ge=1)
     """What to add to `page_param` for each page."""
+    check_paging: Annotated[bool, LaterKey] = True
+    """False if what looks like a way to a next page is none, so that it is not reported."""
     window: bool = False
     """True for search results and the like: a row that leaves them has not been removed."""
     empty: str | None = None

@@ -1,6 +1,11 @@
 """What the extractor needs of a page, whether it is HTML or JSON."""
 
+from collections.abc import Set
 from typing import Any, Protocol
+
+
+class Cursor(str):
+    """The text of an XML element that `next` selects, where it is no URL."""
 
 
 class View(Protocol):
@@ -21,6 +26,12 @@ class View(Protocol):
 
     def targets(self, selector: str) -> list[Any]:
         """The addresses or other values that `follow` or `next` selects, without those of dead links."""
+
+    def next_targets(self, selector: str) -> list[Any]:
+        """As `targets`, for `next`. Raises ValueError for a match that neither leads on nor marks the end."""
+
+    def continuation(self, followed: Set[str]) -> str | None:
+        """What on the page shows that its list goes on, other than the `followed` URLs."""
 
     def is_bare_list(self) -> bool:
         """Whether the page shows by its form alone that its list has run out."""
