@@ -1,18 +1,36 @@
 """The rules of removal, without a database."""
 
+import math
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
-from listwatch.crawl.departures import Departure, Scope, Totals, collapsing, decide, find_departures
+from listwatch.crawl.departures import (
+    Confirmation,
+    Departure,
+    Scope,
+    Totals,
+    collapsing,
+    count_held,
+    decide,
+    find_departures,
+)
 from listwatch.model.entry import Entry, file_entry
 from listwatch.model.frontier import PASSED, SCOPE, Absence, Content, LastRead, PageRecord
 from listwatch.model.page import Link
 
 CRAWL = 7
+NOW = datetime(2026, 3, 1, tzinfo=UTC)
 RELEASE = "pkg:generic/x@1"
 
 
-def page(number=1, *, window=False, **link):
-    return PageRecord(number, Link("http://example.org/", **link), CRAWL, last_read=LastRead("", "", window=window))
+def page(number=1, *, window=False, has_items=True, **link):
+    return PageRecord(
+        number,
+        Link("http://example.org/", **link),
+        CRAWL,
+        last_read=LastRead("", "", window=window, has_items=has_items),
+    )
 
 
 def member(key, listing=""):
@@ -84,19 +102,19 @@ def test_over_half_of_twenty_is_a_collapse(departures, totals, held):
 
 def test_a_collapse_is_held_until_it_is_seen_again_or_accepted():
     totals = Totals(20, 0, {"": 20})
-    first = decide([scope(files(15))], CRAWL, totals, accept=False)
-    assert (first.held, first.removals, first.refetched) == (15, {}, [1])
-    again = decide([scope(files(15), first.absences[1])], CRAWL + 1, totals, accept=False)
-    for decision in (again, decide([scope(files(15))], CRAWL, totals, accept=True)):
-        assert (decision.held, len(decision.removals), decision.absences) == (0, 15, {1: Absence()})
+    first = decide([scope(files(15))], CRAWL, totals, Confirmation(), NOW)
+    assert (count_held(first.absences.values()), first.removals, first.refetched) == (15, {}, [1])
+    again = decide([scope(files(15), first.absences[1])], CRAWL + 1, totals, Confirmation(), NOW)
+    for decision in (again, decide([scope(files(15))], CRAWL, totals, Confirmation(accept=True), NOW)):
+        assert (len(decision.removals), decision.absences) == (15, {1: Absence()})
 
 
 def test_a_paged_list_loses_only_what_both_passes_lack():
     paged = scope(files(2), pages=[page(1), page(2)])
     assert paged.needs_second_pass
-    assert decide([paged], CRAWL, Totals(), accept=True).removals == {}
+    assert decide([paged], CRAWL, Totals(), Confirmation(accept=True), NOW).removals == {}
     paged.absence = Absence(first_pass={member("f0")}, first_pass_of=CRAWL)
-    decision = decide([paged], CRAWL, Totals(), accept=False)
+    decision = decide([paged], CRAWL, Totals(), Confirmation(), NOW)
     assert (list(decision.removals), decision.absences[1].missing) == ([member("f0")], {member("f1")})
 
 
@@ -105,11 +123,33 @@ def test_what_the_path_filter_leaves_out_stays_missing():
     stored = {entry.identity: entry for entry in departure.entries}
     departure.identities = set(stored)
     departure.take(stored, lambda entry: entry.key == "f0")
-    decision = decide([scope([departure])], CRAWL, Totals(), accept=False)
+    decision = decide([scope([departure])], CRAWL, Totals(), Confirmation(), NOW)
     assert list(decision.removals) == [member("f0", "a")]
     assert (decision.absences[1].missing, decision.deleted_pages, decision.refetched) == ({departure.member}, [], [9])
 
 
 def test_a_file_that_leaves_a_published_release_is_a_mutation():
-    decision = decide([scope(files(1, RELEASE), pages=[page(immutable=True)])], CRAWL, Totals(), accept=False)
+    decision = decide([scope(files(1, RELEASE), pages=[page(immutable=True)])], CRAWL, Totals(), Confirmation(), NOW)
     assert [change.mutated for change in decision.removals.values()] == [True]
+
+
+@pytest.mark.parametrize(("count", "has_items", "held"), [(20, False, 20), (19, False, 0), (20, True, 0)])
+def test_a_directory_of_twenty_that_comes_back_empty_is_held(count, has_items, held):
+    emptied = scope(files(count), pages=[page(has_items=has_items)])
+    decision = decide([emptied], CRAWL, Totals(2000, 0, {"": 2000}), Confirmation(), NOW)
+    assert (count_held(decision.absences.values()), len(decision.removals)) == (held, count - held)
+
+
+@pytest.mark.parametrize(
+    ("held_for", "after", "confirmed"),
+    [(0, 0, True), (60, 60, True), (59, 60, False), (10**6, math.inf, False), (-60, 60, False)],
+)
+def test_a_hold_is_confirmed_only_when_old_enough(held_for, after, confirmed):
+    held = {it.member for it in files(15)}
+    since = NOW - timedelta(seconds=held_for)
+    # By these totals it would be no collapse any more.
+    decision = decide(
+        [scope(files(15), Absence(held, held, held_at=since))], CRAWL, Totals(), Confirmation(after=after), NOW
+    )
+    assert len(decision.removals) == 15 * confirmed
+    assert decision.absences[1].held_at == (None if confirmed else min(since, NOW))

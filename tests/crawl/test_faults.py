@@ -4,16 +4,20 @@ import gzip
 import os
 import random
 import time
+from email.utils import formatdate
+from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.support.autoindex import autoindex
-from tests.support.crawling import Watch
+from listwatch.store.browse.sources import source_statuses
+from tests.support.autoindex import autoindex, render
+from tests.support.crawling import Watch, step_clock
 from tests.support.server import Reply, Server
 from tests.support.trees import change_tree, contents, random_tree
 
 SEEDS = int(os.environ.get("LISTWATCH_FAULT_SEEDS", 4))
 TIMEOUT = 0.3
+CLOCK_STEPS = [0, 0, -3600, 3600, -365 * 86400, 365 * 86400]
 
 
 def cut(reply, rng):
@@ -52,22 +56,59 @@ def replay(log):
     return index
 
 
+class Mirror:
+    """Serves a tree with faults, among them those that look like sound pages: stale copies and emptied directories."""
+
+    def __init__(self, tree, seed):
+        self.tree, self.seed, self.round, self.rate = tree, seed, 0, 0
+        #: By path: the sound pages that the crawler has taken, and its last answer in this round if that was one.
+        self._taken, self._sent = {}, {}
+        #: The directories that may come back empty in this round, and those that have done so.
+        self._large, self._emptied = set(), set()
+
+    def __call__(self, request):
+        path, reply = request.path, autoindex(self.tree)(request)
+        if not reply.body:
+            return reply
+        reply.headers["Last-Modified"] = formatdate(10**9 + 60 * self.round, usegmt=True)
+        # Seeded by request, not by arrival, so that a run repeats whatever the workers' order.
+        luck = random.Random(f"{self.seed} {self.round} {path} {request.handler.server.targets.count(request.target)}")
+        self._sent.pop(path, None)
+        if luck.random() >= self.rate:
+            self._sent[path] = reply
+            return reply
+        taken = self._taken.get(path, [])
+        if (stale := [it for it in taken if it.body != taken[-1].body]) and luck.random() < 0.7:
+            # A node that stays stale is believed in the end, as is a directory that stays empty.
+            del self._taken[path]
+            return luck.choice(stale)
+        if path in self._large and luck.random() < 0.7:
+            self._emptied.add(path)
+            self._taken = {other: it for other, it in self._taken.items() if not other.startswith(path)}
+            return Reply(render(path, {}), headers=reply.headers)
+        return luck.choice(FAULTS)(reply, luck)
+
+    def next_round(self, index, status):
+        failed = {unquote(urlsplit(problem.url).path) for problem in status.problems}
+        for path, reply in self._sent.items():
+            if path not in failed:
+                self._taken.setdefault(path, []).append(reply)
+        directories = {"/", *(f"/{path}/" for kind, path in contents(self.tree) if kind == "dir")}
+        self._taken = {path: it for path, it in self._taken.items() if path in directories}
+        self._large = {it for it in directories if sum(f"/{path}".startswith(it) for _, path in index) >= 20}
+        self._large -= directories if status.last_crawl.held else self._emptied
+        self._sent, self.round = {}, self.round + 1
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 async def test_no_change_is_false_and_none_is_lost(database, seed):
     rng = random.Random(seed)
-    tree, weather = random_tree(rng), {"round": 0, "rate": 0}
-
-    def answer(request):
-        reply = autoindex(tree)(request)
-        # Seeded by request, not by arrival, so that a run repeats whatever the workers' order.
-        luck = random.Random(f"{seed} {weather['round']} {request.path} {site.targets.count(request.target)}")
-        return luck.choice(FAULTS)(reply, luck) if reply.body and luck.random() < weather["rate"] else reply
-
-    with Server(answer) as site:
+    tree = random_tree(rng) | {"large": {f"f{number}": number for number in range(24)}}
+    with Server(mirror := Mirror(tree, seed)) as site:
         watch = Watch(database, type="directory", url=site.url, timeout=f"{TIMEOUT}s", retries=seed % 2)
         index = {}
-        for weather["round"] in range(8):
-            weather["rate"] = rng.choice([0.1, 0.25, 0.5])
+        for _ in range(10):
+            mirror.rate = rng.choice([0, 0.03, 0.1, 0.25, 0.5])
             await watch.crawl()
             truth = contents(tree)
             for change in watch.changes:
@@ -78,8 +119,13 @@ async def test_no_change_is_false_and_none_is_lost(database, seed):
                     assert truth[key] == change.entry.size != index.get(key, "absent")
             index = {(entry.kind, entry.path): entry.size for entry in await watch.entries()}
             assert replay(await watch.log()) == index
+            assert index == truth or not watch.report.ok
+            [status] = await source_statuses(database, problems=10**6)
+            assert (status.state == "ok") == watch.report.ok
             change_tree(tree, rng)
-        weather["rate"], watch.keys["timeout"] = 0, "60s"
+            mirror.next_round(index, status)
+            await step_clock(database, rng.choice(CLOCK_STEPS))
+        mirror.rate, watch.keys["timeout"] = 0, "60s"
         await watch.crawl()
         if watch.report.held:
             await watch.crawl()

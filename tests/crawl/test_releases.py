@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.crawling import Watch
+from tests.support.crawling import Watch, step_clock
 from tests.support.jsdelivr import Jsdelivr
 from tests.support.server import Server
 from tests.support.simple_index import SimpleIndex, build_wheel
@@ -37,6 +37,12 @@ class TestOnAnIndex:
     async def test_a_release_is_not_fetched_again_until_it_is_due(self, watch, site):
         assert (await watch.crawl(), site.targets) == ([], ["/simple/tide/"])
         watch.keys["recheck"] = "1ms"
+        assert (await watch.crawl(), len(site.targets)) == ([], 3)
+
+    @pytest.mark.parametrize("full", [False, True])
+    async def test_a_release_that_was_read_under_a_clock_a_year_ahead_is_read_again(self, watch, site, database, full):
+        await step_clock(database, -365 * 86400)
+        assert (await watch.crawl(full=full), len(site.targets), watch.report.pages) == ([], 2, 2)
         assert (await watch.crawl(), len(site.targets)) == ([], 3)
 
     async def test_a_new_version_is_news_and_the_old_one_stays(self, watch, index):

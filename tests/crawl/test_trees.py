@@ -2,9 +2,12 @@
 
 import pytest
 
+from listwatch.crawl.crawler import Crawler
+from listwatch.service.holds import held_removals
+from listwatch.service.workspace import Locations, Workspace
 from listwatch.store.browse.sources import source_statuses
 from tests.support.autoindex import autoindex, paths, render
-from tests.support.crawling import Watch, failing
+from tests.support.crawling import Watch, failing, step_clock
 from tests.support.server import Reply, Server
 
 MAINTENANCE = "<html><title>Back soon</title><body><h1>Down for maintenance</h1></body></html>"
@@ -230,6 +233,45 @@ class TestCollapse:
         await watch.crawl()
         faults["/"] = Reply(status=500)
         assert await watch.crawl() == []
+
+    async def test_it_is_held_with_the_clock_set_back(self, watch, tree, database):
+        await watch.crawl()
+        await step_clock(database, -3600)
+        del tree["d0"], tree["d1"], tree["d2"]
+        assert (await watch.crawl(), watch.report.held) == ([], 15)
+
+    async def test_it_stays_visible_through_failed_crawls(self, watch, tree, faults, database, tmp_path):
+        workspace = Workspace(database, Locations(str(tmp_path)).read_config)
+        await watch.crawl()
+        assert await held_removals(workspace, "site") is None
+        tree.clear()
+        await watch.crawl()
+        faults["/"] = Reply(status=500)
+        await watch.crawl()
+        assert watch.report.held == (await Crawler(database).record_failure("site", "no secret")).held == 20
+        [status] = await source_statuses(database)
+        assert (status.state, status.to_json()["held"]) == ("held", 20)
+        held = await held_removals(workspace, "site", limit=2)
+        assert (held.count, held.entries) == (20, [("", "dir", "d0"), ("", "dir", "d1")])
+        assert held.since < watch.report.finished
+        assert "`listwatch crawl site`" in held.confirmed_by
+
+    async def test_directories_that_come_back_empty_are_held(self, watch, tree):
+        tree.update({f"d{n}": {f"f{n}.{m}": 1 for m in range(20)} for n in range(5)})
+        await watch.crawl()
+        whole = dict(tree)
+        tree.update(d0={}, d1={})
+        assert (await watch.crawl(), watch.report.held) == ([], 40)
+        tree["d0"] = whole["d0"]
+        assert (len(await watch.crawl()), watch.report.ok) == (20, True)
+
+    async def test_a_hold_ends_when_its_directory_is_excluded(self, watch, tree):
+        tree.update({f"d{n}": {f"f{n}.{m}": 1 for m in range(20)} for n in range(3)})
+        await watch.crawl()
+        tree["d0"] = {}
+        await watch.crawl()
+        watch.keys["exclude"] = ["d0/"]
+        assert (await watch.crawl(), watch.report.ok) == ([], True)
 
     async def test_it_can_be_accepted_at_once(self, watch, tree):
         await watch.crawl()

@@ -89,6 +89,36 @@ async def test_a_restart_keeps_the_schedule_but_for_what_was_edited_meanwhile(da
     assert after["hastened"].next_run == pytest.approx(before["hastened"].finished + 66)
 
 
+async def test_crawl_now_confirms_no_collapse_until_it_is_accepted(database, cli, site):
+    site.source("s", {f"f{number}": 1 for number in range(30)}, every="1h")
+
+    async def after(action):
+        asked = time.time()
+        assert action("s")
+        await scheduled(database, "s", after=asked)
+        [status] = await source_statuses(database)
+        return status.state, status.entries
+
+    async with daemon_task(database, cli.config) as daemon:
+        await scheduled(database, "s")
+        site.trees["s"].clear()
+        assert await after(daemon.crawl_now) == await after(daemon.crawl_now) == ("held", 30)
+        assert await after(daemon.accept_removals) == ("ok", 0)
+
+
+async def test_a_crawl_at_the_usual_interval_confirms_a_collapse(database, cli, site):
+    site.source("s", {f"f{number}": 1 for number in range(30)}, every="1s")
+
+    async def is_empty():
+        return not (await source_statuses(database))[0].entries
+
+    async with daemon_task(database, cli.config):
+        await scheduled(database, "s")
+        site.trees["s"].clear()
+        await eventually(is_empty)
+    assert site.visits("s") >= 3
+
+
 async def test_only_a_source_that_reads_nothing_backs_off_and_only_until_it_reads_again(database, cli, site):
     site.source("down", every="1m")
     site.source("limping", {"sub": {}}, every="1m")

@@ -42,6 +42,15 @@ class Watch:
         return " | ".join(map(str, self.report.problems))
 
 
+async def step_clock(database, seconds):
+    """Make it as if the clock had jumped, by moving the stored times the other way. PostgreSQL's cannot be set."""
+    columns = {"version": ("at", "until", "first_seen"), "crawl": ("started", "finished"), "page": ("read_at",)}
+    async with database.write() as transaction:
+        for table, names in columns.items():
+            moves = ", ".join(f"{name} = {name} - ({seconds * 1000:d})" for name in names)
+            transaction.execute(f"UPDATE {table} SET {moves}")
+
+
 def failing(answer, faults):
     """`answer`, but for the paths in the dict `faults`, which the test may go on changing."""
     return lambda request: faults[request.path] if request.path in faults else answer(request)

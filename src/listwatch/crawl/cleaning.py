@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from listwatch.model.entry import Entry, Identity
+from listwatch.model.entry import MAX_PATH_DEPTH, Entry, Identity, check_path
 from listwatch.model.page import Extraction
 from listwatch.text.purl import parse_purl
 from listwatch.text.sizes import MAX_SIZE
@@ -20,11 +20,13 @@ _DUPLICATES_NAMED = 3
 def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]:
     """The entries by identity. Two different rows with one key add to the extraction's problems; the first is kept.
 
-    Raises ValueError for a malformed digest or package URL.
+    Raises ValueError for a malformed digest or package URL, and PageError for a path past the limits.
     """
     entries = extraction.entries
     for entry in entries:
         entry.listing = entry.listing or listing
+        if entry.path and len(entry.path) >= MAX_PATH_DEPTH:
+            check_path(entry.path)
         if entry.size is not None and not 0 <= entry.size <= MAX_SIZE:
             entry.size = None
         if entry.modified or entry.url or entry.attrs:

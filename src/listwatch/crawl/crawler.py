@@ -9,6 +9,7 @@ from typing import Protocol
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from listwatch.config.source import INGESTED, Source
+from listwatch.crawl.departures import Confirmation, count_held
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan, origins_of, plan_for
 from listwatch.crawl.reading import Outcome, Reader, TimeSlicer
@@ -22,7 +23,6 @@ from listwatch.model.page import Link
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.store.database import Database, Lease
 from listwatch.store.write.crawls import Crawl, CrawlTransaction, begin_crawl, lease_source, source_type
-from listwatch.text.times import now
 
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
@@ -63,11 +63,18 @@ class Crawler:
         self._intervals.update(intervals)
 
     async def crawl(
-        self, source: Source, *, full: bool = False, accept_removals: bool = False, lease: Lease | None = None
+        self,
+        source: Source,
+        *,
+        full: bool = False,
+        accept_removals: bool = False,
+        confirm_after: float = 0,
+        lease: Lease | None = None,
     ) -> CrawlReport:
         """Crawl the source, or resume its interrupted crawl. Raises Busy if another process is at it.
 
-        `lease` is the source's, if the caller holds it already.
+        Removals are confirmed only once held for `confirm_after` seconds. `lease` is the source's, if the caller
+        holds it already.
         """
         try:
             plan = plan_for(source)
@@ -79,7 +86,7 @@ class Crawler:
             stop=stop_after_delay(_PATIENCE),
             reraise=True,
         )
-        return await retrying(self._crawl, plan, full, accept_removals, lease)
+        return await retrying(self._crawl, plan, full, Confirmation(accept_removals, confirm_after), lease)
 
     async def record_failure(
         self, name: str, reason: str, kind: str = "", *, lease: Lease | None = None
@@ -88,10 +95,11 @@ class Crawler:
         async with nullcontext(lease) if lease else lease_source(self._database, name) as held:
             crawl = await begin_crawl(self._database, held, name, kind, None, [""])
             async with crawl.transaction() as transaction:
+                crawl.report.held = count_held((await transaction.pages.holds()).values())
                 await transaction.finish([Problem("", reason)])
         return crawl.report
 
-    async def _crawl(self, plan: Plan, full: bool, accept_removals: bool, held: Lease | None) -> CrawlReport:
+    async def _crawl(self, plan: Plan, full: bool, confirmation: Confirmation, held: Lease | None) -> CrawlReport:
         source = plan.source
         if await source_type(self._database, source.name) == INGESTED:
             raise UsageError(f"{source.name} holds ingested pages: rename the source file, or `forget` the source")
@@ -105,11 +113,11 @@ class Crawler:
             async with crawl.transaction() as transaction:
                 await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id)
             full = crawl.fingerprint.endswith(_FULL)
-            reader = Reader(plan, fetcher, crawl.report.started or now(), full=full, slicer=self._slicer)
+            reader = Reader(plan, fetcher, crawl.report, full=full, slicer=self._slicer)
             while crawl.report.finished is None:
                 await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
                 async with crawl.transaction() as transaction:
-                    if await Removals(crawl, transaction, plan.path_filter).settle(accept=accept_removals):
+                    if await Removals(crawl, transaction, plan, confirmation).settle():
                         await transaction.finish([Problem("", reason) for reason in plan.start.problems])
         return crawl.report
 

@@ -1,7 +1,6 @@
 """Marks each entry of a new release as new, changed or the same against the version before."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from listwatch.ecosystems.difference import Predecessor
 from listwatch.ecosystems.releases import ProjectReleases
@@ -10,10 +9,10 @@ from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import project_of
 
 
-async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], started: datetime) -> None:
+async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], crawl: int) -> None:
     """Set `delta` before the changes are logged, so that no reader of the log ever sees one without it.
 
-    Stages see to it that a crawl, which began at `started`, commits a package's older versions first.
+    Stages see to it that a crawl commits a package's older versions first.
     """
     projects: dict[str | None, dict[str, list[Change]]] = {}
     for change in additions:
@@ -35,7 +34,8 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], started
             elif has_contents and not changes[0].baseline and (sibling := versions.beside(listing)):
                 # A build slipped into a version that is pinned must not pass for want of an earlier version.
                 stored = await entries.of_listing(sibling)
-                if any(it.kind == "file" and it.first_seen and it.first_seen < started for it in stored):
+                earlier = await entries.count_before([sibling], crawl)
+                if earlier[sibling] > sum(it.kind == "release" for it in stored):
                     _mark(changes, stored)
                     compared[listing] = sibling
     await entries.set_previous(compared)

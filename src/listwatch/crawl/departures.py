@@ -1,8 +1,10 @@
 """The rules of removal, free of I/O: what has left a scope, what is removed, and what is held as a collapse."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from listwatch.model.entry import Change, Entry, Identity, is_release, package_of
 from listwatch.model.frontier import PASSED, SCOPE, Absence, Content, Member, PageRecord
@@ -52,6 +54,12 @@ class Scope:
         return len(self.pages) > 1 or any(not page.is_head for page in self.unreached)
 
     @property
+    def is_emptied(self) -> bool:
+        """Whether a large directory or list is still there but shows nothing, as when its disk is not mounted."""
+        shows_nothing = not any(page.last_read and page.last_read.has_items for page in self.pages)
+        return shows_nothing and sum(len(it.entries) for it in self.departures) >= COLLAPSE_FLOOR
+
+    @property
     def needs_second_pass(self) -> bool:
         """Rows slide from page to page while a list is read, so one pass may miss a row that is still there."""
         return self.is_paged and any(it.entries and not it.in_doubt for it in self.departures)
@@ -66,13 +74,26 @@ class Totals:
     by_listing: Mapping[str, int] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    """Which removals a crawl may record though they are a collapse."""
+
+    #: All of them, even those that were not held before.
+    accept: bool = False
+    #: Those held for at least this many seconds; none if it is infinite.
+    after: float = 0
+
+    def covers(self, absence: Absence, now: datetime) -> bool:
+        if self.accept or not self.after:
+            return True
+        return self.after < math.inf and (not absence.held_at or (now - absence.held_at).total_seconds() >= self.after)
+
+
 @dataclass(slots=True)
 class Decision:
     """What is to be written at the end of a crawl."""
 
     removals: dict[Identity, Change] = field(default_factory=dict)
-    #: How many entries wait for a collapse to be confirmed.
-    held: int = 0
     absences: dict[int, Absence] = field(default_factory=dict)
     deleted_pages: list[int] = field(default_factory=list)
     #: Scopes whose pages must be parsed when next reached, even if they are unchanged.
@@ -105,12 +126,16 @@ def may_go(member: Member, own_listing: str) -> bool:
     return kind == "release" or listing == own_listing or not package_of(listing)
 
 
-def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, *, accept: bool) -> Decision:
-    """Remove what is certain to have left, unless it is part of a collapse that is neither accepted nor held before."""
+def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, confirmation: Confirmation, now: datetime) -> Decision:
+    """Remove what is certain to have left, unless it is part of a collapse that is not yet confirmed."""
     certain = {it: scope for scope in scopes for it in scope.departures if _is_certain(scope, it, crawl)}
-    unconfirmed = [it for it, scope in certain.items() if not accept and it.member not in scope.absence.held]
-    held = set(collapsing(unconfirmed, totals))
-    decision = Decision(held=sum(len(it.entries) for it in held))
+    held_before = {it for scope in scopes for it in scope.departures if it.member in scope.absence.held}
+    confirmed = {it for it in held_before & certain.keys() if confirmation.covers(certain[it].absence, now)}
+    unconfirmed = [] if confirmation.accept else [it for it in certain if it not in confirmed]
+    emptied = {scope.key for scope in scopes if scope.is_emptied}
+    held = {it for it in unconfirmed if it.entries and certain[it].key in emptied}
+    held.update(collapsing(unconfirmed, totals), held_before - confirmed)
+    decision = Decision()
     for scope in scopes:
         absence = decision.absences.setdefault(scope.key, Absence())
         decision.deleted_pages += [page.id for page in scope.unreached]
@@ -122,10 +147,19 @@ def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, *, accept: bool)
                 absence.missing.add(departure.member)
             if departure in held:
                 absence.held.add(departure.member)
+                absence.held_entries.update(entry.identity for entry in departure.entries)
         if absence.held:
+            # A time that is yet to come was taken from a wrong clock.
+            is_as_before = absence.held <= scope.absence.held
+            absence.held_at = min(scope.absence.held_at or now, now) if is_as_before else now
             # An unchanged page cannot confirm a collapse: it may have come from a cache.
             decision.refetched.append(scope.key)
     return decision
+
+
+def count_held(absences: Iterable[Absence]) -> int:
+    """How many entries wait for a collapse to be confirmed."""
+    return len(set[Identity]().union(*(absence.held_entries for absence in absences)))
 
 
 def _is_certain(scope: Scope, departure: Departure, crawl: int) -> bool:

@@ -75,7 +75,7 @@ async def _record(
     added = [Change("added", entry, baseline=baseline) for key, entry in entries.items() if key not in stored]
     compared = [(stored[key], *compare(stored[key], entry)) for key, entry in entries.items() if key in stored]
     changed = [Change("changed", entry, before) for _, entry, before in compared if before]
-    await mark_deltas(transaction.entries, [change for change in added if change.entry.package], transaction.started)
+    await mark_deltas(transaction.entries, [change for change in added if change.entry.package], transaction.crawl_id)
     await transaction.entries.refine([entry for old, entry, before in compared if not before and entry != old])
     await transaction.log(added + changed)
     result.added, result.changed = len(added), len(changed)

@@ -16,7 +16,7 @@ from listwatch.model.budget import HostBudget
 from listwatch.model.entry import Entry
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link, Page
-from listwatch.text.times import now
+from listwatch.model.report import CrawlReport
 
 
 @dataclass(slots=True)
@@ -69,7 +69,7 @@ async def sample(
     todo = list(plan.start.links)
     seen = {link.url for link in todo}
     async with Fetcher(source, plan.origins, budget) as fetcher:
-        reader = Reader(plan, fetcher, now(), full=True)
+        reader = Reader(plan, fetcher, CrawlReport(source.name), full=True)
         for _ in range(pages):
             if not todo:
                 return

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar, cast
 from urllib.parse import unquote, urlsplit
@@ -22,6 +22,8 @@ from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.frontier import LastRead, PageRecord
 from listwatch.model.page import Extraction, Link, Page, PartNeeded
+from listwatch.model.report import CrawlReport
+from listwatch.text.times import now
 
 _MAX_PARTS = 32
 # Parsing anything larger would hold up the event loop noticeably.
@@ -50,12 +52,13 @@ class Outcome:
 
 class Reader:
     def __init__(
-        self, plan: Plan, fetcher: Fetcher, started: datetime, *, full: bool, slicer: "TimeSlicer | None" = None
+        self, plan: Plan, fetcher: Fetcher, crawl: CrawlReport, *, full: bool, slicer: "TimeSlicer | None" = None
     ) -> None:
         self._plan = plan
         self._source = plan.source
         self._fetcher = fetcher
-        self._started = started
+        self._crawl = crawl.id
+        self._started = crawl.started or now()
         self._full = full
         self._slicer = slicer or TimeSlicer()
 
@@ -71,7 +74,7 @@ class Reader:
             return Outcome(page, storable(str(error)))
 
     async def _read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
-        last_read = page.last_read if page.read_at and (not self._full or page.read_at >= self._started) else None
+        last_read = page.last_read if page.read_at and (not self._full or page.was_fetched_by(self._crawl)) else None
         if last_read and self._is_sealed(page, last_read):
             return Outcome(page, None, last_read, stored_links, fetched=False)
         last_read = last_read if last_read and last_read.options == self._plan.options else None
@@ -89,6 +92,9 @@ class Reader:
             outcome = self._outcome(page, *await self.extract(response))
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
+            read.older_crawls, read.older_modified = [], 0
+            if response.modified:
+                read.modified = max(read.modified or 0, int(response.modified.timestamp()))
             # That a page is unchanged says nothing about its further parts.
             if not response.parts:
                 validators = (None, None) if header_may_change(response) else (response.etag, response.last_modified)
@@ -150,13 +156,15 @@ class Reader:
 
     def _is_sealed(self, page: PageRecord, last_read: LastRead) -> bool:
         """Whether the page lists a published release that was read whole, and is not yet due for a recheck."""
+        recheck = timedelta(seconds=self._source.recheck)
         return (
             page.link.immutable
             and last_read.complete
             and not last_read.problems
             and last_read.rules == self._plan.rules
             and page.read_at is not None
-            and self._started - page.read_at < timedelta(seconds=self._source.recheck)
+            # A time that is yet to come was taken from a wrong clock.
+            and (page.was_fetched_by(self._crawl) or timedelta() <= self._started - page.read_at < recheck)
         )
 
     def _missing(self, page: PageRecord, stored_links: list[Link], error: FetchError) -> Outcome:

@@ -2,49 +2,62 @@
 
 from listwatch.crawl.departures import (
     COLLAPSE_FLOOR,
+    Confirmation,
     Departure,
     Scope,
     Totals,
+    count_held,
     decide,
     find_departures,
     large_losses,
     may_go,
 )
-from listwatch.crawl.plan import PathFilter
+from listwatch.crawl.plan import Plan
 from listwatch.model.entry import is_release, package_of
-from listwatch.model.frontier import PASSED, SCOPE, State, scope_key
+from listwatch.model.frontier import PASSED, SCOPE, Absence, State, scope_key
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
 _BATCH = 500
 
 
 class Removals:
-    def __init__(self, crawl: Crawl, transaction: CrawlTransaction, path_filter: PathFilter) -> None:
+    def __init__(self, crawl: Crawl, transaction: CrawlTransaction, plan: Plan, confirmation: Confirmation) -> None:
         self._crawl = crawl
         self._number = crawl.report.id
         self._transaction = transaction
         self._pages = transaction.pages
-        self._path_filter = path_filter
+        self._plan = plan
+        self._confirmation = confirmation
 
-    async def settle(self, *, accept: bool) -> bool:
+    async def settle(self) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
         read_whole, read_in_part = await self._pages.unsettled_scopes(self._number)
         if read_in_part:
             await self._learn_from(read_in_part)
-        if not read_whole:
-            return True
+        if read_whole and not await self._remove_from(read_whole, read_in_part):
+            return False
+        holds = await self._pages.holds()
+        if not read_in_part and not self._plan.start.problems:
+            # A crawl that read everything and did not come by a scope has left it out, and will never confirm its hold.
+            left_out = holds.keys() - read_whole
+            self._pages.save_absences({key: Absence(holds.pop(key).missing) for key in left_out})
+        self._crawl.report.held = count_held(holds.values())
+        return True
+
+    async def _remove_from(self, read_whole: list[int], read_in_part: list[int]) -> bool:
         scopes = await self._load_scopes(read_whole)
         departures = [departure for scope in scopes for departure in scope.departures]
         await self._descend(scopes, read_in_part)
         await self._spare_releases_listed_elsewhere(departures)
         stored = await self._transaction.entries.current([identity for it in departures for identity in it.identities])
         for departure in departures:
-            departure.take(stored, self._path_filter.keeps)
+            departure.take(stored, self._plan.path_filter.keeps)
         if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
             self._read_again(paged)
             return False
-        decision = decide(scopes, self._number, await self._totals(departures), accept=accept)
-        self._crawl.report.held = decision.held
+        decision = decide(
+            scopes, self._number, await self._totals(departures), self._confirmation, self._transaction.at
+        )
         await self._transaction.log(list(decision.removals.values()))
         self._pages.save_absences(decision.absences)
         self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
@@ -62,6 +75,7 @@ class Removals:
             read = [page.id for page in pages if page.crawl == self._number and page.state == State.READ]
             for content in (await self._pages.contents(read)).values():
                 absences[key].held -= content.members
+                absences[key].held_entries -= content.members
         self._pages.save_absences(absences)
 
     async def _load_scopes(self, keys: list[int]) -> list[Scope]:
@@ -148,9 +162,9 @@ class Removals:
     async def _totals(self, departures: list[Departure]) -> Totals:
         if sum(len(it.entries) for it in departures) * 2 <= COLLAPSE_FLOOR:
             return Totals()
-        entries, started = self._transaction.entries, self._transaction.started
+        entries = self._transaction.entries
         return Totals(
             entries=await entries.count() - self._crawl.report.added,
-            listings=await entries.count_listings_before(started),
-            by_listing=await entries.count_before(large_losses(departures), started),
+            listings=await entries.count_listings_before(self._number),
+            by_listing=await entries.count_before(large_losses(departures), self._number),
         )

@@ -10,7 +10,7 @@ from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.reading import Outcome
 from listwatch.ecosystems.releases import listing_key
-from listwatch.model.compare import compare
+from listwatch.model.compare import compare, times_agree
 from listwatch.model.entry import Change, Entry, Identity, is_release
 from listwatch.model.frontier import (
     PASSED,
@@ -24,9 +24,11 @@ from listwatch.model.frontier import (
     page_key,
     scope_key,
 )
+from listwatch.model.illusions import ZoneShifts, doubt_older, is_older, shifted
 from listwatch.model.page import Link
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 from listwatch.store.write.pages import Pages
+from listwatch.text.times import now
 
 _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
 _LISTS_REMEMBERED = 256
@@ -44,7 +46,7 @@ class _Findings:
 
     async def write(self, transaction: CrawlTransaction) -> None:
         if self.released:
-            await mark_deltas(transaction.entries, self.released, transaction.started)
+            await mark_deltas(transaction.entries, self.released, transaction.crawl_id)
             await _mark_replacements(transaction, self.released)
         await transaction.entries.refine(self.refined)
         await transaction.log(self.changes)
@@ -56,6 +58,7 @@ class Writer:
         self._crawl = crawl
         self._allows = allows
         self._conflicts = _Conflicts(crawl.report.id)
+        self._shifts = ZoneShifts(crawl.report.started or now())
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
@@ -83,8 +86,11 @@ class Writer:
         contents, found_links = {}, list[FoundLink]()
         for outcome in outcomes:
             page, listed = outcome.page, None
+            old = before.get(page.id) or Content()
+            if doubt := self._doubt(outcome, stored, old):
+                self._conclude(Outcome(page, doubt), transaction)
+                continue
             if outcome.last_read and outcome.entries is not None:
-                old = before.get(page.id) or Content()
                 same_options = page.last_read is not None and page.last_read.options == self._plan.options
                 listed = _without_promotions(old.members, outcome) if same_options else old.members
                 await self._compare(transaction, outcome, stored, listed, findings)
@@ -98,6 +104,24 @@ class Writer:
         transaction.pages.save_readings([outcome.page for outcome in outcomes])
         transaction.pages.save_contents(contents)
         return found_links
+
+    def _doubt(self, outcome: Outcome, stored: dict[Identity, Entry], old: Content) -> str | None:
+        """Why the page is not taken, if it is older than the stored one and lists something else."""
+        known, seen = outcome.page.last_read, outcome.last_read
+        if not (known and seen and outcome.entries is not None and is_older(known, seen)):
+            return None
+        ignored = self._plan.source.ignore_fields
+        is_same = _content(outcome, seen, old).members == old.members and not any(
+            compare(stored[identity], entry, ignored)[1]
+            for identity, entry in outcome.entries.items()
+            if identity in stored
+        )
+        if is_same:
+            seen.modified = known.modified
+        # Under other options the two cannot be compared, and a published release must not change in any direction.
+        if is_same or known.options != seen.options or outcome.page.link.immutable:
+            return None
+        return doubt_older(known, seen, self._crawl.report.id)
 
     async def _compare(
         self,
@@ -117,10 +141,13 @@ class Writer:
         if len(new) == len(listed):
             return
         claims: list[_Claim] = []
+        ignored = self._plan.source.ignore_fields
+        offset = self._shifts.of_page((stored[it], seen) for it, seen in listed.items() if it in stored)
         for identity, seen in listed.items():
             if (old := stored.get(identity)) is None:
                 continue
-            entry, before = compare(old, seen, self._plan.source.ignore_fields)
+            in_new_zone = shifted(old, offset) if offset else old
+            entry, before = compare(in_new_zone if offset and times_agree(in_new_zone, seen) else old, seen, ignored)
             if seen.summary and _home_of(old) == page.link.url:
                 # The page that described it now only mentions it, and says where it went.
                 entry.url = seen.url
@@ -143,12 +170,13 @@ class Writer:
             page.state, page.problem = State.FAILED, outcome.failure
             report.failed += 1
             return
-        if not (page.read_at and report.started and page.read_at >= report.started):
+        if not page.was_fetched_by(report.id):
             report.pages += 1
             report.unchanged += outcome.entries is None
         page.last_read, page.problem = last_read, "; ".join(last_read.problems + last_read.unmet) or None
         page.state = State.FAILED if last_read.problems else State.READ if last_read.complete else State.PARTIAL
-        page.read_at = transaction.at if outcome.fetched else page.read_at
+        if outcome.fetched:
+            page.read_at, last_read.crawl = transaction.at, report.id
         page.novelty = Novelty.READ_BEFORE if last_read.complete else page.novelty
 
 

@@ -53,6 +53,9 @@ class Daemon:
     def crawl_now(self, name: str) -> bool:
         return self._scheduler.crawl_now(name)
 
+    def accept_removals(self, name: str) -> bool:
+        return self._scheduler.accept_removals(name)
+
     def unhealthy(self) -> str | None:
         return self._health.problem()
 

@@ -53,16 +53,23 @@ class CrawlRunner:
         self._crawler = crawler
         self._on_report = on_report
 
-    async def run(self, job: Job, *, even_if_early: bool, on_start: Callable[[ScheduleState], None]) -> ScheduleState:
-        """Crawl the source if it is due, and return its schedule afterwards. Raises Busy or StoreError."""
+    async def run(
+        self, job: Job, *, even_if_early: bool, confirm: bool = False, on_start: Callable[[ScheduleState], None]
+    ) -> ScheduleState:
+        """Crawl the source if it is due, and return its schedule afterwards. Raises Busy or StoreError.
+
+        With `confirm`, the crawl records what is held and still missing, however early it comes.
+        """
         async with lease_source(self._database, job.name) as lease:
             state = (await schedule_states(self._database, job.name)).get(job.name, ScheduleState())
             if lease.abandoned and state.is_unfinished:
                 state = await self._count_crash(job.name, lease, state)
-            if schedule.due_at(state) > time.time() and not even_if_early:
+            is_early = schedule.due_at(state) > time.time()
+            if is_early and not even_if_early:
                 return state
             on_start(state)
-            report = await self._crawl(job, replace(lease, abandoned=False))
+            confirm_after = 0 if confirm else schedule.confirm_after(job.every, is_early=is_early)
+            report = await self._crawl(job, replace(lease, abandoned=False), confirm_after)
             state = await self._after(job, state, report)
             await save_schedule_state(self._database, lease, job.name, state)
         _log_report(report)
@@ -79,11 +86,11 @@ class CrawlRunner:
         await save_schedule_state(self._database, lease, name, state)
         return state
 
-    async def _crawl(self, job: Job, lease: Lease) -> CrawlReport:
+    async def _crawl(self, job: Job, lease: Lease, confirm_after: float) -> CrawlReport:
         if isinstance(job, Unusable):
             return await self._crawler.record_failure(job.name, job.reason, lease=lease)
         try:
-            return await self._crawler.crawl(job, lease=lease)
+            return await self._crawler.crawl(job, confirm_after=confirm_after, lease=lease)
         except (Busy, StoreError):
             raise
         except ListwatchError as error:

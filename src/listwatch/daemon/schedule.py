@@ -1,5 +1,6 @@
 """The rules of the schedule, without any I/O. Times and durations are in seconds."""
 
+import math
 import random
 
 from listwatch.model.report import CrawlReport
@@ -36,6 +37,11 @@ def wait_after_crawl(period: float, fruitless: int) -> float:
 def wait_after_crashes(crashes: int) -> float:
     """The wait after unclean exits. It is short at first, since every source that ran beside the culprit waits too."""
     return min(4.0 ** min(crashes - 1, 10), _DAY) * random.uniform(0.75, 1.25)
+
+
+def confirm_after(every: Every, *, is_early: bool) -> float:
+    """For how long removals must have been held for a crawl to confirm them. One ahead of its time confirms none."""
+    return math.inf if is_early else every[0] * (1 - 2 * _JITTER)
 
 
 def due_at(state: ScheduleState) -> float:

@@ -42,6 +42,8 @@ class _Slot:
     is_checked: bool = False
     #: To be crawled whether due or not.
     is_wanted: bool = False
+    #: A person has accepted the held removals, which the next crawl is to confirm.
+    is_accepted: bool = False
     not_before: float = 0
 
     @property
@@ -102,6 +104,11 @@ class Scheduler:
             slot.is_wanted, slot.not_before = True, 0
             self._wake.set()
         return slot is not None
+
+    def accept_removals(self, name: str) -> bool:
+        if slot := self._slots.get(name):
+            slot.is_accepted = True
+        return self.crawl_now(name)
 
     async def wait_for_pass(self) -> None:
         """Returns once the loop has made another pass, which shows that it is not stuck."""
@@ -199,16 +206,20 @@ class Scheduler:
             self._next_start = now + min(len(self._running) * _YIELD, _LONGEST_YIELD)
 
     async def _run_job(self, slot: _Slot) -> None:
-        name = slot.job.name
+        name, confirm = slot.job.name, slot.is_accepted
 
         def started(state: ScheduleState) -> None:
-            slot.is_wanted, slot.is_checked = False, True
+            # Removals that were accepted while this crawl sought its lease need another.
+            slot.is_wanted = slot.is_accepted = slot.is_accepted and not confirm
+            slot.is_checked = True
             self._running[name].is_claiming = False
             self._running[name].resumed = (time.monotonic(), state.pages) if state.crashes else None
             self._wake.set()
 
         try:
-            slot.learn(await self._runner.run(slot.job, even_if_early=slot.is_wanted, on_start=started))
+            slot.learn(
+                await self._runner.run(slot.job, even_if_early=slot.is_wanted, confirm=confirm, on_start=started)
+            )
             return
         except Busy as error:
             log.debug("%s: not crawled now: %s", name, error)

@@ -20,6 +20,15 @@ def sizes_agree(a: Entry, b: Entry) -> bool:
     return a.size is None or b.size is None or _agree(abs(a.size - b.size), a.size_slack, b.size_slack)
 
 
+def same_size(a: Entry, b: Entry) -> bool:
+    """As `sizes_agree`, but rounded sizes may also be neighbours where the time has stayed: Apache rounds 8,890 bytes
+    to 8.7K, and lighttpd cuts them to 8.6K."""
+    if a.size is None or b.size is None or sizes_agree(a, b):
+        return True
+    is_dated = a.modified and b.modified and max(a.modified_slack, b.modified_slack) <= 60
+    return bool(is_dated) and times_agree(a, b) and abs(a.size - b.size) <= max(a.size_slack, b.size_slack)
+
+
 def times_agree(a: Entry, b: Entry) -> bool:
     if a.modified is None or b.modified is None:
         return True
@@ -81,7 +90,7 @@ def _differing(stored: Entry, seen: Entry) -> list[str]:
         for name in _PLAIN
         if (old := getattr(stored, name)) != (new := getattr(seen, name)) and old is not None and new is not None
     ]
-    if not sizes_agree(stored, seen):
+    if not same_size(stored, seen):
         fields.append("size")
     if not times_agree(stored, seen):
         fields.append("modified")

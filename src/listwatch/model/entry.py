@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from listwatch.errors import PageError
 from listwatch.text.times import rfc3339
 
 ChangeType = Literal["added", "changed", "removed"]
@@ -11,6 +12,8 @@ Delta = Literal["new", "changed", "same"]
 
 #: Listing, kind and key: what identifies an entry within its source.
 Identity = tuple[str, str, str]
+#: Every directory on a path is an entry that spells out its own, so a path costs its length times its depth.
+MAX_PATH_LENGTH, MAX_PATH_DEPTH = 4096, 128
 
 
 @dataclass(slots=True)
@@ -124,11 +127,23 @@ def is_release(identity: Identity) -> bool:
     return identity[1] == "release" and identity[0].startswith("pkg:")
 
 
+def check_path(path: str) -> None:
+    """Raise PageError for a path that is too long or too deep to be indexed."""
+    if len(path) > MAX_PATH_LENGTH or path.count("/") >= MAX_PATH_DEPTH:
+        raise PageError(
+            f"not read: the path {path[:60]!r}... has {len(path):,} characters and {path.count('/') + 1:,} levels, "
+            f"and the limits are {MAX_PATH_LENGTH:,} and {MAX_PATH_DEPTH}"
+        )
+
+
 def file_entry(path: str, **fields: Any) -> Entry:
-    """A file, identified by its path below the listing's root."""
+    """A file, identified by its path below the listing's root. Raises PageError past the limits of a path."""
+    if len(path) >= MAX_PATH_DEPTH:
+        check_path(path)
     return Entry("file", path, path.rpartition("/")[2], path, **fields)
 
 
 def dir_entry(path: str, **fields: Any) -> Entry:
     """A directory, identified by its path below the listing's root."""
+    check_path(path)
     return Entry("dir", path, path.rpartition("/")[2], path, **fields)

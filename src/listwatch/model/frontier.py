@@ -57,6 +57,13 @@ class LastRead:
     redirected: bool = False
     #: Whether the page's `Link` header was heeded, which format 1 did not do.
     knows_link_header: bool = False
+    #: The crawl that last fetched the page.
+    crawl: int = 0
+    #: The latest `Last-Modified` of what the page lists, in seconds since 1970.
+    modified: int | None = None
+    #: The crawls in a row that got an older page since, and the `Last-Modified` of the last.
+    older_crawls: list[int] = field(default_factory=list)
+    older_modified: int = 0
 
 
 @dataclass(slots=True)
@@ -78,6 +85,9 @@ class PageRecord:
     #: Signatures of the pages that led here; see `crawl.frontier`.
     trail: str = ""
     last_read: LastRead | None = None
+
+    def was_fetched_by(self, crawl: int) -> bool:
+        return self.read_at is not None and self.last_read is not None and self.last_read.crawl == crawl
 
     @property
     def is_window(self) -> bool:
@@ -102,6 +112,9 @@ class Absence:
     #: What the first pass of crawl `first_pass_of` lacked.
     first_pass: set[Member] = field(default_factory=set)
     first_pass_of: int = 0
+    #: The entries that go with `held`, and when the last was added to it.
+    held_entries: set[Identity] = field(default_factory=set)
+    held_at: datetime | None = None
 
 
 def page_key(link: Link) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Set
 from itertools import chain, islice
 from typing import Any
 
-from listwatch.model.frontier import Absence, LastRead, Member, Novelty, PageRecord, State
+from listwatch.model.frontier import SCOPE, Absence, LastRead, Member, Novelty, PageRecord, State
 from listwatch.model.page import Link
 from listwatch.store.database import Row
 from listwatch.text.times import from_millis, to_millis
@@ -47,8 +47,16 @@ _LAST_READ_FIELDS = {
     "unmet": "unmet",
     "filled": "has_items",
     "redirected": "redirected",
-    "link_header": "knows_link_header",
 }
+#: The keys of format 2, which are stored only where they are set.
+_LATER_FIELDS = {
+    "link_header": "knows_link_header",
+    "crawl": "crawl",
+    "modified": "modified",
+    "older_crawls": "older_crawls",
+    "older_modified": "older_modified",
+}
+_ALL_FIELDS = _LAST_READ_FIELDS | _LATER_FIELDS
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _parse_json = json.JSONDecoder().raw_decode
 
@@ -111,12 +119,23 @@ def to_members(packed: str | None) -> set[Member]:
 
 
 def from_absence(absence: Absence) -> bytes:
-    return _pack([*map(_group, (absence.missing, absence.held, absence.first_pass)), absence.first_pass_of])
+    groups = map(_group, (absence.missing, absence.held, absence.first_pass))
+    held_at = absence.held_at and to_millis(absence.held_at)
+    return _pack([*groups, absence.first_pass_of, _group(absence.held_entries), held_at])
 
 
 def to_absence(packed: str) -> Absence:
-    missing, held, first_pass, first_pass_of = _unpack(packed)
-    return Absence(_ungroup(missing), _ungroup(held), _ungroup(first_pass), first_pass_of)
+    missing, held, first_pass, first_pass_of, *later = _unpack(packed)
+    # Format 1 did not keep what lies below a held directory, or since when it is held.
+    entries, held_at = later or ([group for group in held if group[1] != SCOPE], None)
+    return Absence(
+        _ungroup(missing),
+        _ungroup(held),
+        _ungroup(first_pass),
+        first_pass_of,
+        _ungroup(entries),
+        held_at and from_millis(held_at),
+    )
 
 
 def _from_link(link: Link) -> dict[str, Any]:
@@ -160,11 +179,12 @@ def _to_link(stored: dict[str, Any]) -> Link:
 
 
 def _from_last_read(last_read: LastRead) -> dict[str, Any]:
-    return {key: getattr(last_read, name) for key, name in _LAST_READ_FIELDS.items()}
+    later = {key: value for key, name in _LATER_FIELDS.items() if (value := getattr(last_read, name))}
+    return {key: getattr(last_read, name) for key, name in _LAST_READ_FIELDS.items()} | later
 
 
 def _to_last_read(stored: dict[str, Any]) -> LastRead:
-    return LastRead(**{_LAST_READ_FIELDS[key]: value for key, value in stored.items()})
+    return LastRead(**{_ALL_FIELDS[key]: value for key, value in stored.items()})
 
 
 def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:

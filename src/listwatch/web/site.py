@@ -17,6 +17,9 @@ class Control(Protocol):
     def crawl_now(self, name: str) -> bool:
         """Crawl a source as soon as possible. False if the daemon does not schedule it."""
 
+    def accept_removals(self, name: str) -> bool:
+        """As `crawl_now`, and that crawl records those held removals that are still missing."""
+
     def unhealthy(self) -> str | None:
         """Why the daemon cannot do its work; None while it can."""
 

@@ -47,7 +47,7 @@ class CrawlTransaction:
         self._transaction = transaction
         self._counters = Counters(transaction)
         self.at = transaction.began
-        self.started = crawl.report.started or self.at
+        self.crawl_id = crawl.report.id
         self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source, crawl.labels)
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 

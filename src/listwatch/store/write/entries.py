@@ -88,27 +88,27 @@ class EntryWriter:
         [(count,)] = await self._transaction.fetch("SELECT entries FROM source WHERE id = ?", self._source)
         return int(count)
 
-    async def count_before(self, listings: Sequence[str], moment: datetime) -> dict[str, int]:
-        """How many of each listing's current entries were there before `moment`."""
+    async def count_before(self, listings: Sequence[str], crawl: int) -> dict[str, int]:
+        """How many of each listing's current entries were there before this crawl."""
         ids = await self._interning.known_listings(listings)
         found = await self._transaction.fetch_many(
             ("listing", "entries"),
             "FROM (SELECT listing, count(*) AS entries FROM version WHERE listing IN ? AND until IS NULL "
-            "AND coalesce(first_seen, at) < ? GROUP BY listing) counted",
+            "AND (crawl != ? OR first_seen IS NOT NULL) GROUP BY listing) counted",
             list(ids.values()),
-            to_millis(moment),
+            crawl,
         )
         counts = {row[0]: row[1] for row in found}
         return {name: counts.get(ids.get(name), 0) for name in listings}
 
-    async def count_listings_before(self, moment: datetime) -> int:
-        """How many listings that were there before `moment` are still listed."""
+    async def count_listings_before(self, crawl: int) -> int:
+        """How many listings that were there before this crawl are still listed."""
         [(count,)] = await self._transaction.fetch(
             "SELECT count(*) FROM listing g WHERE g.source = ? AND g.name != '' AND EXISTS ("
             "SELECT 1 FROM version v JOIN label l ON l.id = v.label WHERE v.listing = g.id AND v.until IS NULL "
-            "AND coalesce(v.first_seen, v.at) < ? AND (g.package IS NULL OR l.kind = 'release'))",
+            "AND (v.crawl != ? OR v.first_seen IS NOT NULL) AND (g.package IS NULL OR l.kind = 'release'))",
             self._source,
-            to_millis(moment),
+            crawl,
         )
         return int(count)
 

@@ -143,6 +143,13 @@ class Pages:
         )
         return {scope: Absence() for scope in scopes} | {scope: page_rows.to_absence(it) for scope, it in rows}
 
+    async def holds(self) -> dict[int, Absence]:
+        """The absences of all scopes that hold removals."""
+        rows = await self._transaction.fetch_many(
+            ["scope", self._hex("members")], "FROM absence WHERE source = ?", self._source
+        )
+        return {scope: absence for scope, packed in rows if (absence := page_rows.to_absence(packed)).held}
+
     def save_absences(self, absences: Mapping[int, Absence]) -> None:
         self._transaction.execute("DELETE FROM absence WHERE source = ? AND scope IN ?", self._source, list(absences))
         rows = [(self._source, scope, page_rows.from_absence(it)) for scope, it in absences.items() if it.missing]
@@ -167,9 +174,8 @@ class Pages:
         )
 
     def force_refetch_unread(self, scopes: Sequence[int], crawl: int) -> None:
-        """Like `force_refetch`, for those of the scopes' pages that this crawl did not fetch."""
+        """Like `force_refetch`, for those of the scopes' pages that this crawl did not reach or failed on."""
         self._transaction.execute(
-            "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ? AND (crawl != ? OR read_at < "
-            "(SELECT started FROM crawl WHERE crawl.id = ?))",
-            *(self._source, list(scopes), crawl, crawl),
+            "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ? AND (crawl != ? OR state = ?)",
+            *(self._source, list(scopes), crawl, int(State.FAILED)),
         )
