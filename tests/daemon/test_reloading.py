@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+import trustme
 
 from listwatch.config.loading import Config
 from listwatch.daemon import reloading
@@ -67,3 +68,24 @@ async def test_the_watch_sees_a_swapped_link_and_not_an_index_kept_in_the_folder
     (cli.folder / "data").unlink()
     (cli.folder / "data").symlink_to("two")
     await asyncio.wait_for(changed, 30)
+
+
+@pytest.mark.parametrize("key", ["password_file", "ca_file"])
+@pytest.mark.parametrize("in_defaults", [False, True])
+async def test_a_file_that_the_configuration_names_is_watched_even_while_missing(cli, monkeypatch, key, in_defaults):
+    monkeypatch.setattr(reloading, "_LONGEST", 0.01)
+    monkeypatch.setattr(reloading, "_SETTLING", 0.01)
+    file, named = cli.folder / "secret", f'{key} = "{cli.folder / "secret"}"'
+    (cli.config / "listwatch.toml").write_text(f"[defaults]\n{named}" if in_defaults else "")
+    cli.source("s", "" if in_defaults else named, **KEYS)
+    watch = ConfigWatch(cli.config)
+    config = await watch.reloaded(Config())
+    assert config.problems or not config.sources
+    for word in ("first", "other"):
+        changed = asyncio.create_task(watch.changed(asyncio.Event()))
+        assert not (await asyncio.wait([changed], timeout=0.1))[0]
+        file.write_bytes(trustme.CA().cert_pem.bytes() if key == "ca_file" else word.encode())
+        await asyncio.wait_for(changed, 30)
+        config = await watch.reloaded(config)
+        source = config.sources["s"]
+        assert source.ca_file == file if key == "ca_file" else source.password == word

@@ -52,7 +52,8 @@ def daemon_process(cli, *options):
 async def daemon_task(database, directory):
     """A Daemon in this event loop. `daemon.reload.set()` is its SIGHUP."""
     watch = ConfigWatch(directory)
-    daemon = Daemon(database, directory, load_config(directory, options_model, known_types()))
+    with watch.reading():
+        daemon = Daemon(database, directory, load_config(directory, options_model, known_types()))
     daemon.reload = asyncio.Event()
     task = asyncio.create_task(daemon.run(None, watch, daemon.reload))
     try:

@@ -98,3 +98,17 @@ async def test_errors_carry_the_strict_policy_too(web):
     for answer in (await web.get("/"), await web.get("/static/other", 404), await web.get("/api/v1/diff", 400)):
         assert answer.headers["Content-Security-Policy"].startswith("default-src 'none'; style-src 'self';")
         assert answer.headers["X-Content-Type-Options"] == "nosniff"
+
+
+async def test_a_browser_may_store_nothing_from_behind_the_login(site):
+    async def caching(target, status=200, **headers):
+        return (await site.get(target, status, headers=headers)).headers["Cache-Control"]
+
+    assert await caching("/changes") == "private, no-cache"
+    site.configure(token=TOKEN)
+    cookie = (await site.post("/login", 303, data={"token": TOKEN})).headers["Set-Cookie"].partition(";")[0]
+    for target in ("/", "/changes", "/sources", "/feed.atom", "/api/v1/search", "/api/v1/search/export", "/metrics"):
+        assert await caching(target, Cookie=cookie) == "no-store", target
+    assert await caching("/nowhere", 404, Cookie=cookie) == "no-store"
+    assert await caching("/static/style.css", Cookie=cookie) == "private, no-cache"
+    assert await caching("/feed.atom", Authorization=f"Bearer {TOKEN}") == "private, no-cache"

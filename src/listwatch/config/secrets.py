@@ -2,6 +2,10 @@
 
 import os
 import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from listwatch.config.values import local_path
@@ -11,9 +15,40 @@ from listwatch.text.strings import decode_file
 _VARIABLE = re.compile(r"\$\$\{|\$\{\s*([A-Za-z_][A-Za-z0-9_]*)\s*\}")
 _MAX_SECRET = 64 * 1024
 
+#: What differs once a file has been edited or replaced.
+Stamp = tuple[int, ...]
+_files_read: ContextVar[dict[Path, Stamp]] = ContextVar("files_read")
+
 
 class MissingSecret(ConfigError):
     """The file is valid, but a secret that it refers to is not to be had in this process."""
+
+
+def stamp_of(file: str | Path) -> Stamp:
+    """A file's stamp; empty if it is missing, or is something like a pipe, whose times say nothing."""
+    try:
+        status = os.stat(file)  # noqa: PTH116
+    except (OSError, ValueError):
+        return ()
+    return (
+        (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else ()
+    )
+
+
+@contextmanager
+def noting_files() -> Iterator[dict[Path, Stamp]]:
+    """Collect each file of secrets or certificates that is asked for meanwhile, as it was just before it was read."""
+    files: dict[Path, Stamp] = {}
+    token = _files_read.set(files)
+    try:
+        yield files
+    finally:
+        _files_read.reset(token)
+
+
+def _note(file: Path) -> Path:
+    _files_read.get({}).setdefault(file, stamp_of(file))
+    return file
 
 
 def expand(text: str) -> str:
@@ -29,7 +64,7 @@ def read_secret(path: str, directory: Path) -> str:
     """What a file holds, without its line end. `path` may use variables. Raises MissingSecret."""
     try:
         file = local_path(Path(expand(path)), directory)
-        with file.open("rb") as stream:
+        with _note(file).open("rb") as stream:
             data = stream.read(_MAX_SECRET + 1)
     except OSError as error:
         raise MissingSecret(f"cannot read {error.filename}: {error.strerror}") from None
@@ -43,7 +78,7 @@ def read_secret(path: str, directory: Path) -> str:
 
 def read_certificates(file: Path) -> str | bytes:
     """PEM text or DER bytes, as `SSLContext.load_verify_locations` takes them. Raises OSError."""
-    data = file.read_bytes()
+    data = _note(file).read_bytes()
     text = decode_file(data)
     # Bundles have comments in any script, which the ssl module refuses.
     return text.encode("ascii", "ignore").decode() if "-----BEGIN" in text else data

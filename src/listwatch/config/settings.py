@@ -27,6 +27,8 @@ class WebSettings:
     query_timeout: float = 10
     #: Why the token could not be read. `token` is then random, so that a server started anyway lets nobody in.
     problem: str | None = None
+    #: The path as written, to read it again while listwatch.toml is faulty.
+    token_file: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

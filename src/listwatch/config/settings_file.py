@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 from typing import Annotated, Self
@@ -131,7 +132,20 @@ def _web(document: Document, table: _Web) -> WebSettings:
     hosts = tuple(host.lower() for host in table.allowed_hosts)
     try:
         token = read_secret(table.token_file, document.directory) if table.token_file else table.token
-        return WebSettings(expand(table.token) if table.token else token, hosts, table.query_timeout)
+        return WebSettings(
+            expand(table.token) if table.token else token, hosts, table.query_timeout, token_file=table.token_file
+        )
     except MissingSecret as error:
         problem = document.problem(("web", "token" if table.token else "token_file"), "; ".join(error.problems))
-        return WebSettings(token_hex(), hosts, table.query_timeout, problem)
+        return WebSettings(token_hex(), hosts, table.query_timeout, problem, table.token_file)
+
+
+def with_current_token(settings: Settings) -> Settings:
+    """The settings, with what their `token_file` holds by now."""
+    if not settings.web.token_file:
+        return settings
+    try:
+        web = replace(settings.web, token=read_secret(settings.web.token_file, settings.directory), problem=None)
+    except MissingSecret as error:
+        web = replace(settings.web, token=token_hex(), problem=f"web.token_file: {'; '.join(error.problems)}")
+    return replace(settings, web=web)

@@ -14,7 +14,7 @@ from listwatch.crawl.crawler import Crawler
 from listwatch.daemon import systemd
 from listwatch.daemon.monitoring import Health, Metrics
 from listwatch.daemon.process import descriptors_for_crawls
-from listwatch.daemon.reloading import ConfigWatch, reload_config
+from listwatch.daemon.reloading import ConfigWatch
 from listwatch.daemon.retention import keep_pruned
 from listwatch.daemon.runner import CrawlRunner, jobs_in
 from listwatch.daemon.scheduler import Scheduler
@@ -84,14 +84,7 @@ class Daemon:
                 while True:
                     await watch.changed(reload)
                     systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
-                    await self._apply(await self._reloaded(), tasks, "reloaded")
-
-    async def _reloaded(self) -> Config:
-        try:
-            return await asyncio.to_thread(reload_config, self._directory, self._config)
-        except Exception:
-            log.exception("the configuration could not be read, and stays as it was")
-            return self._config
+                    await self._apply(await watch.reloaded(self._config), tasks, "reloaded")
 
     async def _apply(self, config: Config, tasks: asyncio.TaskGroup, news: str) -> None:
         settings = config.settings

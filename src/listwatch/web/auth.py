@@ -88,8 +88,14 @@ _OPEN = ("login", "static")
 _LOCAL_TARGET = re.compile(r"/(?![/\\])[!-~]*")
 
 
-async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+    route = request.match_info.route.name
+    # A feed reader has no session to end, and needs its copy to ask whether the feed has changed.
+    is_reader = route == "feed" and _cookie_name(request) not in request.cookies
+    if site_of(request).settings.token and route != "static" and not is_reader:
+        # With no-cache, the Back button would still show the page after a logout.
+        response.headers["Cache-Control"] = "no-store"
 
 
 @web.middleware

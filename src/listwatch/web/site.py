@@ -39,7 +39,8 @@ class Site:
     @property
     def settings(self) -> WebSettings:
         """The last web settings that could be read: a typing error in listwatch.toml must not take the token away."""
-        if not (config := self.config()).problems:
+        config = self.config()
+        if config.settings.web.token or not config.problems:
             self._settings = config.settings.web
         return self._settings
 

@@ -48,6 +48,9 @@ async def test_from_the_login_to_a_search_an_entry_its_history_and_a_diff_withou
     await expect(page.locator(".lines > li > div > a")).to_have_text(["index.js", "lib/native/tide.node"])
 
     await page.get_by_role("button", name="Log out").click()
+    await expect(page.get_by_role("heading")).to_have_text("Log in")
+    await page.go_back()
+    await expect(page.get_by_role("heading")).to_have_text("Log in")
     await page.goto(site.url + "/changes")
     await expect(page.get_by_role("heading")).to_have_text("Log in")
 

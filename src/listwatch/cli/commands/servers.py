@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import signal
-from contextlib import AsyncExitStack
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
 import click
 
 from listwatch.cli.context import with_locations
+from listwatch.cli.output.records import note
 from listwatch.daemon.logs import start_logging
 from listwatch.daemon.process import Signals, leave, widen_thread_pool
-from listwatch.errors import StoreUnavailable
-from listwatch.service.workspace import Locations, usable
+from listwatch.errors import NoIndex, StoreUnavailable
+from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.text.strings import printable
 
 log = logging.getLogger(__name__)
@@ -65,10 +67,22 @@ async def _run(locations: Locations, listen: str | None, reload: asyncio.Event) 
 
         address = parse_listen(listen)
     # The watch comes first, so that an edit made while the files are being read is not missed.
-    watch, config = ConfigWatch(locations.config_directory), usable(read_config(locations.config_directory))
+    watch = ConfigWatch(locations.config_directory)
+    with watch.reading():
+        config = usable(read_config(locations.config_directory))
     async with AsyncExitStack() as stack:
-        workspace = await waiting_out(StoreUnavailable, lambda: stack.enter_async_context(locations.open()))
+        workspace = await waiting_out(StoreUnavailable, lambda: _open(stack, locations, log.warning))
         await Daemon(workspace.database, locations.config_directory, config).run(address, watch, reload)
+
+
+async def _open(stack: AsyncExitStack, locations: Locations, say: Callable[[str], None]) -> Workspace:
+    """Open the index, and say so if it had to be made: an empty index at a mistyped place looks like a quiet one."""
+    with suppress(NoIndex):
+        return await stack.enter_async_context(locations.open(create=False))
+    workspace = await stack.enter_async_context(locations.open())
+    where = printable(workspace.database.location)
+    say(f"made a new index at {where}, as there was none; if you meant another, check --db and LISTWATCH_DB")
+    return workspace
 
 
 @click.command("serve", short_help="Serve the index as web pages, a JSON API and feeds.")
@@ -77,7 +91,8 @@ async def _run(locations: Locations, listen: str | None, reload: asyncio.Event) 
 )
 @with_locations
 async def serve(locations: Locations, listen: str) -> None:
-    """Serve the index as web pages, a JSON API and Atom feeds, without crawling.
+    """Serve the index as web pages, a JSON API and Atom feeds, without crawling. Edits to the configuration take
+    effect by themselves.
 
     Any address but loopback needs `token` or `token_file` under [web] in listwatch.toml.
 
@@ -86,12 +101,30 @@ async def serve(locations: Locations, listen: str) -> None:
       listwatch serve
       listwatch serve --listen 0.0.0.0:8080
     """
+    from listwatch.daemon.reloading import ConfigWatch
     from listwatch.web.server import parse_listen, serving
 
-    address, config = parse_listen(listen), locations.load_config()
+    address, watch = parse_listen(listen), ConfigWatch(locations.config_directory)
+    with watch.reading():
+        config = locations.load_config()
+
+    async def keep_current() -> None:
+        nonlocal config
+        while True:
+            await watch.changed(asyncio.Event())
+            config = await watch.reloaded(config)
+            for problem in config.problems:
+                note(f"{problem} (the last good settings stay in force)")
+            if config.settings.web.problem:
+                note(f"{config.settings.web.problem} (nobody is let in)")
+
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with locations.open() as workspace, serving(replace(workspace, config=lambda: config), address) as url:
+    async with AsyncExitStack() as stack:
+        workspace = await _open(stack, locations, note)
+        url = await stack.enter_async_context(serving(replace(workspace, config=lambda: config), address))
         click.echo(printable(f"Serving {workspace.database.location} at {url}/ (Ctrl-C stops)"))
+        reloads = asyncio.create_task(keep_current())
+        stack.callback(reloads.cancel)
         await stop.wait()

@@ -21,6 +21,8 @@ class ServerAddress:
     url: str = field(repr=False)
     #: Without any password.
     shown: str
+    #: The option of that name. It is left out of `url`, since a pooler refuses it at the start of a connection.
+    search_path: str | None = None
 
 
 def parse_address(text: str) -> ServerAddress:
@@ -37,19 +39,22 @@ def parse_address(text: str) -> ServerAddress:
         raise UsageError(
             f"the database URL has an option that is not one of {', '.join(_OPTIONS)}; an & in a value is written %26"
         )
-    _check_options({name: unquote(value) for name, _, value in (it.partition("=") for it in options)}, parts)
+    values = {name: unquote(value) for name, _, value in (it.partition("=") for it in options)}
+    _check_options(values, parts)
     if re.search("[\0\ud800-\udfff]", unquote(text)):
         raise UsageError("the database URL holds a NUL or bytes that are not UTF-8")
     user, colon, password = (parts["who"] or "").replace("@", "%40").partition(":")
     # The driver would take a lone slash for a name, and ignore dbname and PGDATABASE.
     where = parts["hosts"] + (parts["path"] or "").removesuffix("/")
     # A + stands for itself, as it does for psql.
-    query = "&".join(options).replace("+", "%2B")
+    query = "&".join(option for option in options if not option.startswith("search_path=")).replace("+", "%2B")
     shown = "&".join(option for option in options if option.partition("=")[0] in _SHOWN)
     if "password=" in (user + where + shown).lower():
         raise UsageError("the database URL has its password out of place: options start with ? and are joined by &")
     secret = password.replace("[", "%5B").replace("]", "%5D")
-    return ServerAddress(_joined(user + colon + secret, where, query), _joined(user, where, shown))
+    return ServerAddress(
+        _joined(user + colon + secret, where, query), _joined(user, where, shown), values.get("search_path")
+    )
 
 
 def _check_options(options: dict[str, str], parts: re.Match[str]) -> None:

@@ -1,8 +1,10 @@
 """Connections to the server, made when needed and again when it has been away, and what their errors mean."""
 
 import asyncio
+import json
 import logging
 import os
+import re
 import socket
 import ssl
 import time
@@ -23,6 +25,11 @@ FAILURES = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClien
 #: By SQLSTATE or its start: a cut connection; a shutdown or start; a session ended for idling; a deadlock or a
 #: conflict with recovery; too many connections; a lock not granted; a standby, as after a failover.
 _PASSING = ("0800", "57P", "25P03", "40", "53300", "55P03", "25006")
+#: PgBouncer gives all its errors one code. These are the ones that waiting does not mend.
+_POOLER, _POOLER_REFUSAL = (
+    "08P01",
+    re.compile(r"authentication failed|no such|unsupported|not allowed|rejected|required"),
+)
 _ADVICE = {
     "28P01": "check the password in the URL, PGPASSWORD or ~/.pgpass",
     "28000": "check the user in the URL, and the server's pg_hba.conf",
@@ -43,6 +50,8 @@ def explain(error: Exception, location: str, *, is_cut: bool = False) -> StoreEr
         return StoreError(
             f"a TLS file for {location} cannot be used: {reason}; check sslrootcert, sslcert, sslkey and sslpassword"
         )
+    if code == _POOLER:
+        is_cut = not _POOLER_REFUSAL.search(reason)
     if is_cut or code.startswith(_PASSING) or isinstance(error, OSError | asyncpg.TargetServerAttributeNotMatched):
         return StoreUnavailable(f"{location} is not available: {reason}")
     return StoreError(f"{location} gave an error: {reason}")
@@ -72,6 +81,7 @@ _TIDYING = 2
 #: Both ends give up a connection whose other end has been unreachable for about this many seconds.
 _UNREACHABLE = 25
 _KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
+_SET_ALL = "SELECT set_config(key, value, false) FROM json_each_text($1)"
 
 
 class Connections:
@@ -82,8 +92,10 @@ class Connections:
     ) -> None:
         self.location = address.shown
         self._address = address
+        # PgBouncer refuses nearly all settings at the start of a connection, so the others are set just after.
+        self._at_start = {} if "application_name=" in address.url else {"application_name": "listwatch"}
         self._settings = {
-            **({} if "application_name=" in address.url else {"application_name": "listwatch"}),
+            **({"search_path": address.search_path} if address.search_path else {}),
             "default_transaction_isolation": "read committed",
             "idle_in_transaction_session_timeout": milliseconds(timing.idle),
             "tcp_keepalives_idle": str(_KEEPALIVE["TCP_KEEPIDLE"]),
@@ -92,6 +104,7 @@ class Connections:
             "jit": "off",
             **(settings or {}),
         }
+        self._pooling_is_known = False
         self._slots = asyncio.Semaphore(size)
         self._idle: list[Connection] = []
         self._open: set[Connection] = set()
@@ -165,8 +178,40 @@ class Connections:
 
     async def _connect(self, give_up: float) -> Connection:
         timeout = min(_CONNECTING, max(_TIDYING, give_up - time.monotonic()))
+        connection = await self._dial(timeout)
         try:
-            connection = await asyncpg.connect(self._address.url, timeout=timeout, server_settings=self._settings)
+            with self.explained(connection):
+                # A pooler accepts a client at once, and then keeps it waiting while it has no server for it.
+                async with asyncio.timeout(timeout):
+                    await self._refuse_shared_sessions(connection, timeout)
+                    await connection.execute(_SET_ALL, json.dumps(self._settings))
+        except BaseException:
+            self._drop(connection)
+            raise
+        return connection
+
+    async def _refuse_shared_sessions(self, connection: Connection, seconds: float) -> None:
+        """Raise StoreError behind a pooler in transaction mode, where our settings would land in others' sessions."""
+        if self._pooling_is_known:
+            return
+        # A pooler makes up the process id that it announces.
+        if await connection.execute(f"SELECT WHERE pg_backend_pid() = {connection.get_server_pid()}") == "SELECT 0":
+            other = await self._dial(seconds)
+            try:
+                first, again, others = [await _server_process(it) for it in (connection, connection, other)]
+                await other.close()
+            finally:
+                self._drop(other)
+            if first != again or first == others:
+                raise StoreError(
+                    f"{self.location} is a pooler that shares a session among its clients, and listwatch needs one "
+                    "for each connection: set PgBouncer's pool_mode to session, or connect directly"
+                )
+        self._pooling_is_known = True
+
+    async def _dial(self, seconds: float) -> Connection:
+        try:
+            connection = await asyncpg.connect(self._address.url, timeout=seconds, server_settings=self._at_start)
         except FAILURES as error:
             raise explain(error, self.location) from None
         except (ValueError, OverflowError, IndexError, AttributeError):
@@ -200,6 +245,12 @@ class Connections:
 
 def milliseconds(seconds: float) -> str:
     return str(max(1, round(seconds * 1000)))
+
+
+async def _server_process(connection: Connection) -> int:
+    # A named statement, or an unnamed one outside a transaction, would itself need a session of its own.
+    async with connection.transaction():
+        return int(await (await connection.prepare("SELECT pg_backend_pid()", name="")).fetchval())
 
 
 def _keep_alive(connection: Connection) -> None:
