@@ -147,7 +147,7 @@ def _key(description: str, **limits: Any) -> Any:
 class CommonKeys(Keys):
     enabled: bool | None = _key("Whether the daemon and a plain `listwatch crawl` take this source.")
     every: _Every | None = _key('The time between crawls, such as "6h"; or ["15m", "1d"] to adapt between the two.')
-    rate: _Rate | None = _key("Requests a second to a host: 1, or no limit on loopback. 0 is no limit.")
+    rate: _Rate | None = _key("Requests a second to a host: 1, or 10 for a registry; 0, as on loopback, is no limit.")
     concurrency: int | None = _key("Requests under way at once.", ge=1, le=1024)
     retries: int | None = _key("Further attempts after a failure that may pass.", ge=0, le=100)
     timeout: TimeLimit | None = _key("The longest that one request may take, with its body.")

@@ -22,7 +22,7 @@ class Source:
     enabled: bool = True
     #: The shortest and longest time between crawls; equal for a fixed schedule.
     every: tuple[float, float] = (6 * 3600, 6 * 3600)
-    #: Requests a second to a host. 0 is no limit; None is 1, or no limit on loopback.
+    #: Requests a second to a host. 0 is no limit; None is the type's `default_rate`, or no limit on loopback.
     rate: float | None = None
     concurrency: int = 4
     retries: int = 3

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import Protocol
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
@@ -13,6 +14,7 @@ from listwatch.crawl.departures import Confirmation, count_held
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan, origins_of, plan_for
 from listwatch.crawl.reading import Outcome, Reader, TimeSlicer
+from listwatch.crawl.releases import load_history
 from listwatch.crawl.removals import Removals
 from listwatch.crawl.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
@@ -113,7 +115,8 @@ class Crawler:
             async with crawl.transaction() as transaction:
                 await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id)
             full = crawl.fingerprint.endswith(_FULL)
-            reader = Reader(plan, fetcher, crawl.report, full=full, slicer=self._slicer)
+            history = partial(load_history, crawl)
+            reader = Reader(plan, fetcher, crawl.report, full=full, slicer=self._slicer, history=history)
             while crawl.report.finished is None:
                 await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
                 async with crawl.transaction() as transaction:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from listwatch.model.entry import Change, Entry, Identity, is_release, package_of
-from listwatch.model.frontier import PASSED, SCOPE, Absence, Content, Member, PageRecord
+from listwatch.model.frontier import GONE, PASSED, SCOPE, Absence, Content, Member, PageRecord
 
 #: Fewer entries or listings than this cannot collapse.
 COLLAPSE_FLOOR = 20
@@ -112,7 +112,7 @@ def find_departures(scope: Scope, contents: Mapping[int, Content]) -> list[Depar
     passed = {listing for listing, kind, _ in listed if kind == PASSED}
     releases = {listing for listing, kind, _ in listed if kind == "release"}
     departures = []
-    for member in sorted(it for it in missing - listed if it[1] != PASSED):
+    for member in sorted(it for it in missing - listed if it[1] not in (PASSED, GONE)):
         # What is merely passed over now was carried by another page of the list; it stays in question.
         departures.append(departure := Departure(member, in_doubt=member[0] in passed))
         if member[1] != SCOPE and (may_go(member, scope.pages[0].link.listing) or member[0] in releases):

@@ -15,7 +15,7 @@ from listwatch.config.source import Source
 from listwatch.errors import ListwatchError
 from listwatch.extract.base import Extractor, LaterKey
 from listwatch.extract.registry import extractor_class
-from listwatch.model.entry import Entry
+from listwatch.model.entry import Entry, is_package_status
 from listwatch.model.page import Extraction, Link
 
 
@@ -108,7 +108,7 @@ class PathFilter:
         return bool(self._included or self._excluded)
 
     def keeps(self, entry: Entry) -> bool:
-        if entry.kind in _ALWAYS and entry.package:
+        if (entry.kind in _ALWAYS and entry.package) or is_package_status(entry):
             return True
         path = (entry.path or entry.name) + ("/" if entry.kind == "dir" else "")
         return not (self._excluded and self._excluded(path)) and (not self._included or self._included(path))

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -20,8 +20,8 @@ from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.documents.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry, Identity
-from listwatch.model.frontier import LastRead, PageRecord
-from listwatch.model.page import Extraction, Link, Page, PartNeeded
+from listwatch.model.frontier import LastRead, Novelty, PageRecord
+from listwatch.model.page import Extraction, Link, Page, PartNeeded, ReleaseHistory
 from listwatch.model.report import CrawlReport
 from listwatch.text.times import now
 
@@ -48,12 +48,22 @@ class Outcome:
     updates: dict[Identity, Entry] = field(default_factory=dict)
     #: False for a release's page that is not yet due for a recheck.
     fetched: bool = True
+    #: As in `Extraction`.
+    baseline: list[str] = field(default_factory=list)
 
 
 class Reader:
     def __init__(
-        self, plan: Plan, fetcher: Fetcher, crawl: CrawlReport, *, full: bool, slicer: "TimeSlicer | None" = None
+        self,
+        plan: Plan,
+        fetcher: Fetcher,
+        crawl: CrawlReport,
+        *,
+        full: bool,
+        slicer: "TimeSlicer | None" = None,
+        history: Callable[[PageRecord], Awaitable[ReleaseHistory]] | None = None,
     ) -> None:
+        self._history = history
         self._plan = plan
         self._source = plan.source
         self._fetcher = fetcher
@@ -89,6 +99,9 @@ class Reader:
         if last_read and last_read.body_hash == body_hash:
             outcome = Outcome(page, None, last_read, stored_links)
         else:
+            lists_releases = page.link.role in self._plan.extractor.history_roles
+            if self._history and lists_releases and page.novelty != Novelty.BASELINE:
+                response.history = await self._history(page)
             outcome = self._outcome(page, *await self.extract(response))
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
@@ -207,7 +220,9 @@ class Reader:
             has_items=bool(entries or extraction.passed) or links_below,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
-        return Outcome(page, None, last_read, extraction.links, entries, extraction.passed, updates)
+        return Outcome(
+            page, None, last_read, extraction.links, entries, extraction.passed, updates, baseline=extraction.baseline
+        )
 
 
 def may_lack_slash(url: str) -> bool:

@@ -11,8 +11,9 @@ from listwatch.crawl.plan import Plan
 from listwatch.crawl.reading import Outcome
 from listwatch.ecosystems.releases import listing_key
 from listwatch.model.compare import compare, times_agree
-from listwatch.model.entry import Change, Entry, Identity, is_release
+from listwatch.model.entry import Change, Entry, Identity, is_package_status, is_release
 from listwatch.model.frontier import (
+    GONE,
     PASSED,
     SCOPE,
     Content,
@@ -93,7 +94,12 @@ class Writer:
             if outcome.last_read and outcome.entries is not None:
                 same_options = page.last_read is not None and page.last_read.options == self._plan.options
                 listed = _without_promotions(old.members, outcome) if same_options else old.members
+                if outcome.baseline:
+                    listed = listed | {(listing, PASSED, "") for listing in outcome.baseline}
+                first = len(findings.changes)
                 await self._compare(transaction, outcome, stored, listed, findings)
+                if page.last_read and page.last_read.rules != self._plan.rules:
+                    _mark_newly_understood(page, page.last_read, findings.changes[first:])
                 content = _content(outcome, outcome.last_read, old)
                 contents[page.id] = (outcome.links, content)
                 page.has_dropped = bool(content.dropped)
@@ -202,6 +208,17 @@ def _add(page: PageRecord, entries: Collection[Entry], listed_before: Set[Member
             change.mutated = page.link.immutable and entry.kind == "file" and not change.baseline
 
 
+def _mark_newly_understood(page: PageRecord, last_read: LastRead, changes: list[Change]) -> None:
+    """A newer extractor finds more in a package's pages. That is no news, unless a release's files changed too."""
+    was_whole = last_read.complete and not last_read.problems
+    is_same_release = (
+        page.link.immutable and was_whole and all(it.baseline or it.entry.kind != "file" for it in changes)
+    )
+    for change in changes:
+        if change.type == "added" and (is_same_release or is_package_status(change.entry)):
+            change.baseline = True
+
+
 def _without_promotions(listed: Set[Member], outcome: Outcome) -> Set[Member]:
     """A passed-over release that is now selected is news if it follows one that we index, as when a tag moves."""
     promoted = listed & {(listing, PASSED, "") for listing, kind, _ in outcome.entries or () if kind == "release"}
@@ -217,6 +234,7 @@ def _content(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
     if passed := set(outcome.passed):
         others.update((listing, PASSED, "") for listing in passed)
         others.update(member for member in old.members if member[0] in passed)
+    others.update((listing, GONE, "") for listing in _gone(old, outcome))
     if not last_read.complete:
         others.update(old.members)
     # In the page's own order the keys lie side by side in memory and are mostly sorted, which makes them quick to pack.
@@ -224,6 +242,15 @@ def _content(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
     members = entries | others if others else entries
     dropped = set() if last_read.window else {it for it in chain(old.dropped, old.members) if it not in members}
     return Content(members, dropped)
+
+
+def _gone(old: Content, outcome: Outcome) -> set[str]:
+    """The releases that the page passed over and stopped showing. A mirror may list nothing for a while."""
+    passed = {listing for listing, kind, _ in old.members if kind in (PASSED, GONE)}
+    if not passed:
+        return passed
+    indexed = (listing for listing, kind, _ in chain(old.members, outcome.entries or ()) if kind == "release")
+    return passed.difference(indexed, outcome.passed)
 
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:

@@ -27,6 +27,8 @@ class Ecosystem:
 
     #: A sort key that accepts any string.
     version_key: Callable[[str], tuple[Any, ...]] = natural_key
+    #: Whether an installer takes the first version for a pin on the second.
+    fits_pin: Callable[[str, str], bool] = str.__eq__
     #: Whether an artefact is a source archive, whose files are not listed, or one of a version's several builds.
     is_source_archive: Callable[[Purl], bool] = lambda _: False
     is_build: Callable[[Purl], bool] = lambda _: False

@@ -142,7 +142,9 @@ def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bo
             fields.append("size")
         if times and not times_agree(old, new):
             fields.append("modified")
-    shared = (name for name in new.attrs if name in old.attrs and (callers or name not in _CALL_GRAPH))
+    # A hook's path may hold the version, and the file has a row of its own.
+    ignored = ("file",) if new.kind == "hook" else () if callers else _CALL_GRAPH
+    shared = (name for name in new.attrs if name in old.attrs and name not in ignored)
     return (*fields, *(name for name in shared if old.attrs[name] != new.attrs[name]))
 
 

@@ -12,6 +12,8 @@ _LARGEST = 64 * 1024**2
 _LONGEST_REASON = 300
 #: What in a URL may be a secret: its user and password, and its query.
 _SECRETS = re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=\?)[^\s'\"]+")
+#: A name that can be written in quotes as a glob for itself.
+_PLAIN_NAME = re.compile(r"[\w@/.~+-]{1,214}")
 
 
 class Wanted(NamedTuple):
@@ -27,11 +29,15 @@ class Manifest:
     wanted: list[Wanted] = field(default_factory=list)
     #: What could not be read or used, each with its file.
     problems: list[str] = field(default_factory=list)
+    #: For each problem that is about one package, its name, by which `skip` accepts the problem.
+    subjects: dict[str, str] = field(default_factory=dict, compare=False)
 
-    def report(self, path: Path, line: int | None, reason: str) -> None:
+    def report(self, path: Path, line: int | None, reason: str, package: str | None = None) -> None:
         reason = _SECRETS.sub("***", reason)
         reason = reason if len(reason) <= _LONGEST_REASON else f"{reason[:_LONGEST_REASON]}…"
         self.problems.append(f"{path}{f', line {line}' if line else ''}: {reason}")
+        if package and _PLAIN_NAME.fullmatch(package):
+            self.subjects[self.problems[-1]] = package
 
 
 def read_text(path: Path) -> str:

@@ -26,6 +26,9 @@ class Options(BaseModel):
         extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True, use_attribute_docstrings=True
     )
 
+    #: Requests a second to a host, where neither the source nor [defaults] gives a `rate`.
+    default_rate: ClassVar[float] = 1
+
     url: Url
     """Where the crawl starts."""
 
@@ -37,6 +40,8 @@ class Extractor(ABC):
     Options: ClassVar[type[BaseModel]] = Options
     #: Raise this when the same page would now give another result, so that unchanged pages are read again.
     version: ClassVar[int] = 1
+    #: The roles of the pages that list releases, and so are given a `Page.history`.
+    history_roles: ClassVar[tuple[str, ...]] = ()
     #: Added to the message when robots.txt bars a page: the ways on.
     when_barred: ClassVar[str] = "If you run the site or have leave to crawl it, set robots = false."
     #: For a type that reads packages: the key that holds its registry's address, and the environment variable from
@@ -58,6 +63,13 @@ class Extractor(ABC):
     def registry_keys(self) -> dict[str, str]:
         """For a type with a `registry_key`: the keys with which another source reaches the same registry."""
         return {self.registry_key: getattr(self.options, self.registry_key)}
+
+    def lookup(self, name: str, spec: str) -> Link | None:
+        """The page of a package that a release depends on, which selects just what an installer takes for `spec`.
+
+        None if the source does not look that package up.
+        """
+        return None
 
     @abstractmethod
     def extract(self, page: Page) -> Extraction:

@@ -64,7 +64,7 @@ def budget_host(host: str) -> str:
 def interval_for(source: Source, host: str) -> float:
     """The seconds between requests to `host` that the source's `rate` asks for."""
     if source.rate is None:
-        return 0 if is_loopback(host) else 1
+        return 0 if is_loopback(host) else 1 / getattr(source.options, "default_rate", 1)
     return 1 / source.rate if source.rate else 0
 
 

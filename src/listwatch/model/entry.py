@@ -136,6 +136,11 @@ def check_path(path: str) -> None:
         )
 
 
+def is_package_status(entry: Entry) -> bool:
+    """Whether this is a registry's word on a whole package or version, such as that it is quarantined."""
+    return entry.kind == "status" and entry.key.startswith("pkg:")
+
+
 def file_entry(path: str, **fields: Any) -> Entry:
     """A file, identified by its path below the listing's root. Raises PageError past the limits of a path."""
     if len(path) >= MAX_PATH_DEPTH:

@@ -10,9 +10,10 @@ from listwatch.model.entry import Identity
 from listwatch.model.page import Link
 
 #: Something that a page lists: an entry's identity, `(listing, SCOPE, section)` for a scope that it links, or
-#: `(listing, PASSED, "")` for a listing that it shows and the options leave out.
+#: `(listing, PASSED, "")` for a listing that it shows and the options leave out. That becomes
+#: `(listing, GONE, "")` when the page stops showing it, so that it is not taken for a new release if it returns.
 Member = Identity
-SCOPE, PASSED = "/scope", "/passed"
+SCOPE, PASSED, GONE = "/scope", "/passed", "/gone"
 
 
 class State(IntEnum):

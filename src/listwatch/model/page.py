@@ -59,6 +59,20 @@ class PartNeeded(Exception):
 
 
 @dataclass(slots=True)
+class ReleaseHistory:
+    """What a list of releases showed in earlier crawls. All its members are listings."""
+
+    #: Every release that it showed, indexed or passed over.
+    shown: set[str] = field(default_factory=set)
+    #: The stored `release` entry of those that are indexed.
+    indexed: dict[str, Entry] = field(default_factory=dict)
+    #: New releases whose own page has not been read whole yet.
+    unread: set[str] = field(default_factory=set)
+    #: Releases whose own page is due again: they were replaced, or its last reading had a problem.
+    outdated: set[str] = field(default_factory=set)
+
+
+@dataclass(slots=True)
 class Page:
     """A whole response, or a saved file."""
 
@@ -81,6 +95,8 @@ class Page:
     next_url: str = ""
     #: The `Last-Modified` header, even where it is of no use as a validator.
     modified: datetime | None = None
+    #: For the extractor's `history_roles`, once the page's scope has been read before.
+    history: ReleaseHistory | None = None
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
@@ -125,3 +141,7 @@ class Extraction:
     #: Sums up the rows, whatever the page's address. A page of a paged list that repeats an earlier page's, or a
     #: directory that repeats two of its ancestors', is a loop. Leave it empty where repeats are normal.
     signature: str = ""
+    #: Listings that are read only so that a new release can be compared with them. Their additions are no news.
+    baseline: list[str] = field(default_factory=list)
+    #: From `start` alone: the purls of the releases that the user's lock file pins.
+    pins: list[str] = field(default_factory=list)

@@ -103,7 +103,7 @@ def test_includes_are_followed_once_and_constraints_only_constrain(read, tmp_pat
 @pytest.mark.parametrize(
     "line",
     [
-        "-e .",
+        "-e ../elsewhere",
         "./lib",
         "a-1-py3-none-any.whl",
         "a=1",
@@ -119,6 +119,47 @@ def test_an_unusable_line_is_reported_without_its_secrets(read, line):
     wanted, problems = read("requirements.txt", f"a \\\n ==1\n{line}\n")
     assert (wanted, places(problems)) == (["a==1"], ["requirements.txt, line 3"])
     assert "secret" not in problems[0]
+
+
+@pytest.mark.parametrize(
+    "line", ["-e .", "-e.", "--editable=./", ".", ".[dev]", "-e .[a,b]", "-e file:.", "-e ..", "-e ./packages/member"]
+)
+def test_the_project_itself_is_no_problem(read, line):
+    assert read("requirements.txt", f"{line}\na==1\n") == (["a==1"], [])
+
+
+def test_the_project_itself_is_no_problem_in_pylock(read):
+    own = '[[packages]]\nname = "app"\ndirectory = { path = "." }\n'
+    assert read("pylock.toml", PYLOCK + own) == read("pylock.toml", PYLOCK)
+    assert len(read("pylock.toml", PYLOCK + own.replace('"."', '"../lib"'))[1]) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("requirements.txt", "a\nB[x] @ git+https://example.org/other.git@v1"),
+        ("requirements.txt", "a\n-e git+https://example.org/other.git#egg=b"),
+        ("requirements.txt", "a\ngit+ssh://git@example.org/acme/b.git@fix/it"),
+        ("requirements.txt", "a\n./wheels/b-1.0-py3-none-any.whl"),
+        ("requirements.txt", "a\n-e ../b"),
+        ("pyproject.toml", '[project]\ndependencies = ["a", "b @ https://example.org/x.zip"]'),
+        ("uv.lock", UV_LOCK),
+        ("poetry.lock", POETRY_LOCK),
+        ("pylock.toml", PYLOCK),
+    ],
+    ids=range(9),
+)
+def test_what_cannot_be_watched_names_the_line_that_accepts_it(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+
+    def start(**keys):
+        return PypiExtractor(
+            PypiExtractor.Options.model_validate({"url": INDEX, "from": tmp_path / name} | keys)
+        ).start()
+
+    [problem] = start().problems
+    assert 'skip = ["b"]' in problem
+    assert (start(skip=["b"]).problems, len(start(skip=["b"]).links)) == ([], 1)
 
 
 def test_pyproject_gives_every_group_but_not_the_project_itself(read):

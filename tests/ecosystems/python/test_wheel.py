@@ -79,3 +79,28 @@ def test_pth_files_that_reach_site_packages_are_hooks():
 
 def test_a_digest_of_another_kind_or_a_malformed_one_is_unknown():
     assert record_row("a\\b.py", ["sha512=abc", "sha256=b'x'"], 3) == WheelFile("a/b.py", None, 3)
+
+
+@pytest.mark.parametrize(
+    ("path", "hook"),
+    [
+        ("a.start", ("a.start", "start")),
+        ("x/../a.pth", ("a.pth", "pth")),
+        ("sitecustomize.py", ("sitecustomize.py", "sitecustomize")),
+        ("usercustomize/__init__.py", ("usercustomize/__init__.py", "sitecustomize")),
+        ("sitecustomize.cpython-311-x86_64-linux-gnu.so", ("sitecustomize.so", "sitecustomize")),
+        ("demo-1.0.data/platlib/sitecustomize.pyc", ("sitecustomize.pyc", "sitecustomize")),
+        ("demo-1.0.data/data/lib/python3.13t/site-packages/a.pth", ("a.pth", "pth")),
+        ("demo-1.0.data/data/Lib/site-packages/a.start", ("a.start", "start")),
+        ("demo-1.0.data/data/local/lib/python3.11/dist-packages/a.pth", ("a.pth", "pth")),
+        ("demo/sitecustomize.py", None),
+        ("demo/weights.pth", None),
+        ("sitecustomize.pyi", None),
+        ("demo-1.0.data/scripts/a.start", None),
+        ("demo-1.0.data/data/share/a.pth", None),
+        ("demo-1.0.data/data/lib/python3.11/site-packages/demo/a.pth", None),
+    ],
+)
+def test_what_python_runs_at_start_is_a_hook(path, hook):
+    hooks = [(it.key, it.attrs["type"], it.attrs["file"]) for it in entries("hook", files=[WheelFile(path)])]
+    assert hooks == ([(*hook, path)] if hook else [])

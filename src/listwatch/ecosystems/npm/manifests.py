@@ -31,7 +31,7 @@ def read_manifest(path: Path, _registry: str = "") -> Manifest:
     if not manifest.wanted and not manifest.problems:
         manifest.report(path, None, "the file names no dependencies")
     # A lock file names a package once for each place that it is installed in.
-    return Manifest(list(dict.fromkeys(manifest.wanted)), list(dict.fromkeys(manifest.problems)))
+    return Manifest(list(dict.fromkeys(manifest.wanted)), list(dict.fromkeys(manifest.problems)), manifest.subjects)
 
 
 def _read_project(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
@@ -119,7 +119,7 @@ def _add(manifest: Manifest, path: Path, alias: str, wanted: Any) -> None:
             raise ValueError(f"{name[:80]!r} is not the name of a package")
         manifest.wanted.append(Wanted(name, clean_selector(selector, name)))
     except ValueError as error:
-        manifest.report(path, None, f"{alias[:214]!r} is not watched: {error}")
+        manifest.report(path, None, f"{alias[:214]!r} is not watched: {error}", alias)
 
 
 def _load(manifest: Manifest, path: Path) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Names, versions and ranges as npm reads them, and which of a package's versions a range or tag selects."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -40,8 +40,22 @@ class Published:
         if isinstance(amount, str):
             return found
         if not selector:
-            found = [version for version in found if self._is_final(version)] or found
+            # npm installs `latest` even if it is a pre-release.
+            found = [it for it in found if self._is_final(it) or it == self.tags.get("latest")] or found
         return self._newest(found, amount)
+
+    def followed(self, watched: Iterable[str], pins: Collection[str], amount: int | str) -> set[str]:
+        """The versions that `catch_up` reads when they appear. `watched` selectors limit them, and `pins` do not."""
+        pinned = [exact_version(pin) or self.tags.get(pin) for pin in pins]
+        any_early = amount == "all" or any(it and not self._is_final(it) for it in (*pinned, self.tags.get("latest")))
+        followed = set[str]()
+        for selector in watched:
+            if selector in ("", "*", "latest"):
+                finals = [version for version in self.versions if self._is_final(version)]
+                followed.update(finals if finals and not any_early else self.versions, self.choose("", amount))
+            else:
+                followed.update(self.choose(selector, "all"))
+        return followed.union(*(self.choose(pin, "all") for pin in pins if pin not in ("", "*")))
 
     def _newest(self, versions: list[str], count: int) -> list[str]:
         # As npm does, stop at `latest`: a stray higher version would otherwise hide every later release.

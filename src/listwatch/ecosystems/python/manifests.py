@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from listwatch.ecosystems.manifest import Manifest, Wanted, read_text
+from listwatch.ecosystems.python.locations import is_own_project, name_at
 from listwatch.ecosystems.python.toml_manifests import read_toml
 from listwatch.ecosystems.python.versions import parse_wanted
 
@@ -51,8 +52,12 @@ def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
             continue
         seen.add(identity)
         for number, line in _lines(manifest, file):
+            option = _OPTION.fullmatch(line)
+            editable = option is not None and option[1] in ("-e", "--editable")
+            location = _TRAILING_OPTIONS.sub("", option[2] if option else line).strip("'\"")
+            if (editable or option is None) and is_own_project(location, path.parent, editable=editable):
+                continue
             try:
-                option = _OPTION.fullmatch(line)
                 if option is None:
                     wanted = parse_wanted(_TRAILING_OPTIONS.sub("", line))
                     (constraints if constrains else manifest.wanted).append(wanted)
@@ -61,7 +66,7 @@ def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
                 else:
                     _check_option(option[1], option[2].strip("'\""), index)
             except ValueError as error:
-                manifest.report(file, number, str(error))
+                manifest.report(file, number, str(error), name_at(location) if editable or not option else None)
     named = {wanted.name for wanted in manifest.wanted}
     manifest.wanted += [wanted for wanted in constraints if wanted.name in named]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from listwatch.ecosystems.manifest import Manifest, read_text
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
+from listwatch.ecosystems.python.locations import is_own_project, name_at
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.text.purl import normalise_project
 
@@ -45,14 +46,18 @@ class TomlFile:
         try:
             self.manifest.wanted.append(parse_wanted(requirement))
         except ValueError as error:
-            self.report(written, str(error))
+            if not is_own_project(requirement, self.path.parent, editable=False):
+                self.report(written, str(error), name_at(requirement))
 
-    def report(self, written: str, reason: str) -> None:
+    def report_origin(self, written: str, name: str, origin: str) -> None:
+        self.report(written, f"{name} does not come from an index (its source is `{origin}`)", name)
+
+    def report(self, written: str, reason: str, package: str | None = None) -> None:
         """Report the line on which `written` is a name, a key or a value: tomllib keeps no positions."""
         text = re.escape(written[:200])
         patterns = (rf"^name *= *[\"']{text}[\"']", rf"^[ \t]*[\"']?{text}[\"']? *=", rf"[\"']{text}", text)
         match = next(filter(None, (re.search(it, self.text, re.MULTILINE) for it in patterns)), None)
-        self.manifest.report(self.path, self.text.count("\n", 0, match.start()) + 1 if match else None, reason)
+        self.manifest.report(self.path, self.text.count("\n", 0, match.start()) + 1 if match else None, reason, package)
 
 
 def read_toml(manifest: Manifest, path: Path) -> None:
@@ -76,15 +81,22 @@ def _read_lock(file: TomlFile) -> None:
             continue
         source = package["source"] if isinstance(package.get("source"), dict) else {}
         version = package.get("version")
-        if "editable" in source or "virtual" in source:
+        if "editable" in source or "virtual" in source or _is_own_directory(file, package.get("directory")):
             # The project that was locked, or a member of its workspace.
             continue
         if origin := _origin(package, source):
-            file.report(name, f"{name} does not come from an index (its source is `{origin}`)")
+            file.report_origin(name, name, origin)
         elif isinstance(version, str):
             file.want(f"{name}{'==' if parse_version(version) else '==='}{version}", name)
         else:
-            file.report(name, f"{name} has no version")
+            file.report(name, f"{name} has no version", name)
+
+
+def _is_own_directory(file: TomlFile, directory: Any) -> bool:
+    """pylock.toml's way to name the project that was locked."""
+    if not isinstance(directory, dict) or not isinstance(path := directory.get("path"), str):
+        return False
+    return is_own_project(path or ".", file.path.parent, editable=directory.get("editable") is True)
 
 
 def _origin(package: dict[str, Any], source: dict[str, Any]) -> str | None:
@@ -126,7 +138,7 @@ def _read_requirement(file: TomlFile, requirement: str, own: str, sources: dict[
     source = sources.get(name or "")
     source = source if isinstance(source, dict) else {}
     if origin := next((key for key in _ELSEWHERE if key in source), None):
-        file.report(requirement, f"{name} does not come from an index (its source is `{origin}`)")
+        file.report_origin(requirement, name or requirement, origin)
     elif name != own and not source.get("workspace"):
         file.want(requirement, requirement)
 
@@ -135,7 +147,7 @@ def _read_poetry(file: TomlFile, name: str, constraints: Any) -> None:
     for constraint in constraints if isinstance(constraints, list) else [constraints]:
         table = constraint if isinstance(constraint, dict) else {"version": constraint}
         if origin := next((key for key in _ELSEWHERE if key in table), None):
-            file.report(name, f"{name} does not come from an index (its source is `{origin}`)")
+            file.report_origin(name, name, origin)
         elif not isinstance(version := table.get("version", "*"), str):
             file.report(name, f"the version of {name} is not in quotes")
         else:

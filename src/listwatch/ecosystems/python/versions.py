@@ -17,6 +17,11 @@ def version_key(version: str) -> tuple[Any, ...]:
     return (1, parsed) if (parsed := parse_version(version)) else (0, semver_key(version))
 
 
+def public_key(version: str) -> tuple[Any, ...]:
+    """The same for "2.9.0" and "2.9.0+cpu", which are builds of one release."""
+    return version_key(version.partition("+")[0] if parse_version(version) else version)
+
+
 def parse_wanted(text: str) -> Wanted:
     """Raises ValueError. Extras and markers are dropped: a project is watched wherever it might be installed."""
     try:
@@ -34,12 +39,30 @@ def is_pin(specifier: str) -> bool:
     return any(it.operator in ("==", "===") and not it.version.endswith("*") for it in SpecifierSet(specifier))
 
 
+def pinned_version(specifier: str) -> str | None:
+    """The one version that a specifier allows, as the index spells it."""
+    exact = (it.version for it in SpecifierSet(specifier) if is_pin(str(it)))
+    return next((str(parse_version(version) or version) for version in exact), None)
+
+
+def fits_pin(version: str, pin: str) -> bool:
+    """Whether pip takes `version` for "==pin", as it takes 1.0.0 and 1.0+cpu for 1.0."""
+    return _within(version, f"=={pin}", True) if parse_version(pin) else version == pin
+
+
 def names_prerelease(specifier: str) -> bool:
     return bool(SpecifierSet(specifier).prereleases)
 
 
 def select(yanked: Mapping[str, bool], specifier: str, versions: int | str, prereleases: bool) -> list[str]:
-    """The versions that one requirement selects. `yanked` tells of each version whether all its files are."""
+    """The versions that one requirement selects. `yanked` tells of each version whether all its files are.
+
+    As with pip, pre-releases count where there is nothing else.
+    """
+    return _select(yanked, specifier, versions, prereleases) or _select(yanked, specifier, versions, True)
+
+
+def _select(yanked: Mapping[str, bool], specifier: str, versions: int | str, prereleases: bool) -> list[str]:
     if is_pin(specifier):
         return [version for version in yanked if _within(version, specifier, True)]
     if isinstance(versions, str):
@@ -47,7 +70,7 @@ def select(yanked: Mapping[str, bool], specifier: str, versions: int | str, prer
         return [version for version in yanked if _within(version, both, prereleases or names_prerelease(both))]
     prereleases = prereleases or names_prerelease(specifier)
     keys = {
-        version: version_key(version)
+        version: public_key(version)
         for version, withdrawn in yanked.items()
         if not withdrawn and _within(version, specifier, prereleases)
     }

@@ -1,5 +1,6 @@
 """A wheel's files, dependencies, entry points, hooks and metadata as entries, the same from every source."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -20,8 +21,12 @@ _REPEATABLE = frozenset(
     | {"requires_external", "supported_platform", "tag"}
 )
 #: The attributes that come from elsewhere, which a wheel's own metadata must not overwrite.
-_RESERVED = frozenset({"md5", "namespace_packages", "top_level", "yanked", "yanked_reason"})
-_PTH = re.compile(r"(?:[^/]+\.data/(?:purelib|platlib)/)?([^/]+\.pth)")
+_RESERVED = frozenset({"md5", "namespace_packages", "provenance", "publisher", "top_level", "yanked", "yanked_reason"})
+#: Where in a wheel a file lies that lands in site-packages. `data` is the environment's root, whose layout varies.
+_ROOT = re.compile(r"[^/]+\.data/(?:purelib|platlib)/")
+_BY_DATA = re.compile(r"[^/]+\.data/data/(?:local/)?(?:lib(?:64)?/(?:[^/]+/)?)?(?:site|dist)-packages/", re.IGNORECASE)
+#: Python imports these modules at every start, in any form that it can import.
+_CUSTOMIZE = re.compile(r"((?:site|user)customize(?:/__init__)?)(?:\.[\w-]+(?=\.(?:so|pyd)$))?(\.(?:py[cwd]?|so))")
 _VERSIONED_PTH = re.compile(r"([^-]+)-[0-9].*(-nspkg\.pth)")
 
 
@@ -115,17 +120,34 @@ def _entry_points(lines: Iterable[str]) -> Iterator[Entry]:
 
 
 def _hooks(files: Iterable[WheelFile]) -> Iterator[Entry]:
-    """The .pth files that land in site-packages, whose import lines Python runs at every start."""
+    """The files that land in site-packages and that Python runs at every start."""
     taken = set()
-    for file in sorted((file for file in files if file.path.endswith(".pth")), key=lambda file: file.path):
-        if match := _PTH.fullmatch(file.path):
-            versioned = _VERSIONED_PTH.fullmatch(match[1])
-            name = versioned[1] + versioned[2] if versioned else match[1]
-            # A second file must not hide behind the name of the first.
-            while name in taken:
-                name = f"./{name}" if name.endswith(file.path) else file.path
-            taken.add(name)
-            yield Entry("hook", name, name, size=file.size, sha256=file.sha256, attrs={"type": "pth"})
+    found = [(file, hook) for file in files if (hook := _start_up_file(file.path))]
+    # The plainest place has the first claim to a name, so that a further file does not rename a known hook.
+    for file, (name, sort) in sorted(found, key=lambda it: (bool(_BY_DATA.match(_landing(it[0].path))), it[0].path)):
+        # A second file must not hide behind the name of the first.
+        while name in taken:
+            name = f"./{name}" if name.endswith(file.path) else file.path
+        taken.add(name)
+        yield Entry("hook", name, name, size=file.size, sha256=file.sha256, attrs={"type": sort, "file": file.path})
+
+
+def _landing(path: str) -> str:
+    return posixpath.normpath(path) if "./" in path or "//" in path else path
+
+
+def _start_up_file(path: str) -> tuple[str, str] | None:
+    """The name and type of the hook that a file is. The name holds nothing that changes with every release."""
+    if not (path.endswith((".pth", ".start")) or "customize" in path):
+        return None
+    path = _landing(path)
+    name = path[folder.end() :] if (folder := _ROOT.match(path) or _BY_DATA.match(path)) else path
+    if module := _CUSTOMIZE.fullmatch(name):
+        return module[1] + module[2], "sitecustomize"
+    if "/" in name or not name.endswith((".pth", ".start")) or name in (".pth", ".start"):
+        return None
+    versioned = _VERSIONED_PTH.fullmatch(name)
+    return versioned[1] + versioned[2] if versioned else name, name.rpartition(".")[2]
 
 
 _EXTRAS = re.compile(r" ?\[([^\]]*)\]")

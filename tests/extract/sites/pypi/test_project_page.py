@@ -99,10 +99,9 @@ def test_html_is_read_as_installers_read_it():
     ("body", "project", "problem"),
     [
         (served(), "demo==3", "does not have demo==3"),
-        ('<a href="demo-1a1.zip">x</a>', "demo", "only pre-releases"),
         ('<a href="demo-1.zip" data-yanked="">x</a>', "demo", "is yanked"),
     ],
-    ids=range(3),
+    ids=range(2),
 )
 def test_a_requirement_that_nothing_meets_is_a_problem(body, project, problem):
     found = read(body, projects=project)
@@ -123,7 +122,6 @@ def test_a_project_without_files_is_empty(body):
         "<title>Sign in</title><a href='/login'>Sign in</a>",
         "<title>Links for demo</title><p>The upstream index is down</p>",
         "<a href='other-1.0.zip'>other-1.0.zip</a>",
-        "<a href='demo-1.0.zip#sha256=12'>demo-1.0.zip</a>",
         '{"error": "later"}',
         '{"files": []}',
         '{"name": "demo", "files": [{"name": "demo-1.0.zip"}]}',
@@ -147,6 +145,80 @@ def test_any_other_page_is_refused(body):
 def test_bad_options_are_explained(keys, message):
     with pytest.raises(ValidationError, match=message):
         PypiExtractor.Options.model_validate({"url": INDEX, "projects": ["a"]} | keys)
+
+
+def anchors(*names):
+    return "".join(f'<a href="{name}">x</a>' for name in names)
+
+
+def test_a_project_with_only_prereleases_gives_the_newest():
+    found = read(anchors("demo-1a1-py3-none-any.whl", "demo-1b2-py3-none-any.whl"))
+    assert (wheel_versions(found), found.unmet) == (["1b2"], [])
+
+
+def test_a_local_version_is_a_build_of_the_public_one():
+    body = anchors("demo-2.8.0-cp311-none-macosx_11_0_arm64.whl", "demo-2.9.0-cp311-none-macosx_11_0_arm64.whl")
+    body += anchors("demo-2.9.0%2Bcpu-cp311-none-linux_x86_64.whl")
+    assert wheel_versions(read(body)) == ["2.9.0", "2.9.0+cpu"]
+    for glob, version in (("*macosx*", "2.9.0"), ("*linux*", "2.9.0+cpu")):
+        assert (wheel_versions(found := read(body, wheels=glob)), found.unmet) == ([version], [])
+
+
+def test_a_locked_project_of_another_platform_is_read_by_one_wheel(tmp_path):
+    (tmp_path / "requirements.txt").write_text("demo==1\n")
+    body = anchors("demo-1-cp311-cp311-win32.whl", "demo-1-cp311-cp311-win_amd64.whl")
+    found = read(body, wheels=["*manylinux*", "*-none-any.whl"], **{"from": tmp_path / "requirements.txt"})
+    assert ([it.name for it in found.entries], found.unmet) == (["demo-1-cp311-cp311-win_amd64.whl"], [])
+    assert "fits `wheels`" in read(body, wheels="*manylinux*").unmet[0]
+
+
+def test_a_bad_digest_matters_only_on_a_file_that_is_indexed():
+    body = anchors("demo-1.zip#sha256=12", f"demo-2.zip#sha256={'ab' * 32}")
+    assert (read(body).entries[0].sha256, read(body).unmet) == ("ab" * 32, [])
+    found = read(body, projects="demo==1")
+    assert (found.entries[0].sha256, ["demo-1.zip" in it for it in found.unmet]) == (None, [True])
+
+
+@pytest.mark.parametrize("keys", [{"url": f"{INDEX}stable.html"}, {"find_links": True}])
+def test_a_flat_page_lists_several_projects(keys):
+    body = anchors("cpu/demo-1-py3-none-any.whl", "cpu/demo_extra-2-py3-none-any.whl")
+    assert [link.url for link in read(body, **keys).links] == [f"{INDEX}cpu/demo-1-py3-none-any.whl"]
+    assert read(body, projects="other", **keys).unmet == ["the index does not have other"]
+    with pytest.raises(NotRecognised):
+        read("<title>Sign in</title><a href='/login'>Sign in</a>", **keys)
+
+
+def json_page(*rows, **keys):
+    files = [{"filename": f"demo-{at}.zip", "url": f"demo-{at}.zip"} | row for at, row in enumerate(rows)]
+    return json.dumps({"name": "demo", "files": files} | keys)
+
+
+@pytest.mark.parametrize(
+    ("body", "provenance"),
+    [
+        (json_page({"provenance": "https://index.example.org/p"}, {"provenance": None}), [True, False]),
+        (json_page({}, {}), [None, None]),
+        (
+            '<a href="demo-0.zip" data-provenance="https://index.example.org/p">x</a>' + anchors("demo-1.zip"),
+            [True, False],
+        ),
+        (anchors("demo-0.zip", "demo-1.zip"), [None, None]),
+    ],
+    ids=range(4),
+)
+def test_provenance_is_unknown_unless_the_index_speaks_of_it(body, provenance):
+    entries = read(body, versions="all").entries
+    assert [it.attrs.get("provenance") for it in entries if it.kind == "release"] == provenance
+
+
+@pytest.mark.parametrize("status", ["active", "archived", "quarantined"])
+def test_a_status_is_an_entry_in_both_forms(status):
+    marks = (
+        f'<meta name="pypi:project-status" content="{status}"><meta name="pypi:project-status-reason" content="Why">'
+    )
+    for body in (json_page(**{"project-status": {"status": status, "reason": "Why"}}), f"{marks}<h1>Links for demo"):
+        found = [(it.kind, it.key, it.name, it.attrs) for it in read(body).entries]
+        assert found == [("status", "pkg:pypi/demo", status, {"reason": "Why"})] * (status != "active")
 
 
 def test_the_default_index_is_that_of_the_purl_type():

@@ -10,6 +10,7 @@ from listwatch.ecosystems.npm.versions import Published, exact_version
 from listwatch.ecosystems.version_order import semver_key
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, parse_json
+from listwatch.extract.packages import choose_releases
 from listwatch.extract.sites.jsdelivr.cdn import directory_link, with_installation
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions
 from listwatch.extract.sites.jsdelivr.packages import Package, Release, Spec, is_commit, parse_release, parse_spec
@@ -85,8 +86,13 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
         if not found:
             link = _unlisted_link(Spec(package, selector), options)
             others[link.scope] = link
+    data = page.link.data
+    followed = published.followed(data["watch"], data["pins"], options.versions) if options.catches_up else ()
+    listed = {it.version: [it.entry(cdn)] for it in _in_order(package, chosen.union(published.versions))}
+    choice = choose_releases(listed, chosen, followed, page.history)
+    result.baseline = choice.baseline
     # Two git tags, such as v1.0 and 1.0, can be one release.
-    releases = {release.listing: release for release in _in_order(package, chosen)}
+    releases = {release.listing: release for release in _in_order(package, choice.versions)}
     for stage, release in enumerate(releases.values(), 1):
         result.entries.append(release.entry(cdn))
         result.links.append(_files_link(options.api, release, stage))

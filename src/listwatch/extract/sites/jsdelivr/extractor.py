@@ -8,9 +8,11 @@ from urllib.parse import parse_qs, urlsplit
 from listwatch.ecosystems.manifest import Manifest
 from listwatch.ecosystems.npm import ECOSYSTEM
 from listwatch.ecosystems.npm.package_json import build_hooks
+from listwatch.ecosystems.npm.versions import exact_version
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import Extractor
 from listwatch.extract.documents.parsing import looks_like_json, parse_html
+from listwatch.extract.packages import is_skipped, without_skipped
 from listwatch.extract.sites.jsdelivr import api, cdn
 from listwatch.extract.sites.jsdelivr.cdn import is_listing, read_html, read_text
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions, directory_url
@@ -18,12 +20,13 @@ from listwatch.extract.sites.jsdelivr.packages import (
     PUBLIC_API,
     PUBLIC_CDN,
     Package,
+    Release,
     Spec,
     parse_address,
     parse_spec,
     select,
 )
-from listwatch.model.page import Extraction, Page
+from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.urls import clean_url, host_of
 
 _NAMING_HOSTS = ("data.jsdelivr.com", "www.jsdelivr.com", "jsdelivr.com")
@@ -32,6 +35,7 @@ _NAMING_HOSTS = ("data.jsdelivr.com", "www.jsdelivr.com", "jsdelivr.com")
 class JsdelivrExtractor(Extractor):
     Options = JsdelivrOptions
     options: JsdelivrOptions
+    history_roles = ("versions",)
     registry_key = "api_url"
     when_barred = (
         "Name the package in `packages` to read it through the data API, "
@@ -42,10 +46,21 @@ class JsdelivrExtractor(Extractor):
         if self.options.url:
             return Extraction(links=[cdn.start_link(self.options.url)])
         manifest = ECOSYSTEM.read_manifest(path, self.options.api) if (path := self.options.manifest) else Manifest()
+        manifest = without_skipped(manifest, self.options.skip)
         pins = [Spec(Package("npm", it.name), it.specifier) for it in manifest.wanted]
         watched = [*map(parse_spec, self.options.packages), *(Spec(spec.package) for spec in pins)]
-        links = api.version_links(self.options.api, watched, pins)
-        return Extraction(links=list(api.with_exact_releases(self.options.api, links)), problems=manifest.problems)
+        watched = [spec for spec in watched if not is_skipped(spec.package.name, self.options.skip)]
+        links = list(api.with_exact_releases(self.options.api, api.version_links(self.options.api, watched, pins)))
+        exact = sorted({Release(it.package, it.selector).listing for it in pins if exact_version(it.selector)})
+        return Extraction(links=links, problems=manifest.problems, pins=exact)
+
+    def lookup(self, name: str, spec: str) -> Link | None:
+        if self.options.url or is_skipped(name, self.options.skip):
+            return None
+        try:
+            return api.version_links(self.options.api, [], [select(Package("npm", name), spec)])[0]
+        except ValueError:
+            return None
 
     def origins(self) -> list[str]:
         if self.options.url:

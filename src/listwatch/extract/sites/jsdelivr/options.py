@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 from listwatch.config.values import LocalPath, Url
 from listwatch.ecosystems.npm.versions import is_range
 from listwatch.extract.base import Options
+from listwatch.extract.packages import CatchUp, OneOrMany, Skip
 from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, parse_address, parse_spec
 
 
@@ -40,7 +41,6 @@ def _versions(value: Any) -> int | str:
 
 
 _SpecText = Annotated[str, AfterValidator(lambda text: str(parse_spec(text)))]
-_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class JsdelivrOptions(BaseModel):
@@ -48,12 +48,14 @@ class JsdelivrOptions(BaseModel):
 
     url: Annotated[Url, AfterValidator(directory_url)] | None = None
     """A directory page of the CDN, to be read with all below it."""
-    packages: Annotated[tuple[_SpecText, ...], _OneOrMany] = ()
+    packages: Annotated[tuple[_SpecText, ...], OneOrMany] = ()
     """Packages to read through the data API: "npm/lit", "npm/@scope/x@1.2.0", "gh/user/repo" or purls."""
     manifest: LocalPath | None = Field(None, alias="from")
     """A package.json or package-lock.json that names more packages. It is read on every crawl."""
     versions: Annotated[int | str, BeforeValidator(_versions)] = 1
     """How many of each package's newest versions to index, an npm range, or "all"."""
+    catch_up: CatchUp = None
+    skip: Skip = ()
     api_url: Annotated[Url, AfterValidator(_api_base)] | None = None
     """The data API, if not the public one."""
     cdn_url: Annotated[Url, AfterValidator(_base)] | None = None
@@ -68,7 +70,13 @@ class JsdelivrOptions(BaseModel):
             raise ValueError("give the `url` of a directory page, a list of `packages`, or a manifest as `from`")
         if self.url and self.versions != 1:
             raise ValueError("`versions` needs `packages` or `from`: a `url` names one version")
+        if self.url and (self.catch_up or self.skip):
+            raise ValueError("`catch_up` and `skip` need `packages` or `from`: a `url` names one version")
         return self
+
+    @property
+    def catches_up(self) -> bool:
+        return self.manifest is not None if self.catch_up is None else self.catch_up
 
     @property
     def api(self) -> str:

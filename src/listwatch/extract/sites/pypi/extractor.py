@@ -1,91 +1,36 @@
-"""The `pypi` source type: its keys, which pages of a simple index a crawl reads, and which of them owns what."""
+"""The `pypi` source type: which pages of a simple index a crawl reads, and which of them owns what."""
 
 import glob
 import hashlib
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urlsplit
 
 from packaging.specifiers import SpecifierSet
-from pydantic import Field, field_validator, model_validator
 
-from listwatch.config.values import LocalPath, Url
+from listwatch.ecosystems.manifest import Manifest
 from listwatch.ecosystems.python import ECOSYSTEM
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, is_wheel, parse_version, release_entry
-from listwatch.ecosystems.python.versions import is_pin, names_prerelease, parse_wanted, select
+from listwatch.ecosystems.python.versions import (
+    is_pin,
+    names_prerelease,
+    parse_wanted,
+    pinned_version,
+    public_key,
+    select,
+)
 from listwatch.ecosystems.python.wheel import no_wheel_hook, wheel_extraction
-from listwatch.ecosystems.releases import version_key
+from listwatch.ecosystems.releases import closest
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import Extractor, Options
+from listwatch.extract.base import Extractor
+from listwatch.extract.packages import choose_releases, is_skipped, without_skipped
 from listwatch.extract.sites.pypi.archive import SparseFile, first_range, read_archive
+from listwatch.extract.sites.pypi.options import PypiOptions
 from listwatch.extract.sites.pypi.project_page import ACCEPT, declares_itself, read_project_page
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.text.purl import normalise_project, parse_purl
-
-
-def default_index() -> str:
-    """The simple index of the default repository of pkg:pypi."""
-    from packageurl.validate import DEFINITIONS_BY_TYPE
-
-    return f"{DEFINITIONS_BY_TYPE['pypi'].default_repository_url.rstrip('/')}/simple/"
-
-
-class PypiOptions(Options):
-    url: Url = Field(default_factory=default_index)
-    """The simple index, as pip's --index-url takes it."""
-    projects: tuple[str, ...] = ()
-    """Names, each with a pin or a range if you like: "requests", "torch==2.4.0"."""
-    manifest: LocalPath | None = Field(default=None, alias="from")
-    """A requirements file, pyproject.toml or lock file that names the projects."""
-    versions: int | str = 1
-    """How many of the newest versions to index, a range such as ">=2,<3", or "all"."""
-    prereleases: bool = False
-    """Whether pre-releases count as versions."""
-    wheels: tuple[str, ...] = ("*",)
-    """One or more globs for the file names of the wheels to read."""
-
-    @field_validator("url")
-    @classmethod
-    def _ends_in_a_slash(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.query:
-            raise ValueError("the URL of an index has no query: give it as pip's --index-url takes it")
-        return parts._replace(path=parts.path.rstrip("/") + "/").geturl()
-
-    @field_validator("projects", "wheels", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
-
-    @field_validator("projects")
-    @classmethod
-    def _are_requirements(cls, projects: tuple[str, ...]) -> tuple[str, ...]:
-        for project in projects:
-            parse_wanted(project)
-        return projects
-
-    @field_validator("versions", mode="before")
-    @classmethod
-    def _count_or_range(cls, value: Any) -> int | str:
-        text = str(value).strip().lower()
-        if text == "all":
-            return text
-        try:
-            if text.isdecimal() and int(text) > 0:
-                return int(text)
-            if isinstance(value, str) and len(specifier := SpecifierSet(text)):
-                return str(specifier)
-        except ValueError:
-            pass
-        raise ValueError(f'{value!r} is not a count from 1, a range such as ">=2,<3" or "==2.4.0", or "all"')
-
-    @model_validator(mode="after")
-    def _names_projects(self) -> Self:
-        if not self.projects and self.manifest is None:
-            raise ValueError('give `projects = ["NAME"]` or `from = "PATH"`: a whole index is never listed')
-        return self
+from listwatch.text.purl import Purl, normalise_project, parse_purl
 
 
 class PypiExtractor(Extractor):
@@ -93,74 +38,118 @@ class PypiExtractor(Extractor):
 
     Options = PypiOptions
     options: PypiOptions
+    version = 2
+    history_roles = ("project",)
     registry_key = "url"
     registry_variable = "PIP_INDEX_URL"
 
     def start(self) -> Extraction:
-        wanted = [parse_wanted(project) for project in self.options.projects]
-        watched, problems = set(), []
-        if self.options.manifest:
-            manifest = ECOSYSTEM.read_manifest(self.options.manifest, self.options.url)
-            wanted += manifest.wanted
-            watched, problems = {it.name for it in manifest.wanted}, manifest.problems
+        options = self.options
+        manifest = ECOSYSTEM.read_manifest(options.manifest, options.url) if options.manifest else Manifest()
+        manifest = without_skipped(manifest, options.skip, normalise_project)
+        watched = {it.name for it in manifest.wanted}
         specifiers: dict[str, set[str]] = {}
-        for project, specifier in wanted:
-            specifiers.setdefault(project, set()).add(specifier)
+        for project, specifier in (*map(parse_wanted, options.projects), *manifest.wanted):
+            if not is_skipped(project, options.skip, normalise_project):
+                specifiers.setdefault(project, set()).add(specifier)
         links = [
-            Link(
-                f"{self.options.url}{project}/",
-                section=f"project/{project}",
-                role="project",
-                data={"project": project, "specifiers": sorted(found), "newest": project in watched},
-                accept=ACCEPT,
-                api=True,
-            )
+            self._project_link(project, specifiers=sorted(found), newest=project in watched)
             for project, found in specifiers.items()
         ]
-        return Extraction(links=links, problems=problems)
+        pins = {Purl("pypi", name, it) for name, specifier in manifest.wanted if (it := pinned_version(specifier))}
+        return Extraction(links=links, problems=manifest.problems, pins=sorted(map(str, pins)))
+
+    def lookup(self, name: str, spec: str) -> Link | None:
+        if not PROJECT_NAME.fullmatch(name) or is_skipped(name, self.options.skip, normalise_project):
+            return None
+        try:
+            specifier = str(SpecifierSet(spec))
+        except ValueError:
+            # Published wheels hold bounds that installers of today refuse.
+            specifier = ""
+        return self._project_link(normalise_project(name), specifiers=[specifier], newest=False, lookup=True)
+
+    def _project_link(self, project: str, **wanted: Any) -> Link:
+        url = self.options.url if self.options.is_flat else f"{self.options.url}{project}/"
+        data = {"project": project, **wanted}
+        return Link(url, section=f"project/{project}", role="project", data=data, accept=ACCEPT, api=True)
+
+    def registry_keys(self) -> dict[str, str]:
+        return super().registry_keys() | ({"find_links": "true"} if self.options.find_links else {})
 
     def extract(self, page: Page) -> Extraction:
         return _wheel(page) if page.link.role == "wheel" else self._project(page)
 
     def _project(self, page: Page) -> Extraction:
-        releases = read_project_page(page, page.link.data["project"])
-        yanked: dict[str, bool] = {}
-        for purl, release in releases.items():
-            yanked[purl.version or ""] = yanked.get(purl.version or "", True) and release.attrs["yanked"]
-        versions, problems = self._versions(yanked, page.link.data)
-        stages = {version: stage for stage, version in enumerate(versions, 1)}
-        with_wheels = {version_key("pypi", it.version or "") for it in releases if is_wheel(it.file_name or "")}
+        wanted = page.link.data
+        project = read_project_page(page, wanted["project"], flat=self.options.is_flat)
+        versions = project.by_version()
+        yanked = {version: all(it.attrs["yanked"] for it in files) for version, files in versions.items()}
+        selected, unmet = self._selected(yanked, wanted)
+        if project.status and project.status.name == "quarantined" and unmet:
+            unmet = [f"the index has quarantined {wanted['project']}, and offers none of its files"]
+        choice = choose_releases(versions, selected, self._followed(yanked, wanted), page.history)
+        found = Extraction([project.status] if project.status else [], baseline=choice.baseline, unmet=unmet)
 
-        found = Extraction(unmet=problems)
-        for purl, release in releases.items():
-            version, wheel = purl.version or "", is_wheel(release.name)
-            if version not in stages or (wheel and not self._reads(release.name)):
+        read = self._artefacts([release for version in choice.versions for release in versions[version]], wanted)
+        with_wheels = {public_key(version) for version, files in versions.items() if any(map(_is_wheel, files))}
+        stages = {version: stage for stage, version in enumerate(choice.versions, 1)}
+        for purl, release in project.releases.items():
+            if release.listing not in read:
                 found.passed.append(release.listing)
                 found.updates.append(release)
                 continue
             found.entries.append(release)
-            if wheel:
-                found.links.append(_wheel_link(release, stages[version]))
-            elif version_key("pypi", version) not in with_wheels:
+            if purl in project.faults:
+                found.unmet.append(project.faults[purl])
+            if _is_wheel(release):
+                found.links.append(_wheel_link(release, stages[purl.version or ""]))
+            elif public_key(purl.version or "") not in with_wheels:
                 found.entries.append(no_wheel_hook(purl))
-        if not found.links and not with_wheels.isdisjoint(version_key("pypi", version) for version in versions):
-            found.unmet.append(f"no wheel of {page.link.data['project']} fits `wheels`, so none of its files is read")
+        if not found.links and not with_wheels.isdisjoint(map(public_key, choice.versions)):
+            found.unmet.append(f"no wheel of {wanted['project']} fits `wheels`, so none of its files is read")
         return found
 
-    def _versions(self, yanked: dict[str, bool], wanted: dict[str, Any]) -> tuple[list[str], list[str]]:
-        """The selected versions, oldest first, and a problem for each requirement that none meets."""
-        versions, prereleases = self.options.versions, self.options.prereleases
+    def _selected(self, yanked: dict[str, bool], wanted: dict[str, Any]) -> tuple[set[str], list[str]]:
+        """The versions that the keys ask for, and a problem for each requirement that none meets."""
+        versions, prereleases = (
+            (1, False) if wanted.get("lookup") else (self.options.versions, self.options.prereleases)
+        )
         chosen, problems = set(), []
         for specifier in wanted["specifiers"]:
             met = select(yanked, specifier, versions, prereleases)
             chosen.update(met)
-            if not met and (specifier or yanked):
+            if not met and (specifier or yanked or self.options.is_flat):
                 problems.append(_unmet(wanted["project"], specifier, yanked, versions))
         if wanted["newest"]:
-            # Whoever has installed a pre-release wants to hear of the next one.
-            prereleases = prereleases or any(map(names_prerelease, wanted["specifiers"]))
-            chosen.update(select(yanked, "", versions, prereleases))
-        return sorted(chosen, key=lambda version: (version_key("pypi", version), version)), problems
+            chosen.update(select(yanked, "", versions, self._takes_prereleases(wanted)))
+        return chosen, problems
+
+    def _followed(self, yanked: dict[str, bool], wanted: dict[str, Any]) -> set[str]:
+        """The versions that `catch_up` reads when they appear, even if they are yanked by then."""
+        if not self.options.catches_up:
+            return set()
+        versions = self.options.versions
+        early = self._takes_prereleases(wanted) or (
+            versions != "all" and isinstance(versions, str) and names_prerelease(versions)
+        )
+        limits = [""] if wanted["newest"] else wanted["specifiers"]
+        return {version for specifier in limits for version in select(yanked, specifier, "all", early)}
+
+    def _takes_prereleases(self, wanted: dict[str, Any]) -> bool:
+        # Whoever has installed a pre-release wants to hear of the next one.
+        return self.options.prereleases or any(map(names_prerelease, wanted["specifiers"]))
+
+    def _artefacts(self, releases: list[Entry], wanted: dict[str, Any]) -> set[str]:
+        """The listings to index, of these: each sdist, and the wheels that fit `wheels`."""
+        read = {it.listing for it in releases if not _is_wheel(it) or self._reads(it.name)}
+        if wanted["newest"] or wanted.get("lookup"):
+            # A lock file also names what only other platforms install. One wheel stands for such a version.
+            wheels: dict[Any, list[str]] = {}
+            for release in filter(_is_wheel, releases):
+                wheels.setdefault(public_key(parse_purl(release.listing).version or ""), []).append(release.listing)
+            read.update(closest(None, listings) for listings in wheels.values() if read.isdisjoint(listings))
+        return read
 
     def _reads(self, wheel: str) -> bool:
         return any(fnmatchcase(wheel.lower(), pattern.lower()) for pattern in self.options.wheels)
@@ -204,6 +193,10 @@ class PypiExtractor(Extractor):
         return ECOSYSTEM.is_manifest(path)
 
 
+def _is_wheel(release: Entry) -> bool:
+    return is_wheel(release.name)
+
+
 def _wheel_link(release: Entry, stage: int) -> Link:
     return Link(
         release.url or "",
@@ -233,8 +226,6 @@ def _wheel(page: Page) -> Extraction:
 def _unmet(project: str, specifier: str, yanked: dict[str, bool], versions: int | str) -> str:
     if is_pin(specifier) or not select(yanked, specifier, "all", True):
         return f"the index does not have {project}{specifier}"
-    if select(yanked, specifier, versions, True):
-        return f"the index has only pre-releases of {project}{specifier}: pin one, or set prereleases = true"
     if isinstance(versions, str):
         return f'the index has no version of {project}{specifier} within versions = "{versions}"'
     return f"every version of {project}{specifier} is yanked: pin one to index it"

@@ -1,13 +1,14 @@
-"""A project's page on a simple index, in its JSON form (PEP 691, 700) or its HTML form (PEP 503, 592)."""
+"""A project's page on a simple index, as JSON (PEP 691) or HTML (PEP 503), or a flat page of links."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 from listwatch.ecosystems.python.artefacts import artefact_purl, release_entry
+from listwatch.ecosystems.python.versions import version_key
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import base_url, describe, looks_like_json, parse_html, parse_json, text_of
 from listwatch.model.entry import Entry
@@ -31,21 +32,45 @@ class _Row:
     #: False, True or the reason.
     yanked: Any
     uploaded: Any
+    #: The address of its attestations; empty if it has none, and None if the row does not say.
+    provenance: str | None
     size: Any = None
 
 
-def read_project_page(page: Page, project: str) -> dict[Purl, Entry]:
-    """The release entry of each of the project's files. As installers do, it skips names that hold no version."""
-    rows = _json_rows(page, project) if looks_like_json(page) else _html_rows(page, project)
-    releases: dict[Purl, Entry] = {}
+@dataclass(slots=True)
+class ProjectPage:
+    #: The release entry of each of the project's files.
+    releases: dict[Purl, Entry] = field(default_factory=dict)
+    #: What is wrong with a file's row. It matters only if that file is indexed.
+    faults: dict[Purl, str] = field(default_factory=dict)
+    #: None while the project is active.
+    status: Entry | None = None
+
+    def by_version(self) -> dict[str, list[Entry]]:
+        """The release entries of each version, oldest first."""
+        versions: dict[str, list[Entry]] = {}
+        for purl, release in self.releases.items():
+            versions.setdefault(purl.version or "", []).append(release)
+        return {version: versions[version] for version in sorted(versions, key=lambda it: (version_key(it), it))}
+
+
+def read_project_page(page: Page, project: str, *, flat: bool = False) -> ProjectPage:
+    """As installers do, it skips names that hold no version. A `flat` page lists other projects' files too."""
+    rows, status = _read_json(page, project) if looks_like_json(page) else _read_html(page, project)
+    found = ProjectPage(status=status)
+    # An index that knows provenance marks only the files that have it, in the HTML form.
+    knows_provenance = any(row.provenance is not None for row in rows)
     for row in rows:
-        if (purl := artefact_purl(row.name, project)) and purl not in releases:
+        if (purl := artefact_purl(row.name, project)) and purl not in found.releases:
             if row.url is None:
                 raise NotRecognised(f"the index gives no http(s) address for {row.name}")
-            releases[purl] = _release(purl, row)
-    if rows and not releases:
+            digests, fault = _digests(row)
+            found.releases[purl] = _release(purl, row, digests, knows_provenance)
+            if fault:
+                found.faults[purl] = fault
+    if rows and not found.releases and not flat:
         raise NotRecognised(f"the page lists files such as {rows[0].name[:80]!r}, but no wheel or sdist of {project}")
-    return releases
+    return found
 
 
 def declares_itself(page: Page, project: str) -> bool:
@@ -58,7 +83,7 @@ def declares_itself(page: Page, project: str) -> bool:
     )
 
 
-def _json_rows(page: Page, project: str) -> list[_Row]:
+def _read_json(page: Page, project: str) -> tuple[list[_Row], Entry | None]:
     document = parse_json(page)
     if not isinstance(document, dict) or not isinstance(document.get("files"), list):
         raise NotRecognised('expected a project\'s page on a simple index, but got JSON without a list of "files"')
@@ -67,7 +92,10 @@ def _json_rows(page: Page, project: str) -> list[_Row]:
     name = document.get("name")
     if normalise_project(str(name)) != project and (name is not None or not document["files"]):
         raise NotRecognised(f"expected the page of {project}, but got that of {str(name)[:80]!r}")
-    return list(_json_files(page, document["files"]))
+    said = document["project-status"] if isinstance(document.get("project-status"), dict) else {}
+    # PEP 792 first called the key "state".
+    status = _status(project, said.get("status", said.get("state")), said.get("reason"))
+    return list(_json_files(page, document["files"])), status
 
 
 def _json_files(page: Page, files: list[Any]) -> Iterator[_Row]:
@@ -76,10 +104,13 @@ def _json_files(page: Page, files: list[Any]) -> Iterator[_Row]:
             raise NotRecognised('the index lists a file without a "filename" or a "url"')
         hashes = file["hashes"] if isinstance(file.get("hashes"), dict) else {}
         url = resolve(page.url, file["url"])
-        yield _Row(file["filename"], url, hashes, file.get("yanked"), file.get("upload-time"), file.get("size"))
+        provenance = str(file["provenance"] or "") if "provenance" in file else None
+        yield _Row(
+            file["filename"], url, hashes, file.get("yanked"), file.get("upload-time"), provenance, file.get("size")
+        )
 
 
-def _html_rows(page: Page, project: str) -> list[_Row]:
+def _read_html(page: Page, project: str) -> tuple[list[_Row], Entry | None]:
     tree = parse_html(page)
     if tag := tree.css_first(_VERSION_TAG):
         _check_version(tag.attributes.get("content"))
@@ -94,14 +125,24 @@ def _html_rows(page: Page, project: str) -> list[_Row]:
             continue
         hashes = dict(pair.partition("=")[::2] for pair in href.partition("#")[2].split("&"))
         yanked = "data-yanked" in attributes and (attributes["data-yanked"] or True)
-        rows.append(_Row(name, url, hashes, yanked, attributes.get("data-upload-time")))
+        rows.append(
+            _Row(name, url, hashes, yanked, attributes.get("data-upload-time"), attributes.get("data-provenance"))
+        )
     if not rows:
         # A project without files has a page that says whose it is, and nothing else.
         words = text_of(tree.body)
         titled = any(_is_heading(text_of(node), project) for node in tree.css("title, h1"))
         if not (titled or tag) or tree.css_first("a") or (words and not _is_heading(words, project)):
             raise NotRecognised(f"expected the files of {project} on a simple index, but got {describe(tree)}")
-    return rows
+    marks = {it.attributes.get("name"): it.attributes.get("content") for it in tree.css("meta[name]")}
+    return rows, _status(project, marks.get("pypi:project-status"), marks.get("pypi:project-status-reason"))
+
+
+def _status(project: str, word: Any, reason: Any) -> Entry | None:
+    if not isinstance(word, str) or word.strip().lower() in ("", "active"):
+        return None
+    attrs = {"reason": reason} if reason and isinstance(reason, str) else {}
+    return Entry("status", str(Purl("pypi", project)), word.strip().lower(), attrs=attrs)
 
 
 def _is_heading(text: str, project: str) -> bool:
@@ -114,16 +155,26 @@ def _check_version(version: Any) -> None:
         raise NotRecognised(f"the index speaks version {str(version)[:20]!r} of the simple API, and only 1.x is read")
 
 
-def _release(purl: Purl, row: _Row) -> Entry:
-    digests = {}
+def _digests(row: _Row) -> tuple[dict[str, str], str | None]:
+    """The row's digests that can be read, and what is wrong with any other."""
+    digests, fault = {}, None
     for algorithm in ("sha256", "sha1", "md5"):
         if row.hashes.get(algorithm):
             try:
                 digests[algorithm] = parse_digest(str(row.hashes[algorithm]), algorithm)
             except ValueError as error:
-                raise NotRecognised(f"the index's row for {row.name} cannot be read: {error}") from None
+                fault = f"the index's digest of {row.name} cannot be read, so a change to it may be missed: {error}"
+    return digests, fault
+
+
+def _release(purl: Purl, row: _Row, digests: dict[str, str], knows_provenance: bool) -> Entry:
     # A reason stays beside the flag, so that it is cleared when the file is restored.
-    attrs = {"yanked": bool(row.yanked), "yanked_reason": row.yanked if isinstance(row.yanked, str) else ""}
+    attrs: dict[str, Any] = {
+        "yanked": bool(row.yanked),
+        "yanked_reason": row.yanked if isinstance(row.yanked, str) else "",
+    }
+    if knows_provenance:
+        attrs["provenance"] = bool(row.provenance)
     return release_entry(
         purl,
         size=row.size if type(row.size) is int and 0 < row.size <= MAX_SIZE else None,

@@ -51,6 +51,7 @@ class WheelodexExtractor(base.Extractor):
 
     Options = WheelodexOptions
     options: WheelodexOptions
+    version = 2
     when_barred = (
         "The public Wheelodex bars all crawlers. You can save a page in your browser and read it with "
         "`listwatch ingest FILE`; crawl an instance of your own with robots = false; "

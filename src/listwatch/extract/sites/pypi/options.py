@@ -1,0 +1,88 @@
+"""The keys of a `pypi` source."""
+
+from typing import Annotated, Any, ClassVar, Self
+from urllib.parse import urlsplit
+
+from packaging.specifiers import SpecifierSet
+from pydantic import Field, field_validator, model_validator
+
+from listwatch.config.values import LocalPath, Url
+from listwatch.ecosystems.python.versions import parse_wanted
+from listwatch.extract.base import LaterKey, Options
+from listwatch.extract.packages import REGISTRY_RATE, CatchUp, OneOrMany, Skip
+
+_PAGE_ENDINGS = (".html", ".htm")
+
+
+def default_index() -> str:
+    """The simple index of the default repository of pkg:pypi."""
+    from packageurl.validate import DEFINITIONS_BY_TYPE
+
+    return f"{DEFINITIONS_BY_TYPE['pypi'].default_repository_url.rstrip('/')}/simple/"
+
+
+class PypiOptions(Options):
+    default_rate: ClassVar[float] = REGISTRY_RATE
+
+    url: Url = Field(default_factory=default_index)
+    """The simple index, as pip's --index-url takes it."""
+    projects: Annotated[tuple[str, ...], OneOrMany] = ()
+    """Names, each with a pin or a range if you like: "requests", "torch==2.4.0"."""
+    manifest: LocalPath | None = Field(default=None, alias="from")
+    """A requirements file, pyproject.toml or lock file that names the projects."""
+    versions: int | str = 1
+    """How many of the newest versions to index, a range such as ">=2,<3", or "all"."""
+    prereleases: bool = False
+    """Whether pre-releases count as versions."""
+    wheels: Annotated[tuple[str, ...], OneOrMany] = ("*",)
+    """One or more globs for the file names of the wheels to read."""
+    catch_up: CatchUp = None
+    skip: Skip = ()
+    find_links: Annotated[bool, LaterKey] = False
+    """Whether `url` is one page of links for all projects, as pip's --find-links takes. One in .html always is."""
+
+    @field_validator("url")
+    @classmethod
+    def _ends_in_a_slash(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.query:
+            raise ValueError("the URL of an index has no query: give it as pip's --index-url takes it")
+        if parts.path.lower().endswith(_PAGE_ENDINGS):
+            return url
+        return parts._replace(path=parts.path.rstrip("/") + "/").geturl()
+
+    @field_validator("projects")
+    @classmethod
+    def _are_requirements(cls, projects: tuple[str, ...]) -> tuple[str, ...]:
+        for project in projects:
+            parse_wanted(project)
+        return projects
+
+    @field_validator("versions", mode="before")
+    @classmethod
+    def _count_or_range(cls, value: Any) -> int | str:
+        text = str(value).strip().lower()
+        if text == "all":
+            return text
+        try:
+            if text.isdecimal() and int(text) > 0:
+                return int(text)
+            if isinstance(value, str) and len(specifier := SpecifierSet(text)):
+                return str(specifier)
+        except ValueError:
+            pass
+        raise ValueError(f'{value!r} is not a count from 1, a range such as ">=2,<3" or "==2.4.0", or "all"')
+
+    @model_validator(mode="after")
+    def _names_projects(self) -> Self:
+        if not self.projects and self.manifest is None:
+            raise ValueError('give `projects = ["NAME"]` or `from = "PATH"`: a whole index is never listed')
+        return self
+
+    @property
+    def catches_up(self) -> bool:
+        return self.manifest is not None if self.catch_up is None else self.catch_up
+
+    @property
+    def is_flat(self) -> bool:
+        return self.find_links or self.url.lower().endswith(_PAGE_ENDINGS)
