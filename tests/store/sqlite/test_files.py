@@ -13,9 +13,11 @@ from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError
 from listwatch.model.entry import file_entry
 from listwatch.store import open_database
 from listwatch.store.sqlite import schema
+from tests.compatibility.released import FORMAT_1, restore
 from tests.support.autoindex import autoindex
 from tests.support.cli import Cli
 from tests.support.index import record
+from tests.support.inline_cli import InlineCli
 from tests.support.server import Server
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
@@ -85,6 +87,23 @@ def test_a_read_only_index_can_be_searched_but_not_crawled_into(tmp_path, file):
     assert file.read_bytes() == before
 
 
+def test_a_read_only_index_of_an_older_format_is_read_backed_up_and_copied_as_it_is(tmp_path):
+    restore(FORMAT_1, str(file := tmp_path / "old.db"))
+    cli, before = Cli(tmp_path, file), file.read_bytes()
+    if os.geteuid() == 0:
+        cli.prefix = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    file.chmod(0o444)
+    cli.run("backup", "backup.db")
+    cli.run("copy", "copy.db")
+    assert "read-only" in cli.run("forget", "mirror", "--yes", status=1).stderr
+    for view in (("search", "notes"), ("changes", "--since", "2025-03-02"), ("status",)):
+        shown = cli.records(*view)
+        assert shown
+        for name in ("backup.db", "copy.db"):
+            assert InlineCli(tmp_path, str(tmp_path / name)).records(*view) == shown
+    assert file.read_bytes() == before
+
+
 def test_a_full_disk_loses_nothing_and_the_next_crawl_completes(tmp_path, file):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -100,7 +119,7 @@ def test_a_full_disk_loses_nothing_and_the_next_crawl_completes(tmp_path, file):
 
 
 async def test_a_migration_applies_whole_or_not_at_all(file, tmp_path, monkeypatch):
-    step = tmp_path / "0002.sql"
+    step = tmp_path / "next.sql"
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
     step.write_text("ALTER TABLE source ADD COLUMN note TEXT;\nDROP TABLE nothing_of_the_kind;\n")
     with pytest.raises(StoreError):

@@ -40,6 +40,8 @@ class SqliteDatabase:
         self._idle: list[Connection] = []
         self._reader_slots = asyncio.Semaphore(_READERS)
         self._open: set[Connection] = set()
+        #: What each new reader runs first, if the file is read-only and of an older format.
+        self._stand_ins: list[str] = []
 
     async def open(self, *, create: bool) -> None:
         """Check the file, writing to it only to create or migrate an index."""
@@ -48,20 +50,30 @@ class SqliteDatabase:
         exists = self._file.exists() and self._file.stat().st_size > 0
         if not exists and not create:
             raise NoIndex(f"there is no index at {self.location} yet: run `listwatch crawl URL` first")
+        version = 0
         if exists:
             async with self.read() as view:
-                if await schema.format_of(view, self.location) == len(schema.MIGRATIONS):
-                    return
+                version = await schema.format_of(view, self.location)
+        if version == len(schema.MIGRATIONS):
+            return
         with explained(self._file):
             self._file.parent.mkdir(parents=True, exist_ok=True)
-        async with self.write() as transaction:
-            await schema.migrate(transaction, self.location)
+        try:
+            async with self.write() as transaction:
+                await schema.migrate(transaction, self.location)
+        except StoreError as error:
+            if not version or _code(error.__cause__) not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                raise
+            async with self.read() as view:
+                self._stand_ins = await schema.stand_ins(view, self.dialect)
+            self.dialect.table_columns = f"SELECT * FROM {schema.LAYOUT}"
+            await self.close()
 
     @asynccontextmanager
     async def read(self, deadline: float | None = None) -> AsyncIterator[SqliteSession]:
         async with self._reader_slots:
             with explained(self._file):
-                connection = self._idle.pop() if self._idle else self._connect("ro")
+                connection = self._idle.pop() if self._idle else await self._connect_reader()
                 session = SqliteSession(connection)
                 session.execute("BEGIN")
                 try:
@@ -152,6 +164,12 @@ class SqliteDatabase:
         self._open.add(connection)
         return connection
 
+    async def _connect_reader(self) -> Connection:
+        connection = self._connect("ro")
+        if self._stand_ins:
+            await connection.call(connection.raw.executescript, ";".join(self._stand_ins))
+        return connection
+
     async def _connect_writer(self) -> Connection:
         connection = self._connect("rwc")
         give_up = time.monotonic() + _BUSY_TIMEOUT
@@ -184,6 +202,11 @@ class SqliteDatabase:
             )
 
 
+def _code(error: BaseException | None) -> int:
+    """SQLite's primary result code; 0 for any other error."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def _size(file: Path) -> int:
     try:
         return file.stat().st_size
@@ -209,7 +232,7 @@ def explained(file: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code = _code(error)
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise StoreUnavailable(f"{file} is locked by another program: end that, or try again later") from error
         raise StoreError(f"{file} {_MEANINGS.get(code, f'gave an error: {error}')}") from error
