@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from listwatch.errors import Busy, ConfigError, UsageError
 from listwatch.model.entry import Change, Entry
-from listwatch.model.report import CrawlReport, SourceStatus
+from listwatch.model.report import CrawlReport, SetAside, SourceStatus, TargetStatus
 from listwatch.query import parse_query
 from listwatch.service.searching import ChangeSearch, EntrySearch
 from listwatch.service.workspace import Locations, Workspace, usable
@@ -84,6 +84,18 @@ class Index:
         from listwatch.service.status import ALL_PROBLEMS, statuses
 
         return await statuses(self._workspace, names, problems=ALL_PROBLEMS)
+
+    async def targets(self) -> list[TargetStatus]:
+        """Each notification target's backlog and last error."""
+        from listwatch.service.notifying import targets
+
+        return await targets(self._workspace)
+
+    async def set_aside(self) -> list[SetAside]:
+        """The messages that notification targets refused, oldest first."""
+        from listwatch.service.notifying import set_aside
+
+        return await set_aside(self._workspace)
 
 
 @asynccontextmanager

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from listwatch.config.settings import NotifyTarget, Settings
-from listwatch.daemon.retention import apply_retention
 from listwatch.notify.outbox import Outbox
+from listwatch.service.upkeep import apply_retention
 from listwatch.store.browse.sources import recent_crawls, source_statuses
 from listwatch.store.search.log import read_history
 from listwatch.store.targets import TargetPosition, log_end, register_targets

@@ -7,18 +7,20 @@ import time
 from collections import Counter
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from listwatch.crawl.crawler import Crawler
 from listwatch.daemon import scheduler
-from listwatch.errors import StoreUnavailable
+from listwatch.errors import StoreError, StoreUnavailable
+from listwatch.notify import outage
 from listwatch.query import parse_query
 from listwatch.store import open_database
 from listwatch.store.browse.sources import source_statuses
 from listwatch.store.schedule import save_schedule_state, schedule_states
 from listwatch.store.search.log import read_changes
-from listwatch.store.write.crawls import begin_crawl, lease_source
+from listwatch.store.write.crawls import CrawlTransaction, begin_crawl, lease_source
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
 from tests.support.daemon import Receiver, daemon_task, eventually
@@ -302,3 +304,55 @@ async def test_retention_is_applied_at_the_start(database, cli, caplog):
     async with daemon_task(database, cli.config):
         await eventually(lambda: "pruned 1 old version" in caplog.text)
     assert [entry.size for entry in await watch.entries()] == [2]
+
+
+async def test_the_schedule_follows_a_clock_that_is_set_back(database, cli, site, monkeypatch):
+    site.source("site", every=["1m", "1d"])
+    async with daemon_task(database, cli.config):
+        before = (await scheduled(database, "site"))["site"].next_run
+        await asyncio.sleep(0.2)
+        monkeypatch.setattr(
+            scheduler, "time", SimpleNamespace(time=lambda: time.time() - 3600, monotonic=time.monotonic)
+        )
+
+        async def moved():
+            return (await schedule_states(database))["site"].next_run != before
+
+        await eventually(moved)
+    assert (await schedule_states(database))["site"].next_run == pytest.approx(before - 3600, abs=1)
+
+
+async def test_a_source_that_no_daemon_crawls_when_due_is_overdue(database, cli, site):
+    site.source("site")
+    async with daemon_task(database, cli.config):
+        await scheduled(database, "site")
+    async with database.write() as transaction:
+        transaction.execute("UPDATE crawl SET finished = finished - 86400000")
+    for hours, state in ((0.5, "ok"), (2, "overdue")):
+        await change_state(database, "site", next_run=time.time() - hours * 3600)
+        assert [it.state for it in await source_statuses(database)] == [state]
+
+
+async def test_a_full_disk_is_told_once_and_backed_off_from(database, cli, site, monkeypatch):
+    async def full(*_):
+        raise StoreError("the disk is full")
+
+    monkeypatch.setattr(outage, "_POLL", 0.02)
+    with Server(receiver := Receiver()) as hook:
+        (cli.config / "listwatch.toml").write_text(f'[[notify]]\nurl = "{hook.url}"\nevents = ["failing", "recovered"]')
+        for name in ("one", "two"):
+            site.source(name)
+        async with daemon_task(database, cli.config) as daemon:
+            await scheduled(database, "one", "two")
+            with monkeypatch.context() as patch:
+                patch.setattr(CrawlTransaction, "finish", full)
+                assert all(map(daemon.crawl_now, ("one", "two")))
+                await eventually(lambda: receiver.events)
+                await asyncio.sleep(1)
+            assert daemon.unhealthy()
+            assert [site.visits("one"), site.visits("two")] == [2, 2]
+            assert "ok" not in [it.state for it in await source_statuses(database)]
+            assert all(map(daemon.crawl_now, ("one", "two")))
+            await eventually(lambda: len(receiver.events) > 1)
+            assert not daemon.unhealthy()
+    assert [event for event, _ in receiver.events] == ["failing", "recovered"]

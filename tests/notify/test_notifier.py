@@ -1,7 +1,6 @@
 import asyncio
 import hashlib
 import hmac
-import json
 import os
 import socket
 import time
@@ -11,58 +10,13 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from listwatch.config.settings import NotifyTarget, Settings
-from listwatch.notify.notifier import Notifier, undelivered
+from listwatch.notify.notifier import target_statuses
 from listwatch.store.schedule import ScheduleState, save_schedule_state
 from listwatch.store.write.crawls import lease_source
 from tests.support.autoindex import autoindex
-from tests.support.crawling import Watch, failing
 from tests.support.daemon import eventually
+from tests.support.notifying import events, keys, notifier_for
 from tests.support.server import Reply, Server
-
-
-@pytest.fixture
-def tree():
-    return {"a.txt": 1}
-
-
-@pytest.fixture
-def faults():
-    return {}
-
-
-@pytest.fixture
-def watch(database, tree, faults):
-    with Server(failing(autoindex(tree), faults)) as site:
-        yield Watch(database, type="directory", url=site.url)
-
-
-@pytest.fixture
-def receiver():
-    """Takes messages into `taken`, unless `refuse(request)` gives a status."""
-
-    def answer(request):
-        if status := server.refuse(request):
-            return Reply(status=status, headers={"Location": "/elsewhere"})
-        server.taken.append(json.loads(request.body))
-        return Reply(status=204)
-
-    with Server(answer) as server:
-        server.taken, server.refuse = [], lambda request: None
-        yield server
-
-
-async def notifier_for(database, url, **keys):
-    notifier = Notifier(database, Settings(notify=(NotifyTarget("hook", url, **keys),)))
-    await notifier.register()
-    return notifier
-
-
-def events(receiver):
-    return [body["event"] for body in receiver.taken]
-
-
-def keys(receiver):
-    return [change["entry"]["key"] for body in receiver.taken for change in body.get("changes", ())]
 
 
 async def test_a_first_crawl_sends_one_baseline_and_later_ones_their_changes_signed(database, watch, tree, receiver):
@@ -100,7 +54,8 @@ async def test_what_a_receiver_missed_arrives_later_in_order(database, watch, tr
         tree[name] = 1
         await watch.crawl()
         assert await notifier.deliver() == [f"the target hook was not notified: it answered HTTP {status}"]
-    assert await undelivered(database, Settings(notify=(NotifyTarget("hook", ""),))) == {"hook": 3}
+    [shown] = await target_statuses(database, Settings(notify=(NotifyTarget("hook", ""),)))
+    assert (shown.state, shown.changes, shown.last_error) == ("failing", 3, f"it answered HTTP {status}")
     receiver.refuse = lambda request: None
     await (await notifier_for(database, receiver.url)).deliver()
     assert keys(receiver) == list("bcd")

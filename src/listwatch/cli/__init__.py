@@ -29,6 +29,7 @@ COMMANDS = {
     "daemon": "servers",
     "serve": "servers",
     "notify-test": "notify",
+    "set-aside": "notify",
     "backup": "upkeep",
     "prune": "upkeep",
     "forget": "upkeep",

@@ -95,7 +95,7 @@ class Crawler:
     ) -> CrawlReport:
         """Record a crawl that could not start, so that `status` and notifications tell of it."""
         async with nullcontext(lease) if lease else lease_source(self._database, name) as held:
-            crawl = await begin_crawl(self._database, held, name, kind, None, [""])
+            crawl = await begin_crawl(self._database, held, name, kind, None, [""], has_file=True)
             async with crawl.transaction() as transaction:
                 crawl.report.held = count_held((await transaction.pages.holds()).values())
                 await transaction.finish([Problem("", reason)])
@@ -111,7 +111,9 @@ class Crawler:
             nullcontext(held) if held else lease_source(self._database, source.name) as lease,
             Fetcher(source, plan.origins, self.budget, intervals=self._intervals) as fetcher,
         ):
-            crawl = await begin_crawl(self._database, lease, source.name, source.type, url, fingerprints)
+            crawl = await begin_crawl(
+                self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
+            )
             async with crawl.transaction() as transaction:
                 await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id)
             full = crawl.fingerprint.endswith(_FULL)

@@ -10,17 +10,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from listwatch.config.loading import Config
+from listwatch.config.settings import Settings
 from listwatch.crawl.crawler import Crawler
 from listwatch.daemon import systemd
 from listwatch.daemon.monitoring import Health, Metrics
 from listwatch.daemon.process import descriptors_for_crawls
 from listwatch.daemon.reloading import ConfigWatch
-from listwatch.daemon.retention import keep_pruned
 from listwatch.daemon.runner import CrawlRunner, jobs_in
 from listwatch.daemon.scheduler import Scheduler
 from listwatch.errors import StoreError, StoreUnavailable
 from listwatch.model.report import CrawlReport
 from listwatch.notify.notifier import Notifier
+from listwatch.notify.outage import announce_outages
+from listwatch.service.upkeep import apply_retention
 from listwatch.service.workspace import Workspace
 from listwatch.store.database import Database
 from listwatch.text.strings import counted
@@ -29,6 +31,7 @@ from listwatch.version import __version__
 log = logging.getLogger(__name__)
 
 _LONGEST_RETRY = 30
+_DAY = 86400
 
 _Result = TypeVar("_Result")
 
@@ -80,6 +83,9 @@ class Daemon:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._scheduler.run())
                 tasks.create_task(self._health.run())
+                tasks.create_task(
+                    announce_outages(lambda: self._config.settings, lambda: self._health.outage(jobs_in(self._config)))
+                )
                 await self._apply(self._config, tasks, f"listwatch {__version__} started on {self._database.location}")
                 while True:
                     await watch.changed(reload)
@@ -96,7 +102,7 @@ class Daemon:
             for task in self._background:
                 task.cancel()
             await asyncio.gather(*self._background, return_exceptions=True)
-            jobs = (partial(notifier.run, self._news), partial(keep_pruned, self._database, settings))
+            jobs = (partial(notifier.run, self._news), partial(_keep_pruned, self._database, settings))
             self._background = [tasks.create_task(waiting_out(Exception, job)) for job in jobs]
         self._config = config
         self._crawler.share_hosts(config.sources.values())
@@ -121,6 +127,13 @@ async def waiting_out(kind: type[Exception], work: Callable[[], Awaitable[_Resul
             log.error("%s; trying again in %g s", error, pause, exc_info=not isinstance(error, StoreError))
         await asyncio.sleep(pause)
         pause = min(pause * 2, _LONGEST_RETRY)
+
+
+async def _keep_pruned(database: Database, settings: Settings) -> None:
+    while True:
+        if pruned := await apply_retention(database, settings):
+            log.info("pruned %s and %s", counted(pruned.versions, "old version"), counted(pruned.releases, "release"))
+        await asyncio.sleep(_DAY)
 
 
 def _log_faults(config: Config) -> None:

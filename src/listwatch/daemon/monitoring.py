@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Collection
+import time
+from collections.abc import Awaitable, Collection, Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
@@ -27,10 +28,18 @@ class Health:
         self._scheduler = scheduler
         self._watchdog = systemd.watchdog_seconds()
         self._stuck: str | None = None
-        self._is_cut_off = False
+        #: When the database last failed after having worked, on the monotonic clock, and its error.
+        self._cut_off: tuple[float, str] | None = None
 
     def problem(self) -> str | None:
-        return self._stuck or ("the database cannot be written to" if self._is_cut_off else None)
+        is_unwritable = self._cut_off or self._scheduler.write_fault
+        return self._stuck or ("the database cannot be written to" if is_unwritable else None)
+
+    def outage(self, sources: Iterable[str]) -> tuple[str, str] | None:
+        """A source that is not watched because the index cannot be written to, and the error. Blips are left out."""
+        if self._cut_off and time.monotonic() > self._cut_off[0] + _STUCK:
+            return next(((source, self._cut_off[1]) for source in sources), None)
+        return self._scheduler.write_fault
 
     async def run(self) -> None:
         while True:
@@ -63,13 +72,13 @@ class Health:
             async with self._database.write() as transaction:
                 await transaction.fetch("SELECT 1")
         except StoreError as error:
-            if not self._is_cut_off:
+            if not self._cut_off:
                 log.error("%s; waiting for the database", error)
-            self._is_cut_off = True
+            self._cut_off = self._cut_off or (time.monotonic(), str(error))
         else:
-            if self._is_cut_off:
+            if self._cut_off:
                 log.info("the database is back")
-            self._is_cut_off = False
+            self._cut_off = None
 
 
 _BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)

@@ -103,8 +103,8 @@ class CrawlRunner:
     async def _after(self, job: Job, before: ScheduleState, report: CrawlReport) -> ScheduleState:
         period = schedule.next_period(job.every, before.period, report)
         fruitless = 0 if report.pages else await fruitless_crawls(self._database, job.name, schedule.FULL_BACK_OFF)
-        finished = report.finished.timestamp() if report.finished else time.time()
-        return ScheduleState(finished + schedule.wait_after_crawl(period, fruitless), period)
+        # Not from `report.finished`, which PostgreSQL keeps from going back when the clock does.
+        return ScheduleState(time.time() + schedule.wait_after_crawl(period, fruitless), period)
 
 
 def _log_report(report: CrawlReport) -> None:

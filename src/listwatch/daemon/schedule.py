@@ -15,6 +15,7 @@ FULL_BACK_OFF = 5
 
 _JITTER = 0.1
 _DAY = 86400
+_LONGEST_WRITE_WAIT = 1800
 
 
 def next_period(every: Every, period: float | None, report: CrawlReport) -> float:
@@ -42,6 +43,11 @@ def wait_after_crashes(crashes: int) -> float:
 def confirm_after(every: Every, *, is_early: bool) -> float:
     """For how long removals must have been held for a crawl to confirm them. One ahead of its time confirms none."""
     return math.inf if is_early else every[0] * (1 - 2 * _JITTER)
+
+
+def wait_after_write_faults(faults: int, every: Every) -> float:
+    """The wait after crawls in a row whose results the index could not take, as on a full disk."""
+    return min(60 * 2.0 ** min(faults - 1, 10), _LONGEST_WRITE_WAIT, every[0])
 
 
 def due_at(state: ScheduleState) -> float:

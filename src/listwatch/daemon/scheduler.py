@@ -14,7 +14,7 @@ from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.daemon import schedule
 from listwatch.daemon.runner import CrawlRunner, Job, jobs_in, was_edited
-from listwatch.errors import Busy, StoreError
+from listwatch.errors import Busy, StoreError, StoreUnavailable
 from listwatch.store.database import Database
 from listwatch.store.schedule import ScheduleState, activity, bring_forward, clear_crashes, schedule_states
 
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 #: Seconds between checks of what other processes have done, and until a busy source is tried again.
 _POLL = 2.0
 _RETRY = 4.0
+#: Seconds by which the clock must have been set back for the schedule to follow it.
+_STEP = 2.0
 #: Leases sought at once. They queue for the writer, so a daemon that is behind takes on no more.
 _CLAIMS = 8
 #: Where machines share the index, the pause after a start for each crawl under way, and its bound. The least busy
@@ -45,6 +47,9 @@ class _Slot:
     #: A person has accepted the held removals, which the next crawl is to confirm.
     is_accepted: bool = False
     not_before: float = 0
+    #: Attempts in a row whose results the index could not take, and the last one's error.
+    write_faults: int = 0
+    write_error: str = ""
 
     @property
     def start(self) -> float:
@@ -80,11 +85,19 @@ class Scheduler:
         self._running: dict[str, _Running] = {}
         self._activity: tuple[int, ...] | None = None
         self._next_refresh = self._next_start = 0.0
+        self._clock_offset = time.time() - time.monotonic()
+        #: Seconds by which the clock has been set back, and the stored schedule not yet.
+        self._set_back = 0.0
         self._wake, self._passed = asyncio.Event(), asyncio.Event()
 
     @property
     def crawling(self) -> list[str]:
         return [name for name, running in self._running.items() if not running.is_claiming]
+
+    @property
+    def write_fault(self) -> tuple[str, str] | None:
+        """A source whose last crawl could not be written to the index, and the error."""
+        return next(((name, slot.write_error) for name, slot in self._slots.items() if slot.write_faults), None)
 
     def configure(self, config: Config) -> None:
         """Take new settings. A crawl whose source was edited or deleted is stopped, and keeps what it has read."""
@@ -120,6 +133,7 @@ class Scheduler:
         try:
             while True:
                 self._wake.clear()
+                self._notice_clock_step()
                 if time.monotonic() >= self._next_refresh:
                     self._next_refresh = time.monotonic() + _POLL
                     # The health check reports an outage.
@@ -137,6 +151,16 @@ class Scheduler:
                     _stop(task)
                 await asyncio.wait(tasks)
 
+    def _notice_clock_step(self) -> None:
+        offset = time.time() - time.monotonic()
+        step, self._clock_offset = self._clock_offset - offset, offset
+        if step > _STEP:
+            log.warning("the clock was set back by %.0f s, and the schedule with it", step)
+            self._set_back += step
+            self._activity, self._next_refresh = None, 0
+            for slot in self._slots.values():
+                slot.not_before -= step
+
     async def _refresh(self) -> None:
         """Catch up with the index, if anything has happened there."""
         slots, seen = self._slots, await activity(self._database)
@@ -145,15 +169,19 @@ class Scheduler:
         known, moves = await schedule_states(self._database), {}
         for name, slot in slots.items():
             state = known.get(name, ScheduleState())
+            is_as_before = abs(slot.due - (state.next_run or 0)) < 1
             slot.learn(state)
             if not slot.is_checked:
                 slot.is_checked = True
                 slot.is_wanted |= slot.due > time.time() and was_edited(slot.job, state)
             latest = schedule.latest_run(slot.job.every, state, time.time())
+            if self._set_back and is_as_before:
+                latest = min(latest or math.inf, slot.due - self._set_back)
             if latest and slot.due > latest + 1:
                 moves[name], slot.due = (slot.due, latest), latest
         if moves:
             await bring_forward(self._database, moves)
+        self._set_back = 0
         if slots is self._slots:
             self._activity = seen
 
@@ -216,18 +244,25 @@ class Scheduler:
             self._running[name].resumed = (time.monotonic(), state.pages) if state.crashes else None
             self._wake.set()
 
+        wait = _RETRY
         try:
             slot.learn(
                 await self._runner.run(slot.job, even_if_early=slot.is_wanted, confirm=confirm, on_start=started)
             )
+            slot.write_faults = 0
             return
         except Busy as error:
             log.debug("%s: not crawled now: %s", name, error)
-        except StoreError as error:
+        except StoreUnavailable as error:
             log.warning("%s: %s; trying again", name, error)
+        except StoreError as error:
+            # Each attempt may fetch pages that it then cannot store.
+            slot.is_wanted, slot.write_faults, slot.write_error = True, slot.write_faults + 1, str(error)
+            wait = max(wait, schedule.wait_after_write_faults(slot.write_faults, slot.job.every))
+            log.error("%s: %s; trying again in about %.0f s", name, error, wait)
         except Exception:
             log.exception("%s: its crawl met a fault in listwatch; trying again", name)
-        slot.not_before = time.time() + _RETRY * random.uniform(0.75, 1.25)
+        slot.not_before = time.time() + wait * random.uniform(0.75, 1.25)
 
     def _ended(self, name: str, _: asyncio.Task[None]) -> None:
         # Finding a source taken adds no load, and there may be hundreds of those ahead of one that is free.

@@ -1,4 +1,4 @@
-"""How a crawl went, and how a source is doing."""
+"""How a crawl went, and how a source or a notification target is doing."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -63,8 +63,8 @@ class SourceStatus:
     name: str
     type: str
     url: str | None = None
-    #: new, crawling, interrupted, ok, held, partial (some pages failed) or failing (none was read); from the
-    #: configuration: disabled or broken.
+    #: new, crawling, interrupted, ok, held, partial (some pages failed), failing (none was read) or overdue (no
+    #: daemon crawled it when due); from the configuration: disabled, broken or unwatched (its file is gone).
     state: str = "new"
     entries: int = 0
     last_success: datetime | None = None
@@ -77,6 +77,8 @@ class SourceStatus:
     #: The last crawl that finished.
     last_crawl: CrawlReport | None = None
     problems: list[Problem] = field(default_factory=list)
+    #: It was last crawled from a source file, and not from a bare URL.
+    has_file: bool = False
 
     def to_json(self) -> dict[str, Any]:
         crawl = self.last_crawl or CrawlReport(self.name)
@@ -94,3 +96,43 @@ class SourceStatus:
             **{name: getattr(crawl, name) for name in ("pages", "failed", "added", "changed", "removed", "held")},
             "problems": [{"url": url or None, "reason": reason} for url, reason in self.problems],
         }
+
+
+@dataclass(slots=True)
+class TargetStatus:
+    """How delivery to one notification target is doing."""
+
+    name: str
+    #: ok, behind (messages wait), failing (they wait after an error) or refused (some are set aside); from the
+    #: configuration: disabled or removed.
+    state: str = "ok"
+    #: The backlog: changes, and messages of other events, that have yet to be sent.
+    changes: int = 0
+    events: int = 0
+    set_aside: int = 0
+    #: It is kept after the target has recovered.
+    last_error: str | None = None
+    last_error_at: datetime | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "target": self.name,
+            "state": self.state,
+            "backlog": self.changes + self.events,
+            **{name: getattr(self, name) for name in ("changes", "events", "set_aside", "last_error")},
+            "last_error_at": rfc3339(self.last_error_at),
+        }
+
+
+class SetAside(NamedTuple):
+    """A message that a target refused while it took others."""
+
+    id: int
+    target: str
+    at: datetime
+    reason: str
+    #: The body that a webhook is sent.
+    message: dict[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"at": rfc3339(self.at)}

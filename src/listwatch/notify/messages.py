@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from listwatch.model.entry import Change
@@ -19,11 +19,35 @@ _INERT = str.maketrans({"<": "\u2039", ">": "\u203a"})
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    title: str
-    #: Plain text, in which nothing that was crawled can act as markup.
+    #: Plain text, in which nothing that was crawled can act as markup. Its first line is a title.
     text: str
     #: The webhook's body, but for `text`.
     fields: dict[str, Any]
+    #: How many changes it tells of. With more than one, it can be put into smaller messages.
+    changes: int = 0
+    #: The last line of a shortened text, which says where to find the rest.
+    more: str = "and more"
+
+    def to_json(self) -> dict[str, Any]:
+        return self.fields | {"text": self.text}
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> "Message":
+        return cls(body["text"], {key: value for key, value in body.items() if key != "text"})
+
+    def shortened(self, limit: int) -> str:
+        """The text within so many characters: its first lines, then `more`."""
+        if _length(self.text) <= limit:
+            return self.text
+        title, *lines = self.text.split("\n")
+        while lines and _length("\n".join([title, *lines, self.more])) > limit:
+            lines.pop()
+        return "\n".join([title, *lines, self.more])[:limit]
+
+
+def _length(text: str) -> int:
+    """The length as chat services count it, with two for a character beyond the basic plane."""
+    return len(text.encode("utf-16-le", "replace")) // 2
 
 
 def about_changes(lines: Sequence[Line], changes: Sequence[Change] = (), *, is_cut: bool = False) -> Message:
@@ -34,14 +58,14 @@ def about_changes(lines: Sequence[Line], changes: Sequence[Change] = (), *, is_c
     mutated = sum(line.change.mutated for line in lines)
     title = f"{'over ' if is_cut else ''}{counted(total, 'change')} in {where}"
     title += f", {mutated:,} in published releases" if mutated else ""
-    shown = sorted(lines, key=lambda line: not line.change.mutated)[:DIGEST_LINES]
-    body = [
-        f"{f'{line.change.entry.source}: ' if len(sources) > 1 else ''}{line.verb} {line.text}"
-        for line in sorted(shown, key=lambda line: line.change.id)
-    ]
+    # Mutations go first, so that no shortening drops them.
+    shown = sorted(lines, key=lambda line: (not line.change.mutated, line.change.id))[:DIGEST_LINES]
+    body = [f"{f'{line.change.entry.source}: ' if len(sources) > 1 else ''}{line.verb} {line.text}" for line in shown]
+    more = f"and more: see `listwatch changes --after {lines[0].change.id - 1}`"
     if is_cut or len(shown) < len(lines):
-        body.append(f"and more: see `listwatch changes --after {lines[0].change.id - 1}`")
-    return _message(title, body, {"event": "changes", "changes": [change.to_json() for change in changes]})
+        body.append(more)
+    message = _message(title, body, {"event": "changes", "changes": [change.to_json() for change in changes]})
+    return replace(message, changes=total, more=more)
 
 
 def about_baseline(crawl: CrawlReport) -> Message:
@@ -66,13 +90,24 @@ def about_recovery(crawl: CrawlReport) -> Message:
     return _message(title, [crawl.summary()], {"event": "recovered", "source": crawl.source})
 
 
+def about_unwritable(source: str, reason: str) -> Message:
+    body = [reason, "No change is recorded or sent until it can be."]
+    fields = {"event": "failing", "source": source, "problems": [{"url": None, "reason": reason}]}
+    return _message(f"{source} is failing: the index cannot be written to", body, fields)
+
+
+def about_writable(source: str) -> Message:
+    return _message(
+        f"{source} has recovered: the index can be written to", [], {"event": "recovered", "source": source}
+    )
+
+
 def about_test(target: str) -> Message:
     return _message("test", [f"The target {target} works."], {"event": "test"})
 
 
 def _message(title: str, body: Sequence[str], fields: dict[str, Any]) -> Message:
-    title = _inert(f"listwatch: {title}")
-    return Message(title, "\n".join([title, *map(_inert, body)]), fields)
+    return Message("\n".join(map(_inert, [f"listwatch: {title}", *body])), fields)
 
 
 def _inert(line: str) -> str:

@@ -3,31 +3,39 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import Busy, ListwatchError, QueryError
-from listwatch.notify.outbox import BATCH, Outbox, news_query
-from listwatch.notify.senders import Undelivered, send
-from listwatch.store.database import Database
-from listwatch.store.search.log import count_changes_by, read_history
+from listwatch.model.report import TargetStatus
+from listwatch.notify.delivery import Delivery
+from listwatch.notify.outbox import Outbox, is_due
+from listwatch.notify.senders import Undelivered
+from listwatch.store.database import Database, Lease
 from listwatch.store.targets import (
+    LastError,
     TargetPosition,
     crashing_sources,
+    last_error,
     log_end,
     positions,
     register_targets,
+    save_error,
     save_position,
+    set_aside_counts,
 )
-from listwatch.text.strings import printable
+from listwatch.text.strings import counted, printable
+from listwatch.text.times import now, rfc3339
 
 log = logging.getLogger(__name__)
 
 _POLL = 3
 #: Seconds that the changes of a crawl still under way may wait, so that a short crawl makes one message.
 _GATHERING = 30
+#: Seconds for which crawls wait for the delivery of what an earlier run left.
+_HEAD_START = 10
 _LONGEST_BACK_OFF = 60
-_TOO_LARGE = 413
 #: Unclean exits in a row from which a source is failing. Those that ran beside the culprit have two as well.
 _CRASHES = 3
 
@@ -36,79 +44,155 @@ class Notifier:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
+        self._alarms = {target.name: asyncio.Event() for target in settings.notify}
+        self._tried = {target.name: asyncio.Event() for target in settings.notify}
+        self._finishing = asyncio.Event()
+        #: Where a target is stored to be and where it really is, after a write failed. Else its message would repeat.
+        self._unsaved: dict[str, tuple[TargetPosition, TargetPosition]] = {}
+        self._is_logging = False
+        self._set_aside: list[str] = []
 
     async def register(self) -> None:
         """Start new targets at the log's present end. Call it before crawling, or they would miss that crawl."""
         await register_targets(self._database, target_names(self._settings))
 
+    def wake(self) -> None:
+        """Say that a crawl has finished, or that there is other news that should not wait for the next poll."""
+        for alarm in self._alarms.values():
+            alarm.set()
+
     async def deliver(self) -> list[str]:
         """Send each target all that it is due, and return what went wrong."""
-        failures = await asyncio.gather(*(self._attempt(target) for target in self._settings.notify))
-        return [*self._settings.disabled_targets.values(), *filter(None, failures)]
+        return self._troubles(await asyncio.gather(*map(self._attempt, self._settings.notify)))
 
     async def run(self, wake: asyncio.Event) -> None:
-        """Deliver for ever. Set `wake` when a crawl has finished."""
-        alarms = {target.name: asyncio.Event() for target in self._settings.notify}
+        """Deliver for ever, and log what goes wrong. Set `wake` when a crawl has finished."""
+        self._is_logging = True
         async with asyncio.TaskGroup() as tasks:
             for target in self._settings.notify:
-                tasks.create_task(self._serve(target, alarms[target.name]))
+                tasks.create_task(self._serve(target))
             while await wake.wait():
                 wake.clear()
-                for alarm in alarms.values():
-                    alarm.set()
+                self.wake()
 
-    async def _serve(self, target: NotifyTarget, alarm: asyncio.Event) -> None:
-        failures, last_sent = 0, time.monotonic()
+    @asynccontextmanager
+    async def delivering(self) -> AsyncIterator[list[str]]:
+        """Deliver before, during and after a block of crawls. The list is filled at the end with what went wrong."""
+        await self.register()
+        tasks, troubles = [asyncio.create_task(self._serve(target)) for target in self._settings.notify], list[str]()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HEAD_START):
+                    for tried in self._tried.values():
+                        await tried.wait()
+            try:
+                yield troubles
+            except Exception:
+                await self._finish(tasks)
+                raise
+            troubles += await self._finish(tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _finish(self, tasks: list[asyncio.Task[str | None]]) -> list[str]:
+        self._finishing.set()
+        self.wake()
+        failures = await asyncio.gather(*tasks)
+        return self._troubles([it and f"{it}. Its messages wait for the next run." for it in failures])
+
+    def _troubles(self, failures: list[str | None]) -> list[str]:
+        set_aside, self._set_aside = self._set_aside, []
+        return [*self._settings.disabled_targets.values(), *filter(None, failures), *set_aside]
+
+    async def _serve(self, target: NotifyTarget) -> str | None:
+        """Deliver until told to finish, and return what went wrong in the last attempt."""
+        alarm, failures, last_sent = self._alarms[target.name], 0, None
         while True:
             alarm.clear()
-            gathering = not failures and time.monotonic() - last_sent < _GATHERING
-            if failure := await self._attempt(target, gathering=gathering):
-                log.log(logging.INFO if failures else logging.WARNING, "%s; trying again", printable(failure))
-                await asyncio.sleep(min(2**failures / 2, _LONGEST_BACK_OFF))
+            is_last = self._finishing.is_set()
+            is_recent = last_sent is not None and time.monotonic() - last_sent < _GATHERING
+            gathering = is_recent and not failures and not is_last
+            failure = await self._attempt(target, gathering=gathering)
+            self._tried[target.name].set()
+            if is_last:
+                return failure
+            if failure:
+                self._log(logging.INFO if failures else logging.WARNING, f"{failure}; trying again")
+                await _wait(self._finishing, min(2**failures / 2, _LONGEST_BACK_OFF))
                 failures = min(failures + 1, 10)
                 continue
             if failures:
-                log.info("the target %s takes messages again", target.name)
+                self._log(logging.INFO, f"the target {target.name} takes messages again")
             failures, last_sent = 0, last_sent if gathering else time.monotonic()
-            with suppress(TimeoutError):
-                # Not `wait_for`, which in Python 3.11 drops a cancellation that comes together with the alarm.
-                async with asyncio.timeout(_POLL):
-                    await alarm.wait()
+            await _wait(alarm, _POLL)
 
-    async def _attempt(self, target: NotifyTarget, *, gathering: bool = False, batch: int = BATCH) -> str | None:
+    def _log(self, level: int, line: str) -> None:
+        if self._is_logging:
+            log.log(level, "%s", printable(line))
+
+    async def _attempt(self, target: NotifyTarget, *, gathering: bool = False) -> str | None:
         """Returns what went wrong, if anything."""
         try:
-            start, end, crashing = await self._span(target)
-            has_events = start.last_finish < end.last_finish or not start.failing.issuperset(crashing)
-            if has_events or (start.last_change < end.last_change and not gathering):
-                await self._catch_up(target, batch)
+            start, end, crashing, error = await self._span(target)
+            if is_due(start, end, crashing, gathering=gathering):
+                # An error that is dated in the future means that the clock was set back, and its pause is void.
+                if error.at and error.retry_at and error.at <= now() < error.retry_at:
+                    raise Undelivered(f"{error.reason}, and asked for no messages until {rfc3339(error.retry_at)}")
+                async with self._database.lease(f"target {target.name}") as lease:
+                    await self._catch_up(target, lease)
         except Busy:
             # Another process is delivering to it.
             return None
-        except ListwatchError as error:
-            if isinstance(error, Undelivered) and error.status == _TOO_LARGE and batch > 1:
-                return await self._attempt(target, batch=batch // 2)
-            return f"the target {target.name} was not notified: {error}"
+        except ListwatchError as fault:
+            return f"the target {target.name} was not notified: {fault}"
         return None
 
-    async def _catch_up(self, target: NotifyTarget, batch: int) -> None:
-        outbox = Outbox(self._database, target, self._settings.failing_after, batch)
-        async with self._database.lease(f"target {target.name}") as lease:
-            saved, end, crashing = await self._span(target)
-            async for message, position in outbox.steps(saved, end, crashing):
-                await send(target, message)
-                await save_position(self._database, lease, target.name, saved := position)
-            if outbox.position != saved:
-                await save_position(self._database, lease, target.name, outbox.position)
+    async def _catch_up(self, target: NotifyTarget, lease: Lease) -> None:
+        start, end, crashing, error = await self._span(target)
+        if target.name in self._unsaved and self._unsaved[target.name][0] == start:
+            start = self._unsaved[target.name][1]
+            await save_position(self._database, lease, target.name, start)
+        self._unsaved.pop(target.name, None)
+        delivery = Delivery(self._database, lease, target, self._settings.failing_after, error.failures)
+        try:
+            await delivery.run(start, end, crashing)
+        except (Undelivered, QueryError) as fault:
+            pause = fault.pause if isinstance(fault, Undelivered) else None
+            await save_error(self._database, lease, target.name, str(fault), pause)
+            raise
+        finally:
+            if delivery.unsaved:
+                self._unsaved[target.name] = delivery.saved, delivery.unsaved
+            if refused := delivery.set_aside:
+                line = f"the target {target.name} refused {counted(len(refused), 'message')} ({refused[0].error})"
+                line += ": see `listwatch set-aside`"
+                self._log(logging.WARNING, line)
+                self._set_aside += [] if self._is_logging else [line]
 
-    async def _span(self, target: NotifyTarget) -> tuple[TargetPosition, TargetPosition, dict[str, int]]:
-        """Where the target stands, where the log ends, and the sources that keep crashing the process."""
+    async def _span(self, target: NotifyTarget) -> tuple[TargetPosition, TargetPosition, dict[str, int], LastError]:
+        """The target's position, the log's end, the sources that keep crashing the process, and the last error."""
         async with self._database.read() as view:
             start, end = (await positions(view, [target.name])).get(target.name), await log_end(view)
-            crashing = await crashing_sources(view, max(self._settings.failing_after, _CRASHES))
+            crashing, error = (
+                await crashing_sources(view, _least_crashes(self._settings)),
+                await last_error(view, target.name),
+            )
         if start is None:
             await self.register()
-        return start or end, end, crashing
+        return start or end, end, crashing, error
+
+
+def _least_crashes(settings: Settings) -> int:
+    return max(settings.failing_after, _CRASHES)
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        # Not `wait_for`, which in Python 3.11 drops a cancellation that comes together with the event.
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 def target_names(settings: Settings) -> list[str]:
@@ -116,15 +200,31 @@ def target_names(settings: Settings) -> list[str]:
     return [*(target.name for target in settings.notify), *settings.disabled_targets]
 
 
-async def undelivered(database: Database, settings: Settings) -> dict[str, int]:
-    """For each target, how many changes it has yet to be sent."""
+async def target_statuses(database: Database, settings: Settings) -> list[TargetStatus]:
+    """The backlog and last error of each configured target, and of any other that has messages set aside."""
     async with database.read() as view:
-        known, history = await positions(view, target_names(settings)), await read_history(view)
-    counts = {target.name: 0 for target in settings.notify}
-    for target in settings.notify:
-        after = max(known[target.name].last_change, history.start_id) if target.name in known else history.last_id
-        if after < history.last_id and "changes" in target.events:
-            with suppress(QueryError):
-                by_type = await count_changes_by(database, news_query(target), "change", after=after)
-                counts[target.name] = sum(count for _, count in by_type)
-    return counts
+        set_aside, end = await set_aside_counts(view), await log_end(view)
+        names = list(dict.fromkeys([*target_names(settings), *sorted(set_aside)]))
+        known, crashing = await positions(view, names), await crashing_sources(view, _least_crashes(settings))
+        errors = {name: await last_error(view, name) for name in names}
+    targets, statuses = {target.name: target for target in settings.notify}, []
+    for name, error in errors.items():
+        status = TargetStatus(name, set_aside=set_aside.get(name, 0), last_error=error.reason, last_error_at=error.at)
+        statuses.append(status)
+        if name not in targets and name not in settings.disabled_targets:
+            status.state = "removed"
+            continue
+        try:
+            # The query of a target that is off is not at hand, so all news counts.
+            outbox = Outbox(database, targets.get(name) or NotifyTarget(name, ""), settings.failing_after)
+            status.changes, status.events = await outbox.backlog(known.get(name, end), end, crashing)
+        except QueryError as fault:
+            status.state, status.last_error = "failing", f"its query cannot be used: {fault}"
+            continue
+        if name in settings.disabled_targets:
+            status.state, status.last_error = "disabled", settings.disabled_targets[name]
+        elif status.changes or status.events:
+            status.state = "failing" if error.failures else "behind"
+        elif status.set_aside:
+            status.state = "refused"
+    return statuses

@@ -14,6 +14,7 @@ from listwatch.errors import Busy, PageError, UsageError
 from listwatch.model.report import CrawlReport, Problem, SourceStatus
 from listwatch.notify.notifier import Notifier
 from listwatch.service.targets import clean_address, is_address, named_source, source_at, start_of
+from listwatch.service.upkeep import apply_retention
 from listwatch.service.workspace import Locations, Workspace
 from listwatch.store.browse.sources import source_statuses
 from listwatch.text.strings import printable
@@ -47,7 +48,7 @@ class CrawlOutcome:
     #: One for each target, in their order; or Busy, where another process is crawling the source.
     results: list[CrawlReport | Busy]
     #: Why each notification target that failed did so.
-    undelivered: Sequence[object] = ()
+    undelivered: Sequence[str] = ()
 
     @property
     def ok(self) -> bool:
@@ -77,35 +78,33 @@ async def crawl(
     """Crawl checked targets. One that cannot be crawled is reported, and keeps no other from its crawl.
 
     A caller that `owns_loop` has them crawled side by side. Any other shares its event loop, and gets one at a time.
+    With `notify` it stands in for the daemon: it delivers before, during and after the crawls, then applies retention.
     """
-    crawler, notifier = (
-        Crawler(workspace.database, observer, owns_loop=owns_loop),
-        Notifier(workspace.database, config.settings),
-    )
-    if notify:
-        await notifier.register()
-    indexed = (
-        {it.name: it for it in await source_statuses(workspace.database, problems=0)}
-        if any(map(is_address, targets))
-        else {}
-    )
-    found = [await _resolve(config, crawler, observer, target, indexed) for target in targets]
-    sources = {it.name: it for it in found if isinstance(it, Source)}
-    crawler.share_hosts([*config.sources.values(), *sources.values()])
+    database = workspace.database
+    crawler, notifier = Crawler(database, observer, owns_loop=owns_loop), Notifier(database, config.settings)
     slots = asyncio.Semaphore(SOURCES_AT_ONCE if owns_loop else 1)
 
     async def in_turn(source: Source) -> CrawlReport | Busy:
         async with slots:
-            return await crawl_source(crawler, observer, source, full=full, accept_removals=accept_removals)
+            result = await crawl_source(crawler, observer, source, full=full, accept_removals=accept_removals)
+        notifier.wake()
+        return result
 
-    with observer.running():
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                crawls = {name: tasks.create_task(in_turn(source)) for name, source in sources.items()}
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
-    results = [crawls[it.name].result() if isinstance(it, Source) else it for it in found]
-    return CrawlOutcome(results, await notifier.deliver() if notify else ())
+    async with notifier.delivering() if notify else nullcontext(list[str]()) as undelivered:
+        known = await source_statuses(database, problems=0) if any(map(is_address, targets)) else []
+        indexed = {it.name: it for it in known}
+        found = [await _resolve(config, crawler, observer, target, indexed) for target in targets]
+        sources = {it.name: it for it in found if isinstance(it, Source)}
+        crawler.share_hosts([*config.sources.values(), *sources.values()])
+        with observer.running():
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    crawls = {name: tasks.create_task(in_turn(source)) for name, source in sources.items()}
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from errors.exceptions[0].__cause__
+    if notify:
+        await apply_retention(database, config.settings)
+    return CrawlOutcome([crawls[it.name].result() if isinstance(it, Source) else it for it in found], undelivered)
 
 
 async def crawl_source(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from listwatch.config.loading import Config
-from listwatch.config.paths import SETTINGS_FILE
+from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import ConfigError, ListwatchError, NoIndex, QueryError, UsageError
 from listwatch.model.report import Problem, SourceStatus
@@ -13,6 +13,7 @@ from listwatch.service.workspace import Locations, Workspace
 from listwatch.store.browse.sources import source_statuses
 
 ALL_PROBLEMS = 10**6
+_UNWATCHED = "it is no longer watched, since its source file is gone: restore that, or `listwatch forget` the source"
 
 
 class Checked(NamedTuple):
@@ -52,9 +53,16 @@ def with_configuration(
     for name, status in known.items():
         if name not in config.sources and status.state != "broken":
             status.next_run = None
+            if status.has_file and status.state != "crawling" and _has_source_folder(config):
+                status.state, status.problems = "unwatched", [Problem("", _UNWATCHED)]
     if unknown := set(names) - known.keys():
         raise UsageError(f"there is no source named {min(unknown)!r}: `listwatch status` lists them")
     return [known[name] for name in sorted(set(names) or known)]
+
+
+def _has_source_folder(config: Config) -> bool:
+    """Without one, this process was just not given the configuration, as `serve` on another machine may not be."""
+    return bool(config.sources) or (config.settings.directory / SOURCES_FOLDER).is_dir()
 
 
 async def index_sizes(workspace: Workspace) -> tuple[int, int]:

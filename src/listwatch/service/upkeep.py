@@ -2,20 +2,25 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from listwatch.config.settings import Settings
-from listwatch.errors import UsageError
+from listwatch.errors import Busy, UsageError
 from listwatch.service.workspace import Locations, Workspace
 from listwatch.store import open_database
+from listwatch.store.database import Database
 from listwatch.store.search.log import last_change_id
 from listwatch.store.upkeep.copying import Progress, back_up, copy_index
 from listwatch.store.upkeep.deletion import SourceContents, holding_of
 from listwatch.store.upkeep.deletion import forget as forget_source
-from listwatch.store.upkeep.pruning import Pruned, prune
+from listwatch.store.upkeep.pruning import Pruned, prune, thin_crawls, trusted_time
 from listwatch.text.times import now
+
+#: For how long even a crawl that found nothing is on record. The web pages chart the last 30 days.
+_EVERY_CRAWL = timedelta(days=31)
 
 
 class Copied(NamedTuple):
@@ -64,24 +69,43 @@ class Pruning:
     """Dropping the history and the unwatched releases from before two times, by default those of [retention]."""
 
     def __init__(self, settings: Settings, history: datetime | None, releases: datetime | None) -> None:
-        if not history and not releases:
-            history, releases = _ago(settings.retention.history), _ago(settings.retention.releases)
-        if not history and not releases:
+        if not (history or releases or settings.retention.history or settings.retention.releases):
             raise UsageError("say what to drop: --history 1y, --releases 180d, or [retention] in listwatch.toml")
+        #: Those of [retention] are set by the first `run`.
         self.history, self.releases, self._settings = history, releases, settings
 
     async def run(self, workspace: Workspace, *, dry_run: bool = False) -> Pruned:
         from listwatch.notify.notifier import target_names
 
-        targets = target_names(self._settings)
+        if not self.history and not self.releases:
+            self.history, self.releases = await _retention_times(workspace.database, self._settings)
         return await prune(
             workspace.database,
             history_before=self.history,
             releases_before=self.releases,
-            targets=targets,
+            targets=target_names(self._settings),
             dry_run=dry_run,
         )
 
 
-def _ago(seconds: float | None) -> datetime | None:
-    return None if seconds is None else now() - timedelta(seconds=seconds)
+async def apply_retention(database: Database, settings: Settings) -> Pruned | None:
+    """Thin the record of crawls and apply [retention]. Returns None if it is not set, or another process is at it."""
+    from listwatch.notify.notifier import target_names
+
+    with suppress(Busy):
+        async with database.lease("retention"):
+            targets, (history, releases) = target_names(settings), await _retention_times(database, settings)
+            await thin_crawls(database, now() - _EVERY_CRAWL, failing_after=settings.failing_after, targets=targets)
+            if history or releases:
+                return await prune(database, history_before=history, releases_before=releases, targets=targets)
+    return None
+
+
+async def _retention_times(database: Database, settings: Settings) -> tuple[datetime | None, datetime | None]:
+    """The times before which history and releases go."""
+    present = await trusted_time(database, now())
+    history, releases = (
+        None if kept is None else present - timedelta(seconds=min(kept, present.timestamp()))
+        for kept in (settings.retention.history, settings.retention.releases)
+    )
+    return history, releases

@@ -27,6 +27,11 @@ class Lease:
     abandoned: bool
 
 
+def source_lease(name: str) -> str:
+    """The name of a source's lease."""
+    return f"source {name}"
+
+
 class ReadTransaction(Protocol):
     """A consistent view of the index."""
 
@@ -81,6 +86,9 @@ class Database(Protocol):
 
     def host_budget(self) -> HostBudget | None:
         """A budget shared by all machines that use this database, if there can be several."""
+
+    def write_fault(self) -> str | None:
+        """Why a write of any process has failed, if no crawl has written since and the backend can tell."""
 
     async def sizes(self) -> tuple[int, int]:
         """Bytes in the database, and in its write-ahead log."""

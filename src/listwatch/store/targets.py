@@ -1,25 +1,36 @@
-"""How far each notification target has been served."""
+"""How far each notification target has been served, its last error, and the messages that it refused."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from listwatch.model.report import CrawlReport
+from listwatch.model.report import CrawlReport, Problem, SetAside
 from listwatch.store.database import Database, Lease, ReadTransaction
 from listwatch.store.search.log import id_before, read_history
-from listwatch.store.write.crawls import REPORT_COLUMNS, to_report
-from listwatch.text.times import now, to_millis
+from listwatch.store.write.crawls import REPORT_COLUMNS, moment, to_report
+from listwatch.store.write.ids import Counters
+from listwatch.text.times import from_millis, now, to_millis
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class TargetPosition:
     last_change: int = 0
     #: The last finished crawl that was considered, in the order that crawls finish.
     last_finish: int = 0
-    #: The sources that the target was told are failing.
+    #: The sources that the target was told cannot be read, and those that it was told keep crashing the process.
     failing: frozenset[str] = frozenset()
+    crashing: frozenset[str] = frozenset()
+
+
+class LastError(NamedTuple):
+    #: Attempts in a row that ended in an error; 0 once the target has taken a message since.
+    failures: int = 0
+    reason: str | None = None
+    at: datetime | None = None
+    #: The target asked not to be called before then.
+    retry_at: datetime | None = None
 
 
 class FinishedCrawl(NamedTuple):
@@ -30,6 +41,8 @@ class FinishedCrawl(NamedTuple):
     is_first: bool
     #: Crawls in a row, this one included, in which something could not be read.
     failures: int
+    #: The problems that began later than that, by the number of crawls in a row that have had them.
+    later_problems: dict[int, list[Problem]]
 
 
 async def register_targets(database: Database, names: Sequence[str]) -> None:
@@ -44,44 +57,99 @@ async def register_targets(database: Database, names: Sequence[str]) -> None:
 
 
 async def positions(view: ReadTransaction, names: Sequence[str]) -> dict[str, TargetPosition]:
-    rows = await view.fetch("SELECT name, last_change, last_finish, state FROM target WHERE name IN ?", list(names))
-    return {row[0]: TargetPosition(row[1], row[2], frozenset(json.loads(row[3]).get("failing", ()))) for row in rows}
+    found = {}
+    for name, last_change, last_finish, state in await view.fetch(
+        "SELECT name, last_change, last_finish, state FROM target WHERE name IN ?", list(names)
+    ):
+        told = json.loads(state)
+        failing, crashing = frozenset(told.get("failing", ())), frozenset(told.get("crashing", ()))
+        found[name] = TargetPosition(last_change, last_finish, failing, crashing)
+    return found
 
 
 async def log_end(view: ReadTransaction) -> TargetPosition:
-    rows = await view.fetch("SELECT value FROM counter WHERE name IN ('version', 'finish') ORDER BY name DESC")
-    return TargetPosition(rows[0][0], rows[1][0])
+    counters = {row[0]: row[1] for row in await view.fetch("SELECT name, value FROM counter")}
+    return TargetPosition(counters["version"], counters["finish"])
 
 
 async def crashing_sources(view: ReadTransaction, least: int) -> dict[str, int]:
-    """The sources that are backed off after at least so many unclean exits in a row, and after how many."""
+    """The sources with at least so many unclean exits in a row, and how many. A daemon's count only while it waits."""
     rows = await view.fetch(
-        "SELECT name, crashes FROM source WHERE crashes >= ? AND next_run > ?", min(least, 2**31 - 1), to_millis(now())
+        "SELECT name, crashes FROM source WHERE crashes >= ? AND (next_run > ? OR next_run IS NULL)",
+        *(min(least, 2**31 - 1), to_millis(now())),
     )
     return {row[0]: row[1] for row in rows}
 
 
-async def position_at(view: ReadTransaction, moment: datetime) -> TargetPosition:
-    """Where a target stood that had been served up to `moment`."""
-    (await read_history(view)).check_time(moment)
-    [(finish,)] = await view.fetch("SELECT max(finish) FROM crawl WHERE finished < ?", to_millis(moment))
-    return TargetPosition(await id_before(view, to_millis(moment)), finish or 0)
+async def position_at(view: ReadTransaction, time: datetime) -> TargetPosition:
+    """Where a target stood that had been served up to a time."""
+    (await read_history(view)).check_time(time)
+    millis = to_millis(time)
+    [(finish,)] = await view.fetch("SELECT max(finish) FROM crawl WHERE coalesce(horizon, finished) < ?", millis)
+    return TargetPosition(await id_before(view, millis), finish or 0)
 
 
-async def save_position(database: Database, lease: Lease, name: str, position: TargetPosition) -> None:
+async def save_position(
+    database: Database, lease: Lease, name: str, position: TargetPosition, refused: Sequence[tuple[Any, str]] = ()
+) -> None:
+    """Move a target on. `refused` holds the messages that it passes undelivered, as JSON values with their reasons."""
+    state = json.dumps({"failing": sorted(position.failing), "crashing": sorted(position.crashing)})
     async with database.write(lease) as transaction:
         transaction.execute(
-            "UPDATE target SET last_change = ?, last_finish = ?, state = ? WHERE name = ?",
-            *(position.last_change, position.last_finish, json.dumps({"failing": sorted(position.failing)}), name),
+            "UPDATE target SET last_change = ?, last_finish = ?, state = ?, failures = 0, retry_at = NULL "
+            "WHERE name = ?",
+            *(position.last_change, position.last_finish, state, name),
         )
+        at = to_millis(transaction.began)
+        for message, reason in refused:
+            [number] = await Counters(transaction).take("message")
+            row = (number, name, at, reason, json.dumps(message))
+            transaction.insert("set_aside", ("id", "target", "at", "reason", "message"), [row])
+            transaction.execute("UPDATE target SET error = ?, error_at = ? WHERE name = ?", reason, at, name)
+
+
+async def last_error(view: ReadTransaction, name: str) -> LastError:
+    rows = await view.fetch("SELECT failures, error, error_at, retry_at FROM target WHERE name = ?", name)
+    return LastError(rows[0][0], rows[0][1], moment(rows[0][2]), moment(rows[0][3])) if rows else LastError()
+
+
+async def save_error(database: Database, lease: Lease, name: str, reason: str, pause: float | None) -> None:
+    """Count a failed attempt. `pause` is the seconds for which the target asked to be left alone."""
+    at = to_millis(now())
+    async with database.write(lease) as transaction:
+        transaction.execute(
+            "UPDATE target SET failures = failures + 1, error = ?, error_at = ?, retry_at = ? WHERE name = ?",
+            *(reason, at, at + round(pause * 1000) if pause else None, name),
+        )
+
+
+async def set_aside_counts(view: ReadTransaction) -> dict[str, int]:
+    return {row[0]: row[1] for row in await view.fetch("SELECT target, count(*) FROM set_aside GROUP BY target")}
+
+
+async def set_aside_messages(database: Database) -> list[SetAside]:
+    """The refused messages of all targets, oldest first."""
+    async with database.read() as view:
+        rows = await view.fetch("SELECT id, target, at, reason, message FROM set_aside ORDER BY id")
+    return [
+        SetAside(number, name, from_millis(at), reason, json.loads(body)) for number, name, at, reason, body in rows
+    ]
+
+
+async def delete_set_aside(database: Database, ids: Sequence[int]) -> None:
+    async with database.write() as transaction:
+        transaction.execute("DELETE FROM set_aside WHERE id IN ?", list(ids))
 
 
 async def finished_crawls(database: Database, after: int, until: int, limit: int) -> list[FinishedCrawl]:
     async with database.read() as view:
         rows = await view.fetch(
-            f"SELECT {REPORT_COLUMNS}, finish, last_change, is_first, failures, "
-            "(SELECT name FROM source WHERE source.id = crawl.source) "
-            "FROM crawl WHERE finish > ? AND finish <= ? ORDER BY finish LIMIT ?",
+            "SELECT (SELECT name FROM source WHERE source.id = crawl.source), finish, last_change, is_first, failures, "
+            f"later_problems, {REPORT_COLUMNS} FROM crawl WHERE finish > ? AND finish <= ? ORDER BY finish LIMIT ?",
             *(after, until, limit),
         )
-    return [FinishedCrawl(to_report(row[-1], row), row[-5], row[-4], bool(row[-3]), row[-2]) for row in rows]
+    crawls = []
+    for source, finish, last_change, is_first, failures, later, *report in rows:
+        problems = {int(streak): [Problem(*pair) for pair in pairs] for streak, pairs in json.loads(later).items()}
+        crawls.append(FinishedCrawl(to_report(source, report), finish, last_change, bool(is_first), failures, problems))
+    return crawls

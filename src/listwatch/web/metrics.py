@@ -5,7 +5,7 @@ from collections.abc import Callable
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from listwatch.model.report import SourceStatus
-from listwatch.service.notifying import backlog
+from listwatch.service.notifying import targets
 from listwatch.service.status import index_sizes, statuses
 from listwatch.service.workspace import Workspace
 
@@ -45,8 +45,10 @@ async def index_metrics(workspace: Workspace) -> bytes:
     for status in sources:
         states.labels(status.name, status.state).set(1)
     waiting = gauge("undelivered_changes", "Changes that a notification target has yet to be sent.", "target")
-    for target, count in (await backlog(workspace)).items():
-        waiting.labels(target).set(count)
+    refused = gauge("set_aside_messages", "Messages that a notification target refused.", "target")
+    for target in await targets(workspace):
+        waiting.labels(target.name).set(target.changes)
+        refused.labels(target.name).set(target.set_aside)
     gauge("config_faults", "Faults in the configuration's files.").set(len(config.problems) + len(config.broken))
     size, wal_size = await index_sizes(workspace)
     gauge("database_bytes", "The size of the index.").set(size)

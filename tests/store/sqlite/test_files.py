@@ -114,7 +114,9 @@ def test_a_full_disk_loses_nothing_and_the_next_crawl_completes(tmp_path, file):
         with cli.start("crawl", site.url, preexec_fn=limit_file_size) as process:
             _, errors = process.communicate(timeout=60)
         assert (process.returncode, "disk is full" in errors, "Traceback" in errors) == (1, True, False), errors
+        assert {it["state"] for it in cli.records("status")} == {"failing"}
         cli.run("crawl", site.url)
+    assert {it["state"] for it in cli.records("status")} == {"ok"}
     assert len(cli.records("changes")) == 500 + 5001
 
 

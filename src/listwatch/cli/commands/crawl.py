@@ -46,7 +46,7 @@ async def crawl(locations: Locations, targets: tuple[str, ...], full: bool, acce
             workspace, config, chosen, display, full=full, accept_removals=accept_removals, notify=True, owns_loop=True
         )
     for failure in outcome.undelivered:
-        display.say(f"{failure}. Its messages wait for the next run.")
+        display.say(failure)
     if faulty:
         raise ConfigError(*faulty)
     return int(not outcome.ok)

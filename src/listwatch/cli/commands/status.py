@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,10 +11,12 @@ import click
 from listwatch.cli.context import complete_source, with_locations
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.cli.output.tables import Column
+from listwatch.config.loading import Config
 from listwatch.config.writing import source_schema
-from listwatch.errors import ConfigError
+from listwatch.errors import ConfigError, NoIndex, UsageError
 from listwatch.extract.registry import known_types, options_model
-from listwatch.model.report import SourceStatus
+from listwatch.model.report import SourceStatus, TargetStatus
+from listwatch.service import notifying
 from listwatch.service.status import ALL_PROBLEMS, check_config, indexed_sources, with_configuration
 from listwatch.service.workspace import Locations
 from listwatch.text.strings import counted, printable
@@ -21,23 +24,35 @@ from listwatch.text.times import format_age
 
 _PROBLEMS_SHOWN = 20
 _COLOURS = {"ok": "green", "failing": "red", "broken": "red", "partial": "yellow", "held": "yellow", "disabled": "dim"}
+_COLOURS |= dict.fromkeys(("overdue", "unwatched", "refused"), "yellow")
 
 
 @click.command("status", short_help="Show how each source is doing.")
 @click.argument("names", nargs=-1, metavar="[SOURCE]...", shell_complete=complete_source)
+@click.option("--targets", "only_targets", is_flag=True, help="Show only the notification targets, in any format.")
 @record_options()
 @with_locations
-async def status(locations: Locations, names: tuple[str, ...], output_format: str, limit: int) -> None:
+async def status(
+    locations: Locations, names: tuple[str, ...], only_targets: bool, output_format: str, limit: int
+) -> None:
     """Show each source's state, last success, next run and counts, and each failing page with its reason.
+
+    The table is followed by each notification target's backlog and last error.
 
     \b
     Examples:
       listwatch status
       listwatch status mirror --format jsonl
+      listwatch status --targets --format jsonl
     """
     config = locations.read_config()
     for problem in [*config.problems, *config.warnings]:
         note(problem)
+    if only_targets:
+        if names:
+            raise UsageError("--targets shows every notification target, and takes no source's name")
+        _show_targets(await _targets(locations, config), output_format, limit)
+        return
     brief = output_format == "table" and not names
     indexed = await indexed_sources(locations, problems=_PROBLEMS_SHOWN if brief else ALL_PROBLEMS)
     statuses = with_configuration(indexed, config, names)
@@ -48,6 +63,24 @@ async def status(locations: Locations, names: tuple[str, ...], output_format: st
     if output_format == "table":
         for each in statuses[:shown]:
             _list_problems(each)
+    if brief and (targets := await _targets(locations, config)):
+        click.echo()
+        _show_targets(targets, output_format, 0)
+
+
+async def _targets(locations: Locations, config: Config) -> list[TargetStatus]:
+    try:
+        async with locations.open(create=False) as workspace:
+            return await notifying.targets(replace(workspace, config=lambda: config))
+    except NoIndex:
+        return [TargetStatus(target.name) for target in config.settings.notify]
+
+
+def _show_targets(targets: list[TargetStatus], output_format: str, limit: int) -> None:
+    keys = list(TargetStatus("").to_json())
+    write_records((it.to_json() for it in targets), output_format, keys, _TARGET_COLUMNS, limit=limit)
+    if output_format == "table" and any(it.set_aside for it in targets):
+        click.echo("\n`listwatch set-aside` shows the refused messages, and sends them again with --resend.")
 
 
 def _list_problems(source: SourceStatus) -> None:
@@ -57,6 +90,8 @@ def _list_problems(source: SourceStatus) -> None:
         lines.append(f"and {crawl.failed - len(lines):,} more: see `listwatch status {source.name}`")
     if crawl and crawl.held:
         lines.append(f"{crawl.held:,} removals are held until a crawl agrees, or is run with --accept-removals")
+    if source.state == "overdue":
+        lines.append("no daemon crawled it when it was due: see that one runs, and its log")
     if source.crashes:
         lines.append(f"the process died during the last {source.crashes:,} of its crawls")
     if lines:
@@ -81,6 +116,14 @@ _COLUMNS = (
     Column("last success", _age("last_success"), shrink="never"),
     Column("next run", _age("next_run"), shrink="never"),
     Column("last crawl", _last_crawl, shrink="end"),
+)
+_TARGET_COLUMNS = (
+    Column("target"),
+    Column("state", shrink="never", colour=lambda record: _COLOURS.get(record["state"])),
+    Column("backlog", lambda record: f"{record['backlog']:,}", right=True, shrink="never"),
+    Column("set aside", lambda record: f"{record['set_aside']:,}", right=True, shrink="never"),
+    Column("last error", lambda record: record["last_error"], shrink="end"),
+    Column("when", _age("last_error_at"), shrink="drop"),
 )
 
 

@@ -54,9 +54,9 @@ async def prune(
       listwatch prune --releases 180d --dry-run
     """
     pruning = upkeep.Pruning(locations.load_config().settings, history, releases)
-    history, releases = pruning.history, pruning.releases
     async with locations.open(create=False) as workspace:
         found = await pruning.run(workspace, dry_run=True)
+        history, releases = pruning.history, pruning.releases
         if history:
             note(f"History before {rfc3339(history)}: {counted(found.versions, 'old version')} of entries would go.")
         if found.held_for_targets:

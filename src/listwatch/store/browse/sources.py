@@ -1,14 +1,16 @@
 """How each source is doing, and what its crawls did over time."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from listwatch.model.report import CrawlReport, SourceStatus
-from listwatch.store.database import Database
-from listwatch.store.write.crawls import REPORT_COLUMNS, failing_pages, moment, source_lease, to_report
+from listwatch.model.report import CrawlReport, Problem, SourceStatus
+from listwatch.store.database import Database, source_lease
+from listwatch.store.write.crawls import REPORT_COLUMNS, failing_pages, moment, to_report
 from listwatch.text.sizes import MAX_SIZE
-from listwatch.text.times import to_millis
+from listwatch.text.times import now, to_millis
+
+_GRACE = timedelta(hours=1)
 
 
 async def source_statuses(database: Database, *, problems: int = 100) -> list[SourceStatus]:
@@ -16,7 +18,18 @@ async def source_statuses(database: Database, *, problems: int = 100) -> list[So
     async with database.read() as view:
         sources = await view.fetch_many(
             (
-                *("id", "name", "type", "url", "entries", "last_success", "next_run", "failures", "crashes"),
+                *(
+                    "id",
+                    "name",
+                    "type",
+                    "url",
+                    "entries",
+                    "last_success",
+                    "next_run",
+                    "failures",
+                    "crashes",
+                    "has_file",
+                ),
                 "(SELECT count(*) FROM page WHERE source = s.id AND state = 0)",
                 "(SELECT max(id) FROM crawl WHERE source = s.id)",
                 "(SELECT id FROM crawl WHERE source = s.id AND finish IS NOT NULL ORDER BY id DESC LIMIT 1)",
@@ -27,9 +40,10 @@ async def source_statuses(database: Database, *, problems: int = 100) -> list[So
         reports = await view.fetch_many(REPORT_COLUMNS.split(", "), "FROM crawl WHERE id IN ?", wanted)
         finished = {row[0]: row for row in reports}
         statuses, unfinished = [], []
-        for number, name, kind, url, entries, success, next_run, failures, crashes, pending, latest, last in sources:
+        for number, name, kind, url, entries, success, next_run, failures, crashes, has_file, *rest in sources:
+            pending, latest, last = rest
             status = SourceStatus(name, kind, url, "new", entries, moment(success), moment(next_run), failures, crashes)
-            status.pending = pending
+            status.pending, status.has_file = pending, bool(has_file)
             if last:
                 crawl = status.last_crawl = to_report(name, finished[last])
                 status.state = ("partial" if crawl.pages else "failing") if crawl.failed else "ok"
@@ -42,7 +56,20 @@ async def source_statuses(database: Database, *, problems: int = 100) -> list[So
                 unfinished.append(status)
     for status in unfinished:
         status.state = "crawling" if await database.is_leased(source_lease(status.name)) else "interrupted"
+    fault = database.write_fault()
+    for status in statuses:
+        if fault:
+            status.state = "failing"
+            status.problems.insert(0, Problem("", fault))
+        elif status.state == "ok" and _is_overdue(status):
+            status.state = "overdue"
     return sorted(statuses, key=lambda status: status.name)
+
+
+def _is_overdue(status: SourceStatus) -> bool:
+    """Whether a daemon should have crawled the source a while ago, and nothing else has since."""
+    finished = status.last_crawl and status.last_crawl.finished
+    return bool(finished and status.next_run and finished <= status.next_run < now() - _GRACE)
 
 
 _DAY = 86_400_000

@@ -124,6 +124,9 @@ class PostgresDatabase:
     def host_budget(self) -> SharedBudget:
         return self._budget
 
+    def write_fault(self) -> None:
+        return None
+
     async def sizes(self) -> tuple[int, int]:
         """The write-ahead log is the whole server's, and is not counted."""
         async with self.read() as view:

@@ -117,9 +117,11 @@ class LogRange:
 
 
 async def id_before(view: ReadTransaction, millis: int) -> int:
-    """An id up to which all changes are older than a time. Ids are given out in order, so any ended crawl gives one."""
+    """An id up to which all changes are older than a time, even if the clock has been set back meanwhile."""
     found = await view.fetch(
-        "SELECT last_change FROM crawl WHERE finish IS NOT NULL AND finished < ? ORDER BY finish DESC LIMIT 1", millis
+        "SELECT last_change FROM crawl WHERE finish IS NOT NULL AND coalesce(horizon, finished) < ? "
+        "ORDER BY finish DESC LIMIT 1",
+        millis,
     )
     return int(found[0][0]) if found else 0
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError, StoreUnavailable
-from listwatch.store.database import Lease
+from listwatch.store.database import Lease, source_lease
 from listwatch.store.dialect import Dialect
 from listwatch.store.sqlite import schema
 from listwatch.store.sqlite.dialect import SqliteDialect
@@ -35,6 +35,8 @@ class SqliteDatabase:
         self.location = str(file)
         self.dialect: Dialect = SqliteDialect()
         self._file = file.resolve()
+        # An empty file takes no block, so it can be made on a full disk.
+        self._full_mark = Path(f"{self._file}-full")
         self._writer: Connection | None = None
         self._write_lock = asyncio.Lock()
         self._idle: list[Connection] = []
@@ -87,7 +89,7 @@ class SqliteDatabase:
     @asynccontextmanager
     async def write(self, lease: Lease | None = None) -> AsyncIterator[SqliteSession]:
         async with self._write_lock:
-            with explained(self._file):
+            with explained(self._file), self._marking_a_full_disk(lease):
                 connection = self._writer = self._writer or await self._connect_writer()
                 session = SqliteSession(connection)
                 try:
@@ -139,6 +141,9 @@ class SqliteDatabase:
     def host_budget(self) -> None:
         return None
 
+    def write_fault(self) -> str | None:
+        return f"the index {_MEANINGS[sqlite3.SQLITE_IOERR]}" if self._full_mark.exists() else None
+
     async def sizes(self) -> tuple[int, int]:
         return _size(self._file), _size(Path(f"{self._file}-wal"))
 
@@ -158,6 +163,20 @@ class SqliteDatabase:
         self._open.clear()
         self._idle.clear()
         self._writer = None
+
+    @contextmanager
+    def _marking_a_full_disk(self, lease: Lease | None) -> Iterator[None]:
+        """Leave a mark for other processes when a write fails for want of space, until a crawl writes again."""
+        try:
+            yield
+        except sqlite3.Error as error:
+            if _code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                with suppress(OSError):
+                    self._full_mark.touch()
+            raise
+        if lease and lease.name.startswith(source_lease("")):
+            with suppress(OSError):
+                self._full_mark.unlink()
 
     def _connect(self, mode: str) -> Connection:
         connection = Connection(f"{self._file.as_uri()}?mode={mode}", _BUSY_TIMEOUT)

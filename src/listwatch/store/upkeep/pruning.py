@@ -3,21 +3,22 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from listwatch.model.entry import package_of
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.search.log import id_before, read_history
 from listwatch.store.targets import TargetPosition, log_end, positions
 from listwatch.store.upkeep.deletion import CHUNK, delete_listings, delete_unused_labels
-from listwatch.text.times import now, to_millis
+from listwatch.text.times import from_millis, now, to_millis
 
 _CRAWLS = 2000
+_SETTLING, _LEAP = timedelta(days=3), timedelta(days=7)
 _OF_ITS_SOURCE = "FROM crawl o WHERE o.source = c.source AND o.finish IS NOT NULL"
 # A source's last crawl and its last good one stay, for `status` and for telling which releases are still reached.
 _IS_UNEVENTFUL = f"""
     c.added + c.changed + c.removed + c.held + c.is_first = 0 AND (
-        c.failures > ? AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id)
+        c.failures > ? AND c.later_problems NOT LIKE ? AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id)
         OR c.failures = 0
             AND (SELECT o.failures {_OF_ITS_SOURCE} AND o.id < c.id ORDER BY o.id DESC LIMIT 1) = 0
             AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id AND o.failed + o.held = 0)
@@ -55,6 +56,17 @@ async def prune(
     return pruned
 
 
+async def trusted_time(database: Database, clock: datetime) -> datetime:
+    """The time from which retention counts back: the clock's, unless that has lately leapt ahead of the crawls.
+
+    A wrong clock looks just like a long stop. After either, the time before the leap holds until crawls have gone on
+    for a few days.
+    """
+    async with database.read() as view:
+        [(last,)] = await view.fetch("SELECT max(started) FROM crawl WHERE started < ?", to_millis(clock - _SETTLING))
+    return from_millis(last) if last and clock - from_millis(last) > _LEAP else clock
+
+
 async def thin_crawls(database: Database, before: datetime, *, failing_after: int, targets: Sequence[str]) -> None:
     """Drop the records of old crawls that changed nothing and that neither began nor ended an outage."""
     delivered, after = await _delivered(database, targets), 0
@@ -63,7 +75,13 @@ async def thin_crawls(database: Database, before: datetime, *, failing_after: in
             rows = await view.fetch(
                 f"SELECT c.id, CASE WHEN {_IS_UNEVENTFUL} THEN 1 ELSE 0 END FROM crawl c "
                 f"WHERE c.id > ? AND c.finished < ? AND c.finish <= ? ORDER BY c.id LIMIT {_CRAWLS}",
-                *(min(failing_after, 2**31 - 1), after, to_millis(before), delivered.last_finish),
+                *(
+                    min(failing_after, 2**31 - 1),
+                    f'%"{failing_after}":%',
+                    after,
+                    to_millis(before),
+                    delivered.last_finish,
+                ),
             )
         if not rows:
             return
@@ -80,16 +98,22 @@ async def _delivered(database: Database, targets: Sequence[str]) -> TargetPositi
     return TargetPosition(min(it.last_change for it in served), min(it.last_finish for it in served))
 
 
+async def _last_change_before(view: ReadTransaction, millis: int) -> int:
+    """The id up to which all changes are older than a time. A later one that is dated earlier is misdated."""
+    [(last,)] = await view.fetch(
+        "SELECT coalesce((SELECT id - 1 FROM version WHERE id > ? AND at >= ? ORDER BY id LIMIT 1), value) "
+        "FROM counter WHERE name = 'version'",
+        *(await id_before(view, millis), millis),
+    )
+    return int(last)
+
+
 async def _prune_history(
     database: Database, before: datetime, delivered: TargetPosition, pruned: Pruned, dry_run: bool
 ) -> None:
     async with database.read() as view:
         start = to_millis(before)
-        [(start_id,)] = await view.fetch(
-            "SELECT coalesce((SELECT id - 1 FROM version WHERE id > ? AND at >= ? ORDER BY id LIMIT 1), value) "
-            "FROM counter WHERE name = 'version'",
-            *(await id_before(view, start), start),
-        )
+        start_id = await _last_change_before(view, start)
         if start_id > delivered.last_change:
             start_id = delivered.last_change
             # What waited may have been forgotten with its source.
@@ -105,7 +129,7 @@ async def _prune_history(
         for name, value in (("history_start", max(start, history.start)), ("history_start_id", start_id)):
             transaction.execute("UPDATE counter SET value = ? WHERE name = ? AND value < ?", value, name, value)
         transaction.execute(
-            "DELETE FROM crawl WHERE finished < ? AND coalesce(finish, 0) <= ? AND is_first = 0 "
+            "DELETE FROM crawl WHERE coalesce(horizon, finished) < ? AND coalesce(finish, 0) <= ? AND is_first = 0 "
             "AND id NOT IN (SELECT max(id) FROM crawl WHERE finish IS NOT NULL GROUP BY source) "
             "AND id NOT IN (SELECT max(id) FROM crawl WHERE finish IS NOT NULL AND failed + held = 0 GROUP BY source)",
             start,
@@ -121,9 +145,10 @@ async def _prune_releases(
 ) -> None:
     async with database.read() as view:
         sources = await view.fetch("SELECT DISTINCT source FROM listing WHERE package IS NOT NULL")
+        last = min(delivered.last_change, await _last_change_before(view, to_millis(before)))
     for (source,) in sources:
         async with database.write() as transaction:
-            listings, pages = await _old_releases(transaction, source, before, delivered.last_change)
+            listings, pages = await _old_releases(transaction, source, last)
             if listings and not dry_run:
                 transaction.execute("DELETE FROM page WHERE id IN ?", pages)
                 transaction.execute("DELETE FROM page_content WHERE id IN ?", pages)
@@ -138,10 +163,8 @@ async def _prune_releases(
         pruned.release_rows += sum(listings.values())
 
 
-async def _old_releases(
-    view: ReadTransaction, source: int, before: datetime, delivered: int
-) -> tuple[dict[int, int], list[int]]:
-    """The listings that crawls no longer reach and that last changed before then, with their sizes; and their pages."""
+async def _old_releases(view: ReadTransaction, source: int, last: int) -> tuple[dict[int, int], list[int]]:
+    """The listings that crawls no longer reach and that have no change after `last`, with sizes; and their pages."""
     [(last_good, running)] = await view.fetch(
         "SELECT max(CASE WHEN finish IS NOT NULL AND failed = 0 AND held = 0 THEN id END), "
         "count(*) - count(finished) FROM crawl WHERE source = ?",
@@ -162,8 +185,8 @@ async def _old_releases(
         "max(CASE WHEN l.kind = 'release' AND v.until IS NULL THEN 1 ELSE 0 END) AS listed "
         "FROM listing g JOIN version v ON v.listing = g.id JOIN label l ON l.id = v.label "
         "WHERE g.source = ? AND g.package IS NOT NULL GROUP BY g.id, g.name, g.package "
-        "HAVING max(v.at) < ? AND max(v.id) <= ?) quiet",
-        *(source, to_millis(before), delivered),
+        "HAVING max(v.id) <= ?) quiet",
+        *(source, last),
     )
     old = [
         (number, name, size)

@@ -9,10 +9,11 @@ from datetime import datetime
 from listwatch.model.entry import Change
 from listwatch.model.frontier import State
 from listwatch.model.report import CrawlReport, Problem
-from listwatch.store.database import Database, Lease, ReadTransaction, Row, WriteTransaction
+from listwatch.store.database import Database, Lease, ReadTransaction, Row, WriteTransaction, source_lease
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import Counters, RecentLabels
 from listwatch.store.write.pages import Pages
+from listwatch.store.write.streaks import count_streaks
 from listwatch.text.times import from_millis, to_millis
 
 REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held"
@@ -86,12 +87,15 @@ class CrawlTransaction:
         report.problems = [*problems, *await failing_pages(write, source, _PROBLEMS_KEPT)]
         report.finished = self.at
         failures = failures + 1 if report.failed else 0
+        later = await count_streaks(write, source, report, problems, failures, _PROBLEMS_KEPT)
         [finish] = await self._counters.take("finish")
+        horizon = max(to_millis(self.at), await self._counters.last("latest_at"))
         write.execute(
             "UPDATE crawl SET finished = ?, finish = ?, is_first = ?, last_change = ?, failed = ?, failures = ?, "
-            "problems = ? WHERE id = ?",
+            "problems = ?, later_problems = ?, horizon = ? WHERE id = ?",
             *(to_millis(self.at), finish, int(report.pages > 0 and not read_before)),
-            *(await self._counters.last("version"), report.failed, failures, json.dumps(report.problems), report.id),
+            *(await self._counters.last("version"), report.failed, failures, json.dumps(report.problems)),
+            *(json.dumps(later), horizon, report.id),
         )
         write.execute("UPDATE source SET failures = ?, crashes = 0 WHERE id = ?", failures, source)
         if not report.failed:
@@ -101,10 +105,6 @@ class CrawlTransaction:
 def lease_source(database: Database, name: str) -> AbstractAsyncContextManager[Lease]:
     """The sole right to write to a source. Raises Busy."""
     return database.lease(source_lease(name))
-
-
-def source_lease(name: str) -> str:
-    return f"source {name}"
 
 
 async def source_type(database: Database, name: str) -> str | None:
@@ -127,12 +127,20 @@ async def register_source(
 
 
 async def begin_crawl(
-    database: Database, lease: Lease, name: str, kind: str, url: str | None, fingerprints: Sequence[str]
+    database: Database,
+    lease: Lease,
+    name: str,
+    kind: str,
+    url: str | None,
+    fingerprints: Sequence[str],
+    *,
+    has_file: bool = False,
 ) -> Crawl:
     """Resume the source's unfinished crawl if it has one of these fingerprints, else start one with the first."""
     async with database.write(lease) as write:
         counters = Counters(write)
         source = await register_source(write, counters, name, kind, url)
+        write.execute("UPDATE source SET has_file = ? WHERE id = ?", int(has_file), source)
         if lease.abandoned:
             write.execute("UPDATE source SET crashes = crashes + 1 WHERE id = ?", source)
         last = await write.fetch(

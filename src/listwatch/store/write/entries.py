@@ -126,6 +126,7 @@ class EntryWriter:
         values = await self._values(entries)
         ids = await self._counters.take("version", len(changes))
         millis = to_millis(at)
+        await self._counters.raise_to("latest_at", millis)
         if ended := [entry.change_id for entry in entries if entry.change_id]:
             self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
         untils = [millis if change.type == "removed" else None for change in changes]

@@ -29,6 +29,9 @@ class Counters:
             self._transaction.execute("UPDATE counter SET value = ? WHERE name = ?", self._values[name], name)
         return range(first, first + count)
 
+    async def raise_to(self, name: str, value: int) -> None:
+        await self.take(name, max(0, value - await self.last(name)))
+
 
 #: Kind, key, name and path.
 Label = tuple[str, str, str, str | None]

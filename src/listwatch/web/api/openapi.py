@@ -118,6 +118,12 @@ _OPERATIONS = {
         _CURSOR | {"schema": of("integer", minimum=0)},
     ),
     ("get", "/api/v1/sources"): _operation("sources", "The health of each source", _page("Source", "null")),
+    ("get", "/api/v1/targets"): _operation(
+        "targets", "Each notification target's backlog and last error", _page("Target", "null")
+    ),
+    ("get", "/api/v1/set-aside"): _operation(
+        "setAside", "The messages that targets refused", _page("SetAside", "null")
+    ),
     ("get", "/api/v1/search/export"): _operation(
         "exportEntries", "Every matching entry, as one download", _DOWNLOAD, *_ENTRIES, _FORMAT
     ),

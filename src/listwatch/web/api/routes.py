@@ -9,6 +9,7 @@ from aiohttp import web
 
 from listwatch.errors import UsageError
 from listwatch.query import Query, parse_query
+from listwatch.service import notifying
 from listwatch.service.browsing import holders_of
 from listwatch.service.comparing import identify_checksums
 from listwatch.service.searching import ChangeSearch, EntrySearch
@@ -90,6 +91,19 @@ async def diff(request: web.Request) -> web.Response:
 @routes.get("/api/v1/sources")
 async def sources(request: web.Request) -> web.Response:
     return _answer({"items": [status.to_json() for status in await statuses(site_of(request).workspace)], "next": None})
+
+
+@routes.get("/api/v1/targets")
+async def targets(request: web.Request) -> web.Response:
+    return _answer(
+        {"items": [it.to_json() for it in await notifying.targets(site_of(request).workspace)], "next": None}
+    )
+
+
+@routes.get("/api/v1/set-aside")
+async def set_aside(request: web.Request) -> web.Response:
+    messages = await notifying.set_aside(site_of(request).workspace)
+    return _answer({"items": [it.to_json() for it in messages], "next": None})
 
 
 @routes.get("/api/v1/openapi.json")

@@ -96,7 +96,9 @@ SCHEMAS = {
         source=of("string", "Its name"),
         type=of("string", "Its type of site"),
         url=of("string null", "Where it starts"),
-        state=of("string", "new, crawling, interrupted, ok, held, partial, failing, disabled or broken"),
+        state=of(
+            "string", "new, crawling, interrupted, ok, held, partial, failing, overdue, disabled, broken or unwatched"
+        ),
         entries=of("integer", "Current entries"),
         last_crawl=_time("When a crawl last finished"),
         last_success=_time("When one last succeeded"),
@@ -106,6 +108,23 @@ SCHEMAS = {
         **{name: of("integer", "In the last crawl") for name in ("pages", "failed", "added", "changed", "removed")},
         held=of("integer", "Removals that wait for another crawl to confirm them"),
         problems=array(record(url=of("string null"), reason=of("string")), "Failing pages, each a url and a reason"),
+    ),
+    "Target": record(
+        target=of("string", "Its name"),
+        state=of("string", "ok, behind, failing, refused, disabled or removed"),
+        backlog=of("integer", "The sum of changes and events"),
+        changes=of("integer", "Changes that it has yet to be sent"),
+        events=of("integer", "Messages of other events that it has yet to be sent"),
+        set_aside=of("integer", "Messages that it refused"),
+        last_error=of("string null", "It is kept after the target has recovered"),
+        last_error_at=_time("When that was"),
+    ),
+    "SetAside": record(
+        id=of("integer", "For listwatch set-aside"),
+        target=of("string", "The target that refused it"),
+        at=_time("When it was set aside"),
+        reason=of("string", "The target's answer"),
+        message=of("object", "The body that a webhook is sent"),
     ),
     "Problem": record(
         type=of("string", "Always about:blank"),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from listwatch.service import notifying
 from listwatch.service.browsing import Day, changes_by_day, source_details
 from listwatch.service.status import statuses
 from listwatch.text.times import now
@@ -38,7 +39,8 @@ async def sources_page(request: web.Request) -> web.Response:
     site = site_of(request)
     sources = await statuses(site.workspace, problems=3)
     charts = await _charts(site, [status.name for status in sources])
-    return page(request, "sources.html", statuses=sources, charts=charts, crawlable=_crawlable(site))
+    targets = await notifying.targets(site.workspace)
+    return page(request, "sources.html", statuses=sources, charts=charts, crawlable=_crawlable(site), targets=targets)
 
 
 @routes.get("/source")
