@@ -78,6 +78,10 @@ async def test_a_killed_crawl_resumes_and_ends_as_an_unbroken_one(tmp_path, seed
         with closing(sqlite3.connect(killed)) as connection:
             assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         resumed = await crawl(killed, site.url)
+        if report.held:
+            # A large directory was emptied. If the kill came after the crawl's end, `resumed` has confirmed that.
+            assert (report.failed, resumed.failed, resumed.held or resumed.removed) == (0, 0, report.held)
+            report, resumed = await crawl(unbroken, site.url), await crawl(killed, site.url)
     assert (report.ok, resumed.ok) == (True, True)
     assert await recorded(killed) == await recorded(unbroken)
 

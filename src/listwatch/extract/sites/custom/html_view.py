@@ -11,7 +11,7 @@ from listwatch.extract.documents.next_link import is_disabled, next_page_of_list
 from listwatch.extract.documents.parsing import base_url, describe, markup_of, parse_html, parse_markup
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import Selector, explain_miss, parse_selector
-from listwatch.extract.sites.custom.view import Cursor
+from listwatch.extract.sites.custom.view import PageToken
 from listwatch.model.page import Page
 
 _CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
@@ -86,7 +86,7 @@ class HtmlView:
             if target is None and self._is_xml:
                 # Only its own text: the HTML parser takes <NextMarker/> to be still open.
                 if text := node.text(deep=False).strip():
-                    targets.append(text if text.startswith(("http://", "https://", "/", "?")) else Cursor(text))
+                    targets.append(text if text.startswith(("http://", "https://", "/", "?")) else PageToken(text))
             elif target is not None and not _DEAD_LINK.fullmatch(target):
                 targets.append(target)
             elif not self._marks_the_end(node, selector):

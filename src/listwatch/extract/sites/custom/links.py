@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from listwatch.extract.sites.custom.options import CustomOptions
-from listwatch.extract.sites.custom.view import Cursor, View
+from listwatch.extract.sites.custom.view import PageToken, View
 from listwatch.model.page import Link, Page
 from listwatch.text.urls import parameter_of, resolve, with_parameter
 
@@ -48,11 +48,11 @@ def next_link(page: Page, view: View, options: CustomOptions, problems: list[str
 def _named(page: Page, view: View, options: CustomOptions, target: Any) -> str:
     if options.page_param and target is True:
         return _counted(page, options, options.page_param)
-    if options.page_param and type(target) in (str, int, Cursor):
+    if options.page_param and type(target) in (str, int, PageToken):
         if str(target).startswith(("?", "http://", "https://")) or f"{options.page_param}=" in str(target):
             return resolve(view.base, target) or page.url
         return with_parameter(_address(page), options.page_param, str(target))
-    if isinstance(target, str) and not isinstance(target, Cursor) and (url := resolve(view.base, target)):
+    if isinstance(target, str) and not isinstance(target, PageToken) and (url := resolve(view.base, target)):
         return url
     raise ValueError(
         f"`next` selects {str(target)[:80]!r}, which is not an http(s) link; for a cursor or a number, set `page_param`"

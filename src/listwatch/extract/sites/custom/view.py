@@ -4,7 +4,7 @@ from collections.abc import Set
 from typing import Any, Protocol
 
 
-class Cursor(str):
+class PageToken(str):
     """The text of an XML element that `next` selects, where it is no URL."""
 
 
