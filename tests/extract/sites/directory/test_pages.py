@@ -102,12 +102,6 @@ OTHER_PAGES = {
     "glossary": page("Index of terms", '<ul><li><a href="a">a</a><li><a href="b">b</a></ul>'),
     "filled by a script": page("Index of /pub/x/", '<table><th>Name<th>Size</table><script src="l.js"></script>'),
     "no links": re.sub(r'<a href="[^.][^"]*">(.*?)</a>', r"\1", INDEX),
-    "one row without a link": INDEX.replace('<a href="b.txt">b.txt</a>', "b.txt"),
-    "a link without a value": INDEX.replace('href="b.txt"', "href"),
-    "links through a script": INDEX.replace('href="b.txt"', 'href="get.php?id=7"'),
-    "plain links through a script": page(
-        "Index of /pub/x/", '<ul><li><a href="s/">s/</a><li><a href="/get?f=a.txt">a.txt</a></ul>'
-    ),
     "a plain row without a link": page("Index of /pub/x/", '<ul><li><a href="a">a</a><li>b</ul>'),
     "a sized row without a link": page(
         "Index of /pub/x/", '<table><tr><td><a href="a">a</a><td>1<tr><td>b<td>2</table>'
@@ -130,6 +124,16 @@ OTHER_PAGES = {
 def test_any_other_page_is_refused_and_never_an_empty_or_partial_listing(name):
     with pytest.raises(NotRecognised):
         extract(OTHER_PAGES[name])
+
+
+@pytest.mark.parametrize(
+    "link", ["b.txt", "<a href>b.txt</a>", '<a href="get.php?id=7">b.txt</a>', '<a href="javascript:get(7)">b.txt</a>']
+)
+def test_a_row_that_cannot_be_read_is_reported_beside_the_others(link):
+    found = extract(INDEX.replace('<a href="b.txt">b.txt</a>', link))
+    assert paths(found) == ["x/a.txt", "x/sub"]
+    [problem] = found.problems
+    assert 'a row links to no file of this directory: "b.txt' in problem
 
 
 def test_the_refusal_says_what_came_instead():
@@ -173,10 +177,16 @@ def test_bytes_that_are_not_utf8_go_back_to_the_server_unchanged():
     assert found.links[0].url == ROOT + "x/caf%E9/"
 
 
-@pytest.mark.parametrize("href", ["/etc/", "../y/", "http://other.example.org/y/", "//other.example.org/z.txt"])
+@pytest.mark.parametrize("href", ["/etc/", "../y/", "http://other.example.org/y/"])
 def test_a_row_that_leads_out_of_the_directory_is_left_out(href):
     label = href.rstrip("/").rpartition("/")[2]
     assert extract(with_row(f'<a href="{href}">{label}</a>  01-Jan-2024 00:00  -')) == extract(INDEX)
+
+
+@pytest.mark.parametrize("url", ["http://other.example.org/z.txt", "http://example.org/get?f=z.txt"])
+def test_a_file_may_be_served_from_elsewhere(url):
+    entry = extract(with_row(f'<a href="{url}">z.txt</a>  01-Jan-2024 00:00  7')).entries[-1]
+    assert (entry.key, entry.size, entry.url, entry.host) == ("x/z.txt", 7, url, url.split("/")[2])
 
 
 def test_a_missing_column_is_unknown_and_not_taken_from_a_neighbour():

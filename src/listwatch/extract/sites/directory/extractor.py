@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import Extractor
@@ -11,7 +11,8 @@ from listwatch.extract.sites.directory.data_index import looks_like_xml, read_js
 from listwatch.extract.sites.directory.html_index import read_html
 from listwatch.extract.sites.directory.index import IndexPage, Row
 from listwatch.extract.sites.directory.place import directory_url, ends_with, segments, url_segments
-from listwatch.model.entry import Entry, dir_entry, file_entry
+from listwatch.extract.sites.directory.stock import read_stock
+from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.urls import host_of
 
@@ -29,18 +30,20 @@ class DirectoryExtractor(Extractor):
         index = _read(page, directory)
         _check_shown_path(link, directory, index.shown_path)
         prefix = f"{link.section}/" if link.section else ""
-        host = host_of(directory)
-        result = Extraction([_entry(row, prefix, host) for row in index.rows], signature=_signature(index))
-        # Behind a proxy, only the parent's title tells what a subdirectory's should be.
-        shown = segments(index.shown_path) if index.shown_path is not None else None
-        proxied = shown is not None and not _same_path(shown, url_segments(directory))
-        for row in index.rows:
-            if row.is_directory:
-                data = {"shown": [*(shown or []), row.name]} if proxied else {}
-                result.links.append(Link(row.url, section=prefix + row.name, path=prefix + row.name, data=data))
+        result = Extraction(_entries(index.rows, prefix, directory), problems=index.problems)
+        result.links = _subdirectories(index, link, prefix, directory)
+        # Only a page that leads to others, or that follows one, can be part of a loop.
+        if result.links or index.next_url or "directory" in link.data:
+            result.signature = _signature(index)
         if index.next_url:
             result.links.append(replace(link, url=index.next_url, data={**link.data, "directory": directory}))
         return result
+
+    def explain(self, page: Page) -> list[str]:
+        notes: list[str] = []
+        if not looks_like_json(page) and not looks_like_xml(page):
+            read_html(page, page.link.data.get("directory") or directory_url(page.url), notes)
+        return notes
 
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
@@ -57,7 +60,8 @@ class DirectoryExtractor(Extractor):
         path = url_segments(directory_url(page.url)) if page.url else segments(index.shown_path or "")
         host = host_of(page.url)
         listing = "/".join([host or "", *path, ""]) if host or path else ""
-        return Extraction([replace(_entry(row, "", host), listing=listing) for row in index.rows])
+        entries = _entries(index.rows, "", page.url and directory_url(page.url))
+        return Extraction([replace(entry, listing=listing) for entry in entries], problems=index.problems)
 
 
 def _read(page: Page, directory: str) -> IndexPage:
@@ -65,7 +69,9 @@ def _read(page: Page, directory: str) -> IndexPage:
         return IndexPage([])  # Byte for byte how Caddy answers for an empty directory.
     if looks_like_json(page):
         return read_json(page, directory)
-    return read_xml(page, directory) if looks_like_xml(page) else read_html(page, directory)
+    if looks_like_xml(page):
+        return read_xml(page, directory)
+    return read_stock(page, directory) or read_html(page, directory)
 
 
 def _read_unprompted(page: Page) -> IndexPage:
@@ -83,6 +89,11 @@ def _check_address(page: Page) -> None:
     link = page.link
     if page.url == link.url or not (link.section or link.data):
         return
+    if link.data.get("lister") and "?" in link.url:
+        wanted, given = (set(parse_qsl(urlsplit(url).query)) for url in (link.url, page.url))
+        if not wanted <= given and not ends_with(url_segments(page.url), segments(link.section)[-1:]):
+            raise NotRecognised(f"the directory redirects to another address, {page.url[:200]}")
+        return
     asked, reached = (url_segments(directory_url(url)) for url in (link.url, page.url))
     other_host = host_of(page.url) != host_of(link.url)
     if reached != asked and not (other_host and ends_with(reached, segments(link.section))):
@@ -90,7 +101,8 @@ def _check_address(page: Page) -> None:
 
 
 def _check_shown_path(link: Link, directory: str, shown_path: str | None) -> None:
-    if shown_path is None or not link.section:
+    # A lister's title may give the script's own directory on every page.
+    if shown_path is None or not link.section or link.data.get("lister"):
         return
     shown, address = segments(shown_path), url_segments(directory)
     if not (ends_with(shown, address) or _same_path(shown, link.data.get("shown") or segments(link.section))):
@@ -101,23 +113,45 @@ def _same_path(shown: list[str], wanted: list[str]) -> bool:
     return len(shown) == len(wanted) and ends_with(shown, wanted)
 
 
-def _entry(row: Row, prefix: str, host: str | None) -> Entry:
-    url = row.url if row.url.startswith(("http://", "https://")) else None
-    make = dir_entry if row.is_directory else file_entry
-    return make(
-        prefix + row.name,
-        size=row.size,
-        size_slack=row.size_slack,
-        modified=row.modified,
-        modified_slack=row.modified_slack,
-        url=url,
-        host=host or (host_of(url) if url else None),
-        attrs={} if row.is_directory else dict(row.attrs),
-    )
+def _entries(rows: list[Row], prefix: str, directory: str) -> list[Entry]:
+    host = host_of(directory)
+    entries = []
+    for row in rows:
+        path, url = prefix + row.name, row.url
+        entry = Entry("dir" if row.is_directory else "file", path, row.name.rpartition("/")[2], path, row.size)
+        entry.size_slack, entry.modified, entry.modified_slack = row.size_slack, row.modified, row.modified_slack
+        if directory and url.startswith(directory):
+            entry.url, entry.host = url, host
+        elif url.startswith(("http://", "https://")):
+            entry.url, entry.host = url, host_of(url)
+        if row.attrs and not row.is_directory:
+            entry.attrs = dict(row.attrs)
+        entries.append(entry)
+    return entries
+
+
+def _subdirectories(index: IndexPage, link: Link, prefix: str, directory: str) -> list[Link]:
+    rows = [row for row in index.rows if row.is_directory]
+    if not rows:
+        return []
+    # Behind a proxy, only the parent's title tells what a subdirectory's should be.
+    shown = segments(index.shown_path) if index.shown_path is not None else None
+    proxied = shown is not None and not _same_path(shown, url_segments(directory))
+    # Where a page lists a whole tree, an entry must not be listed by its own directory's page as well.
+    unfolded = {row.name.partition("/")[0] for row in index.rows if "/" in row.name}
+    links = []
+    for row in rows:
+        data: dict[str, Any] = {"shown": [*(shown or []), row.name]} if proxied else {}
+        below = row.url.removeprefix(directory)
+        if link.data.get("lister") or "?" in below or below.count("/") != 1:
+            data = {"lister": True}
+        if row.name.partition("/")[0] not in unfolded:
+            links.append(Link(row.url, section=prefix + row.name, path=prefix + row.name, data=data))
+    return links
 
 
 def _signature(index: IndexPage) -> str:
     # Chains such as org/org/org/ are common, and look the same at every level.
     if not index.rows or (len(index.rows) == 1 and index.rows[0].is_directory and not index.next_url):
         return ""
-    return signature_of(f"{row.name}/{row.is_directory}/{row.size}/{row.modified}" for row in index.rows)
+    return signature_of(f"{row.name}/{row.size}/{row.modified and row.modified.timestamp()}" for row in index.rows)

@@ -10,7 +10,8 @@ from listwatch.extract.sites.directory.place import ends_with, segments, url_seg
 
 _ANNOUNCEMENT = re.compile(
     r"(?:\b(?:index (?:of|for)|directory (?:listing|index|contents)(?: for| of| --?)?|listing (?:of|directory)|"
-    r"contents of|files within):? ?|^(?:directory|listing): |^[\w.:-]+ - (?=/))(?P<path>.*)",
+    r"contents of|files within|index (?:de|von|di|van)(?= /)|[ií]ndice d[ei](?= /)|inhalt von(?= /)):? ?|"
+    r"^(?:directory|listing): |^[\w.:-]+ - (?=/))(?P<path>.*)",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(r"(?<=\S) (?:[-|\u00b7\u2013\u2014]|on|at) ")
@@ -36,8 +37,15 @@ class Heading:
 
 
 def read_heading(tree: LexborHTMLParser, directory: str) -> Heading:
-    title = text_of(tree.css_first("head > title"))[:_LONGEST]
-    texts = [title, *(text_of(node)[:_LONGEST] for node in tree.css("h1, h2, h3, h4")[:4])]
+    return heading_of(
+        [text_of(node) for node in (tree.css_first("head > title"), *tree.css("h1, h2, h3, h4")[:4])], directory
+    )
+
+
+def heading_of(texts: list[str], directory: str) -> Heading:
+    """`texts` are the title and then the headings."""
+    texts = [text[:_LONGEST] for text in texts]
+    title = texts[0]
     wanted = url_segments(directory)
     announced = [path for text in texts if (path := _announced_path(text, wanted)) is not None]
     # Breadcrumbs, or a theme's "Downloads: /pub/". A name that the server could not decode leaves a gap.

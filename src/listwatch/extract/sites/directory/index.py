@@ -6,6 +6,7 @@ from datetime import datetime
 
 @dataclass(slots=True)
 class Row:
+    #: A path, where one page lists a whole tree.
     name: str
     #: Absolute; or relative, on a saved page that does not record its address.
     url: str
@@ -15,7 +16,7 @@ class Row:
     modified: datetime | None = None
     modified_slack: int = 0
     #: `modified_text`, a time whose order of day and month is unknown, as it was printed; or the time's zone.
-    attrs: dict[str, str | int] = field(default_factory=dict)
+    attrs: dict[str, str | int] | None = None
 
 
 @dataclass(slots=True)
@@ -24,6 +25,8 @@ class IndexPage:
     #: The directory that the page says it lists. Behind a proxy, its start differs from the URL's.
     shown_path: str | None = None
     next_url: str | None = None
+    #: Rows that could not be read.
+    problems: list[str] = field(default_factory=list)
 
 
 def is_name(name: str) -> bool:

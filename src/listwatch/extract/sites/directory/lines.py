@@ -1,28 +1,60 @@
-"""An HTML page as the lines that a reader sees, so that tables, lists and preformatted text all look alike."""
+"""An HTML page as the lines that a reader sees, so that tables, lists, grids and preformatted text all look alike."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from listwatch.extract.sites.directory import words
+from listwatch.extract.sites.directory.labels import Label, read_label
+from listwatch.extract.sites.directory.place import Place, Target
+from listwatch.text.sizes import parse_size
 
 LISTS = frozenset({"pre", "table", "ul", "ol", "dl"})
 _ROWS = frozenset({"tr", "li"})
 _BREAKS = frozenset({"p", "dt", "h1", "h2", "h3", "h4", "h5", "h6", "address", "header", "footer", "nav", "caption"})
 _WRAPPERS = frozenset({"div", "section", "article", "main"})
-_UNSEEN = frozenset({"script", "style", "svg", "template", "select", "button", "textarea", "-comment"})
-_SORT_KEYS = ("data-size", "data-order", "data-sort", "data-sort-value", "data-value", "data-bytes")
+_UNSEEN = frozenset({"script", "style", "template", "select", "button", "textarea", "-comment"})
+_SORT_KEYS = ("data-size", "data-order", "data-sort", "data-sort-value", "data-value", "data-bytes", "data-raw")
 _ROUNDED_SIZE = re.compile(r"[0-9][0-9.,]{0,12}\s?[KMGTP]i?B?", re.IGNORECASE)
+_BYTES = re.compile(r"([0-9][0-9., ]{0,24}) bytes", re.IGNORECASE)
+_HINT = re.compile(r"(?P<crumb>crumb)|(?P<size>(?<![a-z-])(?:\w+-|file)?size(?![\w-]))|(?P<count>\b(?:hits|count)\b)")
+_BACKGROUND = re.compile(r"""url\(["']?([^"')]{1,200})""")
+_ICON_NAMES = ("class", "data-type", "data-kind", "data-icon", "data-feather", "data-lucide", "icon", "type")
+
+
+@dataclass(slots=True, eq=False)
+class Anchor:
+    href: str | None
+    texts: list[str]
+    targets: list[Target]
+    #: Set if the link shows the name of what it leads to.
+    label: Label | None
+    column: int = -1
 
 
 @dataclass(slots=True)
-class Anchor:
-    href: str | None
-    classes: str
-    texts: list[str] = field(default_factory=list)
+class Text:
+    text: str
+    #: In a table: the first column of its cell, and how many it spans.
+    column: int = -1
+    span: int = 1
+    #: What the class of an element around it says that it is: "size", "count" or "crumb".
+    hint: str = ""
+    anchor: Anchor | None = None
 
-    @property
-    def label(self) -> str:
-        return self.texts[0] if self.texts else ""
+
+@dataclass(slots=True)
+class Mark:
+    """An icon or a class that says "directory"."""
+
+    kind: str
+    text: str
+    anchor: Anchor | None = None
+
+
+Line = list[Anchor | Text | Mark]
 
 
 @dataclass(slots=True, eq=False)
@@ -32,29 +64,40 @@ class Block:
     tag: str
     #: The element's `mem_id`.
     element: int = 0
-    lines: list[list[str | Anchor]] = field(default_factory=list)
+    parent: "Block | None" = None
+    lines: list[Line] = field(default_factory=list)
+    #: The columns taken so far in the table row that is being read.
+    columns: int = 0
 
 
 @dataclass(slots=True)
 class _Context:
     block: Block
     in_row: bool = False
-    anchor: Anchor | None = None
     #: The element holds links to several places, so each `div` in it is a line and not a cell.
     holds_rows: bool = False
+    anchor: Anchor | None = None
+    column: int = -1
+    span: int = 1
+    hint: str = ""
 
 
-def read_blocks(tree: LexborHTMLParser) -> list[Block]:
+def read_blocks(tree: LexborHTMLParser, place: Place) -> list[Block]:
     """The page's lines, grouped by the list that holds them."""
-    return _Walk(tree).run()
+    return _Walk(tree, place).run()
 
 
 class _Walk:
-    def __init__(self, tree: LexborHTMLParser) -> None:
+    def __init__(self, tree: LexborHTMLParser, place: Place) -> None:
         self.tree = tree
         self.blocks = [Block("body")]
-        self.line: list[str | Anchor] | None = None
-        self.branching = _branching(tree) if tree.css_first("div > div") else set()
+        self.line: Line | None = None
+        links = [(node, _anchor(node, place)) for node in tree.css("a")]
+        self.anchors = {node.mem_id: anchor for node, anchor in links}
+        named = [(node, it.label.target.name) for node, it in links if it.label and not it.label.target.above]
+        self.with_a_name, self.with_names = _holders(named)
+        places = ((node, _place_of(it)) for node, it in links if it.href)
+        self.branching = _holders(places)[1] if tree.css_first("div > div") else set()
 
     def run(self) -> list[Block]:
         node = self.tree.body.child if self.tree.body else None
@@ -68,88 +111,156 @@ class _Walk:
             elif (tag := node.tag or "-comment") == "-text":
                 self._text(node.text_content or "", context)
                 node = node.next
-            elif self._leaf(node, tag, context):
+            elif tag in _UNSEEN:
+                node = node.next
+            elif tag in ("br", "hr"):
+                self.line = self.line if context.in_row or context.anchor else None
                 node = node.next
             else:
                 inner, breaks = self._enter(node, tag, context)
+                inner, goes_in = self._read_attributes(node, tag, inner, context)
                 stack.append((node.next, context, breaks))
-                node, context = node.child, inner
+                node, context = node.child if goes_in else None, inner
         return self.blocks
 
-    def _leaf(self, node: LexborNode, tag: str, context: _Context) -> bool:
-        """Read an element whose content does not matter, if it is one."""
-        if tag in _UNSEEN:
-            return True
-        if tag in ("br", "hr"):
-            self.line = self.line if context.in_row else None
-        elif tag != "a" and (exact := _exact_value(node, tag)):
-            self._text(exact, context)
-        else:
-            return False
-        return True
-
     def _enter(self, node: LexborNode, tag: str, context: _Context) -> tuple[_Context, bool]:
-        if tag == "a":
-            attributes = node.attributes
-            anchor = Anchor(attributes.get("href"), attributes.get("class") or "")
+        """The context within an element, and whether the element has lines of its own."""
+        block, hint = context.block, context.hint
+        if tag == "a" and (anchor := self.anchors.get(node.mem_id)):
+            anchor.column = context.column
+            if hint == "crumb":
+                anchor.label, anchor.targets = None, []
             self._add(anchor, context)
-            return _Context(context.block, context.in_row, anchor), False
+            return _Context(block, context.in_row, False, anchor, context.column, context.span, hint), False
         if context.anchor:
             return context, False
-        inner = context
-        if tag in LISTS or (tag in _WRAPPERS and not context.in_row and node.mem_id in self.branching):
-            self.blocks.append(Block(tag, node.mem_id))
-            inner = _Context(self.blocks[-1], holds_rows=True)
+        # A class around a whole list says nothing about its cells.
+        hint = hint if hint == "crumb" else ""
+        if tag in _WRAPPERS and not context.in_row and self._is_one_of_several(node):
+            inner = _Context(block, in_row=True, hint=hint)
+        elif tag in LISTS or self._holds_lines(node, tag, context):
+            self.blocks.append(Block(tag, node.mem_id, block))
+            inner = _Context(self.blocks[-1], holds_rows=True, hint=hint)
+        elif tag in ("td", "th"):
+            written = node.attrs.get("colspan") or ""
+            span = int(written) if written.isdecimal() and len(written) < 3 else 1
+            block.columns += span
+            return _Context(block, True, False, None, block.columns - span, span, hint), False
         elif tag in _ROWS:
-            inner = _Context(context.block, in_row=True)
+            inner, block.columns = _Context(block, in_row=True, hint=hint), 0
         elif tag in _WRAPPERS and context.holds_rows:
-            inner = _Context(context.block)
-        elif tag not in _BREAKS or context.in_row:
+            inner = _Context(block, hint=hint)
+        elif tag in _BREAKS and not context.in_row:
+            inner = context
+        else:
             return context, False
         self.line = None
         return inner, True
 
+    def _is_one_of_several(self, node: LexborNode) -> bool:
+        """An element with one name, among others, is a row whatever else it links to."""
+        key, parent = node.mem_id, node.parent
+        if key not in self.with_a_name or key in self.with_names or parent is None:
+            return False
+        return parent.mem_id in self.with_names and parent.tag != "body"
+
+    def _holds_lines(self, node: LexborNode, tag: str, context: _Context) -> bool:
+        if tag == "td":  # A table may only lay the page out.
+            return node.mem_id in self.with_names and len(node.css("br, div, p")) > 1
+        return tag in _WRAPPERS and not context.in_row and node.mem_id in self.branching
+
+    def _read_attributes(self, node: LexborNode, tag: str, inner: _Context, outer: _Context) -> tuple[_Context, bool]:
+        """Take an element's marks. Returns the context within it, and whether its content is still to be read."""
+        attributes = node.attributes
+        if tag == "svg" and (use := node.css_first("use")):
+            attributes["icon"] = " ".join(value or "" for value in use.attributes.values())
+        if not attributes:
+            return inner, tag != "svg"
+        hint = _HINT.search(f"{attributes.get('class')} {attributes.get('id')}".lower())
+        # A wrapper's class may only say that there are breadcrumbs somewhere in it.
+        if hint and not (hint["crumb"] and node.css_first("table, pre, h1, h2")):
+            inner = replace(inner, hint=hint.lastgroup or "")
+        if inner.block is outer.block and (mark := _mark(tag, attributes)):
+            mark.anchor = inner.anchor
+            self._add(mark, inner)
+        if exact := _exact_value(node, tag, attributes):
+            self._text(exact, inner)
+        return inner, not exact and tag != "svg"
+
     def _text(self, text: str, context: _Context) -> None:
-        if context.anchor:
-            if text := text.strip():
-                context.anchor.texts.append(text)
-            return
-        for number, part in enumerate(text.split("\n") if context.block.tag == "pre" else (text,)):
+        preformatted = context.block.tag == "pre" and not context.anchor
+        for number, part in enumerate(text.split("\n") if preformatted else (text,)):
             if number:
                 self.line = None
             if part := part.strip():
-                self._add(part, context)
+                self._add(Text(part, context.column, context.span, context.hint, context.anchor), context)
 
-    def _add(self, piece: str | Anchor, context: _Context) -> None:
+    def _add(self, piece: Anchor | Text | Mark, context: _Context) -> None:
         if self.line is None:
             self.line = []
             context.block.lines.append(self.line)
         self.line.append(piece)
 
 
-def _exact_value(node: LexborNode, tag: str) -> str | None:
-    """The time or the number of bytes that an element carries for scripts, where its text is for people."""
-    attributes = node.attributes
-    if not attributes:
-        return None
-    if tag == "time":
-        return attributes.get("datetime")
-    if tag in ("td", "span", "div"):
-        for key in _SORT_KEYS:
-            if (value := attributes.get(key)) and value.isdigit() and _ROUNDED_SIZE.fullmatch(node.text().strip()):
-                return value
+def _anchor(node: LexborNode, place: Place) -> Anchor:
+    href = node.attrs.get("href")
+    texts = [text for part in node.text(separator="\x1f").split("\x1f") if (text := part.strip())]
+    targets = place.targets(href, texts[0] if texts else "") if href else []
+    return Anchor(href, texts, targets, read_label(texts, targets) if targets else None)
+
+
+def _place_of(anchor: Anchor) -> str:
+    return anchor.label.target.name if anchor.label else (anchor.href or "").partition("?")[0]
+
+
+def _holders(links: Iterable[tuple[LexborNode, str]]) -> tuple[dict[int, str], set[int]]:
+    """The elements that hold any of the links, and those that hold links with different values."""
+    first: dict[int, str] = {}
+    several: set[int] = set()
+    for link, value in links:
+        node = link.parent
+        while node is not None and (key := node.mem_id) not in several and first.get(key) != value:
+            if first.setdefault(key, value) != value:
+                several.add(key)
+            node = node.parent
+    return first, several
+
+
+def _mark(tag: str, attributes: dict[str, str | None]) -> Mark | None:
+    if tag == "img" or (tag in ("i", "span", "svg") and "class" in attributes):
+        for text in (attributes.get("alt"), attributes.get("title"), attributes.get("aria-label")):
+            if text and words.FOLDER.fullmatch(text.strip()):
+                return Mark("icon", text)
+    background = _BACKGROUND.search(attributes.get("style") or "")
+    source = attributes.get("src") if tag == "img" else background and background[1]
+    if source and not source.startswith("data:"):
+        file = re.split("[/=]", source[-100:])[-1]
+        if words.FOLDER_TOKEN.search(file) and not words.NOT_FOLDER_TOKEN.search(file):
+            return Mark("icon", file)
+    if attributes.get("data-isdir", attributes.get("data-is-dir")) in ("true", "1"):
+        return Mark("attribute", "isdir")
+    names = " ".join([name for key in _ICON_NAMES if (name := attributes.get(key))])
+    for name in names.split() if words.FOLDER_TOKEN.search(names) else ():
+        if words.FOLDER_TOKEN.search(name) and not words.NOT_FOLDER_TOKEN.search(name):
+            return Mark("class", name)
     return None
 
 
-def _branching(tree: LexborHTMLParser) -> set[int]:
-    """The elements that hold links to more than one place."""
-    first: dict[int, str] = {}
-    branching: set[int] = set()
-    for anchor in tree.css("a[href]"):
-        href = (anchor.attributes.get("href") or "").partition("?")[0]
-        node = anchor.parent
-        while node is not None and (key := node.mem_id) not in branching and first.get(key) != href:
-            if first.setdefault(key, href) != href:
-                branching.add(key)
-            node = node.parent
-    return branching
+def _exact_value(node: LexborNode, tag: str, attributes: dict[str, str | None]) -> str | None:
+    """The time or the number of bytes that an element carries for scripts, where its text is for people."""
+    if tag in ("time", "relative-time"):
+        return attributes.get("datetime")
+    if tag not in ("td", "span", "div"):
+        return None
+    told = _BYTES.fullmatch(attributes.get("title") or "")
+    keys = [it for key in (*_SORT_KEYS, "sorttable_customkey") if (it := attributes.get(key)) and it.isdecimal()]
+    if not (told or keys) or not _ROUNDED_SIZE.fullmatch(shown := node.text().strip()):
+        return None
+    if told:
+        return re.sub(r"\D", "", told[1]) + " B"
+    try:
+        (size, slack), exact = parse_size(shown), parse_size(keys[0])[0]
+    except ValueError:
+        return None
+    # A key that only gives the order is not the size. The margin allows for units of 1,000.
+    return f"{exact} B" if abs(exact - size) <= slack + size // 8 else None

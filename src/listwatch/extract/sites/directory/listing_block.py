@@ -1,28 +1,23 @@
-"""Reading the lines of one block as rows of a directory index."""
+"""Accounting for each line of a block: it is a row, a known kind of noise, or a row that cannot be read."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
-from listwatch.extract.sites.directory.columns import Columns, read_columns
-from listwatch.extract.sites.directory.index import Row
-from listwatch.extract.sites.directory.lines import LISTS, Anchor, Block
-from listwatch.extract.sites.directory.place import Place, Target, ends_with
-from listwatch.text.urls import decode_path
+from listwatch.extract.sites.directory import words
+from listwatch.extract.sites.directory.cells import Cells, read_cells
+from listwatch.extract.sites.directory.columns import Header, ListedRow, judge, read_header
+from listwatch.extract.sites.directory.heading import Heading
+from listwatch.extract.sites.directory.index import is_name
+from listwatch.extract.sites.directory.labels import CUT, Label
+from listwatch.extract.sites.directory.lines import LISTS, Anchor, Block, Line, Mark, Text
+from listwatch.extract.sites.directory.place import INDEX_FILE, Place, Target
+from listwatch.extract.sites.directory.row_lines import cell_texts, row_lines
 
-_PARENT = re.compile(
-    r"\W{0,4}(?:\.\./?|(?:(?:go |up |back )?to )?(?:parent|higher level)(?: dir(?:ectory)?| folder)?"
-    r"|(?:go )?up)\W{0,4}",
-    re.IGNORECASE,
-)
-_HEADER = re.compile(
-    r"\b(?:(?P<name>(?:file ?)?name)|(?P<size>size|bytes)|(?P<time>modifi|date|time|changed|updated))", re.IGNORECASE
-)
-_DIRECTORY_CLASS = re.compile(r"(?:^|\s)(?:icon-)?(?:dir|directory|folder)(?:\s|$)")
-_SUMMARY = re.compile(r"\b(?:total|files|generated|updated)\b", re.IGNORECASE)
-_CUT = re.compile(r"(?:\.\.>|\.\.\.|\u2026|\.\.&gt;)/?$")
 # One word in lower case is the name of an icon.
 _WORDS = re.compile(r"(?![a-z_]+$|(?i:file|folder|dir|directory)$)[^\W\d_]{2}.*", re.DOTALL)
-_GARBLED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]")
+_ID_LINK = re.compile(r"\?|/[\w!.-]*[0-9A-Z][\w!.-]*(?:/|/download)?$")
+_PARENTS_COMPARED = 8
 
 
 @dataclass(slots=True)
@@ -30,103 +25,245 @@ class BlockRows:
     """What a block holds, and the evidence that it is a listing."""
 
     block: Block
-    rows: list[Row] = field(default_factory=list)
+    rows: list[ListedRow] = field(default_factory=list)
     #: How many rows show their name as the link's text; how many have a time; how many a size, or a dash for it.
     named: int = 0
     dated: int = 0
     sized: int = 0
     has_parent: bool = False
-    has_header: bool = False
-    size_first: bool = False
+    header: Header | None = None
+    #: A row with a time is for the page's own directory or one above, and is called by its name.
+    lists_itself: bool = False
     #: Lines that look like rows, but from which no name can be had.
     unreadable: list[str] = field(default_factory=list)
-    #: Rows that lead out of the directory.
-    outside: int = 0
+    #: The names of rows that lead out of the directory.
+    outside: list[str] = field(default_factory=list)
+    #: Lines of a known kind, and that kind.
+    noise: list[tuple[str, str]] = field(default_factory=list)
     #: The text of all other lines.
     prose: list[str] = field(default_factory=list)
     #: Those of them that have no link.
     unlinked: list[str] = field(default_factory=list)
 
 
-def read_block(block: Block, place: Place) -> BlockRows:
+def read_block(block: Block, place: Place, header: Header | None, heading: Heading) -> BlockRows:
+    """`header` is the last one in the blocks before, since a list's header may be a list of its own."""
     reading = BlockRows(block)
-    for line in block.lines:
-        targets = {
-            position: target
-            for position, piece in enumerate(line)
-            if isinstance(piece, Anchor) and piece.href and (target := place.target(piece.href, piece.label))
-        }
-        if not _read_rows(reading, line, targets):
-            _read_other(reading, line, targets)
-    if not reading.named and not reading.dated:
+    others = [line for line in row_lines(block) if not _read_line(reading, line, place)]
+    above = Above(reading.rows)
+    _drop_breadcrumbs(reading, above)
+    if reading.rows:
+        judge(reading.rows, reading.header or header, heading)
+        _drop_strays(reading, place, has_header=bool(reading.header or header))
+    reading.named = sum(row.named for row in reading.rows)
+    reading.dated = sum(bool(row.cells.times) for row in reading.rows)
+    reading.sized = sum(row.cells.sized for row in reading.rows)
+    if not reading.named and not reading.dated and not (reading.sized and (reading.header or reading.has_parent)):
         # No link shows its own name, so this is a menu.
-        reading.prose += [row.name for row in reading.rows]
-        reading.rows = []
+        reading.prose += [row.target.name for row in reading.rows]
+        reading.rows, reading.sized = [], 0
+    for line in others:
+        _read_other(reading, line, above)
     return reading
 
 
-def _read_rows(reading: BlockRows, line: list[str | Anchor], targets: dict[int, Target]) -> bool:
-    named: dict[str, tuple[int, int]] = {}
-    for position, target in targets.items():
-        if (target.inside or target.alias) and (used := _label_length(line[position], target.row.name)):
-            named.setdefault(target.row.name, (position, used))
-    starts = list(named.values())
-    if not starts:
-        return _read_unnamed(reading, line, targets)
-    before = len(reading.rows)
-    for number, (position, used) in enumerate(starts):
-        end = starts[number + 1][0] if number + 1 < len(starts) else len(line)
-        anchor, target = line[position], targets[position]
-        assert isinstance(anchor, Anchor)
-        lead = [] if number else _plain(line[:position])
-        columns = read_columns([*lead, *anchor.texts[used:], *_plain(line[position + 1 : end])], reading.size_first)
-        in_a_sentence = any(map(_WORDS.fullmatch, lead)) and not columns.time and not columns.sized
-        if columns.time or (target.inside and (not in_a_sentence or reading.block.tag in LISTS)):
-            reading.named += 1
-            _add(reading, target.row, anchor, columns)
-            if columns.time and reading.block.tag in ("table", "pre") and end < len(line) and not _dated(line[end:]):
-                break  # The other links are in a description.
-    return len(reading.rows) > before
-
-
-def _read_unnamed(reading: BlockRows, line: list[str | Anchor], targets: dict[int, Target]) -> bool:
-    """A link whose text is not its name makes a row only beside a row's columns, or alone on a line of a list."""
-    for position, target in targets.items():
-        anchor = line[position]
-        if (
-            target.inside
-            and not target.has_query
-            and isinstance(anchor, Anchor)
-            and not _PARENT.fullmatch(anchor.label)
-        ):
-            columns = read_columns(_plain(line), reading.size_first)
-            if (columns.time and columns.sized) or (reading.block.tag in LISTS and len(line) == 1):
-                _add(reading, target.row, anchor, columns)
-                return True
-            return False
-    return False
-
-
-def _read_other(reading: BlockRows, line: list[str | Anchor], targets: dict[int, Target]) -> None:
+def _read_line(reading: BlockRows, line: Line, place: Place) -> bool:
+    """Take the line if it is a row, the link to the parent or a header."""
     anchors = [piece for piece in line if isinstance(piece, Anchor)]
-    text = "  ".join(piece if isinstance(piece, str) else "  ".join(piece.texts) for piece in line).strip()
-    labels = [anchor.label for anchor in anchors]
-    if any(_PARENT.fullmatch(label) for label in labels):
+    texts = cell_texts(line)
+    anchor = next((it for it in anchors if it.label and not it.label.target.above), None)
+    label = anchor.label if anchor else None
+    if not label and any(_is_parent(it) for it in anchors):
         reading.has_parent = True
-        return
-    if not text or any(label in (".", "./") for label in labels):
-        return
-    columns = read_columns([text])
-    kinds = [match.lastgroup for match in _HEADER.finditer(text[:200])]
-    if _has_row_columns(reading, columns, text):
-        if any(_label_length(line[position], target.row.name) for position, target in targets.items()):
-            reading.outside += 1
+        reading.noise.append((_text_of(line), "the link to the parent"))
+        return True
+    cells = read_cells(texts)
+    # "?by=name" shows its own name too.
+    is_firm = label is not None and (label.target.key is None or label.target.has_known_key)
+    may_head = not is_firm and not cells.times and not cells.has_size
+    if may_head and (header := read_header([piece for piece in line if isinstance(piece, Text)])):
+        reading.header = header
+        reading.noise.append((_text_of(line), "the header"))
+        return True
+    if anchor and label:
+        row = _named_row(reading, line, anchor, label, cells)
+    else:
+        reading.lists_itself |= bool(cells.times) and any(it.label for it in anchors)
+        row = _row_named_in_a_cell(anchors, texts) or _unnamed_row(reading, anchors, texts, cells, place)
+    if row:
+        row.marks += [piece for piece in line if isinstance(piece, Mark)]
+        reading.rows.append(row)
+    return row is not None
+
+
+def _is_parent(anchor: Anchor) -> bool:
+    texts = anchor.texts or [anchor.href or ""]
+    return any(words.PARENT.fullmatch(text[:60]) for text in texts[:2])
+
+
+def _named_row(reading: BlockRows, line: Line, anchor: Anchor, label: Label, cells: Cells) -> ListedRow | None:
+    target = label.target
+    if not cells.times and not cells.sized:
+        # A link in a sentence is no row. One that leads elsewhere must stand alone.
+        around = line[: line.index(anchor)] if target.inside or target.key is not None else line
+        in_a_sentence = any(isinstance(it, Text) and not it.anchor and _WORDS.fullmatch(it.text) for it in around)
+        if in_a_sentence and (reading.block.tag not in LISTS or not (target.inside or target.has_known_key)):
+            return None
+    marks = [Mark("text", label.before)] if words.FOLDER.fullmatch(label.before) else []
+    marks += [Mark("text", "/")] if label.after == "/" else []
+    return ListedRow(
+        target,
+        cells,
+        marks,
+        True,
+        anchor.column,
+        shows_path=label.before.strip("./\\") != "" and label.before[-1] in "/\\",
+    )
+
+
+def _row_named_in_a_cell(anchors: list[Anchor], texts: list[Text]) -> ListedRow | None:
+    """The name may be plain text, beside an icon or a "Download" that is the link."""
+    by_text = {text.text.removesuffix("/"): text for text in texts if not text.anchor}
+    for target in (target for anchor in anchors for target in anchor.targets):
+        text = by_text.get(target.name)
+        is_plain = not target.above and (target.key is None or target.has_known_key)
+        if text and is_plain and (cells := read_cells([it for it in texts if it is not text])):
+            return ListedRow(target, cells, [], True, text.column)
+    return None
+
+
+def _unnamed_row(
+    reading: BlockRows, anchors: list[Anchor], texts: list[Text], cells: Cells, place: Place
+) -> ListedRow | None:
+    """A link whose text is not its name makes a row only beside a row's columns, or alone on a line of a list."""
+    in_list = reading.block.tag in LISTS
+    has_value = bool(cells.times) or cells.has_size or bool(cells.says_directory)
+    has_columns = (bool(cells.times) and cells.sized) or (has_value and bool(reading.header or reading.has_parent))
+    has_columns |= has_value and in_list and bool(reading.rows) and reading.rows[-1].named
+    for anchor in anchors:
+        if not anchor.targets or _leads_up(anchor):
+            continue
+        target = next((it for it in anchor.targets if it.has_known_key and not it.above), None)
+        if target and has_columns and not _is_number(target.name):
+            return ListedRow(target, cells, [], False, anchor.column)
+        target = next((it for it in anchor.targets if it.inside and not it.has_query), None)
+        alone = in_list and len(anchors) == 1 and len(anchor.texts) == len(texts) == 1
+        if target and (has_columns or (alone and not INDEX_FILE.fullmatch(target.name))):
+            return ListedRow(target, cells, [], False, anchor.column)
+    return _opaque_row(anchors, texts, place) if has_columns else None
+
+
+def _opaque_row(anchors: list[Anchor], texts: list[Text], place: Place) -> ListedRow | None:
+    for anchor in anchors:
+        name = next((text for text in anchor.texts if not re.fullmatch(r"[a-z]+(?:_[a-z]+)+|\W", text)), "")
+        url = place.address(anchor.href or "")
+        bare = name.removesuffix("/")
+        if (
+            url
+            and _ID_LINK.search(url)
+            and is_name(bare)
+            and not _leads_up(anchor)
+            and not words.CHANGES_SITE.search(url)
+        ):
+            cells = read_cells([text for text in texts if text.text != name])
+            own_host = all(target.own_host for target in anchor.targets)
+            target = Target(bare, (), url, name != bare, own_host=own_host, key="")
+            row = ListedRow(target, cells, [], True, anchor.column, opaque=True)
+            return row if cells and not CUT.search(name) else None
+    return None
+
+
+def _is_number(name: str) -> bool:
+    """Whether a parameter's value is an id, and not a name."""
+    return bool(re.fullmatch(r"[0-9]+|[\w+=-]{16,}", name))
+
+
+def _leads_up(anchor: Anchor) -> bool:
+    if anchor.texts[:1] in (["."], ["./"]):
+        return True
+    by_query = [target for target in anchor.targets if target.key is not None]
+    known = [target for target in by_query if target.has_known_key]
+    # Of the ways to decode one value, any may be the right one.
+    keys = {target.key for target in known or by_query or anchor.targets[-1:]}
+    return bool(keys) and keys <= {target.key for target in anchor.targets if target.above}
+
+
+class Above:
+    """The directories that a list's rows lie in. That tells them where the page's own address does not."""
+
+    def __init__(self, rows: list[ListedRow]) -> None:
+        counts = Counter(row.target.parents for row in rows if row.named and not row.shows_path)
+        self._paths = ["/".join(("", *parents, "")) for parents, _ in counts.most_common(_PARENTS_COMPARED)]
+
+    def holds(self, target: Target) -> bool:
+        path = "/".join(("", *target.parents, target.name, ""))
+        return not target.inside and any(path in other for other in self._paths)
+
+
+def _drop_breadcrumbs(reading: BlockRows, above: Above) -> None:
+    def is_crumb(row: ListedRow) -> bool:
+        return not row.opaque and not (row.named and row.cells) and above.holds(row.target)
+
+    reading.noise += [(row.target.name, "a link to a directory above") for row in reading.rows if is_crumb(row)]
+    reading.rows = [row for row in reading.rows if not is_crumb(row)]
+
+
+def _drop_strays(reading: BlockRows, place: Place, *, has_header: bool) -> None:
+    """Take out the rows whose links do not fit those of the others."""
+    rows, reading.rows = reading.rows, []
+    plain_kinds = {bool(row.directory_by) for row in rows if not row.opaque}
+    inside_kinds = {bool(row.directory_by) for row in rows if row.target.inside}
+    usual = Counter(row.target.parents for row in rows if row.directory_by and row.target.key is None).most_common(1)
+    subdirectories = {(*place.path, row.target.name) for row in rows if row.target.inside and row.directory_by}
+    framed = reading.block.tag in LISTS or reading.has_parent or has_header
+
+    def fits(row: ListedRow) -> bool:
+        target = row.target
+        if row.opaque:
+            is_entry = words.has_extension(target.name) or row.directory_by or (row.size and row.time)
+            return bool(is_entry) and bool(row.directory_by) not in plain_kinds
+        if target.inside or row.shows_path:
+            return True
+        if target.key is not None:
+            return target.own_host or bool(row.cells)
+        if not row.directory_by:
+            is_moved = bool(place.path) and target.parents[-1:] == place.path[-1:]
+            is_listed = words.has_extension(target.name) or (reading.has_parent and not inside_kinds)
+            return bool(row.cells) or is_moved or (framed and is_listed)
+        if target.own_host and target.parents[: len(place.path) + 1] in subdirectories:
+            return True
+        if True in inside_kinds or target.parents != usual[0][0]:
+            return False
+        return not inside_kinds or (target.own_host and _has_another_prefix(target, place))
+
+    for row in rows:
+        if fits(row):
+            reading.rows.append(row)
+        elif row.opaque or (row.directory_by and row.cells and row.target.own_host and True not in inside_kinds):
+            reading.unreadable.append(row.target.name)
+        elif row.cells or (inside_kinds and reading.block.tag in LISTS):
+            reading.outside.append(row.target.name)
         else:
-            reading.unreadable.append(text)
-    elif "name" in kinds and len(set(kinds)) > 1 and not reading.rows and not targets:
-        reading.has_header = True
-        reading.size_first = "size" in kinds and "time" in kinds and kinds.index("size") < kinds.index("time")
-    elif reading.block.tag in LISTS and any(map(_hides_its_file, anchors)):
+            reading.prose.append(row.target.name)
+
+
+def _has_another_prefix(target: Target, place: Place) -> bool:
+    """Whether a link leads into the directory by a longer path, as "/index.php/pub/sub" does from "/pub/"."""
+    parents = iter(target.parents)
+    return len(target.parents) > len(place.path) and all(name in parents for name in place.path)
+
+
+def _read_other(reading: BlockRows, line: Line, above: Above) -> None:
+    anchors = [piece for piece in line if isinstance(piece, Anchor)]
+    text = _text_of(line)
+    if not text:
+        return
+    cells = read_cells(cell_texts(line))
+    if cells and any(_leads_up(it) or any(map(above.holds, it.targets)) for it in anchors):
+        reading.noise.append((text, "a link to this directory or one above"))
+    elif any(it.texts in (["."], ["./"]) for it in anchors) or text.split()[0] in (".", ".."):
+        reading.noise.append((text, "a row for this directory or its parent"))
+    elif _has_row_columns(reading, cells, text, linked=bool(anchors)) or _hides_its_file(reading, line, anchors):
         reading.unreadable.append(text)
     else:
         reading.prose.append(text)
@@ -134,62 +271,36 @@ def _read_other(reading: BlockRows, line: list[str | Anchor], targets: dict[int,
             reading.unlinked.append(text)
 
 
-def _has_row_columns(reading: BlockRows, columns: Columns, text: str) -> bool:
-    if columns.time and columns.sized:
-        return True
-    if reading.block.tag not in LISTS or _SUMMARY.search(text):
+def _has_row_columns(reading: BlockRows, cells: Cells, text: str, *, linked: bool) -> bool:
+    if words.SUMMARY.search(text) and not (linked and cells.times and cells.sized) and not _starts_with_a_file(text):
         return False
-    # Where the rows so far have one of the two columns only, that one is enough.
+    if cells.times and cells.sized:
+        return reading.block.tag in LISTS or linked or _starts_with_a_file(text)
+    if reading.block.tag not in LISTS and not (linked and reading.rows):
+        return False
+    # Where the rows have one of the two columns only, that one is enough.
     if reading.sized and not reading.dated:
-        return columns.size is not None
-    return bool(columns.time and reading.dated and not reading.sized)
+        return cells.has_size or bool(cells.says_directory)
+    return bool(cells.times and reading.dated and (linked or not reading.sized or _starts_with_a_file(text)))
 
 
-def _hides_its_file(anchor: Anchor) -> bool:
-    """A link without an address, or one such as "get.php?file=NAME"."""
-    if anchor.href is None:
-        return bool(anchor.label)
-    return "." in anchor.label and anchor.label in decode_path(anchor.href.partition("?")[2])
+def _starts_with_a_file(text: str) -> bool:
+    return words.has_extension(text.partition("  ")[0])
 
 
-def _add(reading: BlockRows, row: Row, anchor: Anchor, columns: Columns) -> None:
-    if not row.is_directory and (
-        columns.says_directory
-        or anchor.label.endswith("/")
-        or (anchor.classes and _DIRECTORY_CLASS.search(anchor.classes))
-    ):
-        row.is_directory = True
-    if not row.is_directory:
-        row.size, row.size_slack = columns.size, columns.size_slack
-    if time := columns.time:
-        row.modified, row.modified_slack = time.moment, time.slack
-        row.attrs.update({"modified_text": columns.time_text} if time.ambiguous else time.attrs)
-    reading.rows.append(row)
-    reading.dated += time is not None
-    reading.sized += columns.sized
+def _hides_its_file(reading: BlockRows, line: Line, anchors: list[Anchor]) -> bool:
+    """Whether an item of a list calls itself a file or a directory, and has no link that leads to one."""
+    if reading.block.tag not in LISTS or any(_leads_up(anchor) for anchor in anchors):
+        return False
+    texts = [piece for piece in line if isinstance(piece, Text)]
+    if not texts or not texts[0].anchor or texts[0].hint == "crumb" or "://" in texts[0].text:
+        return False
+    if texts[0].anchor.href is None:
+        return True
+    is_own = all(target.own_host for target in texts[0].anchor.targets)
+    is_marked = any(isinstance(piece, Mark) for piece in line)
+    return bool(reading.rows) and is_own and (is_marked or words.has_extension(texts[0].text))
 
 
-def _plain(pieces: list[str | Anchor]) -> list[str]:
-    return [piece for piece in pieces if isinstance(piece, str)]
-
-
-def _dated(pieces: list[str | Anchor]) -> bool:
-    return read_columns(_plain(pieces[:8])).time is not None
-
-
-def _label_length(anchor: str | Anchor, name: str) -> int:
-    """How many of a link's texts spell `name`, perhaps cut or garbled; 0 if they say something else."""
-    if not isinstance(anchor, Anchor) or not anchor.texts:
-        return 0 if name.strip() else 1
-    first = anchor.texts[0]
-    if first.removesuffix("/") == name:
-        return 1
-    for used in dict.fromkeys((len(anchor.texts), 1, min(2, len(anchor.texts)))):
-        label = "".join(anchor.texts[:used])
-        if ends_with([label.rstrip("/@*")], [name.rstrip("@*")]):
-            return used
-        # Without what is not ASCII, since that may be an icon, or half of a character that was cut.
-        shown, wanted = _GARBLED.sub("", _CUT.sub("", label)).removesuffix("/"), _GARBLED.sub("", name)
-        if (shown and shown == wanted) or (_CUT.search(label) and len(label) > 8 and wanted.startswith(shown)):
-            return used
-    return 0
+def _text_of(line: Line) -> str:
+    return "  ".join([piece.text for piece in line if isinstance(piece, Text)])

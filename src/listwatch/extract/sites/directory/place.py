@@ -1,26 +1,35 @@
-"""Where a directory is: which links lead into it, and whether a page is its own."""
+"""Where a directory is, and what a link on its page may lead to: by its path, or by a value in its query."""
 
+import base64
 import html
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import quote, urlsplit
+from urllib.parse import SplitResult, quote, unquote_plus, urlsplit
 
-from listwatch.extract.sites.directory.index import Row, is_name
+from listwatch.extract.sites.directory import words
+from listwatch.extract.sites.directory.index import is_name
 from listwatch.text.urls import decode_path, resolve
 
-_PLAIN_HREF = re.compile(r"(?:\./)?((?:[\w.~+@,=()!$*&'-]|%[0-9a-fA-F]{2})++)(/?)", re.ASCII)
-_INDEX_FILE = re.compile(r"(?<=/)(?:index|default)\.(?:s?html?|php|aspx?|cgi|json)$", re.IGNORECASE)
+#: A name that needs no resolving against the page's address.
+PLAIN_SEGMENT = r"(?:[A-Za-z0-9_.~+@,=()!$*'-]++|%[0-9a-fA-F]{2})++"
+_PLAIN_HREF = re.compile(rf"(?:\./)?((?:{PLAIN_SEGMENT}|&)++)(/?)")
+INDEX_FILE = re.compile(r"(?:index|default)\.(?:s?html?|php|aspx?|cgi|json)", re.IGNORECASE)
 _SESSION = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _UNDECODED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]|\?")
 _RESERVED = re.compile("[:?#]")
 _NOT_A_FILE = ("#", "?", "mailto:", "tel:", "javascript:", "magnet:")
 _NOWHERE = "http://unknown.invalid"
+_MAX_PARAMETERS = 12
 
 
 def directory_url(url: str) -> str:
     """The URL, ending in a slash, of the directory that is listed at `url`."""
     bare = url.partition("?")[0]
-    return _INDEX_FILE.sub("", bare).removesuffix("/") + "/"
+    start, _, last = bare.rpartition("/")
+    is_page = start.count("/") > 1 and (INDEX_FILE.fullmatch(last) or words.PAGE_EXTENSION.search(last))
+    return (start if is_page else bare.removesuffix("/")) + "/"
 
 
 def segments(path: str) -> list[str]:
@@ -43,61 +52,132 @@ def _same_name(shown: str, name: str) -> bool:
     return any("".join(a.split()) == "".join(b.split()) for a in (shown, decode_path(shown)) for b in spellings)
 
 
+def query_paths(query: str) -> Iterator[tuple[str, list[str], bool]]:
+    """Each way to read a parameter as a path, the last parameter first: its key, its names, and its last slash."""
+    for parameter in reversed(re.split("[&;]", query)[:_MAX_PARAMETERS]):
+        key, equals, value = parameter.partition("=")
+        if not equals or "/" in key:
+            key, value = "", parameter
+        if not words.OTHER_KEY.fullmatch(key):
+            for path in dict.fromkeys(_decodings(value)):
+                yield key, segments(path.replace("\\", "/")), path.endswith("/")
+
+
+def _decodings(value: str) -> Iterator[str]:
+    once = decode_path(value)
+    yield decode_path(value.replace("+", " "))
+    yield once
+    yield unquote_plus(once, errors="backslashreplace")
+    padded = once.rstrip("=") + "=" * (-len(once.rstrip("=")) % 4)
+    with suppress(ValueError):
+        if (text := base64.b64decode(padded, b"-_", validate=True).decode()).isprintable():
+            yield from (text, unquote_plus(text, errors="backslashreplace"))
+    with suppress(ValueError):
+        if (text := bytes.fromhex(once).decode()).isprintable():
+            yield text
+
+
 @dataclass(slots=True)
 class Target:
-    """Where a link leads."""
+    """One reading of where a link leads."""
 
-    row: Row
-    #: The link is to something directly in the directory, on the page's own host.
-    inside: bool
-    #: Though not `inside`, the path matches: the server names itself otherwise, or keeps files under another prefix.
-    alias: bool = False
+    name: str
+    #: The directories above it, as far as the link tells.
+    parents: tuple[str, ...]
+    url: str
+    #: The address is a directory's.
+    slash: bool = False
+    #: By its path it lies directly in the page's directory.
+    inside: bool = False
+    own_host: bool = True
+    #: The query parameter that holds the name; None where the path does.
+    key: str | None = None
+    #: It is the page's own directory, or one above.
+    above: bool = False
     has_query: bool = False
+
+    @property
+    def has_known_key(self) -> bool:
+        return bool(self.key and (words.DIRECTORY_KEY.fullmatch(self.key) or words.FILE_KEY.fullmatch(self.key)))
 
 
 class Place:
-    """`directory` and `base` are empty for a saved page that does not record its address."""
+    """`url`, `directory` and `base` are empty for a saved page that does not record its address."""
 
-    def __init__(self, directory: str, base: str, shown_path: str | None) -> None:
+    def __init__(self, url: str, directory: str, base: str, shown_path: str | None) -> None:
+        self.url = url
         self.directory = directory
-        self._shown = None if shown_path is None else segments(shown_path)
-        self._path = url_segments(directory) if directory else self._shown or []
+        self._shown = None if shown_path is None else tuple(segments(shown_path))
+        self.path = tuple(url_segments(directory)) if directory else self._shown or ()
+        own = urlsplit(url)
         self._host = urlsplit(directory).hostname
+        self._own_queries = [(key, path) for key, path, _ in query_paths(own.query)]
         self._plain = base == directory
-        self._base = base or _NOWHERE + "/" + "".join(f"{part}/" for part in self._path)
+        self._base = base or _NOWHERE + "/" + "".join(f"{part}/" for part in self.path)
+        # A link that is only a query stays on this very script.
+        self._script = url.partition("?")[0] if url and base == directory else self._base
 
-    def target(self, href: str, label: str) -> Target | None:
-        """None for a link that names nothing, such as a sort link or one to the parent."""
-        if self._plain and (plain := _PLAIN_HREF.fullmatch(href)):
-            name = decode_path(plain[1])
-            return (
-                Target(Row(name, self.directory + plain[1] + plain[2], bool(plain[2])), True) if is_name(name) else None
-            )
-        url = resolve(self._base, self._escaped(href, label))
-        if not url or href.strip()[:1] in ("", "?", "#"):
-            return None
+    def address(self, href: str) -> str | None:
+        """The link's absolute form; None for one that stays on the page or is not for the web."""
+        href = href.strip()
+        return resolve(self._script if href[:1] == "?" else self._base, href) if href[:1] not in ("", "#") else None
+
+    def targets(self, href: str, label: str) -> list[Target]:
+        """What the link may name, the plainest reading first. Its text tells which is meant."""
+        if self._plain and (plain := _PLAIN_HREF.fullmatch(href)) and is_name(name := decode_path(plain[1])):
+            return [Target(name, self.path, self.directory + plain[1] + plain[2], bool(plain[2]), inside=True)]
+        url = self.address(_escaped(href, label))
+        if not url:
+            return []
         parts = urlsplit(url)
-        path = _SESSION.sub("", parts.path)
-        *above, last = segments(path) or [""]
-        parents, name = [decode_path(part) for part in above], decode_path(last)
-        if not is_name(name) or [*parents, name] == self._path:
-            return None
-        is_directory = path.endswith("/")
         own_host = self._host in (None, parts.hostname)
-        # A proxy that strips a prefix leaves the server's own path in links that start with a slash.
-        here = parents == self._path or (parents == self._shown and href.startswith(("/", "http")))
-        row = Row(name, self.directory + last + "/" * is_directory, is_directory)
-        if not self.directory and not url.startswith(_NOWHERE):
-            row.url = url
-        # Nexus lists /browse/repo/a/ with links to /repository/repo/a/file.
-        moved = own_host and not here and not is_directory and bool(parents) and parents[-1:] == self._path[-1:]
-        if moved:
-            row.url = parts._replace(path=path, query="").geturl() if self.directory else row.url
-        return Target(row, here and own_host, (here and bool(parents)) or moved, bool(parts.query))
+        found = [] if href.lstrip()[:1] == "?" else list(self._by_path(parts, href, own_host))
+        if parts.query and not words.CHANGES_SITE.search(f"?{parts.query}"):
+            for key, path, slash in query_paths(parts.query):
+                if not path or is_name(path[-1]) or path[-1] == "..":
+                    above = not path or path[-1] == ".." or self._is_above(key, path)
+                    name = path[-1] if path else ""
+                    found.append(Target(name, tuple(path[:-1]), _known(url), slash, False, own_host, key, above, True))
+        return found
 
-    def _escaped(self, href: str, label: str) -> str:
-        """Some servers copy a name into its link as it is, where ":", "?" and "#" would mean something else."""
-        start, _, last = href.removesuffix("/").rpartition("/")
-        if last != label.removesuffix("/") or href.startswith(_NOT_A_FILE) or not _RESERVED.search(href):
-            return href
-        return href if "//" in start else quote(href, errors="replace")
+    def paths_under(self, key: str | None) -> list[tuple[str, ...]]:
+        """The readings of the page's own value for a parameter."""
+        return [tuple(path) for own_key, path in self._own_queries if own_key == key]
+
+    def _is_above(self, key: str, path: list[str]) -> bool:
+        return any(tuple(path) == own[: len(path)] for own in self.paths_under(key))
+
+    def _by_path(self, parts: SplitResult, href: str, own_host: bool) -> Iterator[Target]:
+        path = _SESSION.sub("", parts.path)
+        written = segments(path)
+        names = tuple(decode_path(part) for part in written)
+        url = _known(parts._replace(path=path).geturl())
+        readings = [(len(names), path.endswith("/"))]
+        # "sub/index.html" is how a static site links a directory, and "a.zip/download" how some sites link a file.
+        if len(names) > 1 and (names[-1] == "download" or INDEX_FILE.fullmatch(names[-1])) and not parts.query:
+            readings.append((len(names) - 1, names[-1] != "download"))
+        for length, slash in readings:
+            parents, name = names[: max(length - 1, 0)], names[length - 1] if length else ""
+            target = Target(name, parents, url, slash, own_host=own_host, has_query=bool(parts.query))
+            # A proxy that strips a prefix leaves the server's own path in links that start with a slash.
+            starts = (self.path, self._shown) if href.startswith(("/", "http")) else (self.path,)
+            target.inside = parents in starts and bool(name) and (own_host or bool(parents))
+            target.above = own_host and not target.inside and any(it and names[:length] == it[:length] for it in starts)
+            target.above |= not name
+            if target.inside and self.directory:
+                target.url = self.directory + "/".join(written[length - 1 :]) + "/" * path.endswith("/")
+            if not name or is_name(name):
+                yield target
+
+
+def _known(url: str) -> str:
+    return url.removeprefix(_NOWHERE)
+
+
+def _escaped(href: str, label: str) -> str:
+    """Some servers copy a name into its link as it is, where ":", "?" and "#" would mean something else."""
+    start, _, last = href.removesuffix("/").rpartition("/")
+    if last != label.removesuffix("/") or href.startswith(_NOT_A_FILE) or not _RESERVED.search(last):
+        # Browsers read a backslash as a slash, and listers on Windows rely on that.
+        return href if "\\" in label else href.replace("\\", "/")
+    return href if "//" in start or "?" in start else quote(href, errors="replace")

@@ -1,0 +1,144 @@
+"""The pages of nginx and Apache as they come, read by pattern and without a DOM.
+
+Most pages of a large crawl are of these few forms. A page that departs from its form anywhere is left to the general
+reader, and tests hold that both give the same rows.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from listwatch.extract.sites.directory.heading import heading_of
+from listwatch.extract.sites.directory.index import IndexPage, Row, is_name
+from listwatch.extract.sites.directory.labels import read_label
+from listwatch.extract.sites.directory.place import PLAIN_SEGMENT, Target
+from listwatch.model.page import Page
+from listwatch.text.dates import find_time
+from listwatch.text.sizes import parse_size
+from listwatch.text.urls import decode_path
+
+#: A pattern holds the interpreter's lock while it runs, so a long list is matched in pieces of this many characters.
+_PIECE = 128 * 1024
+
+_START = (
+    r"(?:<!DOCTYPE [^<>]*>\s*)?<html>\s*<head>\s*(?:<meta [^<>]*>\s*)*<title>(?P<title>Index of /[^<>]*)</title>\s*"
+    r"(?:<style[^<>]*>[^<]*</style>\s*)?</head>\s*<body(?: bgcolor=\"white\")?>\s*<h[12]>(?P=title)</h[12]>\s*"
+)
+_END = r"\s*(?:<address>[^<>]*</address>\s*)?</body>\s*</html>\s*"
+# Groups: the name as the link has it, its slash, and the link's text if that is anything else.
+_LINK = rf'<a href="(?:\./)?((?:{PLAIN_SEGMENT}|&amp;)++)(/?)">(?:\1\2(?=<)|([^<>\n]+))</a>'
+# Groups: the day and the clock.
+_TIME = r"(\d\d-[A-Z][a-z][a-z]-[12]\d{3}|[12]\d{3}-(?:\d\d|[A-Z][a-z][a-z])-\d\d) ((?:[01]\d|2[0-3]):\d\d(?::\d\d)?)"
+_SIZE = r"(-|[1-9]\d{0,17}|0|\d{1,4}(?:\.\d)?[KMGT])"
+_ICON = (
+    r'<img src="/icons/(?:(?!dir|folder)[a-z0-9]+\.gif" alt="\[(?!DIR)[A-Z ]{3}\]"'
+    r'|folder\.gif" alt="\[DIR\]"(?=[^\n]*/">))>'
+)
+_SORT_LINK = r'<a href="\?C=[NMSD];O=[AD]">{}</a>'
+_HEADINGS = ("Name", "Last modified", "Size", "Description")
+_ANY_ICON = r'<img src="/icons/(?:blank|back)\.gif" alt="[^"<>]*">'
+_TO_PARENT = r'<a href="/[^"<>]*">Parent Directory</a> *'
+_RULE = r'\s*<tr><th colspan="5"><hr></th></tr>'
+
+
+@dataclass(frozen=True, slots=True)
+class _Form:
+    #: The page up to its first row; one row, which is a line; and the rest of the page, which starts with `stop`.
+    start: re.Pattern[str]
+    row: re.Pattern[str]
+    stop: str
+    end: re.Pattern[str]
+
+
+def _form(start: str, row: str, stop: str, end: str) -> _Form:
+    rows = re.compile(rf"^{row}\r?\n", re.MULTILINE | re.ASCII)
+    return _Form(re.compile(_START + start), rows, stop, re.compile(re.escape(stop) + end + _END))
+
+
+@lru_cache(maxsize=1)
+def _forms() -> list[_Form]:
+    nginx = _form(r'<hr><pre><a href="\.\./">\.\./</a>\r?\n', rf"{_LINK} +{_TIME} +{_SIZE}", "</pre>", "<hr>")
+    apache_text = _form(
+        rf"<pre>{_ANY_ICON} {' +'.join(map(_SORT_LINK.format, _HEADINGS))}<hr>(?:{_ANY_ICON} {_TO_PARENT}- *\n)?",
+        rf"{_ICON} {_LINK} +{_TIME} +{_SIZE} *",
+        "<hr></pre>",
+        "",
+    )
+    apache_table = _form(
+        rf'<table>\s*<tr><th valign="top">{_ANY_ICON}</th><th>{"</th><th>".join(map(_SORT_LINK.format, _HEADINGS))}'
+        rf'</th></tr>{_RULE}\n(?:<tr><td valign="top">{_ANY_ICON}</td><td>{_TO_PARENT}</td><td>&nbsp;</td>'
+        r'<td align="right">  - </td><td>&nbsp;</td></tr>\n)?',
+        rf'<tr><td valign="top">{_ICON}</td><td>{_LINK} *</td><td align="right">{_TIME} *</td>'
+        rf'<td align="right"> *{_SIZE} ?</td><td>&nbsp;</td></tr>',
+        '   <tr><th colspan="5"><hr></th></tr>',
+        r"\s*</table>",
+    )
+    return [nginx, apache_text, apache_table]
+
+
+def read_stock(page: Page, directory: str) -> IndexPage | None:
+    """None unless the whole page has one of the forms, and lists something."""
+    if page.url.partition("?")[0] != directory or page.link.data.get("lister"):
+        return None
+    text = page.text
+    for form in _forms():
+        if start := form.start.match(text):
+            stop = text.rfind(form.stop)
+            if stop <= start.end() or not form.end.fullmatch(text, stop):
+                return None
+            rows = _rows(form, text, start.end(), stop, directory)
+            title = " ".join(html.unescape(start["title"]).split())
+            return IndexPage(rows, heading_of([title], directory).path) if rows else None
+    return None
+
+
+def _rows(form: _Form, text: str, start: int, stop: int, directory: str) -> list[Row] | None:
+    rows = []
+    for piece in _pieces(text, start, stop):
+        lines = form.row.findall(piece)
+        if len(lines) != piece.count("\n") or not piece.endswith("\n"):
+            return None
+        try:
+            for segment, slash, label, day, clock, shown_size in lines:
+                name = segment
+                if label:
+                    segment = segment.replace("&amp;", "&")
+                    name = _name(segment, slash, label)
+                elif "%" in name or "&" in name or name in (".", ".."):
+                    return None
+                modified = datetime.fromisoformat(f"{_iso_day(day)}T{clock}Z")
+                size, slack = (None, 0) if slash else parse_size(shown_size)
+                precision = 60 if len(clock) == 5 else 0
+                rows.append(Row(name, directory + segment + slash, bool(slash), size, slack, modified, precision))
+        except ValueError:
+            return None
+    return rows if len({row.name for row in rows}) == len(rows) else None
+
+
+def _pieces(text: str, start: int, stop: int) -> Iterator[str]:
+    while start < stop:
+        end = text.find("\n", start + _PIECE, stop) + 1 or stop
+        yield text[start:end]
+        start = end
+
+
+def _name(segment: str, slash: str, label: str) -> str:
+    """The name in a link whose text differs from its address. Raises ValueError unless the text spells it."""
+    name, shown = decode_path(segment), html.unescape(label)
+    if is_name(name) and shown == name + slash:
+        return name
+    read = read_label([shown.strip()], [Target(name, (), "")])
+    if not is_name(name) or not read or read.before or read.after not in ("", slash):
+        raise ValueError(label)
+    return name
+
+
+@lru_cache(maxsize=16384)
+def _iso_day(day: str) -> str:
+    time = find_time(day)
+    if not time or not time.moment:
+        raise ValueError(day)
+    return time.moment.date().isoformat()
