@@ -28,12 +28,13 @@ lowest:
 
 faults: $(VENV)/.installed-test
 	LISTWATCH_FAULT_SEEDS=200 $(BIN)/pytest -q -n auto tests/crawl/test_faults.py
+	LISTWATCH_FAULT_SEEDS=100 $(BIN)/pytest -q -n auto tests/extract/sites/bucket tests/extract/sites/forge -k later_pages
 
 kills: $(VENV)/.installed-test
 	LISTWATCH_KILLS=200 $(BIN)/pytest -q -n auto tests/crawl/test_interruptions.py
 
 fuzz: $(VENV)/.installed-test
-	LISTWATCH_FUZZ_FACTOR=50 $(BIN)/pytest -q -n auto tests/extract
+	LISTWATCH_FUZZ_FACTOR=50 $(BIN)/pytest -q -n auto tests/extract tests/text/test_checksums.py
 
 soak: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks.soak

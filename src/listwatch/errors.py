@@ -55,6 +55,8 @@ class FetchError(PageError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+        #: The start of the server's error page. It may echo a secret, so it is never shown.
+        self.body = b""
 
 
 class Barred(PageError):

@@ -58,22 +58,23 @@ def test_the_example_installs_and_crawls_beside_broken_plug_ins(tmp_path, locati
     subprocess.run([sys.executable, "-m", "pip", "install", *options, "--target", target, EXAMPLE], check=True)
     cli = Cli(tmp_path, location)
     cli.env["PYTHONPATH"] = str(target)
-    served = {"/SHA256SUMS": f"{'a' * 64}  tool.iso\n{'b' * 64} *notes.txt\n"}
+    stanza = "Package: {0}\nVersion: 1\nDescription: a\n b\nFilename: ./{0}.deb\nSize: 5\nSHA256: {1}\n\n".format
+    served = {"/Packages": stanza("tool", "a" * 64) + stanza("notes", "b" * 64)}
     raises = PLUG_IN.replace("return Extraction()", "raise KeyError('oops')")
     with Server(pages(served)) as site, plug_ins(target, exits="raise SystemExit(0)", raises=raises):
-        cli.run("add", f"{site.url}/SHA256SUMS")
+        cli.run("add", f"{site.url}/Packages")
         for name in ("exits", "raises"):
-            cli.source(name, type=name, url=f"{site.url}/SHA256SUMS")
+            cli.source(name, type=name, url=f"{site.url}/Packages")
         crawl = cli.run("crawl", status=None)
         assert crawl.returncode != 0
         assert "failed to import: SystemExit" in crawl.stderr
         assert "oops" in crawl.stderr
-        served["/SHA256SUMS"] = f"{'c' * 64}  tool.iso\n"
+        served["/Packages"] = stanza("tool", "c" * 64)
         cli.run("crawl", status=crawl.returncode)
     changes = [(it["type"], it["entry"]["key"], it["entry"]["sha256"][0]) for it in cli.records("changes")]
     assert sorted(changes) == [
-        ("added", "notes.txt", "b"),
-        ("added", "tool.iso", "a"),
-        ("changed", "tool.iso", "c"),
-        ("removed", "notes.txt", "b"),
+        ("added", "notes.deb", "b"),
+        ("added", "tool.deb", "a"),
+        ("changed", "tool.deb", "c"),
+        ("removed", "notes.deb", "b"),
     ]

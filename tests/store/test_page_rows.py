@@ -41,7 +41,7 @@ def test_a_link_is_stored_without_its_defaults():
 
 def test_every_field_is_stored():
     link, memo = (kind(*([field.name] for field in fields(kind))) for kind in (Link, LastRead))
-    page = replace(PAGE, link=replace(link, byte_range=(1, 2)), last_read=memo)
+    page = replace(PAGE, link=replace(link, byte_range=(1, 2), tolerated=(404,)), last_read=memo)
     assert page_rows.to_page((*page_rows.placing(page), *page_rows.reading(page)[-2:])) == page
 
 

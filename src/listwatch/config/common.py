@@ -129,7 +129,7 @@ def _field_name(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_not_empty)]
-_Pattern = Annotated[Text, AfterValidator(_pattern)]
+PathPattern = Annotated[Text, AfterValidator(_pattern)]
 _FieldName = Annotated[Text, AfterValidator(_field_name)]
 _Every = Annotated[
     Any,
@@ -161,8 +161,8 @@ class CommonKeys(Keys):
     max_links: int | None = _key("The most links to follow from one page.", ge=1)
     max_redirects: int | None = _key("The most redirects for one page.", ge=0, le=100)
     max_nesting: int | None = _key("The deepest nesting of HTML elements in a page.", ge=1)
-    include: tuple[_Pattern, ...] | None = _key("Patterns of the paths to index; all, if there is none.")
-    exclude: tuple[_Pattern, ...] | None = _key("Patterns of the paths to leave out.")
+    include: tuple[PathPattern, ...] | None = _key("Patterns of the paths to index; all, if there is none.")
+    exclude: tuple[PathPattern, ...] | None = _key("Patterns of the paths to leave out.")
     ignore_fields: tuple[_FieldName, ...] | None = _key("Fields whose differences are no change.")
     allow_hosts: tuple[Annotated[str, AfterValidator(_host)], ...] | None = _key(
         "Further hosts, or host:port, that links and redirects may lead to."

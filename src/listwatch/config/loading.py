@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from listwatch.config.common import CommonKeys, is_header_value
 from listwatch.config.document import Document, Location, fold, read_document
@@ -111,7 +111,10 @@ def _source(
     values = _with_defaults(common, settings)
     written = {key: values.pop(key) for key in _SECRET_KEYS if key in values}
     try:
-        values |= _secrets(document, written, document.directory if common.password_file else settings.directory)
+        directory = document.directory if common.password_file else settings.directory
+        secrets = _secrets(document, written, directory, options)
+        options = options.model_copy(update=secrets.pop("options"))
+        values |= secrets
     except MissingSecret:
         # A source is often switched off for the very reason that its secret is not at hand.
         if values.get("enabled", True):
@@ -171,8 +174,11 @@ def _with_defaults(common: CommonKeys, settings: Settings) -> dict[str, Any]:
     return defaults | own
 
 
-def _secrets(document: Document, written: dict[str, Any], directory: Path) -> dict[str, Any]:
-    """The fields of `Source` that hold secrets. Raises MissingSecret, naming every one that is lacking."""
+def _secrets(document: Document, written: dict[str, Any], directory: Path, options: BaseModel) -> dict[str, Any]:
+    """The fields of `Source` that hold secrets; under "options", the type's own keys that are `SecretStr`.
+
+    Raises MissingSecret, naming every one that is lacking.
+    """
     problems: list[str] = []
 
     def read(location: Location, reader: Callable[[str], str], text: str) -> str:
@@ -191,6 +197,11 @@ def _secrets(document: Document, written: dict[str, Any], directory: Path) -> di
         )
     values["headers"] = {
         name: read(("headers", name), _header_value, value) for name, value in written.get("headers", {}).items()
+    }
+    values["options"] = {
+        key: SecretStr(read((key,), _header_value, value.get_secret_value()))
+        for key, value in options
+        if isinstance(value, SecretStr)
     }
     if problems:
         raise MissingSecret(*problems)

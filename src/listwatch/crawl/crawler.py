@@ -109,13 +109,15 @@ class Crawler:
         url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
         async with (
             nullcontext(held) if held else lease_source(self._database, source.name) as lease,
-            Fetcher(source, plan.origins, self.budget, intervals=self._intervals) as fetcher,
+            Fetcher(
+                source, plan.origins, self.budget, intervals=self._intervals, credentials=plan.extractor.credentials
+            ) as fetcher,
         ):
             crawl = await begin_crawl(
                 self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
             )
             async with crawl.transaction() as transaction:
-                await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id)
+                await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id, plan.rules)
             full = crawl.fingerprint.endswith(_FULL)
             history = partial(load_history, crawl)
             reader = Reader(plan, fetcher, crawl.report, full=full, slicer=self._slicer, history=history)

@@ -32,7 +32,7 @@ class FoundLink:
     header_was_ignored: bool = False
 
 
-async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int) -> int:
+async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int, rules: str) -> int:
     """Make the pages pending that this crawl has not reached yet, and return their number."""
     first: dict[int, FoundLink] = {}
     for found in found_links:
@@ -42,6 +42,12 @@ async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int) ->
     read_before = await pages.scopes_with(
         Novelty.READ_BEFORE, {scope_key(it.link.scope) for it in new if _enters_scope(it)}
     )
+    # Other `include` patterns may enter a list at a new address, to find what was there all along.
+    restarted = read_before & {scope_key(it.link.scope) for it in new if it.parent is None}
+    if restarted:
+        for scope, known in (await pages.in_scopes(restarted)).items():
+            if not any(it.last_read and it.last_read.rules == rules for it in known):
+                read_before.remove(scope)
     # A list whose tail has failed from the start may lead to it by another address each time, as with a cursor.
     later = [it for it in new if it.novelty != Novelty.BASELINE and _continues_list(it)]
     unfinished = await pages.scopes_with(Novelty.BASELINE, {scope_key(it.link.scope) for it in later})

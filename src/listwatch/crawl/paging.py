@@ -9,16 +9,17 @@ from listwatch.model.page import Extraction, Page
 
 def follow_link_header(page: Page, extraction: Extraction) -> None:
     """Add the page's `Link: rel=next` to its extraction, and report a continuation that cannot be followed."""
-    fetched = {part.link.url for part in page.parts}
+    link, fetched = page.link, {part.link.url for part in page.parts}
+    # An extractor that names the next page knows best. One that only guesses it gives way to the header.
+    is_named = extraction.signature and any(
+        it.scope == link.scope and it.if_missing != "end" for it in extraction.links
+    )
     for part in page.parts:
-        if part.next_url and part.next_url not in fetched:
+        # A part that may fail is another try at the page itself, and the named page is its next.
+        if part.next_url and part.next_url not in fetched and not (is_named and part.link.tolerated):
             extraction.problems.append(f"{part.url} goes on at {part.next_url}, which was not read")
-    link = page.link
     if not (page.next_url or link.by_header) or link.byte_range:
         return
-    onward = [it for it in extraction.links if it.scope == link.scope]
-    # An extractor that names the next page knows best. One that only guesses it gives way to the header.
-    is_named = extraction.signature and any(it.if_missing != "end" for it in onward)
     if not extraction.signature:
         below = [it.url for it in extraction.links if it.scope != link.scope]
         extraction.signature = signature_of([*(it.identity for it in extraction.entries), *extraction.passed, *below])

@@ -40,9 +40,10 @@ class Plan:
 
 def plan_for(source: Source) -> Plan:
     """The plan for crawling `source`. Raises ListwatchError if its extractor cannot start."""
+    path_filter = PathFilter(source.include, source.exclude)
     try:
         extractor = extractor_class(source.type)(source.options)
-        origins, start = extractor.origins(), extractor.start()
+        origins, start = extractor.origins(), extractor.start_within(path_filter.prefixes)
     except ListwatchError:
         raise
     except (Exception, SystemExit) as error:
@@ -50,7 +51,7 @@ def plan_for(source: Source) -> Plan:
     rules = _hash(ascii((source.type, extractor.version, source.include, source.exclude, source.ignore_fields)))
     keys = source.options.model_dump_json(exclude=_unused_later_keys(source.options), warnings=False, fallback=str)
     options = _hash(ascii((rules, keys, source.max_links)))
-    return Plan(source, extractor, origins, start, PathFilter(source.include, source.exclude), options, rules)
+    return Plan(source, extractor, origins, start, path_filter, options, rules)
 
 
 def origins_of(source: Source) -> list[str]:
@@ -83,7 +84,7 @@ def _link_text(link: Link) -> str:
         f"Link(url={link.url!a}, listing={link.listing!a}, section={link.section!a}, role={link.role!a}, "
         f"data={link.data!a}, path={link.path!a}, immutable={link.immutable!a}, stage={link.stage!a}, "
         f"if_missing={link.if_missing!a}, accept={link.accept!a}, byte_range={link.byte_range!a}, "
-        f"api={link.api!a}, any_host={link.any_host!a})"
+        f"api={link.api!a}, any_host={link.any_host!a})" + (f"{link.tolerated!a}" if link.tolerated else "")
     )
 
 
@@ -107,18 +108,27 @@ class PathFilter:
         """Whether the filter leaves anything out."""
         return bool(self._included or self._excluded)
 
+    @property
+    def prefixes(self) -> list[str]:
+        """Every path that is kept starts with exactly one of these."""
+        roots = set(self._roots)
+        return sorted(it for it in roots if not any(it.startswith(other) for other in roots - {it})) or [""]
+
+    def excludes(self, path: str) -> bool:
+        return bool(self._excluded and self._excluded(path))
+
     def keeps(self, entry: Entry) -> bool:
         if (entry.kind in _ALWAYS and entry.package) or is_package_status(entry):
             return True
         path = (entry.path or entry.name) + ("/" if entry.kind == "dir" else "")
-        return not (self._excluded and self._excluded(path)) and (not self._included or self._included(path))
+        return not self.excludes(path) and (not self._included or self._included(path))
 
     def enters(self, directory: str | None) -> bool:
         """Whether anything below the directory could be kept."""
         if not directory:
             return True
         path = directory + "/"
-        if self._excluded and self._excluded(path):
+        if self.excludes(path):
             return False
         return not self._roots or any(path.startswith(root) or root.startswith(path) for root in self._roots)
 

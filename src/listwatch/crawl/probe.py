@@ -9,7 +9,7 @@ from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.reading import Reader, may_lack_slash
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
-from listwatch.extract.detection import keys_for_page
+from listwatch.extract.detection import keys_for_page, keys_for_refusal
 from listwatch.extract.documents.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.budget import HostBudget
@@ -39,6 +39,8 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
                 if (isinstance(error, NotRecognised) or error.status == 404) and may_lack_slash(url):
                     with suppress(PageError):
                         return await _keys_at(fetcher, url + "/", limits.max_nesting)
+                if isinstance(error, FetchError) and (keys := keys_for_refusal(Page(Link(url), url, error.body))):
+                    return keys
                 raise
     except Barred as error:
         raise PageError(
@@ -68,7 +70,7 @@ async def sample(
         yield PagePreview("", [], [], plan.start.problems)
     todo = list(plan.start.links)
     seen = {link.url for link in todo}
-    async with Fetcher(source, plan.origins, budget) as fetcher:
+    async with Fetcher(source, plan.origins, budget, credentials=plan.extractor.credentials) as fetcher:
         reader = Reader(plan, fetcher, CrawlReport(source.name), full=True)
         for _ in range(pages):
             if not todo:

@@ -12,12 +12,14 @@ from functools import partial
 from typing import Any, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
+from listwatch.crawl.checksums import ChecksumReader
 from listwatch.crawl.cleaning import clean_entries, storable
 from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
 from listwatch.crawl.paging import follow_link_header, header_may_change
 from listwatch.crawl.plan import Plan
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.documents.nesting import check_nesting
+from listwatch.extract.downloads import DownloadExtractor
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.frontier import LastRead, Novelty, PageRecord
@@ -71,6 +73,9 @@ class Reader:
         self._started = crawl.started or now()
         self._full = full
         self._slicer = slicer or TimeSlicer()
+        self._checksums = None
+        if isinstance(plan.extractor, DownloadExtractor) and plan.extractor.options.checksums:
+            self._checksums = ChecksumReader(plan, plan.extractor, fetcher)
 
     async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         try:
@@ -95,24 +100,36 @@ class Reader:
         if response is None:
             return Outcome(page, None, last_read, stored_links)
         redirected = _check_redirect(page, response)
-        body_hash = _body_hash(response)
-        if last_read and last_read.body_hash == body_hash:
-            outcome = Outcome(page, None, last_read, stored_links)
-        else:
+        own_hash = _body_hash(response)
+        body_hash: str | None = own_hash
+        outcome = Outcome(page, None, last_read, stored_links)
+        if not last_read or last_read.body_hash != own_hash:
             lists_releases = page.link.role in self._plan.extractor.history_roles
             if self._history and lists_releases and page.novelty != Novelty.BASELINE:
                 response.history = await self._history(page)
-            outcome = self._outcome(page, *await self.extract(response))
+            outcome, body_hash = await self._parse(response, own_hash, outcome)
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
             read.older_crawls, read.older_modified = [], 0
             if response.modified:
                 read.modified = max(read.modified or 0, int(response.modified.timestamp()))
             # That a page is unchanged says nothing about its further parts.
-            if not response.parts:
-                validators = (None, None) if header_may_change(response) else (response.etag, response.last_modified)
-                read.body_hash, (read.etag, read.last_modified) = body_hash, validators
+            is_alone = body_hash and not response.parts and not header_may_change(response)
+            read.etag, read.last_modified = (response.etag, response.last_modified) if is_alone else (None, None)
+            read.body_hash = body_hash
         return outcome
+
+    async def _parse(self, response: Page, own_hash: str, as_before: Outcome) -> tuple[Outcome, str | None]:
+        """The outcome, and a hash that stands for all that it rests on, if there can be one."""
+        extraction, entries = await self.extract(response)
+        if not self._checksums:
+            return self._outcome(as_before.page, extraction, entries), None if response.parts else own_hash
+        found = self._checksums.find(response.link, extraction)
+        body_hash = own_hash + "".join(map(_body_hash, response.parts)) if found.are_marked else None
+        if body_hash and as_before.last_read and as_before.last_read.body_hash == body_hash:
+            return as_before, body_hash
+        is_whole = await self._checksums.apply(response.link, extraction, found)
+        return self._outcome(as_before.page, extraction, entries), body_hash if is_whole else None
 
     async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
         """None if the page is not modified."""
@@ -174,6 +191,7 @@ class Reader:
             page.link.immutable
             and last_read.complete
             and not last_read.problems
+            and not (self._checksums and last_read.unmet)
             and last_read.rules == self._plan.rules
             and page.read_at is not None
             # A time that is yet to come was taken from a wrong clock.

@@ -4,13 +4,16 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterator, Seque
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Any
 
 from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import FoundLink, enqueue
-from listwatch.crawl.plan import Plan
+from listwatch.crawl.plan import PathFilter, Plan
 from listwatch.crawl.reading import Outcome
 from listwatch.ecosystems.releases import listing_key
+from listwatch.extract.downloads import DownloadExtractor
 from listwatch.model.compare import compare, times_agree
+from listwatch.model.downloads import compare_download, is_replacement
 from listwatch.model.entry import Change, Entry, Identity, is_package_status, is_release
 from listwatch.model.frontier import (
     GONE,
@@ -60,6 +63,8 @@ class Writer:
         self._allows = allows
         self._conflicts = _Conflicts(crawl.report.id)
         self._shifts = ZoneShifts(crawl.report.started or now())
+        self._downloads = plan.extractor.options if isinstance(plan.extractor, DownloadExtractor) else None
+        self._immutable = PathFilter(self._downloads.immutable if self._downloads else (), ())
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
@@ -72,7 +77,7 @@ class Writer:
             await findings.write(transaction)
             findings = _Findings()
             found_links += await self._save_pages(transaction, group, findings)
-        yield await enqueue(transaction.pages, found_links, self._crawl.report.id)
+        yield await enqueue(transaction.pages, found_links, self._crawl.report.id, self._plan.rules)
         await findings.write(transaction)
         transaction.save_progress()
 
@@ -105,7 +110,11 @@ class Writer:
                 page.has_dropped = bool(content.dropped)
             links = [link for link in outcome.links if self._follows(page, link)]
             ignored = page.last_read is not None and not page.last_read.knows_link_header
-            found_links += [FoundLink(link, page, page.novelty, listed, ignored) for link in links]
+            # Under other patterns, a next page at a new address cannot tell news from what was only left out.
+            is_refiltered = page.last_read is not None and page.last_read.rules != self._plan.rules
+            for link in links:
+                novelty = Novelty.BASELINE if is_refiltered and link.scope == page.link.scope else page.novelty
+                found_links.append(FoundLink(link, page, novelty, listed, ignored))
             self._conclude(outcome, transaction)
         transaction.pages.save_readings([outcome.page for outcome in outcomes])
         transaction.pages.save_contents(contents)
@@ -147,24 +156,31 @@ class Writer:
         if len(new) == len(listed):
             return
         claims: list[_Claim] = []
+        judge = compare_download if self._downloads else compare
         ignored = self._plan.source.ignore_fields
         offset = self._shifts.of_page((stored[it], seen) for it, seen in listed.items() if it in stored)
         for identity, seen in listed.items():
             if (old := stored.get(identity)) is None:
                 continue
             in_new_zone = shifted(old, offset) if offset else old
-            entry, before = compare(in_new_zone if offset and times_agree(in_new_zone, seen) else old, seen, ignored)
+            entry, before = judge(in_new_zone if offset and times_agree(in_new_zone, seen) else old, seen, ignored)
             if seen.summary and _home_of(old) == page.link.url:
                 # The page that described it now only mentions it, and says where it went.
                 entry.url = seen.url
             if before:
-                published = is_release(identity) or (entry.kind == "file" and page.link.immutable)
-                mutated = published and not _CONTENT_FIELDS.isdisjoint(before)
-                claims.append((old, Change("changed", entry, before, mutated=mutated)))
+                claims.append((old, Change("changed", entry, before, mutated=self._is_mutation(page, seen, before))))
             elif entry is not old and entry != old:
                 findings.refined.append(entry)
         if claims and outcome.last_read:
             findings.changes += await self._conflicts.uncontested(transaction.pages, page, outcome.last_read, claims)
+
+    def _is_mutation(self, page: PageRecord, seen: Entry, before: dict[str, Any]) -> bool:
+        """Whether a change alters the contents of something that must never change."""
+        is_fixed = page.link.immutable or bool(self._immutable and self._immutable.keeps(seen))
+        if seen.kind == "file":
+            return is_fixed and (is_replacement(seen, before) if self._downloads else bool(_CONTENT_FIELDS & {*before}))
+        is_moved = self._downloads is not None and "commit" in before.get("attrs", ())
+        return is_release(seen.identity) and (is_moved or bool(_CONTENT_FIELDS & {*before}))
 
     def _follows(self, page: PageRecord, link: Link) -> bool:
         # A next page on another origin is followed so that it fails: the list was not read whole.

@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any, Literal
 
 from listwatch.model.compare import sizes_agree, times_agree
+from listwatch.model.downloads import STALE, UPLOAD_MARKS
 from listwatch.model.entry import Delta, Entry
 from listwatch.model.names import is_binary
 from listwatch.text.purl import normalise_project, parse_purl
@@ -144,7 +145,9 @@ def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bo
             fields.append("modified")
     # A hook's path may hold the version, and the file has a row of its own.
     ignored = ("file",) if new.kind == "hook" else () if callers else _CALL_GRAPH
-    shared = (name for name in new.attrs if name in old.attrs and name not in ignored)
+    # Like a time, the mark of an upload compares only with an earlier state of the same file.
+    marks = () if times else (STALE, *UPLOAD_MARKS)
+    shared = (name for name in new.attrs if name in old.attrs and name not in (*ignored, *marks))
     return (*fields, *(name for name in shared if old.attrs[name] != new.attrs[name]))
 
 

@@ -1,6 +1,7 @@
 """The interface that every extractor implements, built in or plugged in."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from listwatch.config.values import Url
 from listwatch.errors import NotRecognised
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Credentials, Extraction, Link, Page
 
 
 class LaterKey:
@@ -56,6 +57,14 @@ class Extractor(ABC):
         """The first links, and any problems in finding them. Called on every crawl; may read local files."""
         return Extraction(links=[Link(self.options.url)])
 
+    def start_within(self, prefixes: Sequence[str]) -> Extraction:
+        """`start`, for a site that can list only the paths with these prefixes, which come from `include`."""
+        return self.start()
+
+    def credentials(self, url: str) -> Credentials | None:
+        """What the type's own keys add to a request to the first origin. Type such a key as `SecretStr`."""
+        return None
+
     def origins(self) -> list[str]:
         """URLs whose origins the crawl may contact. Credentials go to the first alone."""
         return [self.options.url]
@@ -83,6 +92,11 @@ class Extractor(ABC):
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
         """Source-file keys that start a crawl at a fetched page, if it is this type's."""
+        return None
+
+    @classmethod
+    def options_for_refusal(cls, page: Page) -> dict[str, Any] | None:
+        """Source-file keys for an address that answers with an error page, if that shows it to be this type's."""
         return None
 
     @classmethod

@@ -36,6 +36,13 @@ def keys_for_page(page: Page) -> dict[str, Any]:
     )
 
 
+def keys_for_refusal(page: Page) -> dict[str, Any] | None:
+    """Source-file keys, with "type", if an error page shows whose address was asked for."""
+    for name, keys in _answers(lambda extractor: extractor.options_for_refusal(page)):
+        return {"type": name, **keys}
+    return None
+
+
 def keys_for_manifest(path: Path) -> dict[str, Any]:
     """Source-file keys, with "type", that follow a manifest or lock file. Raises UsageError."""
     if not path.is_file():

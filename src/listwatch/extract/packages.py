@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from listwatch.config.common import Text
 from listwatch.ecosystems.manifest import Manifest
+from listwatch.ecosystems.npm.versions import is_range
 from listwatch.extract.base import LaterKey
 from listwatch.model.compare import compare
 from listwatch.model.entry import Entry
@@ -34,6 +35,24 @@ Skip = Annotated[
 
 _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
 _CONTENT_ATTRS = frozenset({"md5", "integrity"})
+
+
+def _npm_versions(value: object) -> int | str:
+    if isinstance(value, str):
+        value = " ".join(value.split())
+        if value.isascii() and value.isdigit():
+            value = int(value[:18])
+        elif value.lower() == "all":
+            return "all"
+        elif value and is_range(value):
+            return str(value)
+    if type(value) is int and value > 0:
+        return value
+    raise ValueError(f'{value!r} is not a number of versions from 1 up, an npm range such as ">=2.1 <4", or "all"')
+
+
+#: The key `versions`, where ranges are written as npm's.
+NpmVersions = Annotated[int | str, BeforeValidator(_npm_versions)]
 
 
 def is_skipped(name: str, skip: Iterable[str], normalise: Callable[[str], str] = str.lower) -> bool:

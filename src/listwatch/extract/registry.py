@@ -19,10 +19,12 @@ ENTRY_POINT_GROUP = "listwatch.extractors"
 
 #: Each type's class, in `sites/TYPE/extractor.py`.
 BUILT_IN = {
+    "bucket": "BucketExtractor",
     "custom": "CustomExtractor",
     "directory": "DirectoryExtractor",
     "doxygen": "DoxygenExtractor",
     "filesearch": "FilesearchExtractor",
+    "forge": "ForgeExtractor",
     "jsdelivr": "JsdelivrExtractor",
     "pypi": "PypiExtractor",
     "wheelodex": "WheelodexExtractor",

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self, TypeVar
 
@@ -16,11 +16,11 @@ from listwatch.fetch.content_encoding import ACCEPT_ENCODING
 from listwatch.fetch.failures import Dropped, Transient, error_text, is_transient, status_failure
 from listwatch.fetch.identity import Identity
 from listwatch.fetch.origins import Origin, OriginPolicy, origin_of
-from listwatch.fetch.pacing import Pacer, requested_pause
+from listwatch.fetch.pacing import Pacer, quota_pause, requested_pause
 from listwatch.fetch.pages import belies_not_modified, is_same_resource, page_from
 from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
-from listwatch.model.page import Link, Page
+from listwatch.model.page import Credentials, Link, Page
 from listwatch.text.urls import resolve
 
 _ACCEPT = "text/html, application/xhtml+xml, */*;q=0.8"
@@ -45,7 +45,7 @@ class Fetcher:
     """The requests of one crawl: `async with Fetcher(...) as fetcher`. Workers may share it.
 
     `origins` are URLs whose origins may be contacted; credentials go to the first. `intervals` is a result of
-    `strictest_rates`, and is read anew for each request.
+    `strictest_rates`, and is read anew for each request. `credentials` gives what the source's type adds for a URL.
     """
 
     def __init__(
@@ -56,8 +56,10 @@ class Fetcher:
         *,
         intervals: Mapping[str, float] | None = None,
         resolver: AbstractResolver | None = None,
+        credentials: Callable[[str], Credentials | None] = lambda _: None,
     ) -> None:
         self._source = source
+        self._credentials = credentials
         self._policy = OriginPolicy(origins, source.allow_hosts)
         self._identity = Identity(source)
         self._pacer = Pacer(source, budget, {} if intervals is None else intervals)
@@ -77,6 +79,8 @@ class Fetcher:
 
     async def fetch(self, link: Link, etag: str | None = None, last_modified: str | None = None) -> Page | None:
         """The whole page, or None if the validators still hold. Raises FetchError or Barred."""
+        if link.inline:
+            return Page(link, link.url, b"")
         conditions = {"If-None-Match": etag, "If-Modified-Since": last_modified}
         url = link.url
         for hop in range(self._source.max_redirects + 1):
@@ -86,7 +90,10 @@ class Fetcher:
             headers = self._headers(origin, link)
             if is_same_resource(link.url, url):
                 headers |= {name: value for name, value in conditions.items() if value}
-            request = Request(url, origin, headers, self._source.max_page_size, guarded=self._guards(origin, link))
+            limit, guarded = self._source.max_page_size, self._guards(origin, link)
+            request = Request(url, origin, headers, limit, guarded=guarded, tolerated=link.tolerated)
+            if self._policy.trusts(origin) and (added := self._credentials(url)):
+                request = replace(request, headers={**headers, **added.headers}, secret_query=added.query)
             try:
                 result = await self._exchange(request, partial(self._page, link))
             except _AskAfresh:
@@ -128,6 +135,8 @@ class Fetcher:
             return None
         if response.status in (*WITH_CONTENT, 204):
             return page_from(link, request.url, response)
+        if response.status in link.tolerated:
+            return Page(link, request.url, response.body, status=response.status)
         raise self._failure(response)
 
     async def _obey_robots(self, url: str, origin: Origin, link: Link) -> None:
@@ -158,6 +167,10 @@ class Fetcher:
             try:
                 await self._pacer.wait(request.origin.host)
                 response = await self._transport.send(request, partial(self._heed, request.origin.host))
+                if _is_rate_limited(response):
+                    raise Transient(str(self._failure(response)), 429)
+                if response.status in request.tolerated and "Location" not in response.headers:
+                    return read(request, response)
                 if is_transient(response.status) or response.status >= 500:
                     raise self._failure(response)
                 return _redirect(request, response) if response.status in _REDIRECTS else read(request, response)
@@ -168,24 +181,35 @@ class Fetcher:
             await asyncio.sleep(back_off(attempts))
 
     async def _heed(self, host: str, response: Response) -> None:
-        if response.status not in (429, 503):
+        is_limited = _is_rate_limited(response)
+        if not is_limited and response.status != 503:
+            # This request was answered, but the next would not be.
+            if seconds := quota_pause(response.headers):
+                await self._pacer.pause(host, seconds)
             return
         seconds = requested_pause(response.headers)
-        if seconds is None and response.status == 429:
+        if seconds is None and is_limited:
             seconds = _UNSTATED_PAUSE
         if seconds:
             await self._pacer.pause(host, seconds)
             if seconds > LONGEST_WAIT:
-                raise FetchError(f"HTTP {response.status}: {long_pause(host, seconds)}", response.status)
+                raise FetchError(f"HTTP {response.status}: {long_pause(host, seconds)}", 429 if is_limited else 503)
 
     def _failure(self, response: Response) -> FetchError:
         text = error_text(response.body, response.headers.get("Content-Type", ""))
-        return status_failure(response.status, self._identity.excerpt(text))
+        failure = status_failure(response.status, self._identity.excerpt(text))
+        failure.body = response.body
+        return failure
 
 
 def back_off(attempts: int) -> float:
     """The seconds to wait after so many failed attempts: about 0.2, then twice as long each time."""
     return min(0.1 * 2.0**attempts, 30) + random.uniform(0, 0.1)
+
+
+def _is_rate_limited(response: Response) -> bool:
+    """GitHub may say so with a 403."""
+    return response.status == 429 or (response.status == 403 and requested_pause(response.headers) is not None)
 
 
 def _redirect(request: Request, response: Response) -> _Redirect:

@@ -3,6 +3,8 @@
 import base64
 from urllib.parse import quote
 
+from pydantic import BaseModel, SecretStr
+
 from listwatch.config.source import Source
 from listwatch.text.strings import printable
 from listwatch.version import __version__
@@ -27,6 +29,8 @@ class Identity:
             pair = f"{source.username or ''}:{source.password or ''}".encode("utf-8", "surrogateescape")
             self.private["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
         values = [source.username or "", source.password or "", *self.private.values()]
+        if isinstance(source.options, BaseModel):
+            values += [value.get_secret_value() for _, value in source.options if isinstance(value, SecretStr)]
         # The token in "Bearer TOKEN" or "session=TOKEN" may be echoed alone.
         values += [word.rstrip(";") for value in self.private.values() for word in value.split()[1:]]
         values += [pair.partition("=")[2] for pair in self.private.get("Cookie", "").split(";")]

@@ -125,9 +125,21 @@ class Pacer:
 
 
 def requested_pause(headers: Mapping[str, str]) -> float | None:
-    """The seconds in Retry-After or LeakIX's x-limited-for. None if absent, unreadable, past or absurd."""
-    asked = (_retry_after(headers), _go_duration(headers.get("x-limited-for", "")))
+    """The seconds in Retry-After, LeakIX's x-limited-for or a spent quota. None if unreadable, past or absurd."""
+    asked = (_retry_after(headers), quota_pause(headers), _go_duration(headers.get("x-limited-for", "")))
     return max((seconds for seconds in asked if seconds is not None and 0 <= seconds <= _ABSURD), default=None)
+
+
+def quota_pause(headers: Mapping[str, str]) -> float | None:
+    """The seconds until a quota of requests is renewed, if the headers say that none is left, as a forge's do."""
+    for name in ("X-RateLimit", "RateLimit"):
+        if headers.get(f"{name}-Remaining") == "0" and re.fullmatch(_NUMBER, reset := headers.get(f"{name}-Reset", "")):
+            # Forges give a Unix time, and other APIs the seconds to wait.
+            seconds = float(reset)
+            if seconds > _ABSURD:
+                seconds -= (http_date(headers.get("Date")) or now()).timestamp()
+            return seconds if 0 <= seconds <= _ABSURD else None
+    return None
 
 
 @lru_cache(maxsize=64)

@@ -41,6 +41,10 @@ class Request:
     truncate: bool = False
     #: A package index chose this address, so it must be public if the index is.
     guarded: bool = False
+    #: Parameters that are sent after the URL's own, and appear nowhere else.
+    secret_query: str = ""
+    #: Error statuses that are an answer, not a failure.
+    tolerated: tuple[int, ...] = ()
 
 
 @dataclass(slots=True)
@@ -96,8 +100,11 @@ class Transport:
             # The proxy itself may well be private.
             resolver = self._resolver if proxy else self._public_resolver
         ca_file = self._source.ca_file if origin.scheme == "https" else None
+        url = request.url
+        if request.secret_query:
+            url += ("&" if "?" in url else "?") + request.secret_query
         return await self._session(resolver).get(
-            URL(request.url, encoded=True),
+            URL(url, encoded=True),
             headers=request.headers,
             allow_redirects=False,
             proxy=proxy,

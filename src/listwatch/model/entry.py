@@ -51,6 +51,9 @@ class Entry:
     #: The id of the change that wrote this version of the entry.
     change_id: int = 0
 
+    #: Set by the crawl, and not stored: the digests come from a checksum file, which may be out of date.
+    digest_is_listed: bool = field(default=False, compare=False, repr=False)
+
     @property
     def identity(self) -> Identity:
         return self.listing, self.kind, self.key

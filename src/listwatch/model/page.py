@@ -1,5 +1,6 @@
 """What passes between the crawl, the fetcher and an extractor."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -44,10 +45,23 @@ class Link:
     any_host: bool = False
     #: Set by the crawl: the page before named this one in its `Link` header. All else is as in that page's link.
     by_header: bool = False
+    #: Error statuses that the extractor reads itself, from `Page.status` and the start of the body.
+    tolerated: tuple[int, ...] = ()
+    #: `data` holds all that there is to read, so nothing is fetched: the extractor gets a page without a body.
+    inline: bool = False
 
     @property
     def scope(self) -> tuple[str, str]:
         return self.listing, self.section
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Credentials:
+    """What is added to one request to the source's own origin. It is never stored or logged."""
+
+    headers: Mapping[str, str] = field(default_factory=dict)
+    #: Percent-encoded parameters to append to the URL's own.
+    query: str = ""
 
 
 class PartNeeded(Exception):
@@ -97,6 +111,8 @@ class Page:
     modified: datetime | None = None
     #: For the extractor's `history_roles`, once the page's scope has been read before.
     history: ReleaseHistory | None = None
+    #: 200, or one of the link's `tolerated` statuses.
+    status: int = 200
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
@@ -145,3 +161,5 @@ class Extraction:
     baseline: list[str] = field(default_factory=list)
     #: From `start` alone: the purls of the releases that the user's lock file pins.
     pins: list[str] = field(default_factory=list)
+    #: Files that other pages list, among which `checksums = true` may find checksum files for this one.
+    beside: list[Entry] = field(default_factory=list)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
+from listwatch.model.downloads import STALE
 from listwatch.model.entry import Change, Entry
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted
@@ -75,6 +76,8 @@ def what_changed(change: Change) -> str:
     old_attrs, now = before.pop("attrs", None) or {}, change.entry.to_json()
     phrases = [_phrase(name, old, now.get(name)) for name, old in before.items() if name != "size_exact"]
     phrases += [_phrase(name, old, change.entry.attrs.get(name), is_attr=True) for name, old in old_attrs.items()]
+    if phrases and STALE in change.entry.attrs:
+        phrases.append("but its listed checksum did not change")
     return ", ".join(phrases)
 
 

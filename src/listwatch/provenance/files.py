@@ -14,6 +14,7 @@ from threading import Event
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.errors import UsageError
 from listwatch.model.entry import Entry, file_entry
+from listwatch.text.checksums import unescape
 from listwatch.text.digests import parse_digest
 
 _TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE | re.DOTALL)
@@ -21,8 +22,6 @@ _HEX = "(?:[0-9a-f]{64}|[0-9a-f]{40})"
 # A path can pass for a digest: node_modules/lodash/LICENSE is a SHA-1 in base64, and caches name files in hex. After
 # a digest in hex it is a path if two spaces precede it, as sha256sum writes, or if it is not in hex itself.
 _FILE_LINE = re.compile(rf"({_HEX})(?:  |\s+(?!{_HEX}$))([\w/+-]+)", re.IGNORECASE)
-# sha256sum starts a line with a backslash to say that the name in it has these.
-_ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
 _PIECE = 1024**2
 
 
@@ -75,9 +74,7 @@ def of_checksums(text: str) -> list[InputFile]:
     """The files in lines of digests, or in the output of sha256sum, sha1sum or their BSD forms."""
     files: list[InputFile] = []
     for number, written in enumerate(text.lstrip("\ufeff").split("\n"), 1):
-        line = written.strip()
-        if line.startswith("\\"):
-            line = re.sub(r"\\.", lambda escape: _ESCAPES.get(escape[0], escape[0]), line[1:])
+        line = unescape(written.strip())
         if not line or line.startswith("#"):
             continue
         if tagged := _TAGGED_LINE.fullmatch(line):

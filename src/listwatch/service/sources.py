@@ -18,7 +18,7 @@ from listwatch.crawl.probe import PagePreview, sample
 from listwatch.errors import PageError, UsageError
 from listwatch.extract.detection import keys_for_manifest, keys_for_url
 from listwatch.extract.documents.saved import load_saved
-from listwatch.extract.registry import known_types, options_model
+from listwatch.extract.registry import extractor_class, known_types, options_model
 from listwatch.fetch.pacing import LocalBudget
 from listwatch.service.status import indexed_sources
 from listwatch.service.targets import (
@@ -105,7 +105,7 @@ def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
         raise UsageError("\n".join(start.problems))
     for problem in start.problems:
         warn(problem)
-    if all(link.api for link in start.links):
+    if extractor_class(source.type).registry_key and all(link.api for link in start.links):
         return f"a {source.type} source, with {counted(sum(not link.immutable for link in start.links), 'package')}"
     return f"a {source.type} source, starting from {counted(len(start.links), 'page')}"
 

@@ -31,6 +31,8 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "byte_range": None,
     "api": False,
     "any_host": False,
+    "tolerated": (),
+    "inline": False,
     "by_header": False,
 }
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
@@ -153,6 +155,8 @@ def _from_link(link: Link) -> dict[str, Any]:
         "byte_range": link.byte_range,
         "api": link.api,
         "any_host": link.any_host,
+        "tolerated": link.tolerated,
+        "inline": link.inline,
         "by_header": link.by_header,
     }
     return {key: value for key, value in stored.items() if value != _LINK_DEFAULTS[key]}
@@ -174,6 +178,8 @@ def _to_link(stored: dict[str, Any]) -> Link:
         byte_range=values["byte_range"] and tuple(values["byte_range"]),
         api=values["api"],
         any_host=values["any_host"],
+        tolerated=tuple(values["tolerated"]),
+        inline=values["inline"],
         by_header=values["by_header"],
     )
 

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import Extractor
 from listwatch.extract.documents.parsing import looks_like_json, signature_of
+from listwatch.extract.downloads import DownloadExtractor
 from listwatch.extract.sites.directory.data_index import looks_like_xml, read_json, read_xml
 from listwatch.extract.sites.directory.html_index import read_html
 from listwatch.extract.sites.directory.index import IndexPage, Row
@@ -17,7 +17,7 @@ from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.urls import host_of
 
 
-class DirectoryExtractor(Extractor):
+class DirectoryExtractor(DownloadExtractor):
     """A web server's directory index."""
 
     def start(self) -> Extraction:

@@ -1,14 +1,13 @@
 """The keys of a `jsdelivr` source."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from listwatch.config.values import LocalPath, Url
-from listwatch.ecosystems.npm.versions import is_range
 from listwatch.extract.base import Options
-from listwatch.extract.packages import CatchUp, OneOrMany, Skip
+from listwatch.extract.packages import CatchUp, NpmVersions, OneOrMany, Skip
 from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, parse_address, parse_spec
 
 
@@ -26,20 +25,6 @@ def _api_base(url: str) -> str:
     return _base(url) if urlsplit(url).path.strip("/") else f"{_base(url)}/v1"
 
 
-def _versions(value: Any) -> int | str:
-    if isinstance(value, str):
-        value = " ".join(value.split())
-        if value.isascii() and value.isdigit():
-            value = int(value[:18])
-        elif value.lower() == "all":
-            return "all"
-        elif value and is_range(value):
-            return str(value)
-    if type(value) is int and value > 0:
-        return value
-    raise ValueError(f'{value!r} is not a number of versions from 1 up, an npm range such as ">=2.1 <4", or "all"')
-
-
 _SpecText = Annotated[str, AfterValidator(lambda text: str(parse_spec(text)))]
 
 
@@ -52,7 +37,7 @@ class JsdelivrOptions(BaseModel):
     """Packages to read through the data API: "npm/lit", "npm/@scope/x@1.2.0", "gh/user/repo" or purls."""
     manifest: LocalPath | None = Field(None, alias="from")
     """A package.json or package-lock.json that names more packages. It is read on every crawl."""
-    versions: Annotated[int | str, BeforeValidator(_versions)] = 1
+    versions: NpmVersions = 1
     """How many of each package's newest versions to index, an npm range, or "all"."""
     catch_up: CatchUp = None
     skip: Skip = ()

@@ -1,0 +1,232 @@
+"""`checksums = true`: reading the checksum files that a page lists, and giving their digests to its other files."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from listwatch.crawl.plan import Plan
+from listwatch.errors import Barred, FetchError, PageError
+from listwatch.extract.downloads import DownloadExtractor
+from listwatch.fetch.fetcher import Fetcher
+from listwatch.model.downloads import STALE, digests_of, set_digests, upload_mark
+from listwatch.model.entry import Entry
+from listwatch.model.page import Extraction, Link
+from listwatch.text.checksums import ALGORITHMS, Checksum, is_checksum_list, parse_checksums, side_file
+from listwatch.text.strings import decode_file
+
+#: The key in `Link.data` for the lists, found on earlier pages, that may name the files of the link's page.
+_INHERITED = "checksum_lists"
+_LARGEST_LIST = 32 * 1024**2
+_LARGEST_SIDE_FILE = 64 * 1024
+_LISTS_KEPT = 16
+_FAULTS_NAMED = 3
+#: These will not pass by themselves, so they must not keep the files beside the checksum file from being watched.
+_REFUSED = (401, 403, 404, 410)
+
+
+class ChecksumFile(NamedTuple):
+    path: str
+    url: str
+    #: Changes whenever the file does; None if only fetching it can tell.
+    mark: str | None
+
+    @property
+    def folder(self) -> str:
+        return self.path[: self.path.rfind("/") + 1]
+
+
+@dataclass
+class _Contents:
+    checksums: list[Checksum] = field(default_factory=list)
+    fault: str | None = None
+
+    @cached_property
+    def by_path(self) -> dict[str, list[Checksum]]:
+        found = defaultdict(list)
+        for checksum in self.checksums:
+            found[checksum.path].append(checksum)
+        return dict(found)
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """Those that hold a file which the list names, at any depth."""
+        return {path[: end + 1] for path in self.by_path for end, letter in enumerate(path[:4096]) if letter == "/"}
+
+    @cached_property
+    def mark(self) -> str:
+        return hashlib.blake2b(ascii(self.checksums).encode(), digest_size=8).hexdigest()
+
+
+@dataclass(slots=True)
+class ChecksumFiles:
+    """The checksum files that bear on one page."""
+
+    lists: list[ChecksumFile]
+    #: By the path of the file that each speaks of.
+    sides: dict[str, ChecksumFile]
+    faults: list[str]
+
+    @property
+    def are_marked(self) -> bool:
+        """Whether a change to any of them would show in the page or its link."""
+        return all(it.mark for it in (*self.lists, *self.sides.values()))
+
+
+class ChecksumReader:
+    """Serves one crawl."""
+
+    def __init__(self, plan: Plan, extractor: DownloadExtractor, fetcher: Fetcher) -> None:
+        self._path_filter = plan.path_filter
+        self._extractor = extractor
+        self._fetcher = fetcher
+        # A list at the top of a tree is needed again by every page below it.
+        self._lists: dict[str, _Contents] = {}
+        self._room = asyncio.Semaphore(plan.source.concurrency)
+
+    def find(self, link: Link, extraction: Extraction) -> ChecksumFiles:
+        """Of each file's side files only the one in the preferred algorithm is taken."""
+        files = {it.key: it for it in (*extraction.beside, *extraction.entries) if it.kind == "file"}
+        own = {it.key for it in extraction.entries if self._path_filter.keeps(it)}
+        found = ChecksumFiles([], {}, [])
+        lists = {it[0]: ChecksumFile(*it) for it in link.data.get(_INHERITED, ())}
+        sides: list[tuple[int, str, Entry]] = []
+        for path, entry in files.items():
+            side = side_file(path)
+            if not (side or is_checksum_list(entry.name)) or self._path_filter.excludes(path):
+                continue
+            if side and side[0] in files:
+                if side[0] in own:
+                    sides.append((list(ALGORITHMS).index(side[1]), side[0], entry))
+            elif path.endswith(".asc") and path.removesuffix(".asc") in files:
+                continue
+            elif file := self._file(entry, _LARGEST_LIST, found):
+                lists[path] = file
+        for _, subject, entry in sorted(sides, key=lambda it: it[0]):
+            if subject not in found.sides and (file := self._file(entry, _LARGEST_SIDE_FILE, found)):
+                found.sides[subject] = file
+        found.lists = list(lists.values())
+        return found
+
+    async def apply(self, link: Link, extraction: Extraction, found: ChecksumFiles) -> bool:
+        """Give the entries their digests, and the links the lists that they need. Raises PageError.
+
+        False if there were faults, which are then in the extraction's `unmet`.
+        """
+        lists = dict(zip(found.lists, await self._read_all(found.lists, keep=True), strict=True))
+        files = {it.key: it for it in extraction.entries if it.kind == "file"}
+        said = _from_lists(files, lists, is_flat=link.immutable)
+        sides = {
+            subject: file
+            for subject, file in found.sides.items()
+            if not any(it.algorithm == "sha256" for it in said[subject])
+        }
+        read = dict(zip(sides.values(), await self._read_all(sides.values(), keep=False), strict=True))
+        for subject, file in sides.items():
+            said[subject] += _from_side_file(files[subject].name, read[file].checksums)
+        faults = found.faults + [f"{it.path} was not read: {c.fault}" for it, c in (lists | read).items() if c.fault]
+        faults += [f"the checksum files disagree about {path}" for path in said if not _give(files[path], said[path])]
+        if faults:
+            more = [f"and {len(faults) - _FAULTS_NAMED:,} more"] if len(faults) > _FAULTS_NAMED else []
+            advice = "to do without a checksum file, add it to `exclude`"
+            extraction.unmet.append("; ".join([*faults[:_FAULTS_NAMED], *more, advice]))
+        last_path = max(files, default="")
+        extraction.links = [_with_lists(it, link, lists, last_path) for it in extraction.links]
+        return not faults
+
+    def _file(self, entry: Entry, largest: int, found: ChecksumFiles) -> ChecksumFile | None:
+        if (entry.size or 0) > largest:
+            found.faults.append(f"{entry.key} was not read: it is too large for a checksum file")
+            return None
+        url = self._extractor.address_of(entry)
+        return ChecksumFile(entry.key, url, upload_mark(entry)) if url and entry.size != 0 else None
+
+    async def _read_all(self, files: Iterable[ChecksumFile], *, keep: bool) -> list[_Contents]:
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(self._read(file, keep=keep)) for file in files]
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return [task.result() for task in tasks]
+
+    async def _read(self, file: ChecksumFile, *, keep: bool) -> _Contents:
+        contents = self._lists.pop(file.url, None) or await self._fetch(file)
+        if keep:
+            self._lists[file.url] = contents
+            if len(self._lists) > _LISTS_KEPT:
+                del self._lists[next(iter(self._lists))]
+        return contents
+
+    async def _fetch(self, file: ChecksumFile) -> _Contents:
+        link = self._extractor.download_link(file.url)
+        if not self._fetcher.allows(link):
+            return _Contents(fault="it lies on another host, which `allow_hosts` does not name")
+        try:
+            async with self._room:
+                page = await self._fetcher.fetch(link)
+            text = decode_file(page.body if page else b"")
+            return _Contents(await asyncio.to_thread(parse_checksums, text, file.path.rpartition("/")[2]))
+        except (ValueError, Barred) as error:
+            return _Contents(fault=str(error).rstrip("."))
+        except FetchError as error:
+            if error.status in _REFUSED:
+                return _Contents(fault=str(error))
+            raise PageError(f"the checksum file {file.path}: {error}") from error
+
+
+def _from_lists(
+    files: dict[str, Entry], lists: dict[ChecksumFile, _Contents], *, is_flat: bool
+) -> defaultdict[str, list[Checksum]]:
+    """What the lists say of each file. `is_flat`: the files have no folders, whatever those of the build were."""
+    said: defaultdict[str, list[Checksum]] = defaultdict(list)
+    for file, contents in lists.items():
+        named, folder = contents.by_path, file.folder
+        if is_flat:
+            names = defaultdict(list)
+            for path in named:
+                names[path.rpartition("/")[2]].append(path)
+            named = {name: named[paths[0]] for name, paths in names.items() if len(paths) == 1} | named
+        if len(named) < len(files):
+            paths = [folder + it for it in named if folder + it in files]
+        else:
+            paths = [it for it in files if it.startswith(folder) and it[len(folder) :] in named]
+        for path in paths:
+            # A list that names itself was hashed before it was finished.
+            if path != file.path:
+                said[path] += named[path[len(folder) :]]
+    return said
+
+
+def _from_side_file(name: str, checksums: list[Checksum]) -> list[Checksum]:
+    """A lone digest counts whatever name follows it, which is often a path on the machine that built the file."""
+    return checksums if len(checksums) == 1 else [it for it in checksums if it.path.rpartition("/")[2] == name]
+
+
+def _give(entry: Entry, checksums: list[Checksum]) -> bool:
+    """False if the checksums contradict each other."""
+    listed = {it.algorithm: it.digest for it in checksums}
+    if any(listed[it.algorithm] != it.digest for it in checksums):
+        return False
+    if own := digests_of(entry):
+        if differing := [digest for name, digest in listed.items() if own.get(name, digest) != digest]:
+            entry.attrs[STALE] = differing[0]
+    elif listed:
+        set_digests(entry, listed)
+        entry.digest_is_listed = True
+    return True
+
+
+def _with_lists(onward: Link, link: Link, lists: dict[ChecksumFile, _Contents], last_path: str) -> Link:
+    """A subdirectory gets the lists that name files in it; a next page those of the folders that it may continue."""
+    if onward.scope == link.scope:
+        needed = [it for it in lists if last_path.startswith(it.folder) or not last_path]
+    else:
+        needed = [it for it in lists if f"{onward.path}/".removeprefix(it.folder) in lists[it].folders]
+    data = {name: value for name, value in onward.data.items() if name != _INHERITED}
+    # The mark makes a page be read afresh when a list changes, though the page itself has not.
+    if inherited := [[it.path, it.url, lists[it].mark] for it in needed if lists[it].checksums]:
+        data[_INHERITED] = inherited
+    return replace(onward, data=data)

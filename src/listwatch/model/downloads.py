@@ -1,0 +1,75 @@
+"""Whether a file on a download site was replaced, and whether its listed checksum kept up with it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from listwatch.model.compare import compare
+from listwatch.model.entry import Entry
+from listwatch.text.checksums import ALGORITHMS
+
+#: Attrs by which one server tells a file's uploads apart. They say nothing about a copy on another server.
+UPLOAD_MARKS = ("etag", "upload_id", "target")
+#: The attr that holds a listed digest which the file has outlived.
+STALE = "stale_checksum"
+
+_FIELDS = ("sha256", "sha1")
+_TIMES = frozenset({"modified", "modified_text"})
+_CONTENTS = frozenset({"size", *UPLOAD_MARKS, *ALGORITHMS})
+
+
+def digests_of(entry: Entry) -> dict[str, str]:
+    """By algorithm, the preferred first."""
+    known = ((name, getattr(entry, name) if name in _FIELDS else entry.attrs.get(name)) for name in ALGORITHMS)
+    return {name: digest for name, digest in known if digest}
+
+
+def set_digests(entry: Entry, digests: Mapping[str, str]) -> None:
+    """Replace all the entry's digests. Those that have no field of their own are attrs."""
+    entry.sha256, entry.sha1 = digests.get("sha256"), digests.get("sha1")
+    others = {name: digest for name, digest in digests.items() if name not in _FIELDS}
+    entry.attrs = {name: value for name, value in entry.attrs.items() if name not in ALGORITHMS} | others
+
+
+def upload_mark(entry: Entry) -> str | None:
+    """What is sure to change when the file is replaced. A link's target is not: it may be given other contents."""
+    return entry.attrs.get("etag") or entry.attrs.get("upload_id")
+
+
+def compare_download(stored: Entry, seen: Entry, ignored: Collection[str]) -> tuple[Entry, dict[str, Any]]:
+    """`compare`, for a file whose digests may come from a checksum file that was not brought up to date."""
+    entry, before = compare(stored, seen, ignored)
+    if entry is stored or entry.kind != "file":
+        return entry, before
+    old, new, stale = digests_of(stored), digests_of(seen), stored.attrs.get(STALE)
+    changed = _changed_names(before)
+    replaced = not _CONTENTS.isdisjoint(changed)
+    if not seen.digest_is_listed:
+        stale = seen.attrs.get(STALE) if new or replaced else stale
+    elif stale not in new.values():
+        kept = [digest for name, digest in new.items() if old.get(name) == digest]
+        stale = kept[0] if kept and is_replacement(seen, before) else None
+    # A file that was only touched most likely still has its digest.
+    if seen.digest_is_listed and stale and (replaced or not old):
+        new = {}
+    entry, before = replace(entry), dict(before)
+    set_digests(entry, new if replaced else old | new)
+    entry.attrs.pop(STALE, None)
+    entry.attrs |= {STALE: stale} if stale else {}
+    before |= {name: old[name] for name in _FIELDS if name in old and replaced and name not in new}
+    if attrs := {name: value for name, value in before.pop("attrs", {}).items() if name != STALE}:
+        before["attrs"] = attrs
+    return entry, before
+
+
+def is_replacement(seen: Entry, before: Mapping[str, Any]) -> bool:
+    """Whether a change, of which `before` has the old values, may have altered the contents."""
+    changed = _changed_names(before)
+    if seen.sha256 and not seen.digest_is_listed and not changed & {"sha256", "size"}:
+        # The server's own digest vouches for it, even if the same bytes were uploaded again.
+        return False
+    return bool(changed & _CONTENTS or (changed & _TIMES and "etag" not in seen.attrs))
+
+
+def _changed_names(before: Mapping[str, Any]) -> set[str]:
+    return {*before, *before.get("attrs", ())}

@@ -1,0 +1,83 @@
+"""Checksum files: telling them by their names, and reading what sha256sum and its kin write."""
+
+import re
+from typing import NamedTuple
+
+#: The algorithms that are read, the preferred first, and the length of each one's digest in hex.
+ALGORITHMS = {"sha256": 64, "sha1": 40, "sha512": 128, "md5": 32}
+
+_BY_LENGTH = {length: name for name, length in ALGORITHMS.items()}
+_SIDE_FILE = re.compile(r"(.+)\.(sha256|sha1|sha512|md5)(?:sum)?(?:\.txt)?", re.IGNORECASE | re.DOTALL)
+_SUM = r"(?:(?:sha-?(?:1|256|512)?|md5|check)[-_]?sum)"
+# Strict, since whatever passes is downloaded: checksum-1.0.tar.gz, sha256.c and the program sha256sum must not.
+_LIST = re.compile(
+    rf"""(?:
+        (?:.*[-_.])? (?: {_SUM}s(?:256|512)? | (?-i:CHECKSUM|SHA256|SHA512) ) (?:\.txt)?
+      | (?:.*[-_.])? (?: {_SUM}s? | sha256 | sha512 ) (?:[-_.].*)? \.txt
+      | (?-i:SHA256SUMS|SHA512SUMS|CHECKSUM\.SHA256) - (?: [^.] | \.[0-9] )+
+    )(?:\.asc)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NAMED_ALGORITHM = re.compile(r"sha-?(?:sums)?(256|512|1)(?![0-9])|md5", re.IGNORECASE)
+_PLAIN = re.compile(r"([0-9a-fA-F]{32,128})(?:[ \t]+\*?(.*))?")
+_TAGGED = re.compile(r"([\w/-]{1,20}) ?\((.*)\) ?= ?([0-9a-fA-F]{32,128})")
+_GPG = re.compile(r"[^:\n]+:([0-9A-F\s]{32,400})")
+_ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
+
+
+class Checksum(NamedTuple):
+    #: As the line has it, without "./". Empty for a digest that stands alone.
+    path: str
+    algorithm: str
+    #: Lower-case hex.
+    digest: str
+
+
+def side_file(name: str) -> tuple[str, str] | None:
+    """For a name such as x.jar.sha1, the name of the file that it speaks of and the algorithm."""
+    match = _SIDE_FILE.fullmatch(name)
+    return (match[1], match[2].lower()) if match else None
+
+
+def is_checksum_list(name: str) -> bool:
+    return len(name) < 256 and bool(_LIST.fullmatch(name))
+
+
+def unescape(line: str) -> str:
+    """sha256sum starts a line with a backslash to say that the name in it has escapes."""
+    return re.sub(r"\\.", lambda it: _ESCAPES.get(it[0], it[0]), line[1:]) if line.startswith("\\") else line
+
+
+def parse_checksums(text: str, file_name: str) -> list[Checksum]:
+    """What a checksum file says in the `ALGORITHMS`. Raises ValueError if it is something else."""
+    named = _algorithm_in(file_name)
+    signed, signature, _ = text.partition("-----BEGIN PGP SIGNATURE-----")
+    # gpg --print-md writes a digest in groups, over several lines.
+    if side_file(file_name) and (grouped := _GPG.fullmatch(signed.strip())):
+        signed = "".join(grouped[1].split())
+    lines = [line for it in signed.split("\n") if (line := it.strip()) and not line.startswith("#")]
+    read = [found for line in lines if (found := _read_line(line.removeprefix("- "), named))]
+    if not read and (lines or not signature):
+        raise ValueError("it has no line with a digest")
+    return [it for it in read if ALGORITHMS.get(it.algorithm) == len(it.digest)]
+
+
+def _algorithm_in(file_name: str) -> str | None:
+    if side := side_file(file_name):
+        return side[1]
+    match = _NAMED_ALGORITHM.search(file_name)
+    return None if match is None else f"sha{match[1]}" if match[1] else "md5"
+
+
+def _read_line(line: str, named: str | None) -> Checksum | None:
+    if plain := _PLAIN.fullmatch(line.removeprefix("\\")):
+        digest, path = plain[1], plain[2] or ""
+        algorithm = named or _BY_LENGTH.get(len(digest), "")
+    elif tagged := _TAGGED.fullmatch(line.removeprefix("\\")):
+        digest, path = tagged[3], tagged[2]
+        # OpenSSL 3 writes SHA2-256.
+        algorithm = tagged[1].lower().replace("sha2-", "sha").replace("-", "")
+    else:
+        return None
+    path = unescape("\\" + path) if line.startswith("\\") else path
+    return Checksum(path.removeprefix("./"), algorithm, digest.lower())
