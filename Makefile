@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+RELEASES ?= ../shared/releases/*.jsonl.xz
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lowest faults kills fuzz soak bench
+.PHONY: demo test lint lowest faults kills fuzz soak replay bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
@@ -38,6 +39,9 @@ fuzz: $(VENV)/.installed-test
 
 soak: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks.soak
+
+replay: $(VENV)/.installed-test
+	$(BIN)/python -m benchmarks.replay $(RELEASES) $(ARGS)
 
 bench: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks.run $(ARGS)

@@ -22,6 +22,8 @@ def test_the_demo_tells_its_story_whatever_an_earlier_run_left(tmp_path):
     assert identify.endswith(f"--db {tmp_path / 'index.db'} serve")
 
     cli = Cli(tmp_path, tmp_path / "index.db")
+    found = cli.records("changes", "delta:new +(binary:true kind:hook kind:dependency)")
+    assert sorted(it["entry"]["name"] for it in found) == ["@example/beacon", "helper.node", "postinstall"]
     news = cli.records("changes", "baseline:false")
     assert {change["entry"]["source"] for change in news} == {"api", "exposed", "mirror", "npm", "wheels"}
     assert {change["type"] for change in news} == {"added", "changed"}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from listwatch.errors import ListwatchError, NotRecognised
     from listwatch.extract.base import Extractor, Options
     from listwatch.extract.documents.parsing import parse_html, parse_json, text_of
+    from listwatch.model.alert import Alert
     from listwatch.model.entry import Change, Entry
     from listwatch.model.page import Extraction, Link, Page
     from listwatch.model.report import CrawlReport
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from listwatch.text.urls import resolve
 
 __all__ = [
+    "Alert",
     "Change",
     "CrawlReport",
     "Entry",
@@ -49,7 +51,7 @@ __all__ = [
 # Imported on first use, so that the command line starts quickly.
 _MODULES = (
     *("errors", "text.dates", "text.digests", "text.purl", "text.sizes", "text.urls"),
-    *("model.entry", "model.page", "model.report", "api", "extract.base", "extract.documents.parsing"),
+    *("model.alert", "model.entry", "model.page", "model.report", "api", "extract.base", "extract.documents.parsing"),
 )
 
 

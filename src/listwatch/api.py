@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from listwatch.errors import Busy, ConfigError, UsageError
+from listwatch.model.alert import Alert
 from listwatch.model.entry import Change, Entry
 from listwatch.model.report import CrawlReport, SetAside, SourceStatus, TargetStatus
 from listwatch.query import parse_query
@@ -58,6 +59,18 @@ class Index:
     ) -> AsyncIterator[Change]:
         """The log, oldest first. A limit keeps the newest changes, or with `after` (a change's id) the next."""
         return ChangeSearch(self._workspace, parse_query(query, changes=True), _moment(since), after).stream(limit)
+
+    async def alerts(self, *, all: bool = False, since: datetime | str | None = None) -> list[Alert]:  # noqa: A002
+        """The high alerts that are not acknowledged, oldest first. `all` adds the low and the acknowledged."""
+        from listwatch.service.alerts import alerts
+
+        return (await alerts(self._workspace, everything=all, since=_moment(since)))[::-1]
+
+    async def ack(self, *ids: int, note: str | None = None) -> list[Alert]:
+        """Acknowledge alerts: all of them, or none if one does not exist."""
+        from listwatch.service.alerts import acknowledge
+
+        return await acknowledge(self._workspace, ids, note)
 
     async def diff(self, a: str | Path, b: str | Path, *, wheel: str | None = None, callers: bool = False) -> "Diff":
         """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN."""

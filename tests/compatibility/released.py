@@ -107,7 +107,7 @@ def opened(cli):
     }
 
 
-def crawl_on(cli, sites, webhook, present, future):
+def crawl_on(cli, sites, webhook, present, future, *, with_alerts=False):
     """The news and the messages of each of four crawls. The sites stay as they are until the last."""
     last, seen = cli.records("changes")[-1]["id"], {}
     for step, answer, flags in (
@@ -124,6 +124,7 @@ def crawl_on(cli, sites, webhook, present, future):
             "news": sorted(gist(it) for it in changes if not it["baseline"]),
             "delivered": sorted(gist(it) for message in webhook.messages for it in message.get("changes", ())),
             "events": sorted([it["event"], it.get("source", "")] for it in webhook.messages if "changes" not in it),
+            "alerts": cli.records("alerts", "--all") if with_alerts else [],
             "resumed": re.findall(r"^(\S+): resumed", said, re.MULTILINE),
             "asked": sorted(set(sites.asked)),
             "states": {it["source"]: it["state"] for it in cli.records("status")},

@@ -21,7 +21,7 @@ def test_it_shows_what_it_showed(format1):
 
 
 def test_it_carries_on_with_no_false_news(format1):
-    seen = crawl_on(format1.cli, format1.sites, format1.webhook, format1.present, format1.future)
+    seen = crawl_on(format1.cli, format1.sites, format1.webhook, format1.present, format1.future, with_alerts=True)
     first, expected = seen["first"], EXPECTED["crawls"]
 
     # The held collapse is confirmed, and the interrupted crawl ends without reading again what it had committed.
@@ -38,6 +38,9 @@ def test_it_carries_on_with_no_false_news(format1):
 
     for step in ("second", "full"):
         assert seen[step]["news"] == seen[step]["delivered"] == seen[step]["events"] == [], step
+    # The log holds mutations, and none raises an alert.
+    assert any(change["mutated"] for change in EXPECTED["opened"]["changes"])
+    assert seen["full"]["alerts"] == []
     assert set(seen["full"]["asked"]) > set(seen["second"]["asked"])
 
     # A later extractor may find more in a new release, but in no other place.

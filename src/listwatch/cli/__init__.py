@@ -22,6 +22,8 @@ COMMANDS = {
     "preview": "sources",
     "check": "status",
     "status": "status",
+    "alerts": "alerts",
+    "ack": "alerts",
     "search": "search",
     "changes": "changes",
     "diff": "diff",

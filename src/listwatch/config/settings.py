@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from listwatch.model.alert import RuleLevels
+
 Event = Literal["changes", "baseline", "failing", "recovered"]
 EVENTS: tuple[Event, ...] = get_args(Event)
 
@@ -51,5 +53,6 @@ class Settings:
     max_crawls: int = 0
     web: WebSettings = WebSettings()
     retention: Retention = Retention()
+    alerts: RuleLevels = field(default_factory=RuleLevels)
     #: Where the file's relative paths start.
     directory: Path = Path()

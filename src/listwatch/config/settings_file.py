@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
-from typing import Annotated, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -15,9 +15,10 @@ from listwatch.config.document import Document, read_document
 from listwatch.config.paths import settings_file
 from listwatch.config.secrets import MissingSecret, expand, read_secret
 from listwatch.config.settings import EVENTS, Event, NotifyTarget, Retention, Settings, WebSettings
-from listwatch.config.validation import validate
+from listwatch.config.validation import closest, validate
 from listwatch.config.values import TimeLimit, duration
 from listwatch.errors import ConfigError
+from listwatch.model.alert import RULE_NAMES, LevelSetting, RuleLevels
 from listwatch.text.urls import host_of
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://.", re.IGNORECASE)
@@ -64,6 +65,32 @@ class _Retention(Keys):
     releases: Annotated[float | None, BeforeValidator(_kept_for)] = None
 
 
+def _rule_levels(table: object) -> dict[str, LevelSetting]:
+    if not isinstance(table, dict):
+        raise ValueError('must be a table of rules and levels, such as { publisher-new = "off" }')
+    levels: dict[str, LevelSetting] = {}
+    for key, value in table.items():
+        rule = key.strip().lower().replace("_", "-")
+        if rule not in RULE_NAMES:
+            near = closest(rule, [*RULE_NAMES, "packages"])
+            hint = f"did you mean {near!r}?" if near else f"there is {', '.join(RULE_NAMES)}"
+            raise ValueError(f"there is no rule {key!r}: {hint}")
+        wanted = "off" if value is False else str(value).strip().lower()
+        level = next((it for it in get_args(LevelSetting) if it == wanted), None)
+        if level is None:
+            raise ValueError(f'the level of {rule} must be "high", "low" or "off", not {value!r}')
+        levels[rule] = level
+    return levels
+
+
+def _alerts(table: object) -> RuleLevels:
+    packages = table.get("packages", {}) if isinstance(table, dict) else {}
+    if not isinstance(packages, dict):
+        raise ValueError('`packages` holds a table for each glob, such as [alerts.packages."@acme/*"]')
+    general = {key: it for key, it in table.items() if key != "packages"} if isinstance(table, dict) else table
+    return RuleLevels(_rule_levels(general), {glob.strip(): _rule_levels(it) for glob, it in packages.items()})
+
+
 class _File(Keys):
     failing_after: int = Field(Settings().failing_after, ge=1)
     max_crawls: int = Field(Settings().max_crawls, ge=0)
@@ -71,6 +98,7 @@ class _File(Keys):
     notify: tuple[_Notify, ...] = ()
     web: _Web
     retention: _Retention
+    alerts: Annotated[Any, AfterValidator(_alerts)] = Field(default_factory=RuleLevels)
 
 
 def load_settings(directory: Path) -> Settings:
@@ -91,6 +119,7 @@ def load_settings(directory: Path) -> Settings:
         max_crawls=keys.max_crawls,
         web=_web(document, keys.web),
         retention=Retention(keys.retention.history, keys.retention.releases),
+        alerts=keys.alerts,
         directory=document.directory,
     )
 

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
+from itertools import count
 from typing import Protocol
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from listwatch.config.source import INGESTED, Source
 from listwatch.crawl.departures import Confirmation, count_held
+from listwatch.crawl.dispatch import Dispatcher, Task
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan, origins_of, plan_for
 from listwatch.crawl.reading import Outcome, Reader, TimeSlicer
@@ -20,8 +22,6 @@ from listwatch.crawl.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.fetch.pacing import LocalBudget, strictest_rates
-from listwatch.model.frontier import PageRecord
-from listwatch.model.page import Link
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.store.database import Database, Lease
 from listwatch.store.write.crawls import Crawl, CrawlTransaction, begin_crawl, lease_source, source_type
@@ -47,13 +47,25 @@ class Watcher(Protocol):
         """Pages were committed; `waiting` is how many this run has found and not yet committed."""
 
 
+#: Entered around each crawl, with the source's lease held. It may fetch too, within the source's limits.
+Companion = Callable[[Plan, Fetcher], AbstractAsyncContextManager[None]]
+
+
 class Crawler:
     """Crawls sources into one index. Crawls may run side by side, and share each host's budget."""
 
-    def __init__(self, database: Database, watcher: Watcher | None = None, *, owns_loop: bool = False) -> None:
+    def __init__(
+        self,
+        database: Database,
+        watcher: Watcher | None = None,
+        *,
+        owns_loop: bool = False,
+        companion: Companion = lambda *_: nullcontext(),
+    ) -> None:
         """`owns_loop` says that nothing else on the event loop, such as a web server, needs to answer quickly."""
         self._database = database
         self._watcher = watcher
+        self._companion = companion
         self._slicer = TimeSlicer(_LONG_SLICE if owns_loop else 0)
         self.budget = database.host_budget() or LocalBudget()
         self._intervals: dict[str, float] = {}
@@ -112,6 +124,7 @@ class Crawler:
             Fetcher(
                 source, plan.origins, self.budget, intervals=self._intervals, credentials=plan.extractor.credentials
             ) as fetcher,
+            self._companion(plan, fetcher),
         ):
             crawl = await begin_crawl(
                 self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
@@ -146,10 +159,11 @@ class Loop:
         self._reader = reader
         self._writer = writer
         self._watcher = watcher
-        self._todo: asyncio.Queue[tuple[PageRecord, list[Link]]] = asyncio.Queue()
-        #: The stage of each page that is taken and not yet committed.
-        self._taken: dict[int, int] = {}
-        self._allowance = plan.source.max_pages - (0 if crawl.rereading else crawl.report.pages)
+        #: Later stages go first, since they finish what is begun; then the order in which pages were handed out.
+        self._todo: asyncio.PriorityQueue[tuple[bool, int, Task]] = asyncio.PriorityQueue()
+        self._numbers = count()
+        allowance = plan.source.max_pages - (0 if crawl.rereading else crawl.report.pages)
+        self._dispatcher = Dispatcher(max(_WINDOW, 2 * plan.source.concurrency), allowance)
         self._done: list[Outcome] = []
         self._backlog = 0
         self._has_done, self._has_room = asyncio.Event(), asyncio.Event()
@@ -166,7 +180,7 @@ class Loop:
 
     async def _work(self) -> None:
         while True:
-            page, stored_links = await self._todo.get()
+            _, _, (page, stored_links) = await self._todo.get()
             while self._backlog > _BACKLOG:
                 self._has_room.clear()
                 await self._has_room.wait()
@@ -186,10 +200,10 @@ class Loop:
                 # The writes are only queued so far: the workers go on while the database runs them.
                 self._backlog = 0
                 self._has_room.set()
-            waiting = max(waiting, len(self._taken))
+            waiting = max(waiting, len(self._dispatcher.taken))
             if self._watcher:
                 self._watcher.committed(self._crawl.report, waiting)
-            if not self._taken:
+            if not self._dispatcher.taken:
                 return
             await self._has_done.wait()
 
@@ -199,24 +213,13 @@ class Loop:
         self._has_done.clear()
         async with self._writer.committing(transaction, outcomes) as found:
             for outcome in outcomes:
-                del self._taken[outcome.page.id]
-            pages = await self._take(transaction)
-        for page in pages:
-            self._todo.put_nowait(page)
-        return found - len(outcomes)
-
-    async def _take(self, transaction: CrawlTransaction) -> list[tuple[PageRecord, list[Link]]]:
-        room = min(max(_WINDOW, 2 * self._source.concurrency) - len(self._taken), self._allowance)
-        if room <= 0:
-            if not self._taken:
+                self._dispatcher.committed(outcome.page, outcome.links)
+            if self._dispatcher.allowance <= 0 and not self._dispatcher.taken:
                 transaction.pages.fail_pending(f"not read: the crawl reached max_pages = {self._source.max_pages}")
-            return []
-        pages = await transaction.pages.pending(room, self._taken)
-        stage = min([*self._taken.values(), *(page.stage for page, _ in pages[:1])], default=0)
-        pages = [(page, links) for page, links in pages if page.stage <= stage]
-        self._taken.update((page.id, page.stage) for page, _ in pages)
-        self._allowance -= len(pages)
-        return pages
+            tasks = await self._dispatcher.take(transaction.pages)
+        for task in tasks:
+            self._todo.put_nowait((not task[0].stage, next(self._numbers), task))
+        return found - len(outcomes)
 
 
 def _name_of(outcome: Outcome) -> str:

@@ -19,13 +19,16 @@ from listwatch.daemon.reloading import ConfigWatch
 from listwatch.daemon.runner import CrawlRunner, jobs_in
 from listwatch.daemon.scheduler import Scheduler
 from listwatch.errors import StoreError, StoreUnavailable
+from listwatch.model.alert import Alert
 from listwatch.model.report import CrawlReport
 from listwatch.notify.notifier import Notifier
 from listwatch.notify.outage import announce_outages
 from listwatch.service.upkeep import apply_retention
+from listwatch.present.alerts import summary
+from listwatch.service.judging import Judging
 from listwatch.service.workspace import Workspace
 from listwatch.store.database import Database
-from listwatch.text.strings import counted
+from listwatch.text.strings import counted, printable
 from listwatch.version import __version__
 
 log = logging.getLogger(__name__)
@@ -45,7 +48,8 @@ class Daemon:
         self._config = config
         self._workspace = Workspace(database, lambda: self._config)
         self._metrics = Metrics()
-        self._crawler = Crawler(database, self._metrics)
+        judging = Judging(database, lambda: self._config.settings.alerts, self._alerted)
+        self._crawler = Crawler(database, self._metrics, companion=judging)
         runner = CrawlRunner(database, self._crawler, self._finished)
         self._scheduler = Scheduler(database, runner, self._metrics.pages_read, descriptors_for_crawls())
         self._health = Health(database, self._scheduler)
@@ -111,6 +115,14 @@ class Daemon:
         status = f"watching {counted(len(jobs_in(config)), 'source')}"
         log.info("%s: %s in %s", news, status, self._directory)
         systemd.notify("READY=1", f"STATUS={status}")
+
+    def _alerted(self, alert: Alert) -> None:
+        level, fields = (
+            logging.WARNING if alert.level == "high" else logging.INFO,
+            {"source": alert.source, "alert": alert.id},
+        )
+        log.log(level, "%s: %s", alert.source, printable(summary(alert)), extra={"fields": fields})
+        self._news.set()
 
     def _finished(self, report: CrawlReport) -> None:
         self._metrics.finished(report)

@@ -11,8 +11,10 @@ from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
 from listwatch.crawl.ingest import Ingested, ingest
 from listwatch.errors import Busy, PageError, UsageError
+from listwatch.model.alert import Alert
 from listwatch.model.report import CrawlReport, Problem, SourceStatus
 from listwatch.notify.notifier import Notifier
+from listwatch.service.judging import Judging
 from listwatch.service.targets import clean_address, is_address, named_source, source_at, start_of
 from listwatch.service.upkeep import apply_retention
 from listwatch.service.workspace import Locations, Workspace
@@ -49,6 +51,8 @@ class CrawlOutcome:
     results: list[CrawlReport | Busy]
     #: Why each notification target that failed did so.
     undelivered: Sequence[str] = ()
+    #: The alerts that the crawls raised or added to.
+    alerts: Sequence[Alert] = ()
 
     @property
     def ok(self) -> bool:
@@ -81,7 +85,14 @@ async def crawl(
     With `notify` it stands in for the daemon: it delivers before, during and after the crawls, then applies retention.
     """
     database = workspace.database
-    crawler, notifier = Crawler(database, observer, owns_loop=owns_loop), Notifier(database, config.settings)
+    notifier, raised = Notifier(database, config.settings), dict[int, Alert]()
+
+    def alerted(alert: Alert) -> None:
+        raised[alert.id] = alert
+        notifier.wake()
+
+    judging = Judging(database, lambda: config.settings.alerts, alerted)
+    crawler = Crawler(database, observer, owns_loop=owns_loop, companion=judging)
     slots = asyncio.Semaphore(SOURCES_AT_ONCE if owns_loop else 1)
 
     async def in_turn(source: Source) -> CrawlReport | Busy:
@@ -104,7 +115,8 @@ async def crawl(
                 raise errors.exceptions[0] from errors.exceptions[0].__cause__
     if notify:
         await apply_retention(database, config.settings)
-    return CrawlOutcome([crawls[it.name].result() if isinstance(it, Source) else it for it in found], undelivered)
+    results = [crawls[it.name].result() if isinstance(it, Source) else it for it in found]
+    return CrawlOutcome(results, undelivered, list(raised.values()))
 
 
 async def crawl_source(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from listwatch.model.report import SourceStatus
+from listwatch.service.alerts import unacknowledged_counts, waiting_counts
 from listwatch.service.notifying import targets
 from listwatch.service.status import index_sizes, statuses
 from listwatch.service.workspace import Workspace
@@ -44,6 +45,11 @@ async def index_metrics(workspace: Workspace) -> bytes:
     states = gauge("source_state", "1 for the state that `listwatch status` shows.", "source", "state")
     for status in sources:
         states.labels(status.name, status.state).set(1)
+    unacknowledged, unjudged = await unacknowledged_counts(workspace), await waiting_counts(workspace)
+    gauge("open_alerts", "High alerts that are not acknowledged.").set(
+        sum(count for (_, level), count in unacknowledged.items() if level == "high")
+    )
+    gauge("unjudged_releases", "Releases that are recorded and wait to be judged.").set(sum(unjudged.values()))
     waiting = gauge("undelivered_changes", "Changes that a notification target has yet to be sent.", "target")
     refused = gauge("set_aside_messages", "Messages that a notification target refused.", "target")
     for target in await targets(workspace):

@@ -71,7 +71,7 @@ async def test_schemathesis_finds_no_server_error_and_no_mismatch(site, tmp_path
     )
     output = (await process.communicate())[0].decode()
     assert process.returncode == 0, output
-    assert "Tested: 12" in output
+    assert "Tested: 13" in output
 
 
 @pytest.mark.parametrize("sort", [None, "-size"])

@@ -45,6 +45,8 @@ async def crawl(locations: Locations, targets: tuple[str, ...], full: bool, acce
         outcome = await crawling.crawl(
             workspace, config, chosen, display, full=full, accept_removals=accept_removals, notify=True, owns_loop=True
         )
+    if high := [alert for alert in outcome.alerts if alert.level == "high" and not alert.acknowledged]:
+        display.say(f"{counted(len(high), 'high alert')}: see `listwatch alerts`")
     for failure in outcome.undelivered:
         display.say(failure)
     if faulty:

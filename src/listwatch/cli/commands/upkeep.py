@@ -59,12 +59,14 @@ async def prune(
         history, releases = pruning.history, pruning.releases
         if history:
             note(f"History before {rfc3339(history)}: {counted(found.versions, 'old version')} of entries would go.")
+        if found.alerts:
+            note(f"{counted(found.alerts, 'alert')} from before then would go, low or acknowledged.")
         if found.held_for_targets:
             note("What a notification target has yet to be sent is kept.")
         if releases:
             rows = counted(found.release_rows, "entry", "entries")
             note(f"Releases no longer watched: {counted(found.releases, 'release')} with {rows} would go.")
-        if dry_run or not (found.versions or found.releases):
+        if dry_run or not (found.versions or found.releases or found.alerts):
             return 0
         if not confirmed(yes):
             return 1

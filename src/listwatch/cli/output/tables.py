@@ -50,7 +50,7 @@ class Table:
         self._needed = [0] * len(columns)
         self._shown: list[int] = []
         self._room = _terminal_width()
-        self._has_colour = bool(self._room) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._has_colour = has_colour()
 
     def add(self, record: Mapping[str, Any]) -> None:
         self._held.append(([column.text(record) for column in self._columns], record))
@@ -143,6 +143,10 @@ def _paint(text: str, column: Column, record: Mapping[str, Any] | None) -> str:
     if not colour:
         return text
     return click.style(text, dim=True) if colour == "dim" else click.style(text, fg=colour)
+
+
+def has_colour() -> bool:
+    return bool(_terminal_width()) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def _terminal_width() -> int:

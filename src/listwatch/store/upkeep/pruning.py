@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from listwatch.model.entry import package_of
+from listwatch.store.alerts.records import prune_alerts
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.search.log import id_before, read_history
 from listwatch.store.targets import TargetPosition, log_end, positions
@@ -33,6 +34,8 @@ class Pruned:
     #: The listings of old releases, and the rows in them.
     releases: int = 0
     release_rows: int = 0
+    #: Low and acknowledged alerts.
+    alerts: int = 0
     #: Some history was old enough, but a target has not been sent it yet.
     held_for_targets: bool = False
 
@@ -51,6 +54,7 @@ async def prune(
         await _prune_releases(database, releases_before, delivered, pruned, dry_run)
     if history_before:
         await _prune_history(database, min(history_before, now()), delivered, pruned, dry_run)
+        pruned.alerts = await prune_alerts(database, history_before, 2**62, dry_run=dry_run)
     if not dry_run and (pruned.versions or pruned.releases):
         await delete_unused_labels(database)
     return pruned
@@ -95,7 +99,12 @@ async def _delivered(database: Database, targets: Sequence[str]) -> TargetPositi
     """How far all the targets have been served."""
     async with database.read() as view:
         served = [await log_end(view), *(await positions(view, targets)).values()]
-    return TargetPosition(min(it.last_change for it in served), min(it.last_finish for it in served))
+        # The rules read the changes that wait for them.
+        [(unjudged,)] = await view.fetch("SELECT min(first_change) - 1 FROM unjudged")
+    last_change = min(it.last_change for it in served)
+    return TargetPosition(
+        last_change if unjudged is None else min(last_change, unjudged), min(it.last_finish for it in served)
+    )
 
 
 async def _last_change_before(view: ReadTransaction, millis: int) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.store import rows
+from listwatch.store.alerts.queue import queue_changes
 from listwatch.store.database import WriteTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.write.ids import Counters, Interning, Place, RecentLabels, project_of
@@ -142,6 +143,7 @@ class EntryWriter:
         }
         filled = {name: column for name, column in values.items() if _holds_a_value(column)}
         self._transaction.insert_columns("version", filled)
+        queue_changes(self._transaction, self._source, changes, ids)
         growth = untils.count(None) - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
 

@@ -18,11 +18,17 @@ class Pages:
         self._counters = counters
         self._source = source
 
-    async def pending(self, limit: int, without: Iterable[int]) -> list[tuple[PageRecord, list[Link]]]:
-        """The head of the frontier, each page with the links that it had when last read."""
+    async def pending(
+        self, limit: int, without: Iterable[int], *, staged: bool | None = None
+    ) -> list[tuple[PageRecord, list[Link]]]:
+        """The head of the frontier, each page with the links that it had when last read.
+
+        `staged` keeps to the pages after the first stage, or to those of it.
+        """
+        stages = {None: "", False: "AND stage <= 0", True: "AND stage > 0"}[staged]
         rows = await self._transaction.fetch_many(
             [*(f"f.{column}" for column in COLUMNS), self._hex("c.links")],
-            "FROM (SELECT * FROM page WHERE source = ? AND state = 0 AND NOT (id IN ?) "
+            f"FROM (SELECT * FROM page WHERE source = ? AND state = 0 {stages} AND NOT (id IN ?) "
             "ORDER BY stage, depth, id LIMIT ?) f LEFT JOIN page_content c ON c.id = f.id",
             self._source,
             list(without),

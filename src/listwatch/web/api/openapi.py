@@ -74,6 +74,16 @@ _OPERATIONS = {
     ("get", "/api/v1/changes"): _operation(
         "changes", "The log, oldest first", _page("Change", "integer null"), *_CHANGES, _limit(PAGE)
     ),
+    ("get", "/api/v1/alerts"): _operation(
+        "alerts",
+        "The high alerts that are not acknowledged, newest first",
+        _page("Alert", "integer null"),
+        _parameter("all", "Add the low and the acknowledged", of("boolean", default=False)),
+        _CHANGES[2],
+        _parameter("package", "Only those of a release, or of a package, by its purl"),
+        _limit(PAGE),
+        _CURSOR | {"schema": of("integer", minimum=0)},
+    ),
     ("get", "/api/v1/hashes/{hex}"): _operation(
         "hash",
         "Every place that holds a file",

@@ -10,6 +10,7 @@ from aiohttp import web
 from listwatch.errors import UsageError
 from listwatch.query import Query, parse_query
 from listwatch.service import notifying
+from listwatch.service.alerts import alerts
 from listwatch.service.browsing import holders_of
 from listwatch.service.comparing import identify_checksums
 from listwatch.service.searching import ChangeSearch, EntrySearch
@@ -36,6 +37,21 @@ async def changes(request: web.Request) -> web.Response:
     since, after = parameters.moment(request, "since"), parameters.number(request, "after")
     found, following = await ChangeSearch(site_of(request).workspace, query, since, after).page(limit)
     return _answer({"items": [change.to_json() for change in found], "next": following})
+
+
+@routes.get("/api/v1/alerts")
+async def list_alerts(request: web.Request) -> web.Response:
+    limit = _limit(request)
+    found = await alerts(
+        site_of(request).workspace,
+        everything=parameters.flag(request, "all"),
+        since=parameters.moment(request, "since"),
+        package=parameters.text(request, "package") or None,
+        before=parameters.number(request, "cursor"),
+        limit=limit + 1,
+    )
+    following = found[limit - 1].id if len(found) > limit else None
+    return _answer({"items": [alert.to_json() for alert in found[:limit]], "next": following})
 
 
 @routes.get("/api/v1/hashes/{hex}")

@@ -3,6 +3,7 @@
 from typing import Any, get_args
 
 from listwatch.ecosystems.difference import DifferenceType
+from listwatch.model.alert import RULE_NAMES, Level
 from listwatch.model.entry import ChangeType, Delta
 from listwatch.provenance.findings import VERDICTS
 
@@ -65,6 +66,25 @@ SCHEMAS = {
         baseline=of("boolean", "Recorded on a first look, so not news"),
         mutated=of("boolean", "A published release was altered"),
         delta=of("string null", "In a new release, against the version before", enum=[*get_args(Delta), None]),
+    ),
+    "Alert": record(
+        id=of("integer", "What `listwatch ack` takes"),
+        at=_time("When it was raised, or last gained a high reason"),
+        source=of("string", "The first source that showed it"),
+        package=of("string null", "The purl of the release or the project; null for a file that belongs to none"),
+        previous=of("string null", "The release that it was compared with"),
+        pinned=of("string null", "The release that the source's lock file pins"),
+        level=of("string", "The highest of its reasons", enum=list(get_args(Level))),
+        reasons=array(named("Reason"), "The high ones first"),
+        acknowledged=of("boolean", "Someone has dealt with it"),
+        acknowledged_at=_time("When"),
+        note=of("string null", "What they wrote"),
+    ),
+    "Reason": record(
+        rule=of("string", enum=list(RULE_NAMES)),
+        level=of("string", enum=list(get_args(Level))),
+        text=of("string", "A sentence for a person, which may quote crawled text"),
+        path=of("string null", "The file that it is about"),
     ),
     "Difference": record(
         type=of("string", enum=list(get_args(DifferenceType))),

@@ -1,0 +1,1 @@
+"""Judging releases: pure rules, and the recording of their verdicts as alerts."""

@@ -1,0 +1,286 @@
+"""Judging what a source's crawls have queued, and recording the verdicts.
+
+A crawl queues a release in the transaction that logs its changes, and the transaction that records its alert takes it
+off the queue. So each is judged once, whenever a process dies and however many share the index.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
+from listwatch.alerts.late_wheels import late_artefact
+from listwatch.alerts.merging import merge
+from listwatch.alerts.mutations import is_mutation, mutated, undone
+from listwatch.alerts.project import Project
+from listwatch.alerts.rules import judge
+from listwatch.alerts.withdrawals import GONE
+from listwatch.ecosystems.releases import closest
+from listwatch.model.alert import Alert, Reason, RuleLevels, Topic, Verdict, distinct_reasons
+from listwatch.model.entry import Change
+from listwatch.store.alerts.evidence import Evidence
+from listwatch.store.alerts.queue import Queued, dequeue, queued
+from listwatch.store.alerts.records import save_verdict, verdicts_on
+from listwatch.store.database import Database
+from listwatch.text.purl import parse_purl
+from listwatch.text.times import now
+
+#: Reads a package that a release depends on, given its name and spec, and the listing of that release.
+LookUp = Callable[[str, str, str], Awaitable[Lookup]]
+
+#: The purl types whose releases are installed. Of any other, only mutations and withdrawals are news.
+_INSTALLED = ("npm", "pypi")
+#: How long a release waits for the only one that it could be compared with to become readable.
+_PATIENCE = timedelta(hours=1)
+_PROJECTS_AT_ONCE = 8
+_REASONS_A_RULE = 10
+
+
+@dataclass(slots=True)
+class _Case:
+    """A verdict in the making: the reasons known so far, and the updates that the rules have yet to see."""
+
+    topic: Topic
+    reasons: list[Reason] = field(default_factory=list)
+    updates: list[Update] = field(default_factory=list)
+
+
+class _Wait(Exception):
+    """The release cannot be judged yet, and stays in the queue."""
+
+
+class Assessor:
+    """Judges for one source. `pins` are the purls of the releases that its lock file names.
+
+    `on_alert` is told of each alert that is recorded or added to.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        source: str,
+        levels: RuleLevels,
+        pins: Iterable[str],
+        look_up: LookUp,
+        on_alert: Callable[[Alert], None],
+    ) -> None:
+        self._database = database
+        self._source = source
+        self._levels = levels
+        self._look_up = look_up
+        self._on_alert = on_alert
+        self._pins: dict[str, list[str]] = defaultdict(list)
+        for pin in pins:
+            self._pins[_project_of(pin)].append(pin)
+
+    async def judge_queued(self) -> None:
+        """Judge all that is whole. A project with a page in the frontier waits for it."""
+        async with self._database.read() as view:
+            items = await queued(view, self._source)
+            if not items:
+                return
+            evidence = Evidence(view, self._database.dialect, self._source)
+            pending, unread = await evidence.unfinished() if any(it.subject for it in items) else (set(), set())
+        projects: dict[str, list[Queued]] = defaultdict(list)
+        for item in items:
+            projects[_project_of(item.subject)].append(item)
+        if files := projects.pop("", None):
+            await self._judge_files(files)
+        busy = set(map(_project_of, pending))
+        ready = iter([(project, its) for project, its in projects.items() if project not in busy])
+
+        async def work() -> None:
+            for project, its in ready:
+                await self._judge_project(project, its, unread)
+
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for _ in range(_PROJECTS_AT_ONCE):
+                    tasks.create_task(work())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+    async def judge_pins(self) -> None:
+        """Raise the pins that were withdrawn already when they were first indexed or first pinned."""
+        if not self._pins:
+            return
+        verdicts = []
+        async with self._database.read() as view:
+            evidence = Evidence(view, self._database.dialect, self._source)
+            suspects = set(map(_project_of, await evidence.perhaps_withdrawn())) & self._pins.keys()
+            start = await evidence.alerts_start()
+            for name in sorted(suspects):
+                project = await self._project(evidence, name)
+                for pin in project.pins:
+                    # What an index knew before it had alerts is no news.
+                    rows = project.of_release(pin)
+                    held = {*replace(project, statuses=()).standing(pin)} if rows else set()
+                    old = {it.subject for it in held} if all(it.entry.change_id <= start for it in rows) else set()
+                    reasons = [it for it in project.standing(pin) if it.level == "high" and it.subject not in old]
+                    verdicts.append(Verdict(Alert(self._source, pin, reasons, None, pin), "withdrawn", 0))
+        await self._record(verdicts, [])
+
+    async def _judge_files(self, items: Sequence[Queued]) -> None:
+        """Files that belong to no release have an alert each."""
+        for item in items:
+            async with self._database.read() as view:
+                changes = await Evidence(view, self._database.dialect, self._source).changes([item])
+            alerts = [(Alert(self._source, None, [mutated(it)]), it.crawl) for it in changes]
+            await self._record([Verdict(alert, "mutated", crawl) for alert, crawl in alerts], [item])
+
+    async def _judge_project(self, name: str, items: Sequence[Queued], unread: set[str]) -> None:
+        for subject in dict.fromkeys(item.subject for item in items):
+            own = [item for item in items if item.subject == subject]
+            async with self._database.read() as view:
+                evidence = Evidence(view, self._database.dialect, self._source)
+                project, changes = await self._project(evidence, name, unread), await evidence.changes(own)
+                try:
+                    cases = await _cases(evidence, project, changes)
+                except _Wait:
+                    continue
+            crawl = max((change.crawl for change in changes), default=0)
+            verdicts = [await self._verdict(project, subject, case, crawl) for case in cases]
+            for release in project.pins or [subject] if subject == name else [subject]:
+                reasons = project.withdrawals(release, changes)
+                alert = Alert(self._source, release, reasons, None, project.pin_for(release))
+                verdicts.append(Verdict(alert, "withdrawn", crawl, all(it.subject != GONE for it in reasons)))
+            await self._record(verdicts, own)
+
+    async def _project(self, evidence: Evidence, name: str, unread: Iterable[str] = ()) -> Project:
+        artefacts, statuses = await evidence.artefacts(name), await evidence.statuses(name)
+        return Project(name, artefacts, statuses, self._pins.get(name, []), artefacts.keys() & unread)
+
+    async def _verdict(self, project: Project, release: str, case: _Case, crawl: int) -> Verdict:
+        reasons = list(case.reasons)
+        for update in case.updates:
+            reasons += judge(await with_lookups(update, self._look_up))
+        olds = [update.old.purl.release for update in case.updates if update.old and case.topic == "release"]
+        previous = str(Counter(olds).most_common(1)[0][0]) if olds else None
+        alert = Alert(self._source, release, reasons, previous, project.pin_for(release))
+        return Verdict(alert, case.topic, crawl, case.topic == "mutated")
+
+    async def _record(self, verdicts: Iterable[Verdict], items: Sequence[Queued]) -> None:
+        kept = []
+        for verdict in verdicts:
+            alert = verdict.alert
+            if reasons := self._levels.apply(alert.reasons, [package_name(alert.package)] if alert.package else []):
+                kept.append(replace(verdict, alert=replace(alert, reasons=shortened(distinct_reasons(reasons)))))
+        if not kept and not items:
+            return
+        saved = []
+        async with self._database.write() as transaction:
+            if not await dequeue(transaction, items):
+                return
+            for verdict in kept:
+                package = verdict.alert.package
+                recorded = await verdicts_on(transaction, package) if package else []
+                if result := merge(verdict, recorded, transaction.began):
+                    saved.append(await save_verdict(transaction, result))
+        for alert in saved:
+            self._on_alert(alert)
+
+
+async def with_lookups(update: Update, look_up: LookUp) -> Update:
+    """The update with what the registry says of each dependency that it adds."""
+    wanted = list(dict.fromkeys((it.name, it.spec) for it in update.added_dependencies))
+    if not wanted:
+        return update
+    found = await asyncio.gather(*(look_up(name, spec, str(update.new.purl)) for name, spec in wanted))
+    return replace(update, lookups=dict(zip(wanted, found, strict=True)), seen_at=update.seen_at or now())
+
+
+def package_name(purl: str) -> str:
+    """What the globs of [alerts] are matched against."""
+    return parse_purl(purl).name
+
+
+def shortened(reasons: Sequence[Reason]) -> list[Reason]:
+    """At most ten reasons of a rule and level, and then one that counts the rest."""
+    totals, seen, kept = Counter((it.rule, it.level) for it in reasons), Counter[tuple[str, str]](), []
+    for reason in reasons:
+        seen[group := (reason.rule, reason.level)] += 1
+        if seen[group] <= _REASONS_A_RULE or totals[group] == _REASONS_A_RULE + 1:
+            kept.append(reason)
+        elif seen[group] == _REASONS_A_RULE + 1:
+            text = f"and {totals[group] - _REASONS_A_RULE:,} more of this kind"
+            kept.append(Reason(reason.rule, reason.level, text, None, f"more {reason.level}"))
+    return kept
+
+
+async def _cases(evidence: Evidence, project: Project, changes: Sequence[Change]) -> list[_Case]:
+    """What the changes to one release's artefacts call for. Raises _Wait."""
+    cases = {topic: _Case(topic) for topic in list[Topic](("release", "late", "mutated"))}
+    listings: dict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        if change.entry.kind != "status":
+            listings[change.entry.listing].append(change)
+    loaded: dict[str, ReleaseFacts] = {}
+
+    async def load(listing: str) -> ReleaseFacts:
+        if listing not in loaded:
+            delisted = [it.entry] if (it := project.artefacts.get(listing)) and not it.is_listed else []
+            loaded[listing] = ReleaseFacts.from_entries(parse_purl(listing), delisted + await evidence.entries(listing))
+        return loaded[listing]
+
+    for listing, own in sorted(listings.items()):
+        purl, artefact = parse_purl(listing), project.artefacts.get(listing)
+        cases["mutated"].reasons += [mutated(it) for it in own if is_mutation(it)]
+        if purl.type not in _INSTALLED:
+            continue
+        if amendments := _amendments(own):
+            entries = await evidence.entries(listing)
+            old = ReleaseFacts.from_entries(purl, undone(entries, amendments))
+            cases["mutated"].updates.append(Update(ReleaseFacts.from_entries(purl, entries), old))
+        elif any(it.type == "added" for it in own) and not (artefact and artefact.is_baseline):
+            await _add_artefact(cases, project, listing, load, own[0])
+    return list(cases.values())
+
+
+async def _add_artefact(
+    cases: dict[Topic, _Case],
+    project: Project,
+    listing: str,
+    load: Callable[[str], Awaitable[ReleaseFacts]],
+    first: Change,
+) -> None:
+    new = await load(listing)
+    if listing.endswith(".whl") and not new.files:
+        # It is queued again when its files are read.
+        return
+    if there := project.there_before(listing):
+        cases["late"].reasons.append(late_artefact(new, [await load(it) for it in there]))
+        cases["late"].updates.append(Update(new, await load(closest(listing, there))))
+        return
+    before = project.before(listing)
+    if before in project.unread and first.at and now() - first.at < _PATIENCE:
+        raise _Wait
+    old = await load(before) if before else None
+    cases["release"].updates.append(Update(new, old, publishers=project.publishers_before(listing)))
+
+
+def _amendments(changes: Sequence[Change]) -> list[Change]:
+    """Those of an artefact's changes that altered it after it was first read.
+
+    Any other addition is a part of it that could not be read before.
+    """
+    if any(it.entry.kind == "release" and it.type == "added" and not it.mutated for it in changes):
+        return []
+    if any(map(is_mutation, changes)):
+        return list(changes)
+    return [it for it in changes if _is_registrys_doing(it)]
+
+
+def _is_registrys_doing(change: Change) -> bool:
+    """Whether a change can alter what is installed while the artefact stays as it is."""
+    entry = change.entry
+    if entry.kind == "release":
+        return "verified" in (change.before or {}).get("attrs", ())
+    if entry.kind != "hook" or change.type == "removed":
+        return False
+    return change.type == "changed" or bool(entry.attrs.get("registry_only")) or entry.attrs.get("type") == "build"
+
+
+def _project_of(purl: str) -> str:
+    return purl.partition("?")[0].partition("@")[0]

@@ -1,0 +1,53 @@
+"""The rule for what changed after it was published."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from listwatch.alerts.rules import contents
+from listwatch.model.alert import Reason
+from listwatch.model.entry import Change, Entry
+
+_CONTENTS = ("size", "sha256", "sha1")
+
+
+def is_mutation(change: Change) -> bool:
+    return change.mutated or (change.entry.kind == "release" and "integrity" in (change.before or {}).get("attrs", ()))
+
+
+def mutated(change: Change) -> Reason:
+    """What a change that `is_mutation` did."""
+    entry = change.entry
+    name = entry.path or entry.name
+    if entry.kind == "release":
+        name = f"the published {entry.name}" if "?" in entry.listing else "the published release"
+    if change.type == "removed":
+        text = f"{name} was taken out after publication"
+    elif change.type == "added":
+        verb = (
+            "was withdrawn and came back as another file" if entry.kind == "release" else "was put in after publication"
+        )
+        text = f"{name} {verb}: {contents(entry)}"
+    elif (before := contents(_as_before(change))) != contents(entry):
+        text = f"{name} changed from {before} to {contents(entry)}"
+    else:
+        fields = {*(change.before or {}), *(change.before or {}).get("attrs", ())} - {"attrs"}
+        text = f"{name} changed after publication: its {' and '.join(sorted(fields))} differs"
+    subject = f"{entry.path or entry.name} {change.type} {entry.sha256 or entry.sha1 or entry.size}"
+    return Reason("mutated", "high", text, entry.path, subject)
+
+
+def undone(entries: Iterable[Entry], changes: Sequence[Change]) -> list[Entry]:
+    """A listing's entries as they were before these changes."""
+    found = {entry.identity: entry for entry in entries}
+    for change in sorted(changes, key=lambda it: -it.id):
+        if change.type == "added":
+            found.pop(change.entry.identity, None)
+        else:
+            found[change.entry.identity] = _as_before(change)
+    return list(found.values())
+
+
+def _as_before(change: Change) -> Entry:
+    before, entry = change.before or {}, change.entry
+    fields = {name: before[name] for name in _CONTENTS if name in before}
+    return replace(entry, **fields, attrs=entry.attrs | before.get("attrs", {}))

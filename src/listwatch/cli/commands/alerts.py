@@ -1,0 +1,74 @@
+"""`listwatch alerts` and `listwatch ack`."""
+
+from datetime import datetime
+
+import click
+
+from listwatch.cli.context import with_locations
+from listwatch.cli.output.alerts import write_alerts
+from listwatch.cli.output.records import note, record_options
+from listwatch.cli.query_options import when
+from listwatch.present.alerts import subject
+from listwatch.service import alerts as service
+from listwatch.service.workspace import Locations
+from listwatch.text.strings import counted
+from listwatch.text.times import rfc3339
+
+
+@click.command("alerts", short_help="Show the releases that need a look, and why.")
+@click.option("--all", "everything", is_flag=True, help="Add the low and the acknowledged alerts.")
+@click.option("--since", metavar="WHEN", callback=when, help="From a date, a time (UTC) or an age (7d) on.")
+@click.option("--package", metavar="PURL", help="Only those of one package or release.")
+@click.option("--exit-code", is_flag=True, help="Exit with 1 if there is any to show.")
+@record_options(default_limit=50)
+@with_locations
+async def alerts(
+    locations: Locations,
+    everything: bool,
+    since: datetime | None,
+    package: str | None,
+    exit_code: bool,
+    output_format: str,
+    limit: int,
+) -> int:
+    """Show the high alerts that are not yet acknowledged, oldest first. A limit keeps the newest.
+
+    An alert is the verdict on a release against the one before it, or on a published file that changed. No alert is
+    no clearance: a listing does not show a small edit to a file.
+
+    \b
+    Examples:
+      listwatch alerts
+      listwatch alerts --all --since 7d
+      listwatch crawl && listwatch alerts --exit-code
+    """
+    async with locations.open(create=False) as workspace:
+        found = await service.alerts(
+            workspace, everything=everything, since=since, package=package, limit=limit and limit + 1
+        )
+        waiting = await service.waiting_counts(workspace)
+    write_alerts(found[: limit or None][::-1], output_format)
+    if output_format == "table" and not found:
+        scope = (f" on {package}" if package else "") + (f" since {rfc3339(since)}" if since else "")
+        note(f"No alerts{scope}." if everything else f"No open alerts{scope}; --all adds the low and the acknowledged.")
+    elif output_format == "table" and limit and len(found) > limit:
+        note(f"Showing the newest {counted(limit, 'alert')}; --limit 0 shows all.")
+    for source, count in sorted(waiting.items()):
+        note(f"{source}: {counted(count, 'release')} not judged yet; its next crawl goes on with that.")
+    return int(exit_code and bool(found))
+
+
+@click.command("ack", short_help="Acknowledge alerts.")
+@click.argument("ids", nargs=-1, required=True, type=int, metavar="ID...")
+@click.option("--note", "text", metavar="TEXT", help="What you found, kept with each alert.")
+@with_locations
+async def ack(locations: Locations, ids: tuple[int, ...], text: str | None) -> None:
+    """Acknowledge alerts, so that `alerts` shows them only with --all.
+
+    \b
+    Example:
+      listwatch ack 12 13 --note "the hook only prints a banner"
+    """
+    async with locations.open(create=False) as workspace:
+        for alert in reversed(await service.acknowledge(workspace, ids, text)):
+            note(f"Acknowledged {alert.id}: {subject(alert)}")

@@ -1,0 +1,41 @@
+"""Alerts as records. In a table each has a heading, and a line for each reason."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+
+import click
+
+from listwatch.cli.output.records import write_records
+from listwatch.cli.output.tables import has_colour
+from listwatch.model.alert import Alert
+from listwatch.present.alerts import evidence_command, headline
+from listwatch.text.strings import printable
+from listwatch.text.times import rfc3339
+
+_KEYS = tuple(Alert("", None, []).to_json())
+
+
+def write_alerts(alerts: Sequence[Alert], output_format: str) -> None:
+    if output_format != "table":
+        write_records((alert.to_json() for alert in alerts), output_format, _KEYS)
+        return
+    for number, alert in enumerate(alerts):
+        click.echo("\n" * bool(number) + "\n".join(_lines(alert)), color=has_colour())
+    sys.stdout.flush()
+
+
+def _lines(alert: Alert) -> list[str]:
+    colour = "red" if alert.level == "high" and not alert.acknowledged else None
+    heading = click.style(f"{alert.id}  {alert.level.upper()}  {printable(headline(alert))}", fg=colour, bold=True)
+    when = rfc3339(alert.at)[:16].replace("T", " ") if alert.at else ""
+    lines = [heading + click.style(f"  {printable(alert.source)}, {when} UTC", dim=True)]
+    for reason in alert.reasons:
+        rule = reason.rule if reason.level == alert.level else f"{reason.rule} ({reason.level})"
+        lines.append(f"    {rule}: {printable(reason.text)}")
+    if alert.acknowledged_at:
+        note = f": {printable(alert.note)}" if alert.note else ""
+        lines.append(f"    acknowledged on {rfc3339(alert.acknowledged_at)[:10]}{note}")
+    elif alert.level == "high":
+        lines.append(click.style(f"    see: {printable(shlex.join(evidence_command(alert)))}", dim=True))
+    return lines

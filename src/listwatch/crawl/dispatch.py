@@ -1,0 +1,75 @@
+"""Which pages of the frontier the workers get next."""
+
+from collections.abc import Iterable
+
+from listwatch.model.entry import package_of
+from listwatch.model.frontier import PageRecord
+from listwatch.model.page import Link
+from listwatch.store.write.pages import Pages
+
+#: A page, with the links that it had when last read.
+Task = tuple[PageRecord, list[Link]]
+
+
+class Dispatcher:
+    """Hands pages out stage by stage, but for releases that a package API links.
+
+    Those wait only for the lower stages of their own package. So a new release is read, and can be judged, while
+    thousands of other packages are still being looked at.
+    """
+
+    def __init__(self, window: int, allowance: int) -> None:
+        self._window = window
+        #: How many more pages may be handed out.
+        self.allowance = allowance
+        #: By id, the pages that are handed out and not yet committed.
+        self.taken: dict[int, PageRecord] = {}
+        self._has_releases = False
+        self._has_unstaged_releases = False
+
+    def committed(self, page: PageRecord, links: Iterable[Link]) -> None:
+        del self.taken[page.id]
+        for link in links:
+            if link.api and package_of(link.listing):
+                self._has_releases = True
+                self._has_unstaged_releases |= not link.stage
+
+    async def take(self, pages: Pages) -> list[Task]:
+        """The pages that may be read now."""
+        if not self._has_releases or self._has_unstaged_releases:
+            return self._hand_out(self._in_turn(await self._pending(pages, None), by_package=False))
+        first = await self._pending(pages, False)
+        later = self._in_turn(await self._pending(pages, True), by_package=True, lowest=0 if first else None)
+        return self._hand_out([*later, *first])
+
+    async def _pending(self, pages: Pages, staged: bool | None) -> list[Task]:
+        """The first stage and the later ones have a window each when they are asked for apart."""
+        held = sum(staged in (None, page.stage > 0) for page in self.taken.values())
+        room = min(self._window - held, self.allowance)
+        return await pages.pending(room, self.taken, staged=staged) if room > 0 else []
+
+    def _in_turn(self, tasks: list[Task], *, by_package: bool, lowest: int | None = None) -> list[Task]:
+        """Those that wait for no lower stage. `lowest` is that of pending pages which are not among `tasks`."""
+        pages = [*self.taken.values(), *(page for page, _ in tasks)]
+        overall = min((page.stage for page in pages), default=0) if lowest is None else lowest
+        own: dict[str | None, int] = {}
+        for page in pages if by_package else ():
+            package = _package(page)
+            own[package] = min(page.stage, own.get(package, page.stage))
+        return [
+            (page, links)
+            for page, links in tasks
+            if page.stage <= (own[package] if by_package and (package := _package(page)) else overall)
+        ]
+
+    def _hand_out(self, tasks: list[Task]) -> list[Task]:
+        tasks = tasks[: max(self.allowance, 0)]
+        self.taken.update((page.id, page) for page, _ in tasks)
+        self.allowance -= len(tasks)
+        return tasks
+
+
+def _package(page: PageRecord) -> str | None:
+    """The purl of the package, if the page is a release's that the package's own page has linked."""
+    release = package_of(page.link.listing)
+    return release.partition("@")[0] if release and page.link.api and page.depth else None

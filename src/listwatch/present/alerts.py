@@ -1,0 +1,48 @@
+"""The words and links for an alert, shared by the terminal, the pages and messages."""
+
+from urllib.parse import urlencode
+
+from listwatch.model.alert import Alert
+from listwatch.text.purl import parse_purl
+
+
+def subject(alert: Alert) -> str:
+    """What it is about: "tide 1.4.1", a project's name, or the path of a file that belongs to no release."""
+    if alert.package is None:
+        return next((reason.path for reason in alert.reasons if reason.path), alert.source)
+    purl = parse_purl(alert.package)
+    return f"{purl.name} {purl.version}" if purl.version else purl.name
+
+
+def headline(alert: Alert) -> str:
+    """The subject with the versions around it: "tide 1.4.2 (after 1.4.1; you pin 1.4.0)"."""
+    notes = [f"after {parse_purl(alert.previous).version}"] if alert.previous else []
+    if alert.pinned:
+        notes.append("you pin it" if alert.pinned == alert.package else f"you pin {parse_purl(alert.pinned).version}")
+    return subject(alert) + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def summary(alert: Alert) -> str:
+    """One line, with the first reason."""
+    more = f" (and {len(alert.reasons) - 1} more)" if len(alert.reasons) > 1 else ""
+    return f"{alert.level} alert {alert.id} on {headline(alert)}: {alert.reasons[0].text}{more}"
+
+
+def evidence_path(alert: Alert) -> str:
+    """The page that shows what the alert is about: the diff against the release before, or else the changes."""
+    if alert.package and alert.previous:
+        return "/diff?" + urlencode({"a": alert.previous, "b": alert.package})
+    return "/changes?" + urlencode({"q": _changes_query(alert)})
+
+
+def evidence_command(alert: Alert) -> list[str]:
+    """The arguments of the command that shows the same."""
+    if alert.package and alert.previous:
+        return ["listwatch", "diff", alert.previous, alert.package]
+    return ["listwatch", "changes", _changes_query(alert)]
+
+
+def _changes_query(alert: Alert) -> str:
+    if alert.package:
+        return f'package:"{alert.package}"'
+    return f'+source:"{alert.source}" +mutated:true'
