@@ -10,22 +10,29 @@ import listwatch
 from listwatch.config.settings_file import load_settings
 from listwatch.errors import ConfigError
 from listwatch.model.alert import RuleLevels
+from listwatch.notify.notifier import Notifier
+from listwatch.store.targets import register_targets
+from listwatch.store.upkeep.pruning import prune
+from listwatch.text.times import now
 from tests.support.alerts import source_keys
+from tests.support.daemon import Receiver
 from tests.support.incidents import DEPENDENCIES, npm
 from tests.support.package_site import PackageSite
+from tests.support.server import Server
 from tests.support.web import served
 
 COMMAND = "echo \x1b[2J <b>@everyone</b>"
 
 
 @pytest.fixture
-async def index(cli):
+async def index(cli, database):
     """An index with a high alert, 1, on tide, and a low one, 2, on zinc."""
     releases = [*DEPENDENCIES, npm("tide", "1.4.0"), npm("zinc", "1.4.0")]
     with PackageSite(releases) as site:
         cli.source("deps", **source_keys("jsdelivr", site, cli.folder, {"tide": "1.4.0", "zinc": "1.4.0"}))
         async with listwatch.open_index(cli.location, config=cli.config) as opened:
             await opened.crawl()
+            await register_targets(database, ["high", "low", "unasked"])
             for new in (
                 npm("tide", "1.4.1", scripts={"install": COMMAND}),
                 npm("zinc", "1.4.1", dependencies={"sedge": "3"}),
@@ -99,6 +106,27 @@ async def test_the_http_api_and_the_metric(index, database):
         assert "\nlistwatch_open_alerts 0.0\n" in (await web.get("/metrics")).text
 
 
+async def test_a_target_that_asks_is_sent_each_alert_of_its_level_once(cli, index, database):
+    receivers = {name: Receiver() for name in ("high", "low", "unasked", "new")}
+    with Server(lambda request: receivers[request.path[1:]](request)) as hook:
+        keys = {"high": 'events = ["alert"]', "low": 'events = ["alert"]\nlevel = "low"', "new": 'events = ["alert"]'}
+        tables = [f'[[notify]]\nname = "{it}"\nurl = "{hook.url}/{it}"\n{keys.get(it, "")}\n' for it in receivers]
+        (cli.config / "listwatch.toml").write_text("".join(tables) + '[web]\nurl = "https://index.example.org/lw/"')
+        await index.ack(1)
+        assert (await prune(database, history_before=now(), targets=list(receivers))).alerts == 0
+        for _ in range(2):
+            assert await Notifier(database, load_settings(cli.config)).deliver() == []
+    sent = {
+        name: [it["alert"]["id"] for it in got.messages if it["event"] == "alert"] for name, got in receivers.items()
+    }
+    assert sent == {"high": [1], "low": [1, 2], "unasked": [], "new": []}
+    assert receivers["high"].messages[0]["text"].splitlines() == [
+        "listwatch: high alert 1 on tide 1.4.1 (after 1.4.0; you pin 1.4.0), from deps",
+        "hook-added: it gained the install script install: `echo \\x1b[2J ‹b›@ everyone‹/b›`",
+        "https://index.example.org/lw/diff?a=pkg%3Anpm%2Ftide%401.4.0&b=pkg%3Anpm%2Ftide%401.4.1",
+    ]
+
+
 def settings(tmp_path, text):
     (tmp_path / "listwatch.toml").write_text(text)
     return load_settings(tmp_path).alerts
@@ -116,6 +144,8 @@ def test_levels_are_read_as_people_type_them(tmp_path):
     [
         ('[alerts]\nhook-add = "off"', "did you mean 'hook-added'"),
         ('[alerts]\nhook-added = "medium"', 'must be "high", "low" or "off"'),
+        ('[[notify]]\nurl = "http://127.0.0.1/"\nlevel = "low"', 'only if `events` names "alert"'),
+        ('[web]\nurl = "https://index.example.org/?key=1"', "without a query"),
         ("alerts = true", "must be a table"),
         ('[alerts]\npackages = ["a"]', "a table for each glob"),
         ('[alerts.packages]\na = "off"', "must be a table"),

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from listwatch.model.alert import RuleLevels
+from listwatch.model.alert import Level, RuleLevels
 
-Event = Literal["changes", "baseline", "failing", "recovered"]
-EVENTS: tuple[Event, ...] = get_args(Event)
+Event = Literal["changes", "baseline", "failing", "recovered", "alert"]
+#: What a target gets unless it says otherwise.
+EVENTS: tuple[Event, ...] = tuple(event for event in get_args(Event) if event != "alert")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,10 @@ class NotifyTarget:
     query: str = ""
     events: tuple[Event, ...] = EVENTS
     secret: str | None = field(default=None, repr=False)
+    #: The lowest level of the alerts that it is sent.
+    level: Level = "high"
+    #: Where the links in its messages lead: `url` under [web].
+    web_url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,8 @@ class WebSettings:
     query_timeout: float = 10
     #: Why the token could not be read. `token` is then random, so that a server started anyway lets nobody in.
     problem: str | None = None
+    #: The address at which people reach the pages, without a last slash.
+    url: str | None = None
     #: The path as written, to read it again while listwatch.toml is faulty.
     token_file: str | None = None
 

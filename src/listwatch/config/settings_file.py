@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 from typing import Annotated, Any, Self, get_args
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -16,9 +17,9 @@ from listwatch.config.paths import settings_file
 from listwatch.config.secrets import MissingSecret, expand, read_secret
 from listwatch.config.settings import EVENTS, Event, NotifyTarget, Retention, Settings, WebSettings
 from listwatch.config.validation import closest, validate
-from listwatch.config.values import TimeLimit, duration
+from listwatch.config.values import TimeLimit, Url, duration
 from listwatch.errors import ConfigError
-from listwatch.model.alert import RULE_NAMES, LevelSetting, RuleLevels
+from listwatch.model.alert import RULE_NAMES, Level, LevelSetting, RuleLevels
 from listwatch.text.urls import host_of
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://.", re.IGNORECASE)
@@ -45,9 +46,24 @@ class _Notify(Keys):
     query: str = ""
     events: tuple[Event, ...] = EVENTS
     secret: Text | None = None
+    level: Level | None = None
+
+    @model_validator(mode="after")
+    def _level_needs_alerts(self) -> Self:
+        if self.level and "alert" not in self.events:
+            raise ValueError('`level` chooses among alerts, which are sent only if `events` names "alert"')
+        return self
+
+
+def _public_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.query or "@" in parts.netloc:
+        raise ValueError("it goes into messages, so give the pages' address without a query or a password")
+    return url.rstrip("/")
 
 
 class _Web(Keys):
+    url: Annotated[Url, AfterValidator(_public_address)] | None = None
     token: Text | None = None
     token_file: Text | None = None
     allowed_hosts: tuple[Text, ...] = ()
@@ -110,21 +126,23 @@ def load_settings(directory: Path) -> Settings:
     # With every table present, a key in the wrong place is told where it belongs.
     absent = {"defaults", "web", "retention"} - {key.strip().lower() for key in document.keys}
     keys = validate(document, {name: {} for name in sorted(absent)} | document.keys, _File)
-    notify, disabled = _targets(document, keys.notify)
+    notify, disabled = _targets(document, keys.notify, keys.web.url)
     return Settings(
         defaults={key: value for key, value in keys.defaults if value is not None},
         notify=notify,
         disabled_targets=disabled,
         failing_after=keys.failing_after,
         max_crawls=keys.max_crawls,
-        web=_web(document, keys.web),
+        web=replace(_web(document, keys.web), url=keys.web.url),
         retention=Retention(keys.retention.history, keys.retention.releases),
         alerts=keys.alerts,
         directory=document.directory,
     )
 
 
-def _targets(document: Document, tables: tuple[_Notify, ...]) -> tuple[tuple[NotifyTarget, ...], dict[str, str]]:
+def _targets(
+    document: Document, tables: tuple[_Notify, ...], web_url: str | None
+) -> tuple[tuple[NotifyTarget, ...], dict[str, str]]:
     targets, disabled, problems = [], {}, []
     seen: Counter[str] = Counter()
     for number, table in enumerate(tables):
@@ -142,7 +160,9 @@ def _targets(document: Document, tables: tuple[_Notify, ...]) -> tuple[tuple[Not
             reason = f"the target {name} is off: {'; '.join(error.problems)}"
             disabled[name] = document.problem(("notify", number), reason)
         else:
-            targets.append(NotifyTarget(name, url, table.query.strip(), table.events, secret))
+            targets.append(
+                NotifyTarget(name, url, table.query.strip(), table.events, secret, table.level or "high", web_url)
+            )
     if problems:
         raise ConfigError(*problems)
     return tuple(targets), disabled

@@ -11,6 +11,7 @@ from listwatch.model.compare import compare
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link
+from listwatch.model.report import CrawlReport
 from listwatch.text.times import now
 
 
@@ -26,7 +27,7 @@ class FoundPackage:
 class PackageReader:
     def __init__(self, plan: Plan, fetcher: Fetcher) -> None:
         self._extractor = plan.extractor
-        self._reader = Reader(plan, fetcher, now(), full=True)
+        self._reader = Reader(plan, fetcher, CrawlReport(plan.source.name, started=now()), full=True)
 
     async def read(self, name: str, spec: str, choose: Callable[[Sequence[str]], str]) -> FoundPackage:
         """The release that an installer takes for `spec`. `choose` picks one of its listings. Raises PageError."""

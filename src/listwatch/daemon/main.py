@@ -23,9 +23,9 @@ from listwatch.model.alert import Alert
 from listwatch.model.report import CrawlReport
 from listwatch.notify.notifier import Notifier
 from listwatch.notify.outage import announce_outages
-from listwatch.service.upkeep import apply_retention
 from listwatch.present.alerts import summary
 from listwatch.service.judging import Judging
+from listwatch.service.upkeep import apply_retention
 from listwatch.service.workspace import Workspace
 from listwatch.store.database import Database
 from listwatch.text.strings import counted, printable

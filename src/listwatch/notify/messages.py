@@ -1,12 +1,15 @@
 """What a target is told."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from listwatch.model.alert import Alert
 from listwatch.model.entry import Change
 from listwatch.model.report import CrawlReport, Problem
+from listwatch.present.alerts import evidence_command, evidence_path, headline
 from listwatch.present.timeline import Line
 from listwatch.text.strings import counted, printable
 
@@ -66,6 +69,17 @@ def about_changes(lines: Sequence[Line], changes: Sequence[Change] = (), *, is_c
         body.append(more)
     message = _message(title, body, {"event": "changes", "changes": [change.to_json() for change in changes]})
     return replace(message, changes=total, more=more)
+
+
+def about_alert(alert: Alert, web_url: str | None) -> Message:
+    """The reasons, and last the way to the evidence, which no shortening drops."""
+    body = [f"{reason.rule}: {reason.text}" for reason in alert.reasons[:DIGEST_LINES]]
+    if len(alert.reasons) > DIGEST_LINES:
+        body.append(f"and {len(alert.reasons) - DIGEST_LINES} more reasons")
+    title = f"{alert.level} alert {alert.id} on {headline(alert)}, from {alert.source}"
+    message = _message(title, body, {"event": "alert", "alert": alert.to_json()})
+    link = web_url + evidence_path(alert) if web_url else _inert(f"see `{shlex.join(evidence_command(alert))}`")
+    return replace(message, text=f"{message.text}\n{link}", more=link)
 
 
 def about_baseline(crawl: CrawlReport) -> Message:

@@ -11,6 +11,7 @@ from listwatch.notify.senders import is_webhook
 from listwatch.present.timeline import fold_changes, single_line
 from listwatch.query import parse_query
 from listwatch.query.tree import Query, all_of
+from listwatch.store.alerts.records import alerts_in_sequence
 from listwatch.store.browse.timeline import read_timeline, selects_entries
 from listwatch.store.database import Database
 from listwatch.store.search.log import count_changes_by, previous_listings, read_changes, read_history
@@ -18,7 +19,7 @@ from listwatch.store.targets import FinishedCrawl, TargetPosition, finished_craw
 
 #: The most changes in one webhook's body.
 BATCH = 500
-_CRAWLS = 1000
+_CRAWLS = _ALERTS = 1000
 _LINES_COUNTED = 1000
 
 #: A message, and the position once it is delivered.
@@ -33,7 +34,7 @@ def news_query(target: NotifyTarget) -> Query:
 def is_due(start: TargetPosition, end: TargetPosition, crashing: Mapping[str, int], *, gathering: bool) -> bool:
     """Whether there may be messages after `start`. While `gathering`, changes wait for their crawl to finish."""
     has_events = start.last_finish < end.last_finish or not start.crashing.issuperset(crashing)
-    return has_events or (start.last_change < end.last_change and not gathering)
+    return has_events or start.last_alert < end.last_alert or (start.last_change < end.last_change and not gathering)
 
 
 class Outbox:
@@ -58,7 +59,12 @@ class Outbox:
     ) -> AsyncGenerator[Step, None]:
         """`crashing` holds the unclean exits of sources as they stood at `end`. Such a crawl never gets to finish."""
         self.position = replace(start, last_change=await self._unpruned(start))
-        for stream in (self._crawls(end.last_finish), self._changes(end.last_change), self._crashes(crashing or {})):
+        for stream in (
+            self._alerts(end.last_alert),
+            self._crawls(end.last_finish),
+            self._changes(end.last_change),
+            self._crashes(crashing or {}),
+        ):
             async for message in stream:
                 if message.fields["event"] in self._target.events:
                     yield message, self.position
@@ -91,6 +97,19 @@ class Outbox:
         """A target that was out of the configuration for a while may have been pruned past."""
         async with self._database.read() as view:
             return max(start.last_change, (await read_history(view)).start_id)
+
+    async def _alerts(self, until: int) -> AsyncIterator[Message]:
+        """Alerts go first, so that no backlog of changes holds one up."""
+        while "alert" in self._target.events:
+            async with self._database.read() as view:
+                alerts = await alerts_in_sequence(view, self.position.last_alert, until, _ALERTS)
+            for alert in alerts:
+                self.position = replace(self.position, last_alert=alert.sequence)
+                if self._target.level in ("low", alert.level):
+                    yield messages.about_alert(alert, self._target.web_url)
+            if len(alerts) < _ALERTS:
+                break
+        self.position = replace(self.position, last_alert=max(until, self.position.last_alert))
 
     async def _crawls(self, until: int) -> AsyncIterator[Message]:
         """The events of finished crawls, each after the changes that came before it."""

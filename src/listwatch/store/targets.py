@@ -22,6 +22,8 @@ class TargetPosition:
     #: The sources that the target was told cannot be read, and those that it was told keep crashing the process.
     failing: frozenset[str] = frozenset()
     crashing: frozenset[str] = frozenset()
+    #: The `sequence` of the last alert that was considered.
+    last_alert: int = 0
 
 
 class LastError(NamedTuple):
@@ -52,24 +54,24 @@ async def register_targets(database: Database, names: Sequence[str]) -> None:
             return
     async with database.write() as transaction:
         end, known = await log_end(transaction), await positions(transaction, names)
-        new = [(name, end.last_change, end.last_finish) for name in set(names) - set(known)]
-        transaction.insert("target", ("name", "last_change", "last_finish"), new)
+        new = [(name, end.last_change, end.last_finish, end.last_alert) for name in set(names) - set(known)]
+        transaction.insert("target", ("name", "last_change", "last_finish", "last_alert"), new)
 
 
 async def positions(view: ReadTransaction, names: Sequence[str]) -> dict[str, TargetPosition]:
     found = {}
-    for name, last_change, last_finish, state in await view.fetch(
-        "SELECT name, last_change, last_finish, state FROM target WHERE name IN ?", list(names)
+    for name, last_change, last_finish, last_alert, state in await view.fetch(
+        "SELECT name, last_change, last_finish, last_alert, state FROM target WHERE name IN ?", list(names)
     ):
         told = json.loads(state)
         failing, crashing = frozenset(told.get("failing", ())), frozenset(told.get("crashing", ()))
-        found[name] = TargetPosition(last_change, last_finish, failing, crashing)
+        found[name] = TargetPosition(last_change, last_finish, failing, crashing, last_alert)
     return found
 
 
 async def log_end(view: ReadTransaction) -> TargetPosition:
     counters = {row[0]: row[1] for row in await view.fetch("SELECT name, value FROM counter")}
-    return TargetPosition(counters["version"], counters["finish"])
+    return TargetPosition(counters["version"], counters["finish"], last_alert=counters.get("alert_sequence", 0))
 
 
 async def crashing_sources(view: ReadTransaction, least: int) -> dict[str, int]:
@@ -86,7 +88,8 @@ async def position_at(view: ReadTransaction, time: datetime) -> TargetPosition:
     (await read_history(view)).check_time(time)
     millis = to_millis(time)
     [(finish,)] = await view.fetch("SELECT max(finish) FROM crawl WHERE coalesce(horizon, finished) < ?", millis)
-    return TargetPosition(await id_before(view, millis), finish or 0)
+    [(alert,)] = await view.fetch("SELECT max(sequence) FROM alert WHERE at < ?", millis)
+    return TargetPosition(await id_before(view, millis), finish or 0, last_alert=alert or 0)
 
 
 async def save_position(
@@ -96,9 +99,9 @@ async def save_position(
     state = json.dumps({"failing": sorted(position.failing), "crashing": sorted(position.crashing)})
     async with database.write(lease) as transaction:
         transaction.execute(
-            "UPDATE target SET last_change = ?, last_finish = ?, state = ?, failures = 0, retry_at = NULL "
-            "WHERE name = ?",
-            *(position.last_change, position.last_finish, state, name),
+            "UPDATE target SET last_change = ?, last_finish = ?, last_alert = ?, state = ?, failures = 0, "
+            "retry_at = NULL WHERE name = ?",
+            *(position.last_change, position.last_finish, position.last_alert, state, name),
         )
         at = to_millis(transaction.began)
         for message, reason in refused:

@@ -54,7 +54,7 @@ async def prune(
         await _prune_releases(database, releases_before, delivered, pruned, dry_run)
     if history_before:
         await _prune_history(database, min(history_before, now()), delivered, pruned, dry_run)
-        pruned.alerts = await prune_alerts(database, history_before, 2**62, dry_run=dry_run)
+        pruned.alerts = await prune_alerts(database, history_before, delivered.last_alert, dry_run=dry_run)
     if not dry_run and (pruned.versions or pruned.releases):
         await delete_unused_labels(database)
     return pruned
@@ -103,7 +103,9 @@ async def _delivered(database: Database, targets: Sequence[str]) -> TargetPositi
         [(unjudged,)] = await view.fetch("SELECT min(first_change) - 1 FROM unjudged")
     last_change = min(it.last_change for it in served)
     return TargetPosition(
-        last_change if unjudged is None else min(last_change, unjudged), min(it.last_finish for it in served)
+        last_change if unjudged is None else min(last_change, unjudged),
+        min(it.last_finish for it in served),
+        last_alert=min(it.last_alert for it in served),
     )
 
 
