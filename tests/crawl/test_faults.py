@@ -1,6 +1,10 @@
-"""A random tree changes between crawls while its server misbehaves. `make faults` runs many more seeds."""
+"""A random tree changes between crawls while its server, the clock and a receiver misbehave.
+
+`make faults` runs many more seeds.
+"""
 
 import gzip
+import json
 import os
 import random
 import time
@@ -9,9 +13,13 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from listwatch.config.settings import NotifyTarget, Settings
+from listwatch.notify.notifier import target_statuses
 from listwatch.store.browse.sources import source_statuses
+from listwatch.store.targets import set_aside_messages
 from tests.support.autoindex import autoindex, render
 from tests.support.crawling import Watch, step_clock
+from tests.support.notifying import notifier_for, receiving
 from tests.support.server import Reply, Server
 from tests.support.trees import change_tree, contents, random_tree
 
@@ -100,11 +108,38 @@ class Mirror:
         self._sent, self.round = {}, self.round + 1
 
 
+def changes_in(bodies):
+    return [change["id"] for body in bodies for change in body.get("changes", ())]
+
+
+def refusals(rng):
+    """How a receiver behaves for a while: it takes everything, refuses every eleventh change, or takes nothing."""
+    status = rng.choice([400, 413, 500])
+
+    def refuses_some(request):
+        return any(number % 11 == 0 for number in changes_in([json.loads(request.body)])) and status
+
+    return rng.choice([lambda request: None, refuses_some, refuses_some, lambda request: status])
+
+
+async def backlog(database, receiver, log):
+    """How many changes wait. Each of the others has arrived once or is set aside, and `status` shows both counts."""
+    aside = [row.message for row in await set_aside_messages(database)]
+    served = sorted(changes_in(receiver.taken) + changes_in(aside))
+    news = [change.id for change in log if not change.baseline]
+    [shown] = await target_statuses(database, Settings(notify=(NotifyTarget("hook", ""),)))
+    assert served == news[: len(served)]
+    assert (shown.changes, shown.set_aside) == (len(news) - len(served), len(aside))
+    assert (shown.state == "ok") == (not shown.changes and not shown.events and not aside)
+    return shown.changes
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 async def test_no_change_is_false_and_none_is_lost(database, seed):
     rng = random.Random(seed)
     tree = random_tree(rng) | {"large": {f"f{number}": number for number in range(24)}}
-    with Server(mirror := Mirror(tree, seed)) as site:
+    with Server(mirror := Mirror(tree, seed)) as site, receiving() as receiver:
+        notifier = await notifier_for(database, receiver.url)
         watch = Watch(database, type="directory", url=site.url, timeout=f"{TIMEOUT}s", retries=seed % 2)
         index = {}
         for _ in range(10):
@@ -122,6 +157,9 @@ async def test_no_change_is_false_and_none_is_lost(database, seed):
             assert index == truth or not watch.report.ok
             [status] = await source_statuses(database, problems=10**6)
             assert (status.state == "ok") == watch.report.ok
+            receiver.refuse = refusals(rng)
+            troubles = await notifier.deliver()
+            assert not await backlog(database, receiver, await watch.log()) or troubles
             change_tree(tree, rng)
             mirror.next_round(index, status)
             await step_clock(database, rng.choice(CLOCK_STEPS))
@@ -132,3 +170,6 @@ async def test_no_change_is_false_and_none_is_lost(database, seed):
         assert watch.report.ok
         index = {(entry.kind, entry.path): entry.size for entry in await watch.entries()}
         assert index == contents(tree) == replay(await watch.log())
+        receiver.refuse = lambda request: None
+        assert await notifier.deliver() == []
+        assert await backlog(database, receiver, await watch.log()) == 0

@@ -1,10 +1,9 @@
-import json
-
 import pytest
 
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch, failing
-from tests.support.server import Reply, Server
+from tests.support.notifying import receiving
+from tests.support.server import Server
 
 
 @pytest.fixture
@@ -25,14 +24,5 @@ def watch(database, tree, faults):
 
 @pytest.fixture
 def receiver():
-    """Takes messages into `taken`, unless `refuse(request)` gives a status or a Reply."""
-
-    def answer(request):
-        if status := server.refuse(request):
-            return status if isinstance(status, Reply) else Reply(status=status, headers={"Location": "/elsewhere"})
-        server.taken.append(json.loads(request.body))
-        return Reply(status=204)
-
-    with Server(answer) as server:
-        server.taken, server.refuse = [], lambda request: None
+    with receiving() as server:
         yield server
