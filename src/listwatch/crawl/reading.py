@@ -157,7 +157,7 @@ class Reader:
 
     def _extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
         try:
-            if not response.parts:
+            if self._plan.extractor.parses_html and not response.parts:
                 check_nesting(response, self._source.max_nesting)
             extraction = self._plan.extractor.extract(response)
             entries = clean_entries(extraction, response.link.listing)

@@ -49,6 +49,8 @@ class Extractor(ABC):
     #: which the ecosystem's own installer takes that address.
     registry_key: ClassVar[str] = ""
     registry_variable: ClassVar[str] = ""
+    #: False if no page is ever parsed as HTML, so that `max_nesting`, which guards that parser, does not apply.
+    parses_html = True
 
     def __init__(self, options: Any) -> None:
         self.options = options

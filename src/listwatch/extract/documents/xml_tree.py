@@ -11,7 +11,7 @@ class _WithoutDtd(TreeBuilder):
         raise NotRecognised("the page has a DOCTYPE, and XML with one is not read")
 
 
-def parse_xml(body: bytes) -> Element:
+def parse_xml(body: bytes | str) -> Element:
     """The document's root. Raises NotRecognised."""
     parser = XMLParser(target=_WithoutDtd())
     try:

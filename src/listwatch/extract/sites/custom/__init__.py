@@ -1,1 +1,1 @@
-"""The `custom` type: any HTML or JSON listing, described by selectors in its source file."""
+"""The `custom` type: any listing in HTML, JSON, XML or lines of text, described by selectors in its source file."""

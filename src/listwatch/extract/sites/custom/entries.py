@@ -9,6 +9,7 @@ from typing import Any
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.custom.options import CustomOptions, FieldRule
+from listwatch.extract.sites.custom.patterns import Searcher, kept_part
 from listwatch.extract.sites.custom.values import ENTRY_FIELDS, column_converter, converter
 from listwatch.extract.sites.custom.view import View
 from listwatch.model.entry import Entry
@@ -117,14 +118,14 @@ class EntryReader:
             convert = _from_link(convert, last_segment=name == "name" and not rule.regex)
         if not (regex := rule.regex):
             return convert
+        searcher = Searcher(regex.pattern)
         blank = None if name in ENTRY_FIELDS else ""
 
         def read(text: str) -> Any:
-            match = regex.search(text)
+            match = searcher.search(text)
             if not match and not rule.optional:
                 raise ValueError(f"{text[:80]!r} does not match the regex {regex.pattern!r}")
-            groups = (match.groups() or (match[0],)) if match else ()
-            part = next(filter(None, groups), "").strip()
+            part = kept_part(match) if match else ""
             return blank if part in _BLANK else convert(part)
 
         return read

@@ -1,18 +1,27 @@
 """The extractor of `custom` sources, which decides whether a page is a listing at all."""
 
+import gzip
+import io
+import zlib
 from dataclasses import replace
 from functools import cached_property
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import Extractor
-from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, signature_of
+from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, parse_json, signature_of
+from listwatch.extract.sites.custom.embedded import embedded_json
 from listwatch.extract.sites.custom.entries import EntryReader
 from listwatch.extract.sites.custom.html_view import HtmlSelectors, HtmlView
 from listwatch.extract.sites.custom.json_view import JsonView
+from listwatch.extract.sites.custom.lines_view import LinesView
 from listwatch.extract.sites.custom.links import LATER_PAGE, follow_links, next_link
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.view import View
 from listwatch.model.page import Extraction, Page
+from listwatch.text.sizes import format_size
+
+#: The most that a .gz file may hold. A sitemap may have 50 MB.
+_MAX_GUNZIPPED = 64 * 1024**2
 
 
 class CustomExtractor(Extractor):
@@ -23,13 +32,14 @@ class CustomExtractor(Extractor):
         super().__init__(options)
         self._reader = EntryReader(options)
         self._html_faults = options.faults("html")
+        self.parses_html = not options.syntax
 
     def extract(self, page: Page) -> Extraction:
         options = self.options
         if not page.url:
             page = replace(page, url=options.url)
-        view = self._view(page)
         problems: list[str] = []
+        view = self._view(page, problems)
         entries = self._reader.read(view, problems) if view.count else []
         links = follow_links(page, view, options, problems)
         onward = next_link(page, view, options, problems)
@@ -71,10 +81,19 @@ class CustomExtractor(Extractor):
             "window = true; if that is no next page, set check_paging = false"
         ]
 
-    def _view(self, page: Page) -> View:
+    def _view(self, page: Page, problems: list[str]) -> View:
+        options = self.options
+        if options.syntax == "xml":
+            from listwatch.extract.sites.custom.xml_view import XmlView
+
+            return XmlView(_gunzipped(page), options)
+        if options.syntax == "lines":
+            return LinesView(_gunzipped(page), options, problems)
+        if options.in_script:
+            return JsonView(*embedded_json(page, options.script, options.script_after), options)
         if looks_like_json(page):
             if not self._json_faults:
-                return JsonView(page, self.options)
+                return JsonView(parse_json(page), page.url, options)
             if "html" not in page.content_type.lower():
                 raise NotRecognised(f"got JSON, but the selectors are CSS ({self._json_faults[0]})")
         if self._html_faults:
@@ -99,3 +118,16 @@ class CustomExtractor(Extractor):
         else:
             reasons.append("if the page truly lists nothing, set `empty` to what marks such a page")
         return "; ".join(reasons)
+
+
+def _gunzipped(page: Page) -> Page:
+    """The page itself, or what it holds if it is a .gz file, as sitemaps and file lists often are."""
+    if not page.body.startswith(b"\x1f\x8b"):
+        return page
+    try:
+        body = gzip.GzipFile(fileobj=io.BytesIO(page.body)).read(_MAX_GUNZIPPED + 1)
+    except (OSError, EOFError, zlib.error):
+        raise NotRecognised("the gzip data is damaged or cut short") from None
+    if len(body) > _MAX_GUNZIPPED:
+        raise NotRecognised(f"the gzip data holds over {format_size(_MAX_GUNZIPPED)}")
+    return replace(page, body=body, content_type="")

@@ -5,10 +5,8 @@ from collections.abc import Set
 from typing import Any
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.documents.parsing import parse_json
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import MISSING, leading_path, look_up, search
-from listwatch.model.page import Page
 
 _ERROR_KEYS = ("error", "errors", "message", "detail")
 # How APIs say that a list goes on, in keys without their case and punctuation, and the objects that hold such keys.
@@ -18,10 +16,10 @@ _PAGING = re.compile(r"links|meta|metadata|responsemetadata|paging|pagination|pa
 
 
 class JsonView:
-    def __init__(self, page: Page, options: CustomOptions) -> None:
+    def __init__(self, document: Any, base: str, options: CustomOptions) -> None:
         self._options = options
-        self._document = parse_json(page)
-        self.base = page.url
+        self._document = document
+        self.base = base
         if options.end and not self._holds(options.end):
             raise NotRecognised(f"got {_describe(self._document)}, for which `end` ({options.end!r}) does not hold")
         self._selected = search(options.rows, self._document)

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from listwatch.extract.base import LaterKey, Options
-from listwatch.extract.sites.custom.selectors import check_expression, parse_selector
+from listwatch.extract.sites.custom.patterns import compile_pattern
+from listwatch.extract.sites.custom.selectors import check_expression, parse_selector, parse_xml_selector
 from listwatch.extract.sites.custom.values import ENTRY_FIELDS, converter
 
-Syntax = Literal["html", "json"]
+Syntax = Literal["html", "json", "xml", "lines"]
 
 
 class FieldRule(BaseModel):
@@ -19,7 +20,7 @@ class FieldRule(BaseModel):
     model_config = Options.model_config
 
     selector: str = "@"
-    """For HTML "css", "css @attr" or "@attr"; for JSON a JMESPath expression. "@" is the row itself."""
+    """"css", "css @attr" or "@attr"; for JSON a JMESPath expression; for lines a group of `rows`. "@" is the row."""
     regex: re.Pattern[str] | None = None
     """Keeps the first group of the first match, or the whole match if it has no groups."""
     format: str | None = None
@@ -31,7 +32,10 @@ class FieldRule(BaseModel):
     @classmethod
     def _compile(cls, value: Any) -> Any:
         try:
-            return re.compile(value) if isinstance(value, str) else value
+            if isinstance(value, str):
+                value = re.compile(value)
+                compile_pattern(value.pattern)
+            return value
         except (re.error, OverflowError) as error:
             raise ValueError(f"{value!r} is not a valid regular expression: {error}") from None
 
@@ -46,7 +50,7 @@ def _as_table(value: Any) -> Any:
 
 class CustomOptions(Options):
     rows: str
-    """Selects the rows: CSS for an HTML page, JMESPath for a JSON one."""
+    """Selects the rows: CSS for HTML or XML, JMESPath for JSON, a regular expression for lines."""
     fields: dict[str, Annotated[FieldRule, BeforeValidator(_as_table, json_schema_input_type=str | FieldRule)]]
     """The values in a row. The key is `key`, else `path`, else `name`; names that an entry lacks go to attrs."""
     kind: str = "item"
@@ -69,6 +73,16 @@ class CustomOptions(Options):
     """Matches on a page that truly lists nothing."""
     end: str | None = None
     """Matches only on a page that is whole. It replaces the check of an HTML page's closing tags."""
+    syntax: Annotated[Literal["xml", "lines"] | None, LaterKey] = None
+    """How to read pages that are neither HTML nor JSON."""
+    namespaces: Annotated[dict[str, str], LaterKey] = Field(default_factory=dict)
+    """For XML: the URI of each prefix that the selectors use, as in "dc|date"."""
+    skip_lines: Annotated[str | None, LaterKey] = None
+    """For lines: matches those that list nothing. Any other line that `rows` does not match is reported."""
+    script: Annotated[str | None, LaterKey] = Field(None, min_length=1)
+    """Selects the script, or the attribute, that holds the JSON in an HTML page."""
+    script_after: Annotated[str | None, LaterKey] = Field(None, min_length=1)
+    """The text before the JSON in a script of an HTML page, such as "const DATA ="."""
 
     @field_validator("kind")
     @classmethod
@@ -96,12 +110,24 @@ class CustomOptions(Options):
     def _check_together(self) -> Self:
         if not self.page_param and (self.page_start is not None or self.page_step != 1):
             raise ValueError("`page_start` and `page_step` need `page_param`")
-        if (as_html := self.faults("html")) and (as_json := self.faults("json")):
+        for key, needed in (("namespaces", "xml"), ("skip_lines", "lines")):
+            if getattr(self, key) and self.syntax != needed:
+                raise ValueError(f'`{key}` needs syntax = "{needed}"')
+        if self.in_script and self.syntax:
+            raise ValueError("`script` and `script_after` read JSON from an HTML page, and go with no `syntax`")
+        if self.syntax or self.in_script:
+            if faults := self.faults(self.syntax or "json"):
+                raise ValueError("; ".join(faults))
+        elif (as_html := self.faults("html")) and (as_json := self.faults("json")):
             # The syntax with fewer faults is the one that was meant.
             if len(as_html) == len(as_json):
                 raise ValueError(f"{'; '.join(as_html)}. If the pages are JSON: {as_json[0]}")
             raise ValueError("; ".join(as_html if len(as_html) < len(as_json) else as_json))
         return self
+
+    @property
+    def in_script(self) -> bool:
+        return bool(self.script or self.script_after)
 
     @property
     def key_field(self) -> str:
@@ -112,16 +138,37 @@ class CustomOptions(Options):
         faults = []
         for key, text in self._selectors():
             try:
-                if syntax == "json":
-                    check_expression(text)
-                elif parse_selector(text, "*" if "." in key else None).attribute and key in ("rows", "empty", "end"):
-                    raise ValueError(f"{text!r} must select elements, not an attribute")
+                self._check(syntax, key, text)
             except ValueError as error:
                 faults.append(f"{key}: {error}")
         return faults
 
+    def _check(self, syntax: Syntax, key: str, text: str) -> None:
+        is_field = key.startswith("fields.")
+        if syntax == "lines" and is_field:
+            self._check_group(text)
+        elif syntax == "lines":
+            compile_pattern(text)
+        elif syntax == "json" and key != "script":
+            check_expression(text)
+        else:
+            rows = "*" if is_field else None
+            names = tuple(self.namespaces.items())
+            parsed = parse_xml_selector(text, names, rows) if syntax == "xml" else parse_selector(text, rows)
+            if parsed.attribute and key in ("rows", "empty", "end"):
+                raise ValueError(f"{text!r} must select elements, not an attribute")
+
+    def _check_group(self, name: str) -> None:
+        try:
+            rows = compile_pattern(self.rows)
+        except ValueError:
+            return  # That is reported as the fault of `rows`.
+        groups = ["@", *rows.groupindex, *map(str, range(1, rows.groups + 1))]
+        if name not in groups:
+            raise ValueError(f"{name!r} is no group of `rows`: write one of {', '.join(map(repr, groups))}")
+
     def _selectors(self) -> Iterator[tuple[str, str]]:
-        for key in ("rows", "follow", "next", "empty", "end"):
+        for key in ("rows", "follow", "next", "empty", "end", "skip_lines", "script"):
             if (text := getattr(self, key)) is not None:
                 yield key, text
         for name, rule in self.fields.items():

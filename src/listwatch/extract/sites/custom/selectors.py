@@ -1,6 +1,7 @@
 """CSS selectors and JMESPath expressions as source files write them: checking, running and explaining them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,11 +11,12 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from listwatch.errors import NotRecognised
 from listwatch.text.strings import counted
 
-_ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]+)$")
+_ATTRIBUTE = re.compile(r"(?<!\\)@([\w:|.-]+)$")
 #: Escapes and strings, inside which brackets and combinators mean nothing.
 _LITERAL = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _SIMPLE = re.compile(r"[\s>+~]*(?:[.#:]?[^\s>+~.#:\[]+|\[_*\])")
 _COMPOUND = re.compile(r"[^\s>+~,]+")
+_SLOW_IN_XML = re.compile(r"~(?!=)|-of-type|\sof\s")
 _NTH_CHILD = re.compile(r":nth-child\(\s*(n\s*\+\s*)?([1-9]|[12][0-9])\s*\)")
 #: What `look_up` gives for a key that is not there, as opposed to one whose value is null.
 MISSING: Any = object()
@@ -31,23 +33,66 @@ class Selector:
     attribute: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class XmlSelector:
+    #: One for each selector of a list; none for the row itself.
+    tests: tuple[Callable[[Any], bool], ...]
+    #: As ElementTree names it: "{namespace}name", or a bare name.
+    attribute: str | None
+
+
 def parse_selector(text: str, rows: str | None = None) -> Selector:
     """Read "css" or "css @attr". Within `rows`, also "@attr", "@" and "> css". Raises ValueError."""
-    attribute = _ATTRIBUTE.search(text)
-    css = (text[: attribute.start()] if attribute else text).strip()
-    name = attribute[1].lower() if attribute else None
-    if rows is not None and css in ("", "@"):
+    css, whole, attribute = _parts(text, rows)
+    name = attribute and attribute.lower()
+    if rows is not None and not css:
         return Selector("", "", name)
-    whole = css
-    if rows is not None and css.removeprefix(":scope").lstrip().startswith(">"):
-        parts = [part.removeprefix(":scope") for part in _alternatives(css)]
-        whole = ", ".join(f"{row} {part}" for row in _alternatives(rows) for part in parts)
     try:
         _outline(whole)
         LexborHTMLParser("").css(whole)
     except SelectolaxError:
         raise ValueError(f"{text!r} is not a valid CSS selector{_hint(text)}") from None
     return Selector(css, _in_linear_time(whole), name)
+
+
+@lru_cache(maxsize=1024)
+def parse_xml_selector(text: str, namespaces: tuple[tuple[str, str], ...], rows: str | None = None) -> XmlSelector:
+    """As `parse_selector`, but names keep their case, and may have a prefix of `namespaces`. Raises ValueError."""
+    from cssselect2 import SelectorError, compile_selector_list  # type: ignore[import-untyped]
+
+    known = {"xml": "http://www.w3.org/XML/1998/namespace", **dict(namespaces)}
+    css, whole, attribute = _parts(text, rows)
+    if attribute and (prefixed := re.fullmatch("(.*)[:|](.*)", attribute)):
+        if prefixed[1] not in known:
+            raise ValueError(f"{text!r} has the prefix {prefixed[1]!r}, which [namespaces] lacks")
+        attribute = f"{{{known[prefixed[1]]}}}{prefixed[2]}"
+    if rows is not None and not css:
+        return XmlSelector((), attribute)
+    if _SLOW_IN_XML.search(_LITERAL.sub("", whole)):
+        raise ValueError(
+            f"{text!r} compares each element with all its siblings, which is too slow: use + or :nth-child"
+        )
+    try:
+        _outline(whole)
+        compiled = compile_selector_list(whole, known)
+    except (SelectorError, RecursionError, SyntaxError) as error:
+        hint = _hint(text) or ' (a prefix is written "dc|date", and declared under [namespaces])'
+        raise ValueError(f"{text!r} is not a valid CSS selector: {error.args[-1]}{hint}") from None
+    if any(selector.pseudo_element for selector in compiled):
+        raise ValueError(f"{text!r} is not a valid CSS selector{_hint(text)}")
+    return XmlSelector(tuple(selector.test for selector in compiled), attribute)
+
+
+def _parts(text: str, rows: str | None) -> tuple[str, str, str | None]:
+    """The CSS as written (empty for the row itself), the CSS with `rows` before a leading ">", and the attribute."""
+    attribute = _ATTRIBUTE.search(text)
+    whole = css = (text[: attribute.start()] if attribute else text).strip()
+    if rows is not None and css == "@":
+        css = ""
+    if rows is not None and css.removeprefix(":scope").lstrip().startswith(">"):
+        parts = [part.removeprefix(":scope") for part in _alternatives(css)]
+        whole = ", ".join(f"{row} {part}" for row in _alternatives(rows) for part in parts)
+    return css, whole, attribute[1] if attribute else None
 
 
 def explain_miss(root: LexborNode, css: str) -> str:

@@ -1,4 +1,4 @@
-"""What the extractor needs of a page, whether it is HTML or JSON."""
+"""What the extractor needs of a page, whatever its syntax."""
 
 from collections.abc import Set
 from typing import Any, Protocol
