@@ -2,62 +2,24 @@
 
 import gzip
 import json
-import re
-import tomllib
-from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.custom import extractor, patterns, xml_view
-from listwatch.text.times import rfc3339
 from tests.support.crawling import Watch
-from tests.support.custom import URL, extract, html
+from tests.support.custom import RECIPES, URL, extract, html, recipe
 from tests.support.fuzz import mutations
 from tests.support.server import Reply, Server
 
-MANUAL = Path(__file__).parents[4] / "docs/sources/custom.md"
-DAY = "2026-02-03T00:00:00Z"
-#: The key, size, time and attrs of each recipe's last entry.
-RECIPES = {
-    "A feed": ("Tool 1.0", 1572000, "2026-02-03T10:00:00Z", {"author": "ada"}),
-    "A sitemap": ("dl/tool-1.0.zip", None, DAY, {}),
-    "Maven's versions": ("1.0", None, None, {}),
-    "A list in plain text": ("dl/tool-1.0.zip", 1572000, DAY, {}),
-    "A list that a script draws": ("tool-1.0.zip", 1572000, None, {}),
-}
 NAMES = {"fields": {"name": "name"}}
 XML = {"syntax": "xml", "rows": "row", **NAMES}
 LINES = {"syntax": "lines", "rows": r"^(?P<name>\S+) (\d+)$", "fields": {"name": "name", "size": "2"}}
 
 
-def recipe(title):
-    sample, source = re.findall(r"```\w+\n(.*?)```", MANUAL.read_text().split(f"### {title}\n")[1], re.DOTALL)[:2]
-    return sample, {key: value for key, value in tomllib.loads(source).items() if key not in ("type", "url")}
-
-
 def keys(found):
     return [entry.key for entry in found.entries]
-
-
-@pytest.mark.parametrize("store", ["sqlite", "postgresql"])
-@pytest.mark.parametrize("title", RECIPES)
-async def test_a_recipe_records_news_and_removes_nothing_for_an_error_page(database, title):
-    sample, options = recipe(title)
-    served = [sample]
-    with Server(lambda request: Reply(served[-1])) as site:
-        watch = Watch(database, type="custom", url=site.url, robots=False, **options)
-        await watch.crawl()
-        entry = next(it for it in await watch.entries() if it.key == RECIPES[title][0])
-        assert (entry.key, entry.size, rfc3339(entry.modified), entry.attrs) == RECIPES[title]
-        assert watch.reasons == ""
-        for error in (html("<h1>Back soon</h1>"), "<Error><Code>Busy</Code></Error>", ""):
-            served.append(error)
-            assert await watch.crawl() == []
-            assert watch.reasons
-        served.append(re.sub(r'(?<!n=")1\.0', "1.1", sample))
-        assert ("added", entry.key.replace("1.0", "1.1")) in await watch.crawl()
 
 
 @pytest.mark.parametrize("title", RECIPES)
