@@ -2,7 +2,7 @@ from hashlib import sha256
 
 import pytest
 
-from listwatch.ecosystems.difference import Predecessor, differences, pair_identical, pair_releases
+from listwatch.ecosystems.difference import Predecessor, differences, metadata_difference, pair_identical, pair_releases
 from listwatch.model.entry import Entry, file_entry
 
 OLD, NEW = "pkg:pypi/demo@1.0.9", "pkg:pypi/demo@1.1.0"
@@ -122,3 +122,46 @@ def test_only_a_names_sole_removed_and_added_overloads_are_one_change():
         ("removed", "g(int)"),
         ("added", "g(long)"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_paired"),
+    [
+        ("dist/chunk-B7xQ2m9a.js", "dist/chunk-Dk41pZr0.js", True),
+        ("dist/chunk-OHNMEPQA.mjs.map", "dist/chunk-WXYZABCD.mjs.map", True),
+        ("dist/cli.d._51-VQ9z.d.ts", "dist/cli.d.wcp03c7-.d.ts", True),
+        ("app/main.58ee6c5c0cfaec21e272.bundle.js", "app/main.e2663b1cf842947d1a59.bundle.js", True),
+        ("static/4f9a01bc/main.js", "static/77d0e1aa/main.js", True),
+        ("dist/chunk-B7xQ2m9a.js", "dist/other-Dk41pZr0.js", False),
+        ("dist/chunk-B7xQ2m9a.js", "dist/chunk-Dk41pZr0.css", False),
+        ("es/composeK.js", "es/whereAny.js", False),
+        ("lib/index.internal.js", "lib/index.external.js", False),
+        ("data/20250101.json", "data/20260101.json", False),
+    ],
+)
+def test_files_are_paired_across_a_bundlers_hash(old, new, is_paired):
+    before = [file(OLD, old)]
+    assert Predecessor(before).deltas([file(NEW, new, "y")]) == ["changed" if is_paired else "new"]
+    assert rows(pair_releases(before, [file(NEW, new)])) == [("moved", new)]
+
+
+def test_of_several_chunks_the_stranger_is_the_one_left_over():
+    before = [file(OLD, "chunk-B7xQ2m9a.js", "a" * 10), file(OLD, "chunk-Zz91kLp0.js", "b" * 500)]
+    sizes = {"chunk-A1b2C3d4.js": 9000, "chunk-Dk41pZr0.js": 510, "chunk-q8W7e6R5.js": 12}
+    found = differences(pair_releases(before, [file(NEW, name, "c" * size) for name, size in sizes.items()]))
+    assert [row.before and row.before.size for row in found] == [None, 500, 10]
+
+
+def test_record_has_no_row_but_a_delta():
+    old, new = (file_entry(f"demo-{it.rpartition('@')[2]}.dist-info/RECORD", listing=it) for it in (OLD, NEW))
+    assert (rows(pair_releases([old], [new])), Predecessor([old]).deltas([new])) == ([], ["changed"])
+
+
+def test_metadata_that_differs_is_one_row():
+    def release(listing, **attrs):
+        return [Entry("release", listing, "demo", attrs={"metadata_version": "2.1", "version": listing} | attrs)]
+
+    before = release(OLD, requires_python=">=3.8", license="MIT")
+    after = release(NEW, requires_python=">=3.9", license="MIT", author="Kim", provenance=True)
+    assert metadata_difference(before, after).fields == ("author", "requires_python")
+    assert metadata_difference(before, release(NEW, requires_python=">=3.8", license="MIT")) is None

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, Literal
 
@@ -26,6 +26,26 @@ _BUNDLING_HASH = re.compile(r"-(?:[0-9a-f]{32}|[0-9a-f]{16}|[0-9a-f]{8})(?=[-.]|
 _LIBRARY_VERSION = re.compile(r"(?:[-.]|_v)\d+(?:[._]\d+)*(?:\.dev|-g[0-9a-f]{7,})?(?=[-.]|$)")
 _MYPYC_HASH = re.compile(r"^[0-9a-f]{20}(?=__mypyc\b)")
 _NAMESPACE_HOOK = re.compile(r"-py\d\.\d+(?=-nspkg\.pth$)")
+#: What a bundler may have put into a name for the file's contents: hex, or eight characters of base 32 or 64.
+_HEX_HASH = re.compile(r"(?<![^-._~/])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{6,64})(?=[-._/].)")
+_SHORT_HASH = re.compile(r"(?<![^-./])[\w-]{8}(?=(?:\.[a-z][a-z0-9]{0,5}){1,3}$)", re.ASCII)
+_WORDS = re.compile(r"(?![A-Z2-7]{8})(?:[-_]?(?:[A-Z]?[a-z]{2,}+|[A-Z]++(?![a-z])))++[-_]?[0-9]*+|[0-9_-]+")
+#: The attrs of a release that differ as a matter of course, or that other rows show.
+_ROUTINE = frozenset(
+    {
+        "dynamic",
+        "generator",
+        "integrity",
+        "md5",
+        "metadata_version",
+        "name",
+        "requires_dist",
+        "version",
+        "wheel_version",
+    }
+)
+#: Those that come from a registry, which may not say. What a wheel's own metadata leaves out, it does not have.
+_FROM_REGISTRY = frozenset({"provenance", "publisher", "yanked", "yanked_reason"})
 # No file system allows a longer name, and the patterns above are quadratic at worst.
 _LONGEST_NAME = 255
 
@@ -77,19 +97,30 @@ class Predecessor:
         for key, renamed in _grouped((new for new in entries if id(new) not in found), _stable_key).items():
             free = [old for old in self._groups.get(key, ()) if id(old) not in taken]
             found.update((id(new), old) for old, new in _nearest_pairs(free, renamed))
+        taken = {id(old) for old in found.values()}
+        hashed = _grouped((new for new in entries if id(new) not in found), _hashed_key)
+        hashed.pop(None, None)
+        for key, renamed in hashed.items():
+            free = [old for old in self._hashed.get(key, ()) if id(old) not in taken]
+            found.update((id(new), old) for old, new in _nearest_pairs(free, renamed) if _are_hashed(old, new))
         return [found.get(id(new)) for new in entries]
+
+    @cached_property
+    def _hashed(self) -> dict[Hashable, list[Entry]]:
+        return _grouped(self._exact.values(), _hashed_key)
 
     def _delta(self, old: Entry | None, new: Entry) -> Delta:
         if new.kind == "release":
             return "changed"
         if old is not None:
-            return "changed" if differing_fields(old, new) else "same"
+            # RECORD has no digest, but it does hold the name of its own directory.
+            return "changed" if differing_fields(old, new) or (lacks_own_digest(new) and old.key != new.key) else "same"
         # A further requirement on a known project brings no new code in.
         return "changed" if new.kind == "dependency" and _stable_key(new) in self._groups else "new"
 
 
 def pair_releases(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair]:
-    """Pair the entries of two releases, whose names may differ by versions and tags."""
+    """Pair the entries of two releases, whose names may differ by versions, tags and hashes of their contents."""
     counterparts = Predecessor(before).counterparts(after)
     taken = {id(old) for old in counterparts}
     return [*zip(counterparts, after, strict=True), *((old, None) for old in before if id(old) not in taken)]
@@ -106,11 +137,15 @@ def differences(pairs: Sequence[Pair], *, callers: bool = False, times: bool = F
     """The rows of a diff, in order. `callers` and `times` are as for `differing_fields`."""
     rows, removed, added = [], [], []
     for old, new in pairs:
-        if old and new and (fields := differing_fields(old, new, callers=callers, times=times)):
-            rows.append(Difference("changed", old, new, fields))
-        elif old and not new:
+        if old and new:
+            is_rehashed = new.kind == "file" and old.key != new.key and _stable_key(old) != _stable_key(new)
+            if fields := differing_fields(old, new, callers=callers, times=times):
+                rows.append(Difference("changed", old, new, ("key", *fields) if is_rehashed else fields))
+            elif is_rehashed:
+                rows.append(Difference("moved", old, new))
+        elif old:
             removed.append(old)
-        elif new and not old:
+        elif new:
             added.append(new)
     # Where a side has several listings, a file that two of them hold has not moved from one to the other.
     by_listing = any(len({entry.listing for entry in side if entry}) > 1 for side in zip(*pairs, strict=True))
@@ -126,6 +161,18 @@ def differences(pairs: Sequence[Pair], *, callers: bool = False, times: bool = F
     return sorted(rows, key=lambda row: (row.entry.kind == "file", row.entry.kind, row.entry.key, row.entry.listing))
 
 
+def metadata_difference(before: Sequence[Entry], after: Sequence[Entry]) -> Difference | None:
+    """A row for what differs in the metadata of two releases, each given as its entries."""
+    old, new = (next((it for it in side if it.kind == "release"), None) for side in (before, after))
+    if old is None or new is None:
+        return None
+    names = old.attrs.keys() & new.attrs.keys()
+    if "metadata_version" in names:
+        names |= (old.attrs.keys() | new.attrs.keys()) - _FROM_REGISTRY
+    fields = tuple(name for name in sorted(names - _ROUTINE) if old.attrs.get(name) != new.attrs.get(name))
+    return Difference("changed", old, new, fields) if fields else None
+
+
 def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bool = False) -> tuple[str, ...]:
     """What is known on both sides and differs. A digest settles the contents; else the size, and if asked the time."""
     if new.kind == "dir":
@@ -136,9 +183,6 @@ def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bo
     if not same_contents:
         if digest:
             fields.append(digest)
-        elif old.key != new.key and lacks_own_digest(new):
-            # RECORD cannot hold its own digest, but it does hold the name of its directory.
-            fields.append("sha256")
         if not sizes_agree(old, new):
             fields.append("size")
         if times and not times_agree(old, new):
@@ -170,6 +214,21 @@ def _stable_key(entry: Entry) -> tuple[str, str]:
     return entry.kind, stable_path(entry.key + "/" * (entry.kind == "dir"), version)
 
 
+def _hashed_key(entry: Entry) -> str | None:
+    """A file's path without what may be a hash of its contents; None if there is no such part."""
+    if entry.kind != "file" or len(entry.key) > 4 * _LONGEST_NAME:
+        return None
+    path = _stable_key(entry)[1]
+    masked = _SHORT_HASH.sub("#", _HEX_HASH.sub("#", path))
+    return masked if masked != path else None
+
+
+def _are_hashed(old: Entry, new: Entry) -> bool:
+    """Whether the parts in which two names differ are hashes. One may look like words by chance, but hardly both."""
+    parts = [{*_HEX_HASH.findall(it.key), *_SHORT_HASH.findall(it.key)} for it in (old, new)]
+    return not all(map(_WORDS.fullmatch, parts[0] ^ parts[1]))
+
+
 def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> dict[Hashable, list[Entry]]:
     groups = defaultdict(list)
     for entry in entries:
@@ -180,7 +239,7 @@ def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> dict
 def _nearest_pairs(olds: list[Entry], news: list[Entry]) -> Iterable[tuple[Entry, Entry]]:
     """Pair entries of one stable name, the most alike first, so that the one left over is the stranger."""
     if len(olds) * len(news) > _MOST_PAIRINGS:
-        yield from zip(sorted(olds, key=lambda it: it.key), sorted(news, key=lambda it: it.key), strict=False)
+        yield from zip(*(sorted(side, key=lambda it: (-(it.size or 0), it.key)) for side in (olds, news)), strict=False)
         return
     taken: set[int] = set()
     for old, new in sorted(product(olds, news), key=lambda pair: _distance(*pair)):

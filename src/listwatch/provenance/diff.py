@@ -11,6 +11,7 @@ from listwatch.ecosystems.difference import (
     Pair,
     differences,
     lacks_own_digest,
+    metadata_difference,
     pair_identical,
     pair_releases,
     shared_digest,
@@ -165,7 +166,7 @@ async def diff(
         else:
             pairs = await _pair(reader, old, new, result)
             result.notes += _weaknesses(pairs)
-            result.rows = differences(pairs, callers=callers)
+            result.rows += differences(pairs, callers=callers)
     _add_sizes(result)
     return result
 
@@ -211,6 +212,8 @@ async def _pair(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> li
     if isinstance(new, LocalSide):
         after, before = _align(new, before, result)
     if are_releases or not (isinstance(old, SourceSide) or isinstance(new, SourceSide)):
+        if metadata := metadata_difference(before, after):
+            result.rows.append(metadata)
         return pair_releases(*([it for it in side if it.kind not in ("release", "dir")] for side in (before, after)))
     return pair_identical(*([replace(entry, listing="") for entry in side] for side in (before, after)))
 

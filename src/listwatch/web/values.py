@@ -30,11 +30,11 @@ def of_difference(row: Difference) -> list[Pair]:
         return [Pair("path", row.before.key, row.after.key)]
     old, new = row.before.to_json(), row.after.to_json()
     return [
-        _pair(name, row.before.attrs[name], row.after.attrs[name])
-        if name in row.before.attrs and name in row.after.attrs
+        _pair(name, row.before.attrs.get(name), row.after.attrs.get(name))
+        if name in row.before.attrs or name in row.after.attrs
         else _field(name, old[name], new[name], row.before, row.after)
         for name in row.fields
-        if old.get(name) is not None or name in row.before.attrs
+        if old.get(name) is not None or name in row.before.attrs or name in row.after.attrs
     ]
 
 

@@ -41,7 +41,8 @@ async def diff(
     """Show what B adds, changes, moves and removes against A.
 
     Each side is a release's purl, a local directory, SOURCE, or SOURCE@WHEN for a source as it was. Between releases,
-    versions and ABI tags in names are no difference. Write ./NAME for a directory that is named like a source.
+    versions and ABI tags in names are no difference, and files are paired across a
+    bundler's hashes. Write ./NAME for a directory that is named like a source.
 
     \b
     Examples:
@@ -73,7 +74,7 @@ def _columns(result: Diff) -> list[Column]:
         Column("type", shrink="never", colour=lambda row: _COLOURS[row["type"]]),
         Column("kind", shrink="never"),
         Column("listing", lambda row: _entry(row)["listing"] if several else None, shrink="drop", colour="dim"),
-        Column("entry", lambda row: _entry(row)["key"]),
+        Column("entry", lambda row: _entry(row)["name" if row["kind"] == "release" else "key"]),
         Column("size", lambda row: row["growth"] or None, right=True, shrink="never"),
         Column("detail", _detail, shrink="wrap"),
     ]
@@ -90,15 +91,16 @@ def _detail(row: Record) -> str | None:
         return attrs.get("script") or attrs.get("value") if row["kind"] in ("hook", "entry_point") else None
     if row["type"] == "moved" or "key" in row["fields"]:
         return f"was {before['key']}"
-    changes = [(name, before["attrs"][name], after["attrs"][name]) for name in row["fields"] if name in after["attrs"]]
+    old, new = before["attrs"], after["attrs"]
+    changes = [(name, old.get(name), new.get(name)) for name in row["fields"] if name in old or name in new]
     changes += [("time", before["modified"], after["modified"])] * ("modified" in row["fields"])
-    return "; ".join(f"{name}: {_shown(old, new)}" for name, old, new in changes)
+    return "; ".join(f"{name}: {_shown(*values)}" for name, *values in changes)
 
 
 def _shown(old: Any, new: Any) -> str:
-    if not (isinstance(old, list) and isinstance(new, list)):
-        return f"{old} → {new}"
-    lost, gained = list_difference(old, new, str)
+    if not (isinstance(old, list | None) and isinstance(new, list | None)):
+        return " → ".join("none" if it is None else str(it) for it in (old, new))
+    lost, gained = list_difference(old or [], new or [], str)
     return ", ".join([*(f"+{it}" for it in gained), *(f"-{it}" for it in lost)])
 
 
