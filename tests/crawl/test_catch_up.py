@@ -120,6 +120,28 @@ async def test_old_releases_that_return_to_the_list_are_not_new(database, site, 
     assert await watch.publish("1.0.0", "1.1.0") == ([], [])
 
 
+@both
+async def test_pins_follow_the_file(database, site, kind, tmp_path):
+    watch = Package(database, site, kind, skip="acme-*", **lock(tmp_path, kind, kelp="1.0.0", **{"acme-x": "1.0.0"}))
+    assert await watch.publish("1.0.0", "1.1.0", "2.0.0") == ([], ["1.0.0", "2.0.0"])
+    assert (watch.reasons, [it for it in site.requests if "acme" in it]) == ("", [])
+    assert (await watch.pinned(), await watch.pinned("pinned:false")) == (["1.0.0"], ["2.0.0"])
+    assert await watch.publish("1.0.1") == (["1.0.1"], [])
+    for version in ("2.0.0", "1.1.0"):
+        lock(tmp_path, kind, kelp=version)
+        await watch.crawl()
+        assert await watch.pinned() == [version]
+    next(it for it in tmp_path.iterdir() if it.suffix in (".txt", ".json")).write_text("")
+    await watch.crawl()
+    assert await watch.pinned() == ["1.1.0"]
+
+
+async def test_a_pin_fits_as_it_does_for_pip(database, site, tmp_path):
+    watch = Package(database, site, "pypi", **lock(tmp_path, "pypi", kelp="1.0"))
+    await watch.publish("1.0.0", "1.0.0+cpu", "1.0.1")
+    assert await watch.pinned() == ["1.0.0", "1.0.0+cpu"]
+
+
 @pytest.mark.parametrize(("kind", "mark"), [("pypi", "rc"), ("jsdelivr", "-rc.")])
 async def test_a_pinned_prerelease_lets_the_next_ones_count(database, site, kind, mark, tmp_path):
     watch = Package(database, site, kind, **lock(tmp_path, kind, kelp=f"2.0.0{mark}1"))

@@ -16,7 +16,7 @@ from listwatch.crawl.dispatch import Dispatcher, Task
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan, origins_of, plan_for
 from listwatch.crawl.reading import Outcome, Reader, TimeSlicer
-from listwatch.crawl.releases import load_history
+from listwatch.crawl.releases import Pins, load_history
 from listwatch.crawl.removals import Removals
 from listwatch.crawl.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
@@ -131,6 +131,7 @@ class Crawler:
             )
             async with crawl.transaction() as transaction:
                 await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id, plan.rules)
+                await Pins(plan).renew(transaction)
             full = crawl.fingerprint.endswith(_FULL)
             history = partial(load_history, crawl)
             reader = Reader(plan, fetcher, crawl.report, full=full, slicer=self._slicer, history=history)

@@ -1,10 +1,14 @@
 """What a crawl keeps about a package source's releases: what their list showed before, and which are pinned."""
 
+from collections.abc import Iterable
 
-from listwatch.model.entry import is_release
+from listwatch.crawl.plan import Plan
+from listwatch.ecosystems import ecosystem_of
+from listwatch.model.entry import is_release, package_of
 from listwatch.model.frontier import GONE, PASSED, SCOPE, Novelty, PageRecord, scope_key
 from listwatch.model.page import ReleaseHistory
-from listwatch.store.write.crawls import Crawl
+from listwatch.store.write.crawls import Crawl, CrawlTransaction
+from listwatch.text.purl import parse_purl
 
 
 async def load_history(crawl: Crawl, page: PageRecord) -> ReleaseHistory:
@@ -30,3 +34,31 @@ async def load_history(crawl: Crawl, page: PageRecord) -> ReleaseHistory:
         elif latest.novelty == Novelty.NEWS:
             history.unread.add(latest.link.listing)
     return history
+
+
+class Pins:
+    """The releases that a source's `from` file pins."""
+
+    def __init__(self, plan: Plan) -> None:
+        # A file that cannot be read, as while it is being written, says nothing about the pins.
+        self._are_known = bool(plan.start.pins) or not plan.start.problems
+        self._versions: dict[str, list[str]] = {}
+        for purl in map(parse_purl, plan.start.pins):
+            self._versions.setdefault(str(purl.project), []).append(purl.version or "")
+
+    async def renew(self, transaction: CrawlTransaction) -> None:
+        """Mark the stored releases that are pinned, and no others."""
+        if self._are_known:
+            marked = await transaction.entries.pin_marks(list(self._versions))
+            transaction.entries.mark_pinned([it for it, was in marked.items() if was and not self._has(it)], False)
+            transaction.entries.mark_pinned([it for it, was in marked.items() if not was and self._has(it)], True)
+
+    def mark_new(self, transaction: CrawlTransaction, listings: Iterable[str]) -> None:
+        if self._versions:
+            packages = filter(None, map(package_of, set(listings)))
+            transaction.entries.mark_pinned(sorted(set(filter(self._has, packages))), True)
+
+    def _has(self, package: str) -> bool:
+        purl = parse_purl(package)
+        fits = ecosystem_of(purl.type).fits_pin
+        return any(fits(purl.version or "", pin) for pin in self._versions.get(str(purl.project), ()))

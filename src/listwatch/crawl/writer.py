@@ -10,6 +10,7 @@ from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import PathFilter, Plan
 from listwatch.crawl.reading import Outcome
+from listwatch.crawl.releases import Pins
 from listwatch.ecosystems.releases import listing_key
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.model.compare import compare, times_agree
@@ -48,12 +49,13 @@ class _Findings:
     #: The additions that belong to a new release.
     released: list[Change] = field(default_factory=list)
 
-    async def write(self, transaction: CrawlTransaction) -> None:
+    async def write(self, transaction: CrawlTransaction, pins: Pins) -> None:
         if self.released:
             await mark_deltas(transaction.entries, self.released, transaction.crawl_id)
             await _mark_replacements(transaction, self.released)
         await transaction.entries.refine(self.refined)
         await transaction.log(self.changes)
+        pins.mark_new(transaction, (change.entry.listing for change in self.released))
 
 
 class Writer:
@@ -61,6 +63,7 @@ class Writer:
         self._plan = plan
         self._crawl = crawl
         self._allows = allows
+        self._pins = Pins(plan)
         self._conflicts = _Conflicts(crawl.report.id)
         self._shifts = ZoneShifts(crawl.report.started or now())
         self._downloads = plan.extractor.options if isinstance(plan.extractor, DownloadExtractor) else None
@@ -74,11 +77,11 @@ class Writer:
         """
         found_links, findings = list[FoundLink](), _Findings()
         for group in _without_overlap(outcomes):
-            await findings.write(transaction)
+            await findings.write(transaction, self._pins)
             findings = _Findings()
             found_links += await self._save_pages(transaction, group, findings)
         yield await enqueue(transaction.pages, found_links, self._crawl.report.id, self._plan.rules)
-        await findings.write(transaction)
+        await findings.write(transaction, self._pins)
         transaction.save_progress()
 
     async def _save_pages(

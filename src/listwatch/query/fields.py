@@ -36,11 +36,14 @@ FIELDS = (
     ),
     Field("path", "text", "The path below the listing's root", "path:tests/", sortable=True),
     Field("extension", "whole", "What follows a dot at the end of a file's name", "extension:py", ("ext",)),
-    Field("kind", "whole", "file, dir, release, dependency, entry_point, hook, symbol or your own", "kind:symbol"),
+    Field(
+        "kind", "whole", "file, dir, release, dependency, entry_point, hook, status, symbol or your own", "kind:symbol"
+    ),
     Field("key", "text", "What identifies the entry within its listing", "key:console_scripts", sortable=True),
     Field("source", "whole", "The source's name", "source:mirror", sortable=True),
     Field("listing", "purl", "A release's purl, or a followed link", "listing:/archive/", sortable=True),
     Field("package", "purl", "The release that holds the entry", "package:pkg:npm/lit@3.1.4", sortable=True),
+    Field("pinned", "boolean", "In a release that its source's `from` file pins", "pinned:true"),
     Field("size", "size", "Bytes, or KB, MB and GB in powers of 1024", "size:>10KB", sortable=True),
     Field("size_exact", "boolean", "False where the page rounds the size", "size_exact:true"),
     Field("sha256", "digest", "In hex or base64; or its first hex digits and a star", "sha256:e3b0c442*"),

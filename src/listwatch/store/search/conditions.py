@@ -20,6 +20,7 @@ _VALUES = {
     "listing": "g.name",
     "package": "g.package",
     "project": "g.project",
+    "pinned": "g.pinned",
     "host": "p.host",
     "size": "v.size",
     "size_exact": "CASE WHEN v.size IS NULL THEN NULL WHEN v.size_slack IS NULL THEN 1 ELSE 0 END",
@@ -35,7 +36,7 @@ _VALUES = {
 #: The tables beside `version` from which each field's value comes.
 _NEEDS = {
     **dict.fromkeys((WORD, "name", "path", "extension", "kind", "key", "binary", "requires"), ("label",)),
-    **dict.fromkeys(("listing", "package", "project"), ("listing",)),
+    **dict.fromkeys(("listing", "package", "project", "pinned"), ("listing",)),
     "source": ("listing", "source"),
     "host": ("place",),
     "url": ("label", "place"),

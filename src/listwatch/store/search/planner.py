@@ -19,7 +19,7 @@ from listwatch.store.search.conditions import Conditions, decode
 from listwatch.text.times import from_millis, rfc3339
 
 _LABEL_FIELDS = {WORD, "name", "path", "key", "kind", "extension", "binary"}
-_LISTING_FIELDS = {"source", "listing", "package", "project"}
+_LISTING_FIELDS = {"source", "listing", "package", "project", "pinned"}
 _SYMBOL_FIELDS = {"referenced-by", "references"}
 
 #: A value, and how many matches have it. None stands for the unknown.

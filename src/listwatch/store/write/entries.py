@@ -118,6 +118,26 @@ class EntryWriter:
         ids = await self._interning.listings(previous)
         self._transaction.update("listing", ("id", "previous"), [(ids[name], it) for name, it in previous.items()])
 
+    async def pin_marks(self, projects: Sequence[str]) -> dict[str, bool]:
+        """The releases that are marked as pinned or belong to these projects, and whether each is marked."""
+        marked = await self._transaction.fetch_many(
+            ["package"], "FROM listing WHERE source = ? AND pinned = 1", self._source
+        )
+        others = projects and await self._transaction.fetch_many(
+            ["package"],
+            "FROM listing WHERE project IN ? AND source + 0 = ? AND pinned = 0",
+            list(projects),
+            self._source,
+        )
+        return {row[0]: True for row in marked} | {row[0]: False for row in others or () if row[0]}
+
+    def mark_pinned(self, packages: Sequence[str], pinned: bool) -> None:
+        if packages:
+            self._transaction.execute(
+                "UPDATE listing SET pinned = ? WHERE project IN ? AND package IN ? AND source + 0 = ?",
+                *(int(pinned), list({project_of(it) for it in packages}), list(packages), self._source),
+            )
+
     async def append(self, changes: Sequence[Change], crawl: int, at: datetime) -> None:
         """Add changes to the log, at most one for each entry. An entry's `change_id` names the version it ends."""
         if not changes:

@@ -87,3 +87,6 @@ CREATE INDEX alert_open ON alert (level, source) WHERE acknowledged IS NULL;
 
 INSERT INTO counter VALUES ('alert', 0), ('alert_sequence', 0);
 INSERT INTO counter SELECT 'alerts_start', value FROM counter WHERE name = 'version';
+
+-- The source's `from` file pinned this release when its last crawl began.
+ALTER TABLE listing ADD COLUMN pinned integer NOT NULL DEFAULT 0;

@@ -73,3 +73,6 @@ CREATE INDEX alert_open ON alert (level, source) WHERE acknowledged IS NULL;
 -- `alerts_start` is the last change that was logged before the index had alerts.
 INSERT INTO counter VALUES ('alert', 0), ('alert_sequence', 0);
 INSERT INTO counter SELECT 'alerts_start', value FROM counter WHERE name = 'version';
+
+-- The source's `from` file pinned this release when its last crawl began.
+ALTER TABLE listing ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;
