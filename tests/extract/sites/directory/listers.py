@@ -277,4 +277,9 @@ LISTERS = {
         "/tides/", HEADER, f'<tr><td><a href="old%20maps">old maps</a><td>4096<td>{T}',
         f'<tr><td><a href="{{name}}">{{name}}</a><td>{{size}}<td>{T}', "</table>", "/tides/old%20maps/", sizes=BYTES,
     ),
+    "mini_httpd": lister(
+        "/tides/", '<h4>Index of tides/</h4><pre>\n<a href=".">.  </a>  03Feb2026 16:05  4096\n<a href="..">..  </a>  03Feb2026 16:05  4096\n',
+        '<a href="old%20maps">old maps  </a>  03Feb2026 16:05  4096\n', '<a href="{name}">{name}  </a>  03Feb2026 16:05  {size}\n',
+        "</pre>", "/tides/old%20maps/", sizes=BYTES,
+    ),
 }  # fmt: skip

@@ -68,14 +68,14 @@ def read_header(pieces: list[Text]) -> Header | None:
     return header if len(named) > 1 else None
 
 
-def judge(rows: list[ListedRow], header: Header | None, heading: Heading) -> None:
+def judge(rows: list[ListedRow], header: Header | None, heading: Heading, parent_size: int | None) -> None:
     """Set each row's size, time and kind."""
     if header and header.kinds and not _lines_up(rows, header):
         header = Header(header.order, prefix=header.prefix)
     _mark_directories(rows)
     _choose_times(rows, header)
     _choose_sizes(rows, header)
-    _infer_directories(rows, header, heading)
+    _infer_directories(rows, header, heading, parent_size)
 
 
 def _lines_up(rows: list[ListedRow], header: Header) -> bool:
@@ -218,7 +218,7 @@ def _likeliest(
     return [slot for slot in bare if slot not in counted]
 
 
-def _infer_directories(rows: list[ListedRow], header: Header | None, heading: Heading) -> None:
+def _infer_directories(rows: list[ListedRow], header: Header | None, heading: Heading, parent_size: int | None) -> None:
     """Tell the directories that nothing marks, by how their rows differ from those of files."""
     marked = any(row.directory_by for row in rows)
     shows_sizes = any(_size(row) is not None for row in rows) or bool(header and "size" in header.order)
@@ -233,6 +233,9 @@ def _infer_directories(rows: list[ListedRow], header: Header | None, heading: He
             row.directory_by = f'its link\'s parameter "{key}"'
         elif is_serve_index and size is None and row.time:
             row.directory_by = "having no size"
+        elif row.size and size == parent_size and size and not marked and not (row.size.slack and _is_surely_file(row)):
+            # Taken for a directory, a file of just that size fails aloud. The other way round, a subtree goes unseen.
+            row.directory_by = "having the size of the parent"
         elif marked or words.has_extension(row.target.name):
             continue
         elif size is None and not any(number.has_unit for number in row.cells.numbers):

@@ -20,6 +20,8 @@ from listwatch.text.urls import host_of
 class DirectoryExtractor(DownloadExtractor):
     """A web server's directory index."""
 
+    version = 2
+
     def start(self) -> Extraction:
         return Extraction(links=[Link(self.options.url, path="")])
 

@@ -32,6 +32,8 @@ class BlockRows:
     sized: int = 0
     has_parent: bool = False
     header: Header | None = None
+    #: The size in the parent's row, where nothing else in that row says that it is a directory.
+    parent_size: int | None = None
     #: A row with a time is for the page's own directory or one above, and is called by its name.
     lists_itself: bool = False
     #: Lines that look like rows, but from which no name can be had.
@@ -53,7 +55,7 @@ def read_block(block: Block, place: Place, header: Header | None, heading: Headi
     above = Above(reading.rows)
     _drop_breadcrumbs(reading, above)
     if reading.rows:
-        judge(reading.rows, reading.header or header, heading)
+        judge(reading.rows, reading.header or header, heading, reading.parent_size)
         _drop_strays(reading, place, has_header=bool(reading.header or header))
     reading.named = sum(row.named for row in reading.rows)
     reading.dated = sum(bool(row.cells.times) for row in reading.rows)
@@ -75,6 +77,7 @@ def _read_line(reading: BlockRows, line: Line, place: Place) -> bool:
     label = anchor.label if anchor else None
     if not label and any(_is_parent(it) for it in anchors):
         reading.has_parent = True
+        reading.parent_size = _unmarked_size(line, anchors, read_cells(texts))
         reading.noise.append((_text_of(line), "the link to the parent"))
         return True
     cells = read_cells(texts)
@@ -99,6 +102,13 @@ def _read_line(reading: BlockRows, line: Line, place: Place) -> bool:
 def _is_parent(anchor: Anchor) -> bool:
     texts = anchor.texts or [anchor.href or ""]
     return any(words.PARENT.fullmatch(text[:60]) for text in texts[:2])
+
+
+def _unmarked_size(line: Line, anchors: list[Anchor], cells: Cells) -> int | None:
+    has_slash = any((anchor.href or "").endswith("/") or "".join(anchor.texts).endswith("/") for anchor in anchors)
+    if has_slash or cells.says_directory or any(isinstance(piece, Mark) for piece in line):
+        return None
+    return next((number.size for number in cells.numbers if number.size and number.size % 512 == 0), None)
 
 
 def _named_row(reading: BlockRows, line: Line, anchor: Anchor, label: Label, cells: Cells) -> ListedRow | None:
