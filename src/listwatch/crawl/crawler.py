@@ -117,7 +117,7 @@ class Crawler:
         source = plan.source
         if await source_type(self._database, source.name) == INGESTED:
             raise UsageError(f"{source.name} holds ingested pages: rename the source file, or `forget` the source")
-        fingerprints = [plan.fingerprint + _FULL] if full else [plan.fingerprint, plan.fingerprint + _FULL]
+        fingerprints = [it + suffix for it in plan.resumable for suffix in ((_FULL,) if full else ("", _FULL))]
         url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
         async with (
             nullcontext(held) if held else lease_source(self._database, source.name) as lease,

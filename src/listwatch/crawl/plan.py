@@ -18,6 +18,8 @@ from listwatch.extract.registry import extractor_class
 from listwatch.model.entry import Entry, is_package_status
 from listwatch.model.page import Extraction, Link
 
+_VERSIONS_KNOWN = 16
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:
@@ -30,12 +32,20 @@ class Plan:
     options: str
     #: A hash that changes when even a published release's page could. Naming one more package does not touch it.
     rules: str
+    #: What `options` was for this very source under each earlier version of its extractor.
+    earlier_options: tuple[str, ...] = ()
 
     @property
     def fingerprint(self) -> str:
-        """A hash that changes when an interrupted crawl could no longer be carried on."""
+        """A hash of all that a crawl goes by."""
+        return self.resumable[0]
+
+    @property
+    def resumable(self) -> list[str]:
+        """The fingerprints of the interrupted crawls that can be carried on, this plan's own first."""
         links = ", ".join(map(_link_text, self.start.links))
-        return _hash(f"({self.options!a}, [{links}], {self.source.allow_hosts!a})")
+        hosts = self.source.allow_hosts
+        return [_hash(f"({options!a}, [{links}], {hosts!a})") for options in (self.options, *self.earlier_options)]
 
 
 def plan_for(source: Source) -> Plan:
@@ -48,10 +58,12 @@ def plan_for(source: Source) -> Plan:
         raise
     except (Exception, SystemExit) as error:
         raise ListwatchError(f"the {source.type} extractor failed to start: {error!r}") from error
-    rules = _hash(ascii((source.type, extractor.version, source.include, source.exclude, source.ignore_fields)))
     keys = source.options.model_dump_json(exclude=_unused_later_keys(source.options), warnings=False, fallback=str)
-    options = _hash(ascii((rules, keys, source.max_links)))
-    return Plan(source, extractor, origins, start, path_filter, options, rules)
+    # A plug-in may number its versions by date, so only the latest few are known for its own.
+    versions = range(extractor.version, extractor.version - _VERSIONS_KNOWN, -1)
+    rules = [_hash(ascii((source.type, it, source.include, source.exclude, source.ignore_fields))) for it in versions]
+    options, *earlier = (_hash(ascii((it, keys, source.max_links))) for it in rules[: max(extractor.version, 1)])
+    return Plan(source, extractor, origins, start, path_filter, options, rules[0], tuple(earlier))
 
 
 def origins_of(source: Source) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from listwatch.config.source import Source
@@ -27,6 +27,8 @@ class PagePreview:
     entries: list[Entry]
     links: list[Link]
     problems: list[str]
+    #: How each row was read, if the source's type tells.
+    notes: list[str] = field(default_factory=list)
 
 
 async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]:
@@ -76,6 +78,7 @@ async def sample(
             if not todo:
                 return
             link = todo.pop(0)
+            reader.notes = notes = list[str]()
             if saved:
                 extraction, entries = await reader.extract(replace(saved, link=link, url=saved.url or link.url))
                 found, links, problems, saved = list(entries.values()), extraction.links, extraction.problems, None
@@ -88,4 +91,4 @@ async def sample(
             todo += [it for it in links if it.url not in seen]
             seen.update(it.url for it in links)
             kept = [replace(entry, source=source.name) for entry in found if plan.path_filter.keeps(entry)]
-            yield PagePreview(link.url, kept, links, problems)
+            yield PagePreview(link.url, kept, links, problems, notes)

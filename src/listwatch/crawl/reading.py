@@ -52,6 +52,8 @@ class Outcome:
     fetched: bool = True
     #: As in `Extraction`.
     baseline: list[str] = field(default_factory=list)
+    #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.
+    reinterpreted: bool = False
 
 
 class Reader:
@@ -72,6 +74,8 @@ class Reader:
         self._crawl = crawl.id
         self._started = crawl.started or now()
         self._full = full
+        #: Set to a list, it receives the extractor's account of each page.
+        self.notes: list[str] | None = None
         self._slicer = slicer or TimeSlicer()
         self._checksums = None
         if isinstance(plan.extractor, DownloadExtractor) and plan.extractor.options.checksums:
@@ -108,6 +112,8 @@ class Reader:
             if self._history and lists_releases and page.novelty != Novelty.BASELINE:
                 response.history = await self._history(page)
             outcome, body_hash = await self._parse(response, own_hash, outcome)
+            if body_hash and page.last_read and page.last_read.options in self._plan.earlier_options:
+                outcome.reinterpreted = page.last_read.body_hash == body_hash
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
             read.older_crawls, read.older_modified = [], 0
@@ -161,6 +167,8 @@ class Reader:
                 check_nesting(response, self._source.max_nesting)
             extraction = self._plan.extractor.extract(response)
             entries = clean_entries(extraction, response.link.listing)
+            if self.notes is not None:
+                self.notes += self._plan.extractor.explain(response)
             follow_link_header(response, extraction)
             if extraction.updates:
                 clean_entries(Extraction(extraction.updates), response.link.listing)

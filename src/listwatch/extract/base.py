@@ -86,6 +86,10 @@ class Extractor(ABC):
     def extract(self, page: Page) -> Extraction:
         """What the page lists. Raises NotRecognised for any other page: that is never an empty listing."""
 
+    def explain(self, page: Page) -> list[str]:
+        """For `preview`: how each row of a page was read, or why it was left out."""
+        return []
+
     @classmethod
     def options_for_url(cls, url: str) -> dict[str, Any] | None:
         """Source-file keys for a URL or purl that is this type's by its form alone, so that nothing is fetched."""

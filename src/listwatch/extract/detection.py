@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from listwatch.errors import ConfigError, NotRecognised, UsageError
 from listwatch.extract.base import Extractor
+from listwatch.extract.documents.advice import advice_for
 from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html
 from listwatch.extract.registry import BUILT_IN, extractor_class, known_types
 from listwatch.model.page import Extraction, Page
@@ -30,10 +31,10 @@ def keys_for_page(page: Page) -> dict[str, Any]:
     """Source-file keys, with "type", that start a crawl at a fetched page. Raises NotRecognised."""
     for name, keys in _answers(lambda extractor: extractor.options_for_page(page)):
         return {"type": name, **keys}
-    raise NotRecognised(
-        f"got {_describe(page)}, which no source type recognises. "
-        'If it is a listing, write a source of type "custom" that gives its `rows` and `[fields]`'
+    advice = advice_for(parse_html(page)) or (
+        '. If it is a listing, write a source of type "custom" that gives its `rows` and `[fields]`'
     )
+    raise NotRecognised(f"got {_describe(page)}, which no source type recognises{advice}")
 
 
 def keys_for_refusal(page: Page) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.autoindex import autoindex, render
 from tests.support.inline_cli import InlineCli
-from tests.support.server import Server
+from tests.support.server import Reply, Server
 
 TREE = {"a.txt": 1, "sub": {"b.txt": 2}, "old": {"c.txt": 3}}
 DOWNLOADS = '<table id="files"><tr><td>tide-1.0.zip</td><td>1,234 bytes</td></tr></table>'
@@ -53,3 +53,16 @@ def test_a_saved_page_is_read_or_refused_by_name(cli):
 def test_a_draft_is_tried_on_a_saved_page(cli):
     assert [(it["name"], it["size"]) for it in cli.records(*draft(cli, "#files tr"))] == [("tide-1.0.zip", 1234)]
     assert "tbody" in cli.run(*draft(cli, "#files > tr"), status=1).stderr
+
+
+def test_each_row_of_a_directory_is_explained(cli):
+    with Server(autoindex(TREE)) as site:
+        said = cli.run("preview", site.url).stderr
+    assert 'a.txt: a file; size 1 B from "1"; time from "01-Mar-2026 12:30"' in said
+    assert "sub: a directory, by the slash in its link" in said
+    assert 'left out "../": the link to the parent' in said
+
+
+def test_a_bucket_browser_is_refused_with_the_way_to_watch_it(cli):
+    with Server(lambda request: Reply('<div id="list"></div><script>var BUCKET_URL = "/b";</script>')) as site:
+        assert 'type "bucket"' in " ".join(cli.run("preview", site.url, status=1).stderr.split())

@@ -73,10 +73,11 @@ async def preview(
     for it in samples:
         if it.url and (it.entries or it.links or not it.problems):
             note(f"{it.url}: {counted(len(it.entries), 'entry', 'entries')}, {counted(len(it.links), 'link')}")
-        for link in it.links[: _LINKS_SHOWN if limit else None]:
-            note(f"  would follow {link.url}")
-        if limit and len(it.links) > _LINKS_SHOWN:
-            note(f"  and {len(it.links) - _LINKS_SHOWN:,} more")
+        for lines, shown in ((it.notes, limit), ([f"would follow {link.url}" for link in it.links], _LINKS_SHOWN)):
+            for line in lines[: shown if limit else None]:
+                note(f"  {line}")
+            if limit and len(lines) > shown:
+                note(f"  and {len(lines) - shown:,} more")
         for problem in it.problems:
             note(f"{it.url}: {problem}" if it.url else problem)
     return int(any(it.problems for it in samples))

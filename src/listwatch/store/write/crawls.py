@@ -58,8 +58,9 @@ class CrawlTransaction:
         types = [change.type for change in changes]
         report.added += types.count("added")
         report.changed += types.count("changed")
-        report.removed += types.count("removed")
-        report.baseline += sum([change.baseline for change in changes])
+        baseline = [change.type for change in changes if change.baseline]
+        report.removed += types.count("removed") - baseline.count("removed")
+        report.baseline += baseline.count("added")
 
     def save_progress(self) -> None:
         report = self._crawl.report
