@@ -43,7 +43,7 @@ def test_every_setting_is_read(tmp_path, monkeypatch):
         notify=(NotifyTarget("ops", "https://example.org/hunter2", "mutated:true", ("failing",), "hunter2"),),
         failing_after=5,
         max_crawls=8,
-        web=WebSettings("hunter3", ("watch.example.org",), 2),
+        web=WebSettings("hunter3", ("watch.example.org",), 2, token_file="token"),
         retention=Retention(365 * 86400, None),
         directory=tmp_path,
     )
