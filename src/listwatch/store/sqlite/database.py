@@ -149,7 +149,7 @@ class SqliteDatabase:
 
     async def backup(self, file: Path) -> None:
         with explained(file):
-            connection = self._connect("ro")
+            connection = await self._connect("ro")
             try:
                 await SqliteSession(connection).fetch("VACUUM INTO CAST(? AS TEXT)", os.fsencode(file.absolute()))
             finally:
@@ -178,23 +178,28 @@ class SqliteDatabase:
             with suppress(OSError):
                 self._full_mark.unlink()
 
-    def _connect(self, mode: str) -> Connection:
+    async def _connect(self, mode: str) -> Connection:
         connection = Connection(f"{self._file.as_uri()}?mode={mode}", _BUSY_TIMEOUT)
         self._open.add(connection)
+        try:
+            await connection
+        except sqlite3.Error:
+            self._open.discard(connection)
+            raise
         return connection
 
     async def _connect_reader(self) -> Connection:
-        connection = self._connect("ro")
+        connection = await self._connect("ro")
         if self._stand_ins:
-            await connection.call(connection.raw.executescript, ";".join(self._stand_ins))
+            await connection.executescript(";".join(self._stand_ins))
         return connection
 
     async def _connect_writer(self) -> Connection:
-        connection = self._connect("rwc")
+        connection = await self._connect("rwc")
         give_up = time.monotonic() + _BUSY_TIMEOUT
         while True:
             try:
-                await connection.call(connection.raw.executescript, _WRITER_PRAGMAS)
+                await connection.executescript(_WRITER_PRAGMAS)
                 return connection
             except sqlite3.OperationalError as error:
                 # Switching a new file to WAL does not wait for another process that is doing the same.
@@ -206,7 +211,7 @@ class SqliteDatabase:
         """Stop whatever a cancelled reader left running, and end its snapshot."""
         idle = asyncio.ensure_future(connection.rollback())
         while not (await asyncio.wait([idle], timeout=0.02))[0]:
-            connection.raw.interrupt()
+            await connection.interrupt()
         if idle.exception():
             await connection.rollback()
         self._idle.append(connection)
@@ -214,8 +219,7 @@ class SqliteDatabase:
     async def _bound_wal(self, connection: Connection) -> None:
         """Readers that overlap without a gap keep automatic checkpoints from ever rewinding the WAL."""
         if _size(Path(f"{self._file}-wal")) > 2 * _WAL_LIMIT:
-            await connection.call(
-                connection.raw.executescript,
+            await connection.executescript(
                 "PRAGMA busy_timeout = 2000; PRAGMA wal_checkpoint(TRUNCATE);"
                 f"PRAGMA busy_timeout = {_BUSY_TIMEOUT * 1000};",
             )

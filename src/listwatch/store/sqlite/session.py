@@ -4,52 +4,51 @@ The connection's thread must win the GIL back after every statement and every ro
 loop is parsing. So rows travel in few, large statements, and queued writes are handed over together.
 """
 
-import asyncio
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import aiosqlite
 
 from listwatch.store.database import Row
 from listwatch.store.sqlite.dialect import FUNCTIONS
 from listwatch.text.times import now
 
 Statement = tuple[str, Sequence[Any]]
-_Result = TypeVar("_Result")
 
 #: No table is so wide that this many rows exceed SQLite's 32,766 parameters.
 _MAX_ROWS = 1024
 _MARK = re.compile(r"'[^']*'|\?")
 
 
-class Connection:
-    """A connection and the one thread that runs its statements, in the order in which they are handed over."""
+class Connection(aiosqlite.Connection):
+    """aiosqlite's connection, able to run several statements in one trip to its thread.
+
+    That takes its private `_execute` and `_conn`, which is why pyproject.toml bounds its version.
+    """
 
     def __init__(self, uri: str, timeout: float) -> None:
-        # Should a failed statement end the transaction, this isolation level keeps any later one from committing
-        # by itself.
-        self.raw = sqlite3.connect(uri, timeout, isolation_level="IMMEDIATE", check_same_thread=False, uri=True)
-        for name, function in FUNCTIONS.items():
-            self.raw.create_function(name, 1, function, deterministic=True)
-        self._thread = ThreadPoolExecutor(1)
+        def connect() -> sqlite3.Connection:
+            # Should a failed statement end the transaction, this isolation level keeps any later one from committing
+            # by itself.
+            connection = sqlite3.connect(uri, timeout, isolation_level="IMMEDIATE", uri=True)
+            for name, function in FUNCTIONS.items():
+                connection.create_function(name, 1, function, deterministic=True)
+            return connection
 
-    async def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
-        return await asyncio.wrap_future(self._thread.submit(function, *arguments))
+        super().__init__(connect, iter_chunk_size=64)
 
-    async def rollback(self) -> None:
-        await self.call(self.raw.rollback)
+    async def run(self, statements: Sequence[Statement]) -> list[Row]:
+        """Run statements up to the first that fails, and return the rows of the last."""
+        rows: list[Row] = await self._execute(self._run, statements)  # type: ignore[no-untyped-call]
+        return rows
 
-    async def close(self) -> None:
-        await self.call(self.raw.close)
-        self._thread.shutdown(wait=False)
-
-    def run(self, statements: Sequence[Statement]) -> list[Row]:
-        """Run statements up to the first that fails, and return the rows of the last. It blocks: pass it to `call`."""
+    def _run(self, statements: Sequence[Statement]) -> list[Row]:
         rows = []
         for sql, params in statements:
-            rows = self.raw.execute(sql, params).fetchall()
+            rows = self._conn.execute(sql, params).fetchall()
         return rows
 
 
@@ -106,7 +105,7 @@ class SqliteSession:
     async def flush(self) -> list[Row]:
         """Run the queued statements in order, and return the rows of the last."""
         queued, self._queued = self._queued, []
-        return await self._connection.call(self._connection.run, queued)
+        return await self._connection.run(queued)
 
 
 def _values(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
