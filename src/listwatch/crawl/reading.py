@@ -142,7 +142,9 @@ class Reader:
         link = page.link
         validators = (last_read.etag, last_read.last_modified) if last_read and last_read.knows_link_header else ()
         try:
-            return await self._fetcher.fetch(link, *validators)
+            return await self._fetcher.fetch(
+                link, *validators, new_reader=partial(self._plan.extractor.body_reader, link)
+            )
         except FetchError as error:
             if error.status != 404 or not _is_start(page) or link.if_missing != "fail" or not may_lack_slash(link.url):
                 raise
@@ -152,18 +154,19 @@ class Reader:
 
     async def extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
         """Run the extractor, fetching the further parts that it asks for."""
-        while len(response.parts) <= _MAX_PARTS:
+        for _ in range(_MAX_PARTS + 1):
             try:
-                if len(response.body) + sum(len(part.body) for part in response.parts) <= _PARSED_INLINE:
+                size = len(response.body) + sum(len(part.body) for part in response.parts)
+                if size <= _PARSED_INLINE and not response.reader:
                     return await self._slicer.run(partial(self._extract, response))
                 return await asyncio.to_thread(self._extract, response)
             except PartNeeded as needed:
-                response.parts.append(await self._part(needed.link))
+                response.parts += [await self._part(link) for link in (needed.link, *needed.more)]
         raise PageError(f"not read: it would take over {_MAX_PARTS} further requests")
 
     def _extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
         try:
-            if self._plan.extractor.parses_html and not response.parts:
+            if self._plan.extractor.parses_html and not response.parts and not response.reader:
                 check_nesting(response, self._source.max_nesting)
             extraction = self._plan.extractor.extract(response)
             entries = clean_entries(extraction, response.link.listing)

@@ -183,7 +183,8 @@ class Writer:
         if seen.kind == "file":
             return is_fixed and (is_replacement(seen, before) if self._downloads else bool(_CONTENT_FIELDS & {*before}))
         is_moved = self._downloads is not None and "commit" in before.get("attrs", ())
-        return is_release(seen.identity) and (is_moved or bool(_CONTENT_FIELDS & {*before}))
+        is_replaced = bool(_CONTENT_FIELDS & {*before}) or "integrity" in before.get("attrs", ())
+        return is_release(seen.identity) and (is_moved or is_replaced)
 
     def _follows(self, page: PageRecord, link: Link) -> bool:
         # A next page on another origin is followed so that it fails: the list was not read whole.

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from listwatch.config.values import Url
 from listwatch.errors import NotRecognised
-from listwatch.model.page import Credentials, Extraction, Link, Page
+from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page
 
 
 class LaterKey:
@@ -80,6 +80,10 @@ class Extractor(ABC):
 
         None if the source does not look that package up.
         """
+        return None
+
+    def body_reader(self, link: Link) -> BodyReader | None:
+        """A new reader for a link whose body is to be read as a stream. `extract` finds it as `page.reader`."""
         return None
 
     @abstractmethod

@@ -20,7 +20,7 @@ from listwatch.fetch.pacing import Pacer, quota_pause, requested_pause
 from listwatch.fetch.pages import belies_not_modified, is_same_resource, page_from
 from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
-from listwatch.model.page import Credentials, Link, Page
+from listwatch.model.page import BodyReader, Credentials, Link, Page
 from listwatch.text.urls import resolve
 
 _ACCEPT = "text/html, application/xhtml+xml, */*;q=0.8"
@@ -77,8 +77,18 @@ class Fetcher:
         origin = origin_of(link.url)
         return origin is not None and (link.any_host or self._policy.allows(origin))
 
-    async def fetch(self, link: Link, etag: str | None = None, last_modified: str | None = None) -> Page | None:
-        """The whole page, or None if the validators still hold. Raises FetchError or Barred."""
+    async def fetch(
+        self,
+        link: Link,
+        etag: str | None = None,
+        last_modified: str | None = None,
+        *,
+        new_reader: Callable[[], BodyReader | None] | None = None,
+    ) -> Page | None:
+        """The whole page, or None if the validators still hold. Raises FetchError or Barred.
+
+        `new_reader` may give a reader that takes the body in as a stream. Each attempt gets a new one.
+        """
         if link.inline:
             return Page(link, link.url, b"")
         conditions = {"If-None-Match": etag, "If-Modified-Since": last_modified}
@@ -91,13 +101,15 @@ class Fetcher:
             if is_same_resource(link.url, url):
                 headers |= {name: value for name, value in conditions.items() if value}
             limit, guarded = self._source.max_page_size, self._guards(origin, link)
-            request = Request(url, origin, headers, limit, guarded=guarded, tolerated=link.tolerated)
-            if self._policy.trusts(origin) and (added := self._credentials(url)):
+            request = Request(
+                url, origin, headers, limit, guarded=guarded, tolerated=link.tolerated, new_reader=new_reader
+            )
+            if (added := self._credentials(url)) and (added.is_bound or self._policy.trusts(origin)):
                 request = replace(request, headers={**headers, **added.headers}, secret_query=added.query)
             try:
                 result = await self._exchange(request, partial(self._page, link))
             except _AskAfresh:
-                return await self.fetch(link)
+                return await self.fetch(link, new_reader=new_reader)
             if not isinstance(result, _Redirect):
                 return result
             url = result.url

@@ -23,9 +23,10 @@ def page_from(link: Link, url: str, response: Response) -> Page:
     """The page in a successful response. Raises FetchError if it is cut short, or not the range asked for."""
     page = Page(link, url, response.body, printable(response.headers.get("Content-Type", "")))
     page.next_url, page.modified = next_url(url, response), http_date(response.headers.get("Last-Modified"))
+    page.reader = response.reader
     if response.status == 206:
         page.offset, page.total_size = _place(link, response)
-    elif not response.framed and not shows_its_end(response.body):
+    elif not response.framed and not (page.reader.shows_its_end if page.reader else shows_its_end(page.body)):
         raise Transient(
             "the response has no length and stops before the document's end, so it may be cut short; "
             "the server should send Content-Length"

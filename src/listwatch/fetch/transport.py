@@ -20,6 +20,7 @@ from listwatch.errors import FetchError
 from listwatch.fetch.content_encoding import codings_in, decode
 from listwatch.fetch.failures import Dropped, Transient, network_failure
 from listwatch.fetch.origins import IndexResolver, Origin, PublicResolver, literal_address
+from listwatch.model.page import BodyReader
 from listwatch.text.sizes import format_size
 
 #: The statuses whose body is the resource, or a range of it.
@@ -28,6 +29,8 @@ WITH_CONTENT = (200, 203, 206)
 _MAX_HEADER = 65 * 1024
 _ERROR_BODY = 16 * 1024
 _ERROR_BODY_SECONDS = 1.0
+#: A stream goes to its reader in pieces of about this size, and `timeout` applies to each.
+_STREAMED_PIECE = 1024**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,8 @@ class Request:
     secret_query: str = ""
     #: Error statuses that are an answer, not a failure.
     tolerated: tuple[int, ...] = ()
+    #: May give a reader to take the body in. `limit` then applies only to a body with a Content-Encoding.
+    new_reader: Callable[[], BodyReader | None] | None = None
 
 
 @dataclass(slots=True)
@@ -54,6 +59,8 @@ class Response:
     body: bytes = b""
     #: The protocol vouches that `body` is whole, by a length, by chunks or by the end of a compressed stream.
     framed: bool = True
+    #: What took the body in, which is then its digest.
+    reader: BodyReader | None = None
 
 
 class Transport:
@@ -72,10 +79,13 @@ class Transport:
     async def send(self, request: Request, on_headers: Callable[[Response], Awaitable[None]]) -> Response:
         """Send a request. `on_headers` is awaited before the body, which may be slow or fail. Raises FetchError."""
         try:
-            async with asyncio.timeout(self._source.timeout), await self._open(request) as answer:
+            async with asyncio.timeout(self._source.timeout) as deadline, await self._open(request) as answer:
                 response = Response(answer.status, answer.headers)
                 await on_headers(response)
-                if answer.status in WITH_CONTENT:
+                if answer.status in WITH_CONTENT and request.new_reader and (reader := request.new_reader()):
+                    await self._stream(answer, reader, request.limit, deadline)
+                    response.body, response.reader, response.framed = reader.finish(), reader, _is_framed(answer)
+                elif answer.status in WITH_CONTENT:
                     response.body = await _read(answer, request.limit, request.truncate)
                     response.framed = _is_framed(answer)
                 elif not answer.content.at_eof():
@@ -88,6 +98,19 @@ class Transport:
             raise Transient(f"timed out after {self._source.timeout:g} s; for a slow site, raise timeout") from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
             raise network_failure(error, request.origin) from None
+
+    async def _stream(
+        self, answer: aiohttp.ClientResponse, reader: BodyReader, limit: int, deadline: asyncio.Timeout
+    ) -> None:
+        while not answer.content.at_eof():
+            piece = bytearray(await _read(answer, limit, truncate=False) if _codings(answer) else b"")
+            while len(piece) < _STREAMED_PIECE and (more := await answer.content.readany()):
+                piece += more
+            # The time that the reader takes is not the server's.
+            deadline.reschedule(None)
+            if not await asyncio.to_thread(reader.feed, bytes(piece)):
+                return
+            deadline.reschedule(asyncio.get_running_loop().time() + self._source.timeout)
 
     async def _open(self, request: Request) -> aiohttp.ClientResponse:
         origin = request.origin

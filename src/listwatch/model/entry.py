@@ -1,5 +1,6 @@
 """Entries and their changes, and the JSON form of both."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -155,3 +156,13 @@ def dir_entry(path: str, **fields: Any) -> Entry:
     """A directory, identified by its path below the listing's root."""
     check_path(path)
     return Entry("dir", path, path.rpartition("/")[2], path, **fields)
+
+
+def directories_of(files: Iterable[Entry]) -> list[Entry]:
+    """Every directory that holds one of the files, at any depth."""
+    directories: dict[str, Entry] = {}
+    for file in files:
+        parent = file.key
+        while (parent := parent.rpartition("/")[0]) and parent not in directories:
+            directories[parent] = dir_entry(parent)
+    return list(directories.values())

@@ -1,9 +1,9 @@
 """What passes between the crawl, the fetcher and an extractor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from listwatch.model.entry import Entry
 
@@ -62,14 +62,32 @@ class Credentials:
     headers: Mapping[str, str] = field(default_factory=dict)
     #: Percent-encoded parameters to append to the URL's own.
     query: str = ""
+    #: The type's own keys tie them to this very address, so they are sent even if it is not on the first origin.
+    is_bound: bool = False
+
+
+class BodyReader(Protocol):
+    """Takes a body in as it arrives, where that is too large to be held. It is called off the event loop."""
+
+    def feed(self, data: bytes) -> bool:
+        """Take the next piece. False if no more is wanted: `max_page_size` does not apply, so it needs its own cap."""
+
+    def finish(self) -> bytes:
+        """A digest of all that was fed, which stands for the body."""
+
+    @property
+    def shows_its_end(self) -> bool:
+        """Whether what was fed is whole by its own form. This is asked where the server gives no length."""
 
 
 class PartNeeded(Exception):
     """Raised by `Page.part`. The crawl fetches `link`, adds it to the page's parts and calls the extractor again."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, *more: Link) -> None:
         super().__init__(link.url)
         self.link = link
+        #: Further parts that are needed with it.
+        self.more = more
 
 
 @dataclass(slots=True)
@@ -113,6 +131,8 @@ class Page:
     history: ReleaseHistory | None = None
     #: 200, or one of the link's `tolerated` statuses.
     status: int = 200
+    #: What took the body in, for a link that has a `body_reader`. `body` is then its digest.
+    reader: BodyReader | None = None
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
@@ -129,10 +149,14 @@ class Page:
 
     def part(self, link: Link) -> "Page":
         """Another resource without which this page cannot be read. If it cannot be fetched, the page fails."""
-        for part in self.parts:
-            if (part.link.url, part.link.byte_range) == (link.url, link.byte_range):
-                return part
-        raise PartNeeded(link)
+        return self.all_parts([link])[0]
+
+    def all_parts(self, links: Sequence[Link]) -> list["Page"]:
+        """As `part`, for resources that are known together. They count as one against the limit on further parts."""
+        fetched = {(part.link.url, part.link.byte_range): part for part in reversed(self.parts)}
+        if missing := [link for link in links if (link.url, link.byte_range) not in fetched]:
+            raise PartNeeded(*missing)
+        return [fetched[link.url, link.byte_range] for link in links]
 
 
 @dataclass(slots=True)

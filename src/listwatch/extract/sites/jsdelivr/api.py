@@ -8,13 +8,14 @@ from urllib.parse import quote
 
 from listwatch.ecosystems.npm.versions import Published, exact_version
 from listwatch.ecosystems.version_order import semver_key
-from listwatch.errors import NotRecognised
-from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, parse_json
+from listwatch.errors import FetchError, NotRecognised
+from listwatch.extract.documents.parsing import describe, is_json, looks_like_json, parse_html, parse_json
 from listwatch.extract.packages import choose_releases
-from listwatch.extract.sites.jsdelivr.cdn import directory_link, with_installation
+from listwatch.extract.sites.jsdelivr.cdn import directory_link
+from listwatch.extract.sites.jsdelivr.installation import with_installation, without_file_list
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions
 from listwatch.extract.sites.jsdelivr.packages import Package, Release, Spec, is_commit, parse_release, parse_spec
-from listwatch.model.entry import Entry, dir_entry, file_entry
+from listwatch.model.entry import Entry, directories_of, file_entry
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.digests import parse_digest
 from listwatch.text.sizes import MAX_SIZE
@@ -24,6 +25,8 @@ _JSON = "application/json"
 _WHOLE = "/"
 #: PATH_MAX. It also bounds the directories that one name can imply.
 _MAX_PATH = 4096
+#: The API's answer about a package that is over its size limit.
+_REFUSED, _TOO_LARGE = 403, re.compile("size|large|limit", re.IGNORECASE)
 _EARLY = re.compile("alpha|beta|rc|pre|dev|nightly|canary|next|snapshot", re.IGNORECASE)
 
 
@@ -117,6 +120,8 @@ def read_unmatched(page: Page, options: JsdelivrOptions) -> Extraction:
 
 def read_files(page: Page, options: JsdelivrOptions) -> Extraction:
     release = parse_release(page.link.data["release"])
+    if page.status == _REFUSED:
+        return without_file_list(page, release, options.cdn, _refusal(page))
     document = api_document(page)
     if not (shown := release_of(document)).is_same(release):
         raise NotRecognised(f"expected the files of {release}, but got those of {shown}")
@@ -124,6 +129,15 @@ def read_files(page: Page, options: JsdelivrOptions) -> Extraction:
     if not entries:
         raise NotRecognised(f"the file list of {release} is empty, which no release is")
     return with_installation(page, release, entries)
+
+
+def _refusal(page: Page) -> str:
+    """The API's own reason for a 403. Raises FetchError for anyone else's, as from a proxy or a login."""
+    answer = parse_json(page) if is_json(page) else None
+    message = answer.get("message") if isinstance(answer, dict) else None
+    if isinstance(message, str) and _TOO_LARGE.search(message):
+        return " ".join(message.split())[:200].rstrip(".")
+    raise FetchError("HTTP 403 Forbidden: the server refuses the file list", _REFUSED)
 
 
 def api_document(page: Page) -> dict[str, Any]:
@@ -157,7 +171,6 @@ def release_of(document: dict[str, Any]) -> Release:
 def files_of(document: dict[str, Any], release: Release, cdn: str | None) -> list[Entry]:
     """The files of a tree or a flat list, and every directory that holds one."""
     files: dict[str, Entry] = {}
-    directories: dict[str, Entry] = {}
     for path, item in _walk(document["files"]):
         size, digest = item.get("size"), item.get("hash")
         try:
@@ -169,10 +182,10 @@ def files_of(document: dict[str, Any], release: Release, cdn: str | None) -> lis
         entry = file_entry(path, size=size, sha256=sha256, url=cdn and release.url(cdn, path))
         if files.setdefault(path, entry) != entry:
             raise NotRecognised(f"the file list describes {path[:200]!r} in two ways")
-        parent = path
-        while (parent := parent.rpartition("/")[0]) and parent not in directories:
-            directories[parent] = dir_entry(parent, url=cdn and release.url(cdn, f"{parent}/"))
-    return [*directories.values(), *files.values()]
+    directories = directories_of(files.values())
+    for directory in directories:
+        directory.url = cdn and release.url(cdn, f"{directory.key}/")
+    return [*directories, *files.values()]
 
 
 def _walk(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -217,7 +230,8 @@ def _in_order(package: Package, versions: Iterable[str]) -> list[Release]:
 
 def _files_link(api: str, release: Release, stage: int) -> Link:
     url, data = f"{api}/packages/{release.in_url}", {"release": str(release)}
-    return Link(url, release.listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
+    link = Link(url, release.listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
+    return replace(link, tolerated=(_REFUSED,))
 
 
 def _unlisted_link(spec: Spec, options: JsdelivrOptions) -> Link:

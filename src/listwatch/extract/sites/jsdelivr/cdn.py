@@ -1,23 +1,19 @@
-"""The CDN: its directory pages, as HTML or copied text and each of them one scope, and a release's package.json."""
+"""The CDN: its directory pages, as HTML or copied text and each of them one scope."""
 
-import hashlib
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from listwatch.ecosystems.npm.package_json import build_hooks, dependencies, parse_manifest, script_hooks
 from listwatch.ecosystems.npm.versions import is_range, satisfies, split_name
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import describe, parse_html, text_of
+from listwatch.extract.sites.jsdelivr.installation import with_installation
 from listwatch.extract.sites.jsdelivr.packages import Package, Release, parse_address, parse_release
-from listwatch.model.compare import sizes_agree
 from listwatch.model.entry import Entry, dir_entry, file_entry
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.sizes import parse_size
-from listwatch.text.strings import decode_file
 from listwatch.text.urls import decode_path
 
 _HEADING = " CDN files"
@@ -224,33 +220,6 @@ def read_resolved(page: Page) -> Extraction:
         # A selector that lacks the version on show is no proof that an earlier release has gone.
         complete=release.listing in shown,
     )
-
-
-def with_installation(page: Page, release: Release, entries: list[Entry]) -> Extraction:
-    """A release's files, and for npm its hooks and dependencies. package.json is fetched if it has a URL."""
-    if release.package.registry != "npm":
-        return Extraction(entries)
-    result = Extraction([*entries, *build_hooks(entries)])
-    listed = next((entry for entry in entries if entry.kind == "file" and entry.key == "package.json"), None)
-    if listed and listed.url:
-        body = page.part(Link(listed.url, api=page.link.api, if_missing="skip")).body
-        try:
-            manifest = _verified(body, listed)
-        except ValueError as error:
-            result.problems.append(f"the dependencies and hooks of {release} are unknown: {listed.url} {error}")
-        else:
-            result.entries += [*dependencies(manifest), *script_hooks(manifest)]
-    return result
-
-
-def _verified(body: bytes, listed: Entry) -> dict[str, Any]:
-    if not body:
-        raise ValueError("is missing or empty")
-    if listed.sha256 and hashlib.sha256(body).hexdigest() != listed.sha256:
-        raise ValueError("does not have the SHA-256 that the file list gives")
-    if not listed.sha256 and not sizes_agree(listed, file_entry(listed.key, size=len(body))):
-        raise ValueError("does not have the size that the listing gives")
-    return parse_manifest(decode_file(body))
 
 
 def _empty(listing: DirectoryPage, *, is_start: bool) -> Extraction:

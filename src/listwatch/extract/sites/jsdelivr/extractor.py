@@ -35,6 +35,7 @@ _NAMING_HOSTS = ("data.jsdelivr.com", "www.jsdelivr.com", "jsdelivr.com")
 class JsdelivrExtractor(Extractor):
     Options = JsdelivrOptions
     options: JsdelivrOptions
+    version = 2
     history_roles = ("versions",)
     registry_key = "api_url"
     when_barred = (
@@ -128,7 +129,7 @@ class JsdelivrExtractor(Extractor):
             with suppress(ValueError):
                 base = parse_address(page.url).base
             entries = listing.entries(base)
-        hooks = build_hooks(entries) if release.package.registry == "npm" else ()
+        hooks = build_hooks(it.key for it in entries if it.kind == "file") if release.package.registry == "npm" else ()
         result = Extraction([release.entry(base), *entries, *hooks], complete=bool(entries))
         for entry in result.entries:
             entry.listing = result.entries[0].listing

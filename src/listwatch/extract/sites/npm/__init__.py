@@ -1,0 +1,1 @@
+"""An npm registry: the metadata of packages, and the files in their tarballs."""

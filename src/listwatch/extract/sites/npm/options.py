@@ -1,0 +1,77 @@
+"""The keys of an `npm` source."""
+
+import re
+from typing import Annotated, ClassVar, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from listwatch.config.values import LocalPath, Size, Url
+from listwatch.ecosystems.manifest import Wanted
+from listwatch.ecosystems.npm.versions import NAME, clean_selector, split_name
+from listwatch.extract.base import Options
+from listwatch.extract.packages import REGISTRY_RATE, CatchUp, NpmVersions, OneOrMany, Skip
+
+
+def default_registry() -> str:
+    """The default repository of pkg:npm."""
+    from packageurl.validate import DEFINITIONS_BY_TYPE
+
+    return f"{DEFINITIONS_BY_TYPE['npm'].default_repository_url.rstrip('/')}/"
+
+
+def parse_package(text: str) -> Wanted:
+    """Read "lit", "@scope/x@^2", a purl, or "npm/lit" as `jsdelivr` has it. Raises ValueError."""
+    rest = text.strip()
+    if rest[:4].lower() == "pkg:":
+        # Not parse_purl, which folds the letter case that some old names need.
+        rest = unquote(re.split("[?#]", rest)[0])
+    name, selector = split_name(re.sub(r"^(?:pkg:)?/*npm/", "", rest, flags=re.IGNORECASE).rstrip("/"))
+    if not NAME.fullmatch(name := name.strip()):
+        raise ValueError(f'{text[:200]!r} is not a package: write "NAME" or "@SCOPE/NAME", with or without "@VERSION"')
+    return Wanted(name, clean_selector(selector, name))
+
+
+def _package(text: str) -> str:
+    return "@".join(filter(None, parse_package(text)))
+
+
+def _registry(url: str) -> str:
+    if urlsplit(url).query:
+        raise ValueError("the URL of a registry has no query: give it as npm's --registry takes it")
+    return url.rstrip("/?") + "/"
+
+
+_Registry = Annotated[Url, AfterValidator(_registry)]
+
+
+class NpmOptions(Options):
+    default_rate: ClassVar[float] = REGISTRY_RATE
+
+    url: _Registry = Field(default_factory=default_registry)
+    """The registry, as npm's --registry takes it."""
+    token: SecretStr | None = None
+    """An access token for that registry, such as "${NPM_TOKEN}"."""
+    packages: Annotated[tuple[Annotated[str, AfterValidator(_package)], ...], OneOrMany] = ()
+    """Names, each with a version, range or tag if you like: "lit", "@scope/x@^2"."""
+    manifest: LocalPath | None = Field(default=None, alias="from")
+    """A package.json or lock file that names more packages. It is read on every crawl."""
+    versions: NpmVersions = 1
+    """How many of each package's newest versions to index, an npm range, or "all"."""
+    catch_up: CatchUp = True
+    skip: Skip = ()
+    files: bool = True
+    """Whether to read each release's tarball, to list its files. Otherwise only the metadata is read."""
+    max_unpacked_size: Annotated[Size, Field(gt=0)] = 2 * 1024**3
+    """The most to read of one tarball, packed or unpacked."""
+    max_files: int = Field(default=500_000, gt=0)
+    """The most files to list of one tarball."""
+
+    @model_validator(mode="after")
+    def _names_packages(self) -> Self:
+        if not self.packages and self.manifest is None:
+            raise ValueError('give `packages = ["NAME"]` or `from = "PATH"`: a whole registry is never listed')
+        return self
+
+    def registry_of(self, name: str) -> str:
+        return self.url
