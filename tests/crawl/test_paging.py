@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from listwatch.extract.sites.custom import extractor as custom
 from listwatch.fetch.pages import next_url
 from listwatch.fetch.transport import Response
 from tests.support.autoindex import render
@@ -153,3 +154,14 @@ async def test_an_xml_list_is_read_whole_or_reported(database, keys, count, said
         assert said in watch.reasons
         rows.insert(0, "new")
         assert await watch.crawl() == [("added", "new")]
+
+
+async def test_the_pages_that_an_older_extractor_left_unread_are_baseline(database, monkeypatch):
+    keys = {"rows": "Contents", "next": "NextContinuationToken", "page_param": "continuation-token"}
+    with Server(bucket(names(1010))) as site:
+        watch = Watch(database, type="custom", url=site.url, fields={"name": "Key"}, robots=False, **keys)
+        with monkeypatch.context() as older:
+            older.setattr(custom.CustomExtractor, "version", 1)
+            older.setattr(custom, "next_link", lambda *_: None)
+            assert len(await watch.crawl()) == 1000
+        assert len(await watch.crawl()) == watch.report.baseline == 10

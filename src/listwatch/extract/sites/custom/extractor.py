@@ -27,6 +27,7 @@ _MAX_GUNZIPPED = 64 * 1024**2
 class CustomExtractor(Extractor):
     Options = CustomOptions
     options: CustomOptions
+    version = 2
 
     def __init__(self, options: CustomOptions) -> None:
         super().__init__(options)
