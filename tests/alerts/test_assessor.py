@@ -1,6 +1,7 @@
 """From crawls of a loopback registry to recorded alerts."""
 
 import asyncio
+import json
 import threading
 from datetime import timedelta
 from functools import partial
@@ -16,10 +17,13 @@ from listwatch.store.upkeep.deletion import forget
 from listwatch.store.upkeep.pruning import prune
 from listwatch.text.times import now
 from tests.support.alerts import all_alerts, crawl, source_keys
+from tests.support.autoindex import autoindex
 from tests.support.crawling import make_source
 from tests.support.daemon import eventually
+from tests.support.downloads.imitations import Forge
 from tests.support.incidents import DEPENDENCIES, HOOK, LINUX, MAC, NOW, PTH, npm, wheel
 from tests.support.package_site import PackageSite
+from tests.support.server import Server
 
 OLD = wheel("tide", "1.4.0")
 
@@ -209,8 +213,8 @@ async def test_a_dependency_is_looked_up_one_level_deep_and_never_indexed(watche
     others[0]["published"] = "2020-01-01T00:00:00Z"
     assert await watched.crawl(OLD, new, *others) == [("1.4.1", "low", "dependency-added", "dependency-added")]
     absent, middle = (it.text for it in watched.alerts[0].reasons)
-    assert absent.startswith("it newly depends on absent, of which nothing is known: ")
-    assert "404" in absent
+    assert absent == "it newly depends on absent, of which nothing is known: the registry does not have it"
+    assert await watched.waiting() == {}
     assert middle == "it newly depends on middle <2"
     assert not [path for path in watched.site.requests if "rush" in path]
     async with watched.database.read() as view:
@@ -247,3 +251,63 @@ async def test_open_alerts_outlive_pruning_and_go_with_their_source(watched):
     await forget(watched.database, "deps")
     async with watched.database.read() as view:
         assert not await view.fetch("SELECT id FROM alert")
+
+
+async def test_a_lookup_that_failed_is_told_at_once_and_tried_again(watched):
+    await watched.crawl(OLD)
+    watched.site.broken.add("/simple/rush/")
+    assert await watched.crawl(OLD, wheel("tide", "1.4.1", requires=["rush"])) == [("1.4.1", "low", "dependency-added")]
+    assert "403" in watched.alerts[0].reasons[0].text
+    watched.site.broken.clear()
+    assert await watched.crawl() == [("1.4.1", "high", "dependency-added")]
+    assert await watched.waiting() == {}
+
+
+async def test_a_late_wheel_on_a_version_that_was_not_indexed(watched):
+    older = wheel("tide", "1.0.0")
+    await watched.crawl(older, OLD)
+    late = wheel("tide", "1.0.0", tag="1-py3-none-any", **PTH)
+    assert await watched.crawl(older, late, OLD) == [("1.0.0", "high", "late-artefact", "hook-added")]
+
+
+async def test_a_pin_counts_however_the_index_spells_its_version(watched):
+    watched.pins["tide"] = "1.4"
+    assert await watched.crawl(wheel("tide", "1.4.0", yanked=True)) == [("1.4.0", "high", "withdrawn")]
+
+
+async def test_on_a_forge_only_a_changed_asset_is_high(database):
+    forge = Forge("github")
+    forge.publish("v1.0", {"tool.zip": b"one", "notes.txt": b"notes"})
+    with Server(forge) as site:
+        keys = {"type": "forge", "url": f"{site.url}/acme/tool", "api_url": f"{site.url}/api/v3"}
+        await crawl(database, keys)
+        forge.publish("v1.1", {"tool.exe": b"new"})
+        forge.upload("v1.0", "tool.zip", b"two")
+        del forge.releases["v1.0"][1]["notes.txt"]
+        await crawl(database, keys)
+    [alert] = await all_alerts(database)
+    assert (alert.package.partition("@")[2], alert.level) == ("v1.0", "high")
+    assert {(it.rule, it.path) for it in alert.reasons} == {("mutated", "tool.zip"), ("mutated", "notes.txt")}
+
+
+async def test_each_change_to_an_immutable_file_is_an_alert(database):
+    tree = {"a.iso": 1, "b.iso": 1, "latest.txt": 1}
+    with Server(autoindex(tree)) as site:
+        for size in (1, 2, 2, 1):
+            tree |= dict.fromkeys(tree, size)
+            await crawl(database, {"type": "directory", "url": site.url, "immutable": ["*.iso"]})
+    alerts = await all_alerts(database)
+    assert [(it.package, it.level, it.reasons[0].path) for it in alerts] == [
+        (None, "high", f"{it}.iso") for it in "abab"
+    ]
+    assert alerts[0].reasons[0].text == "a.iso changed after publication: size 1 B → 2 B"
+
+
+def test_saved_pages_leave_nothing_to_judge(cli):
+    for version in ("1.4.0", "1.4.1"):
+        with PackageSite([npm("tide", version)]) as site:
+            (file := cli.folder / "saved.json").write_text(
+                json.dumps(site.answer(f"/v1/packages/npm/tide@{version}", ""))
+            )
+        cli.run("ingest", file)
+    assert cli.run("alerts", "--all").stderr == "No alerts.\n"

@@ -32,7 +32,7 @@ LookUp = Callable[[str, str, str], Awaitable[Lookup]]
 
 #: The purl types whose releases are installed. Of any other, only mutations and withdrawals are news.
 _INSTALLED = ("npm", "pypi")
-#: How long a release waits for the only one that it could be compared with to become readable.
+#: How long a release stays in the queue for a dependency, or the only release to compare it with, to become readable.
 _PATIENCE = timedelta(hours=1)
 _PROJECTS_AT_ONCE = 8
 _REASONS_A_RULE = 10
@@ -71,14 +71,18 @@ class Assessor:
         self._levels = levels
         self._look_up = look_up
         self._on_alert = on_alert
+        self._put_off: set[Queued] = set()
         self._pins: dict[str, list[str]] = defaultdict(list)
         for pin in pins:
             self._pins[_project_of(pin)].append(pin)
 
-    async def judge_queued(self) -> None:
-        """Judge all that is whole. A project with a page in the frontier waits for it."""
+    async def judge_queued(self, *, again: bool = False) -> None:
+        """Judge all that is whole. A project with a page in the frontier waits for it.
+
+        What an earlier call left in the queue for want of a page is tried only if asked for `again`.
+        """
         async with self._database.read() as view:
-            items = await queued(view, self._source)
+            items = [it for it in await queued(view, self._source) if again or it not in self._put_off]
             if not items:
                 return
             evidence = Evidence(view, self._database.dialect, self._source)
@@ -139,23 +143,29 @@ class Assessor:
                 try:
                     cases = await _cases(evidence, project, changes)
                 except _Wait:
+                    self._put_off.update(own)
                     continue
             crawl = max((change.crawl for change in changes), default=0)
-            verdicts = [await self._verdict(project, subject, case, crawl) for case in cases]
+            for case in cases:
+                case.updates = [await with_lookups(update, self._look_up) for update in case.updates]
+            verdicts = [self._verdict(project, subject, case, crawl) for case in cases]
             for release in project.pins or [subject] if subject == name else [subject]:
                 reasons = project.withdrawals(release, changes)
                 alert = Alert(self._source, release, reasons, None, project.pin_for(release))
                 verdicts.append(Verdict(alert, "withdrawn", crawl, all(it.subject != GONE for it in reasons)))
+            lookups = [it for case in cases for update in case.updates for it in update.lookups.values()]
+            if any(it.may_pass for it in lookups) and _is_recent(changes[0]):
+                # What is known is said at once, and a later try adds to it.
+                self._put_off.update(own)
+                own = []
             await self._record(verdicts, own)
 
     async def _project(self, evidence: Evidence, name: str, unread: Iterable[str] = ()) -> Project:
         artefacts, statuses = await evidence.artefacts(name), await evidence.statuses(name)
         return Project(name, artefacts, statuses, self._pins.get(name, []), artefacts.keys() & unread)
 
-    async def _verdict(self, project: Project, release: str, case: _Case, crawl: int) -> Verdict:
-        reasons = list(case.reasons)
-        for update in case.updates:
-            reasons += judge(await with_lookups(update, self._look_up))
+    def _verdict(self, project: Project, release: str, case: _Case, crawl: int) -> Verdict:
+        reasons = [*case.reasons, *(reason for update in case.updates for reason in judge(update))]
         olds = [update.old.purl.release for update in case.updates if update.old and case.topic == "release"]
         previous = str(Counter(olds).most_common(1)[0][0]) if olds else None
         alert = Alert(self._source, release, reasons, previous, project.pin_for(release))
@@ -254,10 +264,14 @@ async def _add_artefact(
         cases["late"].updates.append(Update(new, await load(closest(listing, there))))
         return
     before = project.before(listing)
-    if before in project.unread and first.at and now() - first.at < _PATIENCE:
+    if before in project.unread and _is_recent(first):
         raise _Wait
     old = await load(before) if before else None
     cases["release"].updates.append(Update(new, old, publishers=project.publishers_before(listing)))
+
+
+def _is_recent(change: Change) -> bool:
+    return change.at is not None and now() - change.at < _PATIENCE
 
 
 def _amendments(changes: Sequence[Change]) -> list[Change]:

@@ -85,6 +85,8 @@ class Lookup:
     first_published: datetime | None = None
     #: Why there is no release.
     problem: str = "it was not looked up"
+    #: The registry failed to answer, so another try may tell more.
+    may_pass: bool = False
 
 
 @dataclass(frozen=True)

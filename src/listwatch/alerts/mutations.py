@@ -6,6 +6,7 @@ from dataclasses import replace
 from listwatch.alerts.rules import contents
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Change, Entry
+from listwatch.present.wording import what_changed
 
 _CONTENTS = ("size", "sha256", "sha1")
 
@@ -27,11 +28,10 @@ def mutated(change: Change) -> Reason:
             "was withdrawn and came back as another file" if entry.kind == "release" else "was put in after publication"
         )
         text = f"{name} {verb}: {contents(entry)}"
-    elif (before := contents(_as_before(change))) != contents(entry):
+    elif entry.package and (before := contents(_as_before(change))) != contents(entry):
         text = f"{name} changed from {before} to {contents(entry)}"
     else:
-        fields = {*(change.before or {}), *(change.before or {}).get("attrs", ())} - {"attrs"}
-        text = f"{name} changed after publication: its {' and '.join(sorted(fields))} differs"
+        text = f"{name} changed after publication: {what_changed(change)}"
     subject = f"{entry.path or entry.name} {change.type} {entry.sha256 or entry.sha1 or entry.size}"
     return Reason("mutated", "high", text, entry.path, subject)
 

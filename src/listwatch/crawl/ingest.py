@@ -77,5 +77,6 @@ async def _record(
     changed = [Change("changed", entry, before) for _, entry, before in compared if before]
     await mark_deltas(transaction.entries, [change for change in added if change.entry.package], transaction.crawl_id)
     await transaction.entries.refine([entry for old, entry, before in compared if not before and entry != old])
-    await transaction.log(added + changed)
+    # A saved page may show only part of a release, which the alert rules would take for all of it.
+    await transaction.log(added + changed, for_alerts=False)
     result.added, result.changed = len(added), len(changed)

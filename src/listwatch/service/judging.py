@@ -11,7 +11,7 @@ from listwatch.alerts.facts import Lookup, ReleaseFacts
 from listwatch.crawl.lookup import PackageReader
 from listwatch.crawl.plan import Plan
 from listwatch.ecosystems.releases import closest
-from listwatch.errors import PageError
+from listwatch.errors import FetchError, PageError
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.alert import Alert, RuleLevels
 from listwatch.store.database import Database
@@ -42,7 +42,7 @@ class DependencyLookups:
         try:
             found = await self._reader.read(name, spec, choose)
         except PageError as error:
-            return Lookup(problem=str(error))
+            return Lookup(problem=str(error), may_pass=isinstance(error, FetchError))
         # The rules ask a dependency for its hooks alone, and a crawl may look up thousands.
         kept = [entry for entry in found.entries if entry.kind in ("release", "hook")]
         times = [entry.modified for entry in found.listed if entry.modified]
@@ -71,7 +71,7 @@ class Judging:
                 ended.set()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
-        await assessor.judge_queued()
+        await assessor.judge_queued(again=True)
         await assessor.judge_pins()
 
 

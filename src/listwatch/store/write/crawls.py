@@ -9,6 +9,7 @@ from datetime import datetime
 from listwatch.model.entry import Change
 from listwatch.model.frontier import State
 from listwatch.model.report import CrawlReport, Problem
+from listwatch.store.alerts.queue import queue_changes
 from listwatch.store.database import Database, Lease, ReadTransaction, Row, WriteTransaction, source_lease
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import Counters, RecentLabels
@@ -52,9 +53,11 @@ class CrawlTransaction:
         self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source, crawl.labels)
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 
-    async def log(self, changes: Sequence[Change]) -> None:
+    async def log(self, changes: Sequence[Change], *, for_alerts: bool = True) -> None:
         report = self._crawl.report
-        await self.entries.append(changes, report.id, self.at)
+        ids = await self.entries.append(changes, report.id, self.at)
+        if for_alerts:
+            queue_changes(self._transaction, self._crawl.source, changes, ids)
         types = [change.type for change in changes]
         report.added += types.count("added")
         report.changed += types.count("changed")

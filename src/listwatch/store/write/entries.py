@@ -7,7 +7,6 @@ from typing import Any
 
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.store import rows
-from listwatch.store.alerts.queue import queue_changes
 from listwatch.store.database import WriteTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.write.ids import Counters, Interning, Place, RecentLabels, project_of
@@ -138,10 +137,10 @@ class EntryWriter:
                 *(int(pinned), list({project_of(it) for it in packages}), list(packages), self._source),
             )
 
-    async def append(self, changes: Sequence[Change], crawl: int, at: datetime) -> None:
+    async def append(self, changes: Sequence[Change], crawl: int, at: datetime) -> range:
         """Add changes to the log, at most one for each entry. An entry's `change_id` names the version it ends."""
         if not changes:
-            return
+            return range(0)
         entries = [change.entry for change in changes]
         listings = await self._interning.listings([entry.listing for entry in entries])
         values = await self._values(entries)
@@ -163,9 +162,9 @@ class EntryWriter:
         }
         filled = {name: column for name, column in values.items() if _holds_a_value(column)}
         self._transaction.insert_columns("version", filled)
-        queue_changes(self._transaction, self._source, changes, ids)
         growth = untils.count(None) - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
+        return ids
 
     async def refine(self, entries: Sequence[Entry]) -> None:
         """Rewrite current versions in place: we know more about these entries, but they have not changed."""
