@@ -31,17 +31,17 @@ def by_package(releases):
 
 
 def replay(packages, npm_source):
-    """Runs the product. Returns whether no update was skipped and few enough raised a high alert."""
+    """Runs the product. Returns whether all was read, no update skipped, and few enough raised a high alert."""
     with tempfile.TemporaryDirectory() as folder, PackageSite([found[0] for found in packages.values()]) as site:
         cli = Cli(folder, Path(folder) / "index.db")
         for ecosystem, kind in (("npm", npm_source), ("pypi", "pypi")):
             pins = {name: found[0]["version"] for (its, name), found in packages.items() if its == ecosystem}
             if pins:
                 cli.source(ecosystem, **source_keys(kind, site, folder, pins))
-        _crawl(cli)
+        is_whole = _crawl(cli)
         at_baseline = cli.records("alerts", "--all")
         site.releases = [release for found in packages.values() for release in found]
-        _crawl(cli)
+        is_whole &= _crawl(cli)
         news = {it["entry"]["package"] for it in cli.records("changes", "+kind:release +baseline:false")}
         alerts = cli.records("alerts", "--all")
         waiting = cli.run("alerts", "--format", "jsonl").stderr
@@ -58,13 +58,12 @@ def replay(packages, npm_source):
         rules = Counter(rule for it in own for rule in {r["rule"] for r in it["reasons"] if r["level"] == level})
         for rule, count in rules.most_common():
             print(f"  {rule}: {count:,} ({count / len(updates):.2%})")
-    return updates <= news and not at_baseline and not waiting and len(high) <= MOST_HIGH * len(updates)
+    return is_whole and updates <= news and not at_baseline and not waiting and len(high) <= MOST_HIGH * len(updates)
 
 
 def _crawl(cli):
     with cli.start("crawl", stdout=None, stderr=None) as process:
-        if process.wait():
-            sys.exit("the crawl failed")
+        return process.wait() == 0
 
 
 def _with_manifest(release, table, name, value):
