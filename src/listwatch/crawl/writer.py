@@ -15,7 +15,7 @@ from listwatch.ecosystems.releases import listing_key
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.model.compare import compare, times_agree
 from listwatch.model.downloads import compare_download, is_replacement
-from listwatch.model.entry import Change, Entry, Identity, is_package_status, is_release
+from listwatch.model.entry import Change, Entry, Identity, is_package_status, is_release, package_of
 from listwatch.model.frontier import (
     GONE,
     PASSED,
@@ -99,6 +99,11 @@ class Writer:
             if doubt := self._doubt(outcome, stored, old):
                 self._conclude(Outcome(page, doubt), transaction)
                 continue
+            if outcome.reinterpreted:
+                stored |= (corrected := _corrections(outcome, stored))
+                retracted, old = await _retract(transaction, outcome, old)
+                findings.refined += corrected.values()
+                findings.changes += retracted
             if outcome.last_read and outcome.entries is not None:
                 same_options = page.last_read is not None and page.last_read.options == self._plan.options
                 listed = _without_promotions(old.members, outcome) if same_options else old.members
@@ -237,6 +242,34 @@ def _mark_newly_understood(page: PageRecord, last_read: LastRead, changes: list[
     for change in changes:
         if change.type == "added" and (is_same_release or is_package_status(change.entry)):
             change.baseline = True
+
+
+def _corrections(outcome: Outcome, stored: dict[Identity, Entry]) -> dict[Identity, Entry]:
+    """The stored entries that a newer extractor corrects in an unchanged page, as they should stand."""
+    corrected = {}
+    for identity, seen in (outcome.entries or {}).items():
+        if (old := stored.get(identity)) is None:
+            continue
+        entry, _ = compare(old, seen)
+        if seen.size is None and entry.size is not None and not (seen.summary or seen.package):
+            # What was stored as the size was something else, such as a counter.
+            entry.size, entry.size_slack = None, 0
+        if entry != old:
+            corrected[identity] = entry
+    return corrected
+
+
+async def _retract(transaction: CrawlTransaction, outcome: Outcome, old: Content) -> tuple[list[Change], Content]:
+    """Baseline removals of what the page never listed, and its old content as if it had been read aright."""
+    read, listed = outcome.last_read, outcome.entries or {}
+    is_whole = read is not None and read.complete and not (read.problems or read.window)
+    # A package's entries pass from page to page, so only the end of a crawl can tell that one is gone.
+    mistaken = {it for it in old.members if it not in listed and not it[1].startswith("/") and not package_of(it[0])}
+    mistaken = mistaken if is_whole else set()
+    stored = await transaction.entries.current(sorted(mistaken))
+    removals = [Change("removed", entry, baseline=True) for entry in stored.values()]
+    scopes = {(link.listing, SCOPE, link.section) for link in outcome.links if link.scope != outcome.page.link.scope}
+    return removals, Content((old.members - mistaken) | listed.keys() | scopes, old.dropped)
 
 
 def _without_promotions(listed: Set[Member], outcome: Outcome) -> Set[Member]:
