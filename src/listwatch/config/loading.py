@@ -175,7 +175,7 @@ def _with_defaults(common: CommonKeys, settings: Settings) -> dict[str, Any]:
 
 
 def _secrets(document: Document, written: dict[str, Any], directory: Path, options: BaseModel) -> dict[str, Any]:
-    """The fields of `Source` that hold secrets; under "options", the type's own keys that are `SecretStr`.
+    """The fields of `Source` that hold secrets; under "options", the type's own keys that hold `SecretStr`.
 
     Raises MissingSecret, naming every one that is lacking.
     """
@@ -198,11 +198,12 @@ def _secrets(document: Document, written: dict[str, Any], directory: Path, optio
     values["headers"] = {
         name: read(("headers", name), _header_value, value) for name, value in written.get("headers", {}).items()
     }
-    values["options"] = {
-        key: SecretStr(read((key,), _header_value, value.get_secret_value()))
-        for key, value in options
-        if isinstance(value, SecretStr)
-    }
+    own = values["options"] = {}
+    for key, value in options:
+        if isinstance(value, SecretStr):
+            own[key] = SecretStr(read((key,), _header_value, value.get_secret_value()))
+        elif isinstance(value, dict) and value and all(isinstance(it, SecretStr) for it in value.values()):
+            own[key] = {it: SecretStr(read((key, it), _header_value, value[it].get_secret_value())) for it in value}
     if problems:
         raise MissingSecret(*problems)
     return values

@@ -30,7 +30,8 @@ class Identity:
             self.private["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
         values = [source.username or "", source.password or "", *self.private.values()]
         if isinstance(source.options, BaseModel):
-            values += [value.get_secret_value() for _, value in source.options if isinstance(value, SecretStr)]
+            own = [it for _, value in source.options for it in (value.values() if isinstance(value, dict) else [value])]
+            values += [value.get_secret_value() for value in own if isinstance(value, SecretStr)]
         # The token in "Bearer TOKEN" or "session=TOKEN" may be echoed alone.
         values += [word.rstrip(";") for value in self.private.values() for word in value.split()[1:]]
         values += [pair.partition("=")[2] for pair in self.private.get("Cookie", "").split(";")]

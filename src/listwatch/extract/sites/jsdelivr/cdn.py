@@ -18,6 +18,8 @@ from listwatch.text.urls import decode_path
 
 _HEADING = " CDN files"
 _FOOTER = "Free Open Source CDN for"
+#: Well over what any file system takes.
+_MAX_NAME = 1024
 _SIZE = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,2})? ([KMGT]?)B")
 _LIST_MARK = re.compile(r"(?:[0-9]{1,3}\.|[*•])\s+")
 
@@ -143,7 +145,7 @@ def _read_row(row: LexborNode, here: re.Pattern[str]) -> tuple[str, str | None]:
 
 
 def _is_name(name: str) -> bool:
-    return name not in ("", ".", "..") and "/" not in name and "\0" not in name
+    return name not in ("", ".", "..") and "/" not in name and "\0" not in name and len(name) <= _MAX_NAME
 
 
 def _size(text: str, name: str) -> tuple[int | None, int]:

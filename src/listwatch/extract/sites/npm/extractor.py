@@ -1,6 +1,7 @@
 """The `npm` source type: which packuments and tarballs a crawl reads, and which of them owns what."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -61,9 +62,19 @@ class NpmExtractor(Extractor):
         data = {"name": name, "watch": watch, "pins": pins}
         return Link(url, section=f"npm/{name}", role="packument", data=data, accept=_ACCEPT, api=True)
 
+    def origins(self) -> list[str]:
+        return [self.options.url, *self.options.scopes.values()]
+
     def credentials(self, url: str) -> Credentials | None:
-        token = self.options.token
-        return Credentials({"Authorization": f"Bearer {token.get_secret_value().strip()}"}) if token else None
+        """The token of the registry that `url` lies below, else of one on its origin, where tarballs may lie too."""
+        options = self.options
+        tokens = [(options.url, options.token)] if options.token else []
+        tokens += [(options.scopes[scope], token) for scope, token in options.scope_tokens.items()]
+        nearby = [(registry, token) for registry, token in tokens if _is_same_origin(registry, url)]
+        if not nearby:
+            return None
+        _, token = max(nearby, key=lambda it: len(it[0]) if url.startswith(it[0]) else 0)
+        return Credentials({"Authorization": f"Bearer {token.get_secret_value().strip()}"}, is_bound=True)
 
     def body_reader(self, link: Link) -> BodyReader | None:
         if link.role != "tarball":
@@ -72,6 +83,8 @@ class NpmExtractor(Extractor):
         return Tarball(integrity, self.options.max_unpacked_size, self.options.max_files)
 
     def extract(self, page: Page) -> Extraction:
+        if page.link.role == "metadata":
+            return Extraction(installation({}, (), page.link.data))
         return _contents(page) if page.link.role == "tarball" else self._releases(page)
 
     def _releases(self, page: Page) -> Extraction:
@@ -92,16 +105,15 @@ class NpmExtractor(Extractor):
             found.entries.append(release)
             metadata = installed_fields(wanted["name"], packument.manifests[version])
             if self.options.files and release.url:
-                found.links.append(self._tarball_link(release, metadata, stages[version]))
-                if history and release.listing in history.indexed and release.listing not in history.unread:
-                    # The first reading of an old release's tarball, as after `files` is turned on, is no news.
-                    found.baseline.append(release.listing)
-                continue
-            if self.options.files:
-                found.unmet.append(f"the registry gives no http(s) address for the tarball of {release.name}")
-            for entry in installation({}, (), metadata):
-                entry.listing = release.listing
-                found.entries.append(entry)
+                link = self._tarball_link(release, metadata)
+            else:
+                link = replace(page.link, section="metadata", role="metadata", data=metadata, inline=True)
+                if self.options.files:
+                    found.unmet.append(f"the registry gives no http(s) address for the tarball of {release.name}")
+            found.links.append(replace(link, listing=release.listing, stage=stages[version]))
+            if history and release.listing in history.indexed and release.listing not in history.unread:
+                # What a new page says of an old release, as after `files` is turned on, is no news.
+                found.baseline.append(release.listing)
         return found
 
     def _selected(self, packument: Packument, wanted: dict[str, Any]) -> tuple[set[str], list[str]]:
@@ -116,7 +128,7 @@ class NpmExtractor(Extractor):
             unmet.append(f"{name} lists {packument.unreadable[0][:80]!r}, which is not a version")
         return chosen, list(dict.fromkeys(unmet))
 
-    def _tarball_link(self, release: Entry, metadata: dict[str, Any], stage: int) -> Link:
+    def _tarball_link(self, release: Entry, metadata: dict[str, Any]) -> Link:
         name, url = release.attrs["name"], release.url or ""
         if (parts := urlsplit(url)).hostname == urlsplit(default_registry()).hostname:
             # Some mirrors pass the public registry's addresses on. npm then asks the mirror, and so do we.
@@ -128,13 +140,23 @@ class NpmExtractor(Extractor):
             "sha1": release.sha1,
             "metadata": metadata,
         }
-        return Link(
-            url, release.listing, "tarball", "tarball", data, immutable=True, stage=stage, api=True, any_host=True
-        )
+        link = Link(url, section="tarball", role="tarball", data=data, immutable=True, api=True)
+        # A registry that the user named may have a private address, which no other host that a registry names may.
+        link.any_host = not any(_is_same_origin(it, url) for it in self.options.scopes.values())
+        return link
 
     @classmethod
     def reads_manifest(cls, path: Path) -> bool:
         return ECOSYSTEM.is_manifest(path)
+
+
+def _is_same_origin(registry: str, url: str) -> bool:
+    """Whether `url` is on the registry's origin, or on that over https."""
+    own, other = urlsplit(registry), urlsplit(url)
+    if own.hostname != other.hostname or other.scheme not in (own.scheme, "https"):
+        return False
+    usual = {"http": 80, "https": 443}[other.scheme]
+    return (own.port or usual) == (other.port or usual)
 
 
 def _unmet(packument: Packument, name: str, selector: str, amount: int | str) -> str:

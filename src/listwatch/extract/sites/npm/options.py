@@ -42,7 +42,15 @@ def _registry(url: str) -> str:
     return url.rstrip("/?") + "/"
 
 
+def _scope(text: str) -> str:
+    scope = "@" + text.strip().removeprefix("@").removesuffix("/")
+    if not NAME.fullmatch(f"{scope}/x"):
+        raise ValueError(f'{text[:80]!r} is not a scope such as "@acme"')
+    return scope
+
+
 _Registry = Annotated[Url, AfterValidator(_registry)]
+_Scope = Annotated[str, AfterValidator(_scope)]
 
 
 class NpmOptions(Options):
@@ -52,6 +60,10 @@ class NpmOptions(Options):
     """The registry, as npm's --registry takes it."""
     token: SecretStr | None = None
     """An access token for that registry, such as "${NPM_TOKEN}"."""
+    scopes: dict[_Scope, _Registry] = Field(default_factory=dict)
+    """The registry of each scope that has its own."""
+    scope_tokens: dict[_Scope, SecretStr] = Field(default_factory=dict)
+    """The access token for a scope's registry."""
     packages: Annotated[tuple[Annotated[str, AfterValidator(_package)], ...], OneOrMany] = ()
     """Names, each with a version, range or tag if you like: "lit", "@scope/x@^2"."""
     manifest: LocalPath | None = Field(default=None, alias="from")
@@ -71,7 +83,9 @@ class NpmOptions(Options):
     def _names_packages(self) -> Self:
         if not self.packages and self.manifest is None:
             raise ValueError('give `packages = ["NAME"]` or `from = "PATH"`: a whole registry is never listed')
+        if lacking := self.scope_tokens.keys() - self.scopes.keys():
+            raise ValueError(f"`scope_tokens` has {min(lacking)}, but `scopes` gives no registry for it")
         return self
 
     def registry_of(self, name: str) -> str:
-        return self.url
+        return self.scopes.get(name.partition("/")[0], self.url)

@@ -174,21 +174,26 @@ class Tarball:
             if (member := _read_header(block, extended, everywhere)) is None:
                 continue
             self._is_within_member = True
-            if member.type not in _EXTENSIONS:
+            if member.type in _EXTENSIONS:
+                yield from self._read_extension(member, extended, everywhere)
+            else:
                 extended = {}
                 yield from self._read_member(member)
-            elif member.size > _MAX_EXTENSION:
-                yield from self._read_body(member.size)
-            else:
-                body = bytearray()
-                yield from self._read_body(member.size, keep=body)
-                self._count_names(len(body))
-                text = body.decode(errors="replace")
-                if member.type in "LN" and text:
-                    extended["path"] = _AFTER_NUL.sub("", text, 1)
-                elif member.type in "xXg":
-                    (everywhere if member.type == "g" else extended).update(_pax_fields(text))
             self._is_within_member = False
+
+    def _read_extension(self, member: _Member, extended: dict[str, str], everywhere: dict[str, str]) -> _Parsing:
+        # npm goes by an earlier pax header's size to decide what to do with this one, and by its own to do it.
+        size = int(everywhere.get("size") or extended.get("size") or member.size)
+        if size > _MAX_EXTENSION:
+            yield from self._read_body(member.size)
+        elif size:
+            self._count_names(member.size)
+            yield from self._read_body(member.size, keep=(body := bytearray()))
+            text = body.decode(errors="replace")
+            if member.type in "LN":
+                extended["path"] = _AFTER_NUL.sub("", text, 1)
+            elif member.type != "K":
+                (everywhere if member.type == "g" else extended).update(_pax_fields(text))
 
     def _read_member(self, member: _Member) -> _Parsing:
         self.members += 1
