@@ -86,3 +86,11 @@ def test_a_wheel_passes_over_a_version_that_had_only_an_sdist_with_its_hook():
 def test_an_sdist_is_compared_with_the_previous_version_filled_or_not():
     assert preceding(sdist("1.2"), {sdist("1.0"): True, sdist("1.1"): False, wheel("1.1"): True}) == sdist("1.1")
     assert preceding(sdist("1.2"), {sdist("1.0"): True, wheel("1.1"): False}) == wheel("1.1")
+
+
+def test_a_local_version_follows_the_same_build_of_the_release_before():
+    linux, mac = "cp311-cp311-linux_x86_64", "cp311-none-macosx_11_0_arm64"
+    builds = [("", mac), ("+cpu", linux), ("+cu128", linux)]
+    listings = {wheel(version + local, tags): True for version in ("2.8.0", "2.9.0") for local, tags in builds}
+    for local, tags in builds:
+        assert preceding(wheel(f"2.9.0{local}", tags), listings) == wheel(f"2.8.0{local}", tags)

@@ -12,30 +12,28 @@ from pydantic_core import CoreSchema, core_schema
 from listwatch.config.common import CommonKeys
 from listwatch.errors import UsageError
 
-_COMMON = """
-# How often the daemon crawls it; two values let the time adapt to how often it changes.
-# every = "6h"
-
-# Requests a second to the host.
-# rate = 1
-
-# Paths to leave out, as in .gitignore.
-# exclude = ["*.tmp", "archive/"]
-
-# `listwatch check` validates this file, and `listwatch check --schema` describes every key.
-"""
+#: The keys of every source that a new file explains, each with an example that is shown where it is not set.
+_COMMON: dict[str, tuple[str, Any]] = {
+    "every": ("How often the daemon crawls it; two values let the time adapt to how often it changes.", "6h"),
+    "rate": ("Requests a second to the host.", 1),
+    "exclude": ("Paths to leave out, as in .gitignore.", ["*.tmp", "archive/"]),
+}
+_LAST_LINE = "# `listwatch check` validates this file, and `listwatch check --schema` describes every key.\n"
 
 
 def write_source(file: Path, keys: Mapping[str, Any], model: type[BaseModel]) -> None:
     """Write the keys with what the type says of each, and never over an existing file."""
     about = {field.alias or name: field.description or "" for name, field in model.model_fields.items()}
+    about |= {name: text for name, (text, _) in _COMMON.items()}
+    examples = {name: example for name, (_, example) in _COMMON.items()} | {"rate": getattr(model, "default_rate", 1)}
     blocks = []
-    for name, value in keys.items():
+    for name, value in [*keys.items(), *(it for it in examples.items() if it[0] not in keys)]:
         comment = "".join(f"# {line}\n" for line in about.get(name, "").strip().splitlines())
+        comment += "" if name in keys else "# "
         # JSON spells strings, numbers, truth values and lists of them as TOML does, but for DEL.
         blocks.append(f"{comment}{name} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", "\\u007f"))
     try:
-        content = ("\n".join(blocks) + _COMMON).encode()
+        content = "\n".join([*blocks, _LAST_LINE]).encode()
     except UnicodeEncodeError:
         raise UsageError("a source file is UTF-8, and cannot hold a name that is not") from None
     file.parent.mkdir(parents=True, exist_ok=True)

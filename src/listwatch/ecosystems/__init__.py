@@ -27,6 +27,8 @@ class Ecosystem:
 
     #: A sort key that accepts any string.
     version_key: Callable[[str], tuple[Any, ...]] = natural_key
+    #: The version of which one is a build, where several versions make up one release.
+    public_version: Callable[[str], str] = str
     #: Whether an installer takes the first version for a pin on the second.
     fits_pin: Callable[[str, str], bool] = str.__eq__
     #: Whether an artefact is a source archive, whose files are not listed, or one of a version's several builds.

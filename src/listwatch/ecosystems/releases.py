@@ -36,6 +36,12 @@ def closest(listing: str | None, artefacts: Sequence[str]) -> str:
     return max(artefacts, key=lambda name: (likeness(own, parse_purl(name)), name))
 
 
+def _release_key(listing: str) -> tuple[Any, ...]:
+    """The same for all builds of one release."""
+    purl = parse_purl(listing)
+    return purl.type, purl.name, version_key(purl.type, ecosystem_of(purl.type).public_version(purl.version or ""))
+
+
 class ProjectReleases:
     """A project's listings, by version. `filled` tells which of them hold more than a release entry."""
 
@@ -43,13 +49,13 @@ class ProjectReleases:
         self._filled = filled
         self._listings: dict[tuple[Any, ...], list[str]] = {}
         for name in filled:
-            self._listings.setdefault(listing_key(name)[:-1], []).append(name)
+            self._listings.setdefault(_release_key(name), []).append(name)
         self._order = sorted(self._listings)
 
     def before(self, listing: str, *, needs_contents: bool) -> str | None:
         """The predecessor of `listing`. With `needs_contents`, a version whose files are unknown is passed over."""
         own = parse_purl(listing)
-        earlier = self._order[: bisect_left(self._order, listing_key(listing)[:-1])] if own.version else []
+        earlier = self._order[: bisect_left(self._order, _release_key(listing))] if own.version else []
         for version in reversed(earlier):
             purls = {name: purl for name in self._listings[version] if (purl := parse_purl(name)).version}
             filled = [name for name in purls if self._filled[name] or not needs_contents]
@@ -62,7 +68,7 @@ class ProjectReleases:
 
     def beside(self, listing: str) -> str | None:
         """The most similar other build of the same version."""
-        names = self._listings[listing_key(listing)[:-1]]
+        names = self._listings[_release_key(listing)]
         is_build = ecosystem_of(parse_purl(listing).type).is_build
         builds = [name for name in names if name != listing and self._filled[name] and is_build(parse_purl(name))]
         return closest(listing, builds) if builds and is_build(parse_purl(listing)) else None

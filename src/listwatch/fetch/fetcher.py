@@ -135,7 +135,8 @@ class Fetcher:
             headers |= self._identity.private
         headers["Accept-Encoding"] = "identity" if link.byte_range else ACCEPT_ENCODING
         if link.byte_range:
-            headers["Range"] = "bytes={}-{}".format(*link.byte_range)
+            first, last = link.byte_range
+            headers["Range"] = f"bytes={first}" if first < 0 else f"bytes={first}-{last}"
         if link.accept:
             headers["Accept"] = link.accept
         return headers

@@ -74,8 +74,13 @@ def _place(link: Link, response: Response) -> tuple[int, int | None]:
         raise FetchError("the server sent a part of the file without a valid Content-Range")
     first, last, total = int(match[1]), int(match[2]), None if match[3] == "*" else int(match[3])
     wanted_first, wanted_last = link.byte_range
-    if total is not None:
+    if wanted_first < 0:
+        wanted_first, wanted_last = max(0, last + 1 + wanted_first), last if total is None else total - 1
+    elif total is not None:
         wanted_last = min(wanted_last, total - 1)
+    elif wanted_first == 0:
+        # Only the shorter answer can tell that the file ends before the range does.
+        wanted_last = min(wanted_last, last)
     if first > wanted_first or last < wanted_last or (total is not None and last >= total):
         raise FetchError(f"asked for bytes {wanted_first}-{link.byte_range[1]}, but the server sent {match[0]}")
     if len(response.body) != last - first + 1:

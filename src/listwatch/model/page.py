@@ -37,7 +37,7 @@ class Link:
     if_missing: Literal["fail", "end", "skip"] = "fail"
     #: The Accept header, if not the default.
     accept: str | None = None
-    #: The first and last byte to ask for.
+    #: The first and last byte to ask for; (-N, -1) is the last N.
     byte_range: tuple[int, int] | None = None
     #: A call to a documented package API about a package that the user named; robots.txt does not govern it.
     api: bool = False

@@ -29,6 +29,7 @@ from listwatch.service.targets import (
     make_source,
     name_for,
     named_source,
+    reads_registry,
     source_at,
     source_starting_at,
     start_of,
@@ -37,6 +38,9 @@ from listwatch.service.targets import (
 )
 from listwatch.service.workspace import Locations
 from listwatch.text.strings import counted
+
+#: For a source of packages. A bad release may be taken down within the hour, or be followed by a clean one.
+_WATCH_KEYS = {"catch_up": True, "every": "15m"}
 
 
 class AddedSource(NamedTuple):
@@ -51,7 +55,12 @@ class AddedSource(NamedTuple):
 
 
 async def add_source(
-    locations: Locations, address: str | None, manifest: Path | None, name: str | None, warn: Callable[[str], None]
+    locations: Locations,
+    address: str | None,
+    manifest: Path | None,
+    name: str | None,
+    warn: Callable[[str], None],
+    index_url: str | None = None,
 ) -> AddedSource:
     """Write a source file for a URL, a purl or a manifest. `warn` is told what could not be read of it."""
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
@@ -68,8 +77,14 @@ async def add_source(
         keys, fetched = await keys_for(config, address, budget), keys_for_url(address) is None
     else:
         raise UsageError("give a URL with its http:// or https://, a purl such as pkg:npm/lit, or else --from FILE")
-    keys, credentials = with_pip_index(keys)
+    if index_url is not None and address and not manifest and not address.startswith("pkg:"):
+        raise UsageError("--index-url goes with a purl or with --from: a URL already says where to look")
+    keys, credentials = with_pip_index(keys, index_url)
     source = make_source(config, name or "unnamed", keys)
+    if reads_registry(source):
+        keys |= {
+            key: value for key, value in _WATCH_KEYS.items() if key in (*type(source.options).model_fields, "every")
+        }
     _refuse_twin(twin_of(config, source), name)
     # The new source carries on from `listwatch crawl URL`, and from nothing else.
     indexed = {it.name: it.url for it in await indexed_sources(locations, problems=0)}

@@ -70,17 +70,21 @@ async def keys_for(config: Config, address: str, budget: HostBudget) -> dict[str
     return await detect(address, make_source(config, "probe", {"type": "directory", "url": address}), budget)
 
 
-def with_pip_index(keys: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Packages come from the registry that their installer uses here. Its credentials are returned apart."""
+def with_pip_index(keys: dict[str, Any], given: str | None = None) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Packages come from the `given` registry, else from the one that their installer uses here.
+
+    Its credentials are returned apart.
+    """
     extractor = extractor_class(keys["type"])
-    index = os.environ.get(extractor.registry_variable, "").strip()
-    if extractor.registry_key in keys or not index:
+    index = os.environ.get(extractor.registry_variable, "").strip() if given is None else given
+    if given is None and (extractor.registry_key in keys or not index):
         return keys, {}
     try:
         url, credentials = _without_credentials(index)
         return keys | {extractor.registry_key: clean_url(urlsplit(url)._replace(query="").geturl())}, credentials
     except (ValueError, UsageError):
-        raise UsageError(f"{extractor.registry_variable} is not a valid http(s) URL") from None
+        origin = extractor.registry_variable if given is None else "the registry's address"
+        raise UsageError(f"{origin} is not a valid http(s) URL") from None
 
 
 def package_source(config: Config, purl: Purl, versions: int | str, index_url: str | None, wheel: str | None) -> Source:
@@ -146,12 +150,22 @@ def start_of(source: Source) -> str | None:
 
 def twin_of(config: Config, source: Source) -> Source | None:
     """The configured source that starts at the same page, or reads the same packages from the same place."""
-    same = (it for it in config.sources.values() if (it.type, it.options) == (source.type, source.options))
+    same = (it for it in config.sources.values() if _subject(it) == _subject(source))
     return next(same, None) or source_starting_at(config, _own_page(source))
+
+
+def _subject(source: Source) -> tuple[str, dict[str, Any]]:
+    """What a source reads. `add` writes `catch_up`, which does not make it another."""
+    return source.type, {name: value for name, value in source.options if name != "catch_up"}
 
 
 def source_starting_at(config: Config, url: str | None) -> Source | None:
     return next((it for it in config.sources.values() if _same(_own_page(it), url)), None)
+
+
+def reads_registry(source: Source) -> bool:
+    """Whether the source looks packages up by name."""
+    return bool(extractor_class(source.type).registry_key) and not _own_page(source)
 
 
 def _own_page(source: Source) -> str | None:

@@ -9,6 +9,7 @@ from tests.support.server import Reply, Server
 from tests.support.simple_index import SimpleIndex, build_wheel
 
 TREE = {"a.txt": 1, "sub": {"b.txt": 2}}
+WATCH = {"catch_up": True, "every": "15m"}
 
 
 @pytest.fixture
@@ -63,9 +64,18 @@ def test_a_purl_or_a_manifest_needs_no_request(cli):
     assert "with 1 package" in cli.run("add", "pkg:npm/%40example/tide@1.2.0").stderr
     assert "with 2 packages" in cli.run("add", "--from", "package.json", "--name", "app").stderr
     assert written(cli) == {
-        "npm-example-tide-1.2.0": {"type": "jsdelivr", "packages": ["npm/@example/tide@1.2.0"]},
-        "app": {"type": "jsdelivr", "from": str(cli.folder / "package.json")},
+        "npm-example-tide-1.2.0": {"type": "jsdelivr", "packages": ["npm/@example/tide@1.2.0"]} | WATCH,
+        "app": {"type": "jsdelivr", "from": str(cli.folder / "package.json")} | WATCH,
     }
+
+
+def test_a_given_index_outranks_that_of_pip(cli):
+    cli.env["PIP_INDEX_URL"] = "https://other.example.org/simple/"
+    said = cli.run("add", "pkg:pypi/moon", "--index-url", "https://me:s3cret@index.example.org/simple/").stderr
+    assert "credentials, which were left out" in said
+    keys = {"type": "pypi", "projects": ["moon"], "url": "https://index.example.org/simple/"}
+    assert written(cli) == {"pypi-moon": keys | WATCH}
+    assert "# rate = 10\n" in (cli.config / "sources/pypi-moon.toml").read_text()
 
 
 def test_the_index_of_pip_is_written_without_its_credentials(cli):
@@ -108,6 +118,7 @@ def test_a_page_that_cannot_be_read_writes_nothing(cli, reply, advice):
         (["example.org/pub/"], "with its http://"),
         (["pkg:cargo/tide"], "no source type reads"),
         (["pkg:npm/tide", "--name", "../tide"], "--name takes"),
+        (["pkg:pypi/moon", "--index-url", "nowhere"], "not a valid http(s) URL"),
         (["--from", "package.json"], "not valid JSON"),
     ],
 )

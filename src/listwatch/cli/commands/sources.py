@@ -29,8 +29,11 @@ _COLUMNS = (
 @click.argument("address", required=False, metavar="URL|PURL")
 @click.option("--from", "manifest", type=click.Path(path_type=Path), metavar="FILE", help="A manifest or lock file.")
 @click.option("--name", metavar="NAME", help="The source's name. Default: made from the address.")
+@click.option("--index-url", metavar="URL", help="Where to look Python packages up. Default: PIP_INDEX_URL, else PyPI.")
 @with_locations
-async def add(locations: Locations, address: str | None, manifest: Path | None, name: str | None) -> None:
+async def add(
+    locations: Locations, address: str | None, manifest: Path | None, name: str | None, index_url: str | None
+) -> None:
     """Detect the type of a URL or package, and write a commented source file for it.
 
     \b
@@ -39,11 +42,13 @@ async def add(locations: Locations, address: str | None, manifest: Path | None, 
       listwatch add pkg:pypi/requests
       listwatch add --from package-lock.json --name frontend
     """
-    added = await add_source(locations, address, manifest, name, note)
+    added = await add_source(locations, address, manifest, name, note, index_url)
     note(f"Found {added.found}.")
     note(f"Wrote {added.file}")
     if added.lacks_credentials:
-        note("PIP_INDEX_URL holds credentials, which were left out: set `username` and `password` in that file.")
+        note(
+            "The registry's address holds credentials, which were left out: set `username` and `password` in that file."
+        )
     does = "carries on from its last crawl, and" if added.was_crawled else "takes the baseline; after a later crawl,"
     note(f"Next: `listwatch crawl {added.name}` {does} `listwatch changes` shows the news.")
 

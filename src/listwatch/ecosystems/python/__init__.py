@@ -4,10 +4,11 @@ from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.python.artefacts import is_wheel, likeness
 from listwatch.ecosystems.python.installing import PythonInstaller
 from listwatch.ecosystems.python.manifests import is_manifest, read_manifest
-from listwatch.ecosystems.python.versions import fits_pin, version_key
+from listwatch.ecosystems.python.versions import fits_pin, public_version, version_key
 
 ECOSYSTEM = Ecosystem(
     version_key=version_key,
+    public_version=public_version,
     fits_pin=fits_pin,
     is_source_archive=lambda purl: purl.file_name is not None and not is_wheel(purl.file_name),
     is_build=lambda purl: is_wheel(purl.file_name or ""),

@@ -85,6 +85,7 @@ def likeness(own: Purl | None, other: Purl) -> tuple[int, ...]:
         (a.system == "any") == (b.system == "any"),
         a.architecture == b.architecture,
         a.libc == b.libc,
+        _local_part(own) == _local_part(other),
         a.implementation == b.implementation,
         a.free_threaded == b.free_threaded,
         a.stable_abi == b.stable_abi,
@@ -92,6 +93,10 @@ def likeness(own: Purl | None, other: Purl) -> tuple[int, ...]:
         a.platform == b.platform,
         len(set(a.platform.split(".")) & set(b.platform.split("."))),
     )
+
+
+def _local_part(purl: Purl | None) -> str:
+    return (purl.version or "").partition("+")[2] if purl else ""
 
 
 @lru_cache(maxsize=4096)

@@ -17,9 +17,13 @@ def version_key(version: str) -> tuple[Any, ...]:
     return (1, parsed) if (parsed := parse_version(version)) else (0, semver_key(version))
 
 
+def public_version(version: str) -> str:
+    """The version without its local part: "2.9.0" and "2.9.0+cpu" are builds of one release."""
+    return version.partition("+")[0] if parse_version(version) else version
+
+
 def public_key(version: str) -> tuple[Any, ...]:
-    """The same for "2.9.0" and "2.9.0+cpu", which are builds of one release."""
-    return version_key(version.partition("+")[0] if parse_version(version) else version)
+    return version_key(public_version(version))
 
 
 def parse_wanted(text: str) -> Wanted:

@@ -7,8 +7,10 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from email.parser import HeaderParser
 from email.policy import compat32
+from http import HTTPStatus
 
 from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, member_path, record_row
 from listwatch.errors import NotRecognised
@@ -19,6 +21,8 @@ from listwatch.text.sizes import MAX_SIZE, format_size
 #: Fetching this much more costs less than a further request.
 _SPARE = 64 * 1024
 _LONGEST_TAIL = 2 * 1024**2
+#: Some servers answer a range that ends past the file with this status, where they should send what there is.
+PAST_THE_END = 416
 
 
 def first_range(size: int | None) -> tuple[int, int]:
@@ -35,11 +39,13 @@ class SparseFile(io.RawIOBase):
 
     def __init__(self, page: Page) -> None:
         self._page = page
-        self._pieces = sorted([page, *page.parts], key=lambda piece: piece.offset)
+        first = _sized_piece(page)
+        pieces = [it for it in (page, *page.parts) if it.link.url == page.link.url and it.status == HTTPStatus.OK]
+        self._pieces = sorted(pieces, key=lambda piece: piece.offset)
         self._position = 0
-        self.size = _size_of(page)
+        self.size = first.offset + len(first.body) if first.total_size is None else first.total_size
         sizes = {piece.total_size for piece in self._pieces} - {None, self.size}
-        if sizes or any(_replaced(page, part) for part in page.parts):
+        if sizes or any(_replaced(first, piece) for piece in pieces):
             raise NotRecognised("the file was replaced while it was being read; the next crawl tries again")
 
     @property
@@ -104,13 +110,16 @@ class SparseFile(io.RawIOBase):
         raise NotRecognised(f"the server did not send bytes {start} to {end - 1} of the file when asked for them")
 
 
-def _size_of(page: Page) -> int:
-    if page.total_size is not None:
-        return page.total_size
+def _sized_piece(page: Page) -> Page:
+    """A response that gives the file's size or reaches its end: the first, if it does."""
+    rest = Link(page.link.url, api=True, any_host=True)
+    if page.status == PAST_THE_END:
+        return page.part(rest)
     first, last = page.link.byte_range or (0, len(page.body))
-    if len(page.body) != last - first + 1 or page.link.data.get("size"):
-        return page.offset + len(page.body)
-    raise NotRecognised("neither the index nor the server gives the wheel's size, so its directory cannot be found")
+    if page.total_size is not None or len(page.body) != last - first + 1 or page.link.data.get("size"):
+        return page
+    tail = page.part(replace(rest, byte_range=(-_SPARE, -1), tolerated=(400, PAST_THE_END, 501)))
+    return tail if tail.status == HTTPStatus.OK else page.part(rest)
 
 
 def _replaced(page: Page, part: Page) -> bool:

@@ -2,6 +2,9 @@
 
 import glob
 import hashlib
+import re
+from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -24,13 +27,19 @@ from listwatch.ecosystems.python.wheel import no_wheel_hook, wheel_extraction
 from listwatch.ecosystems.releases import closest
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import Extractor
-from listwatch.extract.packages import choose_releases, is_skipped, without_skipped
-from listwatch.extract.sites.pypi.archive import SparseFile, first_range, read_archive
+from listwatch.extract.packages import choose_releases, is_skipped, skip_advice, without_skipped
+from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first_range, read_archive
 from listwatch.extract.sites.pypi.options import PypiOptions
-from listwatch.extract.sites.pypi.project_page import ACCEPT, declares_itself, read_project_page
+from listwatch.extract.sites.pypi.project_page import ACCEPT, ProjectPage, declares_itself, read_project_page
+from listwatch.extract.sites.pypi.provenance import publisher_of
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.purl import Purl, normalise_project, parse_purl
+
+_ABSENT = (404,)
+_REFUSALS = (400, 401, 403, 404)
+#: devpi's short URL ends in /USER/INDEX/, where it serves the simple API to pip and uv alone.
+_DEVPI_INDEX = re.compile(r"(?:/[^/+]+){2,}(?<!/simple)/")
 
 
 class PypiExtractor(Extractor):
@@ -72,7 +81,9 @@ class PypiExtractor(Extractor):
     def _project_link(self, project: str, **wanted: Any) -> Link:
         url = self.options.url if self.options.is_flat else f"{self.options.url}{project}/"
         data = {"project": project, **wanted}
-        return Link(url, section=f"project/{project}", role="project", data=data, accept=ACCEPT, api=True)
+        return Link(
+            url, section=f"project/{project}", role="project", data=data, accept=ACCEPT, api=True, tolerated=_ABSENT
+        )
 
     def registry_keys(self) -> dict[str, str]:
         return super().registry_keys() | ({"find_links": "true"} if self.options.find_links else {})
@@ -82,7 +93,7 @@ class PypiExtractor(Extractor):
 
     def _project(self, page: Page) -> Extraction:
         wanted = page.link.data
-        project = read_project_page(page, wanted["project"], flat=self.options.is_flat)
+        project = self._read_project(page)
         versions = project.by_version()
         yanked = {version: all(it.attrs["yanked"] for it in files) for version, files in versions.items()}
         selected, unmet = self._selected(yanked, wanted)
@@ -103,12 +114,26 @@ class PypiExtractor(Extractor):
             if purl in project.faults:
                 found.unmet.append(project.faults[purl])
             if _is_wheel(release):
-                found.links.append(_wheel_link(release, stages[purl.version or ""]))
+                found.links.append(_wheel_link(release, stages[purl.version or ""], project.attestations.get(purl)))
             elif public_key(purl.version or "") not in with_wheels:
                 found.entries.append(no_wheel_hook(purl))
         if not found.links and not with_wheels.isdisjoint(map(public_key, choice.versions)):
             found.unmet.append(f"no wheel of {wanted['project']} fits `wheels`, so none of its files is read")
         return found
+
+    def _read_project(self, page: Page) -> ProjectPage:
+        name, flat = page.link.data["project"], self.options.is_flat
+        if not flat and _DEVPI_INDEX.fullmatch(urlsplit(self.options.url).path):
+            with suppress(NotRecognised):
+                if page.status not in _ABSENT:
+                    return read_project_page(page, name)
+            longer = page.part(replace(page.link, url=f"{self.options.url}+simple/{name}/", tolerated=_REFUSALS))
+            page = page if longer.status in _REFUSALS else longer
+        if page.status not in _ABSENT:
+            return read_project_page(page, name, flat=flat)
+        if flat or page.link.data.get("lookup"):
+            raise NotRecognised("HTTP 404 Not Found")
+        raise NotRecognised(f"HTTP 404 Not Found: the index has no project {name}; {skip_advice(name)}")
 
     def _selected(self, yanked: dict[str, bool], wanted: dict[str, Any]) -> tuple[set[str], list[str]]:
         """The versions that the keys ask for, and a problem for each requirement that none meets."""
@@ -197,17 +222,19 @@ def _is_wheel(release: Entry) -> bool:
     return is_wheel(release.name)
 
 
-def _wheel_link(release: Entry, stage: int) -> Link:
+def _wheel_link(release: Entry, stage: int, attestations: str | None) -> Link:
+    data = {"size": release.size, "sha256": release.sha256, "sha1": release.sha1, "md5": release.attrs.get("md5")}
     return Link(
         release.url or "",
         listing=release.listing,
         role="wheel",
-        data={"size": release.size, "sha256": release.sha256, "sha1": release.sha1, "md5": release.attrs.get("md5")},
+        data=data | ({"attestations": attestations} if attestations else {}),
         immutable=True,
         stage=stage,
         byte_range=first_range(release.size),
         api=True,
         any_host=True,
+        tolerated=(PAST_THE_END,),
     )
 
 
@@ -215,6 +242,8 @@ def _wheel(page: Page) -> Extraction:
     purl, listed, file = parse_purl(page.link.listing), page.link.data, SparseFile(page)
     # The index's word is repeated, so that the project's page and this one never disagree.
     release = release_entry(purl, size=listed["size"] or file.size, sha256=listed["sha256"], sha1=listed["sha1"])
+    if "attestations" in listed and (publisher := publisher_of(page, listed["attestations"])):
+        release.attrs["publisher"] = publisher
     found = wheel_extraction(release, read_archive(file, purl.name))
     if release.size != file.size:
         found.problems.append(f"{release.name} has {file.size:,} bytes, but the index says {release.size:,}")

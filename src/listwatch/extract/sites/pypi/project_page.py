@@ -43,6 +43,8 @@ class ProjectPage:
     releases: dict[Purl, Entry] = field(default_factory=dict)
     #: What is wrong with a file's row. It matters only if that file is indexed.
     faults: dict[Purl, str] = field(default_factory=dict)
+    #: The address of a file's attestations, where the index serves them itself.
+    attestations: dict[Purl, str] = field(default_factory=dict)
     #: None while the project is active.
     status: Entry | None = None
 
@@ -66,6 +68,13 @@ def read_project_page(page: Page, project: str, *, flat: bool = False) -> Projec
                 raise NotRecognised(f"the index gives no http(s) address for {row.name}")
             digests, fault = _digests(row)
             found.releases[purl] = _release(purl, row, digests, knows_provenance)
+            # A mirror passes on its upstream's address, which this source has no business with.
+            if (
+                row.provenance
+                and (url := resolve(page.url, row.provenance))
+                and urlsplit(url)[:2] == urlsplit(page.url)[:2]
+            ):
+                found.attestations[purl] = url
             if fault:
                 found.faults[purl] = fault
     if rows and not found.releases and not flat:
