@@ -306,3 +306,60 @@ def test_each_row_is_explained():
 )
 def test_the_work_on_one_row_is_bounded(cell):
     assert "a.zip" in summary(extract(table(row("a.zip", "1 KB", T, cell))))
+
+
+FILE = row("c.zip", "1 KB", T)
+FILES = f"<table><tr><th>File<th>Size<th>Date{FILE}</table>"
+UNMARKED = {
+    "by a parameter": (table(row("a", "12 MB", T, href="?path=a"), row("b.org", "-", T, href="?path=b.org")), "a b.org"),
+    "by no size": (table(row("a", "", T), row("b.org", "", T), FILE, title="Files"), "a b.org"),
+    "by a caption": ('<h2>Folders</h2><ul><li><a href="a">a</a></ul><h2>Files</h2>' + FILES, "a"),
+    "by a caption in the text": ('Directories:<br><a href="a">a</a><br>Files:<br><a href="c.zip">c.zip</a> - 1 KB', "a"),
+    "by a header": (f'<table><tr><th>Directory<th>Date{row("a", T)}</table>{FILES}', "a"),
+    "by a letter": (table(row("a", 0, T, "D"), FILE), "a"),
+    "above the table": (f'<div><a href="a/">a</a> <a href="b/">b</a></div>{FILES}', "a b"),
+    "not in a menu": (f'<nav><ul><li><a href="blog/">blog</a><li><a href="faq/">faq</a></ul></nav>{FILES}', ""),
+    "not in a readme": (f'{FILES}<ul><li><a href="news.html">news.html</a> 2020-01-01</ul>', ""),
+    "under a pretty name": (table(row("My Maps", "-", T, href="?b=my_maps"), FILE), "my_maps"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", UNMARKED)
+def test_directories_that_bear_no_mark_or_stand_apart(name):
+    body, directories = UNMARKED[name]
+    files = {"c.zip": 1024} if "c.zip" in body else {}
+    assert summary(extract(body + "</html>")) == dict.fromkeys(directories.split(), "dir") | files
+
+
+@pytest.mark.parametrize(
+    "cell", ['<a href="#" onclick="go(1)">old</a>', '<a href="#/old">old</a>', '<img src="folder.gif">old']
+)
+def test_a_directory_that_cannot_be_entered_is_reported(cell):
+    found = extract(table(f"<tr><td>{cell}<td><td>", row("a.zip", "1 KB", T), FILE))
+    assert found.problems == ['a row links to no file of this directory: "old"']
+
+
+@pytest.mark.parametrize(("link", "name"), [("'it's.zip'", "it's.zip"), ("a b.zip", "a b.zip")])
+def test_a_link_that_its_name_cuts_short_is_mended(link, name):
+    assert summary(extract(table(f"<tr><td><a href={link}>{name}</a><td>7<td>{T}"))) == {name: 7}
+
+
+@pytest.mark.parametrize(
+    "around", [f" 1 KB {T}", f", 1 KB, {T}", f" | 1 KB | {T}", " [1KB]", ": 1 KB", " - 1 KB", " size 1 KB"]
+)
+def test_a_size_in_running_text(around):
+    page = f'<title>Index of /tides</title><ul><li><a href="a.zip">a.zip</a>{around}<li><a href="b">b</a> (2 KB)</ul>'
+    assert summary(extract(page)) == {"a.zip": 1024, "b": 2048}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [row("Help me", 12, T, href="topic.php?id=7"), row("Hello all", 15, T, href="topic.php?id=8")],
+        [row("bob", T, href="/users/bob"), row("al", T, href="/users/al")],
+    ],
+)
+@pytest.mark.parametrize("header", ["", "<tr><th>Name<th>Views<th>Date"])
+def test_a_table_of_other_things_is_refused(rows, header):
+    with pytest.raises(NotRecognised):
+        extract(table(*rows, header=header, title="Forum"))

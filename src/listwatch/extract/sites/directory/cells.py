@@ -22,7 +22,8 @@ _NUMBER = (
 )
 # A value starts a cell, follows a label, or stands just before the time.
 _START = (
-    r"(?:^|[\t\x01(\[|]|  | [-\u00b7] |(?<=\x01),|(?P<label>\b[^\W\d_][^\t\x01:\d]{0,20})[:\uff1a]) ?"
+    r"(?:^|[\t\x01(\[|]|  |(?:^|[ \t])[-:\u00b7\u2013] |(?<=\x01),|\bsize "
+    r"|(?P<label>\b[^\W\d_][^\t\x01:\d]{0,20})[:\uff1a]) ?"
     r"| (?=\S{1,24}(?: \w{1,5})?[ ,|-]{1,3}\x01)"
 )
 # Without a unit the cell must end there, or "3 fixes" in a description would be a size.
@@ -217,6 +218,6 @@ def _directory_word(text: str, cells: Cells) -> str:
     if mark := _DIRECTORY.search(text):
         return mark["word"] or mark["slash"]
     for cell in filter(None, map(str.strip, _CELL_GAP.split(text))):
-        if words.FOLDER.fullmatch(cell) or (_ITEMS.fullmatch(cell) and not cells.has_size):
+        if cell == "D" or words.FOLDER.fullmatch(cell) or (_ITEMS.fullmatch(cell) and not cells.has_size):
             return cell
     return ""

@@ -95,9 +95,11 @@ def _mark_directories(rows: list[ListedRow]) -> None:
         name = row.target.name
         for mark in row.marks:
             # The thumbnail of "folder.jpg" is no icon.
-            if mark.text not in idle and not (words.has_extension(name) and name in mark.text):
+            is_thumbnail = words.has_extension(name) and name in mark.text
+            is_overruled = mark.kind == "caption" and words.has_extension(name) and row.cells.has_size
+            if mark.text not in idle and not is_thumbnail and not is_overruled:
                 row.directory_by = f'its {mark.kind} "{mark.text}"'
-        if row.cells.says_directory:
+        if row.cells.says_directory and not (row.cells.says_directory == "D" and words.has_extension(name)):
             row.directory_by = f'the text "{row.cells.says_directory}"'
         if row.target.slash:
             row.directory_by = "the slash in its link"
@@ -140,7 +142,7 @@ def _choose_sizes(rows: list[ListedRow], header: Header | None) -> None:
     with_units = any(number.has_unit for number in slots[slot])
     for row in files:
         numbers = [number for number in row.cells.numbers if number.slot == slot]
-        if not numbers and row.column < 0 and not row.cells.times:
+        if not numbers and row.column < 0 and (with_units or not row.cells.times):
             numbers = [number for number in row.cells.numbers if number.has_unit == with_units]
         # One cell may hold both a size and a count.
         numbers.sort(key=lambda number: (number.hint != "size", not number.has_unit))
@@ -219,40 +221,51 @@ def _likeliest(
 
 
 def _infer_directories(rows: list[ListedRow], header: Header | None, heading: Heading, parent_size: int | None) -> None:
-    """Tell the directories that nothing marks, by how their rows differ from those of files."""
-    marked = any(row.directory_by for row in rows)
-    shows_sizes = any(_size(row) is not None for row in rows) or bool(header and "size" in header.order)
-    file_keys = {row.target.key for row in rows if not row.directory_by and _is_surely_file(row)}
-    # serve-index gives no size to a directory, whatever its name, and to nothing else.
+    """Tell the directories that nothing marks, by how their rows differ from those of files.
+
+    A file that is taken for a directory fails aloud. The other way round, a whole subtree would go unwatched.
+    """
+    unmarked = not any(row.directory_by for row in rows)
+    has_sizes, extensions = any(_size(row) is not None for row in rows), sum(map(_has_extension, rows))
+    shows_sizes = has_sizes or bool(header and "size" in header.order)
+    file_keys = {row.target.key for row in rows if not row.directory_by and _is_surely_file(row, shows_sizes)}
+    # Servers that announce an index mark its directories, but for serve-index. Home-made scripts often do not.
     is_serve_index = heading.title.startswith("listing directory")
+    may_lack_marks = unmarked and (not heading.announces or is_serve_index)
+
+    def sign_of(row: ListedRow) -> str:
+        key, size, has_extension = None if row.opaque else row.target.key, _size(row), _has_extension(row)
+        if key and words.FILE_KEY.fullmatch(key):
+            return ""
+        if key is not None and key not in file_keys and (file_keys or unmarked or words.DIRECTORY_KEY.fullmatch(key)):
+            return f'its link\'s parameter "{key}"'
+        if row.size and size and unmarked and size == parent_size and not (row.size.slack and has_extension):
+            return "having the size of the parent"
+        if row.size and row.size.text == str(_BLOCK) and may_lack_marks and not has_extension and not heading.path:
+            return f"its size of {_BLOCK}"
+        if size is not None or any(number.has_unit for number in row.cells.numbers):
+            return ""
+        has_dash = any(number.text[0] in "-\u2013\u2014" for number in row.cells.numbers)
+        lacks_size = shows_sizes or has_dash or is_serve_index
+        if has_extension:
+            is_odd_one = has_sizes or 2 * extensions <= len(rows) or is_serve_index
+            return "having no size" if may_lack_marks and lacks_size and is_odd_one and (row.time or has_dash) else ""
+        return "having no size" if unmarked and ((lacks_size and (shows_sizes or row.cells)) or key is not None) else ""
+
     for row in rows:
-        key, size = None if row.opaque else row.target.key, _size(row)
-        if row.directory_by or (key and words.FILE_KEY.fullmatch(key)):
-            continue
-        if key is not None and key not in file_keys and (file_keys or words.DIRECTORY_KEY.fullmatch(key)):
-            row.directory_by = f'its link\'s parameter "{key}"'
-        elif is_serve_index and size is None and row.time:
-            row.directory_by = "having no size"
-        elif row.size and size == parent_size and size and not marked and not (row.size.slack and _is_surely_file(row)):
-            # Taken for a directory, a file of just that size fails aloud. The other way round, a subtree goes unseen.
-            row.directory_by = "having the size of the parent"
-        elif marked or words.has_extension(row.target.name):
-            continue
-        elif size is None and not any(number.has_unit for number in row.cells.numbers):
-            has_dash = any(number.text[0] in "-\u2013\u2014" for number in row.cells.numbers)
-            if shows_sizes or has_dash or key is not None:
-                row.directory_by = "having no size"
-        elif row.size and row.size.text == str(_BLOCK) and not heading.announces and heading.path is None:
-            # Servers mark their directories. A home-made script may only print what the file system says.
-            row.directory_by = f"its size of {_BLOCK}"
+        row.directory_by = row.directory_by or sign_of(row)
+
+
+def _has_extension(row: ListedRow) -> bool:
+    return words.has_extension(row.target.name)
 
 
 def _size(row: ListedRow) -> int | None:
     return row.size.size if row.size else None
 
 
-def _is_surely_file(row: ListedRow) -> bool:
-    key = row.target.key
-    if key and words.DIRECTORY_KEY.fullmatch(key):
-        return words.has_extension(row.target.name) and _size(row) not in (None, _BLOCK)
-    return words.has_extension(row.target.name) or (key is None and bool(_size(row)))
+def _is_surely_file(row: ListedRow, shows_sizes: bool) -> bool:
+    key, has_size = row.target.key, _size(row) not in (None, _BLOCK)
+    if key is None:
+        return has_size or _has_extension(row)
+    return _has_extension(row) and (has_size or not (shows_sizes or words.DIRECTORY_KEY.fullmatch(key)))

@@ -11,7 +11,7 @@ from listwatch.extract.sites.directory.place import ends_with, segments, url_seg
 _ANNOUNCEMENT = re.compile(
     r"(?:\b(?:index (?:of|for)|directory (?:listing|index|contents)(?: for| of| --?)?|listing (?:of|directory)|"
     r"contents of|files within|index (?:de|von|di|van)(?= /)|[ií]ndice d[ei](?= /)|inhalt von(?= /)):? ?|"
-    r"^(?:directory|listing): |^[\w.:-]+ - (?=/))(?P<path>.*)",
+    r"^(?:directory|listing): |\brevision \d+: (?=/)|^[\w.:-]+ - (?=/))(?P<path>.*)",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(r"(?<=\S) (?:[-|\u00b7\u2013\u2014]|on|at) ")

@@ -52,7 +52,7 @@ def read_html(page: Page, directory: str, notes: list[str] | None = None) -> Ind
     base = base_url(page, tree)
     place = Place(page.url, directory, _start_of_links(page, tree, base, directory), heading.path)
     readings = _read_blocks(tree, place, heading)
-    chosen = _choose(readings, place)
+    chosen = _choose(readings, place, heading)
     is_index = _is_listing(chosen, readings, heading) if chosen else _is_empty_listing(tree, readings, heading)
     if not (chosen and is_index) and (embedded := read_embedded(tree, directory)):
         return embedded
@@ -90,9 +90,15 @@ def _start_of_links(page: Page, tree: LexborHTMLParser, base: str, directory: st
 def _read_blocks(tree: LexborHTMLParser, place: Place, heading: Heading) -> list[BlockRows]:
     readings: list[BlockRows] = []
     header: Header | None = None
+    headed_tag = ""
     for block in read_blocks(tree, place):
-        readings.append(read_block(block, place, header, heading))
-        header = readings[-1].header or header
+        # A header goes with the first list after it and with lists like that one, but not with a readme's.
+        reading = read_block(block, place, header if headed_tag in ("", block.tag) else None, heading)
+        if reading.header:
+            header, headed_tag = reading.header, ""
+        if header and not headed_tag and (reading.dated or reading.sized):
+            headed_tag = block.tag
+        readings.append(reading)
     return readings
 
 
@@ -107,7 +113,7 @@ def _next_page(urls: list[str], directory: str) -> str | None:
     return None
 
 
-def _choose(readings: list[BlockRows], place: Place) -> list[BlockRows]:
+def _choose(readings: list[BlockRows], place: Place, heading: Heading) -> list[BlockRows]:
     """The blocks that list the directory, the main one first. A header or a readme may link to files too."""
     by_block = {reading.block: reading for reading in readings}
     filled = [it for it in readings if it.rows and not _unfolds(it, by_block.get(it.block.parent or it.block), place)]
@@ -127,13 +133,20 @@ def _choose(readings: list[BlockRows], place: Place) -> list[BlockRows]:
             # A readme may have a table of downloads from elsewhere.
             is_near = other_kind or other.block.tag == main.block.tag or all(map(_is_firm, other.rows))
             is_near &= any(row.target.own_host for row in other.rows) or not main.rows[0].target.own_host
-            return is_near and (bool(other.dated) == bool(main.dated) or len(kinds) == 1)
+            has_same_columns = (bool(other.dated), bool(other.sized)) == (bool(main.dated), bool(main.sized))
+            is_sibling = other.block.tag == main.block.tag and (
+                bool(other.dated) == bool(main.dated) or len(kinds) == 1
+            )
+            return is_near and (has_same_columns or other_kind or is_sibling)
         if other.named < len(other.rows) or any(above.holds(row.target) for row in other.rows):
             return False
         if other_kind and kinds == {False} and all(_is_marked_child(row, parents, place) for row in other.rows):
             return True
-        if not all(map(_is_firm, other.rows)):
+        if not all(map(_is_firm, other.rows)) or (other.block.is_menu and not main.block.is_menu):
             return False
+        # A server's index is one list, whatever its readme links to. A script may show its directories apart.
+        if other_kind and kinds == {False} and not heading.announces:
+            return True
         # Directories and files may have a list each, and a long plain list may be set in several columns.
         alike = other.block.tag == main.block.tag and not (main.dated or main.sized or main.has_parent)
         other_kind &= other.block.tag in LISTS and not other.prose
@@ -175,7 +188,7 @@ def _is_listing(chosen: list[BlockRows], readings: list[BlockRows], heading: Hea
     has_header = any(reading.header for reading in readings)
     dated, sized = 2 * main.dated > count, 2 * main.sized > count
     if 2 * main.named < count:
-        return dated and (heading.announces or (sized and has_header))
+        return (dated and heading.announces) or (sized and has_header)
     if dated and (sized or has_parent or has_header or heading.path is not None):
         return True
     thin = not (main.has_parent or main.header or main.sized or (heading.announces and count > 3))
@@ -193,7 +206,12 @@ def _is_listing(chosen: list[BlockRows], readings: list[BlockRows], heading: Hea
     rows = [row for reading in chosen for row in reading.rows]
     telling = sum(map(_is_file_or_folder, rows))
     # Without any frame, the rows must speak for themselves and be most of the page.
-    return 2 * telling > len(rows) and (dated or sized or (telling > 2 and telling > len(prose)))
+    plain_directories = sum(bool(row.directory_by) and not _is_file_or_folder(row) for row in rows)
+    return (
+        telling > 0
+        and 2 * telling > len(rows) - plain_directories
+        and (dated or sized or (telling > 2 and telling > len(prose)))
+    )
 
 
 def _is_file_or_folder(row: ListedRow) -> bool:

@@ -9,6 +9,7 @@ from listwatch.extract.sites.directory.place import Target, ends_with
 
 CUT = re.compile(r"\.\.>|\.\.&gt;|\.\.\.|\u2026|\.\.$")
 _GARBLED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]")
+_NOT_LETTERS = re.compile(r"[\W_]")
 _LONGEST = 1024
 _TEXTS_TRIED = 5
 
@@ -38,6 +39,13 @@ def read_label(texts: list[str], targets: list[Target]) -> Label | None:
                 if (around := spells("".join(run), target.name)) is not None:
                     return Label(target, run, *around)
     return None
+
+
+def resembles(texts: list[str], name: str) -> bool:
+    """Whether a text is the name made pretty: in other case, with spaces for underscores, or without its end."""
+    wanted = _NOT_LETTERS.sub("", name).casefold()
+    shown = (_NOT_LETTERS.sub("", text).casefold() for text in texts[:_TEXTS_TRIED])
+    return not name.isdigit() and any(text and wanted.startswith(text) for text in shown)
 
 
 def _whole(text: str, name: str) -> tuple[str, str] | None:

@@ -21,6 +21,7 @@ _ROUNDED_SIZE = re.compile(r"[0-9][0-9.,]{0,12}\s?[KMGTP]i?B?", re.IGNORECASE)
 _BYTES = re.compile(r"([0-9][0-9., ]{0,24}) bytes", re.IGNORECASE)
 _HINT = re.compile(r"(?P<crumb>crumb)|(?P<size>(?<![a-z-])(?:\w+-|file)?size(?![\w-]))|(?P<count>\b(?:hits|count)\b)")
 _BACKGROUND = re.compile(r"""url\(["']?([^"')]{1,200})""")
+_MENU = re.compile("nav|menu|footer", re.IGNORECASE)
 _ICON_NAMES = ("class", "data-type", "data-kind", "data-icon", "data-feather", "data-lucide", "icon", "type")
 
 
@@ -65,6 +66,10 @@ class Block:
     #: The element's `mem_id`.
     element: int = 0
     parent: "Block | None" = None
+    #: The last text before it.
+    caption: str = ""
+    #: It lies in a site's navigation.
+    is_menu: bool = False
     lines: list[Line] = field(default_factory=list)
     #: The columns taken so far in the table row that is being read.
     columns: int = 0
@@ -92,6 +97,7 @@ class _Walk:
         self.tree = tree
         self.blocks = [Block("body")]
         self.line: Line | None = None
+        self.last_text = ""
         links = [(node, _anchor(node, place)) for node in tree.css("a")]
         self.anchors = {node.mem_id: anchor for node, anchor in links}
         named = [(node, it.label.target.name) for node, it in links if it.label and not it.label.target.above]
@@ -139,7 +145,7 @@ class _Walk:
         if tag in _WRAPPERS and not context.in_row and self._is_one_of_several(node):
             inner = _Context(block, in_row=True, hint=hint)
         elif tag in LISTS or self._holds_lines(node, tag, context):
-            self.blocks.append(Block(tag, node.mem_id, block))
+            self.blocks.append(Block(tag, node.mem_id, block, self.last_text, block.is_menu or _is_menu(node)))
             inner = _Context(self.blocks[-1], holds_rows=True, hint=hint)
         elif tag in ("td", "th"):
             written = node.attrs.get("colspan") or ""
@@ -193,6 +199,7 @@ class _Walk:
             if number:
                 self.line = None
             if part := part.strip():
+                self.last_text = "" if context.anchor else part
                 self._add(Text(part, context.column, context.span, context.hint, context.anchor), context)
 
     def _add(self, piece: Anchor | Text | Mark, context: _Context) -> None:
@@ -200,6 +207,14 @@ class _Walk:
             self.line = []
             context.block.lines.append(self.line)
         self.line.append(piece)
+
+
+def _is_menu(node: LexborNode) -> bool:
+    return any(
+        it.tag in ("nav", "header", "footer") or _MENU.search(f"{it.attrs.get('class')} {it.attrs.get('id')}")
+        for it in (node, node.parent)
+        if it is not None and it.tag != "body"
+    )
 
 
 def _anchor(node: LexborNode, place: Place) -> Anchor:

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from urllib.parse import quote
 
 from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.cells import Cells, read_cells
 from listwatch.extract.sites.directory.columns import Header, ListedRow, judge, read_header
 from listwatch.extract.sites.directory.heading import Heading
 from listwatch.extract.sites.directory.index import is_name
-from listwatch.extract.sites.directory.labels import CUT, Label
+from listwatch.extract.sites.directory.labels import CUT, Label, resembles
 from listwatch.extract.sites.directory.lines import LISTS, Anchor, Block, Line, Mark, Text
 from listwatch.extract.sites.directory.place import INDEX_FILE, Place, Target
 from listwatch.extract.sites.directory.row_lines import cell_texts, row_lines
@@ -32,6 +33,8 @@ class BlockRows:
     sized: int = 0
     has_parent: bool = False
     header: Header | None = None
+    #: The caption that says that the rows being read are directories.
+    caption: str = ""
     #: The size in the parent's row, where nothing else in that row says that it is a directory.
     parent_size: int | None = None
     #: A row with a time is for the page's own directory or one above, and is called by its name.
@@ -51,6 +54,7 @@ class BlockRows:
 def read_block(block: Block, place: Place, header: Header | None, heading: Heading) -> BlockRows:
     """`header` is the last one in the blocks before, since a list's header may be a list of its own."""
     reading = BlockRows(block)
+    reading.caption = block.caption if words.FOLDERS.fullmatch(block.caption) else ""
     others = [line for line in row_lines(block) if not _read_line(reading, line, place)]
     above = Above(reading.rows)
     _drop_breadcrumbs(reading, above)
@@ -85,8 +89,15 @@ def _read_line(reading: BlockRows, line: Line, place: Place) -> bool:
     is_firm = label is not None and (label.target.key is None or label.target.has_known_key)
     may_head = not is_firm and not cells.times and not cells.has_size
     if may_head and (header := read_header([piece for piece in line if isinstance(piece, Text)])):
-        reading.header = header
+        reading.header, first = header, _text_of(line).partition("  ")[0]
+        reading.caption = first if words.FOLDERS.fullmatch(first) else ""
         reading.noise.append((_text_of(line), "the header"))
+        return True
+    first = texts[0].text if texts and may_head and not anchors else ""
+    # "Directory | Date" heads a table of directories, where "Directory: /pub" only names the page.
+    if _is_caption(first) or (first.lower() in ("directory", "folder") and texts[0].column >= 0 and _heads(texts[1:])):
+        reading.caption = "" if words.FILES.fullmatch(first) else first
+        reading.noise.append((_text_of(line), "a caption"))
         return True
     if anchor and label:
         row = _named_row(reading, line, anchor, label, cells)
@@ -95,8 +106,17 @@ def _read_line(reading: BlockRows, line: Line, place: Place) -> bool:
         row = _row_named_in_a_cell(anchors, texts) or _unnamed_row(reading, anchors, texts, cells, place)
     if row:
         row.marks += [piece for piece in line if isinstance(piece, Mark)]
+        row.marks += [Mark("caption", reading.caption)] if reading.caption else []
         reading.rows.append(row)
     return row is not None
+
+
+def _heads(texts: list[Text]) -> bool:
+    return bool(texts) and all(words.HEADING.search(it.text) for it in texts)
+
+
+def _is_caption(text: str) -> bool:
+    return bool(words.FOLDERS.fullmatch(text) or words.FILES.fullmatch(text))
 
 
 def _is_parent(anchor: Anchor) -> bool:
@@ -159,8 +179,25 @@ def _unnamed_row(
         target = next((it for it in anchor.targets if it.inside and not it.has_query), None)
         alone = in_list and len(anchors) == 1 and len(anchor.texts) == len(texts) == 1
         if target and (has_columns or (alone and not INDEX_FILE.fullmatch(target.name))):
+            return ListedRow(_mended(target, anchor, place), cells, [], False, anchor.column)
+        target = next((it for it in anchor.targets if not it.above and resembles(anchor.texts, it.name)), None)
+        is_download = target and words.has_extension(target.name) and not words.PAGE_EXTENSION.search(target.name)
+        if target and (has_columns or (reading.header and cells)) and (is_download or target.key is not None):
             return ListedRow(target, cells, [], False, anchor.column)
     return _opaque_row(anchors, texts, place) if has_columns else None
+
+
+def _mended(target: Target, anchor: Anchor, place: Place) -> Target:
+    """A script that does not escape names cuts its own link short at a quote or a space."""
+    shown = anchor.texts[0] if anchor.texts else ""
+    rest = shown.removeprefix(target.name)
+    if rest != shown and rest[:1] in ("'", '"', " ", "#") and not target.slash and words.has_extension(shown):
+        return (
+            replace(target, name=shown, url=place.directory + quote(shown, errors="replace"))
+            if is_name(shown)
+            else target
+        )
+    return target
 
 
 def _opaque_row(anchors: list[Anchor], texts: list[Text], place: Place) -> ListedRow | None:
@@ -225,21 +262,25 @@ def _drop_strays(reading: BlockRows, place: Place, *, has_header: bool) -> None:
     inside_kinds = {bool(row.directory_by) for row in rows if row.target.inside}
     usual = Counter(row.target.parents for row in rows if row.directory_by and row.target.key is None).most_common(1)
     subdirectories = {(*place.path, row.target.name) for row in rows if row.target.inside and row.directory_by}
+    # A table of topics or of members has links, dates and counts too.
+    has_files = any(
+        words.has_extension(it.target.name) or it.directory_by or (it.size and it.size.has_unit) for it in rows
+    )
     framed = reading.block.tag in LISTS or reading.has_parent or has_header
 
     def fits(row: ListedRow) -> bool:
         target = row.target
         if row.opaque:
-            is_entry = words.has_extension(target.name) or row.directory_by or (row.size and row.time)
+            is_entry = words.has_extension(target.name) or row.directory_by or (row.size and has_files)
             return bool(is_entry) and bool(row.directory_by) not in plain_kinds
         if target.inside or row.shows_path:
             return True
         if target.key is not None:
-            return target.own_host or bool(row.cells)
+            return (target.own_host or bool(row.cells)) and (row.named or has_files)
         if not row.directory_by:
             is_moved = bool(place.path) and target.parents[-1:] == place.path[-1:]
             is_listed = words.has_extension(target.name) or (reading.has_parent and not inside_kinds)
-            return bool(row.cells) or is_moved or (framed and is_listed)
+            return (bool(row.cells) and (has_files or reading.has_parent)) or is_moved or (framed and is_listed)
         if target.own_host and target.parents[: len(place.path) + 1] in subdirectories:
             return True
         if True in inside_kinds or target.parents != usual[0][0]:
@@ -299,17 +340,22 @@ def _starts_with_a_file(text: str) -> bool:
 
 
 def _hides_its_file(reading: BlockRows, line: Line, anchors: list[Anchor]) -> bool:
-    """Whether an item of a list calls itself a file or a directory, and has no link that leads to one."""
+    """Whether an item of a list shows a file or a directory, and has no link that leads to one."""
     if reading.block.tag not in LISTS or any(_leads_up(anchor) for anchor in anchors):
         return False
-    texts = [piece for piece in line if isinstance(piece, Text)]
-    if not texts or not texts[0].anchor or texts[0].hint == "crumb" or "://" in texts[0].text:
+    first = next(piece for piece in line if isinstance(piece, Text))
+    anchor = first.anchor
+    if first.hint == "crumb" or "/" in first.text.removesuffix("/"):
         return False
-    if texts[0].anchor.href is None:
+    if anchor and anchor.href is None:
         return True
-    is_own = all(target.own_host for target in texts[0].anchor.targets)
-    is_marked = any(isinstance(piece, Mark) for piece in line)
-    return bool(reading.rows) and is_own and (is_marked or words.has_extension(texts[0].text))
+    if not reading.rows or first.column != reading.rows[-1].column or first.span > 2:
+        return False
+    if any(isinstance(piece, Mark) for piece in line):
+        return not (words.SUMMARY.search(first.text) or words.HEADING.search(first.text))
+    if anchor and (anchor.href or "").startswith(("#", "javascript:")):
+        return not words.CONTROL.match(first.text) and not words.HEADING.search(first.text)
+    return anchor is not None and words.has_extension(first.text) and all(it.own_host for it in anchor.targets)
 
 
 def _text_of(line: Line) -> str:

@@ -45,6 +45,13 @@ PARENT = _any_case(
     r"(?:directorio|carpeta|diretório|pasta|cartella) (?:superiore?|padre|pai)|"
     r"родительск\w+ \w+|наверх|вверх|(?:返回)?上一?[级層层]\w{0,3}|父目录))\W{0,4}"
 )
+#: A caption over the directories, where those have a list of their own, and one over the files.
+FOLDERS = _any_case(r"\W*(?:sub-?)?(?:directories|folders|dirs|dossiers|répertoires|verzeichnisse|carpetas|папки)\W*")
+FILES = _any_case(r"\W*(?:files|fichiers|dateien|archivos|файлы)\W*")
+#: Controls that a script handles, and that are no rows.
+CONTROL = _any_case(
+    r"\W*$|\W*(?:back|top|select|(?:un)?check|all|none|close|print|show|hide|refresh|upload|download)\b"
+)
 SUMMARY = _any_case(r"\b(?:total\w*|files|folders|generated|updated|gesamt|fichiers|dateien|всего)\b|总|總")
 
 UNIT = r"(?:[kmgtp](?:i?b(?:ytes?)?|i?o|i|t)?|(?:kilo|mega|giga|tera)?bytes?|b|o|octets?|[кмгт]и?б|б|байт\w?|字节)"
