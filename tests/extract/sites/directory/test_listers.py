@@ -311,10 +311,10 @@ def test_the_work_on_one_row_is_bounded(cell):
 FILE = row("c.zip", "1 KB", T)
 FILES = f"<table><tr><th>File<th>Size<th>Date{FILE}</table>"
 UNMARKED = {
-    "by a parameter": (table(row("a", "12 MB", T, href="?path=a"), row("b.org", "-", T, href="?path=b.org")), "a b.org"),
+    "by a query": (table(row("a", "12 MB", T, href="?path=a"), row("b.org", "-", T, href="?path=b.org")), "a b.org"),
     "by no size": (table(row("a", "", T), row("b.org", "", T), FILE, title="Files"), "a b.org"),
     "by a caption": ('<h2>Folders</h2><ul><li><a href="a">a</a></ul><h2>Files</h2>' + FILES, "a"),
-    "by a caption in the text": ('Directories:<br><a href="a">a</a><br>Files:<br><a href="c.zip">c.zip</a> - 1 KB', "a"),
+    "by a line of text": ('Directories:<br><a href="a">a</a><br>Files:<br><a href="c.zip">c.zip</a> - 1 KB', "a"),
     "by a header": (f'<table><tr><th>Directory<th>Date{row("a", T)}</table>{FILES}', "a"),
     "by a letter": (table(row("a", 0, T, "D"), FILE), "a"),
     "above the table": (f'<div><a href="a/">a</a> <a href="b/">b</a></div>{FILES}', "a b"),

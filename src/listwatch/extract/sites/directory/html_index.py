@@ -206,11 +206,12 @@ def _is_listing(chosen: list[BlockRows], readings: list[BlockRows], heading: Hea
     rows = [row for reading in chosen for row in reading.rows]
     telling = sum(map(_is_file_or_folder, rows))
     # Without any frame, the rows must speak for themselves and be most of the page.
+    has_sizes = 2 * main.sized > sum(not row.directory_by for row in main.rows)
     plain_directories = sum(bool(row.directory_by) and not _is_file_or_folder(row) for row in rows)
     return (
         telling > 0
         and 2 * telling > len(rows) - plain_directories
-        and (dated or sized or (telling > 2 and telling > len(prose)))
+        and (dated or has_sizes or (telling > 2 and telling > len(prose)))
     )
 
 
