@@ -9,7 +9,7 @@ from listwatch.query.tree import WORD, Exact, Match, Node, Range, all_of, any_of
 from listwatch.text.digests import parse_digest
 from listwatch.text.sizes import MAX_SIZE, parse_size
 from listwatch.text.strings import printable
-from listwatch.text.times import parse_duration, parse_when, to_millis
+from listwatch.text.times import clock_span, parse_duration, parse_when, to_millis
 
 _PIECE = r'"((?:[^"\\]|\\[\s\S])*)"|([^"]+)'
 _DIGESTS = {40: "sha1", 64: "sha256"}
@@ -187,9 +187,7 @@ def _period(text: str) -> tuple[int, int]:
     low = to_millis(parse_when(text))
     if re.fullmatch("today|yesterday|[0-9]{4}-?[0-9]{2}-?[0-9]{2}", text):
         return low, low + _DAY - 1
-    if clock := re.search(r"[t ][0-9]{2}:[0-9]{2}(:[0-9]{2})?([.,])?", text):
-        return low, low + (0 if clock[2] else 999 if clock[1] else 59_999)
-    return low, low
+    return low, low + clock_span(text) // timedelta(milliseconds=1)
 
 
 def _is_age(text: str) -> bool:
@@ -236,15 +234,30 @@ def read_term(text: str, start: int, end: int, outer: str | None, *, changes: bo
 
 def fault(text: str, start: int, end: int, message: str) -> QueryError:
     """An error that shows the query with carets under `text[start:end]`."""
-    import unicodedata
-
-    def width(piece: str) -> int:
-        return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in piece)
-
     end = min(end, start + _SHOWN)
     before = ("…" if start > _SHOWN else "") + printable(text[max(0, start - _SHOWN) : start])
     marked = printable(text[start:end])
     after = printable(text[end : end + _SHOWN]) + ("…" if len(text) > end + _SHOWN else "")
     return QueryError(
-        f"{printable(message)}\n  {before}{marked}{after}\n  {' ' * width(before)}{'^' * max(1, width(marked))}"
+        f"{printable(message)}\n  {before}{marked}{after}\n  {' ' * _width(before)}{'^' * max(1, _width(marked))}"
     )
+
+
+def fault_parts(error: str) -> tuple[str, str, str, str] | None:
+    """The message of a `fault`, and its query before, over and after the carets. None for any other error."""
+    found = re.fullmatch(r"(.*)\n  (.*)\n  ( *)(\^+)", error)
+    if not found:
+        return None
+    message, query, indent, carets = found.groups()
+    start, end = (
+        max(n for n in range(len(query) + 1) if _width(query[:n]) <= len(columns))
+        for columns in (indent, indent + carets)
+    )
+    return message, query[:start], query[start:end], query[end:]
+
+
+def _width(text: str) -> int:
+    """The columns that text takes in a terminal."""
+    import unicodedata
+
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

@@ -82,6 +82,28 @@ def parse_when(text: str) -> datetime:
         ) from None
 
 
+def clock_span(text: str) -> timedelta:
+    """How much later than its start a typed time reaches: to the end of the minute or second that it names."""
+    clock = re.search(r"[Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2})?([.,])?", text)
+    return _MILLISECOND * (0 if not clock or clock[2] else 999 if clock[1] else 59_999)
+
+
+def parse_as_of(text: str) -> datetime:
+    """The moment at which to look at the index. Raises ValueError.
+
+    Times are shown cut to the minute or second, so such a time takes in all that happened within it.
+    """
+    return parse_when(text) + clock_span(text)
+
+
+def format_as_of(moment: datetime) -> str:
+    """The shortest text that `parse_as_of` reads as this very moment."""
+    whole = moment.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
+    return next(
+        text for text in (whole[:10], whole[:16], whole[:19], whole) if parse_as_of(text) == moment or text == whole
+    )
+
+
 def format_age(moment: datetime) -> str:
     """How far off a moment is, for people: "5 min ago", "in 2 h"."""
     seconds = (moment - now()).total_seconds()

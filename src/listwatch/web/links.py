@@ -25,6 +25,16 @@ def origin(request: web.Request) -> str:
     return f"{'https' if is_secure else 'http'}://{request.host}"
 
 
+def present(request: web.Request) -> str | None:
+    """The page asked for, from its start and as the index is now; None unless it was asked for at some time."""
+    if not any(value.strip() for value in request.query.getall("at", [])):
+        return None
+    kept = {name: value for name, value in request.query.items() if name not in ("at", "cursor", "after", "id")}
+    if request.path == "/":
+        return search(kept.get("q", ""), sort=kept.get("sort"))
+    return to("/" + quote(request.path.lstrip("/"), errors="replace"), **kept)
+
+
 def external(url: object) -> str | None:
     """`url` if it is safe as a link."""
     return url if isinstance(url, str) and _EXTERNAL.fullmatch(url) else None
@@ -39,34 +49,34 @@ def search(query: str, **parameters: object) -> str:
     return to("/", q=query, **parameters) if query or any(parameters.values()) else "/?q="
 
 
-def entry(of: Entry) -> str:
-    return to("/entry", source=of.source, listing=of.listing, kind=of.kind, key=of.key)
+def entry(of: Entry, at: str | None = None) -> str:
+    return to("/entry", source=of.source, listing=of.listing, kind=of.kind, key=of.key, at=at)
 
 
-def listing(source: str, name: str, path: str | None = None) -> str:
-    return to("/listing", source=source, listing=name, path=path)
+def listing(source: str, name: str, path: str | None = None, at: str | None = None) -> str:
+    return to("/listing", source=source, listing=name, path=path, at=at)
 
 
-def best_page(of: Entry) -> str:
+def best_page(of: Entry, at: str | None = None) -> str:
     """The address of an entry's page; for a release or a directory, that of its contents."""
     if of.kind == "dir" or (of.kind == "release" and of.package):
-        return listing(of.source, of.listing, of.path if of.kind == "dir" else None)
-    return entry(of)
+        return listing(of.source, of.listing, of.path if of.kind == "dir" else None, at)
+    return entry(of, at)
 
 
 def source(name: str) -> str:
     return to("/source", name=name)
 
 
-def releases(purl: str) -> str:
+def releases(purl: str, at: str | None = None) -> str:
     """The artefacts of a release, or of every version of a project, delisted or not."""
-    return to("/package", purl=purl)
+    return to("/package", purl=purl, at=at)
 
 
-def dependency(of: Entry) -> str | None:
+def dependency(of: Entry, at: str | None = None) -> str | None:
     """The releases of the project that a dependency names."""
     try:
-        return releases(str(Purl(parse_purl(of.listing).type, of.name)))
+        return releases(str(Purl(parse_purl(of.listing).type, of.name)), at)
     except ValueError:
         return None
 

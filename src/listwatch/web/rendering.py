@@ -9,9 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from listwatch.present import wording
+from listwatch.query.terms import fault_parts
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted, printable
-from listwatch.text.times import format_age, rfc3339
+from listwatch.text.times import format_age, format_as_of, rfc3339
 from listwatch.version import __version__
 from listwatch.web import links, values
 from listwatch.web.site import site_of
@@ -19,7 +20,8 @@ from listwatch.web.site import site_of
 
 def page(request: web.Request, template: str, *, status: int = 200, **context: Any) -> web.Response:
     has_token = bool(site_of(request).settings.token)
-    html = _environment().get_template(template).render({"error": None} | context, has_token=has_token)
+    defaults = {"error": None, "present": links.present(request)}
+    html = _environment().get_template(template).render(defaults | context, has_token=has_token)
     return web.Response(body=html.encode("utf-8", "replace"), status=status, content_type="text/html", charset="utf-8")
 
 
@@ -38,6 +40,8 @@ def _environment() -> Environment:
     environment.filters.update(
         age=format_age,
         rfc3339=rfc3339,
+        as_of=format_as_of,
+        fault_parts=fault_parts,
         size=format_size,
         number="{:,}".format,
         minute=lambda moment: rfc3339(moment)[:16].replace("T", " "),
