@@ -11,8 +11,11 @@ import pytest
 from listwatch.alerts import assessor
 from listwatch.crawl.crawler import Crawler
 from listwatch.model.alert import RuleLevels
+from listwatch.present.alerts import evidence_command
+from listwatch.query import parse_query
 from listwatch.store.alerts.queue import unjudged_counts
 from listwatch.store.alerts.records import acknowledge
+from listwatch.store.search.log import read_changes
 from listwatch.store.upkeep.deletion import forget
 from listwatch.store.upkeep.pruning import prune
 from listwatch.text.times import now
@@ -261,6 +264,31 @@ async def test_a_lookup_that_failed_is_told_at_once_and_tried_again(watched):
     watched.site.broken.clear()
     assert await watched.crawl() == [("1.4.1", "high", "dependency-added")]
     assert await watched.waiting() == {}
+
+
+async def test_a_version_that_came_and_went_between_two_crawls_is_told(watched):
+    watched.kind, old = "npm", npm("tide", "1.4.0")
+    await watched.crawl(old)
+    watched.site.releases = [old, npm("tide", "1.4.1", **HOOK)]
+    assert await watched.crawl(old) == [("1.4.1", "low", "withdrawn")]
+    [alert] = watched.alerts
+    assert alert.reasons[0].text == "it was published and unpublished before it could be read"
+    [change] = await read_changes(watched.database, parse_query(evidence_command(alert)[-1], changes=True), limit=0)
+    assert change.entry.name == "unpublished"
+
+
+async def test_a_script_slipped_into_the_metadata_of_a_published_version(watched):
+    watched.kind = "npm"
+    await watched.crawl(npm("tide", "1.4.0"))
+    edited = npm("tide", "1.4.0", record={"registry_only": {"scripts": {"install": "sh x"}}})
+    assert await watched.crawl(edited) == [("1.4.0", "high", "hook-added")]
+
+
+async def test_a_quarantined_project_that_nobody_pins_has_one_low_alert(watched):
+    watched.pins, watched.keys = {"reed": "2.0.0"}, {"projects": ["tide"], "versions": "all"}
+    await watched.crawl(OLD, wheel("tide", "1.4.1"))
+    watched.site.status["tide"] = "quarantined"
+    assert await watched.crawl() == [("", "low", "withdrawn")]
 
 
 async def test_a_late_wheel_on_a_version_that_was_not_indexed(watched):

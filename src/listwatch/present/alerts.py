@@ -43,6 +43,10 @@ def evidence_command(alert: Alert) -> list[str]:
 
 
 def _changes_query(alert: Alert) -> str:
-    if alert.package:
-        return f'package:"{alert.package}"'
-    return f'+source:"{alert.source}" +mutated:true'
+    if alert.package is None:
+        return f'+source:"{alert.source}" +mutated:true'
+    if any(reason.rule != "withdrawn" for reason in alert.reasons):
+        return f'+package:"{alert.package}" +baseline:false'
+    # A status belongs to no release's listing, and may be the whole project's.
+    keys = " OR ".join(f'key:="{key}"' for key in dict.fromkeys((alert.package, alert.package.partition("@")[0])))
+    return f'(+package:"{alert.package}" +kind:release) OR (+kind:status +({keys}))'
