@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain
 from typing import Any
 
 from listwatch.model.entry import MAX_PATH_DEPTH, Entry, Identity, check_path
@@ -49,11 +50,15 @@ def _clean_details(entry: Entry) -> None:
         entry.modified = from_millis(to_millis(entry.modified))
     if entry.url and not entry.host:
         entry.host = host_of(entry.url)
-    if entry.attrs:
+    if entry.attrs and not all(map(_is_plain_text, chain(entry.attrs, entry.attrs.values()))):
         # Through JSON and back, so that what is compared is what would be stored.
         text = json.dumps({name: value for name, value in entry.attrs.items() if value is not None})
         attrs = json.loads(text, parse_constant=str)
         entry.attrs = storable(attrs) if _ESCAPED_UNSTORABLE.search(text) else attrs
+
+
+def _is_plain_text(value: Any) -> bool:
+    return type(value) is str and value.isprintable()
 
 
 def _check_digests(entries: list[Entry]) -> None:
