@@ -7,6 +7,7 @@ import pytest
 
 from listwatch.present.wording import what_changed
 from listwatch.provenance.diff import diff
+from tests.support.alerts import all_alerts, crawl
 from tests.support.autoindex import MODIFIED, autoindex
 from tests.support.crawling import Watch
 from tests.support.downloads.imitations import Store, sha256, sums
@@ -103,6 +104,15 @@ async def test_a_file_with_only_a_new_time_is_said_to_and_keeps_its_digest(mirro
     assert SAID in what_changed(watch.changes[0])
     assert await watch.crawl() == []
     assert (await digests(watch))["a.iso"] == sha256(b"aaa")
+
+
+async def test_each_replacement_of_an_immutable_file_is_an_alert(database, mirror, watch):
+    await crawl(database, watch.keys)
+    for hours in (1, 2):
+        mirror.times["a.iso"] = MODIFIED + timedelta(hours=hours)
+        await crawl(database, watch.keys)
+    alerts = await all_alerts(database)
+    assert [(it.level, SAID in it.reasons[0].text) for it in alerts] == [("high", True)] * 2
 
 
 async def test_only_a_change_to_an_immutable_file_is_a_mutation(mirror, watch):

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -52,9 +53,13 @@ class _Contents:
         return dict(found)
 
     @cached_property
-    def folders(self) -> set[str]:
-        """Those that hold a file which the list names, at any depth."""
-        return {path[: end + 1] for path in self.by_path for end, letter in enumerate(path[:4096]) if letter == "/"}
+    def _paths(self) -> list[str]:
+        return sorted(self.by_path)
+
+    def reaches_into(self, folder: str) -> bool:
+        """Whether the list names a file in the folder, at any depth."""
+        position = bisect_left(self._paths, folder)
+        return position < len(self._paths) and self._paths[position].startswith(folder)
 
     @cached_property
     def mark(self) -> str:
@@ -224,7 +229,7 @@ def _with_lists(onward: Link, link: Link, lists: dict[ChecksumFile, _Contents], 
     if onward.scope == link.scope:
         needed = [it for it in lists if last_path.startswith(it.folder) or not last_path]
     else:
-        needed = [it for it in lists if f"{onward.path}/".removeprefix(it.folder) in lists[it].folders]
+        needed = [it for it in lists if lists[it].reaches_into(f"{onward.path}/".removeprefix(it.folder))]
     data = {name: value for name, value in onward.data.items() if name != _INHERITED}
     # The mark makes a page be read afresh when a list changes, though the page itself has not.
     if inherited := [[it.path, it.url, lists[it].mark] for it in needed if lists[it].checksums]:

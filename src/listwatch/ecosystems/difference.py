@@ -112,6 +112,9 @@ class Predecessor:
     def _delta(self, old: Entry | None, new: Entry) -> Delta:
         if new.kind == "release":
             return "changed"
+        if old is not None and "upload_id" in new.attrs and not shared_digest(old, new):
+            # Each release's assets are uploaded anew, and a checksum list or a signature always has the same size.
+            return "changed"
         if old is not None:
             # RECORD has no digest, but it does hold the name of its own directory.
             return "changed" if differing_fields(old, new) or (lacks_own_digest(new) and old.key != new.key) else "same"

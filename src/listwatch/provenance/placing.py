@@ -10,6 +10,7 @@ from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile, Installer
 from listwatch.ecosystems.releases import is_same_release, listing_key
+from listwatch.model.downloads import UPLOAD_MARKS
 from listwatch.model.entry import Entry, package_of
 from listwatch.provenance.evidence import (
     Alignment,
@@ -136,6 +137,8 @@ def _judge_by_product(file: InputFile, entry: Entry, installer: Installer) -> Ju
 def _find_missing(copy: Copy, inputs: FileSet) -> None:
     """An installed release should be whole. Of a vendored part, only the directories that it mostly has should be."""
     sought = {key: _folder(listed.key) for key, listed in copy.absent.items() if inputs.shown_if_read(key) is not None}
+    # A release's assets are downloaded one by one.
+    sought = {key: folder for key, folder in sought.items() if copy.absent[key].attrs.keys().isdisjoint(UPLOAD_MARKS)}
     present = Counter(_folder(it.release_path) for it in copy.judgements.values() if it.release_path)
     if copy.is_declared and len(sought) <= max(present.total(), _FEW_ABSENT):
         copy.missing = list(sought)

@@ -73,6 +73,7 @@ def without(*names):
         ("s3", edited("<Key>.*?</Key>", ""), "has no key"),
         ("s3", edited("<Contents>", "<CommonPrefixes><Prefix>d/</Prefix></CommonPrefixes><Contents>"), "shows folders"),
         ("s3", edited("<ListB", '<!DOCTYPE x [<!ENTITY a "b">]><ListB'), "DOCTYPE"),
+        ("s3", edited("<Key>out/", "<Key>out/" + "a/" * 3000), "over 4,096 characters"),
         ("s3", without("continuation-token"), "names itself as the next"),
         ("s3", without("prefix"), "another prefix"),
         ("v1", without("marker"), "another marker"),

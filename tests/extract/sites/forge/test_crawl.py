@@ -12,6 +12,7 @@ from listwatch.extract.detection import keys_for_page, keys_for_url
 from listwatch.extract.sites.forge import ForgeExtractor
 from listwatch.model.page import Link, Page, PartNeeded
 from listwatch.present.wording import what_changed
+from listwatch.provenance.identify import gather, identify_sample
 from tests.support.crawling import Watch, make_source
 from tests.support.downloads.imitations import Forge, sha256, spoil, sums
 from tests.support.fuzz import mutations
@@ -81,6 +82,25 @@ async def test_a_new_release_is_compared_with_the_one_before_and_a_deleted_one_i
         forge.publish("v1.0", {"tool.zip": b"XX", "notes.txt": b"notes"})
         await watch.crawl()
     assert [it for it in news(watch) if it[3]] == [("v1.0", "tool.zip", "changed", True)]
+
+
+async def test_an_asset_of_the_same_size_without_a_digest_is_not_called_the_same(database):
+    with Server(forge_with(2, digests=False)) as site:
+        watch = watching(database, site)
+        await watch.crawl()
+    assert {it.delta for it in watch.changes if it.entry.package.endswith("v1.1")} == {"changed"}
+
+
+async def test_assets_that_were_not_downloaded_are_not_missing(database, tmp_path):
+    forge, files = Forge(), {name: name.encode() * 20 for name in ("a.zip", "b.zip", "c.zip")}
+    forge.publish("v1", files)
+    with Server(forge) as site:
+        await watching(database, site).crawl()
+    (folder := tmp_path / "downloads").mkdir()
+    for name in ("a.zip", "b.zip"):
+        (folder / name).write_bytes(files[name])
+    found = await identify_sample(database, await gather(database, [folder]))
+    assert [it.verdict for it in found.findings] == ["match", "match"]
 
 
 async def test_on_gitlab_a_moved_tag_and_a_repointed_link_are_mutations(database):

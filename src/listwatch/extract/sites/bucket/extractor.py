@@ -6,6 +6,7 @@ from dataclasses import astuple, replace
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from listwatch.errors import PageError
 from listwatch.extract.documents.parsing import signature_of
 from listwatch.extract.downloads import DownloadExtractor, first_that_answers
 from listwatch.extract.sites.bucket.address import Bucket, known_form, readings
@@ -20,6 +21,8 @@ _WRONG_GUESS = (301, 400, 401, 403, 404, 405, 501)
 #: How the usual checksum lists start, for a folder too large to look through.
 _LIST_STARTS = ("CHECKSUM", "SHA", "checksum", "sha")
 _FOLDERS_AHEAD = 4
+#: A short page of deep keys implies far more text than it holds.
+_MOST_FOLDERS = 50_000
 #: What a store answers to a plain request for a bucket or a folder in it.
 _FOLDER_ERRORS = {
     *("NoSuchKey", "AccessDenied", "AuthorizationFailure", "NoAuthenticationInformation"),
@@ -131,6 +134,8 @@ def _folders(paths: Iterable[str]) -> list[str]:
     for path in paths:
         while (path := path.rpartition("/")[0]) and path not in found:
             found.add(path)
+        if len(found) > _MOST_FOLDERS:
+            raise PageError(f"the keys of one page lie in over {_MOST_FOLDERS:,} folders")
     return sorted(path for path in found if not path.endswith("/"))
 
 

@@ -14,6 +14,8 @@ from listwatch.extract.documents.xml_tree import parse_xml
 from listwatch.model.page import Page
 
 _QUERY_DROPPED = "a cache in front of the bucket may drop the query, so give the bucket's own address"
+#: The stores themselves allow 1,024 bytes or letters, and a byte that is not UTF-8 is spelled in four.
+_LONGEST_KEY = 4096
 
 
 class StoredObject(NamedTuple):
@@ -133,6 +135,8 @@ def _check_flat(asked: dict[str, str], folder: Element | None) -> None:
 def _object(key: str, size: str | None, modified: str | None, etag: str | None) -> StoredObject:
     if not key:
         raise PageError("a row of the list has no key")
+    if len(key) > _LONGEST_KEY:
+        raise PageError(f"a key has over {_LONGEST_KEY:,} characters: {key[:80]!r}")
     return StoredObject(key, _number(size), _moment(modified), (etag or "").strip().strip('"') or None)
 
 

@@ -1,7 +1,7 @@
 """The keys of a `bucket` source."""
 
 from importlib.util import find_spec
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 
 from pydantic import SecretStr, model_validator
@@ -10,6 +10,9 @@ from listwatch.extract.downloads import DownloadOptions
 
 
 class BucketOptions(DownloadOptions):
+    # Object stores are built for thousands of requests a second, and a large bucket has hundreds of pages.
+    default_rate: ClassVar[float] = 10
+
     service: Literal["s3", "s3v1", "azure"] | None = None
     """The API, if it is not to be found by trying: "s3" (also Google), "s3v1" or "azure"."""
     style: Literal["path", "host"] | None = None

@@ -18,7 +18,7 @@ from listwatch.extract.documents.parsing import looks_like_json, parse_html, sig
 from listwatch.extract.downloads import DownloadExtractor, first_that_answers
 from listwatch.extract.packages import ReleaseChoice, choose_releases, is_skipped
 from listwatch.extract.sites.forge.options import ForgeOptions
-from listwatch.extract.sites.forge.releases import Release, moment, read_releases
+from listwatch.extract.sites.forge.releases import ForgeRelease, moment, read_releases
 from listwatch.extract.sites.forge.repository import (
     API_PATHS,
     GITHUB_API,
@@ -126,7 +126,7 @@ class ForgeExtractor(DownloadExtractor):
             for api in self._apis()
         ]
 
-    def _list_page(self, page: Page, rows: list[Release]) -> Extraction:
+    def _list_page(self, page: Page, rows: list[ForgeRelease]) -> Extraction:
         data = page.link.data
         api, project = Api(*data["api"]), project_of(self.options.url)
         releases = {str(replace(project, version=it["tag"])): it for it in rows if not it["is_draft"]}
@@ -148,7 +148,7 @@ class ForgeExtractor(DownloadExtractor):
         return result
 
     def _choose(
-        self, page: Page, api: Api, releases: dict[str, Release], entries: dict[str, Entry]
+        self, page: Page, api: Api, releases: dict[str, ForgeRelease], entries: dict[str, Entry]
     ) -> tuple[ReleaseChoice, int]:
         """The listings to index, and how many releases up to the page's end count towards a number in `versions`."""
         wanted, skip, newer = self.options.versions, self.options.skip, page.link.data["newer"]
@@ -166,7 +166,7 @@ class ForgeExtractor(DownloadExtractor):
         followed = final if self.options.catch_up is not False else ()
         return choose_releases(in_order, selected, followed, page.history), newer + len(final)
 
-    def _release_entry(self, listing: str, api: Api, release: Release) -> Entry:
+    def _release_entry(self, listing: str, api: Api, release: ForgeRelease) -> Entry:
         name, tag = api.repository.lower(), release["tag"]
         path = f"-/releases/{quote(tag, safe='')}" if api.kind == "gitlab" else f"releases/tag/{quote(tag)}"
         attrs = {"name": name, "version": tag, "prerelease": release["is_prerelease"], "commit": release["commit"]}
@@ -202,7 +202,7 @@ def _version_in(tag: str) -> str:
     return version + ".0" * (2 - version.count(".")) if version.replace(".", "").isdigit() else version
 
 
-def _is_prerelease(release: Release) -> bool:
+def _is_prerelease(release: ForgeRelease) -> bool:
     """GitLab has no such mark, so there the tag tells."""
     return bool(_EARLY.search(release["tag"])) if release["is_prerelease"] is None else release["is_prerelease"]
 

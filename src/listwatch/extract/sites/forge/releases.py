@@ -11,6 +11,8 @@ from listwatch.model.page import Page
 from listwatch.text.digests import parse_digest
 from listwatch.text.urls import resolve
 
+_LONGEST_TAG = 1024
+
 
 class Asset(TypedDict):
     """JSON values, since a release travels in `Link.data`. None is unknown."""
@@ -26,7 +28,7 @@ class Asset(TypedDict):
     is_link: NotRequired[bool]
 
 
-class Release(TypedDict):
+class ForgeRelease(TypedDict):
     tag: str
     is_draft: bool
     is_prerelease: bool | None
@@ -36,7 +38,7 @@ class Release(TypedDict):
     assets: list[Asset]
 
 
-def read_releases(page: Page) -> list[Release]:
+def read_releases(page: Page) -> list[ForgeRelease]:
     """Raises NotRecognised unless the page is a list of releases, each with its list of assets."""
     if page.status != HTTPStatus.OK:
         raise NotRecognised(f"HTTP {page.status} {HTTPStatus(page.status).phrase}")
@@ -55,15 +57,16 @@ def moment(text: str | None) -> datetime | None:
     return None
 
 
-def _release(row: Any, base: str) -> Release:
+def _release(row: Any, base: str) -> ForgeRelease:
     fields = row if isinstance(row, dict) else {}
     tag, assets, is_draft = _text(fields, "tag_name"), fields.get("assets"), fields.get("draft") is True
     are_links = isinstance(assets, dict)
     assets = assets.get("links") if isinstance(assets, dict) else assets
-    if not is_draft and not (tag and tag.isprintable() and tag == tag.strip("/ ") and isinstance(assets, list)):
+    is_tag = tag and len(tag) <= _LONGEST_TAG and tag.isprintable() and tag == tag.strip("/ ")
+    if not is_draft and not (is_tag and isinstance(assets, list)):
         raise NotRecognised(f"a row is not a release with a tag and a list of assets: {ascii(row)[:80]}")
     prerelease = fields.get("prerelease")
-    return Release(
+    return ForgeRelease(
         tag=tag or "",
         is_draft=is_draft,
         is_prerelease=prerelease if isinstance(prerelease, bool) else None,
