@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from listwatch.alerts.rules import contents
 from listwatch.model.alert import Reason
+from listwatch.model.downloads import upload_mark
 from listwatch.model.entry import Change, Entry
 from listwatch.present.wording import what_changed
 
@@ -18,7 +19,7 @@ def is_mutation(change: Change) -> bool:
 def mutated(change: Change) -> Reason:
     """What a change that `is_mutation` did."""
     entry = change.entry
-    name = entry.path or entry.name
+    name, mark = entry.path or entry.name, upload_mark(entry)
     if entry.kind == "release":
         name = f"the published {entry.name}" if "?" in entry.listing else "the published release"
     if change.type == "removed":
@@ -28,11 +29,11 @@ def mutated(change: Change) -> Reason:
             "was withdrawn and came back as another file" if entry.kind == "release" else "was put in after publication"
         )
         text = f"{name} {verb}: {contents(entry)}"
-    elif entry.package and (before := contents(_as_before(change))) != contents(entry):
+    elif entry.package and not mark and (before := contents(_as_before(change))) != contents(entry):
         text = f"{name} changed from {before} to {contents(entry)}"
     else:
         text = f"{name} changed after publication: {what_changed(change)}"
-    subject = f"{entry.path or entry.name} {change.type} {entry.sha256 or entry.sha1 or entry.size}"
+    subject = f"{entry.path or entry.name} {change.type} {entry.sha256 or entry.sha1 or mark or entry.size}"
     return Reason("mutated", "high", text, entry.path, subject)
 
 

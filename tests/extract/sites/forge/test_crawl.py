@@ -13,6 +13,7 @@ from listwatch.extract.sites.forge import ForgeExtractor
 from listwatch.model.page import Link, Page, PartNeeded
 from listwatch.present.wording import what_changed
 from listwatch.provenance.identify import gather, identify_sample
+from tests.support.alerts import all_alerts, crawl
 from tests.support.crawling import Watch, make_source
 from tests.support.downloads.imitations import Forge, sha256, spoil, sums
 from tests.support.fuzz import mutations
@@ -101,6 +102,19 @@ async def test_assets_that_were_not_downloaded_are_not_missing(database, tmp_pat
         (folder / name).write_bytes(files[name])
     found = await identify_sample(database, await gather(database, [folder]))
     assert [it.verdict for it in found.findings] == ["match", "match"]
+
+
+async def test_each_swap_of_an_asset_is_an_alert(database):
+    forge = Forge(digests=False)
+    forge.publish("v1", {"a.zip": b"good", "SHA256SUMS": sums({"a.zip": b"good"})})
+    with Server(forge) as site:
+        keys = watching(database, site, checksums=True).keys
+        await crawl(database, keys)
+        for body in (b"evil", b"vile"):
+            forge.upload("v1", "a.zip", body)
+            await crawl(database, keys)
+    reasons = [reason for alert in await all_alerts(database) for reason in alert.reasons]
+    assert [(it.rule, "its listed checksum did not change" in it.text) for it in reasons] == [("mutated", True)] * 2
 
 
 async def test_on_gitlab_a_moved_tag_and_a_repointed_link_are_mutations(database):
