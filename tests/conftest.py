@@ -23,6 +23,14 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize("store", _STORES)
 
 
+@pytest.fixture(autouse=True)
+def no_npm_settings(monkeypatch):
+    """`add` reads npm's settings, and those of this machine must not reach a test."""
+    for name in [name for name in os.environ if name.lower().startswith("npm_config_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("npm_config_userconfig", os.devnull)
+
+
 @pytest.fixture
 def store():
     return "sqlite"

@@ -20,7 +20,8 @@ def answering(method, statement):
 
 
 def test_a_purl_tells_its_type_and_a_plain_url_does_not():
-    assert keys_for_url(" pkg:npm/lit ")["type"] == "jsdelivr"
+    assert keys_for_url(" pkg:npm/lit ")["type"] == "npm"
+    assert keys_for_url("pkg:github/lit/lit")["type"] == "jsdelivr"
     assert keys_for_url(URL) is None
 
 
@@ -51,7 +52,7 @@ def test_plug_ins_are_asked_before_directory_and_broken_ones_are_skipped(tmp_pat
     ("name", "text", "kind"),
     [
         ("requirements.txt", "requests==2.32.4\n", "pypi"),
-        ("package.json", '{"dependencies": {"lit": "3"}}', "jsdelivr"),
+        ("package.json", '{"dependencies": {"lit": "3"}}', "npm"),
     ],
 )
 def test_a_manifest_tells_its_type(tmp_path, name, text, kind):

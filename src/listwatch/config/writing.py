@@ -30,8 +30,7 @@ def write_source(file: Path, keys: Mapping[str, Any], model: type[BaseModel]) ->
     for name, value in [*keys.items(), *(it for it in examples.items() if it[0] not in keys)]:
         comment = "".join(f"# {line}\n" for line in about.get(name, "").strip().splitlines())
         comment += "" if name in keys else "# "
-        # JSON spells strings, numbers, truth values and lists of them as TOML does, but for DEL.
-        blocks.append(f"{comment}{name} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", "\\u007f"))
+        blocks.append(f"{comment}{name} = {_toml(value)}\n")
     try:
         content = "\n".join([*blocks, _LAST_LINE]).encode()
     except UnicodeEncodeError:
@@ -42,6 +41,13 @@ def write_source(file: Path, keys: Mapping[str, Any], model: type[BaseModel]) ->
             opened.write(content)
     except FileExistsError:
         raise UsageError(f"{file} already exists, and was left as it is: edit it, or give another --name") from None
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+    # JSON spells strings, numbers, truth values and lists of them as TOML does, but for DEL.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 class _ForToml(GenerateJsonSchema):

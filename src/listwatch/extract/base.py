@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -34,6 +34,16 @@ class Options(BaseModel):
     """Where the crawl starts."""
 
 
+class RegistryAccess(NamedTuple):
+    """How the ecosystem's own installer reaches its registry here, as the keys of a source."""
+
+    keys: dict[str, Any]
+    #: The keys that hold secrets, with their values. They are never written out.
+    secrets: dict[str, Any]
+    #: Those of the secrets that come from the environment, as "${NAME}", which may be written.
+    references: dict[str, Any]
+
+
 class Extractor(ABC):
     """Knows one kind of site. `extract` is pure: the same page and options always give the same result."""
 
@@ -49,6 +59,8 @@ class Extractor(ABC):
     #: which the ecosystem's own installer takes that address.
     registry_key: ClassVar[str] = ""
     registry_variable: ClassVar[str] = ""
+    #: An older type that reads the same packages. This one is chosen before it, but for a source that it already has.
+    supersedes: ClassVar[str] = ""
     #: False if no page is ever parsed as HTML, so that `max_nesting`, which guards that parser, does not apply.
     parses_html = True
 
@@ -71,7 +83,7 @@ class Extractor(ABC):
         """URLs whose origins the crawl may contact. Credentials go to the first alone."""
         return [self.options.url]
 
-    def registry_keys(self) -> dict[str, str]:
+    def registry_keys(self) -> dict[str, Any]:
         """For a type with a `registry_key`: the keys with which another source reaches the same registry."""
         return {self.registry_key: getattr(self.options, self.registry_key)}
 
@@ -108,6 +120,11 @@ class Extractor(ABC):
     def options_for_refusal(cls, page: Page) -> dict[str, Any] | None:
         """Source-file keys for an address that answers with an error page, if that shows it to be this type's."""
         return None
+
+    @classmethod
+    def installer_access(cls, keys: dict[str, Any], project: Path | None) -> RegistryAccess:
+        """`keys`, completed from the settings that the installer has in the folder `project`. Raises ValueError."""
+        return RegistryAccess(keys, {}, {})
 
     @classmethod
     def reads_manifest(cls, path: Path) -> bool:

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 #: Many sites' pages would also pass for a directory index, so it is asked last.
 _GENERIC = "directory"
+#: It takes npm's packages and lock files too, but the `npm` type sees more of them.
+_SUPERSEDED = "jsdelivr"
 
 
 def keys_for_url(text: str) -> dict[str, Any] | None:
@@ -72,7 +74,7 @@ def _answers(
 ) -> Iterator[tuple[str, T]]:
     """Each type that has an answer, and the answer, from the most specific type to the least."""
     plug_ins = [name for name in known_types() if name not in BUILT_IN]
-    for name in sorted([*BUILT_IN, *plug_ins], key=lambda name: name == _GENERIC):
+    for name in sorted([*BUILT_IN, *plug_ins], key=lambda name: (name == _GENERIC, name == _SUPERSEDED)):
         try:
             answer = ask(extractor_class(name))
         except NotRecognised as refusal:

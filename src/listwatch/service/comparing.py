@@ -109,13 +109,14 @@ async def _index_packages(workspace: Workspace, files: FileSet, wanted: Packages
     projects = [(package_purl(text), keys_for_url(clean_address(text)) or {}) for text in map(printable, wanted.purls)]
     went_well = True
     for purl, keys in projects:
+        registry = None if wanted.index_url else keys.get("url")
         result = await identify_sample(database, files)
         pins = [purl] if purl.version else _declared(purl, result)
         rounds = [(it, versions) for it in pins or [purl] for versions in (_ROUNDS[:1] if pins else _ROUNDS)]
         for asked, versions in rounds:
             if _is_explained(asked, result):
                 continue
-            source = package_source(config, asked, versions, wanted.index_url or keys.get("url"), wanted.wheel)
+            source = package_source(config, asked, versions, wanted.index_url, wanted.wheel, registry)
             crawler.share_hosts([*config.sources.values(), source])
             with wanted.observer.running():
                 outcome = CrawlOutcome([await crawl_source(crawler, wanted.observer, source)])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from listwatch.config.loading import Config, load_source
 from listwatch.config.paths import SOURCES_FOLDER, source_files
@@ -22,19 +22,21 @@ from listwatch.extract.registry import extractor_class, known_types, options_mod
 from listwatch.fetch.pacing import LocalBudget
 from listwatch.service.status import indexed_sources
 from listwatch.service.targets import (
+    carrying_on,
     clean_address,
     configured_names,
     is_address,
     keys_for,
     make_source,
-    name_for,
+    name_of,
     named_source,
     reads_registry,
     source_at,
     source_starting_at,
     start_of,
     twin_of,
-    with_pip_index,
+    with_registry,
+    with_secrets,
 )
 from listwatch.service.workspace import Locations
 from listwatch.text.strings import counted
@@ -48,8 +50,8 @@ class AddedSource(NamedTuple):
     file: Path
     #: What is at the address, in words.
     found: str
-    #: The index's address held credentials, which are not in the file.
-    lacks_credentials: bool
+    #: The keys whose secrets the installer has for the registry, and which are not in the file.
+    lacking_keys: list[str]
     #: The index holds earlier crawls of it.
     was_crawled: bool
 
@@ -78,8 +80,11 @@ async def add_source(
     else:
         raise UsageError("give a URL with its http:// or https://, a purl such as pkg:npm/lit, or else --from FILE")
     if index_url is not None and address and not manifest and not address.startswith("pkg:"):
-        raise UsageError("--index-url goes with a purl or with --from: a URL already says where to look")
-    keys, credentials = with_pip_index(keys, index_url)
+        raise UsageError("--registry and --index-url go with a purl or with --from: a URL already says where to look")
+    crawled = {it.name: it for it in await indexed_sources(locations, problems=0)}
+    if index_url is None:
+        keys = carrying_on(config, keys, address, name, crawled)
+    keys, secrets, references = with_registry(keys, index_url, manifest.parent if manifest else Path.cwd())
     source = make_source(config, name or "unnamed", keys)
     if reads_registry(source):
         keys |= {
@@ -87,13 +92,22 @@ async def add_source(
         }
     _refuse_twin(twin_of(config, source), name)
     # The new source carries on from `listwatch crawl URL`, and from nothing else.
-    indexed = {it.name: it.url for it in await indexed_sources(locations, problems=0)}
+    indexed = {it.name: it.url for it in crawled.values()}
     taken = indexed | {it.name: start_of(it) for it in config.sources.values()}
-    name = name or name_for(address, keys | {"url": start_of(source)}, taken)
-    found = await _describe(source, budget, warn) if fetched else _describe_start(source, warn)
+    name = name or name_of(source, address, keys, taken)
+    found = await _describe(with_secrets(source, secrets), budget, warn) if fetched else _describe_start(source, warn)
     file = _sources_folder(locations.config_directory) / f"{name}.toml"
-    write_source(file, keys, options_model(source.type))
-    return AddedSource(name, file, found, bool(credentials), name in indexed)
+    write_source(file, keys | references, options_model(source.type))
+    return AddedSource(name, file, found, _lacking(secrets, references), name in indexed)
+
+
+def _lacking(secrets: dict[str, Any], references: dict[str, Any]) -> list[str]:
+    """The keys of the secrets that no reference stands for. A table of them lacks if any one of them does."""
+    return [
+        key
+        for key, value in secrets.items()
+        if key not in references or (isinstance(value, dict) and not value.keys() <= references[key].keys())
+    ]
 
 
 def _refuse_twin(twin: Source | None, name: str | None) -> None:
@@ -106,12 +120,16 @@ def _sources_folder(directory: Path) -> Path:
     return next((file.parent for file in source_files(directory)), directory / SOURCES_FOLDER)
 
 
+def _a_source(source: Source) -> str:
+    return f"{'an' if source.type == 'npm' else 'a'} {source.type} source"
+
+
 async def _describe(source: Source, budget: LocalBudget, warn: Callable[[str], None]) -> str:
     [*_, first] = [it async for it in sample(source, budget, 1)]
     for problem in first.problems:
         warn(f"{first.url}: {problem}")
     entries, links = counted(len(first.entries), "entry", "entries"), counted(len(first.links), "link")
-    return f"a {source.type} source, with {entries} and {links} to follow on its first page"
+    return f"{_a_source(source)}, with {entries} and {links} to follow on its first page"
 
 
 def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
@@ -121,7 +139,7 @@ def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
     for problem in start.problems:
         warn(problem)
     if extractor_class(source.type).registry_key and all(link.api for link in start.links):
-        return f"a {source.type} source, with {counted(sum(not link.immutable for link in start.links), 'package')}"
+        return f"{_a_source(source)}, with {counted(sum(not link.immutable for link in start.links), 'package')}"
     return f"a {source.type} source, starting from {counted(len(start.links), 'page')}"
 
 

@@ -64,8 +64,8 @@ def test_a_purl_or_a_manifest_needs_no_request(cli):
     assert "with 1 package" in cli.run("add", "pkg:npm/%40example/tide@1.2.0").stderr
     assert "with 2 packages" in cli.run("add", "--from", "package.json", "--name", "app").stderr
     assert written(cli) == {
-        "npm-example-tide-1.2.0": {"type": "jsdelivr", "packages": ["npm/@example/tide@1.2.0"]} | WATCH,
-        "app": {"type": "jsdelivr", "from": str(cli.folder / "package.json")} | WATCH,
+        "npm-example-tide-1.2.0": {"type": "npm", "packages": ["@example/tide@1.2.0"]} | WATCH,
+        "app": {"type": "npm", "from": str(cli.folder / "package.json")} | WATCH,
     }
 
 

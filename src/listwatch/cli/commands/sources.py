@@ -29,7 +29,9 @@ _COLUMNS = (
 @click.argument("address", required=False, metavar="URL|PURL")
 @click.option("--from", "manifest", type=click.Path(path_type=Path), metavar="FILE", help="A manifest or lock file.")
 @click.option("--name", metavar="NAME", help="The source's name. Default: made from the address.")
-@click.option("--index-url", metavar="URL", help="Where to look Python packages up. Default: PIP_INDEX_URL, else PyPI.")
+@click.option(
+    "--registry", "--index-url", "index_url", metavar="URL", help="Where to look packages up. Default: as npm or pip."
+)
 @with_locations
 async def add(
     locations: Locations, address: str | None, manifest: Path | None, name: str | None, index_url: str | None
@@ -45,10 +47,9 @@ async def add(
     added = await add_source(locations, address, manifest, name, note, index_url)
     note(f"Found {added.found}.")
     note(f"Wrote {added.file}")
-    if added.lacks_credentials:
-        note(
-            "The registry's address holds credentials, which were left out: set `username` and `password` in that file."
-        )
+    if added.lacking_keys:
+        keys = " and ".join(f"`{key}`" for key in added.lacking_keys)
+        note(f'The registry has credentials, which were left out: set {keys} in that file, best as "${{VARIABLE}}".')
     does = "carries on from its last crawl, and" if added.was_crawled else "takes the baseline; after a later crawl,"
     note(f"Next: `listwatch crawl {added.name}` {does} `listwatch changes` shows the news.")
 

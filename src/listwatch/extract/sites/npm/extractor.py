@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from listwatch.ecosystems.manifest import Manifest, Wanted
 from listwatch.ecosystems.npm import ECOSYSTEM
 from listwatch.ecosystems.npm.package_json import installation, installed_fields, parse_manifest, release_entry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, exact_version
 from listwatch.errors import NotRecognised, PageError
-from listwatch.extract.base import Extractor
+from listwatch.extract.base import Extractor, RegistryAccess
+from listwatch.extract.documents.parsing import is_json, parse_json
 from listwatch.extract.packages import choose_releases, is_skipped, without_skipped
-from listwatch.extract.sites.npm.options import NpmOptions, default_registry, parse_package
+from listwatch.extract.sites.npm.access import access_from_npmrc
+from listwatch.extract.sites.npm.options import NpmOptions, clean_package, default_registry, parse_package
 from listwatch.extract.sites.npm.packument import Packument, read_packument
 from listwatch.extract.sites.npm.tarball import Integrity, Tarball
 from listwatch.model.entry import Entry, directories_of, file_entry
@@ -23,6 +25,7 @@ from listwatch.text.strings import decode_file
 
 #: The full form. The abbreviated one, which installers ask for, has no times, scripts or publishers.
 _ACCEPT = "application/json"
+_ACCESS_KEYS = ("url", "token", "scopes", "scope_tokens")
 
 
 class NpmExtractor(Extractor):
@@ -32,6 +35,7 @@ class NpmExtractor(Extractor):
     options: NpmOptions
     history_roles = ("packument",)
     registry_key = "url"
+    supersedes = "jsdelivr"
 
     def start(self) -> Extraction:
         options = self.options
@@ -64,6 +68,9 @@ class NpmExtractor(Extractor):
 
     def origins(self) -> list[str]:
         return [self.options.url, *self.options.scopes.values()]
+
+    def registry_keys(self) -> dict[str, Any]:
+        return {key: value for key, value in self.options if key in _ACCESS_KEYS and value}
 
     def credentials(self, url: str) -> Credentials | None:
         """The token of the registry that `url` lies below, else of one on its origin, where tarballs may lie too."""
@@ -144,6 +151,34 @@ class NpmExtractor(Extractor):
         # A registry that the user named may have a private address, which no other host that a registry names may.
         link.any_host = not any(_is_same_origin(it, url) for it in self.options.scopes.values())
         return link
+
+    @classmethod
+    def options_for_url(cls, url: str) -> dict[str, Any] | None:
+        if not url.lower().startswith("pkg:npm/"):
+            return None
+        try:
+            keys: dict[str, Any] = {"packages": [clean_package(url)]}
+        except ValueError:
+            return None
+        for registry in parse_qs(url.partition("#")[0].partition("?")[2]).get("repository_url", ()):
+            keys["url"] = registry if "://" in registry else f"https://{registry}"
+        return keys
+
+    @classmethod
+    def options_for_page(cls, page: Page) -> dict[str, Any] | None:
+        document = parse_json(page) if is_json(page) else None
+        if not (isinstance(document, dict) and "dist-tags" in document and isinstance(document.get("name"), str)):
+            return None
+        name, address = document["name"], page.url.partition("?")[0].rstrip("/")
+        # The slash after a scope may be escaped or not.
+        for base in (address.rsplit("/", parts)[0] for parts in (1, 2)):
+            if NAME.fullmatch(name) and unquote(address.removeprefix(base)) == f"/{name}":
+                return {"url": f"{base}/", "packages": [name]}
+        return None
+
+    @classmethod
+    def installer_access(cls, keys: dict[str, Any], project: Path | None) -> RegistryAccess:
+        return access_from_npmrc(keys, project)
 
     @classmethod
     def reads_manifest(cls, path: Path) -> bool:

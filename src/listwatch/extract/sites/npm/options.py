@@ -32,11 +32,11 @@ def parse_package(text: str) -> Wanted:
     return Wanted(name, clean_selector(selector, name))
 
 
-def _package(text: str) -> str:
+def clean_package(text: str) -> str:
     return "@".join(filter(None, parse_package(text)))
 
 
-def _registry(url: str) -> str:
+def clean_registry(url: str) -> str:
     if urlsplit(url).query:
         raise ValueError("the URL of a registry has no query: give it as npm's --registry takes it")
     return url.rstrip("/?") + "/"
@@ -49,7 +49,7 @@ def _scope(text: str) -> str:
     return scope
 
 
-_Registry = Annotated[Url, AfterValidator(_registry)]
+_Registry = Annotated[Url, AfterValidator(clean_registry)]
 _Scope = Annotated[str, AfterValidator(_scope)]
 
 
@@ -64,7 +64,7 @@ class NpmOptions(Options):
     """The registry of each scope that has its own."""
     scope_tokens: dict[_Scope, SecretStr] = Field(default_factory=dict)
     """The access token for a scope's registry."""
-    packages: Annotated[tuple[Annotated[str, AfterValidator(_package)], ...], OneOrMany] = ()
+    packages: Annotated[tuple[Annotated[str, AfterValidator(clean_package)], ...], OneOrMany] = ()
     """Names, each with a version, range or tag if you like: "lit", "@scope/x@^2"."""
     manifest: LocalPath | None = Field(default=None, alias="from")
     """A package.json or lock file that names more packages. It is read on every crawl."""
