@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from listwatch.ecosystems.installing import Installer
-from listwatch.ecosystems.manifest import Manifest
+from listwatch.ecosystems.manifest import Manifest, Pin
 from listwatch.ecosystems.version_order import natural_key, semver_key
 from listwatch.text.purl import Purl
 
@@ -31,6 +31,8 @@ class Ecosystem:
     public_version: Callable[[str], str] = str
     #: Whether an installer takes the first version for a pin on the second.
     fits_pin: Callable[[str, str], bool] = str.__eq__
+    #: The test for a version or range in a deny list, which takes pre-releases too. Raises ValueError.
+    range_test: Callable[[str], Callable[[str], bool]] = lambda text: text.__eq__
     #: Whether an artefact is a source archive, whose files are not listed, or one of a version's several builds.
     is_source_archive: Callable[[Purl], bool] = lambda _: False
     is_build: Callable[[Purl], bool] = lambda _: False
@@ -40,6 +42,10 @@ class Ecosystem:
     is_manifest: Callable[[Path], bool] = lambda _: False
     #: Reads one, given the URL at which its packages will be looked up. Never raises: faults go into `problems`.
     read_manifest: Callable[[Path, str], Manifest] = lambda path, _: Manifest(problems=[f"{path} cannot be read"])
+    #: Adds to a manifest what a file's text names, given its format and that URL. May raise ValueError.
+    read_format: Callable[[Manifest, Path, str, str, str], None] = lambda *_: None
+    #: Adds a package of an SBOM to a manifest.
+    add_pin: Callable[[Manifest, Path, Pin], None] = lambda manifest, _, pin: manifest.pins.append(pin)
     installer: type[Installer] = Installer
 
 

@@ -1,10 +1,14 @@
 """The result of reading a manifest or lock file, which has one shape for every format and ecosystem."""
 
+import base64
 import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from listwatch.text.purl import Purl
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import decode_file
 
@@ -14,6 +18,8 @@ _LONGEST_REASON = 300
 _SECRETS = re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=\?)[^\s'\"]+")
 #: A name that can be written in quotes as a glob for itself.
 _PLAIN_NAME = re.compile(r"[\w@/.~+-]{1,214}")
+_DIGEST = re.compile(r"(md5|sha-?(?:1|224|256|384|512))[-:=](.*)", re.IGNORECASE | re.DOTALL)
+_HEX_LENGTHS = {"md5": 32, "sha1": 40, "sha224": 56, "sha256": 64, "sha384": 96, "sha512": 128}
 
 
 class Wanted(NamedTuple):
@@ -24,6 +30,41 @@ class Wanted(NamedTuple):
     specifier: str = ""
 
 
+class LockedFile(NamedTuple):
+    """One download that a lock file allows for a package. Each format gives some of this."""
+
+    #: Each as "sha512:HEX". A malformed one is "invalid:TEXT", and Yarn's own checksum is "yarn-KEY:HEX".
+    digests: frozenset[str] = frozenset()
+    #: For comparing only: a lock file may be a stranger's, so this is never fetched.
+    url: str | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    """A package as a lock file fixes it."""
+
+    type: str
+    name: str
+    #: Empty only where `origin` says what is installed.
+    version: str
+    files: tuple[LockedFile, ...] = ()
+    #: The index that the file names for it.
+    index: str | None = None
+    #: Where it comes from, if not from a registry: a repository, a URL or a folder.
+    origin: str | None = None
+    #: The name that it is installed under, if that is not its own.
+    alias: str | None = None
+
+    @property
+    def purl(self) -> Purl:
+        return Purl(self.type, self.name, self.version or None)
+
+    @property
+    def digests(self) -> frozenset[str]:
+        return frozenset(digest for file in self.files for digest in file.digests)
+
+
 @dataclass(slots=True)
 class Manifest:
     wanted: list[Wanted] = field(default_factory=list)
@@ -31,13 +72,59 @@ class Manifest:
     problems: list[str] = field(default_factory=list)
     #: For each problem that is about one package, its name, by which `skip` accepts the problem.
     subjects: dict[str, str] = field(default_factory=dict, compare=False)
+    #: Each package that is fixed to one version or one origin. An SBOM gives those of every purl type.
+    pins: list[Pin] = field(default_factory=list, compare=False)
+    #: The problems that no pin stands for, each under its bare reason, which is the same in two copies of a file.
+    unread: dict[str, str] = field(default_factory=dict, compare=False)
+    #: Given a file that this one includes, says whether it may be read. It may also fetch it.
+    admits: Callable[[Path], bool] = field(default=lambda _: True, compare=False, repr=False)
 
-    def report(self, path: Path, line: int | None, reason: str, package: str | None = None) -> None:
-        reason = _SECRETS.sub("***", reason)
-        reason = reason if len(reason) <= _LONGEST_REASON else f"{reason[:_LONGEST_REASON]}…"
-        self.problems.append(f"{path}{f', line {line}' if line else ''}: {reason}")
+    def report(
+        self, path: Path, line: int | None, reason: str, package: str | None = None, pin: Pin | None = None
+    ) -> None:
+        """`pin` stands for a package that cannot be watched because it comes from elsewhere."""
+        shown = without_secrets(reason)
+        shown = shown if len(shown) <= _LONGEST_REASON else f"{shown[:_LONGEST_REASON]}…"
+        self.problems.append(f"{path}{f', line {line}' if line else ''}: {shown}")
+        if pin:
+            self.pins.append(pin)
+        else:
+            self.unread[reason] = self.problems[-1]
         if package and _PLAIN_NAME.fullmatch(package):
             self.subjects[self.problems[-1]] = package
+
+
+def without_secrets(text: str) -> str:
+    return _SECRETS.sub("***", text)
+
+
+def digests_of(texts: Iterable[str]) -> frozenset[str]:
+    """Digests as `LockedFile` has them, from "sha256:HEX", "SHA-1=HEX" or the "sha512-BASE64" of an `integrity`."""
+    return frozenset(_digest(part) for text in texts for part in text.split())
+
+
+def _digest(text: str) -> str:
+    if match := _DIGEST.fullmatch(text):
+        algorithm, value = match[1].lower().replace("-", ""), match[2].partition("?")[0]
+        with suppress(ValueError):
+            is_hex = len(value) == _HEX_LENGTHS[algorithm]
+            digest = bytes.fromhex(value) if is_hex else base64.b64decode(value.rstrip("=") + "==")
+            if 2 * len(digest) == _HEX_LENGTHS[algorithm]:
+                return f"{algorithm}:{digest.hex()}"
+    return f"invalid:{text}"
+
+
+def text_at(table: Any, key: str) -> str:
+    """A string in a parsed file; empty if it is absent or something else. `table_at` and `list_at` do the same."""
+    return value if isinstance(table, dict) and isinstance(value := table.get(key), str) else ""
+
+
+def table_at(table: Any, key: str) -> dict[str, Any]:
+    return value if isinstance(table, dict) and isinstance(value := table.get(key), dict) else {}
+
+
+def list_at(table: Any, key: str) -> list[Any]:
+    return value if isinstance(table, dict) and isinstance(value := table.get(key), list) else []
 
 
 def read_text(path: Path) -> str:

@@ -2,9 +2,17 @@
 
 from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.npm.installing import NpmInstaller
-from listwatch.ecosystems.npm.manifests import is_manifest, read_manifest
+from listwatch.ecosystems.npm.locks import add_pin
+from listwatch.ecosystems.npm.manifests import is_manifest, read_format, read_manifest
+from listwatch.ecosystems.npm.versions import range_test
 from listwatch.ecosystems.version_order import semver_key
 
 ECOSYSTEM = Ecosystem(
-    version_key=semver_key, is_manifest=is_manifest, read_manifest=read_manifest, installer=NpmInstaller
+    version_key=semver_key,
+    range_test=range_test,
+    is_manifest=is_manifest,
+    read_manifest=read_manifest,
+    read_format=read_format,
+    add_pin=add_pin,
+    installer=NpmInstaller,
 )

@@ -1,54 +1,70 @@
-"""The packages that a project's package.json or package-lock.json names."""
+"""The packages that an npm project names: the choice of reader, and package.json with its workspaces and catalogs."""
 
-from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
-from listwatch.ecosystems.manifest import Manifest, Wanted, read_text
-from listwatch.ecosystems.npm.package_json import parse_manifest
-from listwatch.ecosystems.npm.versions import NAME, clean_selector, resolve_alias
+from listwatch.ecosystems.formats import holds_packages_of, read_file
+from listwatch.ecosystems.manifest import Manifest, list_at, read_text, table_at, text_at
+from listwatch.ecosystems.npm.locks import READERS, add_dependency, checked_table, load_json, workspace_patterns
+from listwatch.ecosystems.npm.yaml_files import load_yaml
 
-_LOCK_NAMES = ("package-lock.json", "npm-shrinkwrap.json")
+_NAMES = ("package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock")
 _GROUPS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-_MODULES = "node_modules/"
+#: Where pnpm and Yarn keep catalogs. Bun keeps them in package.json.
+_SETTINGS = ("pnpm-workspace.yaml", ".yarnrc.yml")
 
 
 def is_manifest(path: Path) -> bool:
-    return path.name.lower() in ("package.json", *_LOCK_NAMES)
+    return path.name.lower() in _NAMES or holds_packages_of("npm", path)
 
 
-def read_manifest(path: Path, _registry: str = "") -> Manifest:
-    manifest = Manifest()
-    document = _load(manifest, path)
-    if "lockfileVersion" not in document and path.name.lower() not in _LOCK_NAMES:
-        _read_project(manifest, path, document)
-    elif "packages" in document:
-        _read_lock(manifest, path, _table(manifest, path, document, "packages"))
+def read_manifest(path: Path, registry: str = "") -> Manifest:
+    return read_file(path, "npm", registry)
+
+
+def read_format(manifest: Manifest, path: Path, text: str, form: str, _registry: str) -> None:
+    if form in READERS:
+        READERS[form](manifest, path, text)
     else:
-        _read_first_lock_format(manifest, path, document)
-    if not manifest.wanted and not manifest.problems:
-        manifest.report(path, None, "the file names no dependencies")
-    # A lock file names a package once for each place that it is installed in.
-    return Manifest(list(dict.fromkeys(manifest.wanted)), list(dict.fromkeys(manifest.problems)), manifest.subjects)
+        _read_project(manifest, path, load_json(text))
 
 
 def _read_project(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
-    members = {file: _load(manifest, file) for file in _workspace_files(manifest, path, root)}
+    listed = list_at(_settings(manifest, path.with_name(_SETTINGS[0])), "packages")
+    patterns = [*workspace_patterns(root), *workspace_patterns({"workspaces": listed})]
+    members = {file: _load(manifest, file) for file in _workspace_files(manifest, path, patterns)}
     own = {name for member in members.values() if isinstance(name := member.get("name"), str)}
+    catalogs = None
     for file, document in {path: root, **members}.items():
         for group in _GROUPS:
-            for name, wanted in _table(manifest, file, document, group).items():
-                if name not in own and not str(wanted).startswith("workspace:"):
-                    _add(manifest, file, name, wanted)
+            for name, wanted in checked_table(manifest, file, document, group).items():
+                if isinstance(wanted, str) and wanted.startswith("catalog:"):
+                    catalogs = _catalogs(manifest, path, root) if catalogs is None else catalogs
+                    catalog = wanted.removeprefix("catalog:").strip() or "default"
+                    if not (wanted := text_at(catalogs.get(catalog), name)):
+                        reason = f"{name[:214]!r} is not watched: the catalog {catalog!r} does not have it"
+                        manifest.report(file, None, reason, name)
+                        continue
+                if name not in own and not (isinstance(wanted, str) and wanted.startswith("workspace:")):
+                    add_dependency(manifest, file, name, wanted)
 
 
-def _workspace_files(manifest: Manifest, path: Path, root: dict[str, Any]) -> list[Path]:
+def _catalogs(manifest: Manifest, path: Path, root: dict[str, Any]) -> dict[str, Any]:
+    """By name, the catalogs of the nearest workspace that has any: `from` may name one of its members."""
+    for folder in path.absolute().parents:
+        project = root if folder == path.absolute().parent else _load(Manifest(), folder / "package.json")
+        for settings in (*(_settings(manifest, folder / it) for it in _SETTINGS), project.get("workspaces"), project):
+            default, named = table_at(settings, "catalog"), table_at(settings, "catalogs")
+            if default or named:
+                return {"default": default, **named}
+    return {}
+
+
+def _workspace_files(manifest: Manifest, path: Path, patterns: list[str]) -> list[Path]:
     found: set[Path] = set()
-    for pattern in _workspace_patterns(root):
+    for pattern in patterns:
         try:
-            files = set(path.parent.glob(f"{pattern.removeprefix('!')}/package.json"))
+            files = set(path.parent.glob(f"{pattern.removeprefix('!').removeprefix('./')}/package.json"))
         except (OSError, ValueError, NotImplementedError):
             manifest.report(path, None, f"{pattern[:214]!r} is not watched: it is not a pattern of workspaces")
             continue
@@ -56,85 +72,17 @@ def _workspace_files(manifest: Manifest, path: Path, root: dict[str, Any]) -> li
     return sorted(file for file in found if "node_modules" not in file.relative_to(path.parent).parts)
 
 
-def _workspace_patterns(root: Any) -> Iterator[str]:
-    patterns = root.get("workspaces") if isinstance(root, dict) else None
-    patterns = patterns.get("packages") if isinstance(patterns, dict) else patterns
-    for pattern in patterns if isinstance(patterns, list) else ():
-        if isinstance(pattern, str):
-            yield pattern.removeprefix("./").rstrip("/")
-
-
-def _read_lock(manifest: Manifest, path: Path, packages: dict[str, Any]) -> None:
-    """Versions 2 and 3 key each copy by its place in the project."""
-    workspaces = list(_workspace_patterns(packages.get("")))
-    for place, item in packages.items():
-        _, installed, name = f"/{place}".rpartition(f"/{_MODULES}")
-        if not installed:
-            continue
-        if isinstance(item, dict) and item.get("link"):
-            target = str(item.get("resolved"))
-            if not any(fnmatchcase(target, pattern) for pattern in workspaces):
-                _add(manifest, path, name, f"file:{target}")
-        else:
-            _add_locked(manifest, path, name, item)
-
-
-def _read_first_lock_format(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
-    # This format does not mark workspaces, so the package.json beside it tells them from other local packages.
-    workspaces = [f"file:{it}" for it in _workspace_patterns(_load(Manifest(), path.with_name("package.json")))]
-    pending = [root]
-    while pending:
-        for name, item in _table(manifest, path, pending.pop(), "dependencies").items():
-            pending.append(details := item if isinstance(item, dict) else {})
-            if not any(fnmatchcase(str(details.get("version")), pattern) for pattern in workspaces):
-                _add_locked(manifest, path, name, details)
-
-
-def _add_locked(manifest: Manifest, path: Path, name: str, item: Any) -> None:
-    item = item if isinstance(item, dict) else {}
-    version, resolved = item.get("version"), item.get("resolved")
-    if isinstance(item.get("name"), str):
-        name = item["name"]
-    if isinstance(version, str) and isinstance(resolved, str) and resolved:
-        name, version = resolve_alias(name, version)
-        version = version if _is_registry_tarball(resolved, name, version) else resolved
-    _add(manifest, path, name, version or None)
-
-
-def _is_registry_tarball(url: str, name: str, version: str) -> bool:
-    """Whether a URL has the form in which a registry or its mirror serves that very release."""
-    path = unquote(url.partition("#")[0].partition("?")[0])
-    in_folder = f"/{name}/-/" in path or f"/{name}/download/" in path
-    return not url.startswith("file:") and in_folder and path.endswith(f"/{name.rpartition('/')[2]}-{version}.tgz")
-
-
-def _add(manifest: Manifest, path: Path, alias: str, wanted: Any) -> None:
+def _settings(manifest: Manifest, path: Path) -> Any:
     try:
-        if not isinstance(wanted, str):
-            raise ValueError("it has no version")
-        name, selector = resolve_alias(alias, wanted.strip())
-        if any(mark in selector for mark in ":/") or selector.endswith((".tgz", ".tar.gz")) or selector[:1] == ".":
-            raise ValueError(f"it comes from {selector!r}, not from the registry")
-        if not NAME.fullmatch(name):
-            raise ValueError(f"{name[:80]!r} is not the name of a package")
-        manifest.wanted.append(Wanted(name, clean_selector(selector, name)))
-    except ValueError as error:
-        manifest.report(path, None, f"{alias[:214]!r} is not watched: {error}", alias)
+        return next(iter(load_yaml(read_text(path))), None) if path.is_file() else None
+    except (OSError, ValueError) as error:
+        manifest.report(path, None, str(error))
+        return None
 
 
 def _load(manifest: Manifest, path: Path) -> dict[str, Any]:
-    text = None
     try:
-        return parse_manifest(text := read_text(path))
+        return load_json(read_text(path))
     except ValueError as error:
-        wrong_kind = f"the file {error}: `from` takes a package.json or a package-lock.json"
-        manifest.report(path, None, str(error) if text is None else wrong_kind)
+        manifest.report(path, None, str(error))
         return {}
-
-
-def _table(manifest: Manifest, path: Path, document: dict[str, Any], key: str) -> dict[str, Any]:
-    value = document.get(key) or {}
-    if isinstance(value, dict):
-        return value
-    manifest.report(path, None, f"`{key}` is not a JSON object")
-    return {}

@@ -1,7 +1,7 @@
 """Names, versions and ranges as npm reads them, and which of a package's versions a range or tag selects."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -107,6 +107,15 @@ def satisfies(version: str, wanted: str) -> bool:
         return bool(version and allowed.test(version))
     except ValueError:
         return False
+
+
+def range_test(text: str) -> Callable[[str], bool]:
+    """Raises ValueError. Unlike `satisfies`, the test takes any pre-release between the bounds."""
+    if exact := exact_version(text):
+        return lambda version: version.partition("+")[0] == exact.partition("+")[0]
+    if (allowed := _range(text)) is None:
+        raise ValueError(f"{text[:80]!r} is not a version or an npm range")
+    return lambda version: exact_version(version) is not None and allowed.test(version, include_prerelease=True)
 
 
 @lru_cache(maxsize=1024)

@@ -5,17 +5,20 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from listwatch.ecosystems.manifest import Manifest, Wanted, read_text
+from listwatch.ecosystems.formats import holds_packages_of, read_file
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, Wanted, digests_of, read_text
 from listwatch.ecosystems.python.locations import is_own_project, name_at
+from listwatch.ecosystems.python.locks import read_pipfile_lock
 from listwatch.ecosystems.python.toml_manifests import read_toml
-from listwatch.ecosystems.python.versions import parse_wanted
+from listwatch.ecosystems.python.versions import parse_wanted, pinned_version
 
 _NAMES = re.compile(
-    r"pyproject\.toml|(?:uv|poetry|pdm)\.lock|pylock(?:\.[^.]+)?\.toml|.*(?:requirements|constraints).*\.(?:txt|in|lock)"
+    r"pyproject\.toml|(?:uv|poetry|pdm|pipfile)\.lock|pylock(?:\.[^.]+)?\.toml|.*(?:requirements|constraints).*\.(?:txt|in|lock)"
 )
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[\s=]*(.*)")
 _TRAILING_OPTIONS = re.compile(r"\s(?:--[a-z]|-C).*")
+_HASH = re.compile(r"""\s--hash?[ =]+["']?([^\s"']+)""")
 _INCLUDES = {"-r": False, "--requirement": False, "-c": True, "--constraint": True}
 _INDEXES = frozenset({"-i", "--index-url", "--extra-index-url", "-f", "--find-links"})
 #: These say how pip installs, not what.
@@ -27,24 +30,27 @@ _HARMLESS = frozenset(
 
 def is_manifest(path: Path) -> bool:
     in_folder = path.parent.name.lower() == "requirements" and path.suffix.lower() in (".txt", ".in")
-    return in_folder or bool(_NAMES.fullmatch(path.name.lower()))
+    return in_folder or bool(_NAMES.fullmatch(path.name.lower())) or holds_packages_of("pypi", path)
 
 
 def read_manifest(path: Path, index: str) -> Manifest:
-    manifest = Manifest()
+    return read_file(path, "pypi", index)
+
+
+def read_format(manifest: Manifest, path: Path, text: str, form: str, index: str) -> None:
     name = path.name.lower()
-    if name.endswith(".toml") or (name.endswith(".lock") and "requirements" not in name):
-        read_toml(manifest, path)
+    if form == "Pipfile.lock":
+        read_pipfile_lock(manifest, path, text)
+    elif (
+        form == "Python lock file" or name.endswith(".toml") or (name.endswith(".lock") and "requirements" not in name)
+    ):
+        read_toml(manifest, path, text)
     else:
         _read_requirements(manifest, path, index)
-    if not manifest.wanted and not manifest.problems:
-        # An emptied file is more likely one that is half written than a wish to forget every project.
-        manifest.report(path, None, "the file names no project")
-    return manifest
 
 
 def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
-    constraints: list[Wanted] = []
+    found: list[tuple[Wanted, str, bool]] = []
     # Each file, and whether it only constrains the projects that the others name.
     queue, seen = [(path, False)], set()
     for file, constrains in queue:
@@ -59,16 +65,25 @@ def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
                 continue
             try:
                 if option is None:
-                    wanted = parse_wanted(_TRAILING_OPTIONS.sub("", line))
-                    (constraints if constrains else manifest.wanted).append(wanted)
+                    found.append((parse_wanted(_TRAILING_OPTIONS.sub("", line)), line, constrains))
                 elif option[1] in _INCLUDES:
-                    queue.append((_included(file, option[2].strip("'\"")), constrains or _INCLUDES[option[1]]))
+                    included = _included(manifest, file, option[2].strip("'\""))
+                    queue.append((included, constrains or _INCLUDES[option[1]]))
                 else:
                     _check_option(option[1], option[2].strip("'\""), index)
             except ValueError as error:
-                manifest.report(file, number, str(error), name_at(location) if editable or not option else None)
-    named = {wanted.name for wanted in manifest.wanted}
-    manifest.wanted += [wanted for wanted in constraints if wanted.name in named]
+                name = name_at(location) if editable or not option else None
+                pin = Pin("pypi", name, "", _hashes(line), origin=location) if name and "/" in location else None
+                manifest.report(file, number, str(error), name, pin)
+    named = {wanted.name for wanted, _, constrains in found if not constrains}
+    for wanted, line, _ in sorted((it for it in found if it[0].name in named), key=lambda it: it[2]):
+        manifest.wanted.append(wanted)
+        if version := pinned_version(wanted.specifier):
+            manifest.pins.append(Pin("pypi", wanted.name, version, _hashes(line)))
+
+
+def _hashes(line: str) -> tuple[LockedFile, ...]:
+    return tuple(LockedFile(digests_of([it])) for it in _HASH.findall(line))
 
 
 def _lines(manifest: Manifest, path: Path) -> Iterator[tuple[int, str]]:
@@ -76,7 +91,7 @@ def _lines(manifest: Manifest, path: Path) -> Iterator[tuple[int, str]]:
     try:
         text = read_text(path)
         if "\0" in text or text.lstrip().startswith(("{", "[", "<")):
-            raise ValueError("the file is not a requirements file, a pyproject.toml, a uv.lock or a poetry.lock")
+            raise ValueError("the file is not a requirements file, a pyproject.toml, a lock file or an SBOM")
     except ValueError as error:
         manifest.report(path, None, str(error))
         return
@@ -90,10 +105,12 @@ def _lines(manifest: Manifest, path: Path) -> Iterator[tuple[int, str]]:
             parts = []
 
 
-def _included(file: Path, name: str) -> Path:
+def _included(manifest: Manifest, file: Path, name: str) -> Path:
     if "://" in name:
         raise ValueError(f"{name} is not fetched: only local files are included")
     path = file.parent / name.replace("\\", "/")
+    if not manifest.admits(path):
+        raise ValueError(f"the file {name!r} that it includes is outside the project, and is not read")
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
         raise ValueError(f"the file {name!r} that it includes is not there")
     return path

@@ -2,13 +2,14 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from listwatch.ecosystems.manifest import Manifest, read_text
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, list_at, table_at, text_at
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
 from listwatch.ecosystems.python.locations import is_own_project, name_at
+from listwatch.ecosystems.python.locks import locked_file, want_pin
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.text.purl import normalise_project
 
@@ -49,28 +50,27 @@ class TomlFile:
             if not is_own_project(requirement, self.path.parent, editable=False):
                 self.report(written, str(error), name_at(requirement))
 
-    def report_origin(self, written: str, name: str, origin: str) -> None:
-        self.report(written, f"{name} does not come from an index (its source is `{origin}`)", name)
+    def report_origin(self, written: str, name: str, origin: str, pin: Pin | None = None) -> None:
+        self.report(written, f"{name} does not come from an index (its source is `{origin}`)", name, pin)
 
-    def report(self, written: str, reason: str, package: str | None = None) -> None:
+    def report(self, written: str, reason: str, package: str | None = None, pin: Pin | None = None) -> None:
         """Report the line on which `written` is a name, a key or a value: tomllib keeps no positions."""
         text = re.escape(written[:200])
         patterns = (rf"^name *= *[\"']{text}[\"']", rf"^[ \t]*[\"']?{text}[\"']? *=", rf"[\"']{text}", text)
         match = next(filter(None, (re.search(it, self.text, re.MULTILINE) for it in patterns)), None)
-        self.manifest.report(self.path, self.text.count("\n", 0, match.start()) + 1 if match else None, reason, package)
+        self.manifest.report(
+            self.path, self.text.count("\n", 0, match.start()) + 1 if match else None, reason, package, pin
+        )
 
 
-def read_toml(manifest: Manifest, path: Path) -> None:
+def read_toml(manifest: Manifest, path: Path, text: str) -> None:
+    """Raises ValueError."""
     try:
-        text = read_text(path)
         file = TomlFile(manifest, path, text, tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        manifest.report(path, None, f"the file is not valid TOML: {error}")
-    except ValueError as error:
-        manifest.report(path, None, str(error))
-    else:
-        is_lock = path.name.lower().endswith(".lock") or {"package", "packages", "lock-version"} & file.tables.keys()
-        (_read_lock if is_lock else _read_pyproject)(file)
+        raise ValueError(f"the file is not valid TOML: {error}") from None
+    is_lock = path.name.lower().endswith(".lock") or {"package", "packages", "lock-version"} & file.tables.keys()
+    (_read_lock if is_lock else _read_pyproject)(file)
 
 
 def _read_lock(file: TomlFile) -> None:
@@ -80,16 +80,43 @@ def _read_lock(file: TomlFile) -> None:
             file.report(key, "a package has no name")
             continue
         source = package["source"] if isinstance(package.get("source"), dict) else {}
-        version = package.get("version")
         if "editable" in source or "virtual" in source or _is_own_directory(file, package.get("directory")):
             # The project that was locked, or a member of its workspace.
             continue
+        index = text_at(source, "registry") or text_at(source, "url") or text_at(package, "index") or None
+        pin = Pin("pypi", normalise_project(name), text_at(package, "version"), _files(file, package), index)
         if origin := _origin(package, source):
-            file.report_origin(name, name, origin)
-        elif isinstance(version, str):
-            file.want(f"{name}{'==' if parse_version(version) else '==='}{version}", name)
-        else:
+            file.report_origin(name, name, origin, replace(pin, index=None, origin=_address(package, source)))
+        elif not pin.version:
             file.report(name, f"{name} has no version", name)
+        else:
+            try:
+                want_pin(file.manifest, pin)
+            except ValueError as error:
+                file.report(name, str(error))
+
+
+def _files(file: TomlFile, package: dict[str, Any]) -> tuple[LockedFile, ...]:
+    # Poetry before 1.3 and PDM before 2.8 kept these in one table at the end.
+    apart, name = table_at(table_at(file.tables, "metadata"), "files"), package["name"]
+    items = [package.get("sdist"), package.get("archive"), *list_at(package, "wheels"), *list_at(package, "files")]
+    items += [*list_at(apart, name), *list_at(apart, f"{name} {text_at(package, 'version')}")]
+    return tuple(
+        locked_file(
+            [text_at(item, "hash"), *(f"{key}:{value}" for key, value in table_at(item, "hashes").items())],
+            text_at(item, "url") or text_at(item, "path"),
+            text_at(item, "file") or text_at(item, "name") or text_at(item, "filename"),
+        )
+        for item in items
+        if isinstance(item, dict)
+    )
+
+
+def _address(package: dict[str, Any], source: dict[str, Any]) -> str:
+    """All that a lock file says of where a package comes from: the repository or path, then the revision."""
+    tables = [source, package, *(table_at(package, key) for key in _LOCKED_ELSEWHERE)]
+    keys = (*_LOCKED_ELSEWHERE, "resolved_reference", "revision", "commit-id", "subdirectory")
+    return " ".join(filter(None, (text_at(table, key) for key in keys for table in tables))) or "an unknown place"
 
 
 def _is_own_directory(file: TomlFile, directory: Any) -> bool:

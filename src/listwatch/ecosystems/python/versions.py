@@ -1,6 +1,6 @@
 """Versions and requirements as pip reads them, and which of a project's versions a requirement selects."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -52,6 +52,17 @@ def pinned_version(specifier: str) -> str | None:
 def fits_pin(version: str, pin: str) -> bool:
     """Whether pip takes `version` for "==pin", as it takes 1.0.0 and 1.0+cpu for 1.0."""
     return _within(version, f"=={pin}", True) if parse_version(pin) else version == pin
+
+
+def range_test(text: str) -> Callable[[str], bool]:
+    """The test for a version or a specifier. Raises ValueError."""
+    if text[:1].isalnum() and not set(text) & set("*,<>= "):
+        return lambda version: fits_pin(version, text)
+    try:
+        specifier = str(SpecifierSet(f"=={text}" if text[:1].isdigit() else text))
+    except ValueError:
+        raise ValueError(f'{text[:80]!r} is not a version or a range such as ">=2,<3"') from None
+    return lambda version: _within(version, specifier, True)
 
 
 def names_prerelease(specifier: str) -> bool:

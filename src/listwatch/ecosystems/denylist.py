@@ -1,0 +1,162 @@
+"""Lists of releases and files that must not be installed: purls and digests, one a line, or OSV records."""
+
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems.manifest import digests_of, list_at, read_text, table_at, text_at
+from listwatch.errors import UsageError
+from listwatch.text.purl import NORMALISED_NAMES, Purl
+from listwatch.text.strings import decode_file
+
+#: Not `parse_purl`: people write a range after the name, and a scope's @ as it is.
+_PURL = re.compile(r"pkg:/*([a-z0-9.+-]+)/(@?[^@\s<>=!~^?,;\"]+)\s*@?\s*([^?]*)(?:\?(.*))?", re.IGNORECASE)
+_BARE_DIGESTS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+_OSV_TYPES = {"npm": "npm", "pypi": "pypi"}
+_LARGEST_RECORD = 16 * 1024**2
+_SPACE = re.compile(r"\s*")
+
+_Test = Callable[[str], bool]
+
+
+@dataclass(slots=True)
+class DenyList:
+    """Each answer says which entry matched, as in "bad.txt, line 3" or "MAL-2025-1 in osv.zip"."""
+
+    #: By purl type and name. A test of None takes every version.
+    _packages: dict[tuple[str, str], list[tuple[_Test | None, str]]] = field(default_factory=dict)
+    _digests: dict[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._packages.values())) + len(self._digests)
+
+    def release(self, purl: Purl) -> str | None:
+        entries = self._packages.get(_key(purl.type, purl.name), ())
+        return next((why for test, why in entries if test is None or (purl.version and test(purl.version))), None)
+
+    def digest(self, digest: str) -> str | None:
+        """`digest` is written as "sha256:HEX", in lower case."""
+        return self._digests.get(digest)
+
+    def add_line(self, line: str, why: str) -> None:
+        """Raises ValueError."""
+        if match := _PURL.fullmatch(line):
+            purl_type, versions = match[1].lower(), unquote(match[3]).strip()
+            if "vers=" in (match[4] or "") or versions.startswith("vers:"):
+                raise ValueError("a `vers` range is not read: write the range after the @, as the installer takes it")
+            test = None if versions in ("", "*") else ecosystem_of(purl_type).range_test(versions)
+            self._packages.setdefault(_key(purl_type, unquote(match[2])), []).append((test, why))
+            return
+        # The rest of a line that sha256sum wrote is a file's name.
+        word = line.split()[0]
+        [digest] = digests_of([f"{_BARE_DIGESTS[len(word)]}:{word}" if _is_bare_digest(word) else word])
+        if digest.startswith("invalid:"):
+            raise ValueError(f"{line[:80]!r} is neither a purl, such as pkg:npm/NAME@1.2.3, nor a digest")
+        self._digests.setdefault(digest, why)
+
+    def add_record(self, record: Any, place: str) -> None:
+        """An OSV record. Raises ValueError."""
+        if not text_at(record, "id"):
+            raise ValueError("it holds JSON that is not an OSV record")
+        for affected in [] if record.get("withdrawn") else list_at(record, "affected"):
+            package = table_at(affected, "package")
+            if purl_type := _OSV_TYPES.get(text_at(package, "ecosystem").lower()):
+                versions = [it for it in list_at(affected, "versions") if isinstance(it, str)]
+                ranges = [list_at(it, "events") for it in list_at(affected, "ranges") if text_at(it, "type") != "GIT"]
+                entry = partial(_is_affected, purl_type, versions, ranges), f"{record['id']} in {place}"
+                self._packages.setdefault(_key(purl_type, text_at(package, "name")), []).append(entry)
+
+
+def read_deny_lists(paths: Iterable[Path]) -> DenyList:
+    """Raises UsageError for any fault: a list that is read in part would let through what it names."""
+    found = DenyList()
+    for path in paths:
+        place, count = str(path), 0
+        try:
+            for where, text in _texts(path):
+                place, count = where, count + 1
+                if text.lstrip().startswith(("{", "[")):
+                    for record in _records(text):
+                        found.add_record(record, path.name)
+                else:
+                    _add_lines(found, text, path.name)
+            if not count:
+                raise ValueError("it holds no .json file")
+        except (ValueError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise UsageError(f"the deny list {place} cannot be used: {error}") from None
+    return found
+
+
+def _texts(path: Path) -> Iterator[tuple[str, str]]:
+    if path.is_dir():
+        for file in sorted(path.rglob("*.json")):
+            if not any(part.startswith(".") for part in file.relative_to(path).parts):
+                yield str(file), read_text(file)
+    elif path.is_file() and (path.suffix.lower() == ".zip" or zipfile.is_zipfile(path)):
+        with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                if member.filename.endswith(".json") and "/." not in f"/{member.filename}":
+                    if member.file_size > _LARGEST_RECORD:
+                        raise ValueError(f"{member.filename} is too large for a record")
+                    yield f"{path}, in {member.filename},", decode_file(archive.read(member))
+    else:
+        yield str(path), read_text(path)
+
+
+def _add_lines(found: DenyList, text: str, name: str) -> None:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line := re.sub(r"(?:^|\s)#.*", "", line).strip().rstrip(",;").strip("\"'").strip():
+            try:
+                found.add_line(line, f"{name}, line {number}")
+            except ValueError as error:
+                raise ValueError(f"in line {number}, {error}") from None
+
+
+def _records(text: str) -> Iterator[Any]:
+    """One record, a list, the answer of OSV's API, or several of these one after the other."""
+    decoder, position = json.JSONDecoder(), len(text) - len(text.lstrip())
+    while position < len(text):
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except ValueError as error:
+            raise ValueError(f"it is not valid JSON ({error})") from None
+        position = space.end() if (space := _SPACE.match(text, position)) else position
+        if isinstance(value, dict) and value.keys() <= {"vulns", "next_page_token"}:
+            value = list_at(value, "vulns")
+        yield from value if isinstance(value, list) else [value]
+
+
+def _is_affected(purl_type: str, versions: list[str], ranges: list[list[Any]], version: str) -> bool:
+    """The evaluation that the OSV schema gives."""
+    ecosystem = ecosystem_of(purl_type)
+    if any(ecosystem.fits_pin(version, it) for it in versions):
+        return True
+    own = (1, ecosystem.version_key(version))
+    for events in ranges:
+        bounds = sorted(
+            ((0, ()) if text == "0" else (1, ecosystem.version_key(text)), order)
+            for event in events
+            # Where a range ends at the version at which the next begins, the beginning counts.
+            for order, kind in enumerate(("fixed", "introduced", "last_affected"))
+            if (text := text_at(event, kind))
+        )
+        passed = [order for bound, order in bounds if bound < own or (bound == own and order < 2)]
+        if passed and passed[-1] == 1:
+            return True
+    return False
+
+
+def _is_bare_digest(word: str) -> bool:
+    return len(word) in _BARE_DIGESTS and re.fullmatch(r"[0-9a-fA-F]+", word) is not None
+
+
+def _key(purl_type: str, name: str) -> tuple[str, str]:
+    return purl_type, NORMALISED_NAMES.get(purl_type, str.lower)(name)
