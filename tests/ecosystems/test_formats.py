@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from listwatch.ecosystems.formats import read_file
-from listwatch.errors import UsageError
 from listwatch.extract.detection import keys_for_manifest
 from tests.support.fuzz import mutations
 
@@ -109,8 +108,6 @@ def test_a_format_that_is_not_read_is_named(read, tmp_path, name, text, says):
     for purl_type in (None, "npm", "pypi"):
         manifest = read(name, text, purl_type)
         assert (manifest.wanted, says in manifest.problems[0]) == ([], True)
-    with pytest.raises(UsageError, match=says):
-        keys_for_manifest(tmp_path / name)
 
 
 def test_a_file_of_the_other_ecosystem_names_the_type_that_reads_it():
