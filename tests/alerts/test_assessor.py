@@ -291,6 +291,16 @@ async def test_a_quarantined_project_that_nobody_pins_has_one_low_alert(watched)
     assert await watched.crawl() == [("", "low", "withdrawn")]
 
 
+@pytest.mark.parametrize("kind", ["npm", "jsdelivr"])
+async def test_a_dependency_that_the_registry_lacks_is_not_asked_for_again(watched, kind):
+    watched.kind, old = kind, npm("tide", "1.4.0")
+    await watched.crawl(old)
+    new = npm("tide", "1.4.1", dependencies={"absent": "1", "sedge": "^9"})
+    assert await watched.crawl(old, new) == [("1.4.1", "low", "dependency-added", "dependency-added")]
+    assert all("of which nothing is known" in it.text for it in watched.alerts[0].reasons)
+    assert await watched.waiting() == {}
+
+
 async def test_a_late_wheel_on_a_version_that_was_not_indexed(watched):
     older = wheel("tide", "1.0.0")
     await watched.crawl(older, OLD)

@@ -93,7 +93,8 @@ class PypiExtractor(Extractor):
 
     def _project(self, page: Page) -> Extraction:
         wanted = page.link.data
-        project = self._read_project(page)
+        if (project := self._read_project(page)) is None:
+            return Extraction()
         versions = project.by_version()
         yanked = {version: all(it.attrs["yanked"] for it in files) for version, files in versions.items()}
         selected, unmet = self._selected(yanked, wanted)
@@ -121,7 +122,8 @@ class PypiExtractor(Extractor):
             found.unmet.append(f"no wheel of {wanted['project']} fits `wheels`, so none of its files is read")
         return found
 
-    def _read_project(self, page: Page) -> ProjectPage:
+    def _read_project(self, page: Page) -> ProjectPage | None:
+        """None if a project that is only looked up is absent, which is an answer and no failure."""
         name, flat = page.link.data["project"], self.options.is_flat
         if not flat and _DEVPI_INDEX.fullmatch(urlsplit(self.options.url).path):
             with suppress(NotRecognised):
@@ -131,7 +133,9 @@ class PypiExtractor(Extractor):
             page = page if longer.status in _REFUSALS else longer
         if page.status not in _ABSENT:
             return read_project_page(page, name, flat=flat)
-        if flat or page.link.data.get("lookup"):
+        if page.link.data.get("lookup") and not flat:
+            return None
+        if flat:
             raise NotRecognised("HTTP 404 Not Found")
         raise NotRecognised(f"HTTP 404 Not Found: the index has no project {name}; {skip_advice(name)}")
 
