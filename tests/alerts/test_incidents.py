@@ -81,7 +81,8 @@ def test_across_a_kill_while_releases_are_being_judged(cli, site):
         process.kill()
     assert "not judged yet" in cli.run("alerts").stderr
     gate.set()
-    cli.run("crawl", status=1)
+    # On PostgreSQL the killed process's leases take some seconds to run out.
+    until(lambda: "already running" not in cli.run("crawl", status=1).stderr)
     check(cli.records("alerts", "--all"), "npm", "pypi")
 
 
