@@ -8,6 +8,7 @@ import pytest
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.directory.extractor import DirectoryExtractor
+from listwatch.extract.sites.directory.index import is_name
 from listwatch.model.page import Link, Page
 from tests.support.captured import SITES, needs_captured
 from tests.support.fuzz import mutations
@@ -117,4 +118,4 @@ def test_damage_raises_only_not_recognised(style):
             entries = read(mutant, content_type).entries
         except NotRecognised:
             continue
-        assert all(entry.name and entry.path == entry.name for entry in entries)
+        assert all(all(map(is_name, entry.path.split("/"))) and entry.path.endswith(entry.name) for entry in entries)

@@ -5,6 +5,7 @@ import pytest
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.directory.extractor import DirectoryExtractor
+from listwatch.extract.sites.directory.index import is_name
 from listwatch.model.page import Link, Page
 from tests.support.autoindex import render
 from tests.support.fuzz import mutations
@@ -79,8 +80,13 @@ def test_damage_raises_only_not_recognised(name):
             found = extract(mutant)
         except NotRecognised:
             continue
-        assert all(link.url.startswith(HERE.url) for link in found.links)
-        assert all(entry.path == f"x/{entry.name}" and entry.key.encode() for entry in found.entries)
+        # A lister may keep its directories under another prefix, and a page may list a whole tree.
+        assert all(it.url.startswith("http://example.org/" if "lister" in it.data else HERE.url) for it in found.links)
+        for entry in found.entries:
+            first, *names = entry.path.split("/")
+            assert (first, names[-1]) == ("x", entry.name)
+            assert all(map(is_name, names))
+            assert entry.key.encode()
 
 
 OTHER_PAGES = {
@@ -99,6 +105,8 @@ OTHER_PAGES = {
     "challenge": page("Just a moment...", '<script src="/c.js"></script><noscript>Enable JavaScript</noscript>'),
     "ordinary": page("Docs", '<ul><li><a href="intro/">intro</a><li><a href="faq.html">faq.html</a></ul>'),
     "blog": page("Blog", '<ul><li><a href="hello/">Hello, world</a> 2024-01-02<li><a href="b/">b</a> 2024-01-03</ul>'),
+    "manual": page("Manual", '<p><a href="//other.example.org/tool">tool</a> &lt;dir&gt;</p>'),
+    "article": page("News", '<p><a href="a.zip">a.zip</a> (1 MB)</p>' + "<p>Some words.</p>" * 20),
     "glossary": page("Index of terms", '<ul><li><a href="a">a</a><li><a href="b">b</a></ul>'),
     "filled by a script": page("Index of /pub/x/", '<table><th>Name<th>Size</table><script src="l.js"></script>'),
     "no links": re.sub(r'<a href="[^.][^"]*">(.*?)</a>', r"\1", INDEX),

@@ -203,24 +203,27 @@ def _is_listing(chosen: list[BlockRows], readings: list[BlockRows], heading: Hea
     # Go's file server shows the names and nothing else.
     if main.block.tag == "pre" and not prose and not heading.title:
         return True
-    rows = [row for reading in chosen for row in reading.rows]
+    return _speaks_for_itself([row for reading in chosen for row in reading.rows], len(prose))
+
+
+def _speaks_for_itself(rows: list[ListedRow], other_lines: int) -> bool:
+    """Without any frame, the rows must be unlike the links of an ordinary page, and be much of the page."""
     telling = sum(map(_is_file_or_folder, rows))
-    # Without any frame, the rows must speak for themselves and be most of the page.
-    has_sizes = 2 * main.sized > sum(not row.directory_by for row in main.rows)
     plain_directories = sum(bool(row.directory_by) and not _is_file_or_folder(row) for row in rows)
-    return (
-        telling > 0
-        and 2 * telling > len(rows) - plain_directories
-        and (dated or has_sizes or (telling > 2 and telling > len(prose)))
-    )
+    if not telling or 2 * telling <= len(rows) - plain_directories:
+        return False
+    files = sum(not row.directory_by for row in rows)
+    if 2 * sum(bool(row.cells.times) for row in rows) > len(rows) or 2 * sum(row.cells.sized for row in rows) > files:
+        return other_lines < 10 + 2 * len(rows)
+    return telling > max(2, other_lines)
 
 
 def _is_file_or_folder(row: ListedRow) -> bool:
-    """Whether a row is unlike the links of an ordinary page."""
+    if not row.target.own_host:
+        return False
     if row.directory_by:
         return bool(row.marks or row.cells.says_directory or row.target.has_known_key)
-    name = row.target.name
-    return row.target.own_host and words.has_extension(name) and not words.PAGE_EXTENSION.search(name)
+    return words.has_extension(row.target.name) and not words.PAGE_EXTENSION.search(row.target.name)
 
 
 def _is_empty_listing(tree: LexborHTMLParser, readings: list[BlockRows], heading: Heading) -> bool:
