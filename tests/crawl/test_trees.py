@@ -277,3 +277,14 @@ class TestCollapse:
         await watch.crawl()
         tree.clear()
         assert len(await watch.crawl(accept_removals=True)) == 20
+
+
+async def test_a_page_that_is_logged_in_several_batches_is_recorded_whole(database, monkeypatch):
+    monkeypatch.setattr("listwatch.store.write.crawls._LOGGED_AT_ONCE", 2)
+    tree = dict.fromkeys("abcde", 1)
+    with Server(autoindex(tree)) as site:
+        watch = Watch(database, type="directory", url=site.url)
+        assert await watch.crawl() == [("added", name) for name in tree]
+        tree |= dict.fromkeys(tree, 2)
+        assert await watch.crawl() == [("changed", name) for name in tree]
+    assert [entry.size for entry in await watch.entries()] == [2] * 5

@@ -19,6 +19,8 @@ from listwatch.text.times import from_millis, to_millis
 
 REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held"
 _PROBLEMS_KEPT = 20
+#: The columns built for a batch take more memory than its entries do. All batches share one transaction.
+_LOGGED_AT_ONCE = 10_000
 
 
 @dataclass(slots=True)
@@ -55,9 +57,11 @@ class CrawlTransaction:
 
     async def log(self, changes: Sequence[Change], *, for_alerts: bool = True) -> None:
         report = self._crawl.report
-        ids = await self.entries.append(changes, report.id, self.at)
-        if for_alerts:
-            queue_changes(self._transaction, self._crawl.source, changes, ids)
+        for start in range(0, len(changes), _LOGGED_AT_ONCE):
+            part = changes[start : start + _LOGGED_AT_ONCE]
+            ids = await self.entries.append(part, report.id, self.at)
+            if for_alerts:
+                queue_changes(self._transaction, self._crawl.source, part, ids)
         types = [change.type for change in changes]
         report.added += types.count("added")
         report.changed += types.count("changed")
