@@ -1,6 +1,6 @@
 """The Python API: what the commands of the same names do, for programs."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from os import PathLike, fspath
@@ -14,7 +14,7 @@ from listwatch.model.report import CrawlReport, SetAside, SourceStatus, TargetSt
 from listwatch.query import parse_query
 from listwatch.service.searching import ChangeSearch, EntrySearch
 from listwatch.service.workspace import Locations, Workspace, usable
-from listwatch.text.times import parse_when
+from listwatch.text.times import parse_as_of, parse_when
 
 if TYPE_CHECKING:
     from listwatch.provenance.findings import Identification
@@ -52,7 +52,7 @@ class Index:
         self, query: str = "", *, at: datetime | str | None = None, sort: str | None = None, limit: int = 0
     ) -> AsyncIterator[Entry]:
         """The entries that match, as they are or as they were `at` some time. A `limit` of 0 is all."""
-        return EntrySearch(self._workspace, parse_query(query), _moment(at), sort).stream(limit)
+        return EntrySearch(self._workspace, parse_query(query), _moment(at, parse_as_of), sort).stream(limit)
 
     def changes(
         self, query: str = "", *, since: datetime | str | None = None, after: int | None = None, limit: int = 0
@@ -122,10 +122,10 @@ async def open_index(
         yield Index(workspace)
 
 
-def _moment(when: datetime | str | None) -> datetime | None:
+def _moment(when: datetime | str | None, parse: Callable[[str], datetime] = parse_when) -> datetime | None:
     if not isinstance(when, str):
         return when.replace(tzinfo=UTC) if when and not when.tzinfo else when
     try:
-        return parse_when(when)
+        return parse(when)
     except ValueError as error:
         raise UsageError(str(error)) from None

@@ -1,5 +1,6 @@
 """What `search` and `changes` share: a query as arguments, times as options, and counts as records."""
 
+import shlex
 from datetime import datetime
 
 import click
@@ -8,7 +9,8 @@ from listwatch.cli.output.records import write_records
 from listwatch.cli.output.tables import Column
 from listwatch.query.fields import FIELDS, SYNTAX
 from listwatch.service.searching import Counts
-from listwatch.text.times import parse_when
+from listwatch.text.strings import printable
+from listwatch.text.times import parse_as_of, parse_when
 
 
 class QueryCommand(click.Command):
@@ -46,12 +48,18 @@ class QueryCommand(click.Command):
             formatter.write_dl([(", ".join([field.name, *field.aliases]), field.description) for field in fields])
 
 
-def when(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+def when(_: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
     """The callback of an option that takes a time."""
+    parse = parse_as_of if option.name == "at" else parse_when
     try:
-        return None if text is None else parse_when(text)
+        return None if text is None else parse(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def did_you_mean(query: str) -> str:
+    """A question that spells the query as a shell takes it."""
+    return f"Did you mean {printable(shlex.quote(query))}?"
 
 
 def write_counts(field: str, counts: Counts, output_format: str, limit: int) -> int:

@@ -26,7 +26,7 @@ from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
 from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted, printable
-from listwatch.text.times import now, parse_when
+from listwatch.text.times import now, parse_as_of
 
 _MOST_CHOICES = 20
 
@@ -86,7 +86,7 @@ async def _indexed_side(reader: ReleaseReader, text: str, wheel: str | None) -> 
     if name not in sources:
         return None
     try:
-        return SourceSide(name, parse_when(when))
+        return SourceSide(name, parse_as_of(when))
     except ValueError as error:
         raise UsageError(f"{text}: {error}") from None
 

@@ -93,6 +93,7 @@ SYNTAX = (
     Form("+(yaml toml) -(test dev)", "In a group, terms without a sign are alternatives"),
     Form("path:vendor", "The field holds this text; a field of type whole must equal it"),
     Form("name:=Makefile", "The field is exactly this, letter case included"),
+    Form("path:=lib/", "With a last slash: all that lies in exactly this folder"),
     Form("extension:(sql zip)", "A group of values for one field"),
     Form("sha256:*", "The field has a value"),
     Form("size:>10KB size:<=2MB", "Above, below, at least or at most"),
@@ -101,6 +102,9 @@ SYNTAX = (
     Form("first_seen:>7d", "Later than seven days ago"),
     Form("da39a3ee5e6b4b0d3255bfef95601890afd80709", "A SHA-1 or SHA-256 digest looks itself up"),
     Form("pkg:pypi/requests@2.32.4", "So does a purl. Without a version it finds every version"),
+    Form("da39a3ee5e6b", "A word, and the start of a digest if it has 12 hex digits or more"),
+    Form("requests==2.32.4", "A word, that release, and dependencies on it. So is lit@3.1.4"),
+    Form("mean()", "A word, and the symbols of that name in any scope"),
     Form("tide::mean", "A word: two colons never start a field"),
 )
 

@@ -5,14 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 from listwatch.errors import QueryError
 from listwatch.query.fields import Field, find_field
+from listwatch.query.pasted import DIGESTS, other_readings, read_digest
 from listwatch.query.tree import WORD, Exact, Match, Node, Range, all_of, any_of
-from listwatch.text.digests import parse_digest
 from listwatch.text.sizes import MAX_SIZE, parse_size
 from listwatch.text.strings import printable
 from listwatch.text.times import clock_span, parse_duration, parse_when, to_millis
 
 _PIECE = r'"((?:[^"\\]|\\[\s\S])*)"|([^"]+)'
-_DIGESTS = {40: "sha1", 64: "sha256"}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _DAY = 86_400_000
 
@@ -25,13 +24,11 @@ def bare_term(typed: str) -> Node:
     if re.match(r"https?://", lower):
         return field_term(find_field("url", changes=False), "", typed)
     if labelled := re.fullmatch(r"(sha1|sha256)=.+", lower):
-        return Exact(labelled[1], parse_digest(typed, labelled[1]))
-    if len(typed) in _DIGESTS and re.fullmatch("[0-9a-f]+", lower):
-        return Exact(_DIGESTS[len(typed)], lower)
+        return _digest(labelled[1], [typed])
+    if len(typed) in DIGESTS and re.fullmatch("[0-9a-f]+", lower):
+        return Exact(DIGESTS[len(typed)], lower)
     word = _match(WORD, parts, within=True)
-    if re.fullmatch("[0-9a-f]{32}", lower):
-        return any_of(word, all_of(Exact("kind", "release"), Match("attrs.md5", (lower,))))
-    return word
+    return any_of(word, *other_readings(parts[0])) if len(parts) == 1 else word
 
 
 def field_term(field: Field, operator: str, typed: str) -> Node:
@@ -104,7 +101,7 @@ def _digest(algorithm: str, parts: list[str]) -> Node:
     if len(parts) > 1:
         return _match(algorithm, parts)
     try:
-        return Exact(algorithm, parse_digest(parts[0], algorithm))
+        return read_digest(parts[0], algorithm)
     except ValueError as error:
         raise ValueError(f"{error}: give all of it, or its first hex digits and a *") from None
 

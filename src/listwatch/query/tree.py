@@ -21,7 +21,7 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Exact:
-    """A field has this very value."""
+    """A field has this very value. A path that ends in a slash stands for every path below it."""
 
     field: str
     value: str | bool

@@ -1,15 +1,16 @@
 """Searching the entries, and reading the log of changes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
-from listwatch.errors import DeadlineExceeded
-from listwatch.model.entry import Change, Entry
-from listwatch.query import Query
+from listwatch.errors import DeadlineExceeded, QueryError, StoreUnavailable
+from listwatch.model.entry import Change, Entry, package_of
+from listwatch.query import Query, parse_query
+from listwatch.query.pasted import corrected, rejoined
 from listwatch.service.workspace import Workspace
 from listwatch.store.search.entries import Found, count_by, search, stream
 from listwatch.store.search.log import count_changes_by, last_change_id, read_changes, stream_changes
@@ -35,15 +36,19 @@ class EntrySearch:
     query: Query
     at: datetime | None = None
     sort: str | None = None
+    #: The id of the last change to take in, so that several calls show the same entries while a crawl writes.
+    snapshot: int | None = None
 
     def stream(self, limit: int = 0) -> AsyncIterator[Entry]:
-        return stream(self.workspace.database, self.query, at=self.at, sort=self.sort, limit=limit)
+        return stream(self.workspace.database, self.query, **self._view, sort=self.sort, limit=limit)
 
     async def page(self, limit: int, cursor: str | None = None) -> Found:
-        return await search(self.workspace.database, self.query, at=self.at, sort=self.sort, limit=limit, cursor=cursor)
+        return await search(
+            self.workspace.database, self.query, **self._view, sort=self.sort, limit=limit, cursor=cursor
+        )
 
     async def count_by(self, field: str, limit: int, deadline: float | None = None) -> Counts:
-        return await count_by(self.workspace.database, self.query, field, at=self.at, limit=limit, deadline=deadline)
+        return await count_by(self.workspace.database, self.query, field, **self._view, limit=limit, deadline=deadline)
 
     async def why_nothing(self, deadline: float | None = None) -> Literal["empty", "too-early", "gone", "never"]:
         """Why nothing matches: the index is empty, or was so `at` that time; the matches are gone; or none was seen."""
@@ -56,6 +61,55 @@ class EntrySearch:
             if await read_changes(database, self.query, limit=1, deadline=deadline):
                 return "gone"
         return "never"
+
+    @property
+    def _view(self) -> dict[str, Any]:
+        return {"at": self.at, "snapshot": self.snapshot}
+
+
+class Withdrawals:
+    """Which releases are no longer on offer."""
+
+    def __init__(self, states: dict[tuple[str, str], str]) -> None:
+        #: By source and listing: "delisted", "yanked", or empty for an artefact that is on offer.
+        self.states = states
+        self._by_purl: dict[str, set[str]] = {}
+        for (_, listing), state in states.items():
+            for purl in (listing, package_of(listing) or ""):
+                self._by_purl.setdefault(purl, set()).add(state)
+
+    def of(self, purl: str, source: str | None = None) -> str:
+        """The state of a source's listing. Without a source: of all the artefacts of a purl, if none is on offer."""
+        if source is not None:
+            return self.states.get((source, purl), "")
+        states = self._by_purl.get(purl, {""})
+        return "" if "" in states else max(states)
+
+
+async def withdrawals(workspace: Workspace, listings: Iterable[str], at: datetime | None = None) -> Withdrawals:
+    """The states of the releases among these listings, now or `at` some time."""
+    if not (packages := set(filter(None, map(package_of, listings)))):
+        return Withdrawals({})
+    from listwatch.store.browse.listings import release_states
+
+    return Withdrawals(await release_states(workspace.database, packages, at))
+
+
+async def suggestion(
+    workspace: Workspace, query: Query, *, changes: bool = False, deadline: float | None = None
+) -> str | None:
+    """What a query that found nothing may have meant. `changes` admits the fields that only changes have."""
+    from listwatch.store.browse.listings import known_values
+
+    database = workspace.database
+    with suppress(DeadlineExceeded, StoreUnavailable, QueryError):
+        meant = parse_query(corrected(query.text, await known_values(database, deadline)), changes=changes)
+        if meant.text.lower() != query.text.lower():
+            return meant.text
+        for text in rejoined(query.text):
+            if await read_changes(database, parse_query(text), limit=1, deadline=deadline):
+                return text
+    return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,5 +69,8 @@ class Dialect(Protocol):
     def row_test(self, condition: Sql) -> Sql:
         """`condition` as a test of each row that an access path gives, from which the database is to infer nothing."""
 
+    def is_among(self, column: str, select: Sql) -> Sql:
+        """`column IN (select)`, where the select gives few rows and is to be run first."""
+
     def id_list(self, select: str) -> str:
         """A statement with one value: the column `id` of `select`, in order, as text with commas between."""

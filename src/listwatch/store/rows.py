@@ -63,6 +63,14 @@ def to_entry(row: Row) -> Entry:
     )
 
 
+def to_found_entry(row: Row) -> Entry:
+    """An entry that a search gives. The only removed ones are delisted releases, found by digest, and they say so."""
+    entry = to_entry(row)
+    if TYPES[row[1] & TYPE_MASK] == "removed":
+        entry.attrs["delisted"] = True
+    return entry
+
+
 def to_change(row: Row) -> Change:
     change_id, flags, crawl, _, before = row[:5]
     entry = to_entry(row)

@@ -114,7 +114,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         raise Refusal(403, "this request was sent by a page of another site: use the form on this one")
     if settings.token and route not in _OPEN and not _is_known(request, settings.token):
         if wants_page(request):
-            raise web.HTTPSeeOther(links.to("/login", next=request.raw_path if request.method == "GET" else None))
+            raise web.HTTPSeeOther(links.to("/login", next=_page_of(request)))
         # A feed reader sends its password only after a Basic challenge.
         scheme = "Basic" if route == "feed" else "Bearer"
         raise Refusal(
@@ -156,6 +156,15 @@ async def logout(request: web.Request) -> web.Response:
     response = web.Response(status=303, headers={"Location": "/login"})
     response.del_cookie(_cookie_name(request))
     return response
+
+
+def _page_of(request: web.Request) -> str | None:
+    """Where to go back to after the login: the page asked for, or the one whose form was sent."""
+    resource = request.match_info.route.resource
+    if request.method == "GET" or any(route.method == "GET" for route in resource or ()):
+        return request.raw_path
+    form_page = re.fullmatch(r"https?://[^/]+(/.*)", request.headers.get("Referer", ""))
+    return form_page[1] if form_page else None
 
 
 def _is_known(request: web.Request, token: str) -> bool:

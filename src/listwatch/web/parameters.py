@@ -1,7 +1,7 @@
 """Reading what a request asks for. Whatever is malformed is a UsageError that names the parameter."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from urllib.parse import parse_qsl
 
@@ -9,9 +9,11 @@ from aiohttp import web
 
 from listwatch.errors import UsageError
 from listwatch.query import Query, parse_query
+from listwatch.service.searching import EntrySearch
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.strings import decode_file
-from listwatch.text.times import parse_when
+from listwatch.text.times import parse_as_of, parse_when
+from listwatch.web.site import site_of
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -50,10 +52,20 @@ def flag(request: web.Request, name: str) -> bool:
     return choice(request, name, ("false", "true")) == "true"
 
 
-def moment(request: web.Request, name: str) -> datetime | None:
+def as_of(request: web.Request) -> datetime | None:
+    """The time at which to show the index."""
+    return moment(request, "at", parse_as_of)
+
+
+def entry_search(request: web.Request) -> EntrySearch:
+    sort, snapshot = text(request, "sort") or None, number(request, "snapshot")
+    return EntrySearch(site_of(request).workspace, query(request), as_of(request), sort, snapshot)
+
+
+def moment(request: web.Request, name: str, parse: Callable[[str], datetime] = parse_when) -> datetime | None:
     value = text(request, name).strip()
     try:
-        return parse_when(with_offset(value)) if value else None
+        return parse(with_offset(value)) if value else None
     except ValueError as error:
         raise UsageError(f"{name}: {error}") from None
 

@@ -1,5 +1,6 @@
 """Old values beside new ones, for a change or a row of a diff."""
 
+import re
 from typing import Any, NamedTuple
 
 from listwatch.ecosystems.difference import Difference
@@ -53,6 +54,18 @@ def platform(entry: Entry) -> str:
     """The tags that tell the wheels of one version apart; empty for a wheel that runs anywhere."""
     tags = wheel_tags(entry.listing) if entry.package else ""
     return "" if tags.endswith("-none-any") else tags
+
+
+def requirement(entry: Entry) -> tuple[str, str]:
+    """The versions that a dependency admits, and when it applies; that is empty if it always does."""
+    attrs = {name: value for name, value in entry.attrs.items() if isinstance(value, str)}
+    bound = next((attrs[name] for name in ("specifier", "range", "url") if attrs.get(name)), "")
+    marker, sort = attrs.get("marker", ""), attrs.get("type", "runtime")
+    if extra := re.fullmatch(r"""extra == ["']([^"']*)["']""", marker):
+        return bound, f"only for the extra {extra[1]}"
+    if marker:
+        return bound, f"only if {marker}"
+    return bound, "" if sort == "runtime" else f"{'optional ' * bool(entry.attrs.get('optional'))}{sort} dependency"
 
 
 def crumbs(path: str) -> list[tuple[str, str]]:

@@ -83,7 +83,7 @@ async def test_a_rounded_size_is_not_shown_to_the_byte(web, database):
 async def test_a_caller_is_looked_up_from_the_symbols_own_scope(site):
     answer = await site.get("/entry", source="docs", kind="symbol", key="function tide::mean()")
     assert (await site.get(answer.link("height"))).texts("h1") == ["tide::height function"]
-    assert answer.link("far::away").startswith("/?q=")
+    assert (answer.texts(".inline li"), answer.texts(".inline a")) == (["height", "far::away"], ["height"])
 
 
 async def test_a_release_shows_its_neighbours_and_that_it_was_altered(site):

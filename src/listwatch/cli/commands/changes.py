@@ -10,11 +10,11 @@ import click
 from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import RecordWriter, note, record_options
 from listwatch.cli.output.tables import Column
-from listwatch.cli.query_options import QueryCommand, when, write_counts
+from listwatch.cli.query_options import QueryCommand, did_you_mean, when, write_counts
 from listwatch.present.cells import CHANGE_KEYS
 from listwatch.present.timeline import Line
 from listwatch.query import parse_query
-from listwatch.service.searching import ChangeSearch
+from listwatch.service.searching import ChangeSearch, suggestion
 from listwatch.service.workspace import Locations
 from listwatch.text.strings import counted
 from listwatch.text.times import rfc3339
@@ -80,7 +80,8 @@ async def changes(
                         writer.flush()
             printed = writer.count
         if not printed and is_table:
-            note(_no_changes(log, last))
+            meant = await suggestion(workspace, query, changes=True) if last else None
+            note(f"No changes match. {did_you_mean(meant)}" if meant else _no_changes(log, last))
 
 
 async def _write_records(writer: RecordWriter, log: ChangeSearch, limit: int) -> None:

@@ -7,15 +7,16 @@ import click
 from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import Record, RecordWriter, note, record_options
 from listwatch.cli.output.tables import Column
-from listwatch.cli.query_options import QueryCommand, when, write_counts
+from listwatch.cli.query_options import QueryCommand, did_you_mean, when, write_counts
 from listwatch.model.entry import Entry
 from listwatch.present.cells import ENTRY_KEYS
 from listwatch.present.wording import entry_label, listing_label, size_label, wheel_tags
 from listwatch.query import Query, parse_query
-from listwatch.service.searching import EntrySearch
+from listwatch.service.searching import EntrySearch, suggestion, withdrawals
 from listwatch.service.workspace import Locations
 from listwatch.text.times import rfc3339
 
+_BATCH = 1000
 _COLUMNS = (
     Column("source", colour="dim"),
     Column("listing"),
@@ -63,19 +64,38 @@ async def search(
         if field is not None:
             printed = write_counts(field, await entries.count_by(field, one_more), output_format, limit)
         else:
-            as_record = _row if output_format == "table" else Entry.to_json
             with RecordWriter(output_format, ENTRY_KEYS, _COLUMNS, limit=limit) as writer:
-                async for entry in entries.stream(one_more):
-                    writer.write(as_record(entry))
+                await (_write_table if output_format == "table" else _write_records)(writer, entries, one_more)
             printed = writer.count
         if not printed and output_format == "table":
-            note(_advice(await entries.why_nothing(), query, at))
+            note(_advice(await entries.why_nothing(), query, at, await suggestion(workspace, query)))
 
 
-def _row(entry: Entry) -> Record:
+async def _write_records(writer: RecordWriter, entries: EntrySearch, limit: int) -> None:
+    async for entry in entries.stream(limit):
+        writer.write(entry.to_json())
+
+
+async def _write_table(writer: RecordWriter, entries: EntrySearch, limit: int) -> None:
+    batch: list[Entry] = []
+
+    async def write_batch() -> None:
+        withdrawn = await withdrawals(entries.workspace, (entry.listing for entry in batch), entries.at)
+        for entry in batch:
+            writer.write(_row(entry, withdrawn.of(entry.listing, entry.source)))
+        batch.clear()
+
+    async for entry in entries.stream(limit):
+        batch.append(entry)
+        if len(batch) == _BATCH:
+            await write_batch()
+    await write_batch()
+
+
+def _row(entry: Entry, withdrawal: str) -> Record:
     return {
         "source": entry.source,
-        "listing": listing_label(entry),
+        "listing": listing_label(entry) + (f" ({withdrawal})" if withdrawal else ""),
         "kind": entry.kind,
         "entry": entry_label(entry),
         "size": size_label(entry),
@@ -85,9 +105,11 @@ def _row(entry: Entry) -> Record:
     }
 
 
-def _advice(reason: str, query: Query, at: datetime | None) -> str:
+def _advice(reason: str, query: Query, at: datetime | None, meant: str | None) -> str:
     if reason == "empty":
         return "The index is empty: run `listwatch crawl` to fill it."
+    if meant:
+        return f"No entries match. {did_you_mean(meant)}"
     if at and reason == "too-early":
         return f"The index held nothing at {rfc3339(at)}: give --at a later time."
     if not at and reason == "gone":

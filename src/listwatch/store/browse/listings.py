@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.model.entry import Change, Entry, Identity
@@ -9,7 +10,8 @@ from listwatch.query.tree import Match
 from listwatch.store import rows
 from listwatch.store.database import Database, ReadTransaction, Row
 from listwatch.store.dialect import Sql, joined
-from listwatch.store.search.conditions import Conditions
+from listwatch.store.search.conditions import Conditions, Snapshot
+from listwatch.store.search.log import read_snapshot
 from listwatch.store.search.planner import AccessPath, AccessPaths, read_versions
 
 #: Beyond this many rows, adding up each folder would take too long.
@@ -58,32 +60,68 @@ async def project_listings(database: Database, project: str) -> list[Listing]:
     return [Listing(*row) for row in found]
 
 
-async def entry_history(database: Database, source: str, identity: Identity, *, limit: int) -> list[Change]:
-    """An entry's latest changes, newest first."""
+async def release_states(
+    database: Database, packages: Collection[str], at: datetime | None = None
+) -> dict[tuple[str, str], str]:
+    """By source and listing, each artefact of these releases that was known: "delisted", "yanked", or else empty."""
+    if not packages:
+        return {}
+    async with database.read() as view:
+        snapshot = await read_snapshot(view, at)
+        found = await view.fetch_many(
+            ("v.id", "s.name", "g.name", "v.flags", """v.attrs LIKE '%"yanked":true%'"""),
+            f"FROM listing g CROSS JOIN source s CROSS JOIN {_through_labels(database, 'label_key')} "
+            "AND g.project IN ? AND g.package IN ? AND s.id = g.source AND l.key_hash = g.name_hash "
+            f"AND l.kind = 'release' AND v.listing = g.id AND {snapshot.has_begun('v')}",
+            list({package.partition("@")[0] for package in packages}),
+            list(packages),
+        )
+    return {
+        (source, name): "delisted" if rows.TYPES[flags & rows.TYPE_MASK] == "removed" else "yanked" if is_yanked else ""
+        for _, source, name, flags, is_yanked in sorted(found, key=lambda row: row[0])
+    }
+
+
+async def known_values(database: Database, deadline: float | None) -> dict[str, list[str]]:
+    """Every kind and every source in the index."""
+    async with database.read(deadline) as view:
+        kinds = await view.fetch("SELECT DISTINCT kind FROM label WHERE kind != 'file'")
+        sources = await view.fetch("SELECT name FROM source")
+    return {"kind": ["file", *(row[0] for row in kinds)], "source": [row[0] for row in sources]}
+
+
+async def entry_history(
+    database: Database, source: str, identity: Identity, *, limit: int, at: datetime | None = None
+) -> list[Change]:
+    """An entry's latest changes, or the latest up to a time; newest first."""
     name, kind, key = identity
     listing = await find_listing(database, source, name)
     if listing is None:
         return []
     async with database.read() as view:
+        snapshot = await read_snapshot(view, at)
         found = await view.fetch(
             f"SELECT v.id FROM {_through_labels(database, 'label_key')} AND l.key_hash = ? AND l.kind = ? "
-            f"AND l.key = ? AND v.listing = ? ORDER BY v.id DESC LIMIT {limit:d}",
+            f"AND l.key = ? AND v.listing = ? AND {snapshot.has_begun('v')} ORDER BY v.id DESC LIMIT {limit:d}",
             *(rows.text_hash(key), kind, key, listing.id),
         )
         versions = await read_versions(view, database.dialect, [row[0] for row in found])
     return list(map(rows.to_change, versions))
 
 
-async def symbol_keys(database: Database, source: str, listing: str, names: Collection[str]) -> dict[str, list[str]]:
-    """The keys of a listing's current symbols that have each of these names."""
+async def symbol_keys(
+    database: Database, source: str, listing: str, names: Collection[str], at: datetime | None = None
+) -> dict[str, list[str]]:
+    """The keys of a listing's symbols that have each of these names."""
     found = await find_listing(database, source, listing)
     keys: defaultdict[str, list[str]] = defaultdict(list)
     if found and names:
         async with database.read() as view:
+            snapshot = await read_snapshot(view, at)
             for name, key in await view.fetch_many(
                 ("l.name", "l.key"),
                 f"FROM {_through_labels(database, 'label_name')} AND l.name_hash IN ? AND l.kind = 'symbol' "
-                "AND v.listing = ? AND v.until IS NULL",
+                f"AND v.listing = ? AND {snapshot.holds('v', 'l')}",
                 [rows.text_hash(name.casefold()) for name in names],
                 found.id,
             ):
@@ -92,9 +130,10 @@ async def symbol_keys(database: Database, source: str, listing: str, names: Coll
 
 
 async def entries_by_digest(database: Database, digests: Collection[str], *, limit: int) -> dict[str, list[Entry]]:
-    """Up to `limit` current entries for each SHA-256 or SHA-1 digest, given in lower-case hex."""
+    """Up to `limit` current entries or delisted releases for each SHA-256 or SHA-1 digest, given in lower-case hex."""
     entries: dict[str, list[Entry]] = {digest: [] for digest in digests}
     async with database.read() as view:
+        delisted = (await read_snapshot(view)).is_delisted()
         for column, length in (("sha256", 64), ("sha1", 40)):
             wanted = [bytes.fromhex(digest) for digest in entries if len(digest) == length]
             if not wanted:
@@ -102,13 +141,13 @@ async def entries_by_digest(database: Database, digests: Collection[str], *, lim
             found = await view.fetch(
                 f"SELECT id FROM (SELECT v.id, row_number() OVER (PARTITION BY v.{column} ORDER BY v.id) AS nth "
                 f"FROM {database.dialect.by_index('version v', f'version_{column}')} WHERE v.{column} IS NOT NULL "
-                f"AND substr(v.{column}, 1, 4) IN ? AND v.{column} IN ? AND v.until IS NULL) numbered "
-                f"WHERE nth <= {limit:d} ORDER BY id",
+                f"AND substr(v.{column}, 1, 4) IN ? AND v.{column} IN ? AND (v.until IS NULL OR {delisted})) "
+                f"numbered WHERE nth <= {limit:d} ORDER BY id",
                 list({digest[:4] for digest in wanted}),
                 wanted,
             )
             for row in await read_versions(view, database.dialect, [row[0] for row in found]):
-                entry = rows.to_entry(row)
+                entry = rows.to_found_entry(row)
                 entries[getattr(entry, column)].append(entry)
     return entries
 
@@ -145,10 +184,12 @@ class Kind(NamedTuple):
     first: list[Entry]
 
 
-async def read_level(database: Database, listing: Listing, path: str, *, after: TreeCursor | None, limit: int) -> Level:
+async def read_level(
+    database: Database, listing: Listing, path: str, *, after: TreeCursor | None, limit: int, at: datetime | None = None
+) -> Level:
     """One page of a directory, folders first and each by name. A folder that only paths imply is one too."""
     async with database.read() as view:
-        subtree = _Subtree(view, database, listing, f"{path}/" if path else "")
+        subtree = _Subtree(view, database, listing, f"{path}/" if path else "", await read_snapshot(view, at))
         await subtree.choose_access_path()
         folders = [] if after and after.version else await subtree.folders(after, limit + 1)
         if len(folders) > limit:
@@ -162,11 +203,11 @@ async def read_level(database: Database, listing: Listing, path: str, *, after: 
     return Level(folders, list(map(rows.to_entry, files)), following)
 
 
-async def other_kinds(database: Database, listing: Listing, *, limit: int) -> list[Kind]:
-    """The current entries that are no file, directory or release: how many of each kind, and the first by name."""
+async def other_kinds(database: Database, listing: Listing, *, limit: int, at: datetime | None = None) -> list[Kind]:
+    """The entries that are no file, directory or release: how many of each kind, and the first by name."""
     kinds = []
     async with database.read() as view:
-        subtree = _Subtree(view, database, listing, "")
+        subtree = _Subtree(view, database, listing, "", await read_snapshot(view, at))
         await subtree.choose_access_path()
         access_path = subtree.non_files if subtree.is_large else subtree.access_path
         others = Sql("l.kind NOT IN ('file', 'dir', 'release')")
@@ -180,9 +221,12 @@ async def other_kinds(database: Database, listing: Listing, *, limit: int) -> li
 
 
 class _Subtree:
-    """A listing's current entries whose paths start with `prefix`."""
+    """A listing's entries in one snapshot whose paths start with `prefix`."""
 
-    def __init__(self, view: ReadTransaction, database: Database, listing: Listing, prefix: str) -> None:
+    def __init__(
+        self, view: ReadTransaction, database: Database, listing: Listing, prefix: str, snapshot: Snapshot
+    ) -> None:
+        self._stood = snapshot.holds("v", "l")
         self._view, self._listing, self._prefix = view, listing, prefix
         self._sort_key, by_index = database.dialect.sort_key, database.dialect.by_index
         self._rest = f"substr({_PATH}, {len(prefix) + 1:d})"
@@ -210,7 +254,7 @@ class _Subtree:
             self.is_large = await self.access_path.count_rows(self._view, LARGE) >= LARGE
 
     def select(self, access_path: AccessPath, columns: str, *more: Sql) -> Sql:
-        tests = [access_path.condition, Sql("v.listing = ? AND v.until IS NULL", (self._listing.id,)), *more]
+        tests = [access_path.condition, Sql(f"v.listing = ? AND {self._stood}", (self._listing.id,)), *more]
         if self._prefix:
             tests.append(Sql(f"substr({_PATH}, 1, {len(self._prefix):d}) = ?", (self._prefix,)))
         return joined(" AND ", tests).within(f"SELECT {columns} FROM {access_path.tables} WHERE ")

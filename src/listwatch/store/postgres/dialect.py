@@ -62,5 +62,9 @@ class PostgresDialect:
         # would then find and sort all matches, where the path could stop early. A CASE is taken to leave half.
         return condition.within("CASE WHEN ", " THEN true ELSE false END")
 
+    def is_among(self, column: str, select: Sql) -> Sql:
+        # Given IN and a LIMIT, the planner may walk the whole table in the hope of an early match.
+        return select.within(f"{column} = ANY (ARRAY(", "))")
+
     def id_list(self, select: str) -> str:
         return f"SELECT array_to_string(ARRAY({select}), ',')"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from listwatch.query.fields import ATTRS_PREFIX
-from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range
+from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range, any_of
 from listwatch.store import rows
 from listwatch.store.dialect import Dialect, Sql, joined
 
@@ -66,14 +66,28 @@ class Snapshot:
         stood = f"{v}.until IS NULL" if self.at is None else f"{v}.until IS NULL OR {v}.until > {self.at:d}"
         if self.is_behind:
             # `until` is a time, and times repeat. Only the id of the next version says whether that came later.
-            stood += (
-                f" OR (({v}.flags & {rows.TYPE_MASK}) != {_REMOVED} AND NOT EXISTS ("
-                f"SELECT 1 FROM label twin CROSS JOIN version later WHERE twin.key_hash = {label}.key_hash "
-                f"AND twin.kind = {label}.kind AND twin.key = {label}.key AND later.label = twin.id "
-                f"AND later.listing = {v}.listing AND later.id > {v}.id AND later.id <= {self.last_id:d}))"
-            )
-        begun = "" if self.at is None else f" AND {v}.at <= {self.at:d}"
-        return f"{v}.id + 0 <= {self.last_id:d}{begun} AND ({stood})"
+            stood += f" OR (({v}.flags & {rows.TYPE_MASK}) != {_REMOVED} AND {self._is_last(v, label)})"
+        return f"{self.has_begun(v)} AND ({stood})"
+
+    def has_begun(self, version: str) -> str:
+        """A condition: the version had been recorded."""
+        in_time = "" if self.at is None else f" AND {version}.at <= {self.at:d}"
+        return f"{version}.id + 0 <= {self.last_id:d}{in_time}"
+
+    def is_delisted(self) -> str:
+        """A condition: `v` is the removal of a package's release, which has not come back."""
+        return (
+            f"(v.flags & {rows.TYPE_MASK}) = {_REMOVED} AND {self.has_begun('v')} AND EXISTS ("
+            "SELECT 1 FROM label own CROSS JOIN listing held WHERE own.id = v.label AND own.kind = 'release' "
+            f"AND held.id = v.listing AND held.package IS NOT NULL AND {self._is_last('v', 'own')})"
+        )
+
+    def _is_last(self, version: str, label: str) -> str:
+        return (
+            f"NOT EXISTS (SELECT 1 FROM label twin CROSS JOIN version later WHERE twin.key_hash = {label}.key_hash "
+            f"AND twin.kind = {label}.kind AND twin.key = {label}.key AND later.label = twin.id "
+            f"AND later.listing = {version}.listing AND later.id > {version}.id AND {self.has_begun('later')})"
+        )
 
 
 class Conditions:
@@ -102,6 +116,16 @@ class Conditions:
             return _among("g.source", named)._replace(needs=("listing",))
         test = self._exact(node) if isinstance(node, Exact) else self._match(node)
         return test._replace(needs=_NEEDS.get(node.field, ()))
+
+    def in_snapshot(self, node: Node) -> Sql:
+        """The versions that a query searches: the current ones, and delisted releases whose digest it names."""
+        if not self.snapshot:
+            return Sql("1 = 1")
+        current = Sql(self.snapshot.holds("v", "l"), needs=("label",) if self.snapshot.is_behind else ())
+        if not (digests := _digests(node)):
+            return current
+        delisted = self.of(any_of(*digests)).within("", f" AND {self.snapshot.is_delisted()}")
+        return self.dialect.row_test(joined(" OR ", [current, delisted]))
 
     def value(self, field: str) -> Sql:
         """The field's value, to sort or count by. `decode` undoes the store's codes."""
@@ -146,6 +170,8 @@ class Conditions:
             return Sql(f"{_VALUES[field]} = {_CODES[field].index(value)}")
         if field in ("sha256", "sha1"):
             return Sql(f"v.{field} = ?", (bytes.fromhex(value),))
+        if field == "path" and value.endswith("/"):
+            return Sql(f"substr({rows.PATH}, 1, {len(value):d}) = ?", (value,))
         if field == "extension":
             return Sql("l.extension = ?", (value,))
         return self._test(self.value(field).text, node)
@@ -167,6 +193,14 @@ class Conditions:
 def decode(field: str, code: int) -> str | None:
     """The choice that `Conditions.value` gives as a number."""
     return _CODES[field][code]
+
+
+def _digests(node: Node) -> list[Node]:
+    """The terms that ask for a digest, or for the start of one."""
+    if isinstance(node, Group):
+        return [term for part in node.parts for term in _digests(part)]
+    is_named = isinstance(node, Exact) or (isinstance(node, Match) and node.parts[0])
+    return [node] if is_named and not isinstance(node, Not) and node.field in ("sha256", "sha1") else []
 
 
 def _among(column: str, select: Sql) -> Sql:

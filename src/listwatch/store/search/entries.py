@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple, cast
@@ -15,11 +16,10 @@ from listwatch.query.fields import FIELDS, find_field
 from listwatch.query.tree import WORD, Group, Match, Node, Not, Query, all_of, any_of
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Sql
-from listwatch.store.rows import to_entry
+from listwatch.store.rows import to_found_entry
 from listwatch.store.search.conditions import Conditions, Snapshot
-from listwatch.store.search.log import read_history
+from listwatch.store.search.log import read_snapshot
 from listwatch.store.search.planner import BATCH, Count, plan_query, read_versions
-from listwatch.text.times import to_millis
 
 
 class Cursor(NamedTuple):
@@ -28,9 +28,12 @@ class Cursor(NamedTuple):
     at: int | None
     #: Exact names are one stage, and the other matches the next.
     stage: int = 0
+    #: The access path of each stage so far, with commas between. Another path would give another order.
     path: str = ""
     #: The access path's keys, or the sorted value and the id, of the last row given.
     after: tuple[int | str | None, ...] = ()
+    #: How many matches come before the page. Without `after`, that many are passed over.
+    position: int = 0
 
     def encode(self, request: str) -> str:
         body = json.dumps(self, separators=(",", ":")).encode()
@@ -43,11 +46,13 @@ def decode_cursor(text: str, request: str) -> Cursor:
         data = base64.urlsafe_b64decode(text.strip() + "==")
         if data[:4] != _checksum(data[4:], request):
             raise invalid_cursor()
-        last_id, at, stage, path, after = json.loads(data[4:])
-        cursor = Cursor(last_id, at, stage, path, tuple(after))
+        last_id, at, stage, path, after, *position = json.loads(data[4:])
+        cursor = Cursor(last_id, at, stage, path, tuple(after), *position)
     except (ValueError, TypeError, RecursionError):
         raise invalid_cursor() from None
     if not (is_integer(last_id) and is_integer(stage) and (at is None or is_integer(at))):
+        raise invalid_cursor()
+    if not (isinstance(path, str) and is_integer(cursor.position) and 0 <= cursor.position < 2**40):
         raise invalid_cursor()
     return cursor
 
@@ -100,7 +105,7 @@ class Sorting:
         return Sql(f"({beyond} OR {self.value} = ? AND v.id > ? OR {self.value} IS NULL)", (value, value, number))
 
 
-#: A version's id, and the stage, access path and keys from which to go on after it.
+#: A version's id, and the stage, access paths and keys from which to go on after it.
 _Hit = tuple[int, int, str, tuple[int | str | None, ...]]
 
 
@@ -108,6 +113,12 @@ class Found(NamedTuple):
     items: list[Entry]
     #: The cursor of the next page; None on the last.
     next: str | None
+    #: The cursor of the page before; None on the first.
+    previous: str | None
+    #: How many matches come before this page.
+    position: int
+    #: What the page shows. Give its `last_id` as `snapshot` to count or stream the same entries.
+    snapshot: Snapshot
 
 
 async def search(
@@ -118,40 +129,56 @@ async def search(
     sort: str | None = None,
     limit: int = 50,
     cursor: str | None = None,
+    snapshot: int | None = None,
 ) -> Found:
     """One page of the entries that match, as they are or as they were `at` some time.
 
     Exact names come first, unless `sort` names a field ("-size" for the largest first). The pages of one search all
-    show the index as the first page saw it, whatever is written between them.
+    show the index as the first page saw it, whatever is written between them. With `snapshot`, that is the index
+    as it was once the change with this id had been recorded.
     """
     if limit < 1:
         raise QueryError("a page holds at least one entry: give a limit of 1 or more")
     request = repr((query.text, sort or None, at is None))
     start = decode_cursor(cursor, request) if cursor else None
     async with database.read() as view:
-        snapshot = await _snapshot(view, at, start)
-        conditions = Conditions(database.dialect, snapshot)
-        start = start or Cursor(snapshot.last_id, snapshot.at)
+        seen = await read_snapshot(view, at, start.last_id if start else snapshot)
+        start = start or Cursor(seen.last_id, seen.at)
+        seen = replace(seen, at=start.at)
+        conditions, passed = Conditions(database.dialect, seen), 0 if start.after else start.position
         if sort:
-            hits = await _sorted(view, conditions, query.root, sort, start, limit + 1)
+            hits = await _sorted(view, conditions, query.root, sort, start, passed + limit + 1)
         else:
-            hits = await _staged(view, conditions, query.root, start, limit + 1)
+            hits = await _staged(view, conditions, query.root, start, passed + limit + 1)
+        hits = hits[passed:]
         found = await read_versions(view, database.dialect, [hit[0] for hit in hits[:limit]])
-    following = Cursor(start.last_id, start.at, *hits[limit - 1][1:]).encode(request) if len(hits) > limit else None
-    return Found(list(map(to_entry, found)), following)
+    following = previous = None
+    if len(hits) > limit:
+        following = Cursor(start.last_id, start.at, *hits[limit - 1][1:], start.position + limit).encode(request)
+    if start.position:
+        # An access path is read in one direction only, so the page before is counted off from the first.
+        previous = start._replace(stage=0, after=(), position=max(0, start.position - limit)).encode(request)
+    return Found(list(map(to_found_entry, found)), following, previous, start.position, seen)
 
 
 async def stream(
-    database: Database, query: Query, *, at: datetime | None = None, sort: str | None = None, limit: int = 0
+    database: Database,
+    query: Query,
+    *,
+    at: datetime | None = None,
+    sort: str | None = None,
+    limit: int = 0,
+    snapshot: int | None = None,
 ) -> AsyncIterator[Entry]:
     """What `search` would give page by page, up to `limit` entries (0: all). No transaction is open at a yield."""
     if sort:
-        async for entry in _stream_sorted(database, query, at, sort, limit):
+        async for entry in _stream_sorted(database, query, at, sort, limit, snapshot):
             yield entry
         return
     cursor, given = None, 0
     while not limit or given < limit:
-        found = await search(database, query, at=at, cursor=cursor, limit=min(BATCH, limit - given) if limit else BATCH)
+        size = min(BATCH, limit - given) if limit else BATCH
+        found = await search(database, query, at=at, cursor=cursor, limit=size, snapshot=snapshot)
         for entry in found.items:
             yield entry
         cursor, given = found.next, given + len(found.items)
@@ -167,22 +194,13 @@ async def count_by(
     at: datetime | None = None,
     limit: int = 0,
     deadline: float | None = None,
+    snapshot: int | None = None,
 ) -> list[Count]:
     """Each value of `field` among the matches and how many have it, most first. Times are counted by day."""
     async with database.read(deadline) as view:
-        conditions = Conditions(database.dialect, await _snapshot(view, at))
+        conditions = Conditions(database.dialect, await read_snapshot(view, at, snapshot))
         plan = await plan_query(view, conditions, query.root, "all")
         return await plan.counts(view, field, limit)
-
-
-async def _snapshot(view: ReadTransaction, at: datetime | None, start: Cursor | None = None) -> Snapshot:
-    history = await read_history(view)
-    history.check_time(at)
-    if start is None:
-        return Snapshot(history.last_id, None if at is None else to_millis(at))
-    if start.last_id < history.start_id:
-        raise QueryError("the history that this cursor needs was pruned: start again without it")
-    return Snapshot(start.last_id, start.at, history.last_id > start.last_id)
 
 
 async def _staged(view: ReadTransaction, conditions: Conditions, root: Node, start: Cursor, limit: int) -> list[_Hit]:
@@ -191,13 +209,17 @@ async def _staged(view: ReadTransaction, conditions: Conditions, root: Node, sta
     if not 0 <= start.stage < len(stages) or not all(map(is_integer, start.after)):
         raise invalid_cursor()
     hits: list[_Hit] = []
+    paths = start.path.split(",") if start.path else []
     for stage in range(start.stage, len(stages)):
         after = start.after if stage == start.stage else ()
-        plan = await plan_query(view, conditions, stages[stage], "page", resume=start.path if after else None)
-        if after and (plan.path.name != start.path or len(after) != len(plan.path.keys)):
+        kept = paths[stage] if stage < len(paths) else None
+        plan = await plan_query(view, conditions, stages[stage], "page", resume=kept)
+        if after and (plan.path.name != kept or len(after) != len(plan.path.keys)):
             raise invalid_cursor()
+        if kept is None:
+            paths.append(plan.path.name)
         found = await plan.keys(view, cast(tuple[int, ...], after), limit - len(hits))
-        hits += [(keys[-1], stage, plan.path.name, tuple(keys)) for keys in found]
+        hits += [(keys[-1], stage, ",".join(paths), tuple(keys)) for keys in found]
         if len(hits) >= limit:
             break
     return hits
@@ -225,11 +247,11 @@ async def _sorted(
 
 
 async def _stream_sorted(
-    database: Database, query: Query, at: datetime | None, sort: str, limit: int
+    database: Database, query: Query, at: datetime | None, sort: str, limit: int, snapshot: int | None
 ) -> AsyncIterator[Entry]:
     """Sort the matches once and keep only their ids. Sorting anew for each page would take quadratic time."""
     async with database.read() as view:
-        conditions = Conditions(database.dialect, await _snapshot(view, at))
+        conditions = Conditions(database.dialect, await read_snapshot(view, at, snapshot))
         sorting, plan = Sorting(sort, conditions), await plan_query(view, conditions, query.root, "all")
         rest = f"ORDER BY {sorting.order}" + (f" LIMIT {limit:d}" if limit else "")
         sql = plan.select(Sql("v.id AS id", needs=sorting.needs), rest=rest)
@@ -239,4 +261,4 @@ async def _stream_sorted(
         async with database.read() as view:
             found = await read_versions(view, database.dialect, batch)
         for row in found:
-            yield to_entry(row)
+            yield to_found_entry(row)

@@ -11,7 +11,7 @@ from listwatch.query.tree import Query
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Sql
 from listwatch.store.rows import text_hash, to_change
-from listwatch.store.search.conditions import Conditions
+from listwatch.store.search.conditions import Conditions, Snapshot
 from listwatch.store.search.planner import BATCH, Count, Goal, QueryPlan, plan_query, read_versions
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.times import from_millis, rfc3339, to_millis
@@ -40,6 +40,21 @@ class History(NamedTuple):
 async def read_history(view: ReadTransaction) -> History:
     counters = {row[0]: row[1] for row in await view.fetch("SELECT name, value FROM counter")}
     return History(counters["version"], counters["history_start"], counters["history_start_id"])
+
+
+async def read_snapshot(view: ReadTransaction, at: datetime | None = None, last_id: int | None = None) -> Snapshot:
+    """The index as it is; or as it was `at` a time, or once change `last_id` had been recorded. Raises QueryError."""
+    history = await read_history(view)
+    history.check_time(at)
+    if last_id is None:
+        last_id = history.last_id
+    elif last_id < history.start_id:
+        raise QueryError("the history that this cursor or snapshot needs was pruned: start again without it")
+    elif last_id > history.last_id:
+        raise QueryError(
+            f"this cursor or snapshot lies past the log's end at {history.last_id}: start again without it"
+        )
+    return Snapshot(last_id, None if at is None else to_millis(at), history.last_id > last_id)
 
 
 #: A range this short is read through, whatever indexes the query could use.

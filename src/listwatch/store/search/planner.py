@@ -85,6 +85,21 @@ class AccessPaths:
         self.open = [path for path in (*found, self._host(), self._size(), self._labels(), self.whole) if path]
         self.indexed = [path for path in self.open if not path.is_scan]
 
+    async def add_union(self, view: ReadTransaction, *, is_known_narrow: bool) -> None:
+        """Where no one index serves, as for a word that may be a digest, join the paths of the alternatives."""
+        for part in (it for it in self._parts if len(alternatives(it)) > 1):
+            each = [AccessPaths(self._conditions, it).indexed for it in alternatives(part)]
+            if not all(each) or AccessPaths(self._conditions, part).indexed:
+                continue
+            branches = [paths[0] for paths in each]
+            # Each page reads all the rows of every branch, so they must be few.
+            if is_known_narrow or all([await it.count_rows(view, _PROBES[-1]) < _PROBES[-1] for it in branches]):
+                selects = (it.condition.within(f"SELECT v.id FROM {it.tables} WHERE ") for it in branches)
+                among = self._dialect.is_among("v.id", joined(" UNION ALL ", selects))._replace(needs=())
+                union = AccessPath("union", self._version(None), among, ("v.id",))
+                self.open, self.indexed = [union, *self.open], [union, *self.indexed]
+                return
+
     def _digest(self) -> AccessPath | None:
         for column in ("sha256", "sha1"):
             for part in self._parts:
@@ -233,9 +248,9 @@ async def plan_query(
     """Plan a query. `resume` names the access path of an earlier page, which is kept if the query has it."""
     paths = AccessPaths(conditions, node)
     tests = [conditions.dialect.row_test(conditions.of(part)) for part in conjuncts(node) or [node]]
-    if snapshot := conditions.snapshot:
-        tests.append(Sql(snapshot.holds("v", "l"), needs=("label",) if snapshot.is_behind else ()))
-    test = joined(" AND ", tests)
+    test = joined(" AND ", [*tests, conditions.in_snapshot(node)])
+    if goal != "short log" and resume in (None, "union"):
+        await paths.add_union(view, is_known_narrow=resume is not None)
     if resume is not None:
         path = next((each for each in paths.open if each.name == resume), paths.whole)
     elif goal == "short log":

@@ -75,6 +75,9 @@ class SqliteDialect:
         # Else SQLite may start or end its walk of the path's index at this condition's bounds, which can be wider.
         return condition.within("CASE WHEN ", " THEN 1 END")
 
+    def is_among(self, column: str, select: Sql) -> Sql:
+        return select.within(f"{column} IN (", ")")
+
     def id_list(self, select: str) -> str:
         return f"SELECT group_concat(id) FROM ({select})"
 

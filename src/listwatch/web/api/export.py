@@ -11,7 +11,7 @@ from aiohttp import web
 
 from listwatch.model.entry import Change, Entry
 from listwatch.present.cells import CHANGE_KEYS, ENTRY_KEYS, cell_reader, csv_cell
-from listwatch.service.searching import ChangeSearch, EntrySearch
+from listwatch.service.searching import ChangeSearch
 from listwatch.web import parameters
 from listwatch.web.api.openapi import EXPORT_TYPES
 from listwatch.web.site import site_of
@@ -24,9 +24,7 @@ _CHUNK = 65536
 
 @routes.get("/api/v1/search/export", allow_head=False)
 async def export_entries(request: web.Request) -> web.StreamResponse:
-    at, sort = parameters.moment(request, "at"), parameters.text(request, "sort")
-    entries = EntrySearch(site_of(request).workspace, parameters.query(request), at, sort or None).stream()
-    return await _send(request, "entries", entries, ENTRY_KEYS)
+    return await _send(request, "entries", parameters.entry_search(request).stream(), ENTRY_KEYS)
 
 
 @routes.get("/api/v1/changes/export", allow_head=False)

@@ -52,7 +52,12 @@ _SORTS = [sign + field.name for field in FIELDS if field.sortable for sign in ("
 _ENTRIES = (
     _parameter("q", "A query; empty matches every entry", example="extension:py size:>10KB"),
     _parameter("sort", "A field to order by, with - before it for the highest first", of("string", enum=_SORTS)),
-    _parameter("at", "The index as it was at a date, a time or an age such as 7d"),
+    _parameter("at", "The index as it was at a date, at the end of a minute or second, or an age such as 7d ago"),
+    _parameter(
+        "snapshot",
+        "The index as an earlier search saw it: the snapshot in its answer, which is the id of a change",
+        of("integer", minimum=0),
+    ),
 )
 _CHANGES = (
     _parameter("q", "A query, which may use the fields of changes", example="baseline:false"),
@@ -68,7 +73,7 @@ _OPERATIONS = {
     ("get", "/api/v1/search"): _operation(
         "search",
         "Current entries. All pages show the index as the first one saw it",
-        _page("Entry", "string null"),
+        _page("Entry", "string null", snapshot=of("integer"), did_you_mean=of("string null")),
         *(*_ENTRIES, _limit(PAGE), _CURSOR),
     ),
     ("get", "/api/v1/changes"): _operation(

@@ -3,17 +3,16 @@
 import json
 import re
 from functools import partial
-from typing import Any
 
 from aiohttp import web
 
 from listwatch.errors import UsageError
-from listwatch.query import Query, parse_query
+from listwatch.query import parse_query
 from listwatch.service import notifying
 from listwatch.service.alerts import alerts
-from listwatch.service.browsing import holders_of
+from listwatch.service.browsing import QUICK, holders_of
 from listwatch.service.comparing import identify_checksums
-from listwatch.service.searching import ChangeSearch, EntrySearch
+from listwatch.service.searching import ChangeSearch, EntrySearch, suggestion
 from listwatch.service.status import statuses
 from listwatch.web import parameters
 from listwatch.web.api.openapi import DIGEST, MAX_HASHES, MAX_LIMIT, PAGE, PER_HASH, document
@@ -27,8 +26,11 @@ _answer = partial(web.json_response, dumps=json.JSONEncoder(separators=(",", ":"
 
 @routes.get("/api/v1/search")
 async def search_entries(request: web.Request) -> web.Response:
-    at, sort = parameters.moment(request, "at"), parameters.text(request, "sort")
-    return await _entries(request, parameters.query(request), at=at, sort=sort or None)
+    entries = parameters.entry_search(request)
+    found = await entries.page(_limit(request), parameters.text(request, "cursor") or None)
+    meant = None if found.items else await suggestion(entries.workspace, entries.query, deadline=QUICK / 2)
+    items = [entry.to_json() for entry in found.items]
+    return _answer({"items": items, "next": found.next, "snapshot": found.snapshot.last_id, "did_you_mean": meant})
 
 
 @routes.get("/api/v1/changes")
@@ -56,7 +58,9 @@ async def list_alerts(request: web.Request) -> web.Response:
 
 @routes.get("/api/v1/hashes/{hex}")
 async def one_hash(request: web.Request) -> web.Response:
-    return await _entries(request, parse_query(_digest(request.match_info["hex"])))
+    entries = EntrySearch(site_of(request).workspace, parse_query(_digest(request.match_info["hex"])))
+    found = await entries.page(_limit(request), parameters.text(request, "cursor") or None)
+    return _answer({"items": [entry.to_json() for entry in found.items], "next": found.next})
 
 
 @routes.post("/api/v1/hashes")
@@ -125,12 +129,6 @@ async def set_aside(request: web.Request) -> web.Response:
 @routes.get("/api/v1/openapi.json")
 async def openapi(request: web.Request) -> web.Response:
     return _answer(document(has_token=bool(site_of(request).settings.token)))
-
-
-async def _entries(request: web.Request, query: Query, **options: Any) -> web.Response:
-    cursor = parameters.text(request, "cursor") or None
-    found = await EntrySearch(site_of(request).workspace, query, **options).page(_limit(request), cursor)
-    return _answer({"items": [entry.to_json() for entry in found.items], "next": found.next})
 
 
 def _limit(request: web.Request) -> int:

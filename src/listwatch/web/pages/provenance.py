@@ -9,6 +9,7 @@ from listwatch.ecosystems.difference import DifferenceType
 from listwatch.errors import ListwatchError
 from listwatch.service import comparing
 from listwatch.service.comparing import Diff
+from listwatch.service.searching import withdrawals
 from listwatch.web import parameters
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
@@ -41,6 +42,10 @@ async def diff_page(request: web.Request) -> web.Response:
         types=_TYPES,
         counts=Counter(row.type for row in diff.rows),
         rows=rows[start : start + _ROWS],
+        start=start,
+        preceding=max(0, start - _ROWS) if start else None,
+        total=len(rows),
+        withdrawn=await withdrawals(site_of(request).workspace, (diff.a, diff.b)),
         following=start + _ROWS if start + _ROWS < len(rows) else None,
     )
 
@@ -64,4 +69,9 @@ async def identify_page(request: web.Request) -> web.Response:
         return page(request, "identify.html", status=status_of(error), text=text, error=str(error), result=None)
     findings = result.findings if result else []
     counts = Counter(finding.verdict for finding in findings)
-    return page(request, "identify.html", text=text, result=result, findings=findings[:_FINDINGS], counts=counts)
+    shown = findings[:_FINDINGS]
+    named = [purl for it in shown for purl in (it.package or "", *it.candidates[:5])]
+    withdrawn = await withdrawals(
+        site_of(request).workspace, [*named, *(it.listing for it in result.releases)] if result else []
+    )
+    return page(request, "identify.html", text=text, result=result, findings=shown, counts=counts, withdrawn=withdrawn)

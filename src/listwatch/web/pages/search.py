@@ -1,5 +1,6 @@
 """The search page, and the front page that it is until something is asked."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from aiohttp import web
@@ -10,18 +11,20 @@ from listwatch.model.names import extension_of
 from listwatch.query import Query, parse_query, quote_term
 from listwatch.query.tree import conjuncts
 from listwatch.service.browsing import QUICK
-from listwatch.service.searching import EntrySearch
+from listwatch.service.searching import EntrySearch, suggestion, withdrawals
 from listwatch.service.status import statuses
+from listwatch.text.times import format_as_of, from_millis
 from listwatch.web import parameters
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
-from listwatch.web.site import Site, site_of
+from listwatch.web.site import site_of
 
 routes = web.RouteTableDef()
 
 _PAGE = 40
 _FACETS = ("kind", "source", "extension")
-_CHOICES = 10
+#: The most values that a facet offers.
+_CHOICES = 200
 _ORDERS = {
     "": "Best match",
     "name": "Name",
@@ -48,23 +51,31 @@ async def search_page(request: web.Request) -> web.Response:
     asked: dict[str, Any] = {name: parameters.text(request, name) for name in ("q", "sort", "at", "cursor")}
     orders = _ORDERS | {asked["sort"]: _ORDERS.get(asked["sort"], asked["sort"])}
     try:
-        results = await _results(request, site, asked)
+        results = await _results(request, asked["cursor"])
     except ListwatchError as error:
         context = {"error": str(error), "fits_changes": isinstance(error, QueryError) and _fits_changes(asked["q"])}
         return page(request, "search.html", status=status_of(error), orders=orders, **context, **asked)
     return page(request, "search.html", orders=orders, **results, **asked)
 
 
-async def _results(request: web.Request, site: Site, asked: dict[str, str]) -> dict[str, Any]:
-    query, at = parameters.query(request), parameters.moment(request, "at")
-    entries = EntrySearch(site.workspace, query, at, asked["sort"] or None)
-    found = await entries.page(_PAGE, asked["cursor"] or None)
+async def _results(request: web.Request, cursor: str) -> dict[str, Any]:
+    entries = parameters.entry_search(request)
+    workspace, query = entries.workspace, entries.query
+    found = await entries.page(_PAGE, cursor or None)
+    # The counts, the export and every link show what the page shows: a crawl may be writing, and an age moves on.
+    at = None if found.snapshot.at is None else from_millis(found.snapshot.at)
+    entries = replace(entries, at=at, snapshot=found.snapshot.last_id)
+    shown = {"found": found, "moment": at and format_as_of(at)}
     if not found.items:
-        return {"found": found, "why_nothing": await EntrySearch(site.workspace, query).why_nothing(QUICK / 2)}
+        meant = await suggestion(workspace, query, deadline=QUICK / 2)
+        return shown | {"why_nothing": await entries.why_nothing(QUICK / 2), "meant": meant}
     counts = await _counts(entries)
-    facets = {field: _facet(query, field, counts.get(field) or _seen(found.items, field)) for field in _FACETS}
-    total = sum(filter(None, counts["kind"].values())) if counts else None
-    return {"found": found, "facets": facets, "total": total}
+    return shown | {
+        "facets": {field: _facet(query, field, counts.get(field) or _seen(found.items, field)) for field in _FACETS},
+        "cut_facets": [field for field in counts if len(counts[field]) > _CHOICES],
+        "total": sum(filter(None, counts["kind"].values())) if counts else None,
+        "withdrawn": await withdrawals(workspace, (entry.listing for entry in found.items), at),
+    }
 
 
 async def _counts(entries: EntrySearch) -> dict[str, dict[str, int | None]]:
@@ -72,7 +83,7 @@ async def _counts(entries: EntrySearch) -> dict[str, dict[str, int | None]]:
     counts: dict[str, dict[str, int | None]] = {}
     for field in _FACETS:
         try:
-            limit = 0 if field == "kind" else 2 * _CHOICES
+            limit = 0 if field == "kind" else _CHOICES + 2
             found = await entries.count_by(field, limit, QUICK / 2)
         except (DeadlineExceeded, StoreUnavailable):
             break
@@ -87,8 +98,8 @@ def _seen(entries: list[Entry], field: str) -> dict[str, int | None]:
 
 
 def _facet(query: Query, field: str, counts: dict[str, int | None]) -> list[Choice]:
-    # A name that ends in a version has no extension worth offering.
-    offered = [value for value in counts if not (field == "extension" and value.isdigit())]
+    # What ends a name such as libz.so.1 is seldom wanted, so it is offered last.
+    offered = sorted(counts, key=lambda value: field == "extension" and value.isdigit())
     return [_choice(query, field, value, counts[value]) for value in offered[:_CHOICES]]
 
 

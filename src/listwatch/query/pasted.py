@@ -1,0 +1,124 @@
+"""Text that is pasted from a page or a lock file: what a word may name besides itself, and what a slip may mean."""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from listwatch.errors import QueryError
+from listwatch.query.fields import FIELDS, find_field
+from listwatch.query.tree import Exact, Match, Node, all_of, any_of
+from listwatch.text.digests import parse_digest
+
+#: By the number of their hex digits.
+DIGESTS = {40: "sha1", 64: "sha256"}
+
+#: Tables show a digest's first 12 digits.
+_HEX = "[0-9a-fA-F]{12,}"
+_TERM_START = r"(?:(?<![^\s(])|(?<=[+-])(?<![^\s(][+-]))"
+_TIMES = "|".join(name.replace("_", "[_-]") for it in FIELDS if it.type == "time" for name in (it.name, *it.aliases))
+_SPLIT_TIME = rf"(?i)({_TERM_START}(?:{_TIMES}):\S*[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}) (?=[0-9]{{2}}:[0-9]{{2}})"
+_SPLIT_DIGEST = rf"((?<!\S)sha(?:1|256)) (?={_HEX}(?!\S))"
+_CALL = r"(?:[^()]*[\s*&])?([\w:.~]++)\(.*\)(?: const)?"
+_REQUIREMENT = r"((?:@[\w.-]+/)?\w[\w.-]*)((?:\[[^]]*\])?(?:[=<>~!]=|[<>@]).+)"
+#: The purl type whose installer pins a version with each operator.
+_PINS = {"==": "pypi", "@": "npm"}
+
+
+def joined_up(text: str) -> str:
+    """A query in which "sha256 DIGEST" and a field's "DATE TIME", as pages show them, are each one term."""
+    if '"' in text or " " not in text:
+        return text
+    return re.sub(_SPLIT_DIGEST, r"\1:", re.sub(_SPLIT_TIME, r"\1T", text))
+
+
+def read_digest(text: str, algorithm: str) -> Node:
+    """A whole digest in any spelling, or at least its first 12 hex digits. Raises ValueError."""
+    try:
+        return Exact(algorithm, parse_digest(text, algorithm))
+    except ValueError:
+        start = re.fullmatch(rf"(?i)(?:{algorithm}[=-])?({_HEX})", text)
+        if not start or all(len(start[1]) > length for length, name in DIGESTS.items() if name == algorithm):
+            raise
+        return Match(algorithm, (start[1].lower(), ""))
+
+
+def other_readings(word: str) -> list[Node]:
+    """The digest, symbol, release or dependency that a word has the form of."""
+    word = word.strip("',; ")
+    return _as_digest(word) or _as_symbol(word) or _as_requirement(word)
+
+
+def _as_digest(word: str) -> list[Node]:
+    lower = word.lower()
+    if lower.startswith("sha512-"):
+        return [all_of(Exact("kind", "release"), Match("attrs.integrity", ("", lower, "")))]
+    if labelled := re.match(r"(sha1|sha256)[-=:]", lower):
+        with suppress(ValueError):
+            return [read_digest(word, labelled[1])]
+    if not re.fullmatch(_HEX, word):
+        return []
+    if len(word) in DIGESTS:
+        return [Exact(DIGESTS[len(word)], lower)]
+    if len(word) == 32:
+        return [all_of(Exact("kind", "release"), Match("attrs.md5", (lower,)))]
+    return [Match(name, (lower, "")) for length, name in DIGESTS.items() if len(word) < length]
+
+
+def _as_symbol(word: str) -> list[Node]:
+    if not (call := re.fullmatch(_CALL, word)):
+        return []
+    name = call[1].casefold()
+    in_any_scope = any_of(Match("name", (name,)), Match("name", ("", f"::{name}")), Match("name", ("", f".{name}")))
+    return [all_of(Exact("kind", "symbol"), in_any_scope)]
+
+
+def _as_requirement(word: str) -> list[Node]:
+    if not (found := re.fullmatch(_REQUIREMENT, word)):
+        return []
+    from listwatch.text.purl import NORMALISED_NAMES, Purl
+
+    name, bound = found.groups()
+    spellings = dict.fromkeys([name.casefold(), *(normalise(name) for normalise in NORMALISED_NAMES.values())])
+    readings = []
+    for spelling in spellings:
+        key = spelling + bound.casefold()
+        with_any_condition = any_of(Match("key", (key,)), Match("key", (f"{key};", "")))
+        readings.append(all_of(Exact("kind", "dependency"), Match("name", (spelling,)), with_any_condition))
+    if pin := re.fullmatch(r"(?:\[[^]]*\])?(==|@)([0-9][\w.+!-]*)", bound):
+        with suppress(ValueError):
+            purl = Purl(_PINS[pin[1]], name, pin[2])
+            readings.insert(0, all_of(Exact("project", str(purl.project)), Exact("package", str(purl))))
+    return readings
+
+
+def corrected(text: str, values: Mapping[str, Collection[str]]) -> str:
+    """A query with each missing colon put in, and each value of these fields replaced by the nearest known one."""
+    from difflib import get_close_matches
+
+    def with_colon(term: re.Match[str]) -> str:
+        try:
+            find_field(term[1], changes=True)
+        except QueryError:
+            return term[0]
+        return f"{term[1]}:{'' if term[2] in ('=', '==') else term[2]}"
+
+    def nearest(term: re.Match[str]) -> str:
+        known = {value.lower(): value for value in values[term[1].lower()]}
+        typed = term[3].lower()
+        near = get_close_matches(typed, known, 1) or [value for value in known if typed in value]
+        return f"{term[1]}:{term[2]}{known[near[0]]}" if near else term[0]
+
+    # Quoted text stands at the odd places, and is meant as it is.
+    pieces = re.split(r'("(?:[^"\\]|\\.)*")', text)
+    for n in range(0, len(pieces), 2):
+        piece = re.sub(rf"{_TERM_START}([A-Za-z][\w.-]*)([<>=]=?)", with_colon, pieces[n])
+        pieces[n] = re.sub(rf"(?i){_TERM_START}({'|'.join(values)}):(=?)([\w.-]+)(?![^\s)])", nearest, piece)
+    return "".join(pieces)
+
+
+def rejoined(text: str) -> list[str]:
+    """What a release or a signature would be as one term, if it was pasted with the spaces that pages show."""
+    if release := re.fullmatch(r"([\w@./-]+) ([0-9][\w.+!-]*)", text):
+        return [operator.join(release.groups()) for operator in _PINS]
+    call = re.fullmatch(_CALL, text)
+    return [f"{call[1]}()"] if call and " " in text else []

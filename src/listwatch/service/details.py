@@ -1,0 +1,201 @@
+"""What the pages of an entry, a listing and a package show, under the names of their templates.
+
+Each function takes a time `at`, and then answers as the index was.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any
+
+from listwatch.ecosystems.releases import ProjectReleases, closest, is_same_release, is_sdist, listing_key
+from listwatch.model.entry import Entry, Identity
+from listwatch.query import Query, parse_query, quote_term
+from listwatch.query.tree import Exact, Match, all_of, any_of
+from listwatch.service.searching import withdrawals
+from listwatch.service.workspace import Workspace
+from listwatch.store.browse.listings import (
+    Listing,
+    TreeCursor,
+    entry_history,
+    find_listing,
+    other_kinds,
+    project_listings,
+    read_level,
+    symbol_keys,
+)
+from listwatch.store.browse.releases import ReleaseReader
+from listwatch.store.search.entries import count_by, search
+from listwatch.store.search.log import read_changes
+from listwatch.text.purl import Purl, parse_purl
+
+_OF_A_KIND, _DEPENDANTS, _REQUIREMENTS, _SAME_AS, _ENUM_VALUES = 100, 20, 400, 20, 200
+
+
+async def entry_details(
+    workspace: Workspace, source: str, identity: Identity, *, history: int, places: int, at: datetime | None = None
+) -> dict[str, Any] | None:
+    """An entry with its newest changes, and the other entries and releases of its digest; None if there is none."""
+    database = workspace.database
+    changes = await entry_history(database, source, identity, limit=history + 1, at=at)
+    if not changes:
+        return None
+    entry, others, releases = changes[0].entry, [], []
+    if digest := next((Exact(name, value) for name in ("sha256", "sha1") if (value := getattr(entry, name))), None):
+        found = await search(database, Query(root=digest), limit=places + 2, at=at)
+        others = [other for other in found.items if (other.source, other.identity) != (entry.source, entry.identity)]
+        holders = await count_by(database, Query(root=digest), "package", at=at)
+        releases = [str(package) for package, _ in holders if package and package != entry.package]
+    same_as = sorted(filter(_release_purl, releases[:_SAME_AS]), key=listing_key)
+    latest = await entry_history(database, source, identity, limit=1) if at else changes
+    previous = None
+    if (purl := _release_purl(entry.listing)) and not is_sdist(purl):
+        previous = ProjectReleases(await _filled(workspace, purl)).before(entry.listing, needs_contents=True)
+    return {
+        "entry": entry,
+        "previous": previous,
+        "history": changes[:history],
+        "has_older": len(changes) > history,
+        "later": next((it for it in latest[:1] if it.id != changes[0].id), None),
+        "same_as": same_as,
+        "more_releases": len(releases) - len(same_as),
+        "places": others[:places],
+        "has_more_places": len(others) > places,
+        "withdrawn": await withdrawals(workspace, [entry.listing, *same_as, *(it.listing for it in others)], at),
+    }
+
+
+async def resolve_symbols(
+    workspace: Workspace, entry: Entry, names: Collection[str], at: datetime | None = None
+) -> dict[str, tuple[str, list[str]]]:
+    """For each name that a symbol refers to and its listing holds: the full name, and the keys of its overloads."""
+    # A name is written as seen from the symbol, so it may lie in any scope around that: the innermost first.
+    scopes = ["", *(entry.name[: found.end()] for found in re.finditer(r"::|\.", entry.name[:500]))][::-1]
+    wanted = {scope + name for name in names for scope in scopes}
+    known = await symbol_keys(workspace.database, entry.source, entry.listing, wanted, at) if wanted else {}
+    full_names = {name: next((scope + name for scope in scopes if scope + name in known), None) for name in names}
+    resolved = {name: (full, known[full]) for name, full in full_names.items() if full}
+    missing = sorted(set(names) - set(resolved))[:_ENUM_VALUES]
+    values = await _enum_values(workspace, entry, missing, at) if missing else []
+    for name in missing:
+        meant = (it for scope in scopes for it in values if _names_value(scope + name, it.name))
+        if value := next(meant, None):
+            resolved[name] = (value.name, [value.key])
+    return resolved
+
+
+async def _enum_values(workspace: Workspace, entry: Entry, names: Iterable[str], at: datetime | None) -> list[Entry]:
+    endings = any_of(*(Match("name", ("", _scopes(name)[-1].casefold())) for name in names))
+    here = (Exact("source", entry.source), Exact("listing", entry.listing), Exact("kind", "symbol"))
+    query = Query(root=all_of(*here, endings, Exact("attrs.type", "enumvalue")))
+    return (await search(workspace.database, query, limit=5 * _ENUM_VALUES, at=at)).items
+
+
+def _names_value(written: str, value: str) -> bool:
+    """Whether two names differ only by the enum's own, which documentation writes before a value or leaves out."""
+    short, long = sorted((_scopes(written), _scopes(value)), key=len)
+    return short == long[:-2] + long[-1:]
+
+
+def _scopes(name: str) -> list[str]:
+    return re.split(r"::|\.", name)
+
+
+async def listing_details(
+    workspace: Workspace,
+    source: str,
+    name: str,
+    path: str,
+    after: tuple[str, int] | None,
+    *,
+    rows: int,
+    at: datetime | None = None,
+) -> dict[str, Any] | None:
+    """A page of one directory of a listing; at the top also its other kinds and its release. None if there is none."""
+    database = workspace.database
+    listing = await find_listing(database, source, name)
+    if listing is None:
+        return None
+    is_top, purl = not path and not after, _release_purl(name)
+    release = await _release(workspace, listing, purl, at) if purl and is_top else None
+    related = [*(it.name for it in release["others"]), *release["dependants"]] if release else []
+    return {
+        "listing": listing,
+        "is_top": is_top,
+        "purl": purl,
+        "level": await read_level(database, listing, path, after=after and TreeCursor(*after), limit=rows, at=at),
+        "kinds": await other_kinds(database, listing, limit=_OF_A_KIND, at=at) if is_top else [],
+        "release": release,
+        "withdrawn": await withdrawals(workspace, [name, *related], at),
+    }
+
+
+async def package_listings(workspace: Workspace, purl: Purl, at: datetime | None = None) -> list[Listing]:
+    """The listings of a project, or of the version or file that the purl names, newest first."""
+    listings = [it for it in await project_listings(workspace.database, str(purl.project)) if _release_purl(it.name)]
+    if purl.version:
+        listings = [it for it in listings if is_same_release(parse_purl(it.name), purl)]
+    if purl.file_name:
+        listings = [it for it in listings if parse_purl(it.name).file_name == purl.file_name]
+    if at:
+        known = await withdrawals(workspace, [it.name for it in listings], at)
+        listings = [it for it in listings if (it.source, it.name) in known.states]
+    return sorted(listings, key=lambda it: (listing_key(it.name), it.source), reverse=True)
+
+
+async def _release(workspace: Workspace, listing: Listing, purl: Purl, at: datetime | None) -> dict[str, Any]:
+    database = workspace.database
+    latest = await entry_history(database, listing.source, (listing.name, "release", listing.name), limit=1, at=at)
+    others = [it for it in await package_listings(workspace, purl.project, at) if it.id != listing.id]
+    filled = await _filled(workspace, purl)
+    names = dict.fromkeys(it.name for it in others if it.name != listing.name and filled.get(it.name))
+    comparable = [] if is_sdist(purl) else [name for name in names if not is_sdist(parse_purl(name))]
+    mutations = f"{quote_term('source', listing.source)} {quote_term('listing', listing.name)} mutated:true"
+    altered = await read_changes(database, parse_query(mutations, changes=True), limit=1)
+    requires = dependants_query(purl)
+    needs = await search(database, parse_query(requires), limit=_REQUIREMENTS, at=at)
+    dependants: dict[str, dict[str, Entry]] = {}
+    for need in needs.items:
+        dependants.setdefault(need.package or "", {}).setdefault(need.key, need)
+    return {
+        "latest": latest[0] if latest else None,
+        "others": others,
+        "comparable": comparable,
+        "counterpart": _counterpart(listing.name, comparable),
+        "mutations": mutations if any(not (at and it.at and it.at > at) for it in altered) else None,
+        "requires": requires,
+        "dependants": {package: list(it.values()) for package, it in list(dependants.items())[:_DEPENDANTS]},
+        "has_more_dependants": bool(needs.next) or len(dependants) > _DEPENDANTS,
+    }
+
+
+async def _filled(workspace: Workspace, purl: Purl) -> dict[str, bool]:
+    """Whether the files of each of a project's listings are known."""
+    async with workspace.database.read() as view:
+        found = await ReleaseReader(view, workspace.database.dialect).listings([str(purl.project)])
+    return {name: is_filled for name, is_filled in found.items() if _release_purl(name)}
+
+
+def _counterpart(listing: str, comparable: list[str]) -> str | None:
+    """The most similar build of the version before; else of the version after; else of the same version.
+
+    The listing that deltas were taken against will not do: an older version may have been indexed since.
+    """
+    if before := ProjectReleases(dict.fromkeys(comparable, True)).before(listing, needs_contents=True):
+        return before
+    later = [name for name in comparable if listing_key(name)[:-1] > listing_key(listing)[:-1]]
+    following = min((listing_key(name)[:-1] for name in later), default=None)
+    nearest = [name for name in later if listing_key(name)[:-1] == following] or comparable
+    return closest(listing, nearest) if nearest else None
+
+
+def dependants_query(purl: Purl) -> str:
+    """The query for the dependencies on a project, in the releases of its own ecosystem."""
+    return f"kind:dependency {quote_term('name', purl.name)} package:pkg:{purl.type}/*"
+
+
+def _release_purl(listing: str) -> Purl | None:
+    try:
+        return parse_purl(listing) if listing.startswith("pkg:") else None
+    except ValueError:
+        return None
