@@ -1,4 +1,4 @@
-"""An index with a past, and with the shapes that lists and links get wrong: for the pages and for what is under them."""
+"""An index with a past, and with the shapes that lists and links get wrong."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -45,7 +45,9 @@ async def fill(database):
     notes, old = (file_entry(f"lib/{name}.txt", size=1, sha256=sha256(name)) for name in ("notes", "old"))
     near = [file_entry(path) for path in ("Lib/upper.txt", "other/lib/deep.txt", "lib-old/x.txt")]
     await record(database, "mirror", [dir_entry("lib"), notes, old, *near, *ROWS], THEN)
-    values = [Entry("symbol", f"enumvalue {it}", it, attrs={"type": "enumvalue"}) for it in ("sea::Unit::Feet", "sea::Low")]
+    values = [
+        Entry("symbol", f"enumvalue {it}", it, attrs={"type": "enumvalue"}) for it in ("sea::Unit::Feet", "sea::Low")
+    ]
     callees = ["sea::Feet", "Level::Low", "std::round", "land::Feet"]
     await record(database, "docs", [symbol("sea::to_metres", references=callees), *values], THEN)
 

@@ -52,9 +52,10 @@ class ReleaseSummary:
     delisted: bool = False
     #: A manifest in the copy names this release.
     is_declared: bool = False
+    yanked: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        keys = ("package", "candidates", "listing", "location", "inside", "verdicts", "left_out", "delisted")
+        keys = ("package", "candidates", "listing", "location", "inside", "verdicts", "left_out", "delisted", "yanked")
         verdicts = {verdict: self.verdicts[verdict] for verdict in VERDICTS if self.verdicts[verdict]}
         return {key: getattr(self, key) for key in keys} | {"candidates": list(self.candidates), "verdicts": verdicts}
 

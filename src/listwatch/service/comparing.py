@@ -15,7 +15,7 @@ from listwatch.service.workspace import Workspace, usable
 from listwatch.store.browse.sources import changes_between, source_size
 from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.strings import printable
-from listwatch.text.times import now, parse_when
+from listwatch.text.times import now, parse_as_of
 
 if TYPE_CHECKING:
     from listwatch.service.crawling import CrawlObserver
@@ -92,7 +92,7 @@ async def _size(workspace: Workspace, *sides: str) -> int:
     if len(sources) < 2 or sources[0][0] != sources[1][0]:
         return sum([await source_size(workspace.database, name) for name, _, _ in sources])
     try:
-        first, last = sorted(parse_when(when) if when else now() for _, _, when in sources)
+        first, last = sorted(parse_as_of(when) if when else now() for _, _, when in sources)
     except ValueError:
         return 0
     return await changes_between(workspace.database, sources[0][0], first, last)

@@ -1,10 +1,13 @@
 import csv
 import io
+import re
 
 import pytest
 
 from listwatch.model.entry import file_entry
+from tests.support import past
 from tests.support.index import record
+from tests.support.releases import sha256
 
 
 @pytest.fixture
@@ -36,6 +39,19 @@ def test_an_empty_result_is_explained_on_stderr(cli):
     result = cli.run("search", "core", "--at", "2001-01-01")
     assert not result.stdout
     assert "held nothing at 2001-01-01" in result.stderr
+
+
+async def test_a_table_marks_withdrawn_releases_and_what_it_shows_can_be_pasted(cli, database):
+    await past.fill(database)
+    rows = cli.run("search", "six.py", "source:pypi").stdout.splitlines()[1:]
+    assert [re.findall(r"\((.*)\)", row) for row in rows] == [["delisted"], ["yanked"], [], [], []]
+    assert "tides 1.0 (delisted)" in cli.run("search", sha256(past.wheel("tides", "1.0"))[:12]).stdout
+    assert "lib/old.txt" in cli.run("search", "old.txt", "--at", "2026-03-01 12:00").stdout
+
+
+@pytest.mark.parametrize("command", ["search", "changes"])
+def test_a_slip_gets_a_suggestion_that_a_shell_can_take(cli, command):
+    assert "Did you mean 'source:mirror size:>10'?" in cli.run(command, "source:miror", "size>10").stderr
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ async def test_a_page_is_found_by_index_without_reading_all_matches(postgres, po
         for text, index in [
             (digest(7), "version_sha256"),
             (f"sha256:{digest(7)[:8]}*", "version_sha256"),
+            (digest(7)[:12], "version_sha256"),
             (f"name:={digest(7)[:12]}.py", "label_name"),
             (digest(7)[1:11], "label_trigrams"),
             (f"common size:>{FILES - 9}", "version_size"),

@@ -38,6 +38,8 @@ def plans(monkeypatch):
     [
         ("ab" * 32, "version_sha256"),
         ("ab" * 20, "version_sha1"),
+        ("ab" * 6, "version_sha1"),
+        ("a@0 OR a@1", "listing_project"),
         ("name:=core.py", "label_name"),
         ("key:=core.py", "label_key"),
         ("core", "VIRTUAL TABLE"),

@@ -100,7 +100,7 @@ async def test_every_access_path_gives_the_same_entries_page_by_page(database, m
         text, matches = random_query(model.chance)
         expected = by_id(filter(matches, model.current.values()))
         assert by_id(await all_pages(database, parse_query(text), limit=len(expected) // 3 + 1)) == expected, text
-    assert taken == {"digest", "name", "key", "text", "kind", "listing", "host", "size", "labels", "all"}
+    assert taken == {"digest", "name", "key", "text", "kind", "listing", "host", "size", "labels", "union", "all"}
 
 
 async def test_sorting_and_counting_agree_with_a_filter(database, model):

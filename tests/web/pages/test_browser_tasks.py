@@ -66,7 +66,7 @@ async def test_a_time_that_a_page_shows_finds_it_and_stays_until_it_is_cleared(s
     await search(page, "notes.txt")
     await follow(page, "notes.txt")
     await follow(page, sha256("notes"))
-    await follow(page, "lib/")
+    await page.get_by_text("lib/", exact=True).click()
     await expect(page.locator(".tree td:first-child")).to_have_text(["notes.txt", "old.txt"])
     await expect(page.locator(".past")).to_contain_text(shown)
     await follow(page, "Show it as it is now")

@@ -94,7 +94,7 @@ async def test_pages_in_both_directions_their_count_and_the_export_show_one_snap
 
 
 async def test_a_program_can_export_the_snapshot_that_it_searched(site, database):
-    snapshot = (await site.get("/api/v1/search", q="rows/")).json["snapshot"]
+    snapshot = (await site.get("/api/v1/search", q="rows/")).headers["Listwatch-Snapshot"]
     await past.crawl_rows(database)
     for given, count in ((snapshot, 130), (None, 118)):
         export = await site.get("/api/v1/search/export", q="rows/", snapshot=given, format="jsonl")
@@ -174,9 +174,9 @@ async def test_a_slip_gets_a_suggestion_and_a_sound_query_gets_none(site):
         "(source:miror source:dcs) -kind:dirs": "(source:mirror source:docs) -kind:dir",
         "size>10KB": "size:>10KB",
         'a "size>1" kind=hooks': 'a "size>1" kind:hook',
-        "tides 1.3 ": None,
+        "harbour 9.9": None,
         "int sea::to_metres(int feet)": "sea::to_metres()",
         "kind:file source:MIRROR absent": None,
         "x-size>1 kind:zzzzzz": None,
     }.items():
-        assert (await site.get("/api/v1/search", q=q)).json["did_you_mean"] == meant, q
+        assert (await site.get("/api/v1/search", q=q)).json.get("did_you_mean") == meant, q

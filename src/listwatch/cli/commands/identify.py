@@ -112,7 +112,11 @@ def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
     if write_records(rows, "table", (), file_columns, limit=limit) and result.releases:
         click.echo()
     release_columns = [
-        Column("release", lambda row: row["package"] + " (delisted)" * row["delisted"], shrink="never"),
+        Column(
+            "release",
+            lambda row: row["package"] + " (delisted)" * row["delisted"] + " (yanked)" * row["yanked"],
+            shrink="never",
+        ),
         Column("where", lambda row: (row["location"] or "") + (f" (its {row['inside']})" if row["inside"] else "")),
         Column("files", _counts, shrink="never"),
         Column("fits as well", _ties, shrink="wrap", colour="dim"),

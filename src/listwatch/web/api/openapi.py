@@ -9,6 +9,7 @@ from listwatch.web.api.schemas import SCHEMAS, Schema, array, named, of, record
 PAGE, MAX_LIMIT = 50, 1000
 MAX_HASHES, PER_HASH = 1000, 20
 DIGEST = "[0-9a-fA-F]{64}|[0-9a-fA-F]{40}"
+SNAPSHOT = "Listwatch-Snapshot"
 EXPORT_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
 
 ERRORS = {
@@ -36,7 +37,9 @@ def _page(item: str, following: str, **more: Schema) -> Schema:
     return {"application/json": {"schema": record(items=array(named(item)), next=of(following), **more)}}
 
 
-def _operation(name: str, summary: str, answer: Schema, *parameters: Schema, body: Schema | None = None) -> Schema:
+def _operation(
+    name: str, summary: str, answer: Schema, *parameters: Schema, body: Schema | None = None, **success: Schema
+) -> Schema:
     problem = {"application/problem+json": {"schema": named("Problem")}}
     errors = {status: {"description": meaning, "content": problem} for status, meaning in ERRORS.items()}
     return {
@@ -44,7 +47,7 @@ def _operation(name: str, summary: str, answer: Schema, *parameters: Schema, bod
         "summary": summary,
         "parameters": list(parameters),
         **({"requestBody": {"required": True, "content": body}} if body else {}),
-        "responses": {"200": {"description": "Done", "content": answer}, **errors},
+        "responses": {"200": {"description": "Done", "content": answer, **success}, **errors},
     }
 
 
@@ -55,7 +58,7 @@ _ENTRIES = (
     _parameter("at", "The index as it was at a date, at the end of a minute or second, or an age such as 7d ago"),
     _parameter(
         "snapshot",
-        "The index as an earlier search saw it: the snapshot in its answer, which is the id of a change",
+        f"The index as an earlier search saw it: its {SNAPSHOT} header, which is the id of a change",
         of("integer", minimum=0),
     ),
 )
@@ -67,14 +70,16 @@ _CHANGES = (
 _CURSOR = _parameter("cursor", "The value of next on the page before")
 _FORMAT = _parameter("format", "csv or jsonl", of("string", enum=list(EXPORT_TYPES), default="csv"))
 _DOWNLOAD: Schema = {media_type: {} for media_type in EXPORT_TYPES.values()}
+_FOUND = record(items=array(named("Entry")), next=of("string null"), did_you_mean=of("string"))
 _NOTES = array(of("string"))
 
 _OPERATIONS = {
     ("get", "/api/v1/search"): _operation(
         "search",
         "Current entries. All pages show the index as the first one saw it",
-        _page("Entry", "string null", snapshot=of("integer"), did_you_mean=of("string null")),
+        {"application/json": {"schema": _FOUND | {"required": ["items", "next"]}}},
         *(*_ENTRIES, _limit(PAGE), _CURSOR),
+        headers={SNAPSHOT: {"description": "The last change that the search takes in", "schema": of("integer")}},
     ),
     ("get", "/api/v1/changes"): _operation(
         "changes", "The log, oldest first", _page("Change", "integer null"), *_CHANGES, _limit(PAGE)

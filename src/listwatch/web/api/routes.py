@@ -15,7 +15,7 @@ from listwatch.service.comparing import identify_checksums
 from listwatch.service.searching import ChangeSearch, EntrySearch, suggestion
 from listwatch.service.status import statuses
 from listwatch.web import parameters
-from listwatch.web.api.openapi import DIGEST, MAX_HASHES, MAX_LIMIT, PAGE, PER_HASH, document
+from listwatch.web.api.openapi import DIGEST, MAX_HASHES, MAX_LIMIT, PAGE, PER_HASH, SNAPSHOT, document
 from listwatch.web.pages.provenance import requested_diff
 from listwatch.web.site import site_of
 
@@ -29,8 +29,10 @@ async def search_entries(request: web.Request) -> web.Response:
     entries = parameters.entry_search(request)
     found = await entries.page(_limit(request), parameters.text(request, "cursor") or None)
     meant = None if found.items else await suggestion(entries.workspace, entries.query, deadline=QUICK / 2)
-    items = [entry.to_json() for entry in found.items]
-    return _answer({"items": items, "next": found.next, "snapshot": found.snapshot.last_id, "did_you_mean": meant})
+    answer = {"items": [entry.to_json() for entry in found.items], "next": found.next}
+    return _answer(
+        answer | {"did_you_mean": meant} if meant else answer, headers={SNAPSHOT: str(found.snapshot.last_id)}
+    )
 
 
 @routes.get("/api/v1/changes")

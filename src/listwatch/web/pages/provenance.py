@@ -71,7 +71,5 @@ async def identify_page(request: web.Request) -> web.Response:
     counts = Counter(finding.verdict for finding in findings)
     shown = findings[:_FINDINGS]
     named = [purl for it in shown for purl in (it.package or "", *it.candidates[:5])]
-    withdrawn = await withdrawals(
-        site_of(request).workspace, [*named, *(it.listing for it in result.releases)] if result else []
-    )
+    withdrawn = await withdrawals(site_of(request).workspace, named)
     return page(request, "identify.html", text=text, result=result, findings=shown, counts=counts, withdrawn=withdrawn)
