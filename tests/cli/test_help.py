@@ -33,7 +33,8 @@ def test_help_has_an_example_that_the_command_accepts(name):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_manual_has_every_option(name):
     [row] = re.findall(rf"^\| `{name}[ `].*", MANUAL, re.MULTILINE)
-    options = {max(it.opts, key=len) for it in command_named(name).params if isinstance(it, click.Option)}
+    given = [it for it in command_named(name).params if isinstance(it, click.Option)]
+    options = {spelling for it in given for spelling in it.opts if spelling.startswith("--")}
     assert set(re.findall(r"--[a-z-]+", row)) == options - {"--config", "--db", "--format", "--limit"}
 
 
