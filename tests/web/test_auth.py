@@ -112,3 +112,13 @@ async def test_a_browser_may_store_nothing_from_behind_the_login(site):
     assert await caching("/nowhere", 404, Cookie=cookie) == "no-store"
     assert await caching("/static/style.css", Cookie=cookie) == "private, no-cache"
     assert await caching("/feed.atom", Authorization=f"Bearer {TOKEN}") == "private, no-cache"
+
+
+async def test_a_form_sent_after_the_session_ended_leads_back_to_its_page(web):
+    web.configure(token=TOKEN)
+    for target, headers, back in (
+        ("/identify", {}, "/login?next=/identify"),
+        ("/sources/crawl", {"Referer": f"{web.url}/source?name=a"}, "/login?next=/source?name%3Da"),
+        ("/sources/crawl", {}, "/login"),
+    ):
+        assert (await web.post(target, 303, headers=headers)).headers["Location"] == back

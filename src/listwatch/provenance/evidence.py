@@ -150,10 +150,6 @@ class MergedRelease:
     def files(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind == "file"]
 
-    @property
-    def delisted(self) -> bool:
-        return not any(entry.kind == "release" for entry in self.entries)
-
     def disagreements(self) -> list[str]:
         return [
             f"sources disagree on {entries[0].path or 'the artefact'} in {self.listing}: "

@@ -14,7 +14,7 @@ from listwatch.provenance.files import FileSet, existing_path, of_checksums, of_
 from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
 from listwatch.provenance.placing import Copy, Judgement, Placing, newest_first, packages
 from listwatch.query import parse_query
-from listwatch.store.browse.releases import ReleaseReader
+from listwatch.store.browse.releases import ReleaseReader, read_withdrawals
 from listwatch.store.database import Database
 from listwatch.store.search import entries
 from listwatch.text.purl import Purl, parse_purl
@@ -65,7 +65,12 @@ async def identify_sample(database: Database, inputs: FileSet) -> Identification
         reader = ReleaseReader(view, database.dialect)
         placing = Placing(reader, inputs, await find_holders(reader, inputs.files))
         await placing.run()
-    return _Reporter(placing).write()
+    result = _Reporter(placing).write()
+    withdrawn = await read_withdrawals(database, [summary.listing for summary in result.releases])
+    for summary in result.releases:
+        state = withdrawn.of(summary.listing)
+        summary.delisted, summary.yanked = state == "delisted", state == "yanked"
+    return result
 
 
 #: A judgement, and the release that it is about.
@@ -116,7 +121,6 @@ class _Reporter:
             root if location is None else location or "./",
             inside,
             left_out=copy.left_out,
-            delisted=copy.release.delisted,
             is_declared=copy.is_declared,
         )
 

@@ -117,8 +117,10 @@ def corrected(text: str, values: Mapping[str, Collection[str]]) -> str:
 
 
 def rejoined(text: str) -> list[str]:
-    """What a release or a signature would be as one term, if it was pasted with the spaces that pages show."""
+    """A release, a requirement or a signature as one term, if it was pasted with the spaces that pages show."""
     if release := re.fullmatch(r"([\w@./-]+) ([0-9][\w.+!-]*)", text):
         return [operator.join(release.groups()) for operator in _PINS]
+    if (requirement := text.partition("; ")[0]) != text and re.fullmatch(_REQUIREMENT, requirement):
+        return [requirement]
     call = re.fullmatch(_CALL, text)
     return [f"{call[1]}()"] if call and " " in text else []

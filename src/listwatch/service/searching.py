@@ -8,10 +8,11 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from listwatch.errors import DeadlineExceeded, QueryError, StoreUnavailable
-from listwatch.model.entry import Change, Entry, package_of
+from listwatch.model.entry import Change, Entry
 from listwatch.query import Query, parse_query
 from listwatch.query.pasted import corrected, rejoined
 from listwatch.service.workspace import Workspace
+from listwatch.store.browse.releases import Withdrawals, read_withdrawals
 from listwatch.store.search.entries import Found, count_by, search, stream
 from listwatch.store.search.log import count_changes_by, last_change_id, read_changes, stream_changes
 from listwatch.text.times import now
@@ -67,32 +68,9 @@ class EntrySearch:
         return {"at": self.at, "snapshot": self.snapshot}
 
 
-class Withdrawals:
-    """Which releases are no longer on offer."""
-
-    def __init__(self, states: dict[tuple[str, str], str]) -> None:
-        #: By source and listing: "delisted", "yanked", or empty for an artefact that is on offer.
-        self.states = states
-        self._by_purl: dict[str, set[str]] = {}
-        for (_, listing), state in states.items():
-            for purl in (listing, package_of(listing) or ""):
-                self._by_purl.setdefault(purl, set()).add(state)
-
-    def of(self, purl: str, source: str | None = None) -> str:
-        """The state of a source's listing. Without a source: of all the artefacts of a purl, if none is on offer."""
-        if source is not None:
-            return self.states.get((source, purl), "")
-        states = self._by_purl.get(purl, {""})
-        return "" if "" in states else max(states)
-
-
 async def withdrawals(workspace: Workspace, listings: Iterable[str], at: datetime | None = None) -> Withdrawals:
     """The states of the releases among these listings, now or `at` some time."""
-    if not (packages := set(filter(None, map(package_of, listings)))):
-        return Withdrawals({})
-    from listwatch.store.browse.listings import release_states
-
-    return Withdrawals(await release_states(workspace.database, packages, at))
+    return await read_withdrawals(workspace.database, listings, at)
 
 
 async def suggestion(

@@ -19,6 +19,8 @@ DELTAS: tuple[Delta | None, ...] = (None, "new", "changed", "same")
 JOINS = "JOIN listing g ON g.id = v.listing JOIN source s ON s.id = g.source LEFT JOIN place p ON p.id = v.place"
 #: A label's path in SQL; NULL where it has none.
 PATH = "nullif(coalesce(l.path, l.key), '')"
+#: A LIKE pattern for the `attrs` of a yanked release.
+YANKED = '%"yanked":true%'
 
 
 def columns(dialect: Dialect) -> list[str]:

@@ -141,8 +141,9 @@ async def test_a_release_counts_as_withdrawn_only_if_all_its_artefacts_are(site,
     answer = await site.get("/entry", source="hosts", kind="file", key="h0/six.py")
     assert answer.texts(".inline .badge") == ["delisted"]
     assert (await site.get("/diff", a=DELISTED, b=YANKED)).texts("p .badge") == ["delisted", "yanked"]
-    [release] = (await site.post("/api/v1/identify", data=sha256(YANKED))).json["releases"]
-    assert (release["yanked"], release["delisted"]) == (True, False)
+    for listing, states in ((YANKED, (True, False)), (DELISTED, (False, True))):
+        [release] = (await site.post("/api/v1/identify", data=sha256(listing))).json["releases"]
+        assert (release["yanked"], release["delisted"]) == states
 
 
 async def test_what_pages_and_lock_files_show_can_be_pasted(site, database):
@@ -175,6 +176,7 @@ async def test_a_slip_gets_a_suggestion_and_a_sound_query_gets_none(site):
         "size>10KB": "size:>10KB",
         'a "size>1" kind=hooks': 'a "size>1" kind:hook',
         "harbour 9.9": None,
+        'tides<2,>=1.2; extra == "sea"': "tides<2,>=1.2",
         "int sea::to_metres(int feet)": "sea::to_metres()",
         "kind:file source:MIRROR absent": None,
         "x-size>1 kind:zzzzzz": None,

@@ -110,7 +110,7 @@ class Evidence:
             f"AND l.kind IN ('release', 'status') AND v.label = l.id AND g.id = v.listing AND g.source = {_SOURCE} "
             f"AND (l.kind = 'status' OR (v.flags & {rows.TYPE_MASK}) = {rows.TYPES.index('removed')} "
             "OR v.attrs LIKE ?)",
-            *(self._source, '%"yanked":true%'),
+            *(self._source, rows.YANKED),
         )
         return [row[0] for row in found]
 

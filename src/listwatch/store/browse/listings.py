@@ -60,28 +60,6 @@ async def project_listings(database: Database, project: str) -> list[Listing]:
     return [Listing(*row) for row in found]
 
 
-async def release_states(
-    database: Database, packages: Collection[str], at: datetime | None = None
-) -> dict[tuple[str, str], str]:
-    """By source and listing, each artefact of these releases that was known: "delisted", "yanked", or else empty."""
-    if not packages:
-        return {}
-    async with database.read() as view:
-        snapshot = await read_snapshot(view, at)
-        found = await view.fetch_many(
-            ("v.id", "s.name", "g.name", "v.flags", """v.attrs LIKE '%"yanked":true%'"""),
-            f"FROM listing g CROSS JOIN source s CROSS JOIN {_through_labels(database, 'label_key')} "
-            "AND g.project IN ? AND g.package IN ? AND s.id = g.source AND l.key_hash = g.name_hash "
-            f"AND l.kind = 'release' AND v.listing = g.id AND {snapshot.has_begun('v')}",
-            list({package.partition("@")[0] for package in packages}),
-            list(packages),
-        )
-    return {
-        (source, name): "delisted" if rows.TYPES[flags & rows.TYPE_MASK] == "removed" else "yanked" if is_yanked else ""
-        for _, source, name, flags, is_yanked in sorted(found, key=lambda row: row[0])
-    }
-
-
 async def known_values(database: Database, deadline: float | None) -> dict[str, list[str]]:
     """Every kind and every source in the index."""
     async with database.read(deadline) as view:

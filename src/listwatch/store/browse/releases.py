@@ -1,14 +1,15 @@
-"""What `diff` and `identify` read: releases by digest or by purl, and a source as it was."""
+"""Releases by digest or by purl, which of them were withdrawn, and a source as it was."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.errors import UsageError
-from listwatch.model.entry import Entry
+from listwatch.model.entry import Entry, package_of
 from listwatch.store import rows
-from listwatch.store.database import ReadTransaction
+from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Dialect
+from listwatch.store.search.log import read_snapshot
 from listwatch.text.times import from_millis, rfc3339, to_millis
 
 _DIGESTS_AT_ONCE = 2000
@@ -113,3 +114,45 @@ class ReleaseReader:
             to_millis(at),
         ):
             raise UsageError(f"{source} was first crawled at {rfc3339(from_millis(first_crawl))}: give a later time")
+
+
+class Withdrawals:
+    """Which releases are no longer on offer."""
+
+    def __init__(self, states: dict[tuple[str, str], str]) -> None:
+        #: By source and listing: "delisted", "yanked", or empty for an artefact that is on offer.
+        self.states = states
+        self._by_purl: dict[str, set[str]] = {}
+        for (_, listing), state in states.items():
+            for purl in (listing, package_of(listing) or ""):
+                self._by_purl.setdefault(purl, set()).add(state)
+
+    def of(self, purl: str, source: str | None = None) -> str:
+        """The state of a source's listing. Without a source: of all the artefacts of a purl, if none is on offer."""
+        if source is not None:
+            return self.states.get((source, purl), "")
+        states = self._by_purl.get(purl, {""})
+        return "" if "" in states else max(states)
+
+
+async def read_withdrawals(database: Database, listings: Iterable[str], at: datetime | None = None) -> Withdrawals:
+    """The state of every artefact of the releases among these listings, now or `at` some time."""
+    if not (packages := set(filter(None, map(package_of, listings)))):
+        return Withdrawals({})
+    by_index = database.dialect.by_index
+    async with database.read() as view:
+        snapshot = await read_snapshot(view, at)
+        found = await view.fetch_many(
+            ("v.id", "s.name", "g.name", "v.flags", f"v.attrs LIKE '{rows.YANKED}'"),
+            f"FROM listing g CROSS JOIN source s CROSS JOIN {by_index('label l', 'label_key')} "
+            f"CROSS JOIN {by_index('version v', 'version_label')} WHERE g.project IN ? AND g.package IN ? "
+            "AND s.id = g.source AND l.key_hash = g.name_hash AND l.kind = 'release' "
+            f"AND v.label = l.id AND v.listing = g.id AND {snapshot.has_begun('v')}",
+            list({package.partition("@")[0] for package in packages}),
+            list(packages),
+        )
+    states = {}
+    for _, source, listing, flags, is_yanked in sorted(found, key=lambda row: row[0]):
+        is_removed = rows.TYPES[flags & rows.TYPE_MASK] == "removed"
+        states[source, listing] = "delisted" if is_removed else "yanked" if is_yanked else ""
+    return Withdrawals(states)
