@@ -24,6 +24,7 @@ COMMANDS = {
     "status": "status",
     "alerts": "alerts",
     "ack": "alerts",
+    "review": "review",
     "search": "search",
     "changes": "changes",
     "diff": "diff",

@@ -1,4 +1,4 @@
-"""Reading one package that a source does not name, through that source, without storing anything."""
+"""Reading single packages through a source, outside its crawls and without recording anything."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,7 @@ from listwatch.crawl.reading import Reader
 from listwatch.errors import FetchError, PageError
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.compare import compare
-from listwatch.model.entry import Entry, Identity
+from listwatch.model.entry import Entry
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link
 from listwatch.model.report import CrawlReport
@@ -24,6 +24,31 @@ class FoundPackage:
     listed: list[Entry] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class PackagePage:
+    """What one page gave: a package's own, or that of one of its artefacts."""
+
+    entries: list[Entry]
+    links: list[Link] = field(default_factory=list)
+    #: The releases that it shows, but that were not asked for.
+    others: list[Entry] = field(default_factory=list)
+    #: Why it was not read whole, and what was asked of it in vain.
+    problems: list[str] = field(default_factory=list)
+    unmet: list[str] = field(default_factory=list)
+
+    @property
+    def listed(self) -> list[Entry]:
+        """The `release` entries of all versions, and any `status` entries."""
+        return [it for it in (*self.entries, *self.others) if it.kind in ("release", "status")]
+
+    def artefact(self, listing: str, pages: Sequence["PackagePage"]) -> list[Entry]:
+        """All entries of one listing, given the pages that this one links for it."""
+        found = {it.identity: it for it in self.entries if it.listing == listing}
+        for entry in (it for page in pages for it in page.entries if it.listing == listing):
+            found[entry.identity] = compare(found[entry.identity], entry)[0] if entry.identity in found else entry
+        return list(found.values())
+
+
 class PackageReader:
     def __init__(self, plan: Plan, fetcher: Fetcher) -> None:
         self._extractor = plan.extractor
@@ -37,30 +62,26 @@ class PackageReader:
         link = self._extractor.lookup(name, spec)
         if link is None:
             raise PageError("this source does not look it up")
-        entries, updates, links, problems = await self._page(replace(link, if_missing="skip"))
+        page = await self.page(replace(link, if_missing="skip"))
+        problems, releases = page.problems + page.unmet, [it.listing for it in page.entries if it.kind == "release"]
         # A listing that has no page of its own is worth reading only if the package's page says what it holds.
-        listings = [it.listing for it in links if it.listing] or [
-            it.listing for it in entries.values() if it.package and it.kind != "release"
+        listings = [it.listing for it in page.links if it.listing] or [
+            it.listing for it in page.entries if it.package and it.kind != "release"
         ]
-        if not listings and (problems or not any(it.kind == "release" for it in entries.values())):
+        if not listings and (problems or not releases):
             raise PageError(
-                "; ".join(problems) or ("no version of it fits" if links else "the registry does not have it")
+                "; ".join(problems) or ("no version of it fits" if page.links else "the registry does not have it")
             )
-        listing = choose(sorted(set(listings or [it.listing for it in entries.values() if it.kind == "release"])))
-        listed = [it for it in (*entries.values(), *updates) if it.kind in ("release", "status")]
-        for link in [it for it in links if it.listing == listing]:
-            contents, _, _, problems = await self._page(link, whole=True)
-            for identity, entry in contents.items():
-                entries[identity] = compare(entries[identity], entry)[0] if identity in entries else entry
-        return FoundPackage(listing, [it for it in entries.values() if it.listing == listing], listed)
+        listing = choose(sorted(set(listings or releases)))
+        contents = [await self.page(it) for it in page.links if it.listing == listing]
+        if problems := [problem for it in contents for problem in it.problems]:
+            raise FetchError("; ".join(problems))
+        return FoundPackage(listing, page.artefact(listing, contents), page.listed)
 
-    async def _page(
-        self, link: Link, *, whole: bool = False
-    ) -> tuple[dict[Identity, Entry], list[Entry], list[Link], list[str]]:
+    async def page(self, link: Link) -> PackagePage:
+        """Raises FetchError."""
         outcome = await self._reader.read(PageRecord(0, link, 0), [])
-        if outcome.last_read is None:
+        if (read := outcome.last_read) is None:
             raise FetchError(str(outcome.failure))
-        if whole and outcome.last_read.problems:
-            raise FetchError("; ".join(outcome.last_read.problems))
-        problems = outcome.last_read.problems + outcome.last_read.unmet
-        return outcome.entries or {}, list(outcome.updates.values()), outcome.links, problems
+        entries = list((outcome.entries or {}).values())
+        return PackagePage(entries, outcome.links, list(outcome.updates.values()), read.problems, read.unmet)

@@ -74,6 +74,8 @@ class Manifest:
     subjects: dict[str, str] = field(default_factory=dict, compare=False)
     #: Each package that is fixed to one version or one origin. An SBOM gives those of every purl type.
     pins: list[Pin] = field(default_factory=list, compare=False)
+    #: What of `wanted` an installer may take in any of several versions.
+    loose: list[Wanted] = field(default_factory=list, compare=False)
     #: The problems that no pin stands for, each under its bare reason, which is the same in two copies of a file.
     unread: dict[str, str] = field(default_factory=dict, compare=False)
     #: Given a file that this one includes, says whether it may be read. It may also fetch it.

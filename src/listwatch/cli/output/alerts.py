@@ -25,14 +25,16 @@ def write_alerts(alerts: Sequence[Alert], output_format: str) -> None:
     sys.stdout.flush()
 
 
+def reason_lines(alert: Alert) -> list[str]:
+    rules = (it.rule if it.level == alert.level else f"{it.rule} ({it.level})" for it in alert.reasons)
+    return [f"    {rule}: {printable(reason.text)}" for rule, reason in zip(rules, alert.reasons, strict=True)]
+
+
 def _lines(alert: Alert) -> list[str]:
     colour = "red" if alert.level == "high" and not alert.acknowledged else None
     heading = click.style(f"{alert.id}  {alert.level.upper()}  {printable(headline(alert))}", fg=colour, bold=True)
     when = rfc3339(alert.at)[:16].replace("T", " ") if alert.at else ""
-    lines = [heading + click.style(f"  {printable(alert.source)}, {when} UTC", dim=True)]
-    for reason in alert.reasons:
-        rule = reason.rule if reason.level == alert.level else f"{reason.rule} ({reason.level})"
-        lines.append(f"    {rule}: {printable(reason.text)}")
+    lines = [heading + click.style(f"  {printable(alert.source)}, {when} UTC", dim=True), *reason_lines(alert)]
     if alert.acknowledged_at:
         note = f": {printable(alert.note)}" if alert.note else ""
         lines.append(f"    acknowledged on {rfc3339(alert.acknowledged_at)[:10]}{note}")

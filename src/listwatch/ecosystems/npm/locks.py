@@ -59,6 +59,8 @@ def add_pin(manifest: Manifest, path: Path, pin: Pin) -> None:
     else:
         if exact := exact_version(version):
             manifest.pins.append(replace(pin, version=exact))
+        else:
+            manifest.loose.append(manifest.wanted[-1])
 
 
 def is_registry_tarball(url: str, name: str, version: str) -> bool:

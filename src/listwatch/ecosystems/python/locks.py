@@ -37,6 +37,7 @@ def add_pin(manifest: Manifest, path: Path, pin: Pin) -> None:
             want_pin(manifest, pin)
         else:
             manifest.wanted.append(parse_wanted(pin.name + pin.version))
+            manifest.loose.append(manifest.wanted[-1])
     except ValueError as error:
         manifest.report(path, None, str(error), pin.name)
 

@@ -76,10 +76,14 @@ def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
                 pin = Pin("pypi", name, "", _hashes(line), origin=location) if name and "/" in location else None
                 manifest.report(file, number, str(error), name, pin)
     named = {wanted.name for wanted, _, constrains in found if not constrains}
+    # A pin with a marker does not hold on every machine.
+    fixed = {wanted.name for wanted, line, _ in found if pinned_version(wanted.specifier) and ";" not in line}
     for wanted, line, _ in sorted((it for it in found if it[0].name in named), key=lambda it: it[2]):
         manifest.wanted.append(wanted)
         if version := pinned_version(wanted.specifier):
             manifest.pins.append(Pin("pypi", wanted.name, version, _hashes(line)))
+        elif wanted.name not in fixed:
+            manifest.loose.append(wanted)
 
 
 def _hashes(line: str) -> tuple[LockedFile, ...]:

@@ -1,0 +1,193 @@
+"""The rules that hold a lock file's digests and addresses against its registry's, and against a deny list."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+from listwatch.alerts.review.changes import LockChange, all_digests
+from listwatch.alerts.rules import quote
+from listwatch.ecosystems.denylist import DenyList
+from listwatch.ecosystems.manifest import LockedFile, Pin, digests_of, without_secrets
+from listwatch.model.alert import Reason
+from listwatch.model.entry import Entry
+
+#: In a lock with no base, the fewest packages that make a host the project's own mirror, if they are also most.
+_FEWEST_ON_A_MIRROR = 10
+_YARNS_OWN = "yarn-"
+
+
+@dataclass(frozen=True, slots=True)
+class Addresses:
+    """Where a lock may say that a package comes from, beside the address that its registry gives."""
+
+    #: The registry that is asked, and the public one, for which installers put in their own.
+    registries: Sequence[str]
+    #: The hosts that the project already gets packages from. They count only for a file with the registry's digest.
+    usual_hosts: frozenset[str]
+
+
+def usual_hosts(base: Sequence[Pin], new: Sequence[Pin]) -> frozenset[str]:
+    """A lock is often written against one mirror and reviewed against another."""
+    pins = [pin for pin in base or new if not pin.origin]
+    counts = Counter(host for it in pins for host in {_place(url)[0] for url in _addresses(it)} if host)
+    return frozenset(it for it, n in counts.items() if base or (n >= _FEWEST_ON_A_MIRROR and 2 * n > len(pins)))
+
+
+def registry_digests(entries: Iterable[Entry]) -> frozenset[str]:
+    named = ((("sha256", it.sha256), ("sha1", it.sha1), ("md5", it.attrs.get("md5"))) for it in entries)
+    found = {f"{name}:{value}" for pairs in named for name, value in pairs if value}
+    integrities = digests_of(str(it.attrs.get("integrity", "")) for it in entries)
+    return frozenset(found | {it for it in integrities if not it.startswith("invalid:")})
+
+
+def allowed(pins: Sequence[Pin], listed: Sequence[Entry]) -> list[Entry]:
+    """Those of a version's artefacts that an installer may take under these pins. All, if the pins fit none."""
+    digests, names = all_digests(pins), {file.name for pin in pins for file in pin.files}
+    if not all(pin.files for pin in pins):
+        return list(listed)
+    return [it for it in listed if it.name in names or digests & registry_digests([it])] or list(listed)
+
+
+def without_registry(change: LockChange) -> Iterator[Reason]:
+    """What the two locks show by themselves."""
+    earlier = {pin.origin for pin in change.before}
+    for pin in change.pins:
+        if pin.origin:
+            text = f"it comes from {_shown(pin.origin)}, not from the registry, so its contents were not read"
+            text += (
+                "; its digest changed" if pin.origin in earlier and pin.digests != all_digests(change.before) else ""
+            )
+            yield _mismatch(text, pin.origin, *pin.digests)
+    for alias, other in change.displaced:
+        text = f"the lock installs it under the name {alias}, which was the package {other}"
+        yield Reason("dependency-source", "high", text, None, alias)
+    if change.sort != "altered":
+        return
+    had = all_digests(change.before)
+    if all(pin.digests for pin in change.before) and not all(pin.digests for pin in change.pins):
+        yield _mismatch("the lock had a digest for this version, and has none", "no digest")
+    for digest in sorted(all_digests(change.pins) - had):
+        if digest.startswith(_YARNS_OWN) and _algorithm(digest) in map(_algorithm, had):
+            yield _mismatch("Yarn's checksum changed, and the version did not", digest)
+
+
+def against_registry(change: LockChange, listed: Sequence[Entry], addresses: Addresses) -> Iterator[Reason]:
+    """`listed` has the `release` entry of each artefact of the version."""
+    for pin in change.pins:
+        if pin.origin:
+            continue
+        for file in pin.files:
+            yield from _check_file(pin, file, listed, addresses)
+        if pin.index and _place(pin.index) not in map(_place, addresses.registries):
+            is_bound = bool(pin.files) and all(_is_verified(file, listed) for file in pin.files)
+            if not (is_bound and _place(pin.index)[0] in addresses.usual_hosts):
+                text = f"the lock takes it from {_shown(pin.index)}, not from {_shown(addresses.registries[0])}"
+                yield _mismatch(text, pin.index)
+    if change.sort == "altered":
+        yield from _replaced(change, listed)
+
+
+def uncheckable(pins: Sequence[Pin], listed: Sequence[Entry]) -> str | None:
+    """Why a digest of the lock cannot be held against the registry, if one cannot."""
+    given = {"invalid", *map(_algorithm, registry_digests(listed))}
+    for file in (file for pin in pins if not pin.origin for file in pin.files):
+        held = {_algorithm(it) for it in file.digests if not it.startswith(_YARNS_OWN)}
+        if held and not held & given:
+            return f"the registry gives no {max(held)} digest to hold the lock's against"
+    return None
+
+
+def denied(deny: DenyList, change: LockChange, entries: Iterable[Entry] = ()) -> Iterator[Reason]:
+    """`entries` are what the registry lists of the release and its files, as far as that was read."""
+    if why := deny.release(change.purl):
+        yield Reason("denied", "high", f"it is on the deny list ({why})", None, "release")
+    found = dict.fromkeys(all_digests(change.pins), "")
+    for entry in entries if deny else ():
+        found |= dict.fromkeys(registry_digests([entry]), "" if entry.kind == "release" else entry.key)
+    for digest, path in sorted(found.items()):
+        if why := deny.digest(digest):
+            text = f"{f'the digest of {path}' if path else 'its digest'} is on the deny list ({why})"
+            yield Reason("denied", "high", text, path or None, digest)
+
+
+def fingerprint(texts: Iterable[str]) -> str:
+    return hashlib.sha256(ascii(sorted(texts)).encode()).hexdigest()
+
+
+def _check_file(pin: Pin, file: LockedFile, listed: Sequence[Entry], addresses: Addresses) -> Iterator[Reason]:
+    same = [it for it in listed if file.name in (None, it.name)]
+    if not same:
+        text = f"the lock names the file {quote(file.name)}, which the registry does not list for this version"
+        yield _mismatch(text, file.name or "", file.url or "", *file.digests)
+        return
+    known, of = registry_digests(same), f" for {file.name}" if file.name else ""
+    for digest in sorted(file.digests - known):
+        theirs = [it for it in known if _algorithm(it) == _algorithm(digest)]
+        if digest.startswith("invalid:"):
+            yield _mismatch(f"the lock has {quote(digest.partition(':')[2])}{of}, which is not a digest", digest)
+        elif theirs:
+            other = f"the registry gives {_short(theirs[0])}" if len(theirs) == 1 else "no file in the registry has it"
+            yield _mismatch(f"the lock has the digest {_short(digest)}{of}, and {other}", digest)
+    if not file.url:
+        return
+    # npm's own form of an address, which it also writes where a mirror gives another.
+    tarball = f"{pin.name}/-/{pin.name.rpartition('/')[2]}-{pin.version}.tgz"
+    own, place = [_place(it.url) for it in same if it.url], _place(file.url)
+    if place in own or (pin.type == "npm" and place in (_place(it + tarball) for it in addresses.registries)):
+        return
+    is_mirror = place[0] in addresses.usual_hosts and place[0] not in (host for host, _ in own)
+    if not (is_mirror and _is_verified(file, same)):
+        text = f"the lock fetches it from {_shown(file.url)}, and the registry gives {_shown(same[0].url or 'none')}"
+        yield _mismatch(text, file.url)
+
+
+def _replaced(change: LockChange, listed: Sequence[Entry]) -> Iterator[Reason]:
+    """The lock follows the registry to another digest, which a published file should never get."""
+    known, had = registry_digests(listed), all_digests(change.before)
+    for old in (file for pin in change.before for file in pin.files if not file.digests & known):
+        for new in (file for pin in change.pins for file in pin.files if file.name == old.name):
+            pairs = [(a, b) for a in old.digests for b in (new.digests & known) - had if _algorithm(a) == _algorithm(b)]
+            if pairs:
+                before, after = max(pairs)
+                text = f"{old.name or 'a file of it'} has other contents under the same version: "
+                text += f"the base had {_short(before)}, and the lock and the registry have {_short(after)}"
+                yield Reason("mutated", "high", text, old.name, after)
+
+
+def _is_verified(file: LockedFile, listed: Sequence[Entry]) -> bool:
+    """Whether the installer will refuse any other bytes than the registry's, wherever it gets them."""
+    return any(not it.startswith("md5:") for it in file.digests & registry_digests(listed))
+
+
+def _mismatch(text: str, *facts: str) -> Reason:
+    # Accepting one wrong address or digest must not accept the next, and an address may hold a password.
+    return Reason("lock-mismatch", "high", text, None, fingerprint(facts)[:32])
+
+
+def _addresses(pin: Pin) -> list[str]:
+    return list(filter(None, (pin.index, *(file.url for file in pin.files))))
+
+
+def _place(url: str) -> tuple[str, str]:
+    """The host with its port, and the path. What parsers may read in two ways equals nothing else."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return "", url
+    if parts.scheme not in ("http", "https") or "\\" in url or not url.isprintable():
+        return "", url
+    return parts.netloc.rpartition("@")[2].lower(), unquote(parts.path).rstrip("/")
+
+
+def _algorithm(digest: str) -> str:
+    return digest.partition(":")[0]
+
+
+def _short(digest: str) -> str:
+    return f"{_algorithm(digest)} {digest.partition(':')[2][:16]}…"
+
+
+def _shown(address: str) -> str:
+    return quote(without_secrets(address))

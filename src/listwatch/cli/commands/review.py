@@ -1,0 +1,75 @@
+"""`listwatch review`."""
+
+from pathlib import Path
+
+import click
+
+from listwatch.cli.context import with_locations
+from listwatch.cli.output.review import reading_progress, write_review
+from listwatch.errors import UsageError
+from listwatch.service.workspace import Locations
+
+
+@click.command("review", short_help="Judge a change to a lock file, as a gate in CI.")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="[BASE] LOCK")
+@click.option("--base", "revision", metavar="REF", help="Compare LOCK with itself at this git revision.")
+@click.option("--registry", metavar="URL", help="The npm registry to ask. Default: the one that npm is set to.")
+@click.option("--index-url", metavar="URL", help="The Python index to ask. Default: the one that pip is set to.")
+@click.option(
+    "--deny",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Purls and digests, one a line, or OSV records as JSON, a folder or a zip. Repeatable.",
+)
+@click.option("--skip", multiple=True, metavar="GLOB", help="Packages to neither look up nor report. Repeatable.")
+@click.option("--accept", is_flag=True, help="Add the high alerts to listwatch-reviewed.toml, so that they pass.")
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "jsonl", "csv", "markdown"], case_sensitive=False),
+    default="table",
+    help="For people (the default), JSON lines, CSV, or Markdown for a pull request.",
+)
+@with_locations
+async def review(
+    locations: Locations,
+    files: tuple[Path, ...],
+    revision: str | None,
+    registry: str | None,
+    index_url: str | None,
+    deny: tuple[Path, ...],
+    skip: tuple[str, ...],
+    accept: bool,
+    output_format: str,
+) -> int:
+    """Judge each release that a lock file brings in against the one in its base, by the rules of the alerts.
+
+    Without a base, check every package's digest and address, and whether it is withdrawn or denied. No address in
+    the file is fetched. Exits with 1 for a high alert that is not accepted, or a package that could not be judged.
+
+    \b
+    Examples:
+      listwatch review package-lock.json --base origin/main
+      listwatch review old/uv.lock uv.lock --format markdown
+      listwatch review pnpm-lock.yaml --deny malicious.zip
+    """
+    from listwatch.service import reviewing
+
+    if len(files) > 2:
+        raise UsageError("give one lock file, or its base and then it")
+    with reading_progress() as progress:
+        result = await reviewing.review(
+            locations.load_config(),
+            files[-1],
+            files[0] if len(files) == 2 else None,
+            revision=revision,
+            registry=registry,
+            index_url=index_url,
+            deny=deny,
+            skip=skip,
+            accept=accept,
+            progress=progress,
+        )
+    write_review(result, output_format)
+    return int(not result.passed)

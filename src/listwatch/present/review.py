@@ -1,0 +1,70 @@
+"""The words of a review, and the whole of it as Markdown for a pull request."""
+
+import re
+
+from listwatch.model.alert import Alert
+from listwatch.model.review import Review
+from listwatch.present.alerts import subject
+from listwatch.text.purl import parse_purl
+from listwatch.text.strings import counted, printable
+
+#: GitHub refuses a comment of over 65,536 characters.
+_LONGEST_COMMENT = 60_000
+_MARKUP = re.compile(r"[\\`*\[\]|~$!{}]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
+#: A forge finds mentions and references in the rendered text, so only a character between breaks them.
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;", "#": "#&#8203;"})
+_WORDS = {"altered": "changed under the same version"}
+
+
+def change_headline(alert: Alert) -> str:
+    """The release and its place in the change: "tide 1.4.1 (was 1.4.0)"."""
+    if alert.previous:
+        return f"{subject(alert)} (was {parse_purl(alert.previous).version or 'from elsewhere'})"
+    return subject(alert) + ("" if alert.pinned else " (new)")
+
+
+def verdict(review: Review) -> str:
+    """One line, such as "Failed: 1 high alert, 1 not judged. Packages: 2 bumped, 80 unchanged."."""
+    high, accepted = len(review.open_alerts), sum(alert.acknowledged for alert in review.alerts)
+    others = {"accepted": accepted, "low": len(review.alerts) - high - accepted, "not judged": len(review.unjudged)}
+    found = [counted(high, "high alert") if high else "no high alert" + " is open" * bool(accepted)]
+    found += [f"{count:,} {what}" for what, count in others.items() if count]
+    sorts = ", ".join(f"{count:,} {_WORDS.get(sort, sort)}" for sort, count in review.counts.items() if count)
+    return f"{'Passed' if review.passed else 'Failed'}: {', '.join(found)}. Packages: {sorts or 'none'}."
+
+
+def markdown(review: Review) -> str:
+    parts = [f"### listwatch review\n\n{verdict(review)}\n"]
+    if review.unjudged:
+        rows = [_row(it.subject, it.reason) for it in review.unjudged]
+        parts.append("| not judged | why |\n|---|---|\n" + _within(rows, _LONGEST_COMMENT // 4))
+    if review.alerts:
+        rows = [
+            _row(_level(alert, reason.level), change_headline(alert), reason.rule, reason.text)
+            for alert in review.alerts
+            for reason in alert.reasons
+        ]
+        parts.append("| level | package | rule | finding |\n|---|---|---|---|\n" + _within(rows, _LONGEST_COMMENT // 2))
+    if review.notes:
+        parts.append(_within([f"- Note: {escape(note)}\n" for note in review.notes], _LONGEST_COMMENT // 8))
+    return "\n".join(parts)
+
+
+def escape(text: str) -> str:
+    """Text within a line of Markdown, where it can become no markup, link, image or mention."""
+    return _MARKUP.sub(lambda match: "\\" + match[0], printable(text)).translate(_ENTITIES)
+
+
+def _level(alert: Alert, level: str) -> str:
+    return "low" if level == "low" else "accepted" if alert.acknowledged else "HIGH"
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(map(escape, cells))} |\n"
+
+
+def _within(lines: list[str], room: int) -> str:
+    for count, line in enumerate(lines):
+        if (room := room - len(line)) < 0:
+            return "".join(lines[:count]) + f"\n{len(lines) - count:,} more do not fit: `--format table` shows all.\n"
+    return "".join(lines)
