@@ -89,6 +89,16 @@ async def test_the_python_api(index):
     assert [it.id for it in await index.alerts(all=True)] == [1, 2]
 
 
+async def test_a_backup_keeps_alerts_and_what_was_acknowledged(cli, index):
+    await index.ack(1, note="harmless")
+    cli.run("backup", cli.folder / "copy.db")
+    async with listwatch.open_index(cli.folder / "copy.db", config=cli.config) as copy:
+        await copy.crawl()
+        kept = await copy.alerts(all=True)
+    assert [(it.id, it.note) for it in kept] == [(1, "harmless"), (2, None)]
+    assert kept == await index.alerts(all=True)
+
+
 async def test_the_http_api_and_the_metric(index, database):
     async with served(database) as web:
         assert (await web.get("/api/v1/alerts")).json == {"items": [(await index.alerts())[0].to_json()], "next": None}
