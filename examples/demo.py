@@ -11,7 +11,7 @@ import textwrap
 from pathlib import Path
 
 from sample_site.content import monday, tuesday
-from sample_site.pages import render
+from sample_site.pages import package_lock, render
 from sample_site.server import serving
 
 EXAMPLES = Path(__file__).resolve().parent
@@ -25,20 +25,26 @@ def main() -> None:
     folder = parser.parse_args().folder
     config, index = folder / "config", folder / "index.db"
     os.environ.update(LISTWATCH_CONFIG=str(config), LISTWATCH_DB=str(index), no_proxy="127.0.0.1")
-    pages = render(monday())
+    pages: dict[str, str | bytes] = {}
     with serving(pages) as url:
+        pages.update(render(monday(), url))
         start_afresh(config, index, url)
         say("Monday. Five sources (examples/sources/) watch a sample site. The first crawl takes the baseline.")
         listwatch("crawl")
-        pages.update(render(tuesday()))
+        pages.update(render(tuesday(), url))
         say("Tuesday. One directory of the mirror shows a maintenance page: it fails, and its files are not removed.")
         listwatch("crawl", status=1)
-    say("What changed?")
-    listwatch("changes", "baseline:false")
-    say("Two patch releases came out. Does either need a look?")
-    listwatch("alerts")
-    say("The Python one only rebuilt its native code. What exactly did the npm one do?")
-    listwatch("diff", "pkg:npm/@example/tides@2.4.0", "pkg:npm/@example/tides@2.4.1")
+        say("What changed?")
+        listwatch("changes", "baseline:false")
+        say("Two patch releases came out. Does either need a look?")
+        listwatch("alerts")
+        say("The Python one only rebuilt its native code. What exactly did the npm one do?")
+        listwatch("diff", "pkg:npm/@example/tides@2.4.0", "pkg:npm/@example/tides@2.4.1")
+        say("A pull request bumps that package in a lock file. A review in CI fails it, with exit status 1.")
+        base, lock = folder / "base-lock.json", folder / "package-lock.json"
+        base.write_text(package_lock(monday(), url))
+        lock.write_text(package_lock(tuesday(), url))
+        listwatch("review", short(base), short(lock), "--registry", f"{url}/registry/", status=1)
     say("Search covers every source, and still has the files of the directory that is down.")
     listwatch("search", "ports OR tide::height")
     say("A server of ours has turned up in the file search engine. Are its files what was published?")

@@ -1,19 +1,58 @@
 """The sample site's content as pages, in the markup of each kind of site. Each function gives paths and bodies."""
 
 import base64
+import gzip
 import hashlib
+import io
 import json
 import posixpath
+import tarfile
 from collections.abc import Iterator
 from html import escape
 
-from sample_site.content import NPM_PACKAGE, PYTHON_PROJECT, Content
+from sample_site.content import NPM_PACKAGE, PYTHON_PROJECT, Content, Files
 
-Pages = Iterator[tuple[str, str]]
+Pages = Iterator[tuple[str, str | bytes]]
 
 
-def render(content: Content) -> dict[str, str]:
-    return dict(page for site in (_jsdelivr, _wheelodex, _directory, _doxygen, _filesearch) for page in site(content))
+def render(content: Content, url: str) -> dict[str, str | bytes]:
+    """`url` is where the site is served."""
+    sites = (_jsdelivr, _wheelodex, _directory, _doxygen, _filesearch)
+    return dict(page for site in sites for page in site(content)) | dict(_registry(content, url))
+
+
+def package_lock(content: Content, url: str) -> str:
+    """The lock file of a project that has installed the newest version of the npm package."""
+    version = max(content.npm)
+    dist = _dist(content, version, url)
+    locked = {"version": version, "resolved": dist["tarball"], "integrity": dist["integrity"]}
+    return json.dumps({"lockfileVersion": 3, "packages": {"": {}, f"node_modules/{NPM_PACKAGE}": locked}}, indent=2)
+
+
+def _registry(content: Content, url: str) -> Pages:
+    versions = {}
+    for version, files in content.npm.items():
+        dist = _dist(content, version, url)
+        versions[version] = json.loads(files["package.json"]) | {"dist": dist}
+        yield dist["tarball"].removeprefix(url), _tarball(files)
+    packument = {"name": NPM_PACKAGE, "dist-tags": {"latest": max(versions)}, "versions": versions}
+    yield f"/registry/{NPM_PACKAGE}", json.dumps(packument)
+
+
+def _dist(content: Content, version: str, url: str) -> dict[str, str]:
+    digest = base64.b64encode(hashlib.sha512(_tarball(content.npm[version])).digest()).decode()
+    name = f"{posixpath.basename(NPM_PACKAGE)}-{version}.tgz"
+    return {"tarball": f"{url}/registry/{NPM_PACKAGE}/-/{name}", "integrity": f"sha512-{digest}"}
+
+
+def _tarball(files: Files) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for path, body in files.items():
+            member = tarfile.TarInfo(f"package/{path}")
+            member.size = len(body)
+            tar.addfile(member, io.BytesIO(body))
+    return gzip.compress(packed.getvalue(), mtime=0)
 
 
 def _jsdelivr(content: Content) -> Pages:

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+_TYPES = {b"<": "text/html; charset=utf-8", b"{": "application/json"}
+
 
 @contextmanager
-def serving(pages: dict[str, str]) -> Iterator[str]:
+def serving(pages: dict[str, str | bytes]) -> Iterator[str]:
     """Gives the site's URL. The caller may go on changing `pages`."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -17,11 +19,12 @@ def serving(pages: dict[str, str]) -> Iterator[str]:
             if page is None:
                 self.send_error(404)
                 return
+            body = page.encode() if isinstance(page, str) else page
             self.send_response(200)
-            self.send_header("Content-Type", "text/html; charset=utf-8" if page[0] == "<" else "application/json")
-            self.send_header("Content-Length", str(len(page.encode())))
+            self.send_header("Content-Type", _TYPES.get(body[:1], "application/octet-stream"))
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(page.encode())
+            self.wfile.write(body)
 
         def log_message(self, *args: object) -> None:
             """The demo's output is listwatch's alone."""

@@ -17,6 +17,7 @@ from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.text.times import parse_as_of, parse_when
 
 if TYPE_CHECKING:
+    from listwatch.model.review import Review
     from listwatch.provenance.findings import Identification
     from listwatch.service.comparing import Diff
 
@@ -91,6 +92,33 @@ class Index:
             self._workspace, targets, query=query, ignore=[ignore] if isinstance(ignore, str) else ignore
         )
         return result
+
+    async def review(
+        self,
+        lock: str | PathLike[str],
+        base: str | PathLike[str] | None = None,
+        *,
+        revision: str | None = None,
+        registry: str | None = None,
+        index_url: str | None = None,
+        deny: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+        skip: Sequence[str] = (),
+        accept: bool = False,
+    ) -> "Review":
+        """Judge the lock file `lock` against the file `base`, against itself at a git `revision`, or alone."""
+        from listwatch.service.reviewing import review
+
+        return await review(
+            self._workspace,
+            Path(lock),
+            None if base is None else Path(base),
+            revision=revision,
+            registry=registry,
+            index_url=index_url,
+            deny=[Path(deny)] if isinstance(deny, str | PathLike) else list(map(Path, deny)),
+            skip=[skip] if isinstance(skip, str) else skip,
+            accept=accept,
+        )
 
     async def status(self, *names: str) -> list[SourceStatus]:
         """The state of the named sources, or of all, in the order of their names."""

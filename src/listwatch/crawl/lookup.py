@@ -1,5 +1,7 @@
 """Reading single packages through a source, outside its crawls and without recording anything."""
 
+import asyncio
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +14,12 @@ from listwatch.model.entry import Entry
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link
 from listwatch.model.report import CrawlReport
+from listwatch.store.artefact_cache import ArtefactCache
 from listwatch.text.times import now
+from listwatch.version import __version__
+
+#: The keys under which a link to a published file has the digests that its registry gives.
+_DIGESTS = ("integrity", "sha256", "sha1")
 
 
 @dataclass(slots=True)
@@ -85,3 +92,24 @@ class PackageReader:
             raise FetchError(str(outcome.failure))
         entries = list((outcome.entries or {}).values())
         return PackagePage(entries, outcome.links, list(outcome.updates.values()), read.problems, read.unmet)
+
+
+class CachingReader(PackageReader):
+    """Reads as many pages at once as the source allows, and a published file once for each digest that it has."""
+
+    def __init__(self, plan: Plan, fetcher: Fetcher, cache: ArtefactCache | None) -> None:
+        super().__init__(plan, fetcher)
+        self._cache = cache
+        self._rules = plan.rules
+        self._slots = asyncio.Semaphore(plan.source.concurrency)
+
+    async def page(self, link: Link) -> PackagePage:
+        cache = self._cache if link.immutable and any(map(link.data.get, _DIGESTS)) else None
+        key = hashlib.sha256(ascii((__version__, self._rules, link.url, link.listing, link.data)).encode()).hexdigest()
+        if cache and (entries := await cache.get(key)) is not None:
+            return PackagePage(entries)
+        async with self._slots:
+            page = await super().page(link)
+        if cache and not page.problems:
+            cache.add(key, page.entries)
+        return page

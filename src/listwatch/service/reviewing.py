@@ -1,9 +1,10 @@
 """Reviewing a lock file, or a change to one, against the registries of its packages."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,24 +14,25 @@ from typing import NamedTuple
 from listwatch.alerts.assessor import shortened
 from listwatch.alerts.review.accepted import Acceptance, add_acceptances, read_acceptances
 from listwatch.alerts.review.changes import LockChange, compare_locks
-from listwatch.alerts.review.inputs import file_at_revision, given_file
-from listwatch.alerts.review.mismatch import usual_hosts
+from listwatch.alerts.review.inputs import differs_from_revision, file_at_revision, given_file
+from listwatch.alerts.review.mismatch import displacing, usual_hosts
 from listwatch.alerts.review.reviewer import RegistryPackage, ReleaseFindings, Reviewer, check_offline, needs_registry
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
-from listwatch.crawl.lookup import PackagePage, PackageReader
+from listwatch.crawl.lookup import CachingReader, PackagePage, PackageReader
 from listwatch.crawl.plan import Plan, plan_for
 from listwatch.ecosystems.denylist import read_deny_lists
-from listwatch.ecosystems.manifest import Manifest
+from listwatch.ecosystems.manifest import Manifest, without_secrets
 from listwatch.ecosystems.python.artefacts import parse_version
 from listwatch.ecosystems.python.pip_config import configured_index
 from listwatch.ecosystems.releases import is_sdist
-from listwatch.errors import FetchError, PageError, UsageError
+from listwatch.errors import FetchError, NoIndex, PageError, StoreError, UsageError
 from listwatch.extract.base import RegistryAccess
 from listwatch.extract.packages import is_skipped
 from listwatch.extract.sites.npm.options import default_registry
 from listwatch.extract.sites.pypi.options import default_index
 from listwatch.fetch.fetcher import Fetcher
+from listwatch.fetch.origins import is_loopback
 from listwatch.fetch.pacing import LocalBudget
 from listwatch.model.alert import Alert, RuleLevels, distinct_reasons
 from listwatch.model.entry import Entry
@@ -38,13 +40,18 @@ from listwatch.model.page import Link
 from listwatch.model.review import REVIEWED_FILE, Review, Unjudged
 from listwatch.service.judging import DependencyLookups
 from listwatch.service.targets import make_source, with_registry, with_secrets
+from listwatch.service.workspace import Locations, Workspace, usable
+from listwatch.store.artefact_cache import ArtefactCache
 from listwatch.text.purl import NORMALISED_NAMES, parse_purl
 from listwatch.text.strings import counted
 from listwatch.text.times import now
+from listwatch.text.urls import host_of
 
 _SORTS = ("checked", "bumped", "downgraded", "new", "altered", "removed", "unchanged", "skipped")
 #: With this many failures and no answer, the rest would only sit out the same retries.
 _FAILURES_TO_GIVE_UP = 8
+#: Requests a second, and at once. Somebody waits for a review, which asks for less than an installer would.
+_RATE, _AT_ONCE = 50, 8
 
 
 class _SourceType(NamedTuple):
@@ -64,7 +71,7 @@ _TYPES = {
 
 
 async def review(
-    config: Config,
+    where: Locations | Workspace,
     lock: Path,
     base: Path | None = None,
     *,
@@ -78,10 +85,11 @@ async def review(
 ) -> Review:
     """Judge `lock` against the file `base`, against itself at a git `revision`, or alone. Raises UsageError.
 
-    The index is neither read nor written, so the answer does not depend on what was reviewed or crawled before.
+    The index is only a cache of what published files hold, so the answer does not depend on it.
     """
     if base and revision is not None:
         raise UsageError("give either two lock files, or one and --base")
+    config = usable(where.config() if isinstance(where, Workspace) else where.read_config())
     acceptances, deny_list = read_acceptances(Path(REVIEWED_FILE)), read_deny_lists(deny)
     result = Review(notes=[f"the deny list has {counted(len(deny_list), 'entry', 'entries')}"] if deny else [])
     old, new, access = _read_locks(lock, base, revision, {"npm": registry, "pypi": index_url}, result)
@@ -89,7 +97,7 @@ async def review(
     kept = [change for change in changes if not _is_skipped(change, skip)]
     counts = Counter(it.sort for it in kept) + Counter(removed=removed, skipped=len(changes) - len(kept))
     result.counts = {sort: counts[sort] for sort in _SORTS if counts[sort]}
-    result.unjudged += _unread(old, new, skip)
+    _add_unread(result, old or Manifest(), new, skip)
 
     findings = [check_offline(change, deny_list) for change in kept]
     asked = [it for it in findings if needs_registry(it.change)]
@@ -102,16 +110,23 @@ async def review(
         nonlocal done
         progress(done := done + count, total)
 
-    async def ask(purl_type: str) -> None:
+    async def ask(purl_type: str, cache: ArtefactCache | None) -> None:
         own = [it for it in findings if it.change.purl.type == purl_type]
         source = _source(config, access[purl_type], [it.change for it in own if needs_registry(it.change)], skip)
-        async with _open_registry(source) as opened:
+        async with _open_registry(source, cache) as opened:
             hosts = usual_hosts(old.pins if old else [], new.pins)
             await Reviewer(opened, deny_list, hosts, advance).complete(own)
 
-    advance(0)
-    await asyncio.gather(*map(ask, _TYPES.keys() & {it.change.purl.type for it in asked}))
+    if types := sorted(_TYPES.keys() & {it.change.purl.type for it in asked}):
+        advance(0)
+        async with _open_cache(where, result) as cache:
+            await asyncio.gather(*(ask(it, cache) for it in types))
+    # A lock can give any download a name that is skipped, so that name must not hide what it takes the place of.
+    findings += [ReleaseFindings(it, list(displacing(it))) for it in changes if _is_skipped(it, skip)]
     _conclude(result, findings, config.settings.alerts, acceptances, accept=accept)
+    rests_on_file = not accept and any(it.acknowledged for it in result.alerts)
+    if revision is not None and rests_on_file and differs_from_revision(Path(REVIEWED_FILE), revision):
+        result.notes.append(f"this change also alters {REVIEWED_FILE}: see that you agree with what it accepts")
     return result
 
 
@@ -124,14 +139,14 @@ def _read_locks(
         new_file, old_file = given_file(lock, scratch / "new"), given_file(base, scratch / "base") if base else None
         if revision is not None:
             old_file = file_at_revision(lock, revision, scratch / "base")
-            result.notes += [f"{revision} has no {lock}, so every package is new"] * (not old_file.exists)
+            if not old_file.exists:
+                result.notes.append(f"{revision} has no {lock}, so every package is new")
         try:
-            index = given["pypi"] or configured_index()
+            index = configured_index() if given["pypi"] is None else given["pypi"]
         except ValueError as error:
             raise UsageError(str(error)) from None
-        # A requirements file may repeat the index that is asked, which is written without its password.
-        shown = (index or default_index()).rpartition("@")
-        plain_index = f"{shown[0].partition('//')[0]}//{shown[2]}" if shown[1] else shown[2]
+        # A requirements file may repeat the index that is asked, which is compared without its password.
+        plain_index = re.sub(r"(?<=://)[^/]*@", "", index or default_index())
         old = old_file.read(plain_index, may_be_blank=True) if old_file else None
         new = new_file.read(plain_index)
         types = {pin.type for pin in new.pins}
@@ -140,7 +155,17 @@ def _read_locks(
         # The change under review must not choose the registry that vouches for it, nor where tokens are sent.
         project = None if given["npm"] and revision is None else (old_file or new_file).path.absolute().parent
         urls = {"npm": given["npm"], "pypi": index}
-        return old, new, {it: with_registry({"type": it}, urls[it], project) for it in types & _TYPES.keys()}
+        access = {it: with_registry({"type": it}, urls[it], project) for it in types & _TYPES.keys()}
+        if "npm" in access and _names_other_registries(lock.absolute().parent, given["npm"], access["npm"]):
+            result.notes.append(f"the .npmrc of {lock} names a registry that was not asked: a change cannot choose one")
+        return old, new, access
+
+
+def _names_other_registries(project: Path, given: str | None, used: RegistryAccess) -> bool:
+    try:
+        return with_registry({"type": "npm"}, given, project).keys != used.keys
+    except UsageError:
+        return True
 
 
 def _is_skipped(change: LockChange, skip: Sequence[str]) -> bool:
@@ -150,16 +175,22 @@ def _is_skipped(change: LockChange, skip: Sequence[str]) -> bool:
     return any(is_skipped(name, skip, NORMALISED_NAMES.get(purl.type, str.lower)) for name in names)
 
 
-def _unread(old: Manifest | None, new: Manifest, skip: Sequence[str]) -> list[Unjudged]:
-    """What the lock holds beside its pins, unless the base held the same."""
-    old = old or Manifest()
-    found = [
-        Unjudged("", problem.replace("is not watched: ", "cannot be judged: ", 1))
+def _add_unread(result: Review, old: Manifest, new: Manifest, skip: Sequence[str]) -> None:
+    """What the lock holds beside its pins is not judged. It fails the review unless the base held the same."""
+    unread = [
+        (reason in old.unread, Unjudged("", problem))
         for reason, problem in new.unread.items()
-        if reason not in old.unread and not (problem in new.subjects and is_skipped(new.subjects[problem], skip))
+        if not (problem in new.subjects and is_skipped(new.subjects[problem], skip))
     ]
-    loose = (it for it in dict.fromkeys(new.loose) if it not in old.loose and not is_skipped(it.name, skip))
-    return found + [Unjudged(f"{it.name} {it.specifier}".strip(), "it is not pinned to one version") for it in loose]
+    unread += [
+        (it in old.loose, Unjudged(f"{it.name} {it.specifier}".strip(), "it is not pinned to one version"))
+        for it in dict.fromkeys(new.loose)
+        if not is_skipped(it.name, skip)
+    ]
+    result.unjudged += [it for is_old, it in unread if not is_old]
+    if carried := [": ".join(filter(None, it)) for is_old, it in unread if is_old]:
+        more = f" (and {len(carried) - 1:,} more)" if len(carried) > 1 else ""
+        result.notes.append(f"as in the base, and not judged: {carried[0]}{more}")
 
 
 def _source(config: Config, access: RegistryAccess, changes: Sequence[LockChange], skip: Sequence[str]) -> Source:
@@ -167,20 +198,43 @@ def _source(config: Config, access: RegistryAccess, changes: Sequence[LockChange
     pins = (pin for change in changes for pin in (*change.pins, *change.before) if not pin.origin)
     wanted = sorted({source_type.spell(pin.name, pin.version) for pin in pins})
     keys = {**access.keys, source_type.key: wanted, "catch_up": False, "skip": list(filter(str.strip, skip))}
+    source = with_secrets(make_source(config, "review", keys), access.secrets)
+    if source.rate is None and not is_loopback(host_of(source.options.url) or ""):
+        source = replace(source, rate=_RATE)
     # A filter in [defaults] is meant for what is indexed, and here it would hide files from the rules.
-    return replace(with_secrets(make_source(config, "review", keys), access.secrets), include=(), exclude=())
+    return replace(source, include=(), exclude=(), ignore_fields=(), concurrency=max(source.concurrency, _AT_ONCE))
+
+
+@asynccontextmanager
+async def _open_cache(where: Locations | Workspace, result: Review) -> AsyncIterator[ArtefactCache | None]:
+    """The index, if there is one. A fault of it costs time and nothing else."""
+    cache = fault = None
+    async with AsyncExitStack() as stack:
+        try:
+            if isinstance(where, Locations):
+                where = await stack.enter_async_context(where.open(create=where.names_index))
+            cache = ArtefactCache(where.database)
+        except NoIndex:
+            pass
+        except StoreError as error:
+            fault = str(error)
+        yield cache
+        if cache:
+            await cache.save()
+            fault = cache.fault
+    if fault:
+        result.notes.append(f"the index could not be used as a cache: {without_secrets(fault)}")
 
 
 class _OpenRegistry:
     """A source's registry, as the `Reviewer` asks it."""
 
-    def __init__(self, plan: Plan, fetcher: Fetcher) -> None:
+    def __init__(self, plan: Plan, reader: PackageReader) -> None:
         self._plan = plan
-        self._reader = PackageReader(plan, fetcher)
+        self._reader = reader
         self._links = {link.section.partition("/")[2]: link for link in plan.start.links}
-        self._slots = asyncio.Semaphore(plan.source.concurrency)
         self._failures, self._has_answered = 0, False
-        self.look_up = DependencyLookups(self._reader)
+        self.look_up = DependencyLookups(reader)
 
     async def package(self, name: str) -> RegistryPackage:
         registry, link = self.addresses(name)[0], self._links[name]
@@ -188,7 +242,7 @@ class _OpenRegistry:
             raise PageError(f"{registry} was not asked: it has failed for every package so far")
         try:
             # As in a lookup, a package that is absent is an answer and no failure.
-            page = await self._page(replace(link, data={**link.data, "lookup": True}, if_missing="skip"))
+            page = await self._reader.page(replace(link, data={**link.data, "lookup": True}, if_missing="skip"))
         except FetchError as error:
             self._failures += 1
             raise PageError(f"{registry} could not be read: {error}") from None
@@ -207,11 +261,7 @@ class _OpenRegistry:
     async def _artefact(self, link: Link) -> PackagePage:
         # Naming a wheel's publisher costs a request of its own, for a reason that is never high.
         link = replace(link, data={key: it for key, it in link.data.items() if key != "attestations"})
-        return await self._page(link)
-
-    async def _page(self, link: Link) -> PackagePage:
-        async with self._slots:
-            return await self._reader.page(link)
+        return await self._reader.page(link)
 
     def addresses(self, name: str) -> list[str]:
         source = self._plan.source
@@ -220,10 +270,10 @@ class _OpenRegistry:
 
 
 @asynccontextmanager
-async def _open_registry(source: Source) -> AsyncIterator[_OpenRegistry]:
+async def _open_registry(source: Source, cache: ArtefactCache | None) -> AsyncIterator[_OpenRegistry]:
     plan = plan_for(source)
     async with Fetcher(source, plan.origins, LocalBudget(), credentials=plan.extractor.credentials) as fetcher:
-        yield _OpenRegistry(plan, fetcher)
+        yield _OpenRegistry(plan, CachingReader(plan, fetcher, cache))
 
 
 def _conclude(
@@ -239,8 +289,9 @@ def _conclude(
     for found in findings:
         change, purl = found.change, found.change.purl
         subject = f"{purl.name} {purl.version or ''}".strip()
-        result.unjudged += [Unjudged(subject, "; ".join(sorted(set(found.problems))[:3]))] * bool(found.problems)
-        result.notes += found.notes
+        if found.problems:
+            result.unjudged.append(Unjudged(subject, "; ".join(sorted(set(found.problems))[:3])))
+        result.notes += [note for note in found.notes if note not in result.notes]
         if not (reasons := distinct_reasons(levels.apply(found.reasons, [purl.name]))):
             continue
         before = str(change.before[0].purl) if change.before else None

@@ -36,6 +36,11 @@ class Locations:
     def config_directory(self) -> Path:
         return expand_home(self.given_config) if self.given_config else default_config_directory()
 
+    @property
+    def names_index(self) -> bool:
+        """Whether the user has said where the index is."""
+        return bool(self._given_db)
+
     @asynccontextmanager
     async def open(self, *, create: bool = True) -> AsyncIterator[Workspace]:
         """Open the index. Without `create`, a missing one is a NoIndex."""

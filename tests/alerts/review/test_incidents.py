@@ -39,5 +39,7 @@ def test_every_shape_gives_its_result_twice_running(site, tmp_path, location, ki
         assert rule in {it["rule"] for it in high[purl]["reasons"] if it["level"] == "high"}, purl
     assert "Not judged" not in first.stderr
 
+    site.requests.clear()
     second = cli.run("review", *files, *options, status=1)
     assert (second.stdout, second.stderr) == (first.stdout, first.stderr)
+    assert [path for path in site.requests if path.endswith((".tgz", ".whl"))] == []

@@ -49,7 +49,8 @@ def read_acceptances(path: Path) -> list[Acceptance]:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} cannot be used: {error}") from None
     entries = list_at(tables, "reviewed")
-    if tables.keys() - {"reviewed"} or not all(text_at(it, "package") and text_at(it, "digest") for it in entries):
+    is_whole = all(text_at(it, "package") and text_at(it, "digest") for it in entries)
+    if tables and not (tables.keys() == {"reviewed"} and entries and is_whole):
         raise UsageError(f"{path} cannot be used: it must hold [[reviewed]] tables, each with `package` and `digest`")
     found = []
     for entry in entries:

@@ -34,6 +34,8 @@ class LockFile(NamedTuple):
         if (form := format_of(self.path, text)) and form.name in _RANGES_ONLY:
             raise UsageError(f"{self.label} names ranges, not what is installed: give the lock file beside it")
         manifest = read_file(self.path, None, index, Manifest(admits=self.admits))
+        manifest.unread = {reason: self._reworded(it) for reason, it in manifest.unread.items()}
+        manifest.subjects = {self._reworded(it): name for it, name in manifest.subjects.items()}
         if manifest.wanted or manifest.pins:
             return manifest
         # A blank file is more likely the output of a command that failed than a lock without packages.
@@ -41,7 +43,12 @@ class LockFile(NamedTuple):
             return Manifest()
         if manifest.subjects and (form or len(manifest.subjects) == len(manifest.problems)):
             return manifest
-        raise UsageError(manifest.problems[0].replace(str(self.path), self.label, 1))
+        raise UsageError(self._reworded(manifest.problems[0]))
+
+    def _reworded(self, problem: str) -> str:
+        """The readers speak of a source that watches the file."""
+        problem = problem.replace(str(self.path), self.label, 1).replace("is not watched: ", "cannot be judged: ", 1)
+        return problem.replace("at the source's `url`", "in one index, which review's own --index-url names")
 
 
 def given_file(path: Path, scratch: Path) -> LockFile:
@@ -93,7 +100,19 @@ def file_at_revision(path: Path, revision: str, scratch: Path) -> LockFile:
     copy.parent.mkdir(parents=True)
     for file in (copy, *(parent / name for parent in copy.parents for name in _SETTINGS)):
         fetch(file)
+    for parent in (it for it in copy.parents if it.is_relative_to(scratch)):
+        # A file that git does not track came with no change. A CI job often writes its registry and token to one.
+        own = parent.relative_to(scratch) / ".npmrc"
+        text = text_or_empty(root / own)
+        if text and _git(root, "ls-files", "--error-unmatch", f":(icase,literal){own.as_posix()}").returncode == 1:
+            (scratch / own).write_text(text, "utf-8", "replace")
     return LockFile(copy, f"{path} at {revision}", fetch, copy.exists())
+
+
+def differs_from_revision(path: Path, revision: str) -> bool:
+    """Whether a file in the current directory has other lines than git has for it at a revision."""
+    blob = _git(Path.cwd(), "cat-file", "blob", "--end-of-options", f"{revision}:./{path}")
+    return decode_file(blob.stdout).splitlines() != text_or_empty(path).splitlines()
 
 
 def _project_root(path: Path) -> Path:

@@ -60,9 +60,7 @@ def without_registry(change: LockChange) -> Iterator[Reason]:
                 "; its digest changed" if pin.origin in earlier and pin.digests != all_digests(change.before) else ""
             )
             yield _mismatch(text, pin.origin, *pin.digests)
-    for alias, other in change.displaced:
-        text = f"the lock installs it under the name {alias}, which was the package {other}"
-        yield Reason("dependency-source", "high", text, None, alias)
+    yield from displacing(change)
     if change.sort != "altered":
         return
     had = all_digests(change.before)
@@ -71,6 +69,19 @@ def without_registry(change: LockChange) -> Iterator[Reason]:
     for digest in sorted(all_digests(change.pins) - had):
         if digest.startswith(_YARNS_OWN) and _algorithm(digest) in map(_algorithm, had):
             yield _mismatch("Yarn's checksum changed, and the version did not", digest)
+
+
+def displacing(change: LockChange) -> Iterator[Reason]:
+    for alias, other in change.displaced:
+        text = f"the lock installs it under the name {alias}, which was the package {other}"
+        yield Reason("dependency-source", "high", text, None, alias)
+
+
+def mirrors(change: LockChange, listed: Sequence[Entry], addresses: Addresses) -> list[str]:
+    """The usual hosts from which the lock takes the release, though they are not the registry's."""
+    own = {_place(url)[0] for url in (*addresses.registries, *(it.url or "" for it in listed))}
+    named = {_place(url)[0] for pin in change.pins for url in _addresses(pin)}
+    return sorted((named & addresses.usual_hosts) - own)
 
 
 def against_registry(change: LockChange, listed: Sequence[Entry], addresses: Addresses) -> Iterator[Reason]:

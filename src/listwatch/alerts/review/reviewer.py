@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import NamedTuple, Protocol
 
 from listwatch.alerts.assessor import with_lookups
@@ -23,6 +24,7 @@ from listwatch.model.entry import Entry
 from listwatch.text.purl import parse_purl
 
 _PACKAGES_AT_ONCE = 8
+_ONE_UPLOAD = timedelta(minutes=10)
 
 
 class RegistryPackage(NamedTuple):
@@ -113,6 +115,8 @@ class Reviewer:
             return
         addresses = mismatch.Addresses(self._registry.addresses(purl.name), self._usual_hosts)
         found.reasons += mismatch.against_registry(change, listed, addresses)
+        for host in mismatch.mirrors(change, listed, addresses):
+            found.notes.append(f"the lock takes packages from {host}, which passes as a mirror where digests agree")
         found.problems += filter(None, [mismatch.uncheckable(change.pins, listed)])
         allowed = mismatch.allowed(change.pins, listed)
         found.digests = mismatch.registry_digests(allowed) or found.digests
@@ -133,7 +137,8 @@ class Reviewer:
         for update, reasons in filter(None, judged):
             found.reasons += reasons
             slim = Update(replace(update.new, files=[]), update.old and replace(update.old, files=[]))
-            found.updates += [slim] * bool(slim.added_dependencies)
+            if slim.added_dependencies:
+                found.updates.append(slim)
             if found.lookup is None or update.new.hooks:
                 found.lookup = Lookup(slim.new, min((it.modified for it in artefacts.all if it.modified), default=None))
 
@@ -142,7 +147,7 @@ class Reviewer:
     ) -> tuple[Update, list[Reason]] | None:
         counterpart = closest(listing, earlier) if earlier else None
         name, others = _file_name(listing), list[str]()
-        is_late = found.change.sort == "altered" and not is_sdist(parse_purl(listing)) and counterpart is not None
+        is_late = found.change.sort == "altered" and counterpart is not None and artefacts.came_after(listing, earlier)
         if is_late:
             others = [it for it in earlier if it != counterpart and displaces(name, _file_name(it))]
         read = await asyncio.gather(*map(artefacts.facts, filter(None, (listing, counterpart, *others))))
@@ -189,6 +194,12 @@ class _Artefacts:
             return []
         fits = ecosystem_of(pin.type).fits_pin
         return [it for it in self.all if fits(parse_purl(it.listing).version or "", pin.version)]
+
+    def came_after(self, listing: str, others: Sequence[str]) -> bool:
+        """Whether a wheel may have been added after the others. A lock also gains wheels by covering more platforms."""
+        times = {it.listing: it.modified for it in self.all}
+        own, last = times[listing], max(filter(None, map(times.get, others)), default=None)
+        return not is_sdist(parse_purl(listing)) and not (own and last and own - last <= _ONE_UPLOAD)
 
     def publishers_before(self, release: ReleaseFacts) -> frozenset[str]:
         moment = release.entry.modified

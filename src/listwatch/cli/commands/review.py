@@ -60,7 +60,7 @@ async def review(
         raise UsageError("give one lock file, or its base and then it")
     with reading_progress() as progress:
         result = await reviewing.review(
-            locations.load_config(),
+            locations,
             files[-1],
             files[0] if len(files) == 2 else None,
             revision=revision,

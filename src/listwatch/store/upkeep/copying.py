@@ -11,8 +11,8 @@ from listwatch.errors import StoreError, UsageError
 from listwatch.store.database import Database, ReadTransaction, Row, WriteTransaction
 from listwatch.store.rows import search_text
 
-#: What belongs to one backend or to the processes that use it, and the text index, which is made anew.
-_LEFT_OUT = ("lease", "host_budget", "receipt", "listwatch_format", "label_text")
+#: What belongs to one backend or to the processes that use it, a cache, and the text index, which is made anew.
+_LEFT_OUT = ("lease", "host_budget", "receipt", "listwatch_format", "label_text", "artefact_cache")
 _BATCH_BYTES, _BATCH_ROWS = 4 * 1024**2, 5_000
 
 #: Told what is being done, to which table, and how many of its rows are done.

@@ -90,3 +90,9 @@ INSERT INTO counter SELECT 'alerts_start', value FROM counter WHERE name = 'vers
 
 -- The source's `from` file pinned this release when its last crawl began.
 ALTER TABLE listing ADD COLUMN pinned integer NOT NULL DEFAULT 0;
+
+CREATE TABLE artefact_cache (
+    id text COLLATE "C" PRIMARY KEY,
+    at bigint NOT NULL,
+    entries bytea NOT NULL
+);

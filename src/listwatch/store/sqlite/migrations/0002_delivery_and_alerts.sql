@@ -76,3 +76,10 @@ INSERT INTO counter SELECT 'alerts_start', value FROM counter WHERE name = 'vers
 
 -- The source's `from` file pinned this release when its last crawl began.
 ALTER TABLE listing ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;
+
+-- What reviews have read of tarballs and wheels. Any row may be deleted. See store/artefact_cache.py.
+CREATE TABLE artefact_cache (
+    id TEXT PRIMARY KEY,
+    at INTEGER NOT NULL,
+    entries BLOB NOT NULL                 -- JSON, compressed with zlib
+);
