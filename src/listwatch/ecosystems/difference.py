@@ -151,7 +151,7 @@ def differences(pairs: Sequence[Pair], *, callers: bool = False, times: bool = F
         elif new:
             added.append(new)
     # Where a side has several listings, a file that two of them hold has not moved from one to the other.
-    by_listing = any(len({entry.listing for entry in side if entry}) > 1 for side in zip(*pairs, strict=True))
+    by_listing = any(len({entry.listing for pair in pairs if (entry := pair[side])}) > 1 for side in (0, 1))
     joined = [Difference("moved", old, new) for old, new in _moves(removed, added, by_listing)]
     joined += [
         Difference("changed", old, new, differing_fields(old, new, callers=callers))

@@ -1,11 +1,14 @@
 """`diff`: what each of two arguments names, be it a release, a directory or a source, and how the two differ."""
 
+import asyncio
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 
+from listwatch.batching import discard
 from listwatch.ecosystems.difference import (
     Difference,
     Pair,
@@ -158,16 +161,9 @@ async def diff(
     old, new = [await _side(database, given, wheel, allow_local) for given in (a, b)]
     result = Diff(str(a), str(b))
     async with database.read() as view:
-        reader = ReleaseReader(view, database.dialect)
-        if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
-            before = await reader.source_entries(old.name, old.at, unless=new.at)
-            after = await reader.source_entries(new.name, new.at, unless=old.at)
-            result.rows = differences(pair_identical(before, after), callers=callers, times=True)
-        else:
-            pairs = await _pair(reader, old, new, result)
-            result.notes += _weaknesses(pairs)
-            result.rows += differences(pairs, callers=callers)
-    _add_sizes(result)
+        before, after = await _read_sides(ReleaseReader(view, database.dialect), old, new, result)
+    await asyncio.to_thread(_compare, old, new, before, after, result, callers)
+    await discard(before, after)
     return result
 
 
@@ -186,7 +182,12 @@ async def _side(database: Database, given: str | Path, wheel: str | None, allow_
     raise UsageError(f"'{printable(str(given))}' is not {kinds}: {advice}")
 
 
-async def _pair(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> list[Pair]:
+async def _read_sides(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> tuple[list[Entry], list[Entry]]:
+    if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
+        return (
+            await reader.source_entries(old.name, old.at, unless=new.at),
+            await reader.source_entries(new.name, new.at, unless=old.at),
+        )
     before = None if isinstance(old, ReleaseSide) else await _entries(reader, old, result)
     after = None if isinstance(new, ReleaseSide) else await _entries(reader, new, result)
     if isinstance(new, ReleaseSide):
@@ -197,6 +198,20 @@ async def _pair(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> li
         result.a, before = await _release(reader, old, like, None if isinstance(new, ReleaseSide) else after, result)
     assert before is not None
     assert after is not None
+    return before, after
+
+
+def _compare(old: Side, new: Side, before: list[Entry], after: list[Entry], result: Diff, callers: bool) -> None:
+    if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
+        result.rows = differences(pair_identical(before, after), callers=callers, times=True)
+    else:
+        pairs = _pair(old, new, before, after, result)
+        result.notes += _weaknesses(pairs)
+        result.rows += differences(pairs, callers=callers)
+    _add_sizes(result)
+
+
+def _pair(old: Side, new: Side, before: list[Entry], after: list[Entry], result: Diff) -> list[Pair]:
     listings = [sorted({entry.listing for entry in side}) for side in (before, after)]
     are_sources = isinstance(old, SourceSide) and isinstance(new, SourceSide)
     if are_sources and max(map(len, listings)) > 1:
@@ -215,7 +230,9 @@ async def _pair(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> li
         if metadata := metadata_difference(before, after):
             result.rows.append(metadata)
         return pair_releases(*([it for it in side if it.kind not in ("release", "dir")] for side in (before, after)))
-    return pair_identical(*([replace(entry, listing="") for entry in side] for side in (before, after)))
+    for entry in chain(before, after):
+        entry.listing = ""
+    return pair_identical(before, after)
 
 
 async def _entries(reader: ReleaseReader, side: SourceSide | LocalSide, result: Diff) -> list[Entry]:
@@ -239,7 +256,7 @@ async def _release(
         # The command, the page, the API and Python all show this note, and each spells the option in its own way.
         wheels = counted(len(others), "other wheel")
         result.notes.append(f"{package_of(chosen)} has {wheels}, such as {others[0]}: the wheel option chooses")
-    release = merge(chosen, await reader.entries(chosen))
+    release = await asyncio.to_thread(merge, chosen, await reader.entries(chosen))
     result.notes += release.disagreements()
     return chosen, release.entries
 

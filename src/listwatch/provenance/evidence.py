@@ -103,8 +103,7 @@ async def find_holders(reader: ReleaseReader, files: Sequence[InputFile]) -> dic
     for algorithm, is_exact in (("sha256", True), ("sha1", True), ("sha256", False)):
         digests = await asyncio.to_thread(_digests, rest, algorithm if is_exact else None)
         rows = await reader.holders(algorithm, (digest for some in digests.values() for digest in some if digest))
-        by_digest = {digest: Holders(some, is_exact=is_exact) for digest, some in rows.items()}
-        found |= {it: by_digest[digest] for it, some in digests.items() for digest in some if digest in by_digest}
+        found |= await asyncio.to_thread(_by_file, digests, rows, is_exact)
         rest = [file for file in rest if file not in found]
     return found
 
@@ -126,6 +125,13 @@ def cast_votes(holders_of: dict[InputFile, Holders], evidence: set[InputFile]) -
 
 def _digests(files: list[InputFile], algorithm: str | None) -> dict[InputFile, tuple[str, ...]]:
     return {it: (getattr(it.entry, algorithm),) if algorithm else it.variants() for it in files}
+
+
+def _by_file(
+    digests: dict[InputFile, tuple[str, ...]], rows: dict[str, set[Holder]], is_exact: bool
+) -> dict[InputFile, Holders]:
+    by_digest = {digest: Holders(some, is_exact=is_exact) for digest, some in rows.items()}
+    return {it: by_digest[digest] for it, some in digests.items() for digest in some if digest in by_digest}
 
 
 def _alignment(key: str, path: str) -> Alignment:

@@ -1,5 +1,6 @@
 """`identify`: gathers the files, places releases among them, and gives each file its finding."""
 
+import asyncio
 import os
 import shlex
 from collections import Counter
@@ -36,7 +37,7 @@ async def gather(
 
     `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched.
     """
-    paths, files = [], of_checksums(checksums)
+    paths, files = [], await asyncio.to_thread(of_checksums, checksums)
     for target in targets:
         if allow_local and (path := existing_path(target)):
             paths.append(path)
@@ -63,9 +64,9 @@ async def identify_sample(database: Database, inputs: FileSet) -> Identification
     """Judge what `gather` collected. It can be judged again after a crawl, without being read again."""
     async with database.read() as view:
         reader = ReleaseReader(view, database.dialect)
-        placing = Placing(reader, inputs, await find_holders(reader, inputs.files))
+        placing = await asyncio.to_thread(Placing, reader, inputs, await find_holders(reader, inputs.files))
         await placing.run()
-    result = _Reporter(placing).write()
+    result = await asyncio.to_thread(lambda: _Reporter(placing).write())
     withdrawn = await read_withdrawals(database, [summary.listing for summary in result.releases])
     for summary in result.releases:
         state = withdrawn.of(summary.listing)

@@ -1,11 +1,13 @@
 """Laying releases over the files, and choosing those that explain them, the best-supported first."""
 
+import asyncio
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from listwatch.batching import call_aside
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile, Installer
@@ -183,9 +185,11 @@ class Placing:
             stale, alignment, listing = heapq.heappop(heap)
             rank = self._rank(alignment, listing)
             if rank == stale:
-                self._accept(await self._best_of(alignment, self._take_ties(alignment, listing, stale)))
+                best = await self._best_of(alignment, self._take_ties(alignment, listing, stale))
+                await call_aside(len(best.judgements), self._accept, best)
             elif rank:
                 heapq.heappush(heap, (rank, alignment, listing))
+            await asyncio.sleep(0)
 
     async def _propose_declared(self) -> None:
         manifests = self.declarations.manifests
@@ -232,8 +236,11 @@ class Placing:
     async def _best_of(self, alignment: Alignment, ties: list[str]) -> Copy:
         copies, budget = [], _ENTRIES_PER_TIE if len(self.inputs.files) > 1 else 0
         for listing in ties:
-            release = self._releases.get(listing) or merge(listing, await self._reader.entries(listing))
-            copies.append(lay_over(release, alignment, (alignment, listing) in self._manifests, self.at, self.inputs))
+            if not (release := self._releases.get(listing)):
+                entries = await self._reader.entries(listing)
+                release = await call_aside(len(entries), merge, listing, entries)
+            place = (alignment, (alignment, listing) in self._manifests, self.at, self.inputs)
+            copies.append(await call_aside(len(release.entries), lay_over, release, *place))
             if (budget := budget - len(release.entries)) <= 0:
                 break
         best = max(copies, key=lambda it: (it.count(*MATCHES), len(it.judgements), -len(it.missing)))

@@ -1,17 +1,21 @@
 """Comparing two sets of files, and saying which release each file came from."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from listwatch.batching import discard
 from listwatch.ecosystems.releases import is_same_release
-from listwatch.errors import UsageError
+from listwatch.errors import StoreUnavailable, UsageError
 from listwatch.provenance.diff import Diff as Diff
 from listwatch.provenance.diff import diff as diff_sides
 from listwatch.provenance.files import FileSet
 from listwatch.provenance.findings import Identification
 from listwatch.provenance.identify import gather, identify_sample
 from listwatch.service.workspace import Workspace, usable
+from listwatch.store.browse.listings import release_size
 from listwatch.store.browse.sources import changes_between, source_size
 from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.strings import printable
@@ -22,6 +26,9 @@ if TYPE_CHECKING:
 
 MOST_COMPARED = 100_000
 MOST_IDENTIFIED = 20_000
+#: Requests about more entries or files than this take turns, and so many of them may wait.
+LARGE, MOST_WAITING = 5000, 8
+_DIGEST_LENGTH = 64
 #: How many of the newest versions each round reads. Those that an earlier round read are not fetched again.
 _ROUNDS: tuple[int | str, ...] = (1, 4, 16, 64, "all")
 
@@ -36,24 +43,55 @@ class PackagesToIndex(NamedTuple):
     observer: "CrawlObserver"
 
 
-async def diff(
-    workspace: Workspace,
-    a: str | Path,
-    b: str | Path,
-    *,
-    wheel: str | None = None,
-    callers: bool = False,
-    is_remote: bool = False,
-) -> Diff:
-    """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN.
+class LargeRequests:
+    """The queue in which a server's large diffs and identifies take turns.
 
-    A server's client `is_remote`: it may name no directory, and compare no more than the server can hold in memory.
+    Side by side they would end no sooner, hold several times the memory, and keep each other's reads past the deadline.
     """
-    if is_remote and (size := await _size(workspace, str(a), str(b))) > MOST_COMPARED:
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._admitted = 0
+
+    @asynccontextmanager
+    async def turn(self, size: int) -> AsyncIterator[None]:
+        """Wait for the turn of a request about `size` entries or files. A small one need not wait."""
+        if size <= LARGE:
+            yield
+            return
+        if self._admitted > MOST_WAITING:
+            raise StoreUnavailable("the server is busy with other large comparisons: try again in a few seconds")
+        self._admitted += 1
+        try:
+            async with self._lock:
+                yield
+        finally:
+            self._admitted -= 1
+
+
+async def diff(
+    workspace: Workspace, a: str | Path, b: str | Path, *, wheel: str | None = None, callers: bool = False
+) -> Diff:
+    """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN."""
+    return await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers)
+
+
+@asynccontextmanager
+async def served_diff(
+    workspace: Workspace, queue: LargeRequests, a: str, b: str, *, wheel: str | None, callers: bool
+) -> AsyncIterator[Diff]:
+    """`diff` for a server's client, who may name no directory, and compare no more than the server can hold in memory.
+
+    The request's turn and the diff's rows last until the block is left.
+    """
+    if (size := await _size(workspace, a, b)) > MOST_COMPARED:
         raise UsageError(
             f"this would compare {size:,} entries, and the server compares {MOST_COMPARED:,}: run `listwatch diff`"
         )
-    return await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers, allow_local=not is_remote)
+    async with queue.turn(size + await _release_size(workspace, a) + await _release_size(workspace, b)):
+        result = await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers, allow_local=False)
+        yield result
+        await discard(result.rows)
 
 
 async def identify(
@@ -71,19 +109,28 @@ async def identify(
     return await identify_sample(workspace.database, files), went_well
 
 
-async def identify_checksums(workspace: Workspace, checksums: str) -> Identification:
+async def identify_checksums(workspace: Workspace, queue: LargeRequests, checksums: str) -> Identification:
     """Identify the digests that a server's client sent, without touching the file system."""
-    too_many = UsageError(f"the server identifies {MOST_IDENTIFIED:,} files at a time: run `listwatch identify -`")
+    too_many = f"the server identifies {MOST_IDENTIFIED:,} files at a time: run `listwatch identify -`"
     # Blank lines aside, lines bound the work of reading; one line may still hold many digests.
     if checksums.count("\n") > 2 * MOST_IDENTIFIED:
-        raise too_many
-    files = await gather(workspace.database, (), checksums=checksums, allow_local=False)
-    if not files.files:
-        # An empty answer would read as "nothing suspect" after the command that made the list had failed.
-        raise UsageError("there are no digests in this: send SHA-256 or SHA-1 digests, or the output of sha256sum")
-    if len(files.files) > MOST_IDENTIFIED:
-        raise too_many
-    return await identify_sample(workspace.database, files)
+        raise UsageError(too_many)
+    async with queue.turn(len(checksums) // _DIGEST_LENGTH):
+        files = await gather(workspace.database, (), checksums=checksums, allow_local=False)
+        if not files.files:
+            # An empty answer would read as "nothing suspect" after the command that made the list had failed.
+            raise UsageError("there are no digests in this: send SHA-256 or SHA-1 digests, or the output of sha256sum")
+        if len(files.files) > MOST_IDENTIFIED:
+            raise UsageError(too_many)
+        return await identify_sample(workspace.database, files)
+
+
+async def _release_size(workspace: Workspace, side: str) -> int:
+    """About how many entries a diff would load for a purl; 0 for any other side."""
+    try:
+        return await release_size(workspace.database, str(parse_purl(printable(side)).release))
+    except ValueError:
+        return 0
 
 
 async def _size(workspace: Workspace, *sides: str) -> int:

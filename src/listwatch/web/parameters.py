@@ -1,5 +1,6 @@
 """Reading what a request asks for. Whatever is malformed is a UsageError that names the parameter."""
 
+import asyncio
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -89,7 +90,7 @@ async def body(request: web.Request) -> str:
 
 async def form(request: web.Request) -> dict[str, str]:
     try:
-        fields = parse_qsl(await body(request), max_num_fields=20)
+        fields = await asyncio.to_thread(parse_qsl, await body(request), max_num_fields=20)
     except ValueError:
         raise UsageError("the form has too many fields: send it from its page") from None
     return {name: _checked(name, value) for name, value in fields}

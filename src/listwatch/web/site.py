@@ -10,6 +10,7 @@ from aiohttp import web
 from listwatch.config.settings import WebSettings
 from listwatch.errors import DeadlineExceeded
 from listwatch.service.browsing import rationed
+from listwatch.service.comparing import LargeRequests
 from listwatch.service.workspace import Workspace
 
 
@@ -30,6 +31,7 @@ class Control(Protocol):
 class Site:
     def __init__(self, workspace: Workspace, control: Control | None, host: str) -> None:
         self.workspace = rationed(workspace, lambda: self.settings.query_timeout)
+        self.large_requests = LargeRequests()
         self.config = workspace.config
         self.control = control
         #: What the server listens on.

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from listwatch.batching import converted
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.query.tree import Match
 from listwatch.store import rows
@@ -124,10 +125,22 @@ async def entries_by_digest(database: Database, digests: Collection[str], *, lim
                 list({digest[:4] for digest in wanted}),
                 wanted,
             )
-            for row in await read_versions(view, database.dialect, [row[0] for row in found]):
-                entry = rows.to_found_entry(row)
+            versions = await read_versions(view, database.dialect, [row[0] for row in found])
+            for entry in await converted(versions, rows.to_found_entry):
                 entries[getattr(entry, column)].append(entry)
     return entries
+
+
+async def release_size(database: Database, package: str) -> int:
+    """How many entries, current or not, the largest artefact of a release has."""
+    async with database.read() as view:
+        [(size,)] = await view.fetch(
+            "SELECT max((SELECT count(*) FROM version v WHERE v.listing = g.id)) FROM listing g "
+            "WHERE g.project = ? AND g.package = ?",
+            package.partition("@")[0],
+            package,
+        )
+    return int(size or 0)
 
 
 def _through_labels(database: Database, index: str) -> str:

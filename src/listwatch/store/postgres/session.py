@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
 
+from listwatch.batching import converted
 from listwatch.store.database import Row
 from listwatch.store.postgres.connections import Connection, Connections
 
@@ -41,7 +42,8 @@ class PostgresReadTransaction:
     async def fetch(self, sql: str, *params: Any) -> list[Row]:
         statement = _with_parameters(sql, params)
         with self._connections.explained(self._connection):
-            return list(map(tuple, await self._connection.fetch(statement.sql, *statement.params)))
+            records = await self._connection.fetch(statement.sql, *statement.params)
+        return await converted(records, tuple)
 
     async def fetch_many(self, columns: Sequence[str], rest: str, *params: Any) -> list[Row]:
         return await self.fetch(f"SELECT {', '.join(columns)} {rest}", *params)

@@ -4,6 +4,7 @@ The connection's thread must win the GIL back after every statement and every ro
 loop is parsing. So rows travel in few, large statements, and queued writes are handed over together.
 """
 
+import asyncio
 import json
 import re
 import sqlite3
@@ -20,6 +21,8 @@ Statement = tuple[str, Sequence[Any]]
 
 #: No table is so wide that this many rows exceed SQLite's 32,766 parameters.
 _MAX_ROWS = 1024
+#: Characters of JSON.
+_PARSED_AT_ONCE = 256 * 1024
 _MARK = re.compile(r"'[^']*'|\?")
 
 
@@ -65,8 +68,16 @@ class SqliteSession:
         return await self.flush()
 
     async def fetch_many(self, columns: Sequence[str], rest: str, *params: Any) -> list[Row]:
-        packed = await self.fetch(f"SELECT json_group_array(json_array({', '.join(columns)})) {rest}", *params)
-        rows: list[Row] = json.loads(packed[0][0])
+        # JSON escapes line breaks, so these lie only between rows, and the text can be parsed in pieces.
+        sql = f"SELECT group_concat(json_array({', '.join(columns)}), ',\n') {rest}"
+        [(packed,)] = await self.fetch(sql, *params)
+        rows: list[Row] = []
+        start = 0
+        while packed and (end := packed.find(",\n", start + _PARSED_AT_ONCE)) > 0:
+            rows += json.loads(f"[{packed[start:end]}]")
+            start = end + 2
+            await asyncio.sleep(0)
+        rows += json.loads(f"[{packed[start:]}]") if packed else ()
         return rows
 
     def execute(self, sql: str, *params: Any) -> None:

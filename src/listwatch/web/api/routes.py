@@ -1,8 +1,10 @@
 """The JSON API. openapi.py describes it."""
 
+import asyncio
 import json
 import re
 from functools import partial
+from typing import Any
 
 from aiohttp import web
 
@@ -21,7 +23,8 @@ from listwatch.web.site import site_of
 
 routes = web.RouteTableDef()
 
-_answer = partial(web.json_response, dumps=json.JSONEncoder(separators=(",", ":")).encode)
+_encode = json.JSONEncoder(separators=(",", ":"), default=lambda record: record.to_json()).encode
+_answer = partial(web.json_response, dumps=_encode)
 
 
 @routes.get("/api/v1/search")
@@ -77,22 +80,18 @@ async def many_hashes(request: web.Request) -> web.Response:
     digests = list(map(_digest, given))
     found = await holders_of(site_of(request).workspace, digests, PER_HASH + 1)
     items = [
-        {"hash": digest, "entries": [entry.to_json() for entry in entries[:PER_HASH]], "more": len(entries) > PER_HASH}
+        {"hash": digest, "entries": entries[:PER_HASH], "more": len(entries) > PER_HASH}
         for digest, entries in found.items()
     ]
-    return _answer({"items": items, "next": None})
+    return await _long_answer({"items": items, "next": None})
 
 
 @routes.post("/api/v1/identify")
 async def identify(request: web.Request) -> web.Response:
-    result = await identify_checksums(site_of(request).workspace, await parameters.body(request))
-    return _answer(
-        {
-            "items": [finding.to_json() for finding in result.findings],
-            "next": None,
-            "releases": [release.to_json() for release in result.releases],
-            "notes": result.disagreements,
-        }
+    site = site_of(request)
+    result = await identify_checksums(site.workspace, site.large_requests, await parameters.body(request))
+    return await _long_answer(
+        {"items": result.findings, "next": None, "releases": result.releases, "notes": result.disagreements}
     )
 
 
@@ -100,14 +99,14 @@ async def identify(request: web.Request) -> web.Response:
 async def diff(request: web.Request) -> web.Response:
     start = parameters.number(request, "cursor") or 0
     end = start + (parameters.number(request, "limit", 1, MAX_LIMIT) or MAX_LIMIT)
-    result = await requested_diff(request)
-    return _answer(
-        {
-            "items": [row.to_json() for row in result.rows[start:end]],
-            "next": end if end < len(result.rows) else None,
-            **{name: getattr(result, name) for name in ("a", "b", "size_difference", "size_exact", "notes")},
-        }
-    )
+    async with requested_diff(request) as result:
+        return await _long_answer(
+            {
+                "items": result.rows[start:end],
+                "next": end if end < len(result.rows) else None,
+                **{name: getattr(result, name) for name in ("a", "b", "size_difference", "size_exact", "notes")},
+            }
+        )
 
 
 @routes.get("/api/v1/sources")
@@ -131,6 +130,11 @@ async def set_aside(request: web.Request) -> web.Response:
 @routes.get("/api/v1/openapi.json")
 async def openapi(request: web.Request) -> web.Response:
     return _answer(document(has_token=bool(site_of(request).settings.token)))
+
+
+async def _long_answer(answer: dict[str, Any]) -> web.Response:
+    """Encode on another thread. Records are left as they are: the event loop gets in at each call of `to_json`."""
+    return web.json_response(text=await asyncio.to_thread(_encode, answer))
 
 
 def _limit(request: web.Request) -> int:

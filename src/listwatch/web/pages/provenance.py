@@ -1,6 +1,8 @@
 """The Compare and Identify pages."""
 
+import asyncio
 from collections import Counter
+from contextlib import AbstractAsyncContextManager
 from typing import get_args
 
 from aiohttp import web
@@ -30,11 +32,16 @@ async def diff_page(request: web.Request) -> web.Response:
         start = parameters.number(request, "start") or 0
         asked["callers"] = "true" if parameters.flag(request, "callers") else ""
         asked["type"] = asked["type"].strip() and parameters.choice(request, "type", _TYPES)
-        diff = await requested_diff(request)
+        async with requested_diff(request) as diff:
+            return await _diff_rows(request, asked, diff, start)
     except ListwatchError as error:
         return page(request, "diff.html", status=status_of(error), asked=asked, error=str(error), diff=None)
-    rows = [row for row in diff.rows if asked["type"] in ("", row.type)]
-    return page(
+
+
+async def _diff_rows(request: web.Request, asked: dict[str, str], diff: Diff, start: int) -> web.Response:
+    rows = [row for row in diff.rows if row.type == asked["type"]] if asked["type"] else diff.rows
+    return await asyncio.to_thread(
+        page,
         request,
         "diff.html",
         asked=asked,
@@ -50,26 +57,27 @@ async def diff_page(request: web.Request) -> web.Response:
     )
 
 
-async def requested_diff(request: web.Request) -> Diff:
+def requested_diff(request: web.Request) -> AbstractAsyncContextManager[Diff]:
     site = site_of(request)
     a, b = (parameters.with_offset(parameters.required(request, side).strip()) for side in "ab")
     wheel, callers = parameters.text(request, "wheel").strip(), parameters.flag(request, "callers")
-    async with site.one_deadline():
-        return await comparing.diff(site.workspace, a, b, wheel=wheel or None, callers=callers, is_remote=True)
+    return comparing.served_diff(site.workspace, site.large_requests, a, b, wheel=wheel or None, callers=callers)
 
 
 @routes.get("/identify")
 @routes.post("/identify")
 async def identify_page(request: web.Request) -> web.Response:
-    is_posted = request.method == "POST"
+    site, is_posted = site_of(request), request.method == "POST"
     text = (await parameters.form(request)).get("digests", "") if is_posted else parameters.text(request, "digests")
     try:
-        result = await comparing.identify_checksums(site_of(request).workspace, text) if text.strip() else None
+        result = await comparing.identify_checksums(site.workspace, site.large_requests, text) if text.strip() else None
     except ListwatchError as error:
         return page(request, "identify.html", status=status_of(error), text=text, error=str(error), result=None)
     findings = result.findings if result else []
     counts = Counter(finding.verdict for finding in findings)
     shown = findings[:_FINDINGS]
     named = [purl for it in shown for purl in (it.package or "", *it.candidates[:5])]
-    withdrawn = await withdrawals(site_of(request).workspace, named)
-    return page(request, "identify.html", text=text, result=result, findings=shown, counts=counts, withdrawn=withdrawn)
+    withdrawn = await withdrawals(site.workspace, named)
+    return await asyncio.to_thread(
+        page, request, "identify.html", text=text, result=result, findings=shown, counts=counts, withdrawn=withdrawn
+    )

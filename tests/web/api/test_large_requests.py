@@ -1,0 +1,94 @@
+import asyncio
+import time
+
+import pytest
+
+from listwatch.model.entry import file_entry
+from listwatch.provenance import diff
+from listwatch.service import comparing
+from listwatch.web import links
+from tests.support.index import record
+from tests.support.releases import release_entries, sha256
+from tests.support.web import NEW, OLD
+
+BIG = "pkg:npm/big@1.0.0"
+FILES = {f"lib/{number}.js": f"the contents of file number {number}, which are evidence" for number in range(1500)}
+SUMS = "".join(f"{sha256(text)}  {path}\n" for path, text in FILES.items())
+
+
+@pytest.fixture
+async def large(site, database, monkeypatch):
+    """A server to which two sources and one release are large."""
+    monkeypatch.setattr(comparing, "LARGE", 1000)
+    await record(database, "a", [file_entry(f"{number}.txt", size=1) for number in range(1500)])
+    await record(database, "b", [file_entry(f"{number}.txt", size=1) for number in range(2, 1501)])
+    await record(database, "npm", release_entries(BIG, FILES))
+    return site
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Diffs of anything but the small releases wait for `release`, and `started` lists them."""
+    compare, started, release = comparing.diff_sides, [], asyncio.Event()
+
+    async def waiting(database, a, b, **options):
+        if (a, b) != (OLD, NEW):
+            started.append(a)
+            await release.wait()
+        return await compare(database, a, b, **options)
+
+    monkeypatch.setattr(comparing, "diff_sides", waiting)
+    return started, release
+
+
+async def test_a_burst_of_large_requests_is_answered_in_full(large):
+    diffs = [large.get("/api/v1/diff", a="a", b="b") for _ in range(3)]
+    identifies = [large.post("/api/v1/identify", data=SUMS) for _ in range(3)]
+    answers = [answer.json["items"] for answer in await asyncio.gather(*diffs, *identifies)]
+    for items in answers[:3]:
+        assert [(it["type"], it["path"]) for it in items] == [
+            ("removed", "0.txt"),
+            ("removed", "1.txt"),
+            ("added", "1500.txt"),
+        ]
+    for items in answers[3:]:
+        assert {it["path"]: it["verdict"] for it in items} == dict.fromkeys(FILES, "match")
+
+
+@pytest.mark.parametrize("sides", [{"a": "a", "b": "b"}, {"a": BIG, "b": NEW}])
+async def test_large_diffs_take_turns_and_only_the_excess_is_refused(large, held, monkeypatch, sides):
+    monkeypatch.setattr(comparing, "MOST_WAITING", 2)
+    started, release = held
+    burst = [asyncio.create_task(large.send("GET", links.to("/api/v1/diff", **sides))) for _ in range(4)]
+    [refused], _ = await asyncio.wait(burst, return_when=asyncio.FIRST_COMPLETED)
+    assert (refused.result().status, refused.result().headers["Retry-After"]) == (503, "5")
+    await large.post("/api/v1/identify", 503, data=SUMS)
+    assert (await large.get("/api/v1/diff", a=OLD, b=NEW)).json["items"]
+    assert len(started) == 1
+    release.set()
+    assert sorted(answer.status for answer in await asyncio.gather(*burst)) == [200, 200, 200, 503]
+
+
+async def test_a_client_that_hangs_up_gives_up_its_turn(large, held):
+    started, release = held
+    for count in (1, 2):
+        asking = asyncio.create_task(large.get("/api/v1/diff", a="a", b="b"))
+        async with asyncio.timeout(20):
+            while len(started) < count:
+                await asyncio.sleep(0.01)
+        asking.cancel()
+    release.set()
+    await large.get("/api/v1/diff", a="a", b="b")
+
+
+async def test_comparing_blocks_no_other_request_and_is_not_cut_off_by_the_deadline_for_reads(large, monkeypatch):
+    loop, differences = asyncio.get_running_loop(), diff.differences
+    large.configure(query_timeout=1.5)
+
+    def slow(*pairs, **options):
+        asyncio.run_coroutine_threadsafe(large.get("/healthz"), loop).result(20)
+        time.sleep(1.5)
+        return differences(*pairs, **options)
+
+    monkeypatch.setattr(diff, "differences", slow)
+    assert len((await large.get("/api/v1/diff", a="a", b="b")).json["items"]) == 3
