@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Event
 
@@ -38,35 +38,49 @@ def while_crawling(scratch: Path, rounds: int) -> Iterator[Figure]:
 
 
 def _one_crawl(home: Path) -> dict[str, list[float]]:
-    port, database, stop = free_port(), home / "index.db", Event()
-    options = ("--listen", f"127.0.0.1:{port}", "--log-level", "warning")
-    with listening([LISTWATCH, "--config", home, "--db", database, "daemon", *options], port):
-        _wait_for(database, "SELECT 1 FROM crawl")
-        with ThreadPoolExecutor() as threads:
-            probes = {name: threads.submit(_probe, port, route, stop) for name, route in _ROUTES.items()}
-            try:
-                _wait_for(database, "SELECT 1 FROM crawl WHERE finished IS NOT NULL")
-            finally:
-                stop.set()
-    return {name: probe.result() for name, probe in probes.items()}
+    with running(home) as origin, ExitStack() as probes:
+        wait_for(home, "SELECT 1 FROM crawl")
+        times = {name: probes.enter_context(probing(origin, route, _PAUSE)) for name, route in _ROUTES.items()}
+        wait_for(home, "SELECT 1 FROM crawl WHERE finished IS NOT NULL")
+    return times
 
 
-def _wait_for(database: Path, sql: str) -> None:
+@contextmanager
+def running(home: Path) -> Iterator[str]:
+    """Run a daemon on the configuration and the index in `home`. Yields its origin."""
+    port = free_port()
+    options = ("--listen", f"127.0.0.1:{port}", "--log-level", "error")
+    with listening([LISTWATCH, "--config", home, "--db", home / "index.db", "daemon", *options], port):
+        yield f"http://127.0.0.1:{port}"
+
+
+def wait_for(home: Path, sql: str) -> None:
     give_up = time.monotonic() + _PATIENCE
-    while not list(select(database, sql)):
+    while not list(select(home / "index.db", sql)):
         if time.monotonic() > give_up:
             raise SystemExit(f"after {_PATIENCE} s the daemon's index still has no row for: {sql}")
         time.sleep(0.1)
 
 
-def _probe(port: int, route: str, stop: Event) -> list[float]:
-    times = []
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        while not stop.wait(_PAUSE):
-            began = time.perf_counter()
-            connection.request("GET", route)
-            response = connection.getresponse()
-            response.read()
-            times.append(1000 * (time.perf_counter() - began))
-            require(f"the status of {route}", response.status, 200)
-    return times
+@contextmanager
+def probing(origin: str, route: str, pause: float) -> Iterator[list[float]]:
+    """Ask for a route again and again, `pause` seconds apart. Yields the list that gets each answer's milliseconds."""
+    times, stop = [], Event()
+
+    def probe() -> None:
+        with closing(http.client.HTTPConnection(origin.removeprefix("http://"), timeout=60)) as connection:
+            while not stop.wait(pause):
+                began = time.perf_counter()
+                connection.request("GET", route)
+                response = connection.getresponse()
+                response.read()
+                times.append(1000 * (time.perf_counter() - began))
+                require(f"the status of {route}", response.status, 200)
+
+    with ThreadPoolExecutor() as threads:
+        probed = threads.submit(probe)
+        try:
+            yield times
+        finally:
+            stop.set()
+    probed.result()
