@@ -30,8 +30,8 @@ def against_peers(scratch: Path, rounds: int) -> Iterator[Figure]:
                     measure(python, _PEERS / f"peer_{peer.lower()}.py", origin + workload.START, database)
                 )
                 require(f"{peer}'s rows", checksum(select(database, "SELECT path, sha256, size FROM entry")), expected)
-    own, crawlee, scrapy = _medians(runs)
-    yield Figure("first crawl: speed against Crawlee", crawlee.seconds / own.seconds, "x", 1.2, 2, True)
+    own, crawlee, scrapy = medians(runs)
+    yield Figure("first crawl: speed against Crawlee", crawlee.seconds / own.seconds, "x", 1.4, 2, True)
     yield Figure("first crawl: speed against Scrapy", scrapy.seconds / own.seconds, "x", 2, 3, True)
     yield Figure("first crawl: peak memory", own.megabytes, "MB", 200, 130)
 
@@ -46,9 +46,11 @@ def again(scratch: Path, rounds: int) -> Iterator[Figure]:
                 runs[f"first crawl, {name}"].append(_checked_crawl(home, origin, expected))
                 runs[f"nothing changed, {name}"].append(_checked_crawl(home, origin, expected))
                 require("changes found", last_changes(home), (0, 0, 0))
-        first, second = _medians(runs)
+        first, second = medians(runs)
         yield Figure(f"nothing changed, {name}: speed-up", first.seconds / second.seconds, "x", must, aim, True)
-    show("1% of rows changed", median(_with_changes(scratch / f"changed-{number}") for number in range(rounds)))
+    firsts, seconds = zip(*(_with_changes(scratch / f"changed-{number}") for number in range(rounds)), strict=True)
+    first, second = medians({"first crawl": list(firsts), "1% of rows changed": list(seconds)})
+    yield Figure("1% of rows changed: speed-up", first.seconds / second.seconds, "x", 2, 4, True)
 
 
 def ten_times(scratch: Path, rounds: int) -> Iterator[Figure]:
@@ -58,7 +60,7 @@ def ten_times(scratch: Path, rounds: int) -> Iterator[Figure]:
         site, expected = workload.site(pages)
         with serve(site) as origin:
             runs[pages].append(_checked_crawl(scratch / str(number), origin, expected))
-    usual, large = _medians({f"{pages:,} pages": runs[pages] for pages in sorted(runs)})
+    usual, large = medians({f"{pages:,} pages": runs[pages] for pages in sorted(runs)})
     yield Figure("ten times the pages: time per row", large.seconds / usual.seconds / 10, "x", 1.7, 1.3)
     yield Figure("ten times the pages: peak memory", large.megabytes / usual.megabytes, "x", 1.5, 1.1)
 
@@ -80,24 +82,24 @@ def _checked_crawl(home: Path, origin: str, expected: list[int]) -> Usage:
     return usage
 
 
-def _with_changes(home: Path) -> Usage:
-    """The changed rows are spread at random, so most pages have one."""
+def _with_changes(home: Path) -> tuple[Usage, Usage]:
+    """A first crawl, and one after a change. The changed rows are spread at random, so most pages have one."""
     original, expected = workload.site(PAGES)
     site = shutil.copytree(original, home / "site")
     rng, pages, width = random.Random(2), list(workload.listings(PAGES)), workload.ROWS_A_PAGE
     changed = [divmod(it, width) for it in rng.sample(range(PAGES * width), PAGES * width // 100)]
     with serve(site) as origin:
-        _checked_crawl(home, origin, expected)
+        first = _checked_crawl(home, origin, expected)
         for page, row in changed:
             path, _, size = pages[page][row]
             pages[page][row] = (path, rng.randbytes(32), size + 1)
             workload.write_listing(site / "l" / f"{page}.html", pages[page])
         usage = _checked_crawl(home, origin, checksum(row for rows in pages for row in rows))
     require("changes found", last_changes(home), (0, len(changed), 0))
-    return usage
+    return first, usage
 
 
-def _medians(runs: dict[str, list[Usage]]) -> list[Usage]:
+def medians(runs: dict[str, list[Usage]]) -> list[Usage]:
     for name, usages in runs.items():
         show(name, f"{median(usages)}  ({', '.join(f'{it.seconds:.2f}' for it in usages)})")
     return [median(usages) for usages in runs.values()]

@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 _CONFIG = """
@@ -22,6 +23,8 @@ http {{
 """
 #: Every page is sent whole, whatever the request's conditions.
 NO_VALIDATORS = 'etag off; if_modified_since off; add_header Last-Modified "";'
+#: Lets `requests_served` ask.
+COUNTING = "location = /.status { stub_status; }"
 
 
 @contextmanager
@@ -35,6 +38,13 @@ def serve(root: Path, directives: str = "") -> Iterator[str]:
         Path(folder, "nginx.conf").write_text(_CONFIG.format(port=port, root=root.resolve(), directives=directives))
         with listening([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], port):
             yield f"http://127.0.0.1:{port}"
+
+
+def requests_served(origin: str) -> int:
+    """How many requests the server has had, this one included."""
+    with closing(HTTPConnection(origin.removeprefix("http://"))) as connection:
+        connection.request("GET", "/.status")
+        return int(connection.getresponse().read().splitlines()[2].split()[2])
 
 
 def free_port() -> int:

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import listwatch
-from benchmarks import cluster, crawl, daemon, extractors, identify, limits, search
+from benchmarks import cluster, crawl, daemon, extractors, identify, limits, search, tree
 from benchmarks.processes import BUILD
 from benchmarks.targets import Figure, show
 from tests.support.postgres import programs
@@ -23,6 +23,7 @@ def on_postgres(scratch: Path, rounds: int) -> list[Figure]:
 
 
 SECTIONS = {
+    "tree": tree.against_peers,
     "peers": crawl.against_peers,
     "recrawl": crawl.again,
     "scale": crawl.ten_times,
