@@ -124,6 +124,19 @@ class TargetStatus:
         }
 
 
+class StuckTarget(NamedTuple):
+    """A notification target that has not been told all that it should have been."""
+
+    name: str
+    #: As in `TargetStatus`, but `behind` only once no process has delivered to it for long.
+    state: str
+    #: Empty where the only trouble is what was set aside.
+    reason: str
+    #: When the oldest crawl that it has yet to hear of ended.
+    since: datetime | None
+    set_aside: int
+
+
 class SetAside(NamedTuple):
     """A message that a target refused while it took others."""
 

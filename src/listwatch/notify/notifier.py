@@ -5,18 +5,20 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
 
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import Busy, ListwatchError, QueryError
-from listwatch.model.report import TargetStatus
+from listwatch.model.report import StuckTarget, TargetStatus
 from listwatch.notify.delivery import Delivery
-from listwatch.notify.outbox import Outbox, is_due
+from listwatch.notify.outbox import Outbox, is_due, news_query
 from listwatch.notify.senders import Undelivered
 from listwatch.store.database import Database, Lease
 from listwatch.store.targets import (
     LastError,
     TargetPosition,
     crashing_sources,
+    finished_crawls,
     last_error,
     log_end,
     positions,
@@ -38,6 +40,8 @@ _HEAD_START = 10
 _LONGEST_BACK_OFF = 60
 #: Unclean exits in a row from which a source is failing. Those that ran beside the culprit have two as well.
 _CRASHES = 3
+#: A crawl that ended this long ago has been delivered by any process that delivers at all.
+_OVERDUE = timedelta(hours=1)
 
 
 class Notifier:
@@ -228,3 +232,39 @@ async def target_statuses(database: Database, settings: Settings) -> list[Target
         elif status.set_aside:
             status.state = "refused"
     return statuses
+
+
+async def stuck_targets(database: Database, settings: Settings) -> list[StuckTarget]:
+    """The targets that need a person. No backlog is counted, so the log's length does not matter."""
+    async with database.read() as view:
+        set_aside, end = await set_aside_counts(view), await log_end(view)
+        names = list(dict.fromkeys([*target_names(settings), *sorted(set_aside)]))
+        known, errors = await positions(view, names), {name: await last_error(view, name) for name in names}
+    targets, stuck = {target.name: target for target in settings.notify}, []
+    for name, error in errors.items():
+        unheard = await finished_crawls(database, known.get(name, end).last_finish, end.last_finish, 1)
+        since = unheard[0].report.finished if unheard else None
+        if name in settings.disabled_targets:
+            state, reason = "disabled", settings.disabled_targets[name]
+        elif name not in targets:
+            state, reason, since = "removed", "it is no longer in listwatch.toml", None
+        elif fault := _query_fault(targets[name]):
+            state, reason = "failing", fault
+        elif error.failures:
+            state, reason = "failing", error.reason or ""
+        elif since and since < now() - _OVERDUE:
+            state, reason = "behind", "no daemon or crawl is delivering to it"
+        elif name in set_aside:
+            state, reason, since = "refused", "", None
+        else:
+            continue
+        stuck.append(StuckTarget(name, state, reason, since, set_aside.get(name, 0)))
+    return stuck
+
+
+def _query_fault(target: NotifyTarget) -> str | None:
+    try:
+        news_query(target)
+    except QueryError as fault:
+        return f"its query cannot be used: {fault}"
+    return None

@@ -8,9 +8,9 @@ from listwatch.errors import UsageError
 from listwatch.model.alert import Alert, Level
 from listwatch.service.workspace import Workspace
 from listwatch.store.alerts import records
-from listwatch.store.alerts.queue import unjudged_counts
+from listwatch.store.alerts.queue import has_unjudged, unjudged_counts
 from listwatch.store.alerts.records import AlertFilter
-from listwatch.text.purl import parse_purl
+from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.strings import printable
 
 #: The alerts that wait for a person.
@@ -49,10 +49,30 @@ async def alert(workspace: Workspace, number: int) -> Alert | None:
         return next(iter(await records.read_alerts(view, AlertFilter(ids=[number]))), None)
 
 
+async def alerts_on(workspace: Workspace, purl: Purl, at: datetime | None = None) -> list[Alert]:
+    """Every alert on a project, or on one release and its project as a whole, that had been raised by then."""
+    project = str(purl.project)
+    found = await alerts(workspace, everything=True, package=project)
+    if purl.version:
+        found = [it for it in found if it.package in (project, str(purl.release))]
+    return [it for it in found if not (at and it.at and it.at > at)]
+
+
 async def unacknowledged_counts(workspace: Workspace) -> dict[tuple[str, Level], int]:
     """How many alerts are not acknowledged, by source and level. The high ones are the open alerts."""
     async with workspace.database.read() as view:
         return await records.count_alerts(view, AlertFilter(acknowledged=False))
+
+
+async def open_count(workspace: Workspace) -> int:
+    async with workspace.database.read() as view:
+        return sum((await records.count_alerts(view, _OPEN)).values())
+
+
+async def is_any_waiting(workspace: Workspace) -> bool:
+    """Whether some change is recorded and not yet judged. Unlike `waiting_counts`, it counts nothing."""
+    async with workspace.database.read() as view:
+        return await has_unjudged(view)
 
 
 async def waiting_counts(workspace: Workspace) -> dict[str, int]:
@@ -61,9 +81,14 @@ async def waiting_counts(workspace: Workspace) -> dict[str, int]:
         return await unjudged_counts(view)
 
 
-async def acknowledge(workspace: Workspace, ids: Sequence[int], note: str | None = None) -> list[Alert]:
-    """Acknowledge all of them, or raise UsageError and acknowledge none."""
-    return await records.acknowledge(workspace.database, ids, printable(" ".join((note or "").split())) or None)
+async def acknowledge(
+    workspace: Workspace, ids: Sequence[int], note: str | None = None, *, seen: int | None = None
+) -> list[Alert]:
+    """Acknowledge all of them, or raise UsageError and acknowledge none.
+
+    `seen` is the latest `sequence` that the user was shown, so that no high reason is acknowledged unread.
+    """
+    return await records.acknowledge(workspace.database, ids, printable(" ".join((note or "").split())) or None, seen)
 
 
 def _release(package: str) -> str:

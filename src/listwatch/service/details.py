@@ -6,12 +6,15 @@ Each function takes a time `at`, and then answers as the index was.
 import re
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from listwatch.ecosystems.releases import ProjectReleases, closest, is_same_release, is_sdist, listing_key
-from listwatch.model.entry import Entry, Identity
+from listwatch.errors import DeadlineExceeded
+from listwatch.model.entry import Entry, Identity, package_of
 from listwatch.query import Query, parse_query, quote_term
 from listwatch.query.tree import Exact, Match, all_of, any_of
+from listwatch.service.alerts import alerts_on
+from listwatch.service.browsing import QUICK
 from listwatch.service.searching import withdrawals
 from listwatch.service.workspace import Workspace
 from listwatch.store.browse.listings import (
@@ -24,7 +27,7 @@ from listwatch.store.browse.listings import (
     read_level,
     symbol_keys,
 )
-from listwatch.store.browse.releases import ReleaseReader
+from listwatch.store.browse.releases import FileTotals, ReleaseReader
 from listwatch.store.search.entries import count_by, search
 from listwatch.store.search.log import read_changes
 from listwatch.text.purl import Purl, parse_purl
@@ -143,6 +146,43 @@ async def package_listings(workspace: Workspace, purl: Purl, at: datetime | None
     return sorted(listings, key=lambda it: (listing_key(it.name), it.source), reverse=True)
 
 
+class VersionSize(NamedTuple):
+    #: The build that stands for the version.
+    listing: Listing
+    #: None where the version's files are not known, as for an sdist.
+    totals: FileTotals | None
+
+
+async def version_sizes(
+    workspace: Workspace, listings: Iterable[Listing], at: datetime | None = None, *, limit: int
+) -> list[VersionSize] | None:
+    """The files of the newest versions among a project's listings, oldest first; None if adding up takes too long.
+
+    Of a version's builds, the one most like that of the version after it is taken, so that like follows like.
+    """
+    versions: dict[str | None, list[Listing]] = {}
+    for listing in sorted(listings, key=lambda it: listing_key(it.name), reverse=True):
+        if parse_purl(listing.name).version:
+            versions.setdefault(package_of(listing.name), []).append(listing)
+    if not versions:
+        return []
+    newest = list(versions.values())[:limit]
+    filled, model, chosen = await _filled(workspace, parse_purl(newest[0][0].name)), None, []
+    for builds in newest:
+        usable = [it.name for it in builds if filled.get(it.name) and not is_sdist(parse_purl(it.name))]
+        model = closest(model, usable) if usable else model
+        # Several sources may hold the build, and not all of them list its files.
+        chosen.append([it for it in builds if it.name == model] or builds[:1])
+    try:
+        async with workspace.database.read(2 * QUICK) as view:
+            reader = ReleaseReader(view, workspace.database.dialect)
+            totals = await reader.file_totals((it.id for copies in chosen for it in copies), at)
+    except DeadlineExceeded:
+        return None
+    best = (max(copies, key=lambda it: it.id in totals) for copies in reversed(chosen))
+    return [VersionSize(it, totals.get(it.id)) for it in best]
+
+
 async def _release(workspace: Workspace, listing: Listing, purl: Purl, at: datetime | None) -> dict[str, Any]:
     database = workspace.database
     latest = await entry_history(database, listing.source, (listing.name, "release", listing.name), limit=1, at=at)
@@ -159,6 +199,7 @@ async def _release(workspace: Workspace, listing: Listing, purl: Purl, at: datet
         dependants.setdefault(need.package or "", {}).setdefault(need.key, need)
     return {
         "latest": latest[0] if latest else None,
+        "alerts": await alerts_on(workspace, purl, at),
         "others": others,
         "comparable": comparable,
         "counterpart": _counterpart(listing.name, comparable),

@@ -1,19 +1,25 @@
-"""How things stand: the state of every source, and what is wrong with the configuration."""
+"""How things stand: the state of every source, what needs a person, and what is wrong with the configuration."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.config.loading import Config
 from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import ConfigError, ListwatchError, NoIndex, QueryError, UsageError
-from listwatch.model.report import Problem, SourceStatus
+from listwatch.model.alert import Alert
+from listwatch.model.report import Problem, SourceStatus, StuckTarget
 from listwatch.query import parse_query
+from listwatch.service.alerts import alerts, is_any_waiting, open_count
 from listwatch.service.workspace import Locations, Workspace
-from listwatch.store.browse.sources import source_statuses
+from listwatch.store.browse.sources import Activity, recent_activity, source_statuses
 
 ALL_PROBLEMS = 10**6
 _UNWATCHED = "it is no longer watched, since its source file is gone: restore that, or `listwatch forget` the source"
+#: The states of a source whose silence cannot be trusted, the gravest first.
+_TROUBLES = ("broken", "failing", "held", "partial", "unwatched", "overdue", "interrupted", "new")
 
 
 class Checked(NamedTuple):
@@ -63,6 +69,64 @@ def with_configuration(
 def _has_source_folder(config: Config) -> bool:
     """Without one, this process was just not given the configuration, as `serve` on another machine may not be."""
     return bool(config.sources) or (config.settings.directory / SOURCES_FOLDER).is_dir()
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """What needs a person, and what the last days brought."""
+
+    #: The newest of the open alerts, and how many are open.
+    alerts: list[Alert]
+    open_alerts: int
+    #: Some changes have yet to be judged, so more alerts may come.
+    has_unjudged: bool
+    sources: list[SourceStatus]
+    #: The sources that are not being read whole and on time.
+    troubled: list[SourceStatus]
+    stuck: list[StuckTarget]
+    #: listwatch.toml cannot be read, so the settings in force are not those in the file.
+    has_faulty_settings: bool
+    activity: dict[str, Activity]
+
+    @property
+    def watched(self) -> list[SourceStatus]:
+        return [it for it in self.sources if it.state != "disabled"]
+
+    @property
+    def by_news(self) -> list[SourceStatus]:
+        """The sources, those with the most changes first."""
+        return sorted(self.sources, key=lambda it: -self.activity[it.name].news if it.name in self.activity else 0)
+
+    @property
+    def is_well(self) -> bool:
+        """Whether something has been looked at, and nothing needs a person."""
+        needs = (self.open_alerts, self.has_unjudged, self.troubled, self.stuck, self.has_faulty_settings)
+        return any(it.last_crawl for it in self.watched) and not any(needs)
+
+
+async def overview(workspace: Workspace, since: datetime, *, most_alerts: int) -> Overview:
+    """Neither the entries nor the log is read, so a large index answers as quickly as a small one."""
+    from listwatch.notify.notifier import stuck_targets
+
+    config, sources = workspace.config(), await statuses(workspace, problems=0)
+    troubled = [it for it in sources if _is_troubled(it)]
+    return Overview(
+        alerts=await alerts(workspace, limit=most_alerts),
+        open_alerts=await open_count(workspace),
+        has_unjudged=await is_any_waiting(workspace),
+        sources=sources,
+        troubled=sorted(troubled, key=lambda it: (*_TROUBLES, "crawling").index(it.state)),
+        stuck=await stuck_targets(workspace.database, config.settings),
+        has_faulty_settings=bool(config.problems),
+        activity=await recent_activity(workspace.database, since),
+    )
+
+
+def _is_troubled(source: SourceStatus) -> bool:
+    """A source that is being tried again is not well until that crawl has ended well."""
+    if source.state == "crawling":
+        return bool(source.crashes or (source.last_crawl and not source.last_crawl.ok))
+    return source.state in _TROUBLES
 
 
 async def index_sizes(workspace: Workspace) -> tuple[int, int]:

@@ -53,8 +53,16 @@ def feed_key(token: str, query: str) -> str:
     return _sign(token, "feed", query.strip())
 
 
-def is_feed_key(given: str, token: str, query: str) -> bool:
-    return _same(given, feed_key(token, query))
+def alerts_key(token: str, everything: str, package: str) -> str:
+    """A key that opens the feed of alerts with these parameters, and nothing else."""
+    return _sign(token, "alerts", links.to("", all=everything, package=package))
+
+
+def _has_feed_key(request: web.Request, token: str) -> bool:
+    route, asked = request.match_info.route.name, request.query
+    if route == "alerts_feed":
+        return _same(asked.get("key", ""), alerts_key(token, asked.get("all", ""), asked.get("package", "")))
+    return route == "feed" and _same(asked.get("key", ""), feed_key(token, asked.get("q", "")))
 
 
 def _sign(token: str, purpose: str, text: str) -> str:
@@ -85,6 +93,7 @@ _HEADERS = {
     "Server": "listwatch",
 }
 _OPEN = ("login", "static")
+_FEEDS = ("feed", "alerts_feed")
 _LOCAL_TARGET = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -92,7 +101,7 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     response.headers.update(_HEADERS)
     route = request.match_info.route.name
     # A feed reader has no session to end, and needs its copy to ask whether the feed has changed.
-    is_reader = route == "feed" and _cookie_name(request) not in request.cookies
+    is_reader = route in _FEEDS and _cookie_name(request) not in request.cookies
     if site_of(request).settings.token and route != "static" and not is_reader:
         # With no-cache, the Back button would still show the page after a logout.
         response.headers["Cache-Control"] = "no-store"
@@ -116,7 +125,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if wants_page(request):
             raise web.HTTPSeeOther(links.to("/login", next=_page_of(request)))
         # A feed reader sends its password only after a Basic challenge.
-        scheme = "Basic" if route == "feed" else "Bearer"
+        scheme = "Basic" if route in _FEEDS else "Bearer"
         raise Refusal(
             401,
             "the token is missing or wrong: send `Authorization: Bearer TOKEN`, or the token as a password",
@@ -138,7 +147,7 @@ async def login(request: web.Request) -> web.Response:
     target = form.get("next", "")
     if token and not is_token(form.get("token", ""), token):
         return page(request, "login.html", status=403, next=target, is_wrong=True)
-    response = web.Response(status=303, headers={"Location": target if _LOCAL_TARGET.fullmatch(target) else "/"})
+    response = redirect(target)
     if token:
         response.set_cookie(
             _cookie_name(request),
@@ -158,6 +167,11 @@ async def logout(request: web.Request) -> web.Response:
     return response
 
 
+def redirect(target: str, otherwise: str = "/") -> web.Response:
+    """Send the browser on to the page that a form named, if that is one of this server's."""
+    return web.Response(status=303, headers={"Location": target if _LOCAL_TARGET.fullmatch(target) else otherwise})
+
+
 def _page_of(request: web.Request) -> str | None:
     """Where to go back to after the login: the page asked for, or the one whose form was sent."""
     resource = request.match_info.route.resource
@@ -171,10 +185,7 @@ def _is_known(request: web.Request, token: str) -> bool:
     return (
         is_token(in_header(request.headers.get("Authorization", "")), token)
         or is_session(request.cookies.get(_cookie_name(request), ""), token)
-        or (
-            request.match_info.route.name == "feed"
-            and is_feed_key(request.query.get("key", ""), token, request.query.get("q", ""))
-        )
+        or _has_feed_key(request, token)
     )
 
 

@@ -68,6 +68,10 @@ def source(name: str) -> str:
     return to("/source", name=name)
 
 
+def alert(number: int) -> str:
+    return to("/alert", id=number)
+
+
 def releases(purl: str, at: str | None = None) -> str:
     """The artefacts of a release, or of every version of a project, delisted or not."""
     return to("/package", purl=purl, at=at)

@@ -42,7 +42,7 @@ def status_of(error: ListwatchError) -> int:
 
 
 def wants_page(request: web.Request) -> bool:
-    return not request.path.startswith("/api/") and request.path not in ("/metrics", "/feed.atom")
+    return not request.path.startswith("/api/") and request.path not in ("/metrics", "/feed.atom", "/alerts.atom")
 
 
 @web.middleware

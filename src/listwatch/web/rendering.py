@@ -1,28 +1,40 @@
 """Templates. Whatever they print is escaped, with control and text-reordering characters spelled out."""
 
 import json
-from functools import cache
+import re
+import shlex
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from listwatch.present import wording
+from listwatch.present import alerts, wording
 from listwatch.query.terms import fault_parts
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted, printable
 from listwatch.text.times import format_age, format_as_of, rfc3339
 from listwatch.version import __version__
 from listwatch.web import links, values
-from listwatch.web.site import site_of
+from listwatch.web.site import Site, site_of
 
 
 def page(request: web.Request, template: str, *, status: int = 200, **context: Any) -> web.Response:
-    has_token = bool(site_of(request).settings.token)
-    defaults = {"error": None, "present": links.present(request)}
+    site = site_of(request)
+    has_token = bool(site.settings.token)
+    defaults = {"error": None, "present": links.present(request), "command": partial(_command, site)}
     html = _environment().get_template(template).render(defaults | context, has_token=has_token)
     return web.Response(body=html.encode("utf-8", "replace"), status=status, content_type="text/html", charset="utf-8")
+
+
+def _command(site: Site, *arguments: str) -> str:
+    """A command line that works on this server's configuration and index from any directory. It holds no password."""
+    location = site.workspace.database.location
+    index = location if "://" in location else str(Path(location).absolute())
+    config = str(site.config().settings.directory.absolute())
+    return shlex.join(["listwatch", *arguments, "--config", config, "--db", index])
 
 
 @cache
@@ -37,6 +49,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(links=links, wording=wording, values=values, counted=counted, version=__version__)
+    environment.globals.update(alert_words=alerts)
     environment.filters.update(
         age=format_age,
         rfc3339=rfc3339,
@@ -46,6 +59,7 @@ def _environment() -> Environment:
         number="{:,}".format,
         minute=lambda moment: rfc3339(moment)[:16].replace("T", " "),
         lines=_lines,
+        prose=_prose,
         json=lambda value: json.dumps(value, ensure_ascii=False),
         # For a form's field, whose value must come back as it was.
         verbatim=escape,
@@ -61,3 +75,9 @@ def _shown(value: object) -> object:
 
 def _lines(text: str) -> Markup:
     return Markup("\n").join(printable(line.expandtabs()) for line in text.replace("\r\n", "\n").split("\n"))
+
+
+def _prose(text: str) -> Markup:
+    """A sentence whose `quoted` parts are set as code. The backticks stay, since a quoted script may have its own."""
+    parts = enumerate(re.split("(`[^`]+`)", printable(text)))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in parts)

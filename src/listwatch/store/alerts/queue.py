@@ -51,6 +51,10 @@ async def unjudged_counts(view: ReadTransaction) -> dict[str, int]:
     return {row[0]: row[1] for row in rows}
 
 
+async def has_unjudged(view: ReadTransaction) -> bool:
+    return bool(await view.fetch("SELECT 1 FROM unjudged LIMIT 1"))
+
+
 async def dequeue(transaction: WriteTransaction, items: Sequence[Queued]) -> bool:
     """False, and nothing is done, if another process has judged any of them meanwhile."""
     if not (ids := [item.first_change for item in items]):

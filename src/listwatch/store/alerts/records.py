@@ -114,12 +114,17 @@ async def save_verdict(transaction: WriteTransaction, verdict: Verdict) -> Alert
     return replace(alert, id=await counters.last("alert"))
 
 
-async def acknowledge(database: Database, ids: Sequence[int], note: str | None) -> list[Alert]:
-    """All of them or, if one does not exist, none. An earlier time stays, and an earlier note unless one is given."""
+async def acknowledge(database: Database, ids: Sequence[int], note: str | None, seen: int | None = None) -> list[Alert]:
+    """All of them or, if one does not exist, none. An earlier time stays, and an earlier note unless one is given.
+
+    An alert whose `sequence` has moved past `seen` is refused too.
+    """
     async with database.write() as transaction:
-        found = {alert.id for alert in await read_alerts(transaction, AlertFilter(ids=ids))}
+        found = {alert.id: alert.sequence for alert in await read_alerts(transaction, AlertFilter(ids=ids))}
         if missing := [str(it) for it in dict.fromkeys(ids) if it not in found]:
             raise UsageError(f"there is no alert {', '.join(missing)}: `listwatch alerts --all` lists them")
+        if grown := [it for it, sequence in found.items() if seen is not None and sequence > seen]:
+            raise UsageError(f"alert {grown[0]} has gained a reason since it was shown: read it again first")
         moment = to_millis(transaction.began)
         transaction.execute(
             "UPDATE alert SET acknowledged = ? WHERE id IN ? AND acknowledged IS NULL", moment, list(ids)

@@ -24,6 +24,12 @@ class Holder(NamedTuple):
     path: str
 
 
+class FileTotals(NamedTuple):
+    files: int
+    #: In bytes; None unless every file's size is known.
+    size: int | None
+
+
 class ReleaseReader:
     """Reads within one view. Listings are named by purl, whichever sources hold them."""
 
@@ -79,6 +85,17 @@ class ReleaseReader:
             listing,
         )
         return list(map(rows.to_entry, found))
+
+    async def file_totals(self, listing_ids: Iterable[int], at: datetime | None) -> dict[int, FileTotals]:
+        """For each of these listings that holds files, now or `at` a time: how many, and how large together."""
+        snapshot = await read_snapshot(self._view, at)
+        found = await self._view.fetch(
+            "SELECT v.listing, count(*), count(v.size), sum(v.size * 1.0) "
+            f"FROM {self._dialect.by_index('version v', 'version_listing')} CROSS JOIN label l WHERE v.listing IN ? "
+            f"AND l.id = v.label AND l.kind = 'file' AND {snapshot.holds('v', 'l')} GROUP BY v.listing",
+            list(listing_ids),
+        )
+        return {it: FileTotals(files, int(size) if sized == files else None) for it, files, sized, size in found}
 
     async def sources(self) -> list[str]:
         return sorted(row[0] for row in await self._view.fetch("SELECT name FROM source"))

@@ -98,6 +98,32 @@ async def daily_changes(database: Database, start: datetime) -> dict[str, dict[i
     return dict(days)
 
 
+class Activity(NamedTuple):
+    """What a source's recent crawls recorded."""
+
+    added: int
+    changed: int
+    removed: int
+    #: Entries seen for the first time, which are no news and are not among `added`.
+    baseline: int
+
+    @property
+    def news(self) -> int:
+        return self.added + self.changed + self.removed
+
+
+async def recent_activity(database: Database, since: datetime) -> dict[str, Activity]:
+    """For each source that has any, the totals of its crawls that were not over by then. No older crawl is read."""
+    async with database.read() as view:
+        found = await view.fetch(
+            "SELECT s.name, sum(c.added - c.baseline), sum(c.changed), sum(c.removed), sum(c.baseline) "
+            "FROM source s CROSS JOIN crawl c WHERE c.source = s.id AND c.id > coalesce(("
+            "SELECT id FROM crawl WHERE source = s.id AND finished < ? ORDER BY id DESC LIMIT 1), 0) GROUP BY s.name",
+            to_millis(since),
+        )
+    return {source: Activity(*map(int, counts)) for source, *counts in found}
+
+
 async def recent_crawls(database: Database, source: str, *, limit: int) -> list[CrawlReport]:
     """The source's latest crawls, newest first."""
     async with database.read() as view:

@@ -7,17 +7,20 @@ from aiohttp import web
 
 from listwatch.errors import UsageError
 from listwatch.model.entry import Entry
+from listwatch.service.alerts import alerts_on
 from listwatch.service.details import (
     dependants_query,
     entry_details,
     listing_details,
     package_listings,
     resolve_symbols,
+    version_sizes,
 )
 from listwatch.service.searching import withdrawals
 from listwatch.text.purl import parse_purl
 from listwatch.text.times import format_as_of
 from listwatch.web import links, parameters
+from listwatch.web.pages.version_chart import draw_versions, gravest_alerts
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page
 from listwatch.web.site import Site, site_of
@@ -25,6 +28,7 @@ from listwatch.web.site import Site, site_of
 routes = web.RouteTableDef()
 
 _ROWS = 200
+_VERSIONS_DRAWN = 40
 _HISTORY, _PLACES = 50, 10
 _RELATIONS = {"referenced_by": "Referenced by", "references": "References"}
 
@@ -51,9 +55,17 @@ async def package_page(request: web.Request) -> web.Response:
     listings, moment = await package_listings(workspace, purl, at), format_as_of(at) if at else None
     if purl.version and len(listings) == 1:
         raise web.HTTPSeeOther(links.listing(listings[0].source, listings[0].name, at=moment))
+    alerts = await alerts_on(workspace, purl, at)
+    marks = gravest_alerts(alerts)
+    sizes = [] if purl.version else await version_sizes(workspace, listings, at, limit=_VERSIONS_DRAWN)
     return page(
         request,
         "package.html",
+        alerts=alerts,
+        marks=marks,
+        chart=draw_versions(sizes or [], marks),
+        is_too_large=sizes is None,
+        totals={it.listing.id: it.totals for it in sizes or []},
         purl=purl,
         listings=listings,
         requires=dependants_query(purl),

@@ -1,6 +1,7 @@
 """The search page, and the front page that it is until something is asked."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from aiohttp import web
@@ -12,8 +13,8 @@ from listwatch.query import Query, parse_query, quote_term
 from listwatch.query.tree import conjuncts
 from listwatch.service.browsing import QUICK
 from listwatch.service.searching import EntrySearch, suggestion, withdrawals
-from listwatch.service.status import statuses
-from listwatch.text.times import format_as_of, from_millis
+from listwatch.service.status import overview
+from listwatch.text.times import format_as_of, from_millis, now
 from listwatch.web import parameters
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
@@ -22,6 +23,7 @@ from listwatch.web.site import site_of
 routes = web.RouteTableDef()
 
 _PAGE = 40
+_FRONT_DAYS, _FRONT_ALERTS = 7, 5
 _FACETS = ("kind", "source", "extension")
 #: The most values that a facet offers.
 _CHOICES = 200
@@ -47,7 +49,8 @@ class Choice(NamedTuple):
 async def search_page(request: web.Request) -> web.Response:
     site = site_of(request)
     if not request.query.keys() & {"q", "sort", "at", "cursor"}:
-        return page(request, "front.html", statuses=await statuses(site.workspace, problems=0))
+        state = await overview(site.workspace, now() - timedelta(days=_FRONT_DAYS), most_alerts=_FRONT_ALERTS)
+        return page(request, "front.html", state=state, days=_FRONT_DAYS)
     asked: dict[str, Any] = {name: parameters.text(request, name) for name in ("q", "sort", "at", "cursor")}
     orders = _ORDERS | {asked["sort"]: _ORDERS.get(asked["sort"], asked["sort"])}
     try:
