@@ -1,7 +1,7 @@
 """Text that is pasted from a page or a lock file: what a word may name besides itself, and what a slip may mean."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
 from listwatch.errors import QueryError
@@ -18,17 +18,29 @@ _TERM_START = r"(?:(?<![^\s(])|(?<=[+-])(?<![^\s(][+-]))"
 _TIMES = "|".join(name.replace("_", "[_-]") for it in FIELDS if it.type == "time" for name in (it.name, *it.aliases))
 _SPLIT_TIME = rf"(?i)({_TERM_START}(?:{_TIMES}):\S*[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}) (?=[0-9]{{2}}:[0-9]{{2}})"
 _SPLIT_DIGEST = rf"((?<!\S)sha(?:1|256)) (?={_HEX}(?!\S))"
+_SIZE = r"[0-9,]++(?:\.[0-9]++)?(?: ?(?:[kmgtp]i?)?b)?"
+_SPLIT_SIZE = rf"(?i){_TERM_START}size:[<>=]*{_SIZE}(?:\.\.{_SIZE})?(?![^\s)])"
 _CALL = r"(?:[^()]*[\s*&])?([\w:.~]++)\(.*\)(?: const)?"
 _REQUIREMENT = r"((?:@[\w.-]+/)?\w[\w.-]*)((?:\[[^]]*\])?(?:[=<>~!]=|[<>@]).+)"
 #: The purl type whose installer pins a version with each operator.
 _PINS = {"==": "pypi", "@": "npm"}
+_KIND_SYNONYMS = {"directory": "dir", "folder": "dir", "package": "release"}
 
 
 def joined_up(text: str) -> str:
-    """A query in which "sha256 DIGEST" and a field's "DATE TIME", as pages show them, are each one term."""
-    if '"' in text or " " not in text:
-        return text
-    return re.sub(_SPLIT_DIGEST, r"\1:", re.sub(_SPLIT_TIME, r"\1T", text))
+    """A query in which "sha256 DIGEST", a field's "DATE TIME" and "size:1.5 KB", as pages space them, are one term."""
+
+    def join(piece: str) -> str:
+        piece = re.sub(_SPLIT_DIGEST, r"\1:", re.sub(_SPLIT_TIME, r"\1T", piece))
+        return re.sub(_SPLIT_SIZE, lambda size: size[0].replace(" ", ""), piece)
+
+    return _outside_quotes(text, join) if " " in text else text
+
+
+def _outside_quotes(text: str, rewrite: Callable[[str], str]) -> str:
+    """A query with its unquoted parts rewritten. Quoted text is meant as it is, even if its quote is never closed."""
+    pieces = re.split(r'("(?:[^"\\]|\\.)*+"?)', text)
+    return "".join(piece if n % 2 else rewrite(piece) for n, piece in enumerate(pieces))
 
 
 def read_digest(text: str, algorithm: str) -> Node:
@@ -43,9 +55,9 @@ def read_digest(text: str, algorithm: str) -> Node:
 
 
 def other_readings(word: str) -> list[Node]:
-    """The digest, symbol, release or dependency that a word has the form of."""
+    """The digest, symbol, release, dependency or entry point that a word has the form of."""
     word = word.strip("',; ")
-    return _as_digest(word) or _as_symbol(word) or _as_requirement(word)
+    return _as_digest(word) or _as_symbol(word) or _as_requirement(word) or _as_entry_point(word)
 
 
 def _as_digest(word: str) -> list[Node]:
@@ -91,9 +103,14 @@ def _as_requirement(word: str) -> list[Node]:
     return readings
 
 
+def _as_entry_point(word: str) -> list[Node]:
+    if not re.fullmatch(r"[A-Za-z_][\w.-]*:[\w.-]+", word):
+        return []
+    return [all_of(Exact("kind", "entry_point"), Exact("key", word))]
+
+
 def corrected(text: str, values: Mapping[str, Collection[str]]) -> str:
     """A query with each missing colon put in, and each value of these fields replaced by the nearest known one."""
-    from difflib import get_close_matches
 
     def with_colon(term: re.Match[str]) -> str:
         try:
@@ -102,25 +119,41 @@ def corrected(text: str, values: Mapping[str, Collection[str]]) -> str:
             return term[0]
         return f"{term[1]}:{'' if term[2] in ('=', '==') else term[2]}"
 
-    def nearest(term: re.Match[str]) -> str:
-        known = {value.lower(): value for value in values[term[1].lower()]}
-        typed = term[3].lower()
-        near = get_close_matches(typed, known, 1) or [value for value in known if typed in value]
-        return f"{term[1]}:{term[2]}{known[near[0]]}" if near else term[0]
+    def with_known_values(term: re.Match[str]) -> str:
+        field = term[2].lower()
+        return term[1] + re.sub(r"\w[\w.-]*", lambda word: _nearest(word[0], field, values[field]), term[3])
 
-    # Quoted text stands at the odd places, and is meant as it is.
-    pieces = re.split(r'("(?:[^"\\]|\\.)*")', text)
-    for n in range(0, len(pieces), 2):
-        piece = re.sub(rf"{_TERM_START}([A-Za-z][\w.-]*)([<>=]=?)", with_colon, pieces[n])
-        pieces[n] = re.sub(rf"(?i){_TERM_START}({'|'.join(values)}):(=?)([\w.-]+)(?![^\s)])", nearest, piece)
-    return "".join(pieces)
+    def correct(piece: str) -> str:
+        piece = re.sub(rf"{_TERM_START}([A-Za-z][\w.-]*) ?([<>=]=?) ?", with_colon, piece)
+        # A badge shows the kind entry_point as "entry point".
+        for kind in values["kind"]:
+            piece = piece.replace(f"kind:{kind.replace('_', ' ')}", f"kind:{kind}")
+        term = rf"(?i){_TERM_START}(({'|'.join(values)}):=?)([\w.-]+(?![^\s)])|\([\w\s.+-]+\))"
+        return re.sub(term, with_known_values, piece)
+
+    return _outside_quotes(text, correct)
 
 
-def rejoined(text: str) -> list[str]:
-    """A release, a requirement or a signature as one term, if it was pasted with the spaces that pages show."""
-    if release := re.fullmatch(r"([\w@./-]+) ([0-9][\w.+!-]*)", text):
+def _nearest(typed: str, field: str, values: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    known, word = {value.lower(): value for value in values}, typed.lower()
+    if typed in ("AND", "OR", "NOT"):
+        return typed
+    if field == "kind" and word not in known and (synonym := get_close_matches(word, _KIND_SYNONYMS, 1, 0.8)):
+        return _KIND_SYNONYMS[synonym[0]]
+    near = get_close_matches(word, known, 1) or [value for value in known if word in value]
+    return known[near[0]] if near else typed
+
+
+def rephrased(text: str) -> list[str]:
+    """Queries that may find what was copied from a page or a lock file, where the text itself found nothing."""
+    if release := re.fullmatch(r"([\w@./-]+) (?:== ?)?([0-9][\w.+!-]*)", text):
         return [operator.join(release.groups()) for operator in _PINS]
-    if (requirement := text.partition("; ")[0]) != text and re.fullmatch(_REQUIREMENT, requirement):
+    if (requirement := re.split(r" ?; | \\| --hash", text)[0]) != text and re.fullmatch(_REQUIREMENT, requirement):
         return [requirement]
+    # A symbol's badge shows its type where others show their kind.
+    if typed := re.fullmatch(r'((?:[^"]*\s)?)kind:=?(\w+)((?:\s.*)?)', text):
+        return [f"{typed[1]}kind:symbol attrs.type:={typed[2].lower()}{typed[3]}"]
     call = re.fullmatch(_CALL, text)
     return [f"{call[1]}()"] if call and " " in text else []

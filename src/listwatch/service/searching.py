@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from listwatch.errors import DeadlineExceeded, QueryError, StoreUnavailable
 from listwatch.model.entry import Change, Entry
 from listwatch.query import Query, parse_query
-from listwatch.query.pasted import corrected, rejoined
+from listwatch.query.pasted import corrected, rephrased
 from listwatch.service.workspace import Workspace
 from listwatch.store.browse.releases import Withdrawals, read_withdrawals
 from listwatch.store.search.entries import Found, count_by, search, stream
@@ -84,8 +84,8 @@ async def suggestion(
         meant = parse_query(corrected(query.text, await known_values(database, deadline)), changes=changes)
         if meant.text.lower() != query.text.lower():
             return meant.text
-        for text in rejoined(query.text):
-            if await read_changes(database, parse_query(text), limit=1, deadline=deadline):
+        for text in rephrased(query.text):
+            if await read_changes(database, parse_query(text, changes=changes), limit=1, deadline=deadline):
                 return text
     return None
 

@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from listwatch.model.entry import Entry, file_entry
+from listwatch.query import parse_query
 from listwatch.service import details
 from listwatch.web import links
 from tests.support import past
@@ -151,6 +152,7 @@ async def test_what_pages_and_lock_files_show_can_be_pasted(site, database):
     lit = Entry("release", "pkg:npm/%40a/lit@3.1.4", "@a/lit", listing="pkg:npm/%40a/lit@3.1.4", sha1="ab" * 20)
     lit.attrs["integrity"] = "sha512-AbC+/9=="
     await record(database, "npm", [lit, file_entry(name), file_entry("sha256-tool.js"), file_entry("a@2x.png")])
+    await record(database, "npm", [Entry("entry_point", "bin:sea", "sea")])
     sri = base64.b64encode(bytes.fromhex(digest)).decode()
     notes = [f'"{digest}"', f"'{digest}',", f"sha256-{sri}", f"sha256-{digest}", f"sha256 {digest[:12]}"]
     for q, keys in {
@@ -160,6 +162,7 @@ async def test_what_pages_and_lock_files_show_can_be_pasted(site, database):
         **{q: ["function sea::to_metres()"] for q in ("to_metres()", "sea::to_metres(int)", '"int to_metres(int a)"')},
         "Tides==1.3": [wheel("tides", "1.3"), "six.py"],
         "swell==2.0 kind:dependency": ["swell==2.0"],
+        '"bin:sea"': ["bin:sea"],
         "sha256-tool.js": ["sha256-tool.js"],
         "a@2x.png": ["a@2x.png"],
         "metres()": [],
@@ -169,13 +172,37 @@ async def test_what_pages_and_lock_files_show_can_be_pasted(site, database):
     assert await found(site, requirement.partition(";")[0]) == [requirement]
 
 
-async def test_a_slip_gets_a_suggestion_and_a_sound_query_gets_none(site):
+@pytest.mark.parametrize(
+    ("text", "read_as"),
+    [
+        ("size:>1.5 KB", "size:>1.5KB"),
+        ("(size:1 KB..2 MiB) -size:435 B", "(size:1KB..2MiB) -size:435B"),
+        ('"read me" modified:>2026-03-01 12:00', '"read me" modified:>2026-03-01T12:00'),
+        ('"size:1 KB" size:1 kbd size:1KB b name:1 KB', '"size:1 KB" size:1 kbd size:1KB b name:1 KB'),
+    ],
+)
+def test_a_size_or_time_may_keep_the_space_that_pages_show(text, read_as):
+    assert parse_query(text).text == read_as
+
+
+async def test_a_slip_gets_a_suggestion_and_a_sound_query_gets_none(site, database):
+    await record(database, "docs", [Entry("entry_point", "console_scripts:sea", "sea")])
     for q, meant in {
         "kind:files": "kind:file",
         "(source:miror source:dcs) -kind:dirs": "(source:mirror source:docs) -kind:dir",
         "size>10KB": "size:>10KB",
         'a "size>1" kind=hooks': 'a "size>1" kind:hook',
+        "size > 10 KB": "size:>10KB",
+        "kind:(files OR dirs)": "kind:(file OR dir)",
+        "kind:folders": "kind:dir",
+        "kind:directory lib": "kind:dir lib",
+        "kind:entry point": "kind:entry_point",
+        "metres kind:function": "metres kind:symbol attrs.type:=function",
+        "kind:class": None,
         "harbour 9.9": None,
+        "Tides == 1.3": "Tides==1.3",
+        "tides==1.3 \\": "tides==1.3",
+        "tides==1.3 ; python_version < '3.13'": "tides==1.3",
         'tides<2,>=1.2; extra == "sea"': "tides<2,>=1.2",
         "int sea::to_metres(int feet)": "sea::to_metres()",
         "kind:file source:MIRROR absent": None,
