@@ -39,6 +39,11 @@ def of_difference(row: Difference) -> list[Pair]:
     ]
 
 
+def side_time(side: str, entry: Entry) -> str | None:
+    """The WHEN of a diff's side SOURCE@WHEN that an entry came from; None for a side that is in the present."""
+    return side.removeprefix(f"{entry.source}@") if side.startswith(f"{entry.source}@") else None
+
+
 def title(entry: Entry) -> str:
     """What to call an entry whose directory is shown beside it."""
     return entry.name + "/" * (entry.kind == "dir") if entry.kind in ("file", "dir") else entry_label(entry)

@@ -79,6 +79,17 @@ async def test_a_time_that_a_page_shows_finds_it_and_stays_until_it_is_cleared(s
     await expect(page.get_by_role("status")).to_have_text("1 entry")
 
 
+async def test_a_diff_of_the_past_opens_its_entries_as_they_were(site, page):
+    for a, b, name, digest in (
+        ("mirror@2026-03-01 12:00", "mirror", "lib/old.txt", "old"),
+        ("mirror", "mirror@2026-03-01 12:00", "lib/notes.txt", "notes"),
+    ):
+        await page.goto(site.url + links.to("/diff", a=a, b=b))
+        await follow(page, name)
+        await expect(page.locator(".past")).to_contain_text("2026-03-01 12:00")
+        await expect(page.locator(".fields .digest")).to_have_text(sha256(digest))
+
+
 async def test_paging_counting_and_exporting_during_a_crawl(page, tmp_path):
     async with open_database(str(tmp_path / "index.db")) as database, served(database) as web:
         await past.fill(database)
@@ -112,11 +123,16 @@ async def test_compare_starts_with_the_older_wheel_of_the_same_platform(site, pa
     await expect(page.get_by_label("From")).to_have_value(wheel("swell", "1.0", LINUX))
 
 
+async def test_a_file_on_14_hosts_names_all_5_releases_that_hold_it(page):
+    await search(page, "six.py host:h3")
+    await follow(page, "six.py")
+    await expect(page.locator(".inline a")).to_have_text([f"pkg:pypi/tides@1.{n}" for n in range(5)])
+
+
 async def test_withdrawn_releases_are_marked_in_every_list(site, page):
     marks = page.locator("main :is(.delisted, .yanked)")
     await search(page, "six.py host:h3")
     await follow(page, "six.py")
-    await expect(page.locator(".inline a")).to_have_text([f"pkg:pypi/tides@1.{n}" for n in range(5)])
     await expect(marks).to_have_text(["delisted", "yanked"])
     await follow(page, "pkg:pypi/tides@1.4")
     await expect(marks).to_have_text(["yanked", "delisted"])
@@ -199,3 +215,13 @@ async def test_on_a_phone_the_fault_is_marked_compare_is_near_and_identify_fits(
     await page.goto(site.url + links.to("/identify", digests="\n".join(f"{sha256(a)}  v/{b}" for a, b in sums)))
     await expect(page.locator(".rows .end")).to_contain_text(["modified"])
     assert await page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+async def test_pages_of_the_past_fit_a_phone(site, page):
+    await page.set_viewport_size(PHONE)
+    at, release = "2026-03-01T12:00:41.500", wheel("tides", "1.4")
+    entry = links.to("/entry", source="pypi", listing=release, kind="file", key="six.py", at=at)
+    for target in (links.search("rows/", at=at), links.listing("pypi", release, at=at), entry):
+        await page.goto(site.url + target)
+        await expect(page.get_by_role("link", name="Show it as it is now")).to_be_in_viewport()
+        assert await page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], target
