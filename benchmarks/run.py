@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import listwatch
-from benchmarks import cluster, crawl, daemon, extractors, identify, limits, search, tree
+from benchmarks import cluster, crawl, daemon, extractors, identify, limits, review, search, stalls, tree
 from benchmarks.processes import BUILD
 from benchmarks.targets import Figure, show
 from tests.support.postgres import programs
@@ -31,7 +31,10 @@ SECTIONS = {
     "daemon": daemon.while_crawling,
     "extractors": extractors.rows_a_second,
     "identify": identify.many_files,
+    "review": review.twenty_bumps,
+    "directory": limits.one_directory,
     "limits": limits.large_listings,
+    "stalls": stalls.longest_stalls,
     "cluster": on_postgres,
 }
 
