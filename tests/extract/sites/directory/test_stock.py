@@ -29,6 +29,9 @@ ODD = [
     "2020-01-02 03:04 9K",
     "[a]",
     "n" * 70,
+    # nginx and Apache cut these just after the dot.
+    "n" * 46 + ".tar.gz",
+    "n" * 19 + ".tar.gz",
 ]
 HEADINGS = [
     f'<a href="?C={key};O=A">{text}</a>'

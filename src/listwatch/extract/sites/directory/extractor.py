@@ -119,8 +119,11 @@ def _entries(rows: list[Row], prefix: str, directory: str) -> list[Entry]:
     host = host_of(directory)
     entries = []
     for row in rows:
-        path, url = prefix + row.name, row.url
-        entry = Entry("dir" if row.is_directory else "file", path, row.name.rpartition("/")[2], path, row.size)
+        name, url = row.name, row.url
+        path = prefix + name
+        if "/" in name:
+            name = name.rpartition("/")[2]
+        entry = Entry("dir" if row.is_directory else "file", path, name, path, row.size)
         entry.size_slack, entry.modified, entry.modified_slack = row.size_slack, row.modified, row.modified_slack
         if directory and url.startswith(directory):
             entry.url, entry.host = url, host

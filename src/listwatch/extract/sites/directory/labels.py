@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.place import Target, ends_with
 
-CUT = re.compile(r"\.\.>|\.\.&gt;|\.\.\.|\u2026|\.\.$")
+CUT = re.compile(r"\.\.>|\.\.&gt;|\.\.\.(?!>|&gt;)|\u2026|\.\.$")
 _GARBLED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]")
 _NOT_LETTERS = re.compile(r"[\W_]")
 _LONGEST = 1024

@@ -46,6 +46,8 @@ def ends_with(shown: list[str], wanted: list[str]) -> bool:
 
 
 def _same_name(shown: str, name: str) -> bool:
+    if shown == name and "%" not in name:
+        return True
     if "\ufffd" in shown or "\\x" in name or "\\x" in decode_path(shown):
         return _UNDECODED.sub("", decode_path(shown)) == _UNDECODED.sub("", name)
     spellings = (name, decode_path(name), html.unescape(name), name.encode().decode("cp1252", "replace"))

@@ -128,7 +128,8 @@ def _pieces(text: str, start: int, stop: int) -> Iterator[str]:
 def _name(segment: str, slash: str, label: str) -> str:
     """The name in a link whose text differs from its address. Raises ValueError unless the text spells it."""
     name, shown = decode_path(segment), html.unescape(label)
-    if is_name(name) and shown == name + slash:
+    is_cut = name == segment and len(shown) > 8 and shown.endswith("..>") and name.startswith(shown[:-3])
+    if is_name(name) and (shown == name + slash or (is_cut and ".." not in name)):
         return name
     read = read_label([shown.strip()], [Target(name, (), "")])
     if not is_name(name) or not read or read.before or read.after not in ("", slash):
