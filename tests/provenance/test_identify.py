@@ -10,6 +10,7 @@ import pytest
 
 from listwatch.errors import UsageError
 from listwatch.model.entry import Change, Entry, file_entry
+from listwatch.provenance.findings import SUSPECT
 from listwatch.provenance.identify import gather, identify_sample
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256, wheel_files, write_files
@@ -55,7 +56,7 @@ def site(tmp_path, monkeypatch):
 
 
 def suspect(result):
-    return {it.path: it.verdict for it in result.findings if it.verdict in ("unknown", "modified", "missing")}
+    return {it.path: it.verdict for it in result.findings if it.verdict in SUSPECT}
 
 
 def finding(result, path):
@@ -106,10 +107,10 @@ async def test_edited_truncated_deleted_and_added_files_come_first(database, tid
     (site / "tide/surge.py").unlink()
     result = await identify(database, ["."])
     assert [(it.path, it.verdict, it.package) for it in result.findings[:4]] == [
-        ("tide/extra.py", "unknown", None),
         ("tide/moon.py", "modified", "pkg:pypi/tide@1.9"),
         ("tide/units.py", "modified", "pkg:pypi/tide@1.9"),
         ("tide/surge.py", "missing", "pkg:pypi/tide@1.9"),
+        ("tide/extra.py", "unknown", None),
     ]
     assert len(suspect(result)) == 4
     assert not result.is_clean
@@ -249,7 +250,7 @@ async def test_digests_are_read_in_any_usual_spelling(database, tides):
     result = await identify(database, spellings, checksums=checksums)
     assert [(it.verdict, it.package) for it in result.findings] == [("match", "pkg:pypi/tide@1.9")] * 6
     with pytest.raises(UsageError, match="line 2"):
-        await identify(database, checksums=f"{digest}\nnonsense")
+        await identify(database, checksums=f"{digest}\n{digest[:-1]}  cut.py")
 
 
 @pytest.mark.parametrize(
@@ -266,6 +267,9 @@ async def test_digests_are_read_in_any_usual_spelling(database, tides):
         (r"\{0}  a\nb\\n\r.py", ["a\nb\\n\r.py"]),
         (r"\SHA256 (a\nb) = {0}", ["a\nb"]),
         (r"{0}  lib\new.py", [r"lib\new.py"]),
+        ("{0}  a \r\n{0}  b\n{0} * c.py", [" c.py", "a ", "b"]),
+        ("{0}  a   \n{0}  b.py ", ["a", "b.py"]),
+        ("{0}  ", [None]),
     ],
 )
 async def test_the_path_in_a_line_of_checksums_is_read_as_it_was_meant(database, line, paths):
@@ -367,3 +371,28 @@ async def test_the_hint_for_many_named_files_names_their_directory(database, sit
     write_files(site, files)
     hints = {it.hint for it in (await identify(database, list(files))).findings}
     assert hints == {f"listwatch identify --package pkg:npm/a {site}/node_modules/a"}
+
+
+async def test_what_a_terminal_shows_between_checksums_is_skipped_and_said(database, tides):
+    pasted = f"me@box:~$ sha256sum *\nsha256sum: x: Is a directory\n{sha256(code('1.9'))}  about.py\n" + "$ \n" * 5
+    result = await identify(database, checksums=pasted)
+    assert result.is_clean
+    assert "line 2" in result.notes[1]
+    assert "Is a directory" in result.notes[1]
+    assert result.notes[5:] == ["skipped: 2 more such lines"]
+
+
+async def test_nothing_is_never_clean(database, tides, site):
+    assert not (await identify(database, ["."])).is_clean
+    assert not (await identify(database, query="host:nowhere.example.org")).is_clean
+    assert not (await identify(database, [write_files(site, tides["1.0"])], checksums="\n")).is_clean
+
+
+async def test_unedited_files_of_two_versions_in_one_folder_both_match(database, site):
+    for version in ("1.0.0", "2.0.0"):
+        files = {f"dist/{name}.js": code(name + version) for name in ("dash", "dash.min", "dash.slim", "dash.core")}
+        await record(database, "js", release_entries(f"pkg:npm/dash@{version}", files))
+    mixed = {"dash.js": code("dash2.0.0"), "dash.slim.js": code("dash.slim2.0.0"), "dash.min.js": code("dash.min1.0.0")}
+    result = await identify(database, [write_files(site, mixed | {"dash.core.js": "edited"}).relative_to(site)])
+    assert suspect(result) == {"dash.core.js": "modified"}
+    assert finding(result, "dash.min.js").package == "pkg:npm/dash@1.0.0"

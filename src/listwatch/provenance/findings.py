@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 #: In the order of a report: what needs a look comes first.
-Verdict = Literal["unknown", "modified", "missing", "no-digest", "match-line-endings", "derived", "empty", "match"]
+Verdict = Literal[
+    "mutated", "modified", "missing", "unknown", "no-digest", "match-line-endings", "derived", "empty", "match"
+]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-SUSPECT: tuple[Verdict, ...] = ("unknown", "modified", "missing")
+SUSPECT = VERDICTS[: VERDICTS.index("unknown") + 1]
 FINDING_KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "release_path", "sha1", "host")
 
 
@@ -68,7 +70,11 @@ class Identification:
     disagreements: list[str]
     #: What could not be read.
     problems: list[str]
+    #: What else the reader should know: lines of input that were skipped, and releases that changed.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def is_clean(self) -> bool:
-        return not (self.disagreements or self.problems or any(it.verdict in SUSPECT for it in self.findings))
+        """False for no files at all, which is what a failed command or a wrong folder gives."""
+        is_suspect = any(it.verdict in SUSPECT for it in self.findings)
+        return bool(self.findings) and not (self.disagreements or self.problems or is_suspect)

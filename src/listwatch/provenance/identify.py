@@ -7,12 +7,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import UsageError
 from listwatch.provenance.evidence import Holders, find_holders
 from listwatch.provenance.files import FileSet, existing_path, of_checksums, of_digest, of_entries, read_local
 from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
+from listwatch.provenance.mutations import MutatedRelease, mutated_releases
 from listwatch.provenance.placing import Copy, Judgement, Placing, newest_first, packages
 from listwatch.query import parse_query
 from listwatch.store.browse.releases import ReleaseReader, read_withdrawals
@@ -28,7 +30,7 @@ async def gather(
     database: Database,
     targets: Sequence[str | Path],
     *,
-    checksums: str = "",
+    checksums: str | None = None,
     query: str | None = None,
     ignore: Sequence[str] = (),
     allow_local: bool = True,
@@ -37,7 +39,11 @@ async def gather(
 
     `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched.
     """
-    paths, files = [], await asyncio.to_thread(of_checksums, checksums)
+    listed = await asyncio.to_thread(of_checksums, checksums or "")
+    paths, files = [], listed.files
+    if checksums is not None and not files:
+        # Silence would read as "nothing suspect" after the command that made the list had failed.
+        listed.problems.append("there are no digests in the input")
     for target in targets:
         if allow_local and (path := existing_path(target)):
             paths.append(path)
@@ -50,7 +56,8 @@ async def gather(
         files += of_entries([entry async for entry in entries.stream(database, parse_query(query))])
     inputs = await read_local(paths) if paths else FileSet()
     inputs.files += files
-    inputs.ignored = ignore
+    inputs.problems += listed.problems
+    inputs.notes, inputs.ignored = listed.notes, ignore
     named = [text_of(str(target)) for target in targets]
     if len(named) > _MOST_ARGUMENTS:
         # Every row carries its hint, so thousands of paths from xargs become the directory that holds them.
@@ -66,7 +73,9 @@ async def identify_sample(database: Database, inputs: FileSet) -> Identification
         reader = ReleaseReader(view, database.dialect)
         placing = await asyncio.to_thread(Placing, reader, inputs, await find_holders(reader, inputs.files))
         await placing.run()
-    result = await asyncio.to_thread(lambda: _Reporter(placing).write())
+        reporter = await asyncio.to_thread(_Reporter, placing)
+        histories = await reader.mutated_histories(reporter.listings)
+    result = await asyncio.to_thread(lambda: reporter.write(mutated_releases(histories)))
     withdrawn = await read_withdrawals(database, [summary.listing for summary in result.releases])
     for summary in result.releases:
         state = withdrawn.of(summary.listing)
@@ -92,24 +101,52 @@ class _Reporter:
         self._installed: dict[str, list[Purl]] = {}
         for copy in placing.copies:
             self._installed.setdefault(copy.alignment.root, []).append(copy.purl)
-
-    def write(self) -> Identification:
         self._claim_loose()
+        self._mutated: dict[str, MutatedRelease] = {}
+
+    @property
+    def listings(self) -> list[str]:
+        return [summary.listing for summary in (*self._summaries.values(), *self._loose.values())]
+
+    def write(self, mutated: dict[str, MutatedRelease]) -> Identification:
+        self._mutated = mutated
+        if mutated:
+            self._tell_forms_apart()
         findings = [self._finding(it) for it in self._inputs.files if not self._inputs.ignores(it.shown)]
         findings += self._missing()
         findings.sort(key=lambda it: (VERDICTS.index(it.verdict), it.host or "", it.path or ""))
         summaries = [it for it in (*self._summaries.values(), *self._loose.values()) if it.verdicts]
         summaries.sort(key=lambda it: (it.package, it.location or ""))
         disagreements = {line for copy in self._summaries for line in copy.release.disagreements()}
-        return Identification(findings, summaries, sorted(disagreements), self._inputs.problems)
+        notes = [*self._inputs.notes, *(release.remark for release in mutated.values())]
+        return Identification(findings, summaries, sorted(disagreements), self._inputs.problems, notes)
+
+    def _tell_forms_apart(self) -> None:
+        """So far files were compared with each release as it is now. Its first form is the one to trust."""
+        for file, (summary, judgement) in self._claims.items():
+            if summary and (release := self._mutated.get(summary.listing)):
+                self._claims[file] = summary, release.judge(file, judgement.release_path or "") or judgement
+        for copy, summary in self._summaries.items():
+            installer = ecosystem_of(copy.purl.type).installer()
+            for entry in release.entry_points if (release := self._mutated.get(summary.listing)) else ():
+                for file in filter(None, map(self._placing.at.get, installer.by_products(copy.alignment.root, entry))):
+                    if installer.is_derived(file, entry):
+                        self._claims[file] = summary, Judgement("derived", None, f"a launcher for {entry.key}")
 
     def _missing(self) -> Iterator[Finding]:
         for copy, summary in self._summaries.items():
-            for key in copy.missing:
-                if not self._inputs.ignores(shown := self._inputs.shown_if_read(key)):
+            lacking, note = {key: copy.absent[key].key for key in copy.missing}, None
+            if release := self._mutated.get(summary.listing):
+                lacking = {key: path for key, path in lacking.items() if not release.was_added(path)}
+                removed = {copy.alignment.root + path: path for path in release.removed() if copy.is_declared}
+                lacking |= {key: path for key, path in removed.items() if key not in self._placing.at}
+                note = "the release changed after publication, and the earlier form has this file"
+            for key, path in lacking.items():
+                if (shown := self._inputs.shown_if_read(key)) is not None and not self._inputs.ignores(shown):
                     summary.verdicts["missing"] += 1
-                    path = copy.absent[key].key
-                    yield Finding(shown, None, "missing", summary.package, summary.candidates, release_path=path)
+                    yield Finding(
+                        shown, None, "missing", summary.package, summary.candidates, note=note, release_path=path
+                    )
 
     def _summary(self, copy: Copy) -> ReleaseSummary:
         root, inside = copy.alignment

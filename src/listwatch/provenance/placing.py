@@ -274,12 +274,23 @@ class Placing:
                 shares_path = other.purl.project != copy.purl.project and other.alignment == copy.alignment
                 if not (shares_path and standing.verdict == "modified" and judgement.verdict in (*MATCHES, "empty")):
                     continue
-            elif judgement.verdict not in MATCHES and (not is_whole or self._is_disowned(copy, file)):
+            elif judgement.verdict not in MATCHES and (
+                not is_whole or self._is_disowned(copy, file) or self._is_of_other_version(copy, file)
+            ):
                 continue
             self.claims[file] = copy, judgement
         if not is_whole or any(self._is_disowned(copy, it, any_version=True) for it in copy.judgements):
             copy.absent, copy.missing, copy.left_out = {}, [], 0
         self.copies.append(copy)
+
+    def _is_of_other_version(self, copy: Copy, file: InputFile) -> bool:
+        """Whether the file is as another version has it, where no manifest says which version should lie here."""
+        declared = self.declarations.of(file)
+        if copy.is_declared or (declared and declared.purl.version and declared.purl.project == copy.purl.project):
+            return False
+        (verdict, path, _), project = copy.judgements[file], f"{copy.purl.project}@"
+        holders = self.holders_of[file].named_like(file) if verdict == "modified" and file in self.evidence else ()
+        return any(other == path and any(it.startswith(project) for it in listings) for other, listings in holders)
 
     def _is_disowned(self, copy: Copy, file: InputFile, *, any_version: bool = False) -> bool:
         """Whether a manifest gives the file to another project, or with `any_version` to another release."""

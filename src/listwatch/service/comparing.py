@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +13,7 @@ from listwatch.errors import StoreUnavailable, UsageError
 from listwatch.provenance.diff import Diff as Diff
 from listwatch.provenance.diff import diff as diff_sides
 from listwatch.provenance.files import FileSet
-from listwatch.provenance.findings import Identification
+from listwatch.provenance.findings import Identification, ReleaseSummary
 from listwatch.provenance.identify import gather, identify_sample
 from listwatch.service.workspace import Workspace, usable
 from listwatch.store.browse.listings import release_size
@@ -98,7 +99,7 @@ async def identify(
     workspace: Workspace,
     targets: Sequence[str | Path],
     *,
-    checksums: str = "",
+    checksums: str | None = None,
     query: str | None = None,
     ignore: Sequence[str] = (),
     packages: PackagesToIndex | None = None,
@@ -154,25 +155,23 @@ async def _index_packages(workspace: Workspace, files: FileSet, wanted: Packages
     config, database = usable(workspace.config()), workspace.database
     crawler = Crawler(database, wanted.observer)
     projects = [(package_purl(text), keys_for_url(clean_address(text)) or {}) for text in map(printable, wanted.purls)]
-    went_well = True
-    for purl, keys in projects:
+    result, failed = await identify_sample(database, files), set[Purl]()
+    pins = {purl: [purl] if purl.version else _declared(purl, result) for purl, _ in projects}
+    # The packages take turns, since a file that is still unknown may be any one's.
+    for versions, (purl, keys) in product(_ROUNDS, projects):
+        if purl in failed or (pins[purl] and versions != _ROUNDS[0]):
+            continue
         registry = None if wanted.index_url else keys.get("url")
-        result = await identify_sample(database, files)
-        pins = [purl] if purl.version else _declared(purl, result)
-        rounds = [(it, versions) for it in pins or [purl] for versions in (_ROUNDS[:1] if pins else _ROUNDS)]
-        for asked, versions in rounds:
+        for asked in pins[purl] or [purl]:
             if _is_explained(asked, result):
                 continue
             source = package_source(config, asked, versions, wanted.index_url, wanted.wheel, registry)
             crawler.share_hosts([*config.sources.values(), source])
             with wanted.observer.running():
-                outcome = CrawlOutcome([await crawl_source(crawler, wanted.observer, source)])
-            if not outcome.ok:
-                went_well = False
-                if not pins:
-                    break
+                if not CrawlOutcome([await crawl_source(crawler, wanted.observer, source)]).ok:
+                    failed.add(purl)
             result = await identify_sample(database, files)
-    return went_well
+    return not failed
 
 
 def _declared(project: Purl, result: Identification) -> list[Purl]:
@@ -191,6 +190,14 @@ def _is_explained(purl: Purl, result: Identification) -> bool:
 
     copies = [summary for summary in result.releases if any(map(is_meant, summary.candidates))]
     doubtful = any(summary.verdicts["modified"] and not summary.is_declared for summary in copies)
+    unknown = [it for it in result.findings if it.verdict == "unknown"]
     # A bare digest says nothing about itself, so it could be in any version not yet read.
-    doubtful |= any(it.verdict == "unknown" and (is_meant(it.suggestion) or not it.path) for it in result.findings)
+    doubtful |= any(is_meant(it.suggestion) or not it.path for it in unknown)
+    # Where files were picked from a release one by one, the next may have been picked from another version.
+    if not purl.version and any(map(_is_picked, copies)):
+        doubtful |= any(not it.suggestion for it in unknown)
     return bool(copies) and not doubtful
+
+
+def _is_picked(copy: ReleaseSummary) -> bool:
+    return not copy.is_declared and (copy.location is None or copy.left_out > 0 or copy.verdicts.total() == 1)

@@ -1,5 +1,6 @@
 import base64
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -48,8 +49,8 @@ def test_a_hint_fetches_nothing_and_its_command_reads_only_the_declared_version(
     assert {it.headers["Authorization"] for it in site.requests} == {"Basic " + base64.b64encode(b"me:secret").decode()}
     assert [line.split()[:2] for line in after.stdout.splitlines()] == [
         ["VERDICT", "PATH"],
-        ["unknown", "app/\\x1b[2Jnotes"],
         ["modified", "app/tide/part3.py"],
+        ["unknown", "app/\\x1b[2Jnotes"],
         [],
         ["RELEASE", "WHERE"],
         ["pkg:pypi/tide@1.2", "app/"],
@@ -111,3 +112,27 @@ def test_search_hits_are_matched_to_a_wheel_or_get_a_hint(cli):
         ("192.0.2.10", "unknown", None, "listwatch identify --package pkg:pypi/torch --query source:ingested"): 18,
         ("192.0.2.10", "empty", None, None): 2,
     }
+
+
+def test_a_gate_fails_when_its_list_is_empty(cli, index):
+    with Server(index) as site:
+        cli.source("py", type="pypi", url=f"{site.url}/simple/", projects=["tide"])
+        cli.run("crawl")
+    assert "no digests in the input" in cli.run("identify", "--exit-code", "-", status=1).stderr
+
+
+def test_the_search_goes_on_while_a_picked_file_is_unknown(cli):
+    cdn = Jsdelivr()
+    for name, minor in product(("dash", "tide"), range(20)):
+        cdn.publish(
+            f"npm/{name}", f"1.{minor}.0", {f"dist/{name}.js": f"export const {name} = 'version 1.{minor} of it'"}
+        )
+    picked = {"dash.js": ("dash", 19), "dash-old.js": ("dash", 17), "t.js": ("tide", 19)}
+    write_files(cli.folder / "js", {it: "export const {} = 'version 1.{} of it'".format(*picked[it]) for it in picked})
+    with Server(cdn) as site:
+        packages = ("--package", "pkg:npm/dash", "--package", "pkg:npm/tide")
+        rows = cli.records("identify", *packages, "--index-url", site.url, "js", "--exit-code")
+    assert {row["path"]: row["package"] for row in rows} == {
+        f"js/{path}": f"pkg:npm/{name}@1.{minor}.0" for path, (name, minor) in picked.items()
+    }
+    assert not [target for target in site.targets if "@1.10.0" in target]

@@ -25,7 +25,7 @@ _FOLD_ABOVE = 8
 _LONG_FOLDER = 30
 _TIES_SHOWN = 6
 _HINTS_SHOWN = 20
-_COLOURS = {"unknown": "red", "modified": "red", "missing": "yellow", "match": "green", "match-line-endings": "green"}
+_COLOURS = dict.fromkeys(SUSPECT, "red") | {"missing": "yellow", "match": "green", "match-line-endings": "green"}
 
 
 @click.command("identify", short_help="Say which release each file came from.")
@@ -36,7 +36,7 @@ _COLOURS = {"unknown": "red", "modified": "red", "missing": "yellow", "match": "
 @click.option("--wheel", metavar="GLOB", help="For --package: read only wheels with this in their name.")
 @click.option("--ignore", metavar="GLOB", multiple=True, help="Leave out these paths, such as bin or '*.log'.")
 @click.option("--all", "unfolded", is_flag=True, help="List every file in the table, matches too.")
-@click.option("--exit-code", is_flag=True, help="Exit with 1 if any file is unknown, modified or missing.")
+@click.option("--exit-code", is_flag=True, help="Exit with 1 if any file needs a look, or there are none.")
 @record_options(200)
 @with_locations
 async def identify(
@@ -67,7 +67,7 @@ async def identify(
         raise UsageError("give a file, a directory, a digest, or --query")
     if (index_url or wheel) and not packages:
         raise UsageError("--index-url and --wheel say how to fetch a package: give --package too")
-    checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else ""
+    checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else None
     # Nearly all that is built here lives to the end, so frequent collections would only walk it again and again.
     gc.set_threshold(200_000)
     wanted = None
@@ -88,7 +88,7 @@ async def identify(
         write_tables(result, limit, unfolded=unfolded)
     else:
         write_records((finding.to_json() for finding in result.findings), output_format, FINDING_KEYS, limit=limit)
-    for line in (*result.disagreements, *result.problems):
+    for line in (*result.notes, *result.disagreements, *result.problems):
         note(line)
     if not result.findings:
         note("There are no files to identify.")

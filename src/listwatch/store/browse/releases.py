@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.errors import UsageError
-from listwatch.model.entry import Entry, package_of
+from listwatch.model.entry import Change, Entry, package_of
 from listwatch.store import rows
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Dialect
@@ -14,6 +14,10 @@ from listwatch.text.times import from_millis, rfc3339, to_millis
 
 _DIGESTS_AT_ONCE = 2000
 _CURRENT_AT = "(v.at <= ? AND (v.until IS NULL OR v.until > ?))"
+_WAS_MUTATED = (
+    "EXISTS (SELECT 1 FROM version m WHERE m.label = v.label AND m.listing = v.listing "
+    f"AND m.flags & {rows.MUTATED} > 0)"
+)
 
 
 class Holder(NamedTuple):
@@ -38,7 +42,7 @@ class ReleaseReader:
         self._dialect = dialect
 
     async def holders(self, algorithm: str, digests: Iterable[str]) -> dict[str, set[Holder]]:
-        """The releases, delisted ones included, that hold each of these "sha256" or "sha1" digests."""
+        """The releases, delisted ones included, that hold each "sha256" or "sha1" digest, or did until a mutation."""
         column = {"sha256": "v.sha256", "sha1": "v.sha1"}[algorithm]
         wanted = set(digests)
         prefixes = sorted({bytes.fromhex(digest[:8]) for digest in wanted})
@@ -51,7 +55,7 @@ class ReleaseReader:
                 "FROM version v CROSS JOIN listing g CROSS JOIN label l "
                 f"WHERE {column} IS NOT NULL AND substr({column}, 1, 4) IN ? "
                 "AND g.id = v.listing AND g.package IS NOT NULL AND l.id = v.label "
-                "AND (l.kind = 'release' OR l.kind = 'file' AND v.until IS NULL)",
+                f"AND (l.kind = 'release' OR l.kind = 'file' AND (v.until IS NULL OR {_WAS_MUTATED}))",
                 prefixes[start : start + _DIGESTS_AT_ONCE],
             ):
                 if digest in wanted:
@@ -96,6 +100,20 @@ class ReleaseReader:
             list(listing_ids),
         )
         return {it: FileTotals(files, int(size) if sized == files else None) for it, files, sized, size in found}
+
+    async def mutated_histories(self, listings: Iterable[str]) -> list[Change]:
+        """All that is logged, oldest first, of those releases that changed after publication."""
+        names = sorted(set(listings))
+        mutated = await self._view.fetch_many(
+            ("g.id",),
+            "FROM listing g WHERE g.project IN ? AND g.name IN ? "
+            f"AND EXISTS (SELECT 1 FROM version v WHERE v.listing = g.id AND v.flags & {rows.MUTATED} > 0)",
+            sorted({name.partition("?")[0].partition("@")[0] for name in names}),
+            names,
+        )
+        ids = [row[0] for row in mutated]
+        found = await rows.read_rows(self._view, self._dialect, "v.listing IN ?", ids) if ids else []
+        return sorted(map(rows.to_change, found), key=lambda change: change.id)
 
     async def sources(self) -> list[str]:
         return sorted(row[0] for row in await self._view.fetch("SELECT name FROM source"))

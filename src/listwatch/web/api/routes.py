@@ -90,9 +90,8 @@ async def many_hashes(request: web.Request) -> web.Response:
 async def identify(request: web.Request) -> web.Response:
     site = site_of(request)
     result = await identify_checksums(site.workspace, site.large_requests, await parameters.body(request))
-    return await _long_answer(
-        {"items": result.findings, "next": None, "releases": result.releases, "notes": result.disagreements}
-    )
+    notes = [*result.disagreements, *result.notes]
+    return await _long_answer({"items": result.findings, "next": None, "releases": result.releases, "notes": notes})
 
 
 @routes.get("/api/v1/diff")
