@@ -23,12 +23,15 @@ _NOTABLE = ("hook", "dependency", "entry_point")
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    #: The first of the changes that the line stands for.
+    #: The first of the changes that the line stands for, or the one that says most.
     change: Change
     subject: str
     detail: str = ""
     count: int = 1
-    fold: Literal["release", "baseline", "directory"] | None = None
+    fold: Literal["release", "baseline", "directory", "mutation", "withdrawal", "rest"] | None = None
+    #: For a directory: its path with a last slash, or nothing for the top; and whether its subfolders are left out.
+    folder: str = ""
+    is_flat: bool = False
 
     @property
     def text(self) -> str:
@@ -107,7 +110,7 @@ def _lines(key: tuple[object, ...], group: list[Bundle], previous: Previous) -> 
     else:
         kinds = Counter(change.entry.kind for change, _ in group if change.entry.path != key[1])
         subject = f"{first.entry.listing} {key[1]}/".removeprefix(" ")
-        yield Line(first, subject, kinds_label(kinds), total, "directory")
+        yield Line(first, subject, kinds_label(kinds), total, "directory", f"{key[1]}/")
 
 
 def _release_line(group: list[Bundle], total: int, previous: Previous) -> Line:

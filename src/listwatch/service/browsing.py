@@ -1,16 +1,29 @@
 """Reading the index for the web: what each page shows, under the names of its template, and its share of readers."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from datetime import datetime
-from typing import Any, cast
+from functools import partial
+from typing import Any, NamedTuple, cast
 
-from listwatch.errors import StoreUnavailable
+from listwatch.errors import DeadlineExceeded, StoreUnavailable
+from listwatch.model.alert import Alert
 from listwatch.model.entry import Entry
-from listwatch.present.timeline import Line
+from listwatch.present.overview import alerts_by_line, purl_of, shortened, warning
+from listwatch.present.timeline import LARGE, Line
 from listwatch.query import Query
 from listwatch.service.workspace import Workspace
+from listwatch.store.browse.activity import (
+    CrawlEnd,
+    LogState,
+    Tally,
+    crawl_ends,
+    log_state,
+    start_of_crawls_ending_after,
+    tallies,
+    verdicts_about,
+)
 from listwatch.store.browse.listings import (
     entries_by_digest,
     source_listings,
@@ -72,6 +85,16 @@ def rationed(workspace: Workspace, deadline: Callable[[], float]) -> Workspace:
     return Workspace(cast(Database, RationedDatabase(workspace.database, deadline)), workspace.config)
 
 
+class ChangeLines(NamedTuple):
+    #: Newest first.
+    lines: list[Line]
+    #: By the id of a line's change. Each alert is on one line of a crawl.
+    alerts: dict[int, list[Alert]]
+    state: LogState
+    #: The `before` of the next page, if there is one.
+    older: int | None = None
+
+
 async def newest_lines(
     workspace: Workspace,
     query: Query,
@@ -80,20 +103,77 @@ async def newest_lines(
     before: int | None = None,
     since: datetime | None = None,
     expand: bool = False,
-) -> tuple[list[Line], int | None]:
-    """The timeline's lines that start `before` an id, newest first; and the `before` of the next page, if any."""
-    end = before
+) -> ChangeLines:
+    """A page of the timeline: the lines that start `before` an id."""
+    database, end = workspace.database, before
+    found = ChangeLines([], {}, await log_state(database))
     if before is not None and not expand and not selects_entries(query):
         # A line that starts before the id may count changes that lie beyond it.
-        end = await end_of_crawls_at(workspace.database, before)
-    lines: list[Line] = []
-    blocks = timeline_blocks(workspace.database, query, since=since, before=end, backwards=True, expand=expand)
-    async with aclosing(blocks):
+        end = await end_of_crawls_at(database, before)
+    async with aclosing(_blocks(database, query, LARGE, found.alerts, expand, since=since, before=end)) as blocks:
         async for block in blocks:
-            lines += (line for line in reversed(block) if before is None or line.change.id < before)
-            if len(lines) > limit:
-                return lines[:limit], lines[limit - 1].change.id
-    return lines, None
+            found.lines.extend(line for line in reversed(block) if before is None or line.change.id < before)
+            if len(found.lines) > limit:
+                return found._replace(lines=found.lines[:limit], older=found.lines[limit - 1].change.id)
+    return found
+
+
+async def settled_lines(workspace: Workspace, query: Query, limit: int) -> tuple[ChangeLines, dict[int, CrawlEnd]]:
+    """The newest lines for a reader who sees each only once, and the ends of their crawls.
+
+    A running crawl's folded lines still grow, so they wait for its end. They then count as new, however long ago it
+    began: otherwise those of a slow crawl could be past the limit before they were ever given.
+    """
+    if selects_entries(query):
+        found = await newest_lines(workspace, query, limit)
+        return found._replace(state=LogState(found.state.last_id, set(), set())), {}
+    database = workspace.database
+    found = ChangeLines([], {}, state := await log_state(database))
+    read = partial(_blocks, database, query, max(limit // 2, 1), found.alerts, False)
+    lines: list[Line] = []
+    async with aclosing(read(before=state.last_id + 1)) as blocks:
+        async for block in blocks:
+            lines += (line for line in reversed(block) if line.change.crawl not in state.running)
+            if len(lines) >= limit:
+                break
+    if len(lines) >= limit:
+        seen = state.running | {line.change.crawl for line in lines}
+        start = await start_of_crawls_ending_after(database, lines[limit - 1].change.id, seen)
+        if start is not None:
+            async for block in read(after=start, before=lines[-1].change.id):
+                lines += (line for line in reversed(block) if line.change.crawl not in seen)
+    ends = await crawl_ends(database, {line.change.crawl for line in lines})
+    positions = {crawl: end.position for crawl, end in ends.items()}
+    for line in lines:
+        positions[line.change.crawl] = max(positions.get(line.change.crawl, 0), line.change.id)
+    # Where the limit cuts a crawl, its warnings and alerts are what stays.
+    lines.sort(
+        key=lambda it: (positions[it.change.crawl], bool(warning(it.change) or it.change.id in found.alerts)),
+        reverse=True,
+    )
+    return found._replace(lines=lines[:limit]), ends
+
+
+async def _blocks(
+    database: Database, query: Query, most: int, alerts: dict[int, list[Alert]], expand: bool, **span: Any
+) -> AsyncGenerator[list[Line], None]:
+    """The timeline from its end, with `most` ordinary lines for each crawl. Their alerts are added to `alerts`."""
+    is_whole = expand or selects_entries(query) or "crawl" in query.fields
+    async with aclosing(timeline_blocks(database, query, **span, backwards=True, expand=expand, overview=True)) as each:
+        async for block in each:
+            purls = {purl for line in block if (purl := purl_of(line.change))}
+            if purls or any(line.change.mutated for line in block):
+                verdicts = await verdicts_about(database, purls, {line.change.crawl for line in block})
+                alerts.update(alerts_by_line(block, verdicts))
+            yield block if is_whole else shortened(block, most, alerts)
+
+
+async def filter_counts(workspace: Workspace, queries: Mapping[str, Query], since: datetime | None) -> dict[str, Tally]:
+    """How many changes match each query; nothing if counting takes long. The lines are worth more than the counts."""
+    try:
+        return await tallies(workspace.database, queries, since, QUICK / 2)
+    except (DeadlineExceeded, StoreUnavailable):
+        return {}
 
 
 async def previous_releases(workspace: Workspace, lines: Iterable[Line]) -> dict[tuple[str, str], str]:

@@ -6,8 +6,7 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 
 from listwatch.model.entry import Entry
-from listwatch.present.timeline import Line
-from listwatch.query import Query, quote_term
+from listwatch.query import quote_term
 from listwatch.text.purl import Purl, parse_purl
 
 _EXTERNAL = re.compile(r"https?://[^\s/\\\x00-\x1f][^\x00-\x1f]*", re.IGNORECASE)
@@ -83,21 +82,3 @@ def dependency(of: Entry, at: str | None = None) -> str | None:
         return releases(str(Purl(parse_purl(of.listing).type, of.name)), at)
     except ValueError:
         return None
-
-
-def timeline_line(line: Line, query: Query) -> str:
-    """The page of a single change's entry, or the changes that a folded line stands for."""
-    change = line.change
-    if not line.fold:
-        return entry(change.entry)
-    fields: dict[str, object] = {"crawl": change.crawl, "change": change.type, "baseline": change.baseline}
-    if line.fold == "release":
-        fields["package"] = change.entry.package
-    elif line.fold == "directory":
-        fields["listing"] = change.entry.listing
-    narrowing = terms(**fields)
-    if line.fold == "directory":
-        directory = line.subject.removeprefix(f"{change.entry.listing} " if change.entry.listing else "")
-        below = terms(path=directory).removeprefix("path:=")
-        narrowing += f" ({terms(path=directory[:-1])} path:{below}*)"
-    return to("/changes", q=f"{query.text} {narrowing}".strip(), expand="true")

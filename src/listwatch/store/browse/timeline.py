@@ -7,11 +7,12 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from listwatch.model.entry import Change
+from listwatch.present.overview import HUGE, common_folder, folder_of, overview_lines
 from listwatch.present.timeline import LARGE, Bundle, Line, Previous, fold_bundles, single_line
 from listwatch.query.tree import Query
 from listwatch.store import rows
 from listwatch.store.database import Database, ReadTransaction
-from listwatch.store.dialect import Sql
+from listwatch.store.dialect import Sql, joined
 from listwatch.store.search.log import LogRange, id_before, previous_listings
 from listwatch.store.search.planner import BATCH, read_versions
 
@@ -23,6 +24,9 @@ _WIDEST_STEP = 64_000
 _SORT = f"(v.flags & {rows.TYPE_MASK | rows.BASELINE | rows.MUTATED})"
 _IN_BASELINE = f"{_SORT} = {rows.BASELINE}"
 _IN_RELEASE = f"{_SORT} = 0 AND g.package IS NOT NULL"
+_IN_DIRECTORY = f"NOT {_IN_BASELINE} AND g.package IS NULL AND l.kind != 'status'"
+_PLACE = "coalesce(l.path, l.key) || CASE l.kind WHEN 'dir' THEN '/' ELSE '' END"
+_NEEDS = ("label", "listing")
 
 
 class Timeline(NamedTuple):
@@ -61,8 +65,12 @@ async def timeline_blocks(
     before: int | None = None,
     backwards: bool = False,
     expand: bool = False,
+    overview: bool = False,
 ) -> AsyncGenerator[list[Line], None]:
-    """All lines, in blocks that are each oldest first. With `expand`, or a query for entries, nothing is folded."""
+    """All lines, in blocks that are each oldest first. With `expand`, or a query for entries, nothing is folded.
+
+    Otherwise a block has whole crawls, and `overview` folds them as present/overview.py does.
+    """
     async with database.read() as view:
         log_range = await LogRange.start(view, database, query, since, after, before)
     if expand or selects_entries(query):
@@ -76,10 +84,11 @@ async def timeline_blocks(
         return
     held: list[Bundle] = []
     crawls: set[int] = set()
+    folders: dict[int, str] | None = {} if overview else None
     step = BATCH if log_range.plan.path.name == "all" else log_range.before
     while not log_range.is_done:
         async with database.read() as view:
-            bundles = await _bundles(view, log_range, log_range.take(step, backwards=backwards))
+            bundles = await _bundles(view, log_range, log_range.take(step, backwards=backwards), folders)
             held += bundles
             crawls.update(change.crawl for change, _ in bundles)
             crawls = await _unfinished(view, log_range, crawls, backwards=backwards)
@@ -90,7 +99,8 @@ async def timeline_blocks(
         ready = _whole_crawls(held, crawls)
         if ready:
             block, held = held[:ready], held[ready:]
-            yield fold_bundles(block, await _previous(database, [change for change, _ in block]))
+            previous = await _previous(database, [change for change, _ in block])
+            yield fold_bundles(block, previous) if folders is None else overview_lines(block, previous, folders)
 
 
 def _whole_crawls(held: list[Bundle], unfinished: set[int]) -> int:
@@ -118,7 +128,10 @@ async def _unfinished(view: ReadTransaction, log_range: LogRange, crawls: set[in
     return crawls - set(ended)
 
 
-async def _bundles(view: ReadTransaction, log_range: LogRange, bounds: Sql) -> list[Bundle]:
+async def _bundles(
+    view: ReadTransaction, log_range: LogRange, bounds: Sql, folders: dict[int, str] | None
+) -> list[Bundle]:
+    """The changes within the bounds. Given `folders`, those of a directory are bundled too, and noted there."""
     baselines = await log_range.plan.fetch(
         view,
         Sql("min(v.id), count(*), v.crawl"),
@@ -128,14 +141,37 @@ async def _bundles(view: ReadTransaction, log_range: LogRange, bounds: Sql) -> l
     )
     counts = {first: count for first, count, _ in baselines}
     others = Sql(f"NOT ({_IN_BASELINE} AND v.crawl IN ?)", ([crawl for _, _, crawl in baselines],))
+    if folders is not None:
+        others = joined(" AND ", [others, *await _count_huge(view, log_range, bounds, counts, folders)])
+    place = "NULL" if folders is None else f"CASE WHEN {_IN_DIRECTORY} THEN {_PLACE} END"
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
-    columns = Sql(f"v.id, {_IN_RELEASE}, v.crawl, v.listing, v.flags, l.kind, l.is_binary", needs=("label", "listing"))
-    for number, is_in_release, *traits in await log_range.plan.fetch(view, columns, bounds, others):
-        alike[tuple(traits) if is_in_release else (number,)].append(number)
+    columns = Sql(f"v.id, {_IN_RELEASE}, {place}, l.is_binary, v.crawl, v.listing, v.flags, l.kind", needs=_NEEDS)
+    for number, is_in_release, path, is_binary, *traits in await log_range.plan.fetch(view, columns, bounds, others):
+        if path is not None:
+            alike[folder_of(path), *traits].append(number)
+        else:
+            alike[(is_binary, *traits) if is_in_release else (number,)].append(number)
     for ids in alike.values():
         counts.update({min(ids): len(ids)} if len(ids) > LARGE else dict.fromkeys(ids, 1))
     found = await read_versions(view, log_range.plan.conditions.dialect, list(counts))
     return [(rows.to_change(row), counts[row[0]]) for row in found]
+
+
+async def _count_huge(
+    view: ReadTransaction, log_range: LogRange, bounds: Sql, counts: dict[int, int], folders: dict[int, str]
+) -> list[Sql]:
+    """Count the changes that are one line wherever they lie. Returns the conditions that leave them out."""
+    place, traits = log_range.plan.conditions.dialect.sort_key(f"({_PLACE})"), "v.crawl, v.listing, v.flags, l.kind"
+    found = await log_range.plan.fetch(
+        view,
+        Sql(f"min(v.id), count(*), min({place}), max({place}), {traits}", needs=_NEEDS),
+        bounds,
+        Sql(_IN_DIRECTORY),
+        rest=f"GROUP BY {traits} HAVING count(*) > {HUGE}",
+    )
+    for first, count, lowest, highest, *_ in found:
+        counts[first], folders[first] = count, common_folder([lowest, highest])
+    return [Sql("NOT (v.crawl = ? AND v.listing = ? AND v.flags = ? AND l.kind = ?)", tuple(it[4:])) for it in found]
 
 
 async def _previous(database: Database, changes: list[Change]) -> Previous:

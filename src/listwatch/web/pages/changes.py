@@ -1,26 +1,27 @@
 """The timeline of changes, as a page and as an Atom feed."""
 
-import re
-import zlib
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
-from uuid import NAMESPACE_URL, uuid5
-from xml.etree.ElementTree import Element, SubElement, tostring
 
 from aiohttp import web
 
 from listwatch.errors import ListwatchError
+from listwatch.model.report import SourceStatus
+from listwatch.present.alerts import summary
+from listwatch.present.overview import warning
 from listwatch.present.timeline import Line
 from listwatch.present.wording import listing_label
-from listwatch.query import Query
-from listwatch.service.browsing import newest_lines, previous_releases
-from listwatch.service.searching import ChangeSearch
-from listwatch.text.strings import printable
+from listwatch.query import Query, parse_query
+from listwatch.service.browsing import QUICK, ChangeLines, filter_counts, newest_lines, previous_releases, settled_lines
+from listwatch.service.searching import suggestion
+from listwatch.service.status import statuses
+from listwatch.text.strings import counted
 from listwatch.text.times import EPOCH, rfc3339
 from listwatch.web import auth, links, parameters, values
 from listwatch.web.api.openapi import MAX_LIMIT, PAGE
+from listwatch.web.atom import FeedItem, feed_response
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
 from listwatch.web.site import Site, site_of
@@ -36,9 +37,12 @@ _SHORTCUTS = {
     "New binaries, hooks and dependencies": "delta:new +(binary:true kind:hook kind:dependency)",
     "Removals": "change:removed",
 }
-
-# What `printable` leaves and XML forbids.
-_NOT_XML = re.compile("[\ufffe\uffff]")
+_TROUBLES = {
+    "broken": "its source file cannot be used, so it is not crawled",
+    "unwatched": "its source file is gone, so it is no longer crawled",
+    "overdue": "no daemon crawled it when it was due",
+    "interrupted": "its last crawl did not finish, so changes may be missing",
+}
 
 
 class CrawlLines(NamedTuple):
@@ -47,6 +51,8 @@ class CrawlLines(NamedTuple):
     at: datetime | None
     #: Lines by the listing that they belong to; those that speak for themselves are under "".
     listings: dict[str, list[Line]]
+    #: The line that stands for all those left out, if there is one.
+    rest: list[Line]
 
 
 @routes.get("/changes")
@@ -56,36 +62,79 @@ async def changes_page(request: web.Request) -> web.Response:
     try:
         timeline = await _timeline(request)
     except ListwatchError as error:
-        return page(request, "changes.html", status=status_of(error), error=str(error), shortcuts=_SHORTCUTS, **asked)
+        asked |= {"error": str(error), "counts": {}}
+        return page(request, "changes.html", status=status_of(error), shortcuts=_SHORTCUTS, **asked)
     return page(request, "changes.html", shortcuts=_SHORTCUTS, **timeline, **asked)
 
 
 async def _timeline(request: web.Request) -> dict[str, Any]:
     site, query = site_of(request), parameters.query(request, changes=True)
+    workspace, since = site.workspace, parameters.moment(request, "since")
+    before, expand = parameters.number(request, "before"), parameters.flag(request, "expand")
     async with site.one_deadline():
-        lines, older = await newest_lines(
-            site.workspace,
-            query,
-            _LINES,
-            before=parameters.number(request, "before"),
-            since=parameters.moment(request, "since"),
-            expand=parameters.flag(request, "expand"),
-        )
+        found = await newest_lines(workspace, query, _LINES, before=before, since=since, expand=expand)
+    filters = {name: parse_query(text, changes=True) for name, text in _SHORTCUTS.items()}
     return {
-        "crawls": _by_crawl(lines),
-        "older": older,
-        "previous": await previous_releases(site.workspace, lines),
-        "line_link": partial(links.timeline_line, query=query),
+        "crawls": _by_crawl(found.lines),
+        "found": found,
+        "previous": await previous_releases(workspace, found.lines),
+        "counts": await filter_counts(workspace, filters, since),
+        "troubled": [(it, text) for it in await statuses(workspace, problems=0) if (text := _trouble(it))],
+        "meant": None if found.lines else await suggestion(workspace, query, changes=True, deadline=QUICK / 2),
+        "line_link": partial(_line_link, query=query),
+        "verb": _verb,
         "feed": feed_link(site, query.text),
-        "is_empty": not lines and not await ChangeSearch(site.workspace, query).log_end(),
     }
+
+
+def _trouble(source: SourceStatus) -> str | None:
+    """What the log may lack of a source; None if nothing. The last crawl's faults count while the next one runs."""
+    if source.state in _TROUBLES or source.state == "disabled" or not (crawl := source.last_crawl):
+        return _TROUBLES.get(source.state)
+    phrases = [f"{counted(crawl.held, 'removal')} held, and not shown here until confirmed"] * bool(crawl.held)
+    if crawl.failed or source.state == "failing":
+        is_partial = crawl.pages and source.state != "failing"
+        phrases.append(f"it could not be read{' whole' if is_partial else ''}, so changes may be missing")
+    return "; ".join(phrases) or None
+
+
+def _verb(line: Line) -> str:
+    return warning(line.change) or line.verb
+
+
+def _line_link(line: Line, query: Query) -> str:
+    """The page of a single change's entry, or the changes that a folded line stands for."""
+    change, entry = line.change, line.change.entry
+    if not line.fold:
+        return links.entry(entry)
+    terms = [query.text, links.terms(crawl=change.crawl)]
+    if line.fold == "rest":
+        return links.to("/changes", q=" ".join(terms).strip())
+    if line.fold == "mutation":
+        terms.append(links.terms(listing=entry.listing, baseline=False))
+    else:
+        terms.append(links.terms(change=change.type, baseline=change.baseline, mutated=change.mutated))
+    if line.fold in ("release", "withdrawal"):
+        terms += [links.terms(package=entry.package), *["kind:=release"] * (line.fold == "withdrawal")]
+    elif line.fold == "directory":
+        terms.append(links.terms(listing=entry.listing))
+        below = links.terms(path=line.folder)
+        if line.is_flat:
+            terms += [below, f"-path:{below.removeprefix('path:=')}*/*"] if line.folder else ["-path:*/*"]
+            terms.append("-kind:=dir")
+        elif line.folder:
+            terms.append(f"({links.terms(path=line.folder[:-1])} {below})")
+    return links.to("/changes", q=" ".join(terms).strip(), expand="true")
 
 
 def _by_crawl(lines: Iterable[Line]) -> list[CrawlLines]:
     crawls: dict[int, CrawlLines] = {}
     for line in lines:
         change = line.change
-        crawl = crawls.setdefault(change.crawl, CrawlLines(change.crawl, change.entry.source, change.at, {"": []}))
+        crawl = crawls.setdefault(change.crawl, CrawlLines(change.crawl, change.entry.source, change.at, {"": []}, []))
+        if line.fold == "rest":
+            crawl.rest.append(line)
+            continue
         stands_alone = line.fold or change.entry.kind == "release" or not listing_label(change.entry)
         crawl.listings.setdefault("" if stands_alone else change.entry.listing, []).insert(0, line)
     return list(crawls.values())
@@ -98,46 +147,35 @@ def feed_link(site: Site, query: str) -> str:
 
 @routes.get("/feed.atom", name="feed")
 async def feed(request: web.Request) -> web.Response:
-    site, origin, query = site_of(request), links.origin(request), parameters.query(request, changes=True)
+    site, query = site_of(request), parameters.query(request, changes=True)
     limit = parameters.number(request, "limit", 1, MAX_LIMIT) or 2 * PAGE
     async with site.one_deadline():
-        lines, _ = await newest_lines(site.workspace, query, limit)
-    address = origin + links.to("/changes", q=query.text)
-    root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
-    _add(root, id=uuid5(NAMESPACE_URL, address).urn, title=f"listwatch: {query.text or 'all changes'}")
-    _add(root, updated=rfc3339(max((line.change.at or EPOCH for line in lines), default=EPOCH)))
-    _add(SubElement(root, "author"), name="listwatch")
-    SubElement(root, "link", rel="self", href=origin + feed_link(site, query.text))
-    SubElement(root, "link", rel="alternate", type="text/html", href=address)
-    for line in lines:
-        _add_item(root, line, query, origin)
-    body = tostring(root, encoding="utf-8", xml_declaration=True)
-    response = web.Response(body=body, content_type="application/atom+xml", charset="utf-8")
-    response.etag = tag = f"{zlib.crc32(body):08x}-{len(body):x}"
-    if any(known.value == tag for known in request.if_none_match or ()):
-        return web.Response(status=304, headers={"ETag": response.headers["ETag"]})
-    return response
+        found, ends = await settled_lines(site.workspace, query, limit)
+    finished = {crawl: end.finished for crawl, end in ends.items()}
+    items = [_item(line, finished.get(line.change.crawl), found, query) for line in found.lines]
+    title, address = query.text or "all changes", links.to("/changes", q=query.text)
+    return feed_response(request, title, items, page=address, own=feed_link(site, query.text))
 
 
-def _add_item(root: Element, line: Line, query: Query, origin: str) -> None:
-    change, item = line.change, SubElement(root, "entry")
+def _item(line: Line, finished: datetime | None, found: ChangeLines, query: Query) -> FeedItem:
+    change = line.change
     source, at = change.entry.source, rfc3339(change.at or EPOCH)
     details = [
         f"{field}: lost {old or 'nothing'}, gained {new or 'nothing'}" if is_list else f"{field}: {old} → {new}"
         for field, old, new, is_list in values.of_change(change)
     ]
-    _add(
-        item,
-        # The time keeps ids apart when an index is started afresh, and no host name makes old items look new.
-        id=uuid5(NAMESPACE_URL, f"listwatch:{source}:{change.id}:{at}").urn,
-        title=f"{source}: {line.verb} {line.text}",
-        updated=at,
-        summary="; ".join(details) or line.text,
+    if line.fold:
+        details = [line.text, *details] if line.fold == "mutation" and change.entry.kind == "release" else []
+    details = [*map(summary, found.alerts.get(change.id, ())), *(details or [line.text])]
+    # An interrupted crawl may never go on, so its lines are given. If it does, they must count as unread once more.
+    is_partial = change.crawl in found.state.interrupted
+    title = f"{source}: {line.text}" if line.fold == "rest" else f"{source}: {_verb(line)} {line.text}"
+    return FeedItem(
+        # The time keeps ids apart when an index is started afresh.
+        name=f"listwatch:{source}:{change.id}:{at}" + f":{line.count}" * is_partial,
+        title=title + " (so far: the crawl was interrupted)" * is_partial,
+        at=finished or change.at or EPOCH,
+        summary="; ".join(details),
+        link=_line_link(line, query),
+        category="more" if line.fold == "rest" else _verb(line),
     )
-    SubElement(item, "link", rel="alternate", type="text/html", href=origin + links.timeline_line(line, query))
-    SubElement(item, "category", term=line.verb)
-
-
-def _add(parent: Element, **texts: str) -> None:
-    for tag, text in texts.items():
-        SubElement(parent, tag).text = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], printable(text))

@@ -1,0 +1,110 @@
+"""What the Changes page and its feed read beside the lines: how far each crawl is, counts, and alerts."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from listwatch.model.alert import Verdict
+from listwatch.query.tree import Query
+from listwatch.store import rows
+from listwatch.store.alerts.records import AlertFilter, read_alerts
+from listwatch.store.database import Database, source_lease
+from listwatch.store.dialect import Sql
+from listwatch.store.search.log import LogRange, id_before, read_history
+from listwatch.store.write.crawls import moment
+
+#: Filters are counted among this many of the newest changes.
+COUNTED = 200_000
+
+_UNFINISHED = "FROM crawl c JOIN source s ON s.id = c.source WHERE c.finish IS NULL AND c.finished IS NULL"
+_IS_MUTATED = f"(v.flags & {rows.MUTATED}) != 0"
+_IN_RELEASE = "(SELECT own.package FROM listing own WHERE own.id = v.listing) IS NOT NULL"
+# The mutations of one artefact in one crawl count once.
+_TALLY = (
+    f"count(CASE WHEN NOT {_IS_MUTATED} THEN 1 END), count(DISTINCT CASE WHEN {_IS_MUTATED} THEN "
+    f"CASE WHEN {_IN_RELEASE} THEN v.crawl * 4294967296 + v.listing ELSE -v.id END END)"
+)
+
+
+class LogState(NamedTuple):
+    last_id: int
+    #: The crawls that had not ended when the log ended at `last_id`: those at work, and those that were killed.
+    running: set[int]
+    interrupted: set[int]
+
+
+class CrawlEnd(NamedTuple):
+    #: How far the log had come when the crawl finished or was last seen at work.
+    position: int
+    finished: datetime | None
+
+
+class Tally(NamedTuple):
+    matches: int
+    #: Older changes were not counted.
+    is_cut: bool
+
+
+async def log_state(database: Database) -> LogState:
+    async with database.read() as view:
+        last_id = (await read_history(view)).last_id
+        unfinished = {row[0]: row[1] for row in await view.fetch(f"SELECT c.id, s.name {_UNFINISHED}")}
+    idle = {crawl for crawl, source in unfinished.items() if not await database.is_leased(source_lease(source))}
+    if idle:
+        # A crawl that finished meanwhile has given up its lease too.
+        async with database.read() as view:
+            idle &= {row[0] for row in await view.fetch(f"SELECT c.id {_UNFINISHED}")}
+    return LogState(last_id, unfinished.keys() - idle, idle)
+
+
+async def crawl_ends(database: Database, crawls: Collection[int]) -> dict[int, CrawlEnd]:
+    """Where in the log these crawls ended. One whose record was pruned is left out."""
+    ends = {}
+    async with database.read() as view:
+        for crawl, last_change, finished, last_seen in await view.fetch(
+            "SELECT c.id, c.last_change, c.finished, CASE WHEN c.finish IS NULL THEN coalesce(c.finished, "
+            "(SELECT max(read_at) FROM page WHERE source = c.source), c.started) END FROM crawl c WHERE c.id IN ?",
+            list(crawls),
+        ):
+            ends[crawl] = CrawlEnd(await id_before(view, last_seen) if last_seen else last_change, moment(finished))
+    return ends
+
+
+async def start_of_crawls_ending_after(database: Database, change: int, but: Collection[int]) -> int | None:
+    """An id below all changes of the crawls that may have ended after `change` was logged, `but` for some."""
+    async with database.read() as view:
+        found = await view.fetch_many(
+            ("id", "started"),
+            "FROM crawl WHERE (last_change >= ? OR finish IS NULL) AND added + changed + removed > 0",
+            change,
+        )
+        started = min((started for crawl, started in found if crawl not in but), default=None)
+        return None if started is None else max(await id_before(view, started), (await read_history(view)).start_id)
+
+
+async def tallies(
+    database: Database, queries: Mapping[str, Query], since: datetime | None, deadline: float
+) -> dict[str, Tally]:
+    """How many of the newest `COUNTED` changes match each query."""
+    found = {}
+    async with database.read(deadline) as view:
+        for name, query in queries.items():
+            log_range = await LogRange.start(view, database, query, since, None, None)
+            bounds = log_range.take(COUNTED, backwards=True)
+            [(others, mutations)] = await log_range.plan.fetch(view, Sql(_TALLY), bounds)
+            found[name] = Tally(others + mutations, not log_range.is_done)
+    return found
+
+
+async def verdicts_about(database: Database, packages: Collection[str], crawls: Collection[int]) -> list[Verdict]:
+    """The alerts on these releases, and those that these crawls raised on their projects or on plain files."""
+    projects = list({package.partition("@")[0] for package in packages})
+    async with database.read() as view:
+        found = await view.fetch(
+            "SELECT id, topic, crawl FROM alert WHERE project IN ? AND (package IN ? OR crawl IN ?) "
+            "UNION ALL SELECT id, topic, crawl FROM alert WHERE project IS NULL AND crawl IN ?",
+            *(projects, list(packages), list(crawls), list(crawls)),
+        )
+        origins = {number: (topic, crawl) for number, topic, crawl in found}
+        alerts = await read_alerts(view, AlertFilter(ids=list(origins))) if origins else []
+    return [Verdict(alert, *origins[alert.id]) for alert in alerts]

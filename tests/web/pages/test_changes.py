@@ -1,0 +1,187 @@
+"""The Changes page: what it folds, what it keeps in sight, and what it says is missing."""
+
+import random
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from listwatch.model.entry import Change, Entry, dir_entry, file_entry
+from listwatch.present import overview
+from listwatch.service.alerts import acknowledge
+from listwatch.service.workspace import Workspace
+from listwatch.store.browse import activity, timeline
+from listwatch.text.times import now
+from listwatch.web.pages import changes
+from tests.support import alerts
+from tests.support.autoindex import autoindex
+from tests.support.crawling import Watch, failing
+from tests.support.incidents import HOOK, LINUX, MAC, PTH, npm, wheel
+from tests.support.index import record
+from tests.support.package_site import PackageSite
+from tests.support.releases import release_entries
+from tests.support.server import Reply, Server
+
+ROWS, BADGES = ".lines > li", ".lines > li > .badge"
+
+
+def files(count, pattern):
+    return [file_entry(pattern.format(number)) for number in range(count)]
+
+
+async def update(database, folder, before, after, kind="pypi", **status):
+    """Crawl some releases, pinned at 1.4.0, and then others."""
+    with PackageSite(before) as site:
+        keys = alerts.source_keys(kind, site, folder, {release["name"]: "1.4.0" for release in before})
+        await alerts.crawl(database, keys)
+        site.releases, site.status = after, status
+        await alerts.crawl(database, keys, full=True)
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        (files(150, "pub/{}"), ["pub/ 150 files"]),
+        (files(150, "{}"), ["mirror 150 files"]),
+        (files(150, "pub/pool/{}/a"), ["pub/pool/ 150 files"]),
+        (files(150, "pub/a/nightly/{}") + files(1, "pub/a/stable/{}"), ["pub/a/nightly/ 150 files", "pub/a/stable/0"]),
+        (files(30, "pub/{}") + files(1, "pub/keys/{}"), ["pub/ 30 files", "pub/keys/0"]),
+        ([dir_entry("a"), dir_entry("a/b"), *files(30, "a/b/{}"), *files(1, "a/{}")], ["a/ 31 files, 1 directory"]),
+        ([Entry("symbol", str(number), "f") for number in range(30)], ["mirror 30 symbols"]),
+        (files(2, "pub/{}"), ["pub/0", "pub/1"]),
+    ],
+)
+async def test_many_files_are_a_line_for_their_folder(web, database, entries, expected):
+    await record(database, "mirror", entries)
+    assert (await web.get("/changes")).texts(".lines div") == expected
+
+
+@pytest.mark.parametrize(("step", "huge"), [(2000, 2000), (2000, 60), (70, 60)])
+async def test_every_change_is_in_just_one_line_which_opens_to_it(web, database, monkeypatch, step, huge):
+    for name, value in {"BATCH": step, "_WIDEST_STEP": step, "HUGE": huge}.items():
+        monkeypatch.setattr(timeline, name, value)
+    monkeypatch.setattr(overview, "HUGE", huge)
+    monkeypatch.setattr(changes, "_LINES", 1000)
+    added = [*files(25, "{}"), *files(25, 'a "b"*/{}'), *files(22, 'a "b"*/c/{}'), *files(2, 'A "b"*/{}')]
+    items = [*added, dir_entry('a "b"*/d'), *(Change("removed", it) for it in files(70, "old/{}/x"))]
+    items += [Change("changed", it, {"size": 1}, mutated=it.key > "iso/3") for it in files(50, "iso/{}")]
+    random.Random(1).shuffle(items)
+    await record(database, "mirror", items)
+    answer, names = await web.get("/changes"), []
+    for text, link in zip(answer.texts(".lines div > a"), answer.hrefs(".lines div > a"), strict=True):
+        names += (await web.get(link)).texts(".lines div > a") if link.startswith("/changes") else [text]
+    assert sorted(names) == sorted((await web.get("/changes", expand="true")).texts(".lines div > a"))
+    assert (len(names), len(answer.texts(ROWS))) == (len(items), 9 if huge > 75 else 4)
+    assert answer.texts(".alarm div") == ["iso/ 26 files"]
+
+
+async def test_an_altered_wheel_is_one_row_that_a_busy_mirror_leaves_on_the_first_page(web, database, tmp_path):
+    altered = wheel("tide", "1.4.0", {"pkg/client.py": 14_600, "pkg/models.py": None, "x.pth": 9})
+    await update(database, tmp_path, [wheel("tide", "1.4.0")], [altered])
+    await record(database, "mirror", files(150, "pub/{}"))
+    for query in ("", "mutated:true"):
+        answer = await web.get("/changes", q=query)
+        [row] = answer.texts(".alarm")
+        assert row.startswith("mutated tide 1.4.0 (tide-1.4.0-py3-none-any.whl) changed pkg/client.py")
+        assert all(part in row for part in ("x.pth", "removed pkg/models.py", "sha256", "high alert"))
+        assert answer.texts(BADGES).count("mutated") == 1
+        assert answer.texts(".chips .warns") == ["Mutated releases 1"]
+        opened = await web.get(answer.hrefs(".alarm a")[0])
+        assert {"pkg/client.py", "pkg/models.py", "x.pth"} < set(opened.texts(".lines div > a"))
+
+
+async def test_a_long_crawl_is_cut_short_but_for_its_alerts(web, database, tmp_path):
+    names = [f"p{number:02}" for number in range(24)]
+    before = [npm(name, "1.4.0") for name in names]
+    after = [*(npm(name, "1.4.2") for name in names[:-1]), npm(names[-1], "1.4.2", **HOOK)]
+    await update(database, tmp_path, before, [*before, *after], "npm")
+    answer = await web.get("/changes")
+    assert answer.texts(BADGES) == ["added"] * 21 + ["baseline"]
+    assert answer.texts(".alarm div > a") == ["p23 1.4.0 → 1.4.2"]
+    assert len((await web.get(answer.link("3 more lines of this crawl"))).texts(ROWS)) == 24
+
+
+async def test_a_release_carries_its_alert_and_calms_down_once_that_is_acknowledged(web, database, tmp_path):
+    before = [wheel(name, "1.4.0") for name in ("tide", "plain")]
+    await update(database, tmp_path, before, [*before, wheel("tide", "1.4.1", **PTH), wheel("plain", "1.4.1")])
+    [alert], answer = await alerts.all_alerts(database), await web.get("/changes")
+    assert answer.texts(".alarm .verdict") == answer.texts(".verdict") == [f"high alert {alert.reasons[0].text}"]
+    assert answer.texts(".alarm div > a") == ["tide 1.4.0 → 1.4.1"]
+    assert answer.hrefs(".verdict a") == [f"/alert?id={alert.id}"]
+    assert len((await web.get("/changes", q="delta:new")).texts(".verdict")) == 1
+    await acknowledge(Workspace(database, lambda: web.config), [alert.id])
+    answer = await web.get("/changes")
+    assert (answer.texts(".alarm"), answer.texts(".verdict a")) == ([], ["high alert, acknowledged"])
+
+
+async def test_a_withdrawal_is_one_warning_however_many_wheels_it_has(web, database, tmp_path):
+    def wheels(name, **keys):
+        return [wheel(name, "1.4.0", tag=tag, **keys) for tag in (LINUX, MAC)]
+
+    before = [*wheels("tide"), *wheels("back", yanked=True), *wheels("shut")]
+    await update(
+        database,
+        tmp_path,
+        before,
+        [*wheels("tide", yanked="broken"), *wheels("back"), *wheels("shut")],
+        shut="quarantined",
+    )
+    answer = await web.get("/changes", q="baseline:false")
+    assert sorted(answer.texts(":is(.alarm, .caution) > .badge")) == ["delisted", "quarantined", "yanked"]
+    assert answer.texts(BADGES).count("changed") == 2
+    [row] = [row for row in answer.texts(ROWS) if row.startswith("yanked")]
+    assert row.startswith("yanked tide 1.4.0 2 artefacts: broken high alert it was yanked")
+    assert (await web.get(answer.link("tide 1.4.0"))).texts(BADGES) == ["yanked"] * 2
+    assert (await web.get("/source", name="deps")).texts(".rows .badge") == ["delisted"] * 2 + ["yanked"] * 2
+
+
+async def test_a_deprecation_is_a_warning_and_a_narrowed_source_is_none(web, database):
+    [old, *_], [other, *_] = (release_entries(f"pkg:npm/{name}@1.0.0", {}) for name in "ab")
+    deprecated = Change("changed", replace(old, attrs={"deprecated": "use c"}), {"attrs": {"deprecated": ""}})
+    await record(database, "npm", [deprecated, Change("removed", other, baseline=True)])
+    answer = await web.get("/changes")
+    assert (answer.texts(BADGES), answer.texts(".caution > .badge")) == (["deprecated", "baseline"], ["deprecated"])
+
+
+async def test_filters_are_counted_in_the_period_and_say_when_older_changes_were_not(web, database, monkeypatch):
+    await record(
+        database, "mirror", [Change("added", it, baseline=True) for it in files(5, "{}")], now() - timedelta(3)
+    )
+    await record(database, "mirror", [Change("removed", file_entry("0")), *files(2, "new{}")])
+
+    async def counts(**parameters):
+        return [text.split()[-1] for text in (await web.get("/changes", **parameters)).texts(".chips a")]
+
+    assert await counts() == ["8", "3", "0", "0", "1"]
+    assert await counts(since="1d", q="new1") == ["3", "3", "0", "0", "1"]
+    monkeypatch.setattr(activity, "COUNTED", 4)
+    assert await counts() == ["4+", "3+", "releases", "dependencies", "1+"]
+
+
+async def test_the_page_says_so_while_a_source_is_failing_or_held(web, database):
+    tree, faults = {f"f{number}": 1 for number in range(30)}, {}
+
+    async def notices(**parameters):
+        await watch.crawl()
+        return (await web.get("/changes", **parameters)).texts(".troubles p")
+
+    with Server(failing(autoindex(tree), faults)) as server:
+        watch = Watch(database, type="directory", url=server.url + "/")
+        faults["/"] = Reply(b"", 500)
+        assert await notices() == ["failing site: it could not be read, so changes may be missing."]
+        faults.clear()
+        assert await notices() == []
+        kept, _ = dict(tree), tree.clear()
+        [held] = await notices(q="nothing")
+        assert held.startswith("held site: 30 removals held, and not shown here until confirmed.")
+        faults["/"] = Reply(b"", 500)
+        [both] = await notices()
+        assert "30 removals held" in both
+        assert "could not be read" in both
+        faults.clear(), tree.update(kept)
+        assert await notices() == []
+
+
+async def test_a_slip_gets_a_suggestion(site):
+    answer = await site.get("/changes", q="source:miror")
+    assert (await site.get(answer.link("source:mirror"))).texts(".crawl h2") == ["mirror", "mirror"]
