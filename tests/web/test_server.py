@@ -26,6 +26,9 @@ class Daemon:
         self.asked.append(name)
         return name == "mirror"
 
+    def progress(self, name):
+        return None
+
     def unhealthy(self):
         return self.illness
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from listwatch.config.loading import Config
 from listwatch.config.settings import Settings
@@ -62,6 +62,11 @@ class Daemon:
 
     def accept_removals(self, name: str) -> bool:
         return self._scheduler.accept_removals(name)
+
+    def progress(self, name: str) -> Literal["waiting", "crawling"] | None:
+        if self._scheduler.is_waiting(name):
+            return "waiting"
+        return "crawling" if name in self._scheduler.crawling else None
 
     def unhealthy(self) -> str | None:
         return self._health.problem()

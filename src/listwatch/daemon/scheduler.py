@@ -123,6 +123,9 @@ class Scheduler:
             slot.is_accepted = True
         return self.crawl_now(name)
 
+    def is_waiting(self, name: str) -> bool:
+        return name in self._slots and self._slots[name].is_wanted
+
     async def wait_for_pass(self) -> None:
         """Returns once the loop has made another pass, which shows that it is not stuck."""
         self._passed.clear()

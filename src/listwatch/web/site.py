@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Protocol
+from typing import Literal, Protocol
 
 from aiohttp import web
 
@@ -20,6 +20,9 @@ class Control(Protocol):
 
     def accept_removals(self, name: str) -> bool:
         """As `crawl_now`, and that crawl records those held removals that are still missing."""
+
+    def progress(self, name: str) -> Literal["waiting", "crawling"] | None:
+        """Whether a crawl that was asked for has yet to start, or else whether one is running."""
 
     def unhealthy(self) -> str | None:
         """Why the daemon cannot do its work; None while it can."""

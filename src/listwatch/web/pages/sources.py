@@ -1,24 +1,28 @@
 """The health of the sources and one source's page, with a small bar chart of changes by day."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from aiohttp import web
 
 from listwatch.service import notifying
 from listwatch.service.browsing import Day, changes_by_day, source_details
+from listwatch.service.holds import held_removals
+from listwatch.service.searching import withdrawals
 from listwatch.service.status import statuses
 from listwatch.text.times import now
 from listwatch.web import links, parameters
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page
-from listwatch.web.site import Site, site_of
+from listwatch.web.site import Control, Site, site_of
 
 routes = web.RouteTableDef()
 
 DAYS, HEIGHT = 30, 40
 _THINNEST = 2
+#: Held removals on one page.
+_HELD = 50
 
 
 class Bar(NamedTuple):
@@ -46,25 +50,48 @@ async def sources_page(request: web.Request) -> web.Response:
 @routes.get("/source")
 async def source_page(request: web.Request) -> web.Response:
     site, name = site_of(request), parameters.required(request, "name")
+    # Asked first, so that once the page stops speaking of a crawl, it shows that crawl's results.
+    progress = site.control and site.control.progress(name)
     status = next((status for status in await statuses(site.workspace) if status.name == name), None)
     if status is None:
         raise Refusal(404, f"there is no source {name!r}: the Sources page lists them")
     after = parameters.text(request, "after") if "after" in request.query else None
+    start = parameters.number(request, "held") or 0
     details = await source_details(site.workspace, name, after)
-    charts, is_asked = await _charts(site, [name]), parameters.flag(request, "asked")
-    return page(
-        request, "source.html", source=status, charts=charts, crawlable=_crawlable(site), is_asked=is_asked, **details
-    )
+    details["withdrawn"] = await withdrawals(site.workspace, (it.name for it in details["listings"]))
+    details |= {"held": await held_removals(site.workspace, name, limit=start + _HELD), "start": start}
+    details |= {"charts": await _charts(site, [name]), "crawlable": _crawlable(site), "progress": progress}
+    return page(request, "source.html", source=status, **details)
 
 
 @routes.post("/sources/crawl")
 async def crawl_now(request: web.Request) -> web.Response:
-    control, name = site_of(request).control, (await parameters.form(request)).get("name", "")
-    if control is None:
+    name = (await parameters.form(request)).get("name", "")
+    _ask(_control(request).crawl_now, name)
+
+
+@routes.post("/sources/accept")
+async def accept_removals(request: web.Request) -> web.Response:
+    control, form = _control(request), await parameters.form(request)
+    held = await held_removals(site_of(request).workspace, name := form.get("name", ""), limit=0)
+    if held is None:
+        raise Refusal(409, f"{name!r} holds no removals now: its page shows what became of them")
+    if form.get("count") != str(held.count):
+        raise Refusal(409, f"what {name!r} holds has changed since its page was shown: look at it again")
+    _ask(control.accept_removals, name)
+
+
+def _control(request: web.Request) -> Control:
+    if (control := site_of(request).control) is None:
         raise Refusal(409, "this server only reads the index: run `listwatch crawl`, or `listwatch daemon --listen`")
-    if not control.crawl_now(name):
+    return control
+
+
+def _ask(action: Callable[[str], bool], name: str) -> NoReturn:
+    """Have the daemon act on a source, and lead to the source's page."""
+    if not action(name):
         raise Refusal(409, f"the daemon does not schedule {name!r}: see that its file exists, is valid and is enabled")
-    raise web.HTTPSeeOther(links.to("/source", name=name, asked="true"))
+    raise web.HTTPSeeOther(links.source(name))
 
 
 async def _charts(site: Site, names: list[str]) -> dict[str, Chart]:
