@@ -6,10 +6,10 @@ from pathlib import Path
 from listwatch.alerts.facts import ReleaseFacts
 from listwatch.crawl.crawler import Crawler
 from listwatch.ecosystems.python.wheel import dependency_entry
-from listwatch.model.alert import RuleLevels
+from listwatch.model.alert import Alert, Reason, RuleLevels, Verdict
 from listwatch.model.entry import Entry, file_entry
 from listwatch.service.judging import Judging
-from listwatch.store.alerts.records import AlertFilter, read_alerts
+from listwatch.store.alerts.records import AlertFilter, read_alerts, save_verdict
 from listwatch.text.purl import Purl
 from tests.support.crawling import make_source
 
@@ -38,6 +38,13 @@ async def all_alerts(database):
     """Oldest first."""
     async with database.read() as view:
         return (await read_alerts(view, AlertFilter()))[::-1]
+
+
+async def raise_alert(database, package, text="it gained a hook", level="high", source="npm", **fields):
+    """Record an alert without a crawl. Its source must be in the index."""
+    alert = Alert(source, package, [Reason("hook-added", level, text, None if package else text)], **fields)
+    async with database.write() as transaction:
+        return await save_verdict(transaction, Verdict(alert, "release", 1))
 
 
 def as_release(record, *more, **attrs):

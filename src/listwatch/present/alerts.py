@@ -28,17 +28,24 @@ def summary(alert: Alert) -> str:
     return f"{alert.level} alert {alert.id} on {headline(alert)}: {alert.reasons[0].text}{more}"
 
 
+def compared_releases(alert: Alert) -> tuple[str, str] | None:
+    """The two sides of its diff, if it has one. A release without a wheel lists no files to compare."""
+    if not (alert.package and alert.previous) or any(reason.subject == "no-wheel" for reason in alert.reasons):
+        return None
+    return alert.previous, alert.package
+
+
 def evidence_path(alert: Alert) -> str:
     """The page that shows what the alert is about: the diff against the release before, or else the changes."""
-    if alert.package and alert.previous:
-        return "/diff?" + urlencode({"a": alert.previous, "b": alert.package})
+    if pair := compared_releases(alert):
+        return "/diff?" + urlencode({"a": pair[0], "b": pair[1]})
     return "/changes?" + urlencode({"q": _changes_query(alert)})
 
 
 def evidence_command(alert: Alert) -> list[str]:
     """The arguments of the command that shows the same."""
-    if alert.package and alert.previous:
-        return ["listwatch", "diff", alert.previous, alert.package]
+    if pair := compared_releases(alert):
+        return ["listwatch", "diff", *pair]
     return ["listwatch", "changes", _changes_query(alert)]
 
 

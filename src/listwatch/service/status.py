@@ -103,6 +103,11 @@ class Overview:
         needs = (self.open_alerts, self.has_unjudged, self.troubled, self.stuck, self.has_faulty_settings)
         return any(it.last_crawl for it in self.watched) and not any(needs)
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether the last days saw no crawl at all, or none of some source that has a file, as when cron stops."""
+        return not self.activity or any(it.has_file and it.name not in self.activity for it in self.watched)
+
 
 async def overview(workspace: Workspace, since: datetime, *, most_alerts: int) -> Overview:
     """Neither the entries nor the log is read, so a large index answers as quickly as a small one."""

@@ -17,6 +17,7 @@ from listwatch.service.workspace import Workspace
 from listwatch.store.search.entries import stream
 from listwatch.store.search.log import read_changes
 from listwatch.web.server import make_app
+from tests.support.alerts import raise_alert
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
 from tests.support.index import record
@@ -43,6 +44,7 @@ async def test_the_document_has_every_route_and_every_key(site, database):
     assert {it for it in routes if it[1].startswith("/api/")} ^ described == {
         ("get", "/api/v1/openapi.json"),
         ("get", "/feed.atom"),
+        ("get", "/alerts.atom"),
     }
     answers = {
         "Entry": await site.get("/api/v1/search"),
@@ -59,7 +61,9 @@ async def test_the_document_has_every_route_and_every_key(site, database):
             jsonschema.validate(item, schema | {"components": document["components"]})
 
 
-async def test_schemathesis_finds_no_server_error_and_no_mismatch(site, tmp_path):
+async def test_schemathesis_finds_no_server_error_and_no_mismatch(site, database, tmp_path):
+    await raise_alert(database, NEW, previous=OLD, pinned=OLD)
+    await raise_alert(database, None, ODD, source="mirror")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     process = await asyncio.create_subprocess_exec(
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/api/v1/openapi.json"),
@@ -71,7 +75,7 @@ async def test_schemathesis_finds_no_server_error_and_no_mismatch(site, tmp_path
     )
     output = (await process.communicate())[0].decode()
     assert process.returncode == 0, output
-    assert "Tested: 13" in output
+    assert "Tested: 14" in output
 
 
 @pytest.mark.parametrize("sort", [None, "-size"])

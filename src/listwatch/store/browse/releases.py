@@ -30,8 +30,10 @@ class Holder(NamedTuple):
 
 class FileTotals(NamedTuple):
     files: int
-    #: In bytes; None unless every file's size is known.
+    #: The bytes of those whose size is listed; None if none is.
     size: int | None
+    #: No size is missing. An archive's list of its files may not give its own.
+    is_whole: bool
 
 
 class ReleaseReader:
@@ -99,7 +101,7 @@ class ReleaseReader:
             f"AND l.id = v.label AND l.kind = 'file' AND {snapshot.holds('v', 'l')} GROUP BY v.listing",
             list(listing_ids),
         )
-        return {it: FileTotals(files, int(size) if sized == files else None) for it, files, sized, size in found}
+        return {it: FileTotals(files, int(size) if sized else None, sized == files) for it, files, sized, size in found}
 
     async def mutated_histories(self, listings: Iterable[str]) -> list[Change]:
         """All that is logged, oldest first, of those releases that changed after publication."""

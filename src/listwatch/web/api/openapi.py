@@ -67,6 +67,10 @@ _CHANGES = (
     _parameter("after", "Only changes with a higher id: next, or the last id seen", of("integer", minimum=0)),
     _parameter("since", "From a date, a time or an age such as 7d on"),
 )
+_ALERTS = (
+    _parameter("all", "Add the low and the acknowledged", of("boolean", default=False)),
+    _parameter("package", "Only those of a release, or of a package, by its purl"),
+)
 _CURSOR = _parameter("cursor", "The value of next on the page before")
 _FORMAT = _parameter("format", "csv or jsonl", of("string", enum=list(EXPORT_TYPES), default="csv"))
 _DOWNLOAD: Schema = {media_type: {} for media_type in EXPORT_TYPES.values()}
@@ -88,9 +92,8 @@ _OPERATIONS = {
         "alerts",
         "The high alerts that are not acknowledged, newest first",
         _page("Alert", "integer null"),
-        _parameter("all", "Add the low and the acknowledged", of("boolean", default=False)),
+        *_ALERTS,
         _CHANGES[2],
-        _parameter("package", "Only those of a release, or of a package, by its purl"),
         _limit(PAGE),
         _CURSOR | {"schema": of("integer", minimum=0)},
     ),
@@ -157,6 +160,14 @@ _OPERATIONS = {
         _CHANGES[0],
         _limit(2 * PAGE),
         _parameter("key", "In place of the token, for this query alone; the Changes page gives it"),
+    ),
+    ("get", "/alerts.atom"): _operation(
+        "alertsFeed",
+        "The newest open alerts as an Atom feed",
+        {"application/atom+xml": {}},
+        *_ALERTS,
+        _limit(2 * PAGE),
+        _parameter("key", "In place of the token, for these alerts alone; the Alerts page gives it"),
     ),
 }
 

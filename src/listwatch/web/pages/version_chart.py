@@ -52,9 +52,9 @@ def draw_versions(sizes: Sequence[VersionSize], marks: Mapping[str | None, Alert
     width, columns = 100 / max(len(sizes), _FEWEST_COLUMNS), []
     for number, (listing, totals) in enumerate(sizes):
         purl = parse_purl(listing.name)
-        files, size = totals or (None, None)
+        files, size, is_whole = totals or (None, None, False)
         alert = marks.get(str(purl.release))
-        facts = [format_size(size)] if size is not None else []
+        facts = [("" if is_whole else "~") + format_size(size)] if size is not None else []
         facts += [counted(files, "file") if files else "files not listed"]
         facts += [f"{alert.level} alert"] if alert else []
         label, heights = f"{purl.version}: {', '.join(facts)}", (_height(size, largest), _height(files, most))
