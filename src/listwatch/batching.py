@@ -40,10 +40,12 @@ async def converted(items: list[_Item], convert: Callable[[_Item], _Result]) -> 
     return results
 
 
-async def discard(*lists: list[Any]) -> None:
-    """Empty the lists."""
-    for items in lists:
+async def discard(*collections: list[Any] | set[Any] | dict[Any, Any]) -> None:
+    """Empty the collections."""
+    for items in collections:
+        pop = items.popitem if isinstance(items, dict) else items.pop
         while len(items) > BATCH:
-            del items[-BATCH:]
+            for _ in range(BATCH):
+                pop()
             await asyncio.sleep(0)
         items.clear()

@@ -1,5 +1,6 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
+from listwatch.batching import batches, call_aside
 from listwatch.crawl.departures import (
     COLLAPSE_FLOOR,
     Confirmation,
@@ -49,15 +50,17 @@ class Removals:
         departures = [departure for scope in scopes for departure in scope.departures]
         await self._descend(scopes, read_in_part)
         await self._spare_releases_listed_elsewhere(departures)
-        stored = await self._transaction.entries.current([identity for it in departures for identity in it.identities])
-        for departure in departures:
-            departure.take(stored, self._plan.path_filter.keeps)
+        stored = {}
+        async for batch in batches(identity for it in departures for identity in it.identities):
+            stored |= await self._transaction.entries.current(batch)
+        async for some in batches(departures):
+            for departure in some:
+                departure.take(stored, self._plan.path_filter.keeps)
         if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
             self._read_again(paged)
             return False
-        decision = decide(
-            scopes, self._number, await self._totals(departures), self._confirmation, self._transaction.at
-        )
+        totals, at = await self._totals(departures), self._transaction.at
+        decision = await call_aside(len(stored), decide, scopes, self._number, totals, self._confirmation, at)
         await self._transaction.log(list(decision.removals.values()))
         self._pages.save_absences(decision.absences)
         self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
@@ -88,7 +91,9 @@ class Removals:
             batch = scopes[start : start + _BATCH]
             contents = await self._pages.contents(page.id for it in batch for page in (*it.pages, *it.unreached))
             for scope in batch:
-                scope.departures = find_departures(scope, contents)
+                listed = [contents[page.id] for page in (*scope.pages, *scope.unreached)]
+                size = sum(len(it.members) + len(it.dropped) for it in listed) + len(scope.absence.missing)
+                scope.departures = await call_aside(size, find_departures, scope, contents)
         return scopes
 
     async def _descend(self, scopes: list[Scope], read_in_part: list[int]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
+from listwatch.batching import BATCH, batches, call_aside, discard
 from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import PathFilter, Plan
@@ -13,7 +14,7 @@ from listwatch.crawl.reading import Outcome
 from listwatch.crawl.releases import Pins
 from listwatch.ecosystems.releases import listing_key
 from listwatch.extract.downloads import DownloadExtractor
-from listwatch.model.compare import compare, times_agree
+from listwatch.model.compare import compare, is_as_stored, times_agree
 from listwatch.model.downloads import compare_download, is_replacement
 from listwatch.model.entry import Change, Entry, Identity, is_package_status, is_release, package_of
 from listwatch.model.frontier import (
@@ -56,6 +57,7 @@ class _Findings:
         await transaction.entries.refine(self.refined)
         await transaction.log(self.changes)
         pins.mark_new(transaction, (change.entry.listing for change in self.released))
+        await discard(self.released, self.changes, self.refined)
 
 
 class Writer:
@@ -89,18 +91,17 @@ class Writer:
     ) -> list[FoundLink]:
         parsed = [outcome for outcome in outcomes if outcome.entries is not None]
         before = await transaction.pages.contents(outcome.page.id for outcome in parsed if outcome.page.last_read)
-        stored = await transaction.entries.current(
-            [it for outcome in parsed for it in chain(outcome.entries or (), outcome.updates)]
-        )
+        stored = await _load_stored(transaction, parsed)
         contents, found_links = {}, list[FoundLink]()
         for outcome in outcomes:
             page, listed = outcome.page, None
             old = before.get(page.id) or Content()
-            if doubt := self._doubt(outcome, stored, old):
+            size = len(outcome.entries or ()) + len(old.members)
+            if doubt := await call_aside(size, self._doubt, outcome, stored, old):
                 self._conclude(Outcome(page, doubt), transaction)
                 continue
             if outcome.reinterpreted:
-                stored |= (corrected := _corrections(outcome, stored))
+                stored |= (corrected := await call_aside(size, _corrections, outcome, stored))
                 retracted, old = await _retract(transaction, outcome, old)
                 findings.refined += corrected.values()
                 findings.changes += retracted
@@ -110,10 +111,14 @@ class Writer:
                 if outcome.baseline:
                     listed = listed | {(listing, PASSED, "") for listing in outcome.baseline}
                 first = len(findings.changes)
-                await self._compare(transaction, outcome, stored, listed, findings)
+                if claims := await call_aside(size, self._compare, outcome, stored, listed, findings):
+                    findings.changes += await self._conflicts.uncontested(
+                        transaction.pages, page, outcome.last_read, claims
+                    )
+                    await discard(claims)
                 if page.last_read and page.last_read.rules != self._plan.rules:
                     _mark_newly_understood(page, page.last_read, findings.changes[first:])
-                content = _content(outcome, outcome.last_read, old)
+                content = await call_aside(size, _content, outcome, outcome.last_read, old)
                 contents[page.id] = (outcome.links, content)
                 page.has_dropped = bool(content.dropped)
             links = [link for link in outcome.links if self._follows(page, link)]
@@ -125,7 +130,8 @@ class Writer:
                 found_links.append(FoundLink(link, page, novelty, listed, ignored))
             self._conclude(outcome, transaction)
         transaction.pages.save_readings([outcome.page for outcome in outcomes])
-        transaction.pages.save_contents(contents)
+        await transaction.pages.save_contents(contents)
+        await discard(stored)
         return found_links
 
     def _doubt(self, outcome: Outcome, stored: dict[Identity, Entry], old: Content) -> str | None:
@@ -146,14 +152,10 @@ class Writer:
             return None
         return doubt_older(known, seen, self._crawl.report.id)
 
-    async def _compare(
-        self,
-        transaction: CrawlTransaction,
-        outcome: Outcome,
-        stored: dict[Identity, Entry],
-        listed_before: Set[Member],
-        findings: _Findings,
-    ) -> None:
+    def _compare(
+        self, outcome: Outcome, stored: dict[Identity, Entry], listed_before: Set[Member], findings: _Findings
+    ) -> list[_Claim]:
+        """Add the page's additions and refinements to `findings`, and return its changes, which others may contest."""
         page, path_filter, listed = outcome.page, self._plan.path_filter, outcome.entries or {}
         if updates := {identity: entry for identity, entry in outcome.updates.items() if identity in stored}:
             listed = listed | updates
@@ -162,13 +164,13 @@ class Writer:
         new = [entry for identity, entry in listed.items() if identity not in stored] if stored else listed.values()
         _add(page, new, listed_before, findings)
         if len(new) == len(listed):
-            return
+            return []
         claims: list[_Claim] = []
         judge = compare_download if self._downloads else compare
         ignored = self._plan.source.ignore_fields
         offset = self._shifts.of_page((stored[it], seen) for it, seen in listed.items() if it in stored)
         for identity, seen in listed.items():
-            if (old := stored.get(identity)) is None:
+            if (old := stored.get(identity)) is None or old is seen:
                 continue
             in_new_zone = shifted(old, offset) if offset else old
             entry, before = judge(in_new_zone if offset and times_agree(in_new_zone, seen) else old, seen, ignored)
@@ -179,8 +181,7 @@ class Writer:
                 claims.append((old, Change("changed", entry, before, mutated=self._is_mutation(page, seen, before))))
             elif entry is not old and entry != old:
                 findings.refined.append(entry)
-        if claims and outcome.last_read:
-            findings.changes += await self._conflicts.uncontested(transaction.pages, page, outcome.last_read, claims)
+        return claims
 
     def _is_mutation(self, page: PageRecord, seen: Entry, before: dict[str, Any]) -> bool:
         """Whether a change alters the contents of something that must never change."""
@@ -209,6 +210,21 @@ class Writer:
         if outcome.fetched:
             page.read_at, last_read.crawl = transaction.at, report.id
         page.novelty = Novelty.READ_BEFORE if last_read.complete else page.novelty
+
+
+async def _load_stored(transaction: CrawlTransaction, parsed: list[Outcome]) -> dict[Identity, Entry]:
+    """The stored entries that the pages list. One that is listed just as it is stored is given as the page's own.
+
+    So a large page is not held twice. There is nothing to write about such an entry, and it lacks the store's fields.
+    """
+    stored = {}
+    async for batch in batches(chain.from_iterable(it.entries.items() for it in parsed if it.entries), 2 * BATCH):
+        if found := await transaction.entries.current([identity for identity, _ in batch]):
+            for identity, seen in batch:
+                if old := found.get(identity):
+                    stored[identity] = seen if is_as_stored(old, seen) else old
+    stored |= await transaction.entries.current([identity for it in parsed for identity in it.updates])
+    return stored
 
 
 async def _mark_replacements(transaction: CrawlTransaction, additions: list[Change]) -> None:
@@ -291,8 +307,8 @@ def _content(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
     if not last_read.complete:
         others.update(old.members)
     # In the page's own order the keys lie side by side in memory and are mostly sorted, which makes them quick to pack.
-    entries = (outcome.entries or {}).keys()
-    members = entries | others if others else entries
+    entries = outcome.entries or {}
+    members = (entries | dict.fromkeys(others) if others else entries).keys()
     dropped = set() if last_read.window else {it for it in chain(old.dropped, old.members) if it not in members}
     return Content(members, dropped)
 
@@ -309,7 +325,7 @@ def _gone(old: Content, outcome: Outcome) -> set[str]:
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
     """The outcomes, in groups in which no entry is listed twice, so that each comparison is against what is stored."""
     listed = [outcome.entries for outcome in outcomes if outcome.entries]
-    if outcomes and len(set[Identity]().union(*listed)) == sum(map(len, listed)):
+    if outcomes and (len(listed) < 2 or len(set[Identity]().union(*listed)) == sum(map(len, listed))):
         yield list(outcomes)
         return
     while outcomes:

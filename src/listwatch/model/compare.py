@@ -35,12 +35,17 @@ def times_agree(a: Entry, b: Entry) -> bool:
     return _agree(int(abs(a.modified - b.modified).total_seconds()), a.modified_slack, b.modified_slack)
 
 
+def is_as_stored(stored: Entry, seen: Entry) -> bool:
+    """Whether the page says of the entry just what is stored, and no less."""
+    return bool(_SHOWN(seen) == _SHOWN(stored))
+
+
 def compare(stored: Entry, seen: Entry, ignored: Collection[str] = ()) -> tuple[Entry, dict[str, Any]]:
     """The entry as it now stands, and the old values of the fields that changed.
 
     With no old values, a result that differs from `stored` is a refinement: we know more, but nothing happened.
     """
-    if _SHOWN(seen) == _SHOWN(stored):
+    if is_as_stored(stored, seen):
         return stored, {}
     if _zone_was_ignored(stored, seen):
         stored = replace(stored, modified=seen.modified)

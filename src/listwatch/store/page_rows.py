@@ -59,6 +59,8 @@ _LATER_FIELDS = {
     "older_modified": "older_modified",
 }
 _ALL_FIELDS = _LAST_READ_FIELDS | _LATER_FIELDS
+#: A sort holds the interpreter's lock, so the keys of a large page are sorted in runs of this many.
+_SORTED_AT_ONCE = 10_000
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _parse_json = json.JSONDecoder().raw_decode
 
@@ -198,7 +200,11 @@ def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:
     for listing, kind, key in members:
         groups[listing, kind].append(key)
     # Sorted keys share their beginnings, and so compress well.
-    return [(listing, kind, sorted(keys)) for (listing, kind), keys in groups.items()]
+    return [
+        (listing, kind, sorted(keys[start : start + _SORTED_AT_ONCE]))
+        for (listing, kind), keys in groups.items()
+        for start in range(0, len(keys), _SORTED_AT_ONCE)
+    ]
 
 
 def _ungroup(groups: list[tuple[str, str, list[str]]]) -> set[Member]:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from listwatch.batching import call_aside
 from listwatch.model.frontier import Absence, Content, Novelty, PageRecord, State, page_key, scope_key
 from listwatch.model.page import Link
 from listwatch.store import page_rows
-from listwatch.store.database import WriteTransaction
+from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.page_rows import COLUMNS, PLACING, READING
 from listwatch.store.write.ids import Counters
+
+#: About how many hex digits a packed member takes.
+_PACKED_MEMBER = 16
 
 
 class Pages:
@@ -95,7 +99,8 @@ class Pages:
             rows = await self._transaction.fetch_many(
                 ["id", self._hex("members"), self._hex("dropped")], "FROM page_content WHERE id IN ?", list(found)
             )
-            found |= {number: Content(*map(page_rows.to_members, packed)) for number, *packed in rows}
+            size = sum(len(packed or "") for row in rows for packed in row[1:]) // _PACKED_MEMBER
+            found |= await call_aside(size, _to_contents, rows)
         return found
 
     async def add(self, pages: Sequence[PageRecord]) -> None:
@@ -111,14 +116,12 @@ class Pages:
     def save_readings(self, pages: Sequence[PageRecord]) -> None:
         self._transaction.update("page", READING, list(map(page_rows.reading, pages)))
 
-    def save_contents(self, contents: Mapping[int, tuple[list[Link], Content]]) -> None:
+    async def save_contents(self, contents: Mapping[int, tuple[list[Link], Content]]) -> None:
         if not contents:
             return
         self._transaction.execute("DELETE FROM page_content WHERE id IN ?", list(contents))
-        rows = [
-            (number, page_rows.from_links(links), *map(page_rows.from_members, (content.members, content.dropped)))
-            for number, (links, content) in contents.items()
-        ]
+        size = max(len(links) + len(it.members) + len(it.dropped) for links, it in contents.values())
+        rows = await call_aside(size, _from_contents, contents)
         self._transaction.insert("page_content", ("id", "links", "members", "dropped"), rows)
 
     def delete(self, ids: Sequence[int]) -> None:
@@ -185,3 +188,14 @@ class Pages:
             "UPDATE page SET read_at = NULL WHERE source = ? AND scope IN ? AND (crawl != ? OR state = ?)",
             *(self._source, list(scopes), crawl, int(State.FAILED)),
         )
+
+
+def _to_contents(rows: list[Row]) -> dict[int, Content]:
+    return {number: Content(*map(page_rows.to_members, packed)) for number, *packed in rows}
+
+
+def _from_contents(contents: Mapping[int, tuple[list[Link], Content]]) -> list[Row]:
+    return [
+        (number, page_rows.from_links(links), *map(page_rows.from_members, (content.members, content.dropped)))
+        for number, (links, content) in contents.items()
+    ]
