@@ -13,7 +13,7 @@ from pathlib import Path
 
 _CONFIG = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
-events {{}}
+events {{ worker_connections 4096; }}
 http {{
     access_log off; log_not_found off; default_type text/html; charset utf-8; sendfile on;
     keepalive_requests 1000000;
