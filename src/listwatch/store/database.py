@@ -60,7 +60,10 @@ class WriteTransaction(ReadTransaction, Protocol):
     def update(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None:
         """Set `columns[1:]` in the rows that `columns[0]` identifies."""
 
-    def index_labels(self, labels: Sequence[tuple[int, str]]) -> None:
+    async def positions(self, columns: Mapping[str, Sequence[Any]], rest: str) -> list[int]:
+        """Which of these rows `FROM given rest` gives, where `given` holds them. No column may be empty throughout."""
+
+    def index_labels(self, ids: Sequence[int], texts: Sequence[str]) -> None:
         """Make new labels searchable, given the id and search text of each."""
 
     def unindex_labels(self, labels: Sequence[tuple[int, str]]) -> None:

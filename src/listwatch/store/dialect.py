@@ -43,6 +43,9 @@ class Dialect(Protocol):
     def hex(self, column: str) -> str:
         """A blob as lower-case hex; NULL or empty for NULL."""
 
+    def same(self, value: str, other: str) -> str:
+        """Whether two values are equal, or both NULL."""
+
     def like(self, text: str) -> str:
         """Whether `text`, case-folded, fits one parameter: a folded LIKE pattern with backslash as its escape."""
 

@@ -1,7 +1,9 @@
 """How entries and changes are laid out in rows, and read back from them."""
 
 import json
+import re
 import zlib
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
@@ -21,6 +23,9 @@ JOINS = "JOIN listing g ON g.id = v.listing JOIN source s ON s.id = g.source LEF
 PATH = "nullif(coalesce(l.path, l.key), '')"
 #: A LIKE pattern for the `attrs` of a yanked release.
 YANKED = '%"yanked":true%'
+
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_.~/-]*+").fullmatch
 
 
 def columns(dialect: Dialect) -> list[str]:
@@ -97,17 +102,22 @@ def to_flags(change: Change) -> int:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def url_tail(kind: str, path: str) -> str:
     """What follows `place.prefix` in an entry's URL."""
-    return quote(path) + "/" if kind == "dir" else quote(path)
+    tail = path if _NEEDS_NO_ESCAPE(path) else quote(path)
+    return tail + "/" if kind == "dir" else tail
 
 
 def text_hash(text: str) -> int:
     """The value of a `*_hash` column. Hashes collide, so whoever looks one up compares the text as well."""
-    return zlib.crc32(text.encode("utf-8", "replace")) - 2**31
+    return text_hashes([text])[0]
+
+
+def text_hashes(texts: Iterable[str]) -> list[int]:
+    return [zlib.crc32(text.encode("utf-8", "replace")) - 2**31 for text in texts]
 
 
 def search_text(name: str, path: str | None) -> str:

@@ -20,6 +20,9 @@ class PostgresDialect:
     def hex(self, column: str) -> str:
         return f"encode({column}, 'hex')"
 
+    def same(self, value: str, other: str) -> str:
+        return f"{value} IS NOT DISTINCT FROM {other}"
+
     def like(self, text: str) -> str:
         is_wide = f"length({text}) != octet_length({text})"
         return f"""CASE WHEN {is_wide} THEN fold_case({text}) ELSE lower(({text}) COLLATE "C") END LIKE ?"""

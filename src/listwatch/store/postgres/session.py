@@ -94,8 +94,17 @@ class PostgresWriteTransaction(PostgresReadTransaction):
             )
             self._queued.append(_Statement(sql, list(zip(*rows, strict=True))))
 
-    def index_labels(self, labels: Sequence[tuple[int, str]]) -> None:
-        self.insert("label_text", ("id", "text"), labels)
+    async def positions(self, columns: Mapping[str, Sequence[Any]], rest: str) -> list[int]:
+        arrays = ", ".join(f"?::{_type_of(column)}[]" for column in columns.values())
+        [(found,)] = await self.fetch(
+            f"SELECT array_agg(given.number - 1) FROM unnest({arrays}) WITH ORDINALITY "
+            f"given ({', '.join(columns)}, number) {rest}",
+            *map(tuple, columns.values()),
+        )
+        return found or []
+
+    def index_labels(self, ids: Sequence[int], texts: Sequence[str]) -> None:
+        self.insert_columns("label_text", {"id": ids, "text": texts})
 
     def unindex_labels(self, labels: Sequence[tuple[int, str]]) -> None:
         self.execute("DELETE FROM label_text WHERE id IN ?", [number for number, _ in labels])
@@ -113,6 +122,11 @@ class PostgresWriteTransaction(PostgresReadTransaction):
         """Rows as a table `new`, from one array parameter for each column."""
         arrays = ", ".join(f"${n}::{self._types[table, column]}[]" for n, column in enumerate(columns, 1))
         return f"unnest({arrays}) new ({', '.join(columns)})"
+
+
+def _type_of(column: Sequence[Any]) -> str:
+    sample = next(value for value in column if value is not None)
+    return "text" if isinstance(sample, str) else "bytea" if isinstance(sample, bytearray) else "bigint"
 
 
 def _with_parameters(sql: str, params: Sequence[Any]) -> _Statement:

@@ -26,6 +26,9 @@ class SqliteDialect:
     def hex(self, column: str) -> str:
         return f"lower(hex({column}))"
 
+    def same(self, value: str, other: str) -> str:
+        return f"{value} IS {other}"
+
     def like(self, text: str) -> str:
         # LIKE ignores the case of ASCII letters by itself, and a call into Python costs ten times as much.
         is_wide = f"length({text}) != length(CAST({text} AS BLOB))"

@@ -43,16 +43,13 @@ class Connection(aiosqlite.Connection):
 
         super().__init__(connect, iter_chunk_size=64)
 
-    async def run(self, statements: Sequence[Statement]) -> list[Row]:
-        """Run statements up to the first that fails, and return the rows of the last."""
-        rows: list[Row] = await self._execute(self._run, statements)  # type: ignore[no-untyped-call]
-        return rows
+    async def run(self, statements: Sequence[Statement]) -> list[list[Row]]:
+        """Run statements up to the first that fails, and return the rows of each."""
+        results: list[list[Row]] = await self._execute(self._run, statements)  # type: ignore[no-untyped-call]
+        return results
 
-    def _run(self, statements: Sequence[Statement]) -> list[Row]:
-        rows = []
-        for sql, params in statements:
-            rows = self._conn.execute(sql, params).fetchall()
-        return rows
+    def _run(self, statements: Sequence[Statement]) -> list[list[Row]]:
+        return [self._conn.execute(sql, params).fetchall() for sql, params in statements]
 
 
 class SqliteSession:
@@ -65,7 +62,7 @@ class SqliteSession:
 
     async def fetch(self, sql: str, *params: Any) -> list[Row]:
         self.execute(sql, *params)
-        return await self.flush()
+        return (await self.flush())[-1]
 
     async def fetch_many(self, columns: Sequence[str], rest: str, *params: Any) -> list[Row]:
         # JSON escapes line breaks, so these lie only between rows, and the text can be parsed in pieces.
@@ -102,19 +99,26 @@ class SqliteSession:
             )
             self._queued.append((sql, params))
 
-    def index_labels(self, labels: Sequence[tuple[int, str]]) -> None:
+    async def positions(self, columns: Mapping[str, Sequence[Any]], rest: str) -> list[int]:
+        first, numbers = len(self._queued), range(len(next(iter(columns.values()))))
+        for values, params in _values([numbers, *columns.values()]):
+            given = f"given (number, {', '.join(columns)}) AS (VALUES {values})"
+            self._queued.append((f"WITH {given} SELECT json_group_array(given.number) FROM given {rest}", params))
+        return [number for [(found,)] in (await self.flush())[first:] for number in json.loads(found)]
+
+    def index_labels(self, ids: Sequence[int], texts: Sequence[str]) -> None:
         # In one statement, since each makes a segment of the index that must later be merged.
-        if labels:
+        if ids:
             self.execute(
                 "INSERT INTO label_text (rowid, text) SELECT CAST(key AS INTEGER), value FROM json_each(?)",
-                json.dumps(dict(labels), ensure_ascii=False),
+                json.dumps(dict(zip(ids, texts, strict=True)), ensure_ascii=False),
             )
 
     def unindex_labels(self, labels: Sequence[tuple[int, str]]) -> None:
         self.insert("label_text", ("label_text", "rowid", "text"), [("delete", *label) for label in labels])
 
-    async def flush(self) -> list[Row]:
-        """Run the queued statements in order, and return the rows of the last."""
+    async def flush(self) -> list[list[Row]]:
+        """Run the queued statements in order, and return the rows of each."""
         queued, self._queued = self._queued, []
         return await self._connection.run(queued)
 

@@ -90,7 +90,8 @@ async def _copy_table(
         if table.name == "label":
             number, key, name, path = map(table.columns.index, ("id", "key", "name", "path"))
             transaction.index_labels(
-                [(it[number], search_text(it[name], it[key] if it[path] is None else it[path])) for it in rows]
+                [it[number] for it in rows],
+                [search_text(it[name], it[key] if it[path] is None else it[path]) for it in rows],
             )
         # Writes are queued until a read.
         await transaction.fetch("SELECT 1")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from datetime import datetime
 from operator import itemgetter
-from typing import Any
 
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.store import rows
 from listwatch.store.database import WriteTransaction
 from listwatch.store.dialect import Dialect
-from listwatch.store.write.ids import Counters, Interning, Place, RecentLabels, project_of
+from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, places_of, value_columns
+from listwatch.store.write.ids import Counters, Interning, RecentLabels, project_of
 from listwatch.text.times import to_millis
 
 
@@ -49,6 +49,40 @@ class EntryWriter:
             list(set(pairs)),
         )
         return {entry.identity: entry for entry in map(rows.to_entry, found)}
+
+    async def as_stored(self, entries: Sequence[Entry]) -> list[int]:
+        """The positions of the entries that are stored just as they are given.
+
+        On most pages that have changed, most entries have not, and this takes a third of the time of loading them.
+        """
+        listings = await self._interning.known_listings([entry.listing for entry in entries])
+        if not listings:
+            return []
+        places, names = places_of(entries), naming_columns(entries)
+        given: Columns = {
+            "listing": [listings.get(entry.listing, 0) for entry in entries],
+            "key_hash": rows.text_hashes(names["key"]),
+        }
+        compared = {
+            "l": names,
+            "v": value_columns(entries, places),
+            "p": {"host": [it and it[0] for it in places], "prefix": [it and it[1] for it in places]},
+        }
+        tests = [f"(v.flags & {rows.SUMMARY}) = given.summary"]
+        given["summary"] = [rows.SUMMARY if entry.summary else 0 for entry in entries]
+        for table, columns in compared.items():
+            for name, column in columns.items():
+                if holds_a_value(column):
+                    given[name] = column
+                    tests.append(self._dialect.same(f"{table}.{name}", f"given.{name}"))
+                else:
+                    tests.append(f"{table}.{name} IS NULL")
+        return await self._transaction.positions(
+            given,
+            "CROSS JOIN label l CROSS JOIN version v LEFT JOIN place p ON p.id = v.place "
+            "WHERE l.key_hash = given.key_hash AND v.label = l.id AND v.listing = given.listing AND v.until IS NULL "
+            f"AND {' AND '.join(tests)}",
+        )
 
     async def of_listing(self, listing: str) -> list[Entry]:
         ids = await self._interning.known_listings([listing])
@@ -160,7 +194,7 @@ class EntryWriter:
             "first_seen": [entry.first_seen and to_millis(entry.first_seen) for entry in entries],
             "before": [rows.to_json(change.before) if change.before else None for change in changes],
         }
-        filled = {name: column for name, column in values.items() if _holds_a_value(column)}
+        filled = {name: column for name, column in values.items() if holds_a_value(column)}
         self._transaction.insert_columns("version", filled)
         growth = untils.count(None) - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
@@ -177,35 +211,11 @@ class EntryWriter:
             [entry.change_id for entry in entries if not entry.summary],
         )
 
-    async def _values(self, entries: Sequence[Entry]) -> dict[str, Sequence[Any]]:
+    async def _values(self, entries: Sequence[Entry]) -> Columns:
         """The columns of `version` that describe the entries themselves."""
-        places = [_place(it) if it.url or it.host else None for it in entries]
+        places = places_of(entries)
         place_ids = await self._interning.places(filter(None, places))
-        return {
+        return value_columns(entries, places) | {
             "label": await self._interning.labels(entries),
-            "size": [it.size for it in entries],
-            "sha256": _blobs([it.sha256 for it in entries]),
-            "sha1": _blobs([it.sha1 for it in entries]),
-            "size_slack": [it.size_slack or None for it in entries],
-            "modified": [it.modified and to_millis(it.modified) for it in entries],
-            "modified_slack": [it.modified_slack or None for it in entries],
             "place": [place and place_ids[place] for place in places],
-            "url": [None if at and at[1] is not None else it.url for it, at in zip(entries, places, strict=True)],
-            "attrs": [rows.to_json(it.attrs) if it.attrs else None for it in entries],
         }
-
-
-def _holds_a_value(column: Sequence[Any]) -> bool:
-    return column[0] is not None or column.count(None) < len(column)
-
-
-def _blobs(digests: list[str | None]) -> list[bytearray | None]:
-    # sqlite3 binds a bytearray at once, but first asks whether bytes should be adapted.
-    from_hex = bytearray.fromhex
-    return [from_hex(digest) if digest else None for digest in digests]
-
-
-def _place(entry: Entry) -> Place | None:
-    if entry.url and entry.path and entry.url.endswith(tail := rows.url_tail(entry.kind, entry.path)):
-        return entry.host, entry.url[: -len(tail)]
-    return (entry.host, None) if entry.host else None

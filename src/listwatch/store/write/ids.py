@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from listwatch.model.entry import Entry, package_of
-from listwatch.model.names import extension_of, is_binary
 from listwatch.store.database import WriteTransaction
-from listwatch.store.rows import search_text, text_hash
+from listwatch.store.rows import PATH, search_text, text_hash, text_hashes
+from listwatch.store.write.columns import Place, naming_columns, search_columns
 
 
 class Counters:
@@ -33,12 +33,9 @@ class Counters:
         await self.take(name, max(0, value - await self.last(name)))
 
 
-#: Kind, key, name and path.
-Label = tuple[str, str, str, str | None]
-#: Host and URL prefix.
-Place = tuple[str | None, str | None]
+#: Kind, key, name and path. Most labels are those of files that their path describes in full, and go by that alone.
+LabelKey = tuple[str, str, str, str | None] | str
 
-_LABEL_COLUMNS = ("id", "kind", "key", "name", "path", "key_hash", "name_hash", "extension", "is_binary")
 #: About 10 MB of ordinary paths.
 _LABELS_REMEMBERED = 60_000
 
@@ -47,8 +44,7 @@ _LABELS_REMEMBERED = 60_000
 class RecentLabels:
     """Label ids that earlier transactions found or made. Whoever keeps them must clear them when one fails."""
 
-    #: Most labels are those of files that their path describes in full, and are kept under that alone.
-    ids: dict[Label | str, int] = field(default_factory=dict)
+    ids: dict[LabelKey, int] = field(default_factory=dict)
     #: The counter `label_sweeps` when they were taken. Once it has risen, any of them may be gone.
     sweeps: int = 0
 
@@ -92,27 +88,27 @@ class Interning:
         recent, sweeps = self._recent, await self._counters.last("label_sweeps")
         if sweeps != recent.sweeps or len(recent.ids) > _LABELS_REMEMBERED:
             recent.ids, recent.sweeps = {}, sweeps
-        keys = [
-            it.key if it.kind == "file" and it.path == it.key and it.name == it.key.rpartition("/")[2] else _label(it)
-            for it in entries
-        ]
-        ids = list(map(recent.ids.get, keys))
-        if unknown := {key: _label(it) for key, it, number in zip(keys, entries, ids, strict=True) if not number}:
-            found = await self._find_or_make(list(unknown.values()))
-            recent.ids.update(zip(unknown, map(found.__getitem__, unknown.values()), strict=True))
-        return [number or recent.ids[key] for key, number in zip(keys, ids, strict=True)]
+        keys = [_label_key(it.kind, it.key, it.name, it.path) for it in entries]
+        if unknown := {key: it for key, it in zip(keys, entries, strict=True) if key not in recent.ids}:
+            recent.ids |= await self._find_or_make(unknown)
+        return list(map(recent.ids.__getitem__, keys))
 
-    async def _find_or_make(self, labels: list[Label]) -> dict[Label, int]:
-        key_hashes = [text_hash(label[1]) for label in labels]
+    async def _find_or_make(self, entries: dict[LabelKey, Entry]) -> dict[LabelKey, int]:
+        hashes = text_hashes([it.key for it in entries.values()])
         rows = await self._transaction.fetch_many(
-            ("l.kind", "l.key", "l.name", "l.path", "l.id"), "FROM label l WHERE l.key_hash IN ?", key_hashes
+            ("l.kind", "l.key", "l.name", PATH, "l.id"), "FROM label l WHERE l.key_hash IN ?", hashes
         )
-        known = {(kind, key, name, key if path is None else path or None): n for kind, key, name, path, n in rows}
-        new = {label: key_hash for label, key_hash in zip(labels, key_hashes, strict=True) if label not in known}
-        made = dict(zip(new, await self._counters.take("label", len(new)), strict=True))
-        self._transaction.insert("label", _LABEL_COLUMNS, list(map(_label_row, made.values(), new, new.values())))
-        self._transaction.index_labels([(n, search_text(name, path)) for (_, _, name, path), n in made.items()])
-        return known | made
+        ids = {_label_key(kind, key, name, path): number for kind, key, name, path, number in rows}
+        if ids:
+            hashes = [key_hash for key, key_hash in zip(entries, hashes, strict=True) if key not in ids]
+            entries = {key: it for key, it in entries.items() if key not in ids}
+        if new := list(entries.values()):
+            made = await self._counters.take("label", len(new))
+            columns = {"id": made, "key_hash": hashes, **naming_columns(new), **search_columns(new)}
+            self._transaction.insert_columns("label", columns)
+            self._transaction.index_labels(made, [search_text(it.name, it.path) for it in new])
+            ids.update(zip(entries, made, strict=True))
+        return ids
 
     async def places(self, places: Iterable[Place]) -> dict[Place, int]:
         hashes = {place: text_hash(f"{place[0]} {place[1]}") for place in dict.fromkeys(places)}
@@ -136,14 +132,7 @@ def project_of(listing: str) -> str | None:
     return package and package.partition("@")[0]
 
 
-def _label(entry: Entry) -> Label:
-    return entry.kind, entry.key, entry.name, entry.path or None
-
-
-def _label_row(number: int, label: Label, key_hash: int) -> tuple[object, ...]:
-    kind, key, name, path = label
-    is_file = kind == "file" or (path is not None and kind != "dir")
-    extension = extension_of(name) if is_file or kind == "release" else ""
-    binary = 1 if is_file and is_binary(path or name) else 0
-    stored_path = None if path == key else path or ""
-    return number, kind, key, name, stored_path, key_hash, text_hash(name.casefold()), extension, binary
+def _label_key(kind: str, key: str, name: str, path: str | None) -> LabelKey:
+    if kind == "file" and path == key and name == key.rpartition("/")[2]:
+        return key
+    return kind, key, name, path or None
