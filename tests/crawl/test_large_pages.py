@@ -1,0 +1,47 @@
+"""A page of several batches gives the same changes as a small one."""
+
+from datetime import timedelta
+
+import pytest
+
+from listwatch.batching import BATCH
+from tests.support.autoindex import MODIFIED, autoindex
+from tests.support.crawling import Watch
+from tests.support.server import Server
+
+NAMES = [f"file-{number:05}" for number in range(2 * BATCH + 100)]
+
+
+def files(hours=0):
+    return {name: (1, MODIFIED + timedelta(days=-number, hours=hours)) for number, name in enumerate(NAMES)}
+
+
+@pytest.fixture
+def tree():
+    return files() | {"sub": {"a": 1}}
+
+
+@pytest.fixture
+async def watch(database, tree):
+    with Server(autoindex(tree)) as site:
+        watch = Watch(database, type="directory", url=site.url)
+        assert len(await watch.crawl()) == len(NAMES) + 2
+        yield watch
+
+
+async def test_changes_are_found_in_every_batch(watch, tree):
+    changed, removed = NAMES[::700], NAMES[1::2][: BATCH + 10]
+    tree.update({name: (2, tree[name][1]) for name in changed}, new=1)
+    for name in removed:
+        del tree[name]
+    expected = [("added", "new"), *(("changed", it) for it in changed), *(("removed", it) for it in removed)]
+    assert await watch.crawl() == expected
+    assert await watch.crawl(full=True) == []
+
+
+async def test_a_shift_of_time_zone_is_judged_on_the_whole_page(watch, tree):
+    tree.update(files(hours=1))
+    assert await watch.crawl() == []
+    # One row that has stayed, in the last batch, shows that the others have really changed.
+    tree.update(files(hours=2), **{NAMES[-1]: tree[NAMES[-1]]})
+    assert await watch.crawl() == [("changed", name) for name in NAMES[:-1]]
