@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -114,6 +115,8 @@ async def test_a_tree_gives_each_name_once_at_any_page_size(web, database, monke
         }.items():
             pages = await web.pages(f"/listing?source=site&path={path}")
             assert [name for answer in pages for name in answer.texts(".tree td:first-child a")] == names
+            for earlier, later in pairwise(pages):
+                assert (await web.get(later.link("Previous"))).texts(".tree td") == earlier.texts(".tree td")
 
 
 async def test_paging_the_timeline_keeps_the_counts_of_interleaved_releases(web, database, monkeypatch):

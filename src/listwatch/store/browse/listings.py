@@ -167,6 +167,8 @@ class Level(NamedTuple):
     folders: list[Folder]
     files: list[Entry]
     next: TreeCursor | None
+    #: Where the page before starts; None if it is the first.
+    previous: TreeCursor | None
 
 
 class Kind(NamedTuple):
@@ -182,16 +184,17 @@ async def read_level(
     async with database.read() as view:
         subtree = _Subtree(view, database, listing, f"{path}/" if path else "", await read_snapshot(view, at))
         await subtree.choose_access_path()
+        previous = await subtree.rewind(after, limit) if after else None
         folders = [] if after and after.version else await subtree.folders(after, limit + 1)
         if len(folders) > limit:
-            return Level(folders[:limit], [], TreeCursor(folders[limit - 1].name))
+            return Level(folders[:limit], [], TreeCursor(folders[limit - 1].name), previous)
         room = limit - len(folders)
         found = await subtree.files(after if after and after.version else None, room + 1)
         files = await read_versions(view, database.dialect, [number for _, number in found[:room]])
     following = None
     if len(found) > room:
         following = TreeCursor(*found[room - 1]) if room else TreeCursor(folders[-1].name)
-    return Level(folders, list(map(rows.to_entry, files)), following)
+    return Level(folders, list(map(rows.to_entry, files)), following, previous)
 
 
 async def other_kinds(database: Database, listing: Listing, *, limit: int, at: datetime | None = None) -> list[Kind]:
@@ -250,20 +253,33 @@ class _Subtree:
             tests.append(Sql(f"substr({_PATH}, 1, {len(self._prefix):d}) = ?", (self._prefix,)))
         return joined(" AND ", tests).within(f"SELECT {columns} FROM {access_path.tables} WHERE ")
 
-    async def folders(self, after: TreeCursor | None, limit: int) -> list[Folder]:
+    async def rewind(self, cursor: TreeCursor, count: int) -> TreeCursor | None:
+        """The row that lies `count` rows before a cursor's; None if there are fewer."""
+        files = await self.files(cursor, count + 1, backwards=True) if cursor.version else []
+        if len(files) > count:
+            return TreeCursor(*files[count])
+        count -= len(files)
+        folders = await self.folders(None if cursor.version else cursor, count + 1, backwards=True)
+        return TreeCursor(folders[count].name) if len(folders) > count else None
+
+    async def folders(self, after: TreeCursor | None, limit: int, *, backwards: bool = False) -> list[Folder]:
+        """The folders that follow a cursor; or going `backwards`, its own and those before it."""
         if self.is_large:
             directories = Sql("l.kind = 'dir'")
             any_one = self.select(self.non_files, "1", directories)
             if await self._view.fetch(f"{any_one.text} LIMIT 1", *any_one.params):
-                found = await self._grouped(self.non_files, directories, after, limit)
+                found = await self._grouped(self.non_files, directories, after, limit, backwards)
                 return [Folder(row[0], None, None, False) for row in found]
         nested = Sql(f"(l.kind = 'dir' OR l.kind = 'file' AND {self._rest} LIKE '%/%')")
         return [
             Folder(name, int(files), None if size is None else int(size), not inexact)
-            for name, files, size, inexact in await self._grouped(self.access_path, nested, after, limit)
+            for name, files, size, inexact in await self._grouped(self.access_path, nested, after, limit, backwards)
         ]
 
-    async def _grouped(self, access_path: AccessPath, test: Sql, after: TreeCursor | None, limit: int) -> list[Row]:
+    async def _grouped(
+        self, access_path: AccessPath, test: Sql, after: TreeCursor | None, limit: int, backwards: bool
+    ) -> list[Row]:
+        beyond, order = ("<=", "DESC") if backwards else (">", "ASC")
         # The backends share no function that finds a character. Trimming all others leaves the first slash onwards.
         rest = self._rest
         name = f"substr({rest}, 1, length({rest}) - length(ltrim({rest}, replace({rest}, '/', ''))))"
@@ -271,17 +287,19 @@ class _Subtree:
         return await self._view.fetch(
             "SELECT name, count(CASE WHEN kind = 'file' THEN 1 END), sum(CASE WHEN kind = 'file' THEN size * 1.0 END), "
             "count(CASE WHEN kind = 'file' AND (size IS NULL OR size_slack IS NOT NULL) THEN 1 END) "
-            f"FROM ({inner.text}) subtree WHERE name {'>' if after else '>='} ? "
-            f"GROUP BY name ORDER BY name LIMIT {limit:d}",
+            f"FROM ({inner.text}) subtree WHERE name {beyond if after else '>='} ? "
+            f"GROUP BY name ORDER BY name {order} LIMIT {limit:d}",
             *inner.params,
             after.name if after else "",
         )
 
-    async def files(self, after: TreeCursor | None, limit: int) -> list[Row]:
+    async def files(self, after: TreeCursor | None, limit: int, *, backwards: bool = False) -> list[Row]:
         """The name and the version's id of each file directly in the directory."""
         name = self._sort_key(self._rest)
         tests = [Sql(f"l.kind = 'file' AND {self._rest} NOT LIKE '%/%'")]
         if after:
-            tests.append(Sql(f"({name} > ? OR {name} = ? AND v.id + 0 > ?)", (after.name, after.name, after.version)))
+            follows = f"({name} > ? OR {name} = ? AND v.id + 0 > ?)"
+            tests.append(Sql(f"NOT {follows}" if backwards else follows, (after.name, after.name, after.version)))
+        order = "1 DESC, 2 DESC" if backwards else "1, 2"
         sql = self.select(self.access_path, f"{name}, v.id", *tests)
-        return await self._view.fetch(f"{sql.text} ORDER BY 1, 2 LIMIT {limit:d}", *sql.params)
+        return await self._view.fetch(f"{sql.text} ORDER BY {order} LIMIT {limit:d}", *sql.params)
