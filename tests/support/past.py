@@ -33,7 +33,7 @@ async def fill(database):
     """`tides` 1.0 to 1.4 and 14 hosts hold one file; 1.0 is delisted LATER and 1.1 yanked. The mirror changes too."""
     hosts = [Entry("file", f"h{n}/six.py", "six.py", "six.py", sha256=sha256("six"), host=f"h{n}") for n in range(14)]
     await record(database, "hosts", hosts, THEN)
-    urls = ["Source, https://example.org/tides", "Bad, javascript:alert(1)"]
+    urls = ["Code, bugs, https://example.org/tides", "Bad, javascript:alert(1)"]
     tides = [published(wheel("tides", f"1.{n}"), {"six.py": "six"}, project_url=urls) for n in range(5)]
     many = {f"swell/part{n:02}.py": str(n) for n in range(3)} | {f"top{n:02}.py": str(n) for n in range(40)}
     swells = [published(wheel("swell", v, tags), many | {"v": v}) for v in ("2.0", "1.0") for tags in (LINUX, WINDOWS)]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
 from listwatch.errors import DeadlineExceeded, QueryError, StoreUnavailable
@@ -62,6 +62,16 @@ class EntrySearch:
             if await read_changes(database, self.query, limit=1, deadline=deadline):
                 return "gone"
         return "never"
+
+    async def last_match(self, deadline: float | None = None) -> datetime | None:
+        """A time at which the query finds what it matched last; None if there is none, or that history was pruned."""
+        database = self.workspace.database
+        with suppress(DeadlineExceeded, QueryError):
+            for change in await read_changes(database, self.query, limit=1, newest=True, deadline=deadline):
+                at = change.at and change.at - timedelta(milliseconds=1 if change.type == "removed" else 0)
+                if (await search(database, self.query, at=at, limit=1)).items:
+                    return at
+        return None
 
     @property
     def _view(self) -> dict[str, Any]:

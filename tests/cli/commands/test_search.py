@@ -47,6 +47,17 @@ async def test_a_table_marks_withdrawn_releases_and_what_it_shows_can_be_pasted(
     assert [re.findall(r"\((.*)\)", row) for row in rows] == [["delisted"], ["yanked"], [], [], []]
     assert "tides 1.0 (delisted)" in cli.run("search", sha256(past.wheel("tides", "1.0"))[:12]).stdout
     assert "lib/old.txt" in cli.run("search", "old.txt", "--at", "2026-03-01 12:00").stdout
+    digest = sha256("edited")
+    for pasted in (digest[:12], f'"{digest}"', f"sha256-{digest}"):
+        assert "lib/notes.txt" in cli.run("search", pasted).stdout
+    assert "sea::to_metres" in cli.run("search", "to_metres()").stdout
+    assert "tides 1.3" in cli.run("search", "tides==1.3").stdout
+
+
+async def test_what_is_gone_is_found_at_the_time_that_the_advice_names(cli, database):
+    await past.fill(database)
+    [at] = re.findall(r"--at (\S+),", cli.run("search", sha256("old")).stderr)
+    assert "lib/old.txt" in cli.run("search", sha256("old"), "--at", at).stdout
 
 
 @pytest.mark.parametrize("command", ["search", "changes"])

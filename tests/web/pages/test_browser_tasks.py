@@ -1,17 +1,17 @@
 """What a user does on the pages of search, entries and releases. One browser and one index serve all the tests."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from listwatch.store import open_database
 from listwatch.web import links
+from listwatch.web.pages import listing
 from tests.support import past
+from tests.support.browser import new_tab
 from tests.support.past import LINUX, wheel
 from tests.support.releases import sha256
 from tests.support.web import served
@@ -20,6 +20,21 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 shared = pytest_asyncio.fixture(scope="module", loop_scope="module")
 
 PHONE = {"width": 320, "height": 640}
+#: The badges that have other text within two pixels, on their own line.
+TOUCHING_BADGES = """() => {
+    const texts = [], walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/\\S+/g)) {
+        const range = new Range(), node = walker.currentNode;
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        if (node.parentElement.checkVisibility()) texts.push(...[...range.getClientRects()].map(box => [node, box]));
+    }
+    return [...document.querySelectorAll(".badge")].filter(badge => {
+        const own = badge.getBoundingClientRect(), middle = (own.top + own.bottom) / 2;
+        return texts.some(([node, box]) => !badge.contains(node) && box.top < middle && middle < box.bottom
+            && box.left < own.right + 2 && own.left - 2 < box.right);
+    }).map(badge => badge.parentNode.innerText);
+}"""
 
 
 @shared
@@ -31,13 +46,8 @@ async def site(tmp_path_factory):
 
 @shared
 async def tab():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=program)
-        yield await browser.new_page(java_script_enabled=False)
-        await browser.close()
+    async with new_tab() as opened:
+        yield opened
 
 
 @pytest_asyncio.fixture(loop_scope="module")
@@ -51,10 +61,12 @@ async def page(site, tab):
 async def search(page, query):
     await page.get_by_role("searchbox").fill(query)
     await page.get_by_role("button", name="Search").click()
+    await page.wait_for_load_state()
 
 
 async def follow(page, name):
     await page.get_by_role("link", name=name, exact=True).first.click()
+    await page.wait_for_load_state()
 
 
 async def test_a_time_that_a_page_shows_finds_it_and_stays_until_it_is_cleared(site, page):
@@ -90,13 +102,23 @@ async def test_a_diff_of_the_past_opens_its_entries_as_they_were(site, page):
         await expect(page.locator(".fields .digest")).to_have_text(sha256(digest))
 
 
+async def test_a_replaced_digest_leads_to_the_file_that_had_it(site, page):
+    await page.goto(site.url + links.to("/diff", a="mirror@2026-03-01 12:00", b="mirror"))
+    await follow(page, sha256("notes")[:12])
+    await expect(page.locator(".name")).to_have_text(["notes.txt"])
+    await follow(page, "Show it as it is now")
+    await follow(page, "Show them as they were")
+    await expect(page.locator(".name")).to_have_text(["notes.txt"])
+
+
 async def test_paging_counting_and_exporting_during_a_crawl(page, tmp_path):
     async with open_database(str(tmp_path / "index.db")) as database, served(database) as web:
         await past.fill(database)
         await page.goto(web.url + "/?q=rows/")
         await past.crawl_rows(database)
         await follow(page, "Next page")
-        second = await page.locator(".name").all_inner_texts()
+        second = [row.name for row in past.ROWS[40:80]]
+        await expect(page.locator(".name")).to_have_text(second)
         await follow(page, "Next page")
         await expect(page.get_by_role("status")).to_have_text("81–120 of 130 entries")
         async with page.expect_download() as download:
@@ -115,6 +137,15 @@ async def test_more_extensions_open_and_the_keyboard_skips_to_the_paging(page):
     await page.get_by_text("3 more").click()
     await follow(page, "em 10")
     await expect(page.get_by_role("status")).to_have_text("10 entries")
+
+
+async def test_a_long_folder_pages_in_both_directions(site, page, monkeypatch):
+    monkeypatch.setattr(listing, "_ROWS", 50)
+    await page.goto(site.url + links.listing("mirror", "", "rows", "2026-03-01 12:00"))
+    for link, first in (("Next page", 50), ("Next page", 100), ("Previous", 50), ("Previous", 0)):
+        await follow(page, link)
+        await expect(page.locator(".tree td").first).to_have_text(past.ROWS[first].name)
+        await expect(page.locator(".past")).to_be_visible()
 
 
 async def test_compare_starts_with_the_older_wheel_of_the_same_platform(site, page):
@@ -139,6 +170,8 @@ async def test_withdrawn_releases_are_marked_in_every_list(site, page):
     await expect(page.locator("option").last).to_contain_text("(delisted)")
     await page.goto(site.url + links.releases("pkg:pypi/tides"))
     await expect(marks).to_have_text(["yanked", "delisted"])
+    await page.goto(site.url + links.source("pypi"))
+    await expect(marks).to_have_text(["delisted", "yanked"])
     await page.goto(site.url + links.search("six.py source:pypi"))
     await expect(marks).to_have_text(["delisted", "yanked"])
     await search(page, sha256(wheel("tides", "1.0")))
@@ -165,6 +198,18 @@ async def test_a_release_says_how_it_is_required_and_links_to_its_project(site, 
 async def test_a_badge_does_not_touch_the_next_word(site, page):
     await page.goto(site.url + "/changes?q=kind:hook")
     await expect(page.locator(".lines li")).to_contain_text(["hook 9 B"], use_inner_text=True)
+    harbour = wheel("harbour", "1.0")
+    for target in (
+        links.search("source:pypi -extension:py"),
+        links.to("/changes", q="source:pypi -extension:py", expand="true"),
+        links.to("/diff", a=wheel("tides", "1.0"), b=harbour),
+        links.to("/entry", source="pypi", listing=wheel("tides", "1.1"), kind="file", key="six.py"),
+        links.listing("pypi", wheel("tides", "1.4")),
+        links.releases("pkg:pypi/tides"),
+    ):
+        await page.goto(site.url + target)
+        assert await page.locator(".badge").count() > 1, target
+        assert await page.evaluate(TOUCHING_BADGES) == [], target
 
 
 async def test_pasted_text_finds_its_entry_and_a_slip_is_mended(page):
@@ -215,6 +260,12 @@ async def test_on_a_phone_the_fault_is_marked_compare_is_near_and_identify_fits(
     await page.goto(site.url + links.to("/identify", digests="\n".join(f"{sha256(a)}  v/{b}" for a, b in sums)))
     await expect(page.locator(".rows .end")).to_contain_text(["modified"])
     assert await page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+async def test_a_phone_hides_no_extension_beyond_its_edge(page):
+    await page.set_viewport_size(PHONE)
+    await search(page, "rows/")
+    await expect(page.get_by_role("link", name="ej 10")).to_be_in_viewport(ratio=1)
 
 
 async def test_pages_of_the_past_fit_a_phone(site, page):

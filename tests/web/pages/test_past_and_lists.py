@@ -36,6 +36,7 @@ async def test_a_time_takes_in_the_minute_or_second_that_it_names(site):
         "2026-03-01T12:00:41Z": True,
         "2026-03-01T12:00:41.499Z": False,
         "2026-03-02 12:00": False,
+        "now": False,
     }.items():
         assert bool(await found(site, "old.txt", at=at)) == is_there, at
     assert await found(site, "last_changed:2026-03-02 12:00 notes") == ["lib/notes.txt"]
@@ -71,6 +72,26 @@ async def test_a_page_at_a_bad_or_too_early_time_leads_to_the_present(site):
         answer = await site.get("/entry", status, at=at, **entry)
         assert answer.link("Show it as it is now") == links.to("/entry", **entry)
     assert (await site.get("/", q="notes", at="2020-01-01")).texts(".empty p")[0].startswith("The index held nothing")
+
+
+async def test_a_search_for_what_is_gone_or_yet_to_come_offers_a_time_that_finds_it(site):
+    for q, at, name in (
+        (sha256("old"), None, "old.txt"),
+        (sha256("notes")[:12], None, "notes.txt"),
+        ("new.txt", "2026-03-01 12:00", "new.txt"),
+    ):
+        then = await site.get((await site.get("/", q=q, at=at)).link("Show them as they were"))
+        assert then.texts(".name") == [name]
+        assert await found(site, q, "name", at=then.texts(".past strong")[0]) == [name]
+
+
+async def test_search_in_a_folder_takes_its_name_as_it_is(site, database):
+    folders = ["a b", "a*", "a?", 'a"b', "a\\b", "a[b]", "(a) OR b", "a%_", "ab", "ab/ab"]
+    await record(database, "odd", [file_entry(f"{folder}/{n}") for n, folder in enumerate(folders)])
+    for n, folder in enumerate(folders):
+        answer = await site.get("/listing", source="odd", path=f"{folder}/")
+        inside = [str(n), "9"] if folder == "ab" else [str(n)]
+        assert sorted((await site.get(answer.link("Search in it"))).texts(".name")) == inside, folder
 
 
 @pytest.mark.parametrize(("q", "sort"), [("rows/", None), ("rows/", "-size"), ("row008.ei OR rows/ size:<500", None)])

@@ -11,10 +11,10 @@ from listwatch.cli.query_options import QueryCommand, did_you_mean, when, write_
 from listwatch.model.entry import Entry
 from listwatch.present.cells import ENTRY_KEYS
 from listwatch.present.wording import entry_label, listing_label, size_label, wheel_tags
-from listwatch.query import Query, parse_query
+from listwatch.query import parse_query
 from listwatch.service.searching import EntrySearch, suggestion, withdrawals
 from listwatch.service.workspace import Locations
-from listwatch.text.times import rfc3339
+from listwatch.text.times import format_as_of, rfc3339
 
 _BATCH = 1000
 _COLUMNS = (
@@ -68,7 +68,7 @@ async def search(
                 await (_write_table if output_format == "table" else _write_records)(writer, entries, one_more)
             printed = writer.count
         if not printed and output_format == "table":
-            note(_advice(await entries.why_nothing(), query, at, await suggestion(workspace, query)))
+            note(await _advice(entries))
 
 
 async def _write_records(writer: RecordWriter, entries: EntrySearch, limit: int) -> None:
@@ -105,15 +105,19 @@ def _row(entry: Entry, withdrawal: str) -> Record:
     }
 
 
-def _advice(reason: str, query: Query, at: datetime | None, meant: str | None) -> str:
+async def _advice(entries: EntrySearch) -> str:
+    query, at, reason = entries.query, entries.at, await entries.why_nothing()
     if reason == "empty":
         return "The index is empty: run `listwatch crawl` to fill it."
-    if meant:
+    if meant := await suggestion(entries.workspace, query):
         return f"No entries match. {did_you_mean(meant)}"
     if at and reason == "too-early":
         return f"The index held nothing at {rfc3339(at)}: give --at a later time."
-    if not at and reason == "gone":
-        return "No entries match now, but some did: give the same query to `listwatch changes`."
+    if reason == "gone":
+        then = await entries.last_match()
+        look_back = f"search with --at {format_as_of(then)}, or " if then else ""
+        when = "then, but some did at another time" if at else "now, but some did"
+        return f"No entries match {when}: {look_back}give the same query to `listwatch changes`."
     if "source" in query.fields:
         return "No entries match. A source's name must be whole: `listwatch status` lists them."
     return "No entries match. Every term must hold: try fewer, or see `listwatch search --help`."

@@ -71,7 +71,9 @@ async def _results(request: web.Request, cursor: str) -> dict[str, Any]:
     shown = {"found": found, "moment": at and format_as_of(at)}
     if not found.items:
         meant = await suggestion(workspace, query, deadline=QUICK / 2)
-        return shown | {"why_nothing": await entries.why_nothing(QUICK / 2), "meant": meant}
+        reason = await entries.why_nothing(QUICK / 2)
+        last_match = await entries.last_match(QUICK / 2) if reason == "gone" else None
+        return shown | {"why_nothing": reason, "meant": meant, "last_match": last_match}
     counts = await _counts(entries)
     return shown | {
         "facets": {field: _facet(query, field, counts.get(field) or _seen(found.items, field)) for field in _FACETS},
