@@ -52,6 +52,12 @@ def test_lines_name_packages_versions_ranges_and_digests(tmp_path):
     assert (found.digest("sha512:" + "0" * 128), found.digest("sha256:" + "0" * 64)) == ("bad.txt, line 9", None)
 
 
+@pytest.mark.parametrize("versions", ["1.0.0 - 1.2.0", ">= 1.0.0 <= 1.2.0", "1.0.0 || 1.1.0", "1.0.0||1.1.0"])
+def test_a_range_with_two_numbers_is_no_list_of_versions(tmp_path, versions):
+    (path := tmp_path / "bad.txt").write_text(f"pkg:npm/a@{versions}")
+    assert denied(path, "npm/a@1.1.0 npm/a@1.3.0") == ["npm/a@1.1.0"]
+
+
 @pytest.mark.parametrize("form", ["list", "lines", "answer", "folder", "zip"])
 def test_osv_records_in_every_form(tmp_path, form):
     path = tmp_path / "osv"
@@ -79,6 +85,14 @@ def test_osv_records_in_every_form(tmp_path, form):
         ("pkg:npm/a@newest", "not a version or an npm range"),
         ("pkg:pypi/a@^1", "not a version or a range"),
         ("pkg:npm/a?vers=vers:npm/>=1", "`vers` range is not read"),
+        ("pkg:npm/a:1.0.0", "not the name of a package"),
+        ("pkg:npm/bog/moss@1.0.0", "not the name of a package"),
+        ("pkg:pypi/a[extra]", "not the name of a package"),
+        ("pkg:npm/a@1.0.0 1.0.1", "write a line for each"),
+        ("pkg:pypi/a== 1.0, == 1.1", "write a line for each"),
+        ("pkg:pypi/a malware", "a remark goes after"),
+        (" \n", "it is blank"),
+        (json.dumps(osv(None)), "a package without a name"),
         ('{"name": "a"}', "not an OSV record"),
         ('[{"id": "a"', "not valid JSON"),
         ("[" * 100_000, "recursion"),

@@ -13,12 +13,17 @@ from urllib.parse import unquote
 
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.manifest import digests_of, list_at, read_text, table_at, text_at
+from listwatch.ecosystems.npm.versions import NAME
+from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
 from listwatch.errors import UsageError
 from listwatch.text.purl import NORMALISED_NAMES, Purl
 from listwatch.text.strings import decode_file
 
 #: Not `parse_purl`: people write a range after the name, and a scope's @ as it is.
 _PURL = re.compile(r"pkg:/*([a-z0-9.+-]+)/(@?[^@\s<>=!~^?,;\"]+)\s*@?\s*([^?]*)(?:\?(.*))?", re.IGNORECASE)
+_NAMES = {"npm": NAME, "pypi": PROJECT_NAME}
+#: Two exact versions side by side. To an installer that means both at once, which no release is.
+_TWO_VERSIONS = re.compile(r"(?:^|[\s,|])=*v?\d[^\s,|]*[\s,]+=*v?\d")
 _BARE_DIGESTS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 _OSV_TYPES = {"npm": "npm", "pypi": "pypi"}
 _LARGEST_RECORD = 16 * 1024**2
@@ -34,9 +39,19 @@ class DenyList:
     #: By purl type and name. A test of None takes every version.
     _packages: dict[tuple[str, str], list[tuple[_Test | None, str]]] = field(default_factory=dict)
     _digests: dict[str, str] = field(default_factory=dict)
+    #: How many packages in OSV records were of ecosystems that are not read.
+    left_out: int = 0
 
     def __len__(self) -> int:
         return sum(map(len, self._packages.values())) + len(self._digests)
+
+    @property
+    def has_digests(self) -> bool:
+        return bool(self._digests)
+
+    @property
+    def types(self) -> set[str]:
+        return {purl_type for purl_type, _ in self._packages}
 
     def release(self, purl: Purl) -> str | None:
         entries = self._packages.get(_key(purl.type, purl.name), ())
@@ -49,11 +64,12 @@ class DenyList:
     def add_line(self, line: str, why: str) -> None:
         """Raises ValueError."""
         if match := _PURL.fullmatch(line):
-            purl_type, versions = match[1].lower(), unquote(match[3]).strip()
+            purl_type, name, versions = match[1].lower(), unquote(match[2]), unquote(match[3]).strip()
             if "vers=" in (match[4] or "") or versions.startswith("vers:"):
                 raise ValueError("a `vers` range is not read: write the range after the @, as the installer takes it")
+            _check_can_match(purl_type, name, versions)
             test = None if versions in ("", "*") else ecosystem_of(purl_type).range_test(versions)
-            self._packages.setdefault(_key(purl_type, unquote(match[2])), []).append((test, why))
+            self._packages.setdefault(_key(purl_type, name), []).append((test, why))
             return
         # The rest of a line that sha256sum wrote is a file's name.
         word = line.split()[0]
@@ -68,11 +84,16 @@ class DenyList:
             raise ValueError("it holds JSON that is not an OSV record")
         for affected in [] if record.get("withdrawn") else list_at(record, "affected"):
             package = table_at(affected, "package")
-            if purl_type := _OSV_TYPES.get(text_at(package, "ecosystem").lower()):
-                versions = [it for it in list_at(affected, "versions") if isinstance(it, str)]
-                ranges = [list_at(it, "events") for it in list_at(affected, "ranges") if text_at(it, "type") != "GIT"]
-                entry = partial(_is_affected, purl_type, versions, ranges), f"{record['id']} in {place}"
-                self._packages.setdefault(_key(purl_type, text_at(package, "name")), []).append(entry)
+            purl_type, name = _OSV_TYPES.get(text_at(package, "ecosystem").strip().lower()), text_at(package, "name")
+            if purl_type is None:
+                self.left_out += 1
+                continue
+            if not name.strip():
+                raise ValueError(f"the record {record['id'][:80]!r} has a package without a name")
+            versions = [it.strip() for it in list_at(affected, "versions") if isinstance(it, str)]
+            ranges = [list_at(it, "events") for it in list_at(affected, "ranges") if text_at(it, "type") != "GIT"]
+            entry = partial(_is_affected, purl_type, versions, ranges), f"{record['id']} in {place}"
+            self._packages.setdefault(_key(purl_type, name.strip()), []).append(entry)
 
 
 def read_deny_lists(paths: Iterable[Path]) -> DenyList:
@@ -83,6 +104,10 @@ def read_deny_lists(paths: Iterable[Path]) -> DenyList:
         try:
             for where, text in _texts(path):
                 place, count = where, count + 1
+                if not text.strip():
+                    raise ValueError(
+                        "it is blank, as a failed download is: if it is meant to be, write a # comment in it"
+                    )
                 if text.lstrip().startswith(("{", "[")):
                     for record in _records(text):
                         found.add_record(record, path.name)
@@ -93,6 +118,16 @@ def read_deny_lists(paths: Iterable[Path]) -> DenyList:
         except (ValueError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise UsageError(f"the deny list {place} cannot be used: {error}") from None
     return found
+
+
+def _check_can_match(purl_type: str, name: str, versions: str) -> None:
+    """A line that no release can match is a slip, and would let through what it was meant to stop."""
+    if purl_type in _NAMES and not _NAMES[purl_type].fullmatch(name):
+        raise ValueError(f"{name[:80]!r} is not the name of a package: a version goes after an @")
+    if _TWO_VERSIONS.search(re.sub(r"(?<=[<>=~^])\s+", "", versions)):
+        raise ValueError(f"{versions[:80]!r} is several versions: write a line for each")
+    if purl_type == "pypi" and re.fullmatch(r"\w[^*,<>= ]*", versions) and not parse_version(versions):
+        raise ValueError(f"{versions[:80]!r} is not a version or a range: a remark goes after a space and #")
 
 
 def _texts(path: Path) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -16,12 +16,19 @@ from listwatch.alerts.review.accepted import Acceptance, add_acceptances, read_a
 from listwatch.alerts.review.changes import LockChange, compare_locks
 from listwatch.alerts.review.inputs import differs_from_revision, file_at_revision, given_file
 from listwatch.alerts.review.mismatch import displacing, usual_hosts
-from listwatch.alerts.review.reviewer import RegistryPackage, ReleaseFindings, Reviewer, check_offline, needs_registry
+from listwatch.alerts.review.reviewer import (
+    NoSuchPackage,
+    RegistryPackage,
+    ReleaseFindings,
+    Reviewer,
+    check_offline,
+    needs_registry,
+)
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.lookup import CachingReader, PackagePage, PackageReader
 from listwatch.crawl.plan import Plan, plan_for
-from listwatch.ecosystems.denylist import read_deny_lists
+from listwatch.ecosystems.denylist import DenyList, read_deny_lists
 from listwatch.ecosystems.manifest import Manifest, without_secrets
 from listwatch.ecosystems.python.artefacts import parse_version
 from listwatch.ecosystems.python.pip_config import configured_index
@@ -42,7 +49,7 @@ from listwatch.service.judging import DependencyLookups
 from listwatch.service.targets import make_source, with_registry, with_secrets
 from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.store.artefact_cache import ArtefactCache
-from listwatch.text.purl import NORMALISED_NAMES, parse_purl
+from listwatch.text.purl import NORMALISED_NAMES, Purl, parse_purl
 from listwatch.text.strings import counted
 from listwatch.text.times import now
 from listwatch.text.urls import host_of
@@ -91,8 +98,10 @@ async def review(
         raise UsageError("give either two lock files, or one and --base")
     config = usable(where.config() if isinstance(where, Workspace) else where.read_config())
     acceptances, deny_list = read_acceptances(Path(REVIEWED_FILE)), read_deny_lists(deny)
-    result = Review(notes=[f"the deny list has {counted(len(deny_list), 'entry', 'entries')}"] if deny else [])
+    result = Review()
     old, new, access = _read_locks(lock, base, revision, {"npm": registry, "pypi": index_url}, result)
+    if deny:
+        result.notes += _deny_notes(deny_list, {pin.type for pin in new.pins})
     changes, removed = compare_locks(old.pins if old else None, new.pins)
     kept = [change for change in changes if not _is_skipped(change, skip)]
     counts = Counter(it.sort for it in kept) + Counter(removed=removed, skipped=len(changes) - len(kept))
@@ -113,7 +122,7 @@ async def review(
     async def ask(purl_type: str, cache: ArtefactCache | None) -> None:
         own = [it for it in findings if it.change.purl.type == purl_type]
         source = _source(config, access[purl_type], [it.change for it in own if needs_registry(it.change)], skip)
-        async with _open_registry(source, cache) as opened:
+        async with open_registry(source, cache) as opened:
             hosts = usual_hosts(old.pins if old else [], new.pins)
             await Reviewer(opened, deny_list, hosts, advance).complete(own)
 
@@ -168,6 +177,18 @@ def _names_other_registries(project: Path, given: str | None, used: RegistryAcce
         return True
 
 
+def _deny_notes(deny_list: DenyList, types: set[str]) -> list[str]:
+    """What the list can find in a lock of these purl types, so that a pass is not taken for more."""
+    notes = [f"the deny list has {counted(len(deny_list), 'entry', 'entries')}"]
+    if deny_list.left_out:
+        notes[0] += f", beside {deny_list.left_out:,} for ecosystems that are not read"
+    if deny_list.types and (missed := sorted(types - deny_list.types)):
+        notes.append(f"the deny list names no package of the type {' or '.join(missed)}, which the lock holds")
+    if deny_list.has_digests:
+        notes.append("a denied digest is found only if the lock or registry gives it, or in a changed release")
+    return notes
+
+
 def _is_skipped(change: LockChange, skip: Sequence[str]) -> bool:
     # Not by an alias, which a lock can give to any package.
     purl = change.purl
@@ -194,11 +215,18 @@ def _add_unread(result: Review, old: Manifest, new: Manifest, skip: Sequence[str
 
 
 def _source(config: Config, access: RegistryAccess, changes: Sequence[LockChange], skip: Sequence[str]) -> Source:
+    pins = (pin for change in changes for pin in (*change.pins, *change.before))
+    return exact_source(config, "review", access, (pin.purl for pin in pins if not pin.origin), skip)
+
+
+def exact_source(
+    config: Config, name: str, access: RegistryAccess, releases: Iterable[Purl], skip: Sequence[str] = ()
+) -> Source:
+    """A source of exactly these releases, unfiltered, and at a pace that somebody can wait for."""
     source_type = _TYPES[access.keys["type"]]
-    pins = (pin for change in changes for pin in (*change.pins, *change.before) if not pin.origin)
-    wanted = sorted({source_type.spell(pin.name, pin.version) for pin in pins})
+    wanted = sorted({source_type.spell(it.name, it.version or "") for it in releases})
     keys = {**access.keys, source_type.key: wanted, "catch_up": False, "skip": list(filter(str.strip, skip))}
-    source = with_secrets(make_source(config, "review", keys), access.secrets)
+    source = with_secrets(make_source(config, name, keys), access.secrets)
     if source.rate is None and not is_loopback(host_of(source.options.url) or ""):
         source = replace(source, rate=_RATE)
     # A filter in [defaults] is meant for what is indexed, and here it would hide files from the rules.
@@ -247,8 +275,10 @@ class _OpenRegistry:
             self._failures += 1
             raise PageError(f"{registry} could not be read: {error}") from None
         self._has_answered = True
-        if page.problems or not page.listed:
-            raise PageError("; ".join(page.problems) or f"{registry} does not have the package")
+        if page.problems:
+            raise PageError("; ".join(page.problems))
+        if not page.listed:
+            raise NoSuchPackage(f"{registry} does not have the package")
         return RegistryPackage(page.listed, partial(self._contents, page))
 
     async def _contents(self, package: PackagePage, listing: str) -> tuple[list[Entry], list[str]]:
@@ -263,14 +293,14 @@ class _OpenRegistry:
         link = replace(link, data={key: it for key, it in link.data.items() if key != "attestations"})
         return await self._reader.page(link)
 
-    def addresses(self, name: str) -> list[str]:
+    def addresses(self, name: str) -> tuple[str, str]:
         source = self._plan.source
         own = source.options.registry_of(name) if source.type == "npm" else source.options.url
-        return [own, _TYPES[source.type].public()]
+        return own, _TYPES[source.type].public()
 
 
 @asynccontextmanager
-async def _open_registry(source: Source, cache: ArtefactCache | None) -> AsyncIterator[_OpenRegistry]:
+async def open_registry(source: Source, cache: ArtefactCache | None) -> AsyncIterator[_OpenRegistry]:
     plan = plan_for(source)
     async with Fetcher(source, plan.origins, LocalBudget(), credentials=plan.extractor.credentials) as fetcher:
         yield _OpenRegistry(plan, CachingReader(plan, fetcher, cache))

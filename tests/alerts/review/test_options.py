@@ -79,10 +79,20 @@ def test_a_deny_list_of_any_form_holds_for_unchanged_packages_too(checkout, site
     assert "cannot be used" in checkout.run("review", lock, "--deny", "absent.txt", status=2).stderr
 
 
+def test_a_deny_list_for_other_ecosystems_says_so(checkout):
+    affected = [{"package": {"ecosystem": it, "name": "tide"}, "versions": ["1.4.0"]} for it in ("PyPI", "Go")]
+    (checkout.folder / "osv.json").write_text(json.dumps({"id": "MAL-1", "affected": affected}))
+    notes = checkout.run("review", checkout.lock(NPM, "tide@1.4.0"), "--deny", "osv.json").stderr
+    assert "1 entry, beside 1 for ecosystems that are not read" in notes
+    assert "names no package of the type npm" in notes
+
+
 def test_the_digest_of_a_file_within_a_release_is_denied(checkout):
     (checkout.folder / "deny.txt").write_text(hashlib.sha256(contents(RELEASES[-2])["setup.js"]).hexdigest())
     shown = checkout.run("review", *checkout.change(NPM, "1.4.0", "1.4.2"), "--deny", "deny.txt", status=1).stdout
     assert "denied: the digest of setup.js is on the deny list (deny.txt, line 1)" in shown
+    alone = checkout.run("review", checkout.lock(NPM, "tide@1.4.2"), "--deny", "deny.txt")
+    assert "a denied digest is found only if" in alone.stderr
 
 
 def test_the_base_comes_from_git_with_what_it_includes(checkout):
@@ -97,6 +107,13 @@ def test_the_base_comes_from_git_with_what_it_includes(checkout):
     assert f"also alters {REVIEWED_FILE}" in checkout.run("review", "all.txt", "--base", "HEAD").stderr
     checkout.commit(REVIEWED_FILE)
     assert checkout.run("review", "all.txt", "--base", "HEAD").stderr == ""
+
+
+def test_a_link_within_the_project_is_followed_at_the_revision_too(checkout):
+    (checkout.folder / NPM).symlink_to(checkout.lock(NPM, "tide@1.4.0", side="app"))
+    checkout.commit(NPM, "app")
+    checkout.lock(NPM, "tide@1.4.1", side="app")
+    assert checkout.run("review", NPM, "--base", "HEAD").stdout == "Passed: no high alert. Packages: 1 bumped.\n"
 
 
 def test_a_change_cannot_choose_the_registry_but_an_untracked_npmrc_can(checkout, site):

@@ -90,10 +90,12 @@ def file_at_revision(path: Path, revision: str, scratch: Path) -> LockFile:
         copy = Path(os.path.normpath(copy))
         if not copy.is_relative_to(scratch):
             return False
-        blob = _git(root, "cat-file", "blob", f"{tree.stdout.decode().strip()}:{copy.relative_to(scratch).as_posix()}")
-        if not blob.returncode:
+        # Only in a batch does git follow links, and then no further than the revision's own tree.
+        asked = tree.stdout.strip() + b":" + os.fsencode(copy.relative_to(scratch).as_posix()) + b"\n"
+        answer = _git(root, "cat-file", "--batch=%(objecttype)", "--follow-symlinks", given=asked).stdout
+        if answer.startswith(b"blob\n"):
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(blob.stdout)
+            copy.write_bytes(answer.removeprefix(b"blob\n").removesuffix(b"\n"))
         return True
 
     copy = scratch / folder.resolve().relative_to(root.resolve()) / path.name
@@ -122,8 +124,8 @@ def _project_root(path: Path) -> Path:
     return repository or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def _git(folder: Path, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     # A commit hook is given these for the top of the repository, where they would mislead a git run elsewhere.
     environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
     command = ["git", "-C", str(folder), *arguments]
-    return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=environment, check=False)
+    return subprocess.run(command, capture_output=True, input=given, env=environment, check=False)

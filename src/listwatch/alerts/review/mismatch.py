@@ -16,15 +16,18 @@ from listwatch.model.entry import Entry
 #: In a lock with no base, the fewest packages that make a host the project's own mirror, if they are also most.
 _FEWEST_ON_A_MIRROR = 10
 _YARNS_OWN = "yarn-"
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 @dataclass(frozen=True, slots=True)
 class Addresses:
     """Where a lock may say that a package comes from, beside the address that its registry gives."""
 
-    #: The registry that is asked, and the public one, for which installers put in their own.
-    registries: Sequence[str]
-    #: The hosts that the project already gets packages from. They count only for a file with the registry's digest.
+    #: The registry that is asked.
+    registry: str
+    #: The public one, which may hold another package under the name. It counts only with the registry's digest.
+    public: str
+    #: The hosts that the project already gets packages from. They too count only with that digest.
     usual_hosts: frozenset[str]
 
 
@@ -64,7 +67,7 @@ def without_registry(change: LockChange) -> Iterator[Reason]:
     if change.sort != "altered":
         return
     had = all_digests(change.before)
-    if all(pin.digests for pin in change.before) and not all(pin.digests for pin in change.pins):
+    if _has_digests(change.before) and not _has_digests(change.pins):
         yield _mismatch("the lock had a digest for this version, and has none", "no digest")
     for digest in sorted(all_digests(change.pins) - had):
         if digest.startswith(_YARNS_OWN) and _algorithm(digest) in map(_algorithm, had):
@@ -79,7 +82,7 @@ def displacing(change: LockChange) -> Iterator[Reason]:
 
 def mirrors(change: LockChange, listed: Sequence[Entry], addresses: Addresses) -> list[str]:
     """The usual hosts from which the lock takes the release, though they are not the registry's."""
-    own = {_place(url)[0] for url in (*addresses.registries, *(it.url or "" for it in listed))}
+    own = {_place(url)[0] for url in (addresses.registry, addresses.public, *(it.url or "" for it in listed))}
     named = {_place(url)[0] for pin in change.pins for url in _addresses(pin)}
     return sorted((named & addresses.usual_hosts) - own)
 
@@ -91,10 +94,10 @@ def against_registry(change: LockChange, listed: Sequence[Entry], addresses: Add
             continue
         for file in pin.files:
             yield from _check_file(pin, file, listed, addresses)
-        if pin.index and _place(pin.index) not in map(_place, addresses.registries):
+        if pin.index and (place := _place(pin.index)) != _place(addresses.registry):
             is_bound = bool(pin.files) and all(_is_verified(file, listed) for file in pin.files)
-            if not (is_bound and _place(pin.index)[0] in addresses.usual_hosts):
-                text = f"the lock takes it from {_shown(pin.index)}, not from {_shown(addresses.registries[0])}"
+            if not (is_bound and (place == _place(addresses.public) or place[0] in addresses.usual_hosts)):
+                text = f"the lock takes it from {_shown(pin.index)}, not from {_shown(addresses.registry)}"
                 yield _mismatch(text, pin.index)
     if change.sort == "altered":
         yield from _replaced(change, listed)
@@ -145,11 +148,14 @@ def _check_file(pin: Pin, file: LockedFile, listed: Sequence[Entry], addresses: 
         return
     # npm's own form of an address, which it also writes where a mirror gives another.
     tarball = f"{pin.name}/-/{pin.name.rpartition('/')[2]}-{pin.version}.tgz"
-    own, place = [_place(it.url) for it in same if it.url], _place(file.url)
-    if place in own or (pin.type == "npm" and place in (_place(it + tarball) for it in addresses.registries)):
+    urls, place = [it.url for it in same if it.url], _place(file.url)
+    own = [*urls, addresses.registry + tarball] if pin.type == "npm" else urls
+    if any(_place(it) == place and _query(file.url) in ("", _query(it)) for it in own):
         return
-    is_mirror = place[0] in addresses.usual_hosts and place[0] not in (host for host, _ in own)
-    if not (is_mirror and _is_verified(file, same)):
+    # A query may be a signature that has lapsed, or may choose another file.
+    is_known = place in map(_place, own) or (pin.type == "npm" and place == _place(addresses.public + tarball))
+    is_mirror = place[0] in addresses.usual_hosts and place[0] not in (_place(it)[0] for it in urls)
+    if not ((is_known or is_mirror) and _is_verified(file, same)):
         text = f"the lock fetches it from {_shown(file.url)}, and the registry gives {_shown(same[0].url or 'none')}"
         yield _mismatch(text, file.url)
 
@@ -167,6 +173,10 @@ def _replaced(change: LockChange, listed: Sequence[Entry]) -> Iterator[Reason]:
                 yield Reason("mutated", "high", text, old.name, after)
 
 
+def _has_digests(pins: Sequence[Pin]) -> bool:
+    return all(pin.digests for pin in pins)
+
+
 def _is_verified(file: LockedFile, listed: Sequence[Entry]) -> bool:
     """Whether the installer will refuse any other bytes than the registry's, wherever it gets them."""
     return any(not it.startswith("md5:") for it in file.digests & registry_digests(listed))
@@ -182,14 +192,19 @@ def _addresses(pin: Pin) -> list[str]:
 
 
 def _place(url: str) -> tuple[str, str]:
-    """The host with its port, and the path. What parsers may read in two ways equals nothing else."""
+    """The host with its scheme and port, and the path. What parsers may read in two ways equals nothing else."""
     try:
         parts = urlsplit(url)
     except ValueError:
         return "", url
-    if parts.scheme not in ("http", "https") or "\\" in url or not url.isprintable():
+    if parts.scheme not in _DEFAULT_PORTS or "\\" in url or not url.isprintable():
         return "", url
-    return parts.netloc.rpartition("@")[2].lower(), unquote(parts.path).rstrip("/")
+    host = parts.netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORTS[parts.scheme])
+    return f"{parts.scheme}://{host}", unquote(parts.path).rstrip("/")
+
+
+def _query(url: str) -> str:
+    return url.partition("#")[0].partition("?")[2]
 
 
 def _algorithm(digest: str) -> str:

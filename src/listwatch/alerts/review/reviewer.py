@@ -27,6 +27,10 @@ _PACKAGES_AT_ONCE = 8
 _ONE_UPLOAD = timedelta(minutes=10)
 
 
+class NoSuchPackage(PageError):
+    """The registry answered that it does not have the package."""
+
+
 class RegistryPackage(NamedTuple):
     #: The `release` entries of all its versions, and any `status` entries.
     listed: list[Entry]
@@ -40,7 +44,7 @@ class Registry(Protocol):
 
     async def look_up(self, name: str, spec: str, dependent: str) -> Lookup: ...
 
-    def addresses(self, name: str) -> list[str]:
+    def addresses(self, name: str) -> tuple[str, str]:
         """The registry that is asked for a package, and then the public one."""
 
 
@@ -113,7 +117,7 @@ class Reviewer:
         found.reasons += withdrawn(listed, [], statuses, pinned=True) if listed else _gone(statuses)
         if not listed:
             return
-        addresses = mismatch.Addresses(self._registry.addresses(purl.name), self._usual_hosts)
+        addresses = mismatch.Addresses(*self._registry.addresses(purl.name), self._usual_hosts)
         found.reasons += mismatch.against_registry(change, listed, addresses)
         for host in mismatch.mirrors(change, listed, addresses):
             found.notes.append(f"the lock takes packages from {host}, which passes as a mirror where digests agree")
