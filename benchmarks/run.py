@@ -9,7 +9,20 @@ import tempfile
 from pathlib import Path
 
 import listwatch
-from benchmarks import cluster, crawl, daemon, extractors, identify, limits, review, search, stalls, tree
+from benchmarks import (
+    cluster,
+    crawl,
+    daemon,
+    extractors,
+    identify,
+    latency,
+    limits,
+    review,
+    search,
+    sources,
+    stalls,
+    tree,
+)
 from benchmarks.processes import BUILD
 from benchmarks.targets import Figure, show
 from tests.support.postgres import programs
@@ -27,6 +40,9 @@ SECTIONS = {
     "peers": crawl.against_peers,
     "recrawl": crawl.again,
     "scale": crawl.ten_times,
+    "sources": sources.against_custom,
+    "doxygen": sources.doxygen,
+    "latency": latency.to_delivery,
     "search": search.five_million,
     "daemon": daemon.while_crawling,
     "extractors": extractors.rows_a_second,
