@@ -33,8 +33,8 @@ def test_the_period_follows_the_news_within_its_bounds(period, counts, expected)
 )
 def test_waits_are_jittered_and_back_off_to_a_bound(period, fruitless, expected):
     waits = [schedule.wait_after_crawl(period, fruitless) / expected for _ in range(500)]
-    assert 0.9 <= min(waits) < 0.95
-    assert 1.05 < max(waits) <= 1.1
+    assert 0.95 <= min(waits) < 0.975
+    assert 1.025 < max(waits) <= 1.05
 
 
 def test_the_wait_after_crashes_starts_short_and_grows_to_about_a_day():
@@ -50,4 +50,4 @@ def test_an_interrupted_crawl_is_due_at_once_unless_it_keeps_crashing():
 
 def test_a_time_written_by_a_clock_that_ran_ahead_is_out_of_date():
     state = ScheduleState(DAY + 100, fingerprint="f", finished=DAY, pages=1)
-    assert schedule.latest_run((100, 100), state, now=50) == pytest.approx(160)
+    assert schedule.latest_run((100, 100), state, now=50) == pytest.approx(155)

@@ -13,7 +13,8 @@ SUSPECT = 2
 #: Fruitless crawls in a row after which the wait grows no further.
 FULL_BACK_OFF = 5
 
-_JITTER = 0.1
+#: Enough to spread the sources out. More would lengthen the worst wait for an alert, and spare no request.
+_JITTER = 0.05
 _DAY = 86400
 _LONGEST_WRITE_WAIT = 1800
 
