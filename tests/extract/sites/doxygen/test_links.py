@@ -36,6 +36,15 @@ def test_a_link_that_an_author_typed_is_followed_only_to_a_page_with_a_generated
     assert targets("index.html", body) == {"annotated.html", "group__io.html"}
 
 
+def test_a_front_page_that_doxygen_did_not_write_must_lead_to_its_lists():
+    body = '<html><body><h1>Kiln</h1><a href="classes.html">Classes</a><a href="files.html">Files</a></body></html>'
+    assert targets("index.html", body) >= {"classes.html", "files.html"}
+    assert extract("index.html", body).entries == []
+    for name, other in (("classA.html", body), ("index.html", body[:-20]), ("index.html", body.replace("files", "x"))):
+        with pytest.raises(NotRecognised):
+            extract(name, other)
+
+
 def test_a_page_in_a_subdirectory_finds_the_top_of_its_site():
     body = linking("../../d0/d1f/classB.html", head='<script src="../../menudata.js"></script>')
     assert targets("d3/d4a/guide.html", body) == {"d0/d1f/classB.html", "index.html", "menudata.js"}

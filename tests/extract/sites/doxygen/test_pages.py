@@ -1,6 +1,7 @@
 """Symbols from single Doxygen pages, and from pages that repeat one another."""
 
 from contextlib import suppress
+from html import escape
 from itertools import permutations
 
 import pytest
@@ -161,6 +162,42 @@ def test_inherited_rows_and_rows_of_other_pages_give_nothing():
     inherited = ('<tr class="inherit_header"><td>Inherited</td></tr>' + row("void", "base", " ()")[0], "")
     grouped = row("void", "cool", " ()", on="group__heat.html", prefix="ga")
     assert list(symbols("classK.html", page("K Class Reference", grouped, inherited))) == ["class K"]
+
+
+def block(declared, parameters=None, *, templates=(), labels=()):
+    """A detail block that no row links to."""
+    cells = f'<td class="memname">{escape(declared)} </td>'
+    if parameters is not None:
+        cells += f'<td>(</td><td class="paramtype">{escape(parameters)}</td><td>)</td><td> const</td>'
+    above = "".join(f'<div class="memtemplate">{escape(it)}</div>' for it in templates)
+    beside = "".join(f'<span class="mlabel">{it}</span>' for it in labels)
+    return "", (
+        f'<a id="{anchor(declared)}"></a><h2 class="memtitle"><a href="#{anchor(declared)}">*</a></h2>'
+        f'<div class="memitem"><div class="memproto">{above}<table class="memname"><tr>{cells}</tr></table>{beside}'
+        '</div><div class="memdoc"></div></div>'
+    )
+
+
+@pytest.mark.parametrize(
+    ("rowless", "key", "signature"),
+    [
+        (block("int K::size", ""), "function K::size() const", "int K::size() const"),
+        (
+            block("bool K< T >::has", "U u", templates=["template<class T >", "template<class U >"], labels=["static"]),
+            "function K::has(U) const template<typename>",
+            "template <class U> static bool K::has(U u) const",
+        ),
+        (block("K::operator bool", ""), "function K::operator bool() const", "K::operator bool() const"),
+        (block("int K::cells[4] = {}"), "variable K::cells", "int K::cells[4] = {}"),
+        (block("typedef void(* K::hook) (int)"), "typedef K::hook", "typedef void(*K::hook)(int)"),
+        (block("friend class ns::Peer", labels=["friend"]), "friend K::ns::Peer", "friend class K::ns::Peer"),
+    ],
+)
+def test_a_member_without_a_row_is_read_from_its_description(rowless, key, signature):
+    found = symbols("classK.html", page("K Class Reference", rowless))
+    assert set(found) == {"class K", key}
+    assert found[key].attrs["signature"] == signature
+    assert "brief" not in found[key].attrs
 
 
 def test_the_fields_of_an_unnamed_struct_belong_to_the_field_that_has_it():

@@ -78,10 +78,10 @@ def _release_of(tree: LexborHTMLParser, text: str) -> tuple[int, ...] | None:
 
 
 def _parse_whole(page: Page) -> tuple[LexborHTMLParser, str]:
-    """The page's tree and markup. Raises NotRecognised unless Doxygen wrote the page and all of it has come."""
+    """The page's tree and markup. Raises NotRecognised unless it is a Doxygen site's and all of it has come."""
     text = markup_of(page)
     tree = parse_markup(text)
-    if _release_of(tree, text) is None:
+    if _release_of(tree, text) is None and not _is_own_front_page(page, tree):
         raise NotRecognised(f"expected a Doxygen page, but got {describe(tree)}")
     # A site's own footer need not close the document, but Doxygen marks the end of what it writes itself.
     own_footer = "<!-- contents -->" in text and "<!-- start footer part -->" not in text
@@ -90,12 +90,22 @@ def _parse_whole(page: Page) -> tuple[LexborHTMLParser, str]:
     return tree, text
 
 
+def _is_own_front_page(page: Page, tree: LexborHTMLParser) -> bool:
+    """Whether a project has put its own page over Doxygen's index. Unlike a notice, that leads to Doxygen's lists."""
+    if stem_of(page.url) not in ("", "index"):
+        return False
+    base = base_url(page, tree)
+    stems = set(map(stem_of, _pages(_targets(tree, "a[href]"), base, _root(tree, base), any_name=False)))
+    return not stems.isdisjoint(("annotated", "classes", "hierarchy")) and not stems.isdisjoint(("files", "namespaces"))
+
+
 def _read_reference(tree: LexborHTMLParser, text: str, url: str, stem: str) -> Reference:
-    members, title = read_members(tree, stem), _title(tree)
+    title = _title(tree)
+    subject = subject_of(title, stem)
+    members = read_members(tree, stem, is_scope=bool(subject.scope))
     if not members and (title.endswith("Member List") or tree.css_first(".contents > p + table.directory")):
         # Its file name does not always show it: a long one ends in a hash.
         return Reference(Subject(), [])
-    subject = subject_of(title, stem)
     _check_subject(tree, subject, stem, members)
     subject = _with_hidden_scope(tree, subject)
     release = _release_of(tree, text)

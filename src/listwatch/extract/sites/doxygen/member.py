@@ -188,7 +188,8 @@ class Member:
     #: Starts with a space where the page has one, which tells a macro's value from its parameters.
     rest: str = ""
     template: str = ""
-    brief: str = ""
+    #: None if the member has no row, and so no place for one.
+    brief: str | None = ""
     #: Doxygen's name for the table that holds the row.
     section: str = ""
     anchor: str = ""

@@ -1,6 +1,6 @@
 """The members of an HTML page: its summary rows, joined with its detail blocks and their lists of callers and callees.
 
-Declarations come from the rows: every member has one, and they are printed much the same by all releases.
+Declarations come from the rows: nearly every member has one, and they are printed much the same by all releases.
 """
 
 import re
@@ -47,19 +47,28 @@ _LEFT = ("memItemLeft", "memTemplItemLeft")
 _RIGHT = ("memItemRight", "memTemplItemRight")
 _MEMBER_ANCHOR = re.compile(r"g?a?[0-9a-f]{32}")
 _MAX_NESTING = 32
+#: Where a page links to its own members: the rows that can be read, and descriptions.
+_KNOWN_PLACES = (*_LEFT, *_RIGHT, "mdescRight", "memTemplParams", "memtitle", "memitem", "textblock", "contents > p")
+#: The words of a row's declaration that a detail block shows as labels.
+_SPECIFIERS = ("static", "virtual")
 
 
-def read_members(tree: LexborHTMLParser, stem: str) -> list[Member]:
-    """Every member that the page lists, inherited ones aside. Raises NotRecognised if any cannot be read."""
+def read_members(tree: LexborHTMLParser, stem: str, *, is_scope: bool) -> list[Member]:
+    """Every member that the page lists, inherited ones aside. Raises NotRecognised if any cannot be read.
+
+    `is_scope` says that the page is a class's or a namespace's, whose members are named without it.
+    """
     tables = _Tables(tree, stem)
     for row in tree.css("tr"):
         tables.read(row)
     members = list(tables.members)
-    for anchor in sorted(filter(_MEMBER_ANCHOR.fullmatch, tables.anchors - tables.accounted)):
-        field = _lone_field(tables.blocks[anchor][0], anchor) if tables.members and anchor in tables.blocks else None
-        if field is None:
+    rowless = sorted(filter(_MEMBER_ANCHOR.fullmatch, tables.anchors - tables.accounted))
+    in_unread_rows = _linked_from_elsewhere(tree) if rowless else set()
+    for anchor in rowless:
+        found = [_from_block(block, anchor, is_scope) for block in tables.blocks.get(anchor, ())]
+        if anchor in in_unread_rows or not found or not all(it.name or it.type == "enum" for it in found):
             raise NotRecognised(f"the page describes a member (#{anchor}) that no readable summary row lists")
-        members.append(field)
+        members += found
     return members
 
 
@@ -90,6 +99,8 @@ class _Tables:
 
     def read(self, row: LexborNode) -> None:
         classes = (row.attributes.get("class") or "").split()
+        if classes and classes[0].startswith("separator:"):
+            return
         cells = {(cell.attributes.get("class") or "").partition(" ")[0]: cell for cell in row.iter()}
         left = next((cells[name] for name in _LEFT if name in cells), None)
         right = next((cells[name] for name in _RIGHT if name in cells), None)
@@ -275,13 +286,47 @@ def _read_detail(block: LexborNode) -> Detail:
     return detail
 
 
-def _lone_field(block: LexborNode, anchor: str) -> Member | None:
-    """A class's field that has a block and no row, as old releases print those of an unnamed union."""
-    left, _, name = text_of(block.css_first("table.memname")).partition(" [")[0].rpartition(" ")
-    scope, own = split_scope(name)
-    if not scope or not own.isidentifier() or not left or left.startswith(("typedef", "enum", "using")) or "(" in left:
-        return None
-    return Member(left, own, section="attribs", anchor=anchor, detail=_read_detail(block))
+def _linked_from_elsewhere(tree: LexborHTMLParser) -> set[str]:
+    """The anchors that are linked from markup which is not understood, and which may be their rows."""
+    known = {link.mem_id for link in tree.css(", ".join(f".{place} a[href]" for place in _KNOWN_PLACES))}
+    return {_href(link).partition("#")[2] for link in tree.css("a[href]") if link.mem_id not in known}
+
+
+def _from_block(block: LexborNode, anchor: str, is_scope: bool) -> Member:
+    """A member that has a block and no row. Its name is empty if the block cannot be read.
+
+    Doxygen prints these for undocumented members that have source to link to, and old releases for a union's fields.
+    """
+    detail = _read_detail(block)
+    # The labels of old releases follow the declaration in square brackets.
+    text = fold(" ".join(cell.text() for cell in block.css("table.memname td"))).removesuffix(_old_labels(block))
+    head = detail.declared.removesuffix(_old_labels(block))
+    shape = outline(head)
+    if head == "anonymous enum":
+        return Member("enum", "", brief=None, anchor=anchor, detail=detail)
+    if operator := re.search(r"\boperator\b", head):
+        start, end = shape.rfind(" ", 0, operator.start()) + 1, len(head)
+    elif head.startswith("#define "):
+        start, end = len("#define "), len(" ".join(head.split()[:2]))
+    else:
+        # The name ends at an initialiser, an array's bounds or a base type. A function pointer's is in brackets.
+        end = stop.start() if (stop := re.search(r" ?(?:=|\[| : )", shape)) else len(head)
+        start = shape.rfind(" ", 0, end) + 1
+        if (pointer := re.search(r"[*&^] ([^()*&^]+)\)", head[:end])) and shape[pointer.end(1)] == ")":
+            start, end = pointer.span(1)
+    scope, own = split_scope(head[start:end])
+    templates = [text_of(it) for it in block.css(".memtemplate")]
+    # A class's own parameters come first. A friend is shown without the class.
+    outer = outline(scope).count("<") if scope else min(len(templates) - 1, 1) * ("friend" in detail.labels)
+    left = " ".join([*(it for it in _SPECIFIERS if it in detail.labels), head[:start]]).strip()
+    rest = re.sub(r"(?<=\() | (?=[,)])", "", text[end:])
+    name = own if is_scope and "friend" not in detail.labels else scope + own
+    return Member(left, name, rest, " ".join(templates[max(outer, 0) :]), None, anchor=anchor, detail=detail)
+
+
+def _old_labels(block: LexborNode) -> str:
+    code = block.css_first("table.memname code")
+    return f" {text_of(code)}" if code is not None else ""
 
 
 def _inline_fields(block: LexborNode, owner: str) -> Iterator[Member]:
