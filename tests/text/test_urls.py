@@ -73,3 +73,13 @@ def test_a_path_is_decoded_once_and_odd_bytes_stay_distinct():
 
 def test_the_host_of_a_url():
     assert [host_of(url) for url in ("http://A.example:81/", "/a", "http://[")] == ["a.example", None, None]
+
+
+_PIECES = ["a", "b.c", ".", "..", "/", "//", "@", "+", "-", ":", ";", "?", "#", "%2e", "é", "http://", "H.org", ":80"]
+_pieces = st.lists(st.sampled_from(_PIECES), max_size=6).map("".join)
+
+
+@given(st.sampled_from(["", BASE, "http://u@h:80", "ftp://h/"]), _pieces, st.sampled_from(["", "https://"]), _pieces)
+def test_a_plain_link_resolves_as_any_other(site, path, scheme, href):
+    # The space takes a link the long way round.
+    assert resolve(site + path, scheme + href) == resolve(site + path, f" {scheme}{href}")

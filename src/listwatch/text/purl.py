@@ -4,6 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+_SEPARATORS = re.compile(r"[-_.]+")
+#: The usual purls, in which nothing is escaped or folded but the "@" of a scope. A registry's page names hundreds,
+#: and the library takes ten times as long over each.
+_PLAIN = re.compile(
+    r"pkg:(npm|pypi)/((?:%40[a-z0-9._-]+/)?[a-z0-9][a-z0-9._-]*)(?:@([\w.-]+))?(?:\?file_name=([\w.-]+))?", re.ASCII
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Purl:
@@ -31,7 +38,7 @@ class Purl:
 
 def normalise_project(name: str) -> str:
     """A Python project's name as PEP 503 has it."""
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return _SEPARATORS.sub("-", name).lower()
 
 
 #: The purl types in which several spellings name one package. Queries need this, so it lies below `ecosystems`.
@@ -41,6 +48,8 @@ NORMALISED_NAMES = {"pypi": normalise_project}
 @lru_cache(maxsize=4096)
 def parse_purl(text: str) -> Purl:
     """Raises ValueError. `str()` of the result is the one spelling that the index uses."""
+    if plain := _PLAIN.fullmatch(text):
+        return Purl(plain[1], NORMALISED_NAMES.get(plain[1], str)(plain[2].replace("%40", "@")), plain[3], plain[4])
     from packageurl import PackageURL
 
     try:
@@ -54,8 +63,13 @@ def parse_purl(text: str) -> Purl:
 
 @lru_cache(maxsize=4096)
 def _spell(purl: Purl) -> str:
+    whole_name = NORMALISED_NAMES.get(purl.type, str)(purl.name)
+    parts = purl.type, whole_name.replace("@", "%40"), purl.version, purl.file_name
+    text = "".join([mark + part for mark, part in zip(("pkg:", "/", "@", "?file_name="), parts, strict=True) if part])
+    if "%" not in whole_name and (plain := _PLAIN.fullmatch(text)) and plain.groups() == parts:
+        return text
     from packageurl import PackageURL
 
-    namespace, _, name = NORMALISED_NAMES.get(purl.type, str)(purl.name).rpartition("/")
+    namespace, _, name = whole_name.rpartition("/")
     qualifiers = {"file_name": purl.file_name} if purl.file_name else None
     return str(PackageURL(purl.type, namespace or None, name, purl.version, qualifiers).to_string())

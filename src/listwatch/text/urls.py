@@ -7,6 +7,9 @@ from urllib.parse import SplitResult, quote, unquote, unquote_plus, urljoin, url
 _AS_WRITTEN = "%/:?#[]@!$&'()*+,;=~|^"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+(?:%[\w.-]+)?\]")
+_NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_.~/-]*+")
+#: A link whose path, after any origin and first slash, stands in the resolved URL as it is.
+_PLAIN_LINK = re.compile(r"((?:https?://[\w.:-]++)?/|)((?:[\w@-][\w.@+-]*+/?)++)", re.ASCII)
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 
 
@@ -28,10 +31,29 @@ def clean_url(text: str) -> str:
 
 def resolve(base: str, href: str) -> str | None:
     """The absolute form of a link, without its fragment or credentials. None unless it is a valid http(s) URL."""
+    if plain := _PLAIN_LINK.fullmatch(href):
+        folder = _folder(base, plain[1])
+        return folder and folder + plain[2]
+    return _resolve(base, href)
+
+
+def _resolve(base: str, href: str) -> str | None:
     try:
         return _normalise(urlsplit(urljoin(base, href.strip())))
     except ValueError:
         return None
+
+
+@lru_cache(maxsize=64)
+def _folder(base: str, start: str) -> str | None:
+    """Where the links that begin with `start` lead. Most of a page's links share it."""
+    url = _resolve(base, f"{start}x")
+    return url and url[:-1]
+
+
+def encode_path(path: str, safe: str = "/") -> str:
+    """Percent-encode a path. Most need nothing, which is found out sooner than `quote` does."""
+    return path if _NEEDS_NO_ESCAPE.fullmatch(path) else quote(path, safe, errors="backslashreplace")
 
 
 def decode_path(path: str) -> str:
