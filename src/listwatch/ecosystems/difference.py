@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import product
 from typing import Any, Literal
 
@@ -80,10 +80,11 @@ class Difference:
 
 
 class Predecessor:
-    """A release's entries, indexed once so that a later release can be compared with it page by page."""
+    """A release's entries, with which those of a later release are compared."""
 
     def __init__(self, previous: Sequence[Entry]) -> None:
-        self._groups = _grouped(previous, _stable_key)
+        self._previous = previous
+        self._required = {entry.name for entry in previous if entry.kind == "dependency"}
         self._exact = {(entry.kind, entry.key): entry for entry in previous}
 
     def deltas(self, entries: Sequence[Entry]) -> list[Delta]:
@@ -93,21 +94,23 @@ class Predecessor:
     def counterparts(self, entries: Sequence[Entry]) -> list[Entry | None]:
         """What each entry was in the earlier release. No earlier entry is given twice."""
         found = {id(new): old for new in entries if (old := self._exact.get((new.kind, new.key)))}
-        taken = {id(old) for old in found.values()}
-        for key, renamed in _grouped((new for new in entries if id(new) not in found), _stable_key).items():
-            free = [old for old in self._groups.get(key, ()) if id(old) not in taken]
-            found.update((id(new), old) for old, new in _nearest_pairs(free, renamed))
-        taken = {id(old) for old in found.values()}
-        hashed = _grouped((new for new in entries if id(new) not in found), _hashed_key)
-        hashed.pop(None, None)
-        for key, renamed in hashed.items():
-            free = [old for old in self._hashed.get(key, ()) if id(old) not in taken]
-            found.update((id(new), old) for old, new in _nearest_pairs(free, renamed) if _are_hashed(old, new))
+        for olds, news in self._unpaired(entries, found, _stable_key):
+            found.update((id(new), old) for old, new in _nearest_pairs(olds, news))
+        for olds, news in self._unpaired(entries, found, _hashed_key):
+            found.update((id(new), old) for old, new in _nearest_pairs(olds, news) if _are_hashed(old, new))
         return [found.get(id(new)) for new in entries]
 
-    @cached_property
-    def _hashed(self) -> dict[Hashable, list[Entry]]:
-        return _grouped(self._exact.values(), _hashed_key)
+    def _unpaired(
+        self, entries: Sequence[Entry], found: dict[int, Entry], key: Callable[[Entry], Hashable]
+    ) -> list[tuple[list[Entry], list[Entry]]]:
+        """The earlier and the later entries of each key, of those that have no counterpart yet."""
+        later = _grouped((new for new in entries if id(new) not in found), key)
+        later.pop(None, None)
+        if not later:
+            return []
+        taken = {id(old) for old in found.values()}
+        earlier = _grouped((old for old in self._previous if id(old) not in taken), key)
+        return [(earlier[name], news) for name, news in later.items() if name in earlier]
 
     def _delta(self, old: Entry | None, new: Entry) -> Delta:
         if new.kind == "release":
@@ -119,7 +122,7 @@ class Predecessor:
             # RECORD has no digest, but it does hold the name of its own directory.
             return "changed" if differing_fields(old, new) or (lacks_own_digest(new) and old.key != new.key) else "same"
         # A further requirement on a known project brings no new code in.
-        return "changed" if new.kind == "dependency" and _stable_key(new) in self._groups else "new"
+        return "changed" if new.kind == "dependency" and new.name in self._required else "new"
 
 
 def pair_releases(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair]:
@@ -178,7 +181,7 @@ def metadata_difference(before: Sequence[Entry], after: Sequence[Entry]) -> Diff
 
 def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bool = False) -> tuple[str, ...]:
     """What is known on both sides and differs. A digest settles the contents; else the size, and if asked the time."""
-    if new.kind == "dir":
+    if new.kind == "dir" or (new.kind == "file" and new.sha256 and new.sha256 == old.sha256 and not new.attrs):
         return ()
     fields = ["key"] if new.kind in ("dependency", "symbol") and old.key != new.key else []
     digest = shared_digest(old, new)
