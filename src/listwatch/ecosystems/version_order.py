@@ -1,6 +1,7 @@
 """Sort keys for versions that several ecosystems share: SemVer, and a natural order where no rule is known."""
 
 import re
+from functools import lru_cache
 
 # Wider than SemVer, since git tags and old npm versions look like "v1.2" and "1.0.0beta".
 _VERSION = re.compile(r"[vV]?([0-9]++(?:\.[0-9]++)*+)[-.]?([^+]*)(?:\+.*)?", re.DOTALL)
@@ -8,6 +9,7 @@ _Identifier = tuple[int, int, str]
 _Key = tuple[tuple[_Identifier, ...], bool, tuple[_Identifier, ...], str]
 
 
+@lru_cache(maxsize=4096)
 def semver_key(version: str) -> _Key:
     """A sort key: SemVer precedence, extended to a total order on any strings.
 

@@ -145,11 +145,11 @@ def is_package_status(entry: Entry) -> bool:
     return entry.kind == "status" and entry.key.startswith("pkg:")
 
 
-def file_entry(path: str, **fields: Any) -> Entry:
+def file_entry(path: str, *, size: int | None = None, sha256: str | None = None, **fields: Any) -> Entry:
     """A file, identified by its path below the listing's root. Raises PageError past the limits of a path."""
     if len(path) >= MAX_PATH_DEPTH:
         check_path(path)
-    return Entry("file", path, path.rpartition("/")[2], path, **fields)
+    return Entry("file", path, path.rpartition("/")[2], path, size, sha256, **fields)
 
 
 def dir_entry(path: str, **fields: Any) -> Entry:

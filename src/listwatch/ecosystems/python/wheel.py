@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from packaging.markers import Marker
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME
 from listwatch.model.entry import Entry, file_entry
 from listwatch.model.page import Extraction
-from listwatch.text.digests import parse_digest
+from listwatch.text.digests import parse_digest, parse_digests
 from listwatch.text.purl import Purl, normalise_project
 
 #: The fields that may repeat. They are always lists, so that an attribute keeps its type from wheel to wheel.
@@ -64,6 +64,21 @@ def record_row(path: str, digests: Iterable[str], size: int | None) -> WheelFile
     return WheelFile(member_path(path), known.get("sha256"), size, known.get("sha1"))
 
 
+def record_rows(rows: Sequence[tuple[str, list[str], int | None]]) -> list[WheelFile]:
+    """`record_row` of each. The usual digests are read all at once."""
+    usual = [digests[0] for _, digests, _ in rows if len(digests) == 1 and digests[0].startswith("sha256=")]
+    try:
+        known = dict(zip(usual, parse_digests(usual, "sha256"), strict=True))
+    except ValueError:
+        known = {}
+    return [
+        WheelFile(member_path(path), known[digests[0]], size)
+        if len(digests) == 1 and digests[0] in known
+        else record_row(path, digests, size)
+        for path, digests, size in rows
+    ]
+
+
 def member_path(path: str) -> str:
     """A path as both RECORD and the archive mean it. A directory's ends in a slash."""
     return path.replace("\\", "/").removeprefix("./").lstrip("/")
@@ -73,16 +88,16 @@ def wheel_extraction(release: Entry, contents: WheelContents) -> Extraction:
     """`release` with the wheel's metadata, and all that the wheel holds, in the release's listing."""
     release.attrs = _attributes(contents) | release.attrs
     files = {file.path: file for file in contents.files or () if file.path and not file.path.endswith("/")}
-    found = [
-        *(file_entry(file.path, size=file.size, sha256=file.sha256, sha1=file.sha1) for file in files.values()),
+    others = (
         *map(dependency_entry, release.attrs.get("requires_dist", ())),
         *_entry_points(contents.entry_points),
         *_hooks(files.values()),
-    ]
+    )
+    found = [file_entry(path, size=size, sha256=sha256, sha1=sha1) for path, sha256, size, sha1 in files.values()]
+    found += {entry.identity: entry for entry in others}.values()
     for entry in found:
         entry.listing = release.listing
-    distinct = {entry.identity: entry for entry in found}
-    return Extraction([release, *distinct.values()], complete=contents.files is not None)
+    return Extraction([release, *found], complete=contents.files is not None)
 
 
 def _attributes(contents: WheelContents) -> dict[str, Any]:

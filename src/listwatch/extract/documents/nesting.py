@@ -30,13 +30,13 @@ _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 def check_nesting(page: Page, limit: int) -> None:
     """Raises PageError if HTML or JSON is nested more than `limit` deep, or a tag has more attributes than that."""
     body = page.body
-    if looks_like_json(page) and not is_binary(page):
+    if is_binary(page):
+        return
+    if looks_like_json(page):
         if body.count(b"[") + body.count(b"{") > limit and _json_depth(page) > limit:
             raise _refusal(f"the JSON is nested more than {limit:,} deep")
         if b"<" not in body or is_json(page):
             return
-    if is_binary(page):
-        return
     text = page.text
     if len(text) > _SMALL or ((tags := text.count("<")) > limit and tags - text.count("</") > limit):
         _check_html(text.lower(), limit)

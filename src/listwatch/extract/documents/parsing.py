@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,7 @@ from listwatch.errors import NotRecognised
 from listwatch.model.page import Page
 from listwatch.text.urls import resolve
 
-_CONTROLS = dict.fromkeys([*range(9), *range(14, 27), *range(28, 32)])
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 def parse_html(page: Page) -> LexborHTMLParser:
@@ -57,7 +58,7 @@ def is_binary(page: Page) -> bool:
     if page.link.byte_range and "html" not in page.content_type.lower():
         return True
     start = page.text[:1024]
-    return len(start.translate(_CONTROLS)) < 0.95 * len(start)
+    return len(_CONTROLS.sub("", start)) < 0.95 * len(start)
 
 
 def base_url(page: Page, tree: LexborHTMLParser) -> str:

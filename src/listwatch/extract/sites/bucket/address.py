@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
 from listwatch.extract.sites.bucket.options import BucketOptions
+from listwatch.text.urls import encode_path
 
 _S3_HOST = re.compile(r"(?:(?P<bucket>.+)\.)?s3(?![.-]website)(?:[.-][a-z0-9-]+){0,2}\.amazonaws\.com(?:\.cn)?")
 _GOOGLE_HOST = re.compile(r"(?:(?P<bucket>.+)\.)?storage\.googleapis\.com")
@@ -34,7 +35,7 @@ class Bucket:
         return f"{self.root}{'' if urlsplit(self.root).path else '/'}{'?' if text else ''}{text}"
 
     def object_url(self, key: str) -> str:
-        return f"{self.root}/{quote(key, errors='backslashreplace')}"
+        return f"{self.root}/{encode_path(key)}"
 
 
 def known_form(host: str) -> tuple[str, str] | None:

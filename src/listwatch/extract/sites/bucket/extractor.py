@@ -33,6 +33,7 @@ _FOLDER_ERRORS = {
 class BucketExtractor(DownloadExtractor):
     Options = BucketOptions
     options: BucketOptions
+    parses_html = False
 
     def start(self) -> Extraction:
         return self.start_within([""])
@@ -103,7 +104,8 @@ class BucketExtractor(DownloadExtractor):
         bucket = Bucket(*link.data["bucket"])
         files = list(_files(bucket, keys))
         folders = _folders(it.key[len(bucket.base) :] for it in keys.objects)
-        result = Extraction([*files, *(dir_entry(path, host=host_of(bucket.root)) for path in folders)])
+        host = host_of(bucket.root)
+        result = Extraction([*files, *(dir_entry(path, host=host) for path in folders)])
         # Azure may send empty pages, one after another.
         result.signature = signature_of([it.key for it in keys.objects] or [keys.cursor])
         if keys.cursor:

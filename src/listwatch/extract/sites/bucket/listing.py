@@ -9,13 +9,15 @@ from urllib.parse import parse_qs, unquote, unquote_plus, urlsplit
 from xml.etree.ElementTree import Element
 
 from listwatch.errors import NotRecognised, PageError
-from listwatch.extract.documents.parsing import describe, parse_html
+from listwatch.extract.documents.parsing import describe, markup_of, parse_markup
 from listwatch.extract.documents.xml_tree import parse_xml
 from listwatch.model.page import Page
 
 _QUERY_DROPPED = "a cache in front of the bucket may drop the query, so give the bucket's own address"
 #: The stores themselves allow 1,024 bytes or letters, and a byte that is not UTF-8 is spelled in four.
 _LONGEST_KEY = 4096
+#: So little of an HTML page is quick to parse, however it is nested.
+_DESCRIBED = 8192
 
 
 class StoredObject(NamedTuple):
@@ -59,7 +61,7 @@ def read_keys(page: Page) -> KeyPage:
         code = error_code(page.body)
         raise NotRecognised(f"HTTP {page.status} {HTTPStatus(page.status).phrase}" + (f" ({code})" if code else ""))
     if b"<html" in page.body[:1024].lower():
-        raise NotRecognised(f"got {describe(parse_html(page))}, not a bucket's list")
+        raise NotRecognised(f"got {describe(parse_markup(markup_of(page)[:_DESCRIBED]))}, not a bucket's list")
     root = parse_xml(page.body)
     asked = {name: values[0] for name, values in parse_qs(urlsplit(page.link.url).query).items()}
     if _name(root) == "ListBucketResult":
@@ -82,7 +84,7 @@ def _read_s3(root: Element, asked: dict[str, str]) -> KeyPage:
     encoded = head.get("EncodingType") == "url"
 
     def decode(text: str) -> str:
-        return unquote_plus(text, errors="backslashreplace") if encoded else text
+        return unquote_plus(text, errors="backslashreplace") if encoded and ("%" in text or "+" in text) else text
 
     for name, parameter in (("Prefix", "prefix"), ("Marker", "marker"), ("ContinuationToken", "continuation-token")):
         if name in head and asked.get(parameter, "") not in (head[name], decode(head[name])):
@@ -150,7 +152,9 @@ def _moment(text: str | None) -> datetime | None:
     text = (text or "").strip()
     try:
         moment = datetime.fromisoformat(text) if text[:4].isdigit() else parsedate_to_datetime(text)
-        return moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        if moment.microsecond or moment.tzinfo is not UTC:
+            moment = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        return moment
     except (ValueError, OverflowError):
         return None
 

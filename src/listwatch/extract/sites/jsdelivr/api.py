@@ -12,17 +12,29 @@ from listwatch.errors import FetchError, NotRecognised
 from listwatch.extract.documents.parsing import describe, is_json, looks_like_json, parse_html, parse_json
 from listwatch.extract.packages import choose_releases
 from listwatch.extract.sites.jsdelivr.cdn import directory_link
-from listwatch.extract.sites.jsdelivr.installation import with_installation, without_file_list
+from listwatch.extract.sites.jsdelivr.installation import ask_for_manifest, with_installation, without_file_list
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions
-from listwatch.extract.sites.jsdelivr.packages import Package, Release, Spec, is_commit, parse_release, parse_spec
+from listwatch.extract.sites.jsdelivr.packages import (
+    Package,
+    Release,
+    Spec,
+    encode_file_path,
+    is_commit,
+    parse_release,
+    parse_spec,
+)
 from listwatch.model.entry import Entry, directories_of, file_entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.text.digests import parse_digest
+from listwatch.text.digests import parse_digest, parse_digests
 from listwatch.text.sizes import MAX_SIZE
+from listwatch.text.urls import host_of
 
 _JSON = "application/json"
 #: The section of a file list. It is no directory's, so the CDN's page of the root never stands in for all the files.
 _WHOLE = "/"
+#: Its name in a tree and in a flat list.
+_MANIFEST = ("package.json", "/package.json")
+_NO_NAMES = frozenset({"", ".", ".."})
 #: PATH_MAX. It also bounds the directories that one name can imply.
 _MAX_PATH = 4096
 #: The API's answer about a package that is over its size limit.
@@ -100,7 +112,7 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
         result.entries.append(release.entry(cdn))
         result.links.append(_files_link(options.api, release, stage))
     result.links += others.values()
-    shown = dict.fromkeys(release.listing for release in _in_order(package, published.versions))
+    shown = dict.fromkeys(entry.listing for version, [entry] in listed.items() if version in published.versions)
     result.passed = [listing for listing in shown if listing not in releases]
     return result
 
@@ -125,10 +137,16 @@ def read_files(page: Page, options: JsdelivrOptions) -> Extraction:
     document = api_document(page)
     if not (shown := release_of(document)).is_same(release):
         raise NotRecognised(f"expected the files of {release}, but got those of {shown}")
+    if isinstance(document["files"], list) and any(map(_is_manifest, document["files"])):
+        ask_for_manifest(page, release, options.cdn)
     entries = files_of(document, release, options.cdn)
     if not entries:
         raise NotRecognised(f"the file list of {release} is empty, which no release is")
     return with_installation(page, release, entries)
+
+
+def _is_manifest(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("name") in _MANIFEST and item.get("type") != "directory"
 
 
 def _refusal(page: Page) -> str:
@@ -170,22 +188,37 @@ def release_of(document: dict[str, Any]) -> Release:
 
 def files_of(document: dict[str, Any], release: Release, cdn: str | None) -> list[Entry]:
     """The files of a tree or a flat list, and every directory that holds one."""
+    items = list(_walk(document["files"]))
     files: dict[str, Entry] = {}
-    for path, item in _walk(document["files"]):
-        size, digest = item.get("size"), item.get("hash")
-        try:
-            sha256 = parse_digest(digest if isinstance(digest, str) else "", "sha256")
-        except ValueError:
-            raise NotRecognised(f"the file list gives no SHA-256 for {path[:200]!r}") from None
+    for (path, item), sha256 in zip(items, _digests(items), strict=True):
+        size = item.get("size")
         if type(size) is not int or not 0 <= size <= MAX_SIZE:
             raise NotRecognised(f"the file list gives no size for {path[:200]!r}")
-        entry = file_entry(path, size=size, sha256=sha256, url=cdn and release.url(cdn, path))
-        if files.setdefault(path, entry) != entry:
+        entry = file_entry(path, size=size, sha256=sha256)
+        if files.setdefault(path, entry) is not entry and files[path] != entry:
             raise NotRecognised(f"the file list describes {path[:200]!r} in two ways")
-    directories = directories_of(files.values())
-    for directory in directories:
-        directory.url = cdn and release.url(cdn, f"{directory.key}/")
-    return [*directories, *files.values()]
+    entries = [*directories_of(files.values()), *files.values()]
+    if cdn:
+        root, host = release.url(cdn), host_of(cdn)
+        for entry in entries:
+            entry.url, entry.host = root + encode_file_path(entry.key) + "/" * (entry.kind == "dir"), host
+    return entries
+
+
+def _digests(items: list[tuple[str, dict[str, Any]]]) -> list[str]:
+    texts = [text if isinstance(text := item.get("hash"), str) else "" for _, item in items]
+    try:
+        return parse_digests(texts, "sha256")
+    except ValueError:
+        path = next(path for (path, _), text in zip(items, texts, strict=True) if not _is_sha256(text))
+        raise NotRecognised(f"the file list gives no SHA-256 for {path[:200]!r}") from None
+
+
+def _is_sha256(text: str) -> bool:
+    try:
+        return bool(parse_digest(text, "sha256"))
+    except ValueError:
+        return False
 
 
 def _walk(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -196,8 +229,8 @@ def _walk(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:
             raise NotRecognised(f"the file list has no array of files for {parent[:200] or '/'!r}")
         for item in items:
             name = item.get("name") if isinstance(item, dict) else None
-            path = parent + name.removeprefix("/") if isinstance(name, str) else ""
-            if len(path) > _MAX_PATH or not {"", ".", ".."}.isdisjoint(path.split("/")):
+            name = name.removeprefix("/") if isinstance(name, str) else ""
+            if len(path := parent + name) > _MAX_PATH or not _NO_NAMES.isdisjoint(name.split("/")):
                 raise NotRecognised(f"the file list has an item without a usable name in {parent[:200] or '/'!r}")
             if item.get("type") == "directory":
                 pending.append((f"{path}/", item.get("files")))

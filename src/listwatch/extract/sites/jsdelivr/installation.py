@@ -16,6 +16,16 @@ from listwatch.text.strings import decode_file
 _MAX_MANIFESTS = 400
 
 
+def ask_for_manifest(page: Page, release: Release, cdn: str | None) -> None:
+    """Raises PartNeeded until the release's package.json is there. Asking early spares a second reading."""
+    if cdn and release.package.registry == "npm":
+        page.part(_manifest_link(page, release.url(cdn, "package.json")))
+
+
+def _manifest_link(page: Page, url: str) -> Link:
+    return Link(url, api=page.link.api, if_missing="skip")
+
+
 def with_installation(page: Page, release: Release, entries: list[Entry]) -> Extraction:
     """A release's files, and for npm its hooks, dependencies and commands. Each package.json with a URL is fetched."""
     result = Extraction(list(entries))
@@ -27,7 +37,7 @@ def with_installation(page: Page, release: Release, entries: list[Entry]) -> Ext
         result.problems.append(f"{release} bundles {len(listed) - 1:,} packages, too many to read the hooks of all")
         del listed[_MAX_MANIFESTS:]
     manifests = {}
-    parts = page.all_parts([Link(it.url or "", api=page.link.api, if_missing="skip") for it in listed])
+    parts = page.all_parts([_manifest_link(page, it.url or "") for it in listed])
     for entry, part in zip(listed, parts, strict=True):
         try:
             manifests[entry.key] = _verified(part.body, entry)

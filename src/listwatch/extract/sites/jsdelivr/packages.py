@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 from listwatch.ecosystems.npm.versions import NAME, NAME_PART, clean_selector, exact_version, is_range, split_name
 from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl
+from listwatch.text.urls import encode_path
 
 PUBLIC_CDN = "https://cdn.jsdelivr.net"
 PUBLIC_API = "https://data.jsdelivr.com/v1"
@@ -71,7 +72,7 @@ class Release:
 
     def url(self, base: str, path: str = "") -> str:
         """The address of a file on the CDN at `base`; a directory's `path` ends in a slash or is empty."""
-        return f"{base}/{self.in_url}/{quote(path, safe='/@', errors='backslashreplace')}"
+        return f"{base}/{self.in_url}/{encode_file_path(path)}"
 
     @property
     def in_url(self) -> str:
@@ -115,6 +116,11 @@ class CdnAddress:
     spec: Spec
     #: What follows the package, without a slash at either end.
     directory: str
+
+
+def encode_file_path(path: str) -> str:
+    """A path as it follows a release's address on the CDN."""
+    return encode_path(path, "/@")
 
 
 def is_commit(text: str) -> bool:

@@ -30,6 +30,7 @@ _FILES, _LINKS, _DIRECTORY = "07", "12", "5"
 _DESCRIBED, _EXTENSIONS = "01234567D", "xXgLNK"
 _AFTER_NUL = re.compile("\0[^\n\r\u2028\u2029]*")
 _OCTAL = re.compile(rb"\s*\+?([0-7]+)")
+_PLAIN_PATH = re.compile(r"(?:[\w@-][\w.@-]*+/)*+[\w@-][\w.@-]*+", re.ASCII)
 _ROOT = re.compile(r"(?:[/\\]|[A-Za-z]:)*")
 #: From the weakest. npm checks only the strongest that `integrity` has.
 _ALGORITHMS = ("sha1", "sha256", "sha384", "sha512")
@@ -42,7 +43,7 @@ class _Unreadable(Exception):
     """The rest of the archive is not read. The message continues a sentence about the tarball."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Member:
     path: str
     type: str
@@ -246,7 +247,8 @@ def _is_empty(block: bytes) -> bool:
 
 def _read_header(block: bytes, extended: dict[str, str], everywhere: dict[str, str]) -> _Member | None:
     """None for a header that npm passes over, to read the next block as one."""
-    if _number(block[148:156]) != sum(block) - sum(block[148:156]) + 8 * ord(" "):
+    checksum = _byte_sum(block[:148] + b" " * 8 + block[156:256]) + _byte_sum(block[256:])
+    if _number(block[148:156]) != checksum:
         return None
     kind, path, size = chr(block[156] or ord("0")), _text(block[:100]), _number(block[124:136]) or 0
     if kind in _DESCRIBED:
@@ -262,7 +264,14 @@ def _read_header(block: bytes, extended: dict[str, str], everywhere: dict[str, s
     return _Member(path if kind in _EXTENSIONS else extended.get("path", path), kind, size)
 
 
+def _byte_sum(data: bytes) -> int:
+    """`sum` of up to 256 bytes, at a fifth of its cost: the lower half of an Adler-32 is their sum, modulo 65,521."""
+    return zlib.adler32(data, 0) & 0xFFFF
+
+
 def _text(field: bytes) -> str:
+    if 0 not in (text := field.rstrip(b"\0")):
+        return text.decode(errors="replace")
     return _AFTER_NUL.sub("", field.decode(errors="replace"), 1)
 
 
@@ -288,6 +297,8 @@ def _pax_fields(text: str) -> dict[str, str]:
 def _unpacked_path(name: str) -> str | None:
     """Where a file lands in the package's folder. The first part is dropped, whatever it is called."""
     path = name.partition("/")[2]
+    if _PLAIN_PATH.fullmatch(path):
+        return path
     if root := _ROOT.match(path):
         path = path[root.end() :]
     if ".." in path and ".." in path.replace("\\", "/").split("/"):

@@ -12,7 +12,7 @@ from email.parser import HeaderParser
 from email.policy import compat32
 from http import HTTPStatus
 
-from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, member_path, record_row
+from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, member_path, record_rows
 from listwatch.errors import NotRecognised
 from listwatch.model.page import Link, Page
 from listwatch.text.purl import normalise_project
@@ -141,6 +141,8 @@ _LIMITS = {
 #: Room for a member's local header, whose exact length only the header itself tells.
 _HEADER_ROOM = 1024
 _UTF8_FLAG = 0x800
+_METADATA = re.compile(r"[^/]++(?<=.\.dist-info)/METADATA", re.DOTALL)
+_SIZE = re.compile(r" ?[0-9]{1,18} ?")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, csv.Error, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -182,7 +184,7 @@ def _path_of(member: zipfile.ZipInfo) -> str:
 
 
 def _dist_info(members: dict[str, zipfile.ZipInfo], project: str) -> str:
-    folders = sorted(path.partition("/")[0] for path in members if re.fullmatch(r"[^/]+\.dist-info/METADATA", path))
+    folders = sorted(path.partition("/")[0] for path in members if _METADATA.fullmatch(path))
     if len(folders) > 1:
         folders = [it for it in folders if normalise_project(re.split(r"-[0-9]", it)[0]) == project] or folders
     if len(folders) != 1:
@@ -208,14 +210,13 @@ def _fields(text: str) -> list[tuple[str, str]]:
 
 
 def _record(text: str) -> dict[str, WheelFile]:
-    files = {}
-    for row in csv.reader(io.StringIO(text, newline="")):
-        if len(row) >= 3:
-            # Some tools leave a path with commas unquoted.
-            *path, digest, size = row
-            file = record_row(",".join(path), [digest], int(size) if re.fullmatch(r" ?[0-9]{1,18} ?", size) else None)
-            files[file.path] = file
-    return files
+    # Some tools leave a path with commas unquoted.
+    rows = [
+        (",".join(row[:-2]), row[-2:-1], int(row[-1]) if _SIZE.fullmatch(row[-1]) else None)
+        for row in csv.reader(io.StringIO(text, newline=""))
+        if len(row) >= 3
+    ]
+    return {file.path: file for file in record_rows(rows)}
 
 
 def _file(path: str, member: zipfile.ZipInfo, row: WheelFile | None, is_record: bool) -> WheelFile:
@@ -227,4 +228,4 @@ def _file(path: str, member: zipfile.ZipInfo, row: WheelFile | None, is_record: 
         return WheelFile(path)
     if row is None or row.size not in (None, member.file_size):
         return WheelFile(path, size=member.file_size)
-    return row._replace(size=member.file_size)
+    return row._replace(size=member.file_size) if row.size is None else row

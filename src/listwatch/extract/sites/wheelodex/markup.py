@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, artefact_purl
-from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, record_row, wheel_extraction
+from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, record_rows, wheel_extraction
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import base_url, describe, parse_html, text_of
 from listwatch.extract.sites.wheelodex.wheel_page import parse_bytes, release_from
@@ -200,18 +200,18 @@ def _fields(block: LexborNode) -> list[tuple[str, str]]:
 
 
 def _files(table: LexborNode) -> list[WheelFile]:
-    files: list[WheelFile] = []
+    rows: list[tuple[str, list[str], int | None]] = []
     for row in table.css("tr"):
         cells = _cells(row)
-        if not cells and not files:
+        if not cells and not rows:
             continue
-        digests = cells[1].text(separator=" ").split() if len(cells) == 3 else []
-        if not digests or not cells[0].text() or not all("=" in digest or digest == "—" for digest in digests):
+        path, digests = (cells[0].text(), cells[1].text(separator=" ").split()) if len(cells) == 3 else ("", [])
+        if not (path and digests) or [digest for digest in digests if "=" not in digest and digest != "—"]:
             raise NotRecognised(f"a row of RECORD is not a path, a digest and a size: {text_of(row)[:120]!r}")
-        files.append(record_row(cells[0].text(), digests, parse_bytes(cells[2].text().strip())))
-    if not files:
+        rows.append((path, digests, parse_bytes(cells[2].text().strip())))
+    if not rows:
         raise NotRecognised("the wheel's RECORD is not a table of files")
-    return files
+    return record_rows(rows)
 
 
 def _entry_points(block: LexborNode) -> list[str]:

@@ -51,7 +51,7 @@ def parse_bytes(text: str) -> int | None:
     """A size cell's value; None for the dash that stands for none."""
     if text == "—":
         return None
-    if not re.fullmatch(r"[0-9]{1,18}", text):
+    if not (text.isascii() and text.isdigit() and len(text) <= 18):
         raise NotRecognised(f"{text[:80]!r} stands where a size in bytes should")
     return int(text)
 
