@@ -7,6 +7,7 @@ and the wait between crawls is the longest that its jitter allows.
 import asyncio
 import hashlib
 import json
+import logging
 import selectors
 import time
 from collections import Counter
@@ -43,6 +44,8 @@ _PATIENCE = 3 * 3600
 
 
 def to_delivery(scratch: Path, rounds: int) -> Iterator[Figure]:
+    # The daemon logs each alert as a warning.
+    logging.getLogger("listwatch").setLevel(logging.ERROR)
     for registry in (_Npm(), _Pypi()):
         home, port = scratch / registry.type, free_port()
         home.mkdir()

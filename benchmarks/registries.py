@@ -10,7 +10,9 @@ import hashlib
 import json
 import random
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from functools import cache
 from html import escape
 from itertools import islice
@@ -170,8 +172,9 @@ def _bucket(folder: Path) -> Iterator[Row]:
     for number in range(pages):
         contents = []
         for key, body in islice(objects, _KEYS_A_PAGE):
+            modified = datetime.fromtimestamp(1_600_000_000 + zlib.crc32(key.encode()) // 32, UTC)
             contents.append(
-                f"<Contents><Key>{quote(key)}</Key><LastModified>{_TIME}</LastModified>"
+                f"<Contents><Key>{quote(key)}</Key><LastModified>{modified:%FT%T}.000Z</LastModified>"
                 f"<ETag>{escape(json.dumps(hashlib.md5(body).hexdigest()))}</ETag><Size>{len(body)}</Size>"
                 "<StorageClass>STANDARD</StorageClass></Contents>"
             )
