@@ -101,7 +101,7 @@ def read_file(path: Path, purl_type: str | None = None, index: str = "", into: M
             ecosystem.read_format(manifest, path, text, form.name if form else "", index)
     except ValueError as error:
         manifest.report(path, None, str(error))
-    if not manifest.wanted and not manifest.problems:
+    if not manifest.wanted and all(it in manifest.indexes for it in manifest.problems):
         # An emptied file is more likely one that is half written than a wish to forget every package.
         manifest.report(path, None, f"{NAMES_NOTHING} {_NOUNS.get(purl_type or '', 'packages')}")
     # A lock file names a package once for each place that it is installed in.

@@ -72,6 +72,8 @@ class Manifest:
     problems: list[str] = field(default_factory=list)
     #: For each problem that is about one package, its name, by which `skip` accepts the problem.
     subjects: dict[str, str] = field(default_factory=dict, compare=False)
+    #: For each problem that is about another index which the file names, its address, without secrets.
+    indexes: dict[str, str] = field(default_factory=dict, compare=False)
     #: Each package that is fixed to one version or one origin. An SBOM gives those of every purl type.
     pins: list[Pin] = field(default_factory=list, compare=False)
     #: What of `wanted` an installer may take in any of several versions.
@@ -98,6 +100,11 @@ class Manifest:
 
 def without_secrets(text: str) -> str:
     return _SECRETS.sub("***", text)
+
+
+def index_address(text: str) -> str:
+    """An index's address less its credentials, query and last slash, so that it can be shown and compared."""
+    return re.sub(r"(?<=://)[^/]*@", "", text).partition("?")[0].rstrip("/")
 
 
 def digests_of(texts: Iterable[str]) -> frozenset[str]:

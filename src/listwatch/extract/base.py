@@ -33,6 +33,10 @@ class Options(BaseModel):
     url: Url
     """Where the crawl starts."""
 
+    def accepted_gaps(self) -> list[str]:
+        """What these keys knowingly leave unwatched, a sentence each. A source's status shows them."""
+        return []
+
 
 class RegistryAccess(NamedTuple):
     """How the ecosystem's own installer reaches its registry here, as the keys of a source."""

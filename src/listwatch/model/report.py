@@ -79,6 +79,8 @@ class SourceStatus:
     problems: list[Problem] = field(default_factory=list)
     #: It was last crawled from a source file, and not from a bare URL.
     has_file: bool = False
+    #: What its source file knowingly leaves unwatched, a sentence each.
+    gaps: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         crawl = self.last_crawl or CrawlReport(self.name)
@@ -95,6 +97,7 @@ class SourceStatus:
             "pending": self.pending,
             **{name: getattr(crawl, name) for name in ("pages", "failed", "added", "changed", "removed", "held")},
             "problems": [{"url": url or None, "reason": reason} for url, reason in self.problems],
+            "gaps": self.gaps,
         }
 
 

@@ -9,6 +9,7 @@ from listwatch.config.loading import Config
 from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import ConfigError, ListwatchError, NoIndex, QueryError, UsageError
+from listwatch.extract.base import Options
 from listwatch.model.alert import Alert
 from listwatch.model.report import Problem, SourceStatus, StuckTarget
 from listwatch.query import parse_query
@@ -50,6 +51,7 @@ def with_configuration(
     known = {status.name: status for status in indexed}
     for name, source in config.sources.items():
         status = known.setdefault(name, SourceStatus(name, source.type, getattr(source.options, "url", None)))
+        status.gaps = source.options.accepted_gaps() if isinstance(source.options, Options) else []
         if not source.enabled and status.state != "crawling":
             status.state, status.next_run = "disabled", None
     for name, problems in (config.broken | {name: [reason] for name, reason in config.unusable.items()}).items():

@@ -94,6 +94,7 @@ def _list_problems(source: SourceStatus) -> None:
         lines.append("no daemon crawled it when it was due: see that one runs, and its log")
     if source.crashes:
         lines.append(f"the process died during the last {source.crashes:,} of its crawls")
+    lines += source.gaps
     if lines:
         click.echo(f"\n{printable(source.name)}:\n" + "\n".join(f"  {printable(line)}" for line in lines))
 
@@ -122,8 +123,8 @@ _TARGET_COLUMNS = (
     Column("state", shrink="never", colour=lambda record: _COLOURS.get(record["state"])),
     Column("backlog", lambda record: f"{record['backlog']:,}", right=True, shrink="never"),
     Column("set aside", lambda record: f"{record['set_aside']:,}", right=True, shrink="never"),
-    Column("last error", lambda record: record["last_error"], shrink="end"),
     Column("when", _age("last_error_at"), shrink="drop"),
+    Column("last error", lambda record: record["last_error"], shrink="wrap"),
 )
 
 

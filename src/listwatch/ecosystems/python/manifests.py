@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from listwatch.ecosystems.formats import holds_packages_of, read_file
-from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, Wanted, digests_of, read_text
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, Wanted, digests_of, index_address, read_text
 from listwatch.ecosystems.python.locations import is_own_project, name_at
 from listwatch.ecosystems.python.locks import read_pipfile_lock
 from listwatch.ecosystems.python.toml_manifests import read_toml
@@ -69,8 +69,10 @@ def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
                 elif option[1] in _INCLUDES:
                     included = _included(manifest, file, option[2].strip("'\""))
                     queue.append((included, constrains or _INCLUDES[option[1]]))
+                elif option[1] in _INDEXES:
+                    _check_index(manifest, file, number, option[1], option[2].strip("'\""), index)
                 else:
-                    _check_option(option[1], option[2].strip("'\""), index)
+                    _check_option(option[1], option[2].strip("'\""))
             except ValueError as error:
                 name = name_at(location) if editable or not option else None
                 pin = Pin("pypi", name, "", _hashes(line), origin=location) if name and "/" in location else None
@@ -120,11 +122,16 @@ def _included(manifest: Manifest, file: Path, name: str) -> Path:
     return path
 
 
-def _check_option(option: str, value: str, index: str) -> None:
+def _check_index(manifest: Manifest, file: Path, line: int, option: str, value: str, index: str) -> None:
+    if not (address := index_address(value)):
+        raise ValueError(f"{option} names no index")
+    if address != index.rstrip("/"):
+        manifest.report(file, line, f"{option} {value} is not followed: projects are looked up at the source's `url`")
+        manifest.indexes[manifest.problems[-1]] = address
+
+
+def _check_option(option: str, value: str) -> None:
     if option in ("-e", "--editable"):
         raise ValueError(f"{value!r} is installed from a folder or a repository, not from an index")
-    if option in _INDEXES:
-        if re.sub(r"(?<=://)[^/]*@", "", value).rstrip("/") != index.rstrip("/"):
-            raise ValueError(f"{option} {value} is not followed: projects are looked up at the source's `url`")
-    elif option not in _HARMLESS:
+    if option not in _HARMLESS:
         raise ValueError(f"{option} is not an option of a requirements file")

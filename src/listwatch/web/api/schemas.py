@@ -128,6 +128,7 @@ SCHEMAS = {
         **{name: of("integer", "In the last crawl") for name in ("pages", "failed", "added", "changed", "removed")},
         held=of("integer", "Removals that wait for another crawl to confirm them"),
         problems=array(record(url=of("string null"), reason=of("string")), "Failing pages, each a url and a reason"),
+        gaps=array(of("string"), "What its source file knowingly leaves unwatched"),
     ),
     "Target": record(
         target=of("string", "Its name"),

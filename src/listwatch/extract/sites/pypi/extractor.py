@@ -2,7 +2,9 @@
 
 import glob
 import hashlib
+import json
 import re
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -55,6 +57,7 @@ class PypiExtractor(Extractor):
     def start(self) -> Extraction:
         options = self.options
         manifest = ECOSYSTEM.read_manifest(options.manifest, options.url) if options.manifest else Manifest()
+        manifest.problems = list(_unaccepted(manifest, options.skip_indexes))
         manifest = without_skipped(manifest, options.skip, normalise_project)
         watched = {it.name for it in manifest.wanted}
         specifiers: dict[str, set[str]] = {}
@@ -254,6 +257,16 @@ def _wheel(page: Page) -> Extraction:
     elif release.sha256 and file.whole and hashlib.sha256(file.whole).hexdigest() != release.sha256:
         found.problems.append(f"{release.name} does not have the SHA-256 digest that the index gives")
     return found
+
+
+def _unaccepted(manifest: Manifest, skipped: Collection[str]) -> Iterator[str]:
+    """The problems less those about a skipped index. One about any other index gains the line that accepts it."""
+    line = f"skip_indexes = {json.dumps(sorted({*skipped, *manifest.indexes.values()}), ensure_ascii=False)}"
+    for problem in manifest.problems:
+        if problem not in manifest.indexes:
+            yield problem
+        elif manifest.indexes[problem] not in skipped:
+            yield f"{problem}; to leave that index unwatched, set {line} in the source"
 
 
 def _unmet(project: str, specifier: str, yanked: dict[str, bool], versions: int | str) -> str:

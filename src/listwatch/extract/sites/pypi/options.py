@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 from packaging.specifiers import SpecifierSet
 from pydantic import Field, field_validator, model_validator
 
+from listwatch.config.common import Text
 from listwatch.config.values import LocalPath, Url
+from listwatch.ecosystems.manifest import index_address
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.extract.base import LaterKey, Options
 from listwatch.extract.packages import REGISTRY_RATE, CatchUp, OneOrMany, Skip
@@ -38,6 +40,8 @@ class PypiOptions(Options):
     """One or more globs for the file names of the wheels to read."""
     catch_up: CatchUp = None
     skip: Skip = ()
+    skip_indexes: Annotated[tuple[Text, ...], OneOrMany, LaterKey] = ()
+    """Other indexes that a requirements file names, as by --extra-index-url, and that may stay unwatched."""
     find_links: Annotated[bool, LaterKey] = False
     """Whether `url` is one page of links for all projects, as pip's --find-links takes. One in .html always is."""
 
@@ -50,6 +54,11 @@ class PypiOptions(Options):
         if parts.path.lower().endswith(_PAGE_ENDINGS):
             return url
         return parts._replace(path=parts.path.rstrip("/") + "/").geturl()
+
+    @field_validator("skip_indexes")
+    @classmethod
+    def _are_addresses(cls, indexes: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(index_address, indexes)))
 
     @field_validator("projects")
     @classmethod
@@ -78,6 +87,9 @@ class PypiOptions(Options):
         if not self.projects and self.manifest is None:
             raise ValueError('give `projects = ["NAME"]` or `from = "PATH"`: a whole index is never listed')
         return self
+
+    def accepted_gaps(self) -> list[str]:
+        return [f"the index {it} is not watched by this source (`skip_indexes`)" for it in self.skip_indexes]
 
     @property
     def catches_up(self) -> bool:
