@@ -50,6 +50,18 @@ def test_a_refused_change_is_shown_and_can_be_sent_again(cli, site, tree, receiv
     assert (keys(receiver), cli.records("set-aside")) == (["good", "bad1"], [])
 
 
+def test_plain_status_shows_a_backlog_and_its_whole_error_in_a_narrow_terminal(cli, site, tree, receiver, monkeypatch):
+    tree.update(one=1, two=2)
+    receiver.refuse = lambda request: 503
+    cli.run("crawl", status=1)
+    [target] = cli.records("status", "--targets")
+    monkeypatch.setattr("listwatch.cli.output.tables._terminal_width", lambda: 52)
+    cli.env["NO_COLOR"] = "1"
+    shown = " ".join(cli.run("status").stdout.split())
+    assert "team failing 2 0" in shown
+    assert shown.endswith(target["last_error"])
+
+
 def test_a_slow_source_silences_neither_the_backlog_nor_the_others(cli, site, tree, receiver):
     tree["left"], receiver.refuse = 1, lambda request: 503
     cli.run("crawl", status=1)
