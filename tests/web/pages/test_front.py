@@ -71,6 +71,17 @@ async def test_alerts_then_sources_then_targets_then_the_last_days(web, database
     await web.get(page.link("busy"))
 
 
+async def test_many_sources_are_cut_short_and_the_rest_counted(web, database):
+    web.config = Config(sources={f"new-{n}": replace(MIRROR, name=f"new-{n}") for n in range(42)})
+    await record(database, "zoo", [file_entry("a")])
+    async with database.write() as transaction:
+        transaction.execute("UPDATE crawl SET added = 1")
+    page = await web.get("/")
+    assert (len(page.texts("#sources li")), page.texts("#sources > p")) == (10, ["And 32 more"])
+    assert page.texts("#activity li > a")[0] == "zoo"
+    assert page.texts("#activity > p") == ["And 3 more, none with more changes"]
+
+
 async def _alert(web, database):
     await raise_alert(database, NEW, source="mirror")
 
@@ -192,6 +203,6 @@ async def test_it_reads_no_entry_no_change_and_no_old_crawl(tmp_path, monkeypatc
         assert MARKUP in (await web.get("/")).texts("#sources p")
         monkeypatch.undo()
     scanned = {it.split()[1] for it in steps if it.startswith("SCAN")}
-    assert scanned <= {"s", "counter", "set_aside", "unjudged", "json_each"}, steps
-    assert "SEARCH c USING INDEX crawl_source (source=? AND id>?)" in steps
+    assert scanned <= {"s", "counter", "set_aside", "unjudged", "json_each", "recent"}, steps
+    assert "SEARCH crawl USING INDEX crawl_finish (finish>?)" in steps
     assert sum("alert_open" in it for it in steps) == 2, steps

@@ -115,11 +115,17 @@ class Activity(NamedTuple):
 async def recent_activity(database: Database, since: datetime) -> dict[str, Activity]:
     """For each source that has any, the totals of its crawls that were not over by then. No older crawl is read."""
     async with database.read() as view:
+        # One bound for all sources: without statistics, PostgreSQL would find each source's own again for every crawl.
+        older = await view.fetch(
+            "SELECT finish FROM crawl WHERE finish > 0 AND finished < ? ORDER BY finish DESC LIMIT 1", to_millis(since)
+        )
+        crawls = "SELECT source, added, baseline, changed, removed FROM crawl WHERE"
         found = await view.fetch(
-            "SELECT s.name, sum(c.added - c.baseline), sum(c.changed), sum(c.removed), sum(c.baseline) "
-            "FROM source s CROSS JOIN crawl c WHERE c.source = s.id AND c.id > coalesce(("
-            "SELECT id FROM crawl WHERE source = s.id AND finished < ? ORDER BY id DESC LIMIT 1), 0) GROUP BY s.name",
-            to_millis(since),
+            "SELECT (SELECT name FROM source s WHERE s.id = recent.source), "
+            "sum(added - baseline), sum(changed), sum(removed), sum(baseline) "
+            f"FROM ({crawls} finish > ? UNION ALL {crawls} finish IS NULL AND (finished IS NULL OR finished >= ?)) "
+            "recent GROUP BY recent.source",
+            *(older[0][0] if older else 0, to_millis(since)),
         )
     return {source: Activity(*map(int, counts)) for source, *counts in found}
 
