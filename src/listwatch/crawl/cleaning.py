@@ -5,6 +5,7 @@ import re
 from itertools import chain
 from typing import Any
 
+from listwatch.batching import BATCH
 from listwatch.model.entry import MAX_PATH_DEPTH, Entry, Identity, check_path
 from listwatch.model.page import Extraction
 from listwatch.text.purl import parse_purl
@@ -24,6 +25,16 @@ def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]
     Raises ValueError for a malformed digest or package URL, and PageError for a path past the limits.
     """
     entries = extraction.entries
+    for start in range(0, len(entries), BATCH):
+        _clean(entries[start : start + BATCH], listing)
+    for name in {entry.listing for entry in entries}.union(extraction.passed):
+        if name.startswith("pkg:"):
+            parse_purl(name)
+    unique = {(entry.listing, entry.kind, entry.key): entry for entry in entries}
+    return unique if len(unique) == len(entries) else _without_duplicates(extraction)
+
+
+def _clean(entries: list[Entry], listing: str) -> None:
     for entry in entries:
         entry.listing = entry.listing or listing
         if entry.path and len(entry.path) >= MAX_PATH_DEPTH:
@@ -38,11 +49,6 @@ def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]
             for name in _TEXT_FIELDS:
                 setattr(entry, name, storable(getattr(entry, name)))
     _check_digests(entries)
-    for name in {entry.listing for entry in entries}.union(extraction.passed):
-        if name.startswith("pkg:"):
-            parse_purl(name)
-    unique = {(entry.listing, entry.kind, entry.key): entry for entry in entries}
-    return unique if len(unique) == len(entries) else _without_duplicates(extraction)
 
 
 def _clean_details(entry: Entry) -> None:

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
+from listwatch.batching import ENTRY_BYTES, call_aside
 from listwatch.crawl.checksums import ChecksumReader
 from listwatch.crawl.cleaning import clean_entries, storable
 from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
@@ -104,7 +105,8 @@ class Reader:
         if response is None:
             return Outcome(page, None, last_read, stored_links)
         redirected = _check_redirect(page, response)
-        own_hash = _body_hash(response)
+        size = len(response.body) // ENTRY_BYTES
+        own_hash = await call_aside(size, _body_hash, response)
         body_hash: str | None = own_hash
         outcome = Outcome(page, None, last_read, stored_links)
         if not last_read or last_read.body_hash != own_hash:
@@ -120,7 +122,7 @@ class Reader:
             if response.modified:
                 read.modified = max(read.modified or 0, int(response.modified.timestamp()))
             # That a page is unchanged says nothing about its further parts.
-            is_alone = body_hash and not response.parts and not header_may_change(response)
+            is_alone = body_hash and not response.parts and not await call_aside(size, header_may_change, response)
             read.etag, read.last_modified = (response.etag, response.last_modified) if is_alone else (None, None)
             read.body_hash = body_hash
         return outcome

@@ -1,6 +1,6 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
-from listwatch.batching import batches, call_aside
+from listwatch.batching import batches, call_aside, discard
 from listwatch.crawl.departures import (
     COLLAPSE_FLOOR,
     Confirmation,
@@ -94,6 +94,7 @@ class Removals:
                 listed = [contents[page.id] for page in (*scope.pages, *scope.unreached)]
                 size = sum(len(it.members) + len(it.dropped) for it in listed) + len(scope.absence.missing)
                 scope.departures = await call_aside(size, find_departures, scope, contents)
+            await discard(*(it.members for it in contents.values()))
         return scopes
 
     async def _descend(self, scopes: list[Scope], read_in_part: list[int]) -> None:

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 _NEVER = 2**31 - 1
 _EVERY = 1.0
 #: In blocks of memory, of which an entry takes about eight. Walking a small heap takes a few tens of milliseconds.
-_SMALL, _HUGE = 250_000, 4_000_000
+_SMALL, _HUGE = 250_000, 8_000_000
 #: Seconds for which a large heap is waited out.
 _PATIENCE = 120.0
 

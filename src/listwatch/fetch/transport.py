@@ -14,6 +14,7 @@ import aiohttp
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
+from listwatch.batching import ENTRY_BYTES, call_aside
 from listwatch.config.secrets import read_certificates
 from listwatch.config.source import Source
 from listwatch.errors import FetchError
@@ -171,9 +172,9 @@ async def _read(answer: aiohttp.ClientResponse, limit: int, truncate: bool) -> b
         size += len(piece)
     if not truncate and size > wire_limit:
         raise _too_large(limit)
-    body = b"".join(pieces)
+    body = await call_aside(size // ENTRY_BYTES, b"".join, pieces)
     if codings and answer.content_length != 0:
-        body = decode(body, codings, limit)
+        body = await call_aside(size // ENTRY_BYTES, decode, body, codings, limit)
     if not truncate and len(body) > limit:
         raise _too_large(limit)
     return body[:limit]

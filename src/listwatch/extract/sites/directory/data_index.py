@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from selectolax.lexbor import LexborHTMLParser
 
+from listwatch.batching import drained, load_json
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.directory.index import IndexPage, Row, is_name
 from listwatch.model.page import Page
@@ -37,12 +38,12 @@ def read_json(page: Page, directory: str) -> IndexPage:
     try:
         # nginx copies a name's bytes as they are, and they must go back to it unchanged.
         codec = json.detect_encoding(page.body)
-        items = json.loads(page.body.decode(codec, "surrogateescape"))
+        items = load_json(page.body.decode(codec, "surrogateescape"))
     except (ValueError, RecursionError) as error:
         raise NotRecognised(f"the page is not valid JSON, or was cut short ({error})") from None
     if not isinstance(items, list):
         raise NotRecognised("the page is JSON, but not a list of files")
-    return IndexPage([_row(item, directory) for item in items])
+    return IndexPage([_row(item, directory) for item in drained(items)])
 
 
 def read_xml(page: Page, directory: str) -> IndexPage:

@@ -1,9 +1,11 @@
 """A tree of directory indexes: one scope a directory, named by its path below the start."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from listwatch.batching import drained
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import looks_like_json, signature_of
 from listwatch.extract.downloads import DownloadExtractor
@@ -32,13 +34,13 @@ class DirectoryExtractor(DownloadExtractor):
         index = _read(page, directory)
         _check_shown_path(link, directory, index.shown_path)
         prefix = f"{link.section}/" if link.section else ""
-        result = Extraction(_entries(index.rows, prefix, directory), problems=index.problems)
-        result.links = _subdirectories(index, link, prefix, directory)
+        result = Extraction(links=_subdirectories(index, link, prefix, directory), problems=index.problems)
         # Only a page that leads to others, or that follows one, can be part of a loop.
         if result.links or index.next_url or "directory" in link.data:
             result.signature = _signature(index)
         if index.next_url:
             result.links.append(replace(link, url=index.next_url, data={**link.data, "directory": directory}))
+        result.entries = _entries(drained(index.rows), prefix, directory)
         return result
 
     def explain(self, page: Page) -> list[str]:
@@ -115,7 +117,7 @@ def _same_path(shown: list[str], wanted: list[str]) -> bool:
     return len(shown) == len(wanted) and ends_with(shown, wanted)
 
 
-def _entries(rows: list[Row], prefix: str, directory: str) -> list[Entry]:
+def _entries(rows: Iterable[Row], prefix: str, directory: str) -> list[Entry]:
     host = host_of(directory)
     entries = []
     for row in rows:
