@@ -4,6 +4,7 @@ import random
 import pytest
 
 from listwatch.errors import PageError
+from listwatch.extract.documents import nesting
 from listwatch.extract.documents.nesting import check_nesting
 from listwatch.extract.documents.parsing import parse_html
 from listwatch.model.page import Link, Page
@@ -89,3 +90,12 @@ def test_a_range_of_an_archive_passes_and_is_never_parsed_as_html():
     part = page("<div>" * MANY, byte_range=(0, 5 * MANY))
     check_nesting(part, 1000)
     assert parse_html(part).css_first("div") is None
+
+
+@pytest.mark.parametrize("size", range(1, 9))
+def test_json_is_as_deep_wherever_its_pieces_end(monkeypatch, size):
+    monkeypatch.setattr(nesting, "_PIECE", size)
+    three_deep = page(json.dumps([{'\\"[[': ["\\", '"{', "\\\\"]}, "[[[[", {"a": []}] * 5))
+    check_nesting(three_deep, 3)
+    with pytest.raises(PageError, match="nested more than 2 deep"):
+        check_nesting(three_deep, 2)

@@ -7,6 +7,7 @@ one. Both take quadratic time, and a parse cannot be interrupted.
 import re
 from array import array
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 
@@ -16,6 +17,10 @@ from listwatch.model.page import Page
 
 #: A page this small cannot hold enough attributes to matter.
 _SMALL = 32 * 1024
+
+#: One call into C keeps all other threads waiting, so a long text is handled in pieces of this many characters.
+_PIECE = 256 * 1024
+_NO_BACKSLASH = re.compile(r"[^\\]")
 
 _RAW_TEXT = ("script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes")
 _SPACE = r"\t\n\f\r "
@@ -39,13 +44,27 @@ def check_nesting(page: Page, limit: int) -> None:
             return
     text = page.text
     if len(text) > _SMALL or ((tags := text.count("<")) > limit and tags - text.count("</") > limit):
-        _check_html(text.lower(), limit)
+        _check_html("".join(map(str.lower, _pieces(text))), limit)
 
 
 def _json_depth(page: Page) -> int:
-    unescaped = page.text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
-    brackets = b"".join(unescaped.translate(_STEPS, _NOT_STRUCTURE).split(b'"')[::2])
-    return max(accumulate(array("b", brackets)), default=0)
+    deepest = depth = quotes = 0
+    for piece in _pieces(page.text):
+        unescaped = piece.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+        parts = unescaped.translate(_STEPS, _NOT_STRUCTURE).split(b'"')
+        depths = list(accumulate(array("b", b"".join(parts[quotes % 2 :: 2])), initial=depth))
+        deepest, depth, quotes = max(deepest, *depths), depths[-1], quotes + len(parts) - 1
+    return deepest
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """None but the last ends in a backslash, so no escape is cut."""
+    start = 0
+    while start < len(text):
+        last = _NO_BACKSLASH.search(text, start + _PIECE)
+        end = last.end() if last else len(text)
+        yield text[start:end]
+        start = end
 
 
 def _check_html(text: str, limit: int) -> None:
