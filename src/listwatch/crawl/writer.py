@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
-from listwatch.batching import BATCH, batches, call_aside, discard
+from listwatch.batching import batches, call_aside, discard
 from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import PathFilter, Plan
@@ -38,6 +38,7 @@ from listwatch.text.times import now
 
 _CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
 _LISTS_REMEMBERED = 256
+_LOOKED_UP_AT_ONCE = 4096
 _Claim = tuple[Entry, Change]
 
 
@@ -217,8 +218,12 @@ async def _load_stored(transaction: CrawlTransaction, parsed: list[Outcome]) -> 
 
     So a large page is not held twice. There is nothing to write about such an entry, and it lacks the store's fields.
     """
-    stored = {}
-    async for batch in batches(chain.from_iterable(it.entries.items() for it in parsed if it.entries), 2 * BATCH):
+    stored: dict[Identity, Entry] = {}
+    read_again = chain.from_iterable(it.entries.items() for it in parsed if it.entries and it.page.last_read)
+    async for batch in batches(read_again, _LOOKED_UP_AT_ONCE):
+        stored.update(map(batch.__getitem__, await transaction.entries.as_stored([seen for _, seen in batch])))
+    listed = chain.from_iterable(it.entries.items() for it in parsed if it.entries)
+    async for batch in batches((it for it in listed if it[0] not in stored) if stored else listed, _LOOKED_UP_AT_ONCE):
         if found := await transaction.entries.current([identity for identity, _ in batch]):
             for identity, seen in batch:
                 if old := found.get(identity):
