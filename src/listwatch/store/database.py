@@ -50,6 +50,9 @@ class WriteTransaction(ReadTransaction, Protocol):
     #: When the transaction got the write lock, on a clock that all writers share.
     began: datetime
 
+    async def send(self) -> None:
+        """Let the queued writes begin while the caller prepares more. Their error is raised by a read or the commit."""
+
     def execute(self, sql: str, *params: Any) -> None: ...
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Row]) -> None: ...

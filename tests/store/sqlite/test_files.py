@@ -158,3 +158,19 @@ async def test_a_lease_that_was_taken_over_can_no_longer_commit(database):
         with pytest.raises(Busy):
             async with database.write(lease):
                 pass
+
+
+@pytest.mark.parametrize("fault", ["UPDATE source SET name = NULL", "INSERT OR ROLLBACK INTO source (id) VALUES (1)"])
+async def test_nothing_is_committed_after_a_write_that_was_sent_ahead_has_failed(file, fault):
+    async def write(database):
+        async with database.write() as transaction:
+            transaction.execute("DELETE FROM version WHERE id <= 100")
+            transaction.execute(fault)
+            await transaction.send()
+            transaction.execute("DELETE FROM version WHERE id > 400")
+
+    async with open_database(file) as database:
+        with pytest.raises(StoreError, match="constraint failed"):
+            await write(database)
+        async with database.write() as transaction:
+            assert await transaction.fetch("SELECT count(*) FROM version") == [(500,)]

@@ -62,6 +62,9 @@ class PostgresWriteTransaction(PostgresReadTransaction):
         await self.flush()
         return await super().fetch(sql, *params)
 
+    async def send(self) -> None:
+        """A flush takes turns with the server, statement by statement, so it cannot go on beside the caller."""
+
     def execute(self, sql: str, *params: Any) -> None:
         literals = [_integer_literal(param) for param in params]
         if None in literals:

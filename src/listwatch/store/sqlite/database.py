@@ -106,7 +106,7 @@ class SqliteDatabase:
                     session.execute("COMMIT")
                     await session.flush()
                 except BaseException:
-                    await asyncio.shield(connection.rollback())
+                    await session.rollback()
                     raise
                 await self._bound_wal(connection)
 

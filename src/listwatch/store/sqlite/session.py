@@ -59,6 +59,7 @@ class SqliteSession:
         self.began = now()
         self._connection = connection
         self._queued: list[Statement] = []
+        self._sent: asyncio.Task[Any] | None = None
 
     async def fetch(self, sql: str, *params: Any) -> list[Row]:
         self.execute(sql, *params)
@@ -76,6 +77,13 @@ class SqliteSession:
             await asyncio.sleep(0)
         rows += json.loads(f"[{packed[start:]}]") if packed else ()
         return rows
+
+    async def send(self) -> None:
+        await self._await_sent()
+        queued, self._queued = self._queued, []
+        self._sent = asyncio.create_task(self._connection.run(queued))
+        # The task hands the statements to the connection's thread at its first step.
+        await asyncio.sleep(0)
 
     def execute(self, sql: str, *params: Any) -> None:
         self._queued.append(_expand_lists(sql, params))
@@ -119,8 +127,21 @@ class SqliteSession:
 
     async def flush(self) -> list[list[Row]]:
         """Run the queued statements in order, and return the rows of each."""
+        await self._await_sent()
         queued, self._queued = self._queued, []
         return await self._connection.run(queued)
+
+    async def rollback(self) -> None:
+        # What was sent is either dropped here, or lies before the rollback in the thread's queue.
+        if self._sent:
+            self._sent.cancel()
+        await asyncio.shield(self._connection.rollback())
+
+    async def _await_sent(self) -> None:
+        """Nothing may follow statements that have failed, least of all a commit."""
+        sent, self._sent = self._sent, None
+        if sent:
+            await sent
 
 
 def _values(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:

@@ -104,9 +104,11 @@ class Interning:
             entries = {key: it for key, it in entries.items() if key not in ids}
         if new := list(entries.values()):
             made = await self._counters.take("label", len(new))
+            self._transaction.index_labels(made, [search_text(it.name, it.path) for it in new])
+            # Indexing the text takes the database about as long as all the other columns take us.
+            await self._transaction.send()
             columns = {"id": made, "key_hash": hashes, **naming_columns(new), **search_columns(new)}
             self._transaction.insert_columns("label", columns)
-            self._transaction.index_labels(made, [search_text(it.name, it.path) for it in new])
             ids.update(zip(entries, made, strict=True))
         return ids
 
