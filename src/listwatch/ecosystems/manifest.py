@@ -40,6 +40,15 @@ class LockedFile(NamedTuple):
     name: str | None = None
 
 
+class BundledIn(NamedTuple):
+    """The release whose archive, by the lock file's word, holds a package."""
+
+    name: str
+    version: str
+    #: The package's manifest within that archive.
+    path: str
+
+
 @dataclass(frozen=True, slots=True)
 class Pin:
     """A package as a lock file fixes it."""
@@ -55,6 +64,7 @@ class Pin:
     origin: str | None = None
     #: The name that it is installed under, if that is not its own.
     alias: str | None = None
+    bundled_in: BundledIn | None = None
 
     @property
     def purl(self) -> Purl:

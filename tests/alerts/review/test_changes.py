@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.daemon import until
-from tests.support.incidents import LINUX, NATIVE, NOW, npm, wheel
+from tests.support.incidents import HOOK, LINUX, NATIVE, NOW, npm, wheel
 from tests.support.locks import FORMATS, sha256, write_lock
 from tests.support.package_site import PackageSite, integrity
 from tests.support.reviewing import RELEASES
@@ -105,6 +105,40 @@ def test_a_second_version_is_compared_with_the_nearest(checkout, site):
     nested = {"version": "1.4.2", "integrity": integrity(RELEASES[-2])}
     checkout.edit(lock, '"": {},', f'"": {{}}, "node_modules/a/node_modules/tide": {json.dumps(nested)},')
     assert "HIGH  tide 1.4.2 (was 1.4.0)" in checkout.run("review", base, lock, status=1).stdout
+
+
+def lock_with_bundle(checkout, site, form, inner):
+    """A lock as npm writes it, of reed and of a package that by the lock's word bundles `inner`."""
+    manifests = {f"node_modules/{it}/package.json": {"name": it, "version": "2.0.0"} for it in ("reed", "private")}
+    site.releases = [*RELEASES, npm("outer", "1.0.0", inner=manifests, bundleDependencies=["reed", "private"])]
+    lock = checkout.lock(NPM, "reed@2.0.0", "outer@1.0.0")
+    packages = json.loads((checkout.folder / lock).read_text())["packages"]
+    if form == 1:
+        packages["node_modules/outer"]["dependencies"] = {inner: {"version": "2.0.0", "bundled": True}}
+        tables = {"dependencies": {place.split("/")[1]: it for place, it in packages.items() if place}}
+    else:
+        bundled = {f"node_modules/outer/node_modules/{inner}": {"version": "2.0.0", "inBundle": True}}
+        tables = {"packages": packages | bundled}
+    (checkout.folder / lock).write_text(json.dumps({"lockfileVersion": form, **tables}))
+    return lock
+
+
+@pytest.mark.parametrize("form", [1, 3])
+def test_a_bundled_package_needs_no_digest_and_need_not_be_published(checkout, site, form):
+    base = checkout.lock(NPM, "reed@2.0.0", side="old")
+    assert checkout.high(base, lock_with_bundle(checkout, site, form, "reed"), status=0) == {}
+    lock = lock_with_bundle(checkout, site, form, "private")
+    for files in ([base, lock], [lock]):
+        assert "private is not in the registry, and counts as part of outer" in checkout.run("review", *files).stderr
+    lock = lock_with_bundle(checkout, site, form, "not-in-the-tarball")
+    assert "NOT JUDGED  not-in-the-tarball" in checkout.run("review", base, lock, status=1).stdout
+
+
+def test_a_package_that_was_only_bundled_is_new_once_it_is_downloaded(checkout, site):
+    base = (checkout.folder / lock_with_bundle(checkout, site, 3, "private")).rename(checkout.folder / "base.json")
+    site.releases = [*site.releases, npm("private", "2.0.0", **HOOK)]
+    lock = checkout.lock(NPM, "reed@2.0.0", "outer@1.0.0", "private@2.0.0")
+    assert checkout.high(base, lock) == {"private@2.0.0": ["hook-added"]}
 
 
 def test_every_wheel_that_the_lock_allows_is_read(checkout, site):

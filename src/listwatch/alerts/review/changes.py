@@ -34,8 +34,9 @@ def compare_locks(base: Sequence[Pin] | None, new: Sequence[Pin]) -> tuple[list[
         installed.setdefault((pin.type, pin.alias or pin.name), set()).add(pin.name)
     changes, replaced = [], set()
     for package, versions in sorted(now.items()):
-        earlier = old.get(package, {})
         for version, pins in sorted(versions.items()):
+            # A copy within another package says nothing of what the registry serves under its name.
+            earlier = {key: it for key, it in old.get(package, {}).items() if is_bundled(pins) or not is_bundled(it)}
             displaced = [
                 (it.alias or it.name, min(had))
                 for it in pins
@@ -61,6 +62,10 @@ def all_digests(pins: Iterable[Pin]) -> frozenset[str]:
     return frozenset(digest for pin in pins for digest in pin.digests)
 
 
+def is_bundled(pins: Iterable[Pin]) -> bool:
+    return all(pin.bundled_in for pin in pins)
+
+
 def _by_package(pins: Iterable[Pin]) -> dict[tuple[str, str], dict[tuple[Any, ...], list[Pin]]]:
     found: dict[tuple[str, str], dict[tuple[Any, ...], list[Pin]]] = {}
     for pin in pins:
@@ -78,14 +83,14 @@ def _differs(before: Sequence[Pin], pins: Sequence[Pin]) -> bool:
     """Whether the pins of one version allow a download that the base did not, or hold it less tightly."""
     files, had = [file for pin in before for file in pin.files], all_digests(before)
     for pin in pins:
-        if pin in before:
+        if pin in before or pin.bundled_in:
             continue
         if pin.origin not in {it.origin for it in before} or pin.index not in {None, *(it.index for it in before)}:
             return True
         if (had and not pin.digests) or not all(any(_covers(old, new) for old in files) for new in pin.files):
             return True
     # Without its wheels, a Python release is built from source.
-    return not had <= all_digests(pins) and len(files) > len(before)
+    return not (had <= all_digests(pins) or is_bundled(pins)) and len(files) > len(before)
 
 
 def _covers(old: LockedFile, new: LockedFile) -> bool:

@@ -174,7 +174,7 @@ def _replaced(change: LockChange, listed: Sequence[Entry]) -> Iterator[Reason]:
 
 
 def _has_digests(pins: Sequence[Pin]) -> bool:
-    return all(pin.digests for pin in pins)
+    return all(pin.digests or pin.bundled_in for pin in pins)
 
 
 def _is_verified(file: LockedFile, listed: Sequence[Entry]) -> bool:

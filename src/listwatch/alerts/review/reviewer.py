@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import NamedTuple, Protocol
@@ -10,12 +11,12 @@ from listwatch.alerts.assessor import with_lookups
 from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
 from listwatch.alerts.late_wheels import displaces, late_artefact
 from listwatch.alerts.review import mismatch
-from listwatch.alerts.review.changes import LockChange, all_digests
+from listwatch.alerts.review.changes import LockChange, all_digests, is_bundled
 from listwatch.alerts.rules import dependency_added, judge
 from listwatch.alerts.withdrawals import GONE, withdrawn
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.denylist import DenyList
-from listwatch.ecosystems.manifest import Pin
+from listwatch.ecosystems.manifest import BundledIn, Pin
 from listwatch.ecosystems.python.wheel import no_wheel_hook
 from listwatch.ecosystems.releases import closest, is_sdist
 from listwatch.errors import PageError
@@ -63,6 +64,8 @@ class ReleaseFindings:
     updates: list[Update] = field(default_factory=list)
     #: The release as its dependents see it.
     lookup: Lookup | None = None
+    #: Whether the registry answered that it has no such package.
+    is_absent: bool = False
 
 
 def check_offline(change: LockChange, deny: DenyList) -> ReleaseFindings:
@@ -89,6 +92,7 @@ class Reviewer:
         self._on_done = on_done
         self._slots = asyncio.Semaphore(_PACKAGES_AT_ONCE)
         self._locked: dict[str, list[ReleaseFindings]] = {}
+        self._bundles: dict[tuple[str, str], set[str]] = {}
 
     async def complete(self, findings: Sequence[ReleaseFindings]) -> None:
         """`findings` has every release of the lock, also the unchanged."""
@@ -97,6 +101,9 @@ class Reviewer:
         changed = ([it for it in group if needs_registry(it.change)] for group in self._locked.values())
         await asyncio.gather(*(self._package(group) for group in changed if group))
         await asyncio.gather(*(self._dependencies(found) for found in findings if found.updates))
+        for found in findings:
+            if found.is_absent and is_bundled(found.change.pins):
+                await self._bundled(found)
 
     async def _package(self, group: list[ReleaseFindings]) -> None:
         async with self._slots:
@@ -105,6 +112,7 @@ class Reviewer:
             except PageError as error:
                 for found in group:
                     found.problems.append(str(error))
+                    found.is_absent = isinstance(error, NoSuchPackage)
             else:
                 for found in group:
                     await self._release(found, _Artefacts(package, found))
@@ -162,6 +170,28 @@ class Reviewer:
         reasons = [it for it in judge(update) if it.rule != "dependency-added"]
         reasons += [late_artefact(new, siblings)] if is_late else []
         return update, [*reasons, *mismatch.denied(self._deny, found.change, new.files)]
+
+    async def _bundled(self, found: ReleaseFindings) -> None:
+        """A package that was never published by itself is judged as part of those whose archives really hold it."""
+        outers = [pin.bundled_in for pin in found.change.pins if pin.bundled_in]
+        if all([it.path in await self._files_of(it) for it in outers]):
+            found.problems.clear()
+            found.notes.append(
+                f"{found.change.purl.name} is not in the registry, and counts as part of {outers[0].name}"
+            )
+
+    async def _files_of(self, outer: BundledIn) -> set[str]:
+        if (key := (outer.name, outer.version)) in self._bundles:
+            return self._bundles[key]
+        paths = self._bundles[key] = set()
+        for found in self._locked.get(outer.name, ()):
+            if needs_registry(found.change) and found.change.purl.version == outer.version:
+                with suppress(PageError):
+                    artefacts = _Artefacts(await self._registry.package(outer.name), found)
+                    for entry in artefacts.of_version(found.change.pins):
+                        facts = await artefacts.facts(entry.listing)
+                        paths.update(it.key for it in (facts.files if facts else ()))
+        return paths
 
     async def _dependencies(self, found: ReleaseFindings) -> None:
         for update in found.updates:

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from listwatch.ecosystems.manifest import (
+    BundledIn,
     LockedFile,
     Manifest,
     Pin,
@@ -74,14 +75,22 @@ def is_registry_tarball(url: str, name: str, version: str) -> bool:
 
 
 def _add_locked(
-    manifest: Manifest, path: Path, alias: str, name: str, version: str, file: LockedFile, origin: str = ""
+    manifest: Manifest,
+    path: Path,
+    alias: str,
+    name: str,
+    version: str,
+    file: LockedFile,
+    origin: str = "",
+    bundled_in: BundledIn | None = None,
 ) -> None:
     name, version = resolve_alias(name, version)
     if not (version or file.url or origin):
         manifest.report(path, None, f"{alias[:214]!r} is not watched: it has no version", alias)
         return
     files = (file,) if any(file) else ()
-    add_pin(manifest, path, Pin("npm", name, version, files, None, origin or None, alias if alias != name else None))
+    other_name = alias if alias != name else None
+    add_pin(manifest, path, Pin("npm", name, version, files, None, origin or None, other_name, bundled_in))
 
 
 def _file(integrity: str, url: str = "") -> LockedFile:
@@ -128,7 +137,7 @@ def _read_package_lock(manifest: Manifest, path: Path, text: str) -> None:
             if not any(fnmatchcase(target, pattern) for pattern in workspaces):
                 add_dependency(manifest, path, name, f"file:{target}")
         else:
-            _add_installed(manifest, path, name, item)
+            _add_installed(manifest, path, name, place, packages)
 
 
 def _read_first_lock_format(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
@@ -139,17 +148,33 @@ def _read_first_lock_format(manifest: Manifest, path: Path, root: dict[str, Any]
     except ValueError:
         project = None
     workspaces = [f"file:{it}" for it in workspace_patterns(project)]
-    pending = [root]
+    pending, packages = [("", root)], {}
     while pending:
-        for name, item in checked_table(manifest, path, pending.pop(), "dependencies").items():
-            pending.append(item if isinstance(item, dict) else {})
+        folder, parent = pending.pop()
+        for name, item in checked_table(manifest, path, parent, "dependencies").items():
+            packages[place := f"{folder}{_MODULES}{name}"] = item
+            pending.append((f"{place}/", item if isinstance(item, dict) else {}))
             if not any(fnmatchcase(text_at(item, "version"), pattern) for pattern in workspaces):
-                _add_installed(manifest, path, name, item)
+                _add_installed(manifest, path, name, place, packages)
 
 
-def _add_installed(manifest: Manifest, path: Path, alias: str, item: Any) -> None:
+def _add_installed(manifest: Manifest, path: Path, alias: str, place: str, packages: dict[str, Any]) -> None:
+    item = packages[place]
     file = _file(text_at(item, "integrity"), text_at(item, "resolved"))
-    _add_locked(manifest, path, alias, text_at(item, "name") or alias, text_at(item, "version"), file)
+    name, bundled_in = text_at(item, "name") or alias, None if any(file) else _bundled_in(place, packages)
+    _add_locked(manifest, path, alias, name, text_at(item, "version"), file, "", bundled_in)
+
+
+def _bundled_in(place: str, packages: dict[str, Any]) -> BundledIn | None:
+    outer = place
+    while outer and any(table_at(packages, outer).get(flag) for flag in ("inBundle", "bundled")):
+        outer = outer.rpartition(f"/{_MODULES}")[0]
+    # What the project itself or a workspace bundles is downloaded like any other package.
+    if outer == place or _MODULES not in outer:
+        return None
+    item = packages.get(outer)
+    name, version = resolve_alias(text_at(item, "name") or outer.rpartition(_MODULES)[2], text_at(item, "version"))
+    return BundledIn(name, version, f"{place[len(outer) + 1 :]}/package.json")
 
 
 def _read_yarn_lock(manifest: Manifest, path: Path, text: str) -> None:
