@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from listwatch.model.downloads import STALE
-from listwatch.model.entry import Change, Entry
+from listwatch.model.entry import Change, Entry, is_package_status
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted
 
@@ -40,6 +40,8 @@ def entry_label(entry: Entry) -> str:
         return entry.name
     if entry.kind == "dir":
         return f"{entry.key}/"
+    if is_package_status(entry):
+        return f"{' '.join(release_parts(entry.key)[:2]).strip()} ({entry.name})"
     if entry.kind == "symbol":
         signature = entry.attrs.get("signature")
         if isinstance(signature, str) and entry.name in signature:
