@@ -217,7 +217,9 @@ def _withdrawal_line(group: list[Bundle]) -> Line:
 
 def _name(change: Change) -> str:
     entry = change.entry
-    return ("" if entry.kind == "file" else f"{entry.kind.replace('_', ' ')} ") + entry_label(entry)
+    if entry.kind == "file":
+        return entry_label(entry)
+    return f"{entry_label(entry)} ({entry.kind.replace('_', ' ')})"
 
 
 def _names(names: Iterable[str], total: int) -> str:

@@ -5,22 +5,26 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from playwright.async_api import expect
 
 from listwatch.model.entry import Change, Entry, dir_entry, file_entry
 from listwatch.present import overview
 from listwatch.service.alerts import acknowledge
 from listwatch.service.workspace import Workspace
+from listwatch.store import open_database
 from listwatch.store.browse import activity, timeline
 from listwatch.text.times import now
 from listwatch.web.pages import changes
 from tests.support import alerts
 from tests.support.autoindex import autoindex
+from tests.support.browser import new_tab
 from tests.support.crawling import Watch, failing
 from tests.support.incidents import HOOK, LINUX, MAC, PTH, npm, wheel
 from tests.support.index import record
 from tests.support.package_site import PackageSite
 from tests.support.releases import release_entries
 from tests.support.server import Reply, Server
+from tests.support.web import served
 
 ROWS, BADGES = ".lines > li", ".lines > li > .badge"
 
@@ -129,6 +133,7 @@ async def test_a_withdrawal_is_one_warning_however_many_wheels_it_has(web, datab
     answer = await web.get("/changes", q="baseline:false")
     assert sorted(answer.texts(":is(.alarm, .caution) > .badge")) == ["delisted", "quarantined", "yanked"]
     assert answer.texts(BADGES).count("changed") == 2
+    assert "shut (quarantined)" in answer.texts(".alarm div > a")
     [row] = [row for row in answer.texts(ROWS) if row.startswith("yanked")]
     assert row.startswith("yanked tide 1.4.0 2 artefacts: broken high alert it was yanked")
     assert (await web.get(answer.link("tide 1.4.0"))).texts(BADGES) == ["yanked"] * 2
@@ -185,3 +190,42 @@ async def test_the_page_says_so_while_a_source_is_failing_or_held(web, database)
 async def test_a_slip_gets_a_suggestion(site):
     answer = await site.get("/changes", q="source:miror")
     assert (await site.get(answer.link("source:mirror"))).texts(".crawl h2") == ["mirror", "mirror"]
+
+
+async def test_in_a_browser_the_grave_lines_stand_out_and_lead_to_their_evidence(tmp_path):
+    before = [wheel(name, "1.4.0") for name in ("tide", "moss", "fern", "plain")]
+    after = [wheel("tide", "1.4.0", {"pkg/client.py": 14_600}), wheel("moss", "1.4.0", yanked=True), *before[2:]]
+    after += [wheel("fern", "1.4.1", **PTH), wheel("plain", "1.4.1")]
+    async with open_database(str(tmp_path / "index.db")) as database, served(database) as web, new_tab() as page:
+
+        def row(text):
+            return page.locator(ROWS, has_text=text)
+
+        async def style(locator, name):
+            return await locator.evaluate("(it, name) => getComputedStyle(it)[name]", name)
+
+        await update(database, tmp_path, before, after)
+        await record(database, "mirror", files(150, "pub/{}"))
+        with Server(lambda request: Reply(b"", 500)) as server:
+            await Watch(database, type="directory", url=server.url + "/").crawl()
+        await page.set_viewport_size({"width": 320, "height": 640})
+        await page.goto(web.url + "/changes")
+        await expect(page.get_by_role("status")).to_contain_text("site: it could not be read")
+        await expect(page.locator(ROWS)).to_have_count(6)
+        assert await page.evaluate("document.documentElement.scrollWidth") == 320
+        for scheme in ("light", "dark"):
+            await page.emulate_media(color_scheme=scheme)
+            words = {await style(row(name).locator("> .badge"), "color") for name in ("plain", "moss", "tide")}
+            plain, *grave = [await style(row(name), "backgroundColor") for name in ("plain", "moss", "tide", "fern")]
+            assert (len(words), plain in grave) == (3, False)
+
+        await row("150 files").get_by_role("link").click()
+        await expect(page.locator(ROWS)).to_have_count(100)
+        await page.get_by_role("link", name="Mutated releases 1").click()
+        await expect(page.locator(ROWS)).to_have_count(1)
+        await page.get_by_role("link", name="Everything").click()
+        await row("fern").get_by_role("link", name="high alert").click()
+        await page.get_by_role("button", name="Acknowledge").click()
+        await page.get_by_role("link", name="Changes", exact=True).click()
+        await expect(row("fern")).to_contain_text("high alert, acknowledged")
+        assert await style(row("fern"), "backgroundColor") == plain

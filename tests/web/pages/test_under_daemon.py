@@ -74,6 +74,7 @@ async def test_held_removals_are_listed_and_only_a_fitting_request_confirms_them
         async with served(database) as reader:
             answer = await reader.get(PAGE)
             assert (answer.texts("#held h2"), answer.texts("button")) == (["30 removals held"], [])
+            assert answer.texts("#held pre")[0].startswith("listwatch crawl mirror --config ")
             await reader.post("/sources/accept", 409, data=form)
         config = web.config
         web.configure(token="a-long-enough-token-for-the-test")
@@ -100,7 +101,10 @@ async def test_in_a_browser_a_hold_is_found_from_changes_and_confirmed(tmp_path)
         await page.get_by_role("status").get_by_role("link", name="mirror").click()
         await expect(page.locator("#held li")).to_have_count(30)
         assert await page.evaluate("document.documentElement.scrollWidth") == 320
+        web.gate.clear()
         await page.get_by_role("button", name="Confirm the removals").click()
+        await expect(page.get_by_role("status")).to_contain_text("The daemon")
+        web.gate.set()
         await eventually(lambda: shows(web, "[role=status]", []))
         await page.reload()
         await expect(page.locator("#held, [role=status]")).to_have_count(0)
