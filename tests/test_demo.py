@@ -19,7 +19,7 @@ def test_the_demo_tells_its_story_whatever_an_earlier_run_left(tmp_path):
     assert all(name in step for name in ("postinstall", "helper.node", "beacon") for step in (watch, diff, review))
     assert "Failed: 1 high alert. Packages: 1 bumped." in review
     assert "tables/ports-2026.csv" in search
-    assert "1 unknown, 1 modified, 3 match" in identify
+    assert "1 modified, 1 unknown, 3 match" in identify
     assert identify.endswith(f"--db {tmp_path / 'index.db'} serve")
 
     cli = Cli(tmp_path, tmp_path / "index.db")

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from listwatch.provenance.findings import Identification
     from listwatch.service.comparing import Diff
 
+_Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+
 
 class Index:
     """An open index; get one from `open_index`. Every fault is raised as a ListwatchError."""
@@ -80,16 +82,37 @@ class Index:
         return await diff(self._workspace, a, b, wheel=wheel, callers=callers)
 
     async def identify(
-        self, *targets: str | Path, query: str | None = None, ignore: Sequence[str] = ()
+        self,
+        *targets: str | Path,
+        query: str | None = None,
+        ignore: Sequence[str] = (),
+        skip: Sequence[str] = (),
+        fetch: bool = False,
+        registry: str | None = None,
+        index_url: str | None = None,
+        lock: _Paths = (),
+        deny: _Paths = (),
     ) -> "Identification":
-        """Which indexed release each file, directory, digest or entry that matches `query` came from."""
-        from listwatch.service.comparing import identify
+        """Which indexed release each file, directory, digest or entry that matches `query` came from.
+
+        With `fetch`, the releases that the files name are indexed first.
+        """
+        from listwatch.service.comparing import RegistriesToAsk, identify
 
         # An empty answer would read as "nothing suspect".
         if not targets and query is None:
             raise UsageError("give a file, a directory, a digest, or a query")
+        if (registry or index_url) and not fetch:
+            raise UsageError("`registry` and `index_url` say where to fetch from: give fetch=True too")
         result, _ = await identify(
-            self._workspace, targets, query=query, ignore=[ignore] if isinstance(ignore, str) else ignore
+            self._workspace,
+            targets,
+            query=query,
+            ignore=[ignore] if isinstance(ignore, str) else ignore,
+            skip=[skip] if isinstance(skip, str) else skip,
+            fetch=RegistriesToAsk(registry, index_url) if fetch else None,
+            locks=_paths(lock),
+            deny=_paths(deny),
         )
         return result
 
@@ -101,7 +124,7 @@ class Index:
         revision: str | None = None,
         registry: str | None = None,
         index_url: str | None = None,
-        deny: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+        deny: _Paths = (),
         skip: Sequence[str] = (),
         accept: bool = False,
     ) -> "Review":
@@ -115,7 +138,7 @@ class Index:
             revision=revision,
             registry=registry,
             index_url=index_url,
-            deny=[Path(deny)] if isinstance(deny, str | PathLike) else list(map(Path, deny)),
+            deny=_paths(deny),
             skip=[skip] if isinstance(skip, str) else skip,
             accept=accept,
         )
@@ -148,6 +171,10 @@ async def open_index(
     directory = Locations(fspath(config or "")).config_directory
     async with Locations(str(directory), fspath(db or "")).open() as workspace:
         yield Index(workspace)
+
+
+def _paths(given: _Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | PathLike) else list(map(Path, given))
 
 
 def _moment(when: datetime | str | None, parse: Callable[[str], datetime] = parse_when) -> datetime | None:

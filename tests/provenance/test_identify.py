@@ -165,6 +165,7 @@ async def test_empty_files_and_licences_are_no_evidence(database, site):
 async def test_nested_node_modules_hold_two_versions_of_one_package(database, site):
     for name, version, folder in [("ms", "2.0.0", "a/node_modules/ms"), ("ms", "3.0.0", "ms"), ("a", "1.0.0", "a")]:
         files = npm(name, version, **{"shared.js": code("shared")})
+        files["package.json"] = json.dumps({"name": name, "version": version, "bin": "index.js"})
         await record(database, "js", release_entries(f"pkg:npm/{name}@{version}", files))
         write_files(site / "node_modules" / folder, files)
     write_files(site / "node_modules/@sea/salt", npm("@sea/salt", "0.1.0"))

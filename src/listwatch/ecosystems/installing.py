@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl
@@ -21,7 +22,7 @@ class InputFile:
     shown: str | None
     #: Its size and digests. The key says where it lies among the other files, or is empty.
     entry: Entry
-    #: Set if it can be read on this machine.
+    #: Set for a file or a link on this machine. Only a file that was hashed has a size.
     local_path: str | None = None
     #: What else the reader should know: that it is a link, or why it was not read.
     note: str | None = None
@@ -44,6 +45,16 @@ class InputFile:
             self._variants = tuple(hashlib.sha256(text).hexdigest() for text in texts if len(text) != len(data))
         return self._variants
 
+    def head(self, size: int) -> bytes:
+        """The first bytes of a local file."""
+        if self.local_path is None or self.entry.size is None:
+            return b""
+        try:
+            with Path(self.local_path).open("rb") as file:
+                return file.read(size)
+        except OSError:
+            return b""
+
     def read(self, limit: int) -> bytes | None:
         """Its contents, if it is a local file of at most `limit` bytes."""
         if self.local_path is None or self.entry.size is None or self.entry.size > limit:
@@ -64,6 +75,17 @@ class Declaration:
     root: str
     #: Whether a package manager put the release there.
     is_installed: bool = True
+    #: The name that it is installed under, if that is not its own.
+    alias: str | None = None
+
+
+class OwnFile(NamedTuple):
+    """What came of checking a file at a place where an installer writes one of its own."""
+
+    verdict: Literal["derived", "modified", "unknown"]
+    note: str
+    #: For a link or a shim, the real path of the file that it runs.
+    target: str | None = None
 
 
 class Installer:
@@ -103,6 +125,42 @@ class Installer:
     def guess_owner(self, key: str) -> Declaration | None:
         """The project that the path alone suggests."""
         return None
+
+    def claimed_by(self, file: InputFile) -> list[Purl]:
+        """The releases that a file which no installer put there may be from, by what it says of itself."""
+        return []
+
+    def is_install_folder(self, key: str) -> bool:
+        """Whether the file at `key` lies where only an installer puts files."""
+        return False
+
+    def check_own(self, file: InputFile) -> OwnFile | None:
+        """For a local file that belongs to no release: whether it is as the installer or its environment makes it."""
+        return None
+
+    def linked(self, link: InputFile) -> Declaration | None:
+        """The release that a link to a directory installs under the link's name."""
+        return None
+
+    def ships(self, file: InputFile) -> bool:
+        """Whether a manifest is merely a file of another, installed release."""
+        return False
+
+    def may_be_bundled(self, manifest: InputFile) -> bool:
+        """Whether the release may have come with another or with the environment, so that no lock names it."""
+        return False
+
+    def bundled_copy(self, manifest: InputFile, purl: Purl) -> list[Entry]:
+        """The release as the environment's maker on this machine holds it, if it does."""
+        return []
+
+    def is_from_registry(self, manifest: InputFile) -> bool:
+        """False if the installer recorded that it built the release from a folder or a repository."""
+        return True
+
+    def builds(self, manifest: InputFile) -> list[str]:
+        """Globs that the name of the installed artefact fits; empty for any."""
+        return []
 
 
 def enclosing(key: str) -> Iterator[str]:

@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from listwatch.ecosystems import all_ecosystems
+from listwatch.ecosystems import all_ecosystems, ecosystem_of
 from listwatch.ecosystems.difference import shared_digest
-from listwatch.ecosystems.installing import Declaration, InputFile
+from listwatch.ecosystems.installing import Declaration, InputFile, Installer, OwnFile
 from listwatch.model.compare import sizes_agree
 from listwatch.model.entry import Entry
 from listwatch.store.browse.releases import Holder, ReleaseReader
+from listwatch.text.purl import Purl
 
 _BOILERPLATE = re.compile(
     r"(?:(?:un)?licen[cs]e|copying|notice|copyright)(?:[-._](?!(?:py|[cm]?js|ts|json|so)$)[^-._]+){0,4}"
@@ -91,6 +92,29 @@ class Declarations:
         key = key or file.entry.key
         owners = [it.owner(file, key) for it in self._installers]
         return next(filter(None, chain(owners, (it.guess_owner(key) for it in self._installers))), None)
+
+    def installer(self, purl: Purl) -> Installer:
+        return self._installers[all_ecosystems().index(ecosystem_of(purl.type))]
+
+    def is_shipped(self, manifest: InputFile) -> bool:
+        return any(it.ships(manifest) for it in self._installers)
+
+    def is_in_install(self, file: InputFile) -> bool:
+        return any(it.is_install_folder(file.entry.key) for it in self._installers)
+
+    def claimed_by(self, file: InputFile) -> list[Purl]:
+        """The releases that a vendored file says it is from."""
+        if self.is_in_install(file):
+            return []
+        purls = [purl for it in self._installers for purl in it.claimed_by(file)]
+        declared = self.of(file) if purls else None
+        return [] if declared and declared.is_installed and declared.purl.version else purls
+
+    def check_own(self, file: InputFile) -> OwnFile | None:
+        return next(filter(None, (it.check_own(file) for it in self._installers)), None)
+
+    def linked(self, link: InputFile) -> Declaration | None:
+        return next(filter(None, (it.linked(link) for it in self._installers)), None)
 
     def source_of(self, key: str) -> str | None:
         return next(filter(None, (it.source_of(key) for it in self._installers)), None)

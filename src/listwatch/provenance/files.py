@@ -13,9 +13,11 @@ from threading import Event
 
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.errors import UsageError
+from listwatch.extract.packages import is_skipped
 from listwatch.model.entry import Entry, file_entry
 from listwatch.text.checksums import unescape
 from listwatch.text.digests import parse_digest
+from listwatch.text.purl import NORMALISED_NAMES, Purl
 from listwatch.text.strings import counted
 
 _TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE | re.DOTALL)
@@ -35,6 +37,8 @@ class FileSet:
     """All the files of one question."""
 
     files: list[InputFile] = field(default_factory=list)
+    #: The links to directories that were read under their own names.
+    links: list[InputFile] = field(default_factory=list)
     #: The directories that were read whole, so that a file can be missing from them: key prefix to shown prefix.
     directories: dict[str, str] = field(default_factory=dict)
     #: Key prefixes below them that were not read.
@@ -48,8 +52,13 @@ class FileSet:
     #: Globs for the paths to leave out of the report.
     ignored: Sequence[str] = ()
 
-    def ignores(self, shown: str | None) -> bool:
-        """Whether a glob matches the path, or a part of it from one slash to another."""
+    #: Globs for the names of the packages to leave out.
+    skipped: Sequence[str] = ()
+
+    def ignores(self, shown: str | None, package: Purl | None = None) -> bool:
+        """Whether the package is skipped, or a glob matches the path, or a part of it from one slash to another."""
+        if package and is_skipped(package.name, self.skipped, NORMALISED_NAMES.get(package.type, str.lower)):
+            return True
         globs = (glob.strip().removeprefix("./").strip("/") for glob in self.ignored)
         return shown is not None and any(fnmatchcase(f"/{shown}/", f"*/{glob}/*") for glob in globs)
 
@@ -73,7 +82,9 @@ def of_digest(text: str, path: str | None = None) -> InputFile | None:
         except ValueError:
             continue
         key = "sums:/" + path.replace("\\", "/").removeprefix("./").lstrip("/") if path else ""
-        return InputFile(path, file_entry(key, **{algorithm: digest}))
+        return InputFile(
+            path, file_entry(key, sha256=digest) if algorithm == "sha256" else file_entry(key, sha1=digest)
+        )
     return None
 
 
@@ -129,8 +140,8 @@ def of_entries(entries: Iterable[Entry]) -> list[InputFile]:
             path = entry.path or entry.name
             # Files lie beside each other only on one host and in one listing.
             tree = f"{entry.source} {entry.listing} {entry.host}".replace("/", " ")
-            facts = {"size": entry.size, "size_slack": entry.size_slack, "sha256": entry.sha256, "sha1": entry.sha1}
-            files.append(InputFile(path, file_entry(f"{tree}:/{path}", host=entry.host, **facts)))
+            facts = {"size_slack": entry.size_slack, "sha1": entry.sha1, "host": entry.host}
+            files.append(InputFile(path, file_entry(f"{tree}:/{path}", size=entry.size, sha256=entry.sha256, **facts)))
     return files
 
 
@@ -205,6 +216,9 @@ class _FileReader:
             elif not any(Path(path).resolve().is_relative_to(root) for root, _ in self._roots):
                 self._inputs.unread.add(text_of(path) + "/")
                 self._unhashed(path, shown, f"{note}, a directory elsewhere; not followed", stray=True)
+            else:
+                self._seen.add(path)
+                self._inputs.links.append(InputFile(shown, file_entry(text_of(path)), path, note))
         except OSError as error:
             self._failed(path, shown, error)
 
@@ -226,7 +240,7 @@ class _FileReader:
         self._unhashed(path, shown, f"not read: {reason}")
 
     def _unhashed(self, path: str, shown: str, note: str, *, stray: bool = False) -> None:
-        self._keep(path, InputFile(shown, file_entry(text_of(path)), note=note, stray=stray))
+        self._keep(path, InputFile(shown, file_entry(text_of(path)), path if stray else None, note, stray))
 
     def _keep(self, path: str, file: InputFile) -> None:
         if path not in self._seen:

@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 
 #: In the order of a report: what needs a look comes first.
 Verdict = Literal[
-    "mutated", "modified", "missing", "unknown", "no-digest", "match-line-endings", "derived", "empty", "match"
-]
+    "denied", "lock-mismatch", "mutated", "modified", "missing", "unknown",
+    "no-digest", "match-line-endings", "derived", "empty", "match",
+]  # fmt: skip
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 SUSPECT = VERDICTS[: VERDICTS.index("unknown") + 1]
 FINDING_KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "release_path", "sha1", "host")

@@ -14,6 +14,7 @@ from listwatch.errors import UsageError
 from listwatch.provenance.evidence import Holders, find_holders
 from listwatch.provenance.files import FileSet, existing_path, of_checksums, of_digest, of_entries, read_local
 from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
+from listwatch.provenance.installs import InstallChecks, Policy
 from listwatch.provenance.mutations import MutatedRelease, mutated_releases
 from listwatch.provenance.placing import Copy, Judgement, Placing, newest_first, packages
 from listwatch.query import parse_query
@@ -33,11 +34,13 @@ async def gather(
     checksums: str | None = None,
     query: str | None = None,
     ignore: Sequence[str] = (),
+    skip: Sequence[str] = (),
     allow_local: bool = True,
 ) -> FileSet:
     """Collect files, directories and digests; the lines of `checksums`; and the indexed entries that match `query`.
 
-    `ignore` holds globs for paths to leave out. Without `allow_local` the file system is never touched.
+    `ignore` and `skip` hold globs for the paths and packages to leave out. Without `allow_local` the file system is
+    never touched.
     """
     listed = await asyncio.to_thread(of_checksums, checksums or "")
     paths, files = [], listed.files
@@ -57,7 +60,7 @@ async def gather(
     inputs = await read_local(paths) if paths else FileSet()
     inputs.files += files
     inputs.problems += listed.problems
-    inputs.notes, inputs.ignored = listed.notes, ignore
+    inputs.notes, inputs.ignored, inputs.skipped = listed.notes, ignore, skip
     named = [text_of(str(target)) for target in targets]
     if len(named) > _MOST_ARGUMENTS:
         # Every row carries its hint, so thousands of paths from xargs become the directory that holds them.
@@ -67,13 +70,13 @@ async def gather(
     return inputs
 
 
-async def identify_sample(database: Database, inputs: FileSet) -> Identification:
+async def identify_sample(database: Database, inputs: FileSet, policy: Policy | None = None) -> Identification:
     """Judge what `gather` collected. It can be judged again after a crawl, without being read again."""
     async with database.read() as view:
         reader = ReleaseReader(view, database.dialect)
         placing = await asyncio.to_thread(Placing, reader, inputs, await find_holders(reader, inputs.files))
         await placing.run()
-        reporter = await asyncio.to_thread(_Reporter, placing)
+        reporter = await asyncio.to_thread(_Reporter, placing, policy or Policy())
         histories = await reader.mutated_histories(reporter.listings)
     result = await asyncio.to_thread(lambda: reporter.write(mutated_releases(histories)))
     withdrawn = await read_withdrawals(database, [summary.listing for summary in result.releases])
@@ -88,7 +91,8 @@ _Claim = tuple[ReleaseSummary | None, Judgement]
 
 
 class _Reporter:
-    def __init__(self, placing: Placing) -> None:
+    def __init__(self, placing: Placing, policy: Policy) -> None:
+        self._checks = InstallChecks(placing, policy)
         self._placing = placing
         self._inputs, self._declarations = placing.inputs, placing.declarations
         self._summaries = {copy: self._summary(copy) for copy in placing.copies}
@@ -112,14 +116,42 @@ class _Reporter:
         self._mutated = mutated
         if mutated:
             self._tell_forms_apart()
-        findings = [self._finding(it) for it in self._inputs.files if not self._inputs.ignores(it.shown)]
+        self._overrule()
+        links = [it for it in self._inputs.links if it in self._claims]
+        findings = [self._finding(it) for it in (*self._inputs.files, *links) if not self._is_left_out(it)]
         findings += self._missing()
         findings.sort(key=lambda it: (VERDICTS.index(it.verdict), it.host or "", it.path or ""))
         summaries = [it for it in (*self._summaries.values(), *self._loose.values()) if it.verdicts]
         summaries.sort(key=lambda it: (it.package, it.location or ""))
         disagreements = {line for copy in self._summaries for line in copy.release.disagreements()}
+        problems = [*self._inputs.problems, *self._checks.problems()]
         notes = [*self._inputs.notes, *(release.remark for release in mutated.values())]
-        return Identification(findings, summaries, sorted(disagreements), self._inputs.problems, notes)
+        return Identification(findings, summaries, sorted(disagreements), problems, notes)
+
+    def _is_left_out(self, file: InputFile) -> bool:
+        key = self._declarations.source_of(file.entry.key) or file.entry.key
+        # A link stands for the directory of its name.
+        declared = self._declarations.of(file, key + "/" * file.stray) if self._inputs.skipped else None
+        return self._inputs.ignores(file.shown, declared.purl if declared else None)
+
+    def _overrule(self) -> None:
+        """Judge the installers' own files, and then mark what the lock files and deny lists do not allow."""
+        for file, judgement in self._checks.own_files():
+            self._claims[file] = None, judgement
+        for file, judgement in self._checks.replaced_at_install():
+            self._claims[file] = self._claims[file][0], judgement
+        for file in self._checks.misplaced(self._claims):
+            summary, (_, path, _) = self._claims[file]
+            held = f"{path} in {summary.package}" if summary else path
+            self._claims[file] = (
+                None,
+                Judgement("unknown", None, f"a copy of {held}, where no installed release has one"),
+            )
+        fitting = {file: summary.candidates for file, (summary, _) in self._claims.items() if summary}
+        for file, objection in self._checks.objections(fitting):
+            summary, (verdict, path, _) = self._claims.get(file) or self._unclaimed(file)
+            also = f"; the file is also {verdict}" if verdict in ("mutated", "modified") else ""
+            self._claims[file] = summary, Judgement(objection.verdict, path, objection.note + also)
 
     def _tell_forms_apart(self) -> None:
         """So far files were compared with each release as it is now. Its first form is the one to trust."""
@@ -142,7 +174,9 @@ class _Reporter:
                 lacking |= {key: path for key, path in removed.items() if key not in self._placing.at}
                 note = "the release changed after publication, and the earlier form has this file"
             for key, path in lacking.items():
-                if (shown := self._inputs.shown_if_read(key)) is not None and not self._inputs.ignores(shown):
+                if (shown := self._inputs.shown_if_read(key)) is not None and not self._inputs.ignores(
+                    shown, copy.purl
+                ):
                     summary.verdicts["missing"] += 1
                     yield Finding(
                         shown, None, "missing", summary.package, summary.candidates, note=note, release_path=path
@@ -176,6 +210,11 @@ class _Reporter:
                 note = f"the release has it as {path}" if path else "the release's artefact itself"
                 verdict = Judgement("match" if holders.is_exact else "match-line-endings", path or None, note)
                 self._claims[file] = summary, verdict
+        for file, (listing, path) in self._placing.originals.items():
+            summary = self._by_listing.get(listing) or self._loose.setdefault(
+                (listing,), ReleaseSummary(listing, (listing,), listing)
+            )
+            self._claims[file] = summary, Judgement("modified", path, f"it names this release, whose {path} differs")
 
     def _owner(self, holders: Holders, support: Counter[str]) -> tuple[ReleaseSummary, str]:
         if found := sorted(holders.paths.keys() & self._by_listing.keys()):
@@ -199,7 +238,7 @@ class _Reporter:
             summary.verdicts[verdict] += 1
         if verdict == "modified" and (holders := self._placing.holders_of.get(file)):
             note = f"these are the contents of a file in {packages(newest_first(holders.paths))[0]}"
-        if verdict in ("unknown", "modified") or not (summary or verdict == "empty"):
+        if verdict in ("unknown", "modified") or (verdict == "no-digest" and not summary):
             finding.suggestion, remark = self._suggest(file, summary)
             finding.hint = (
                 finding.suggestion and f"listwatch identify --package {finding.suggestion} {self._inputs.arguments}"
@@ -227,7 +266,8 @@ class _Reporter:
             copy, listed = self._absent[source]
             summary, path = self._summaries[copy], listed.key
         elif (beside := self._placing.at.get(source)) in self._claims:
-            summary, (_, path, _) = self._claims[beside]
+            summary, (verdict, path, _) = self._claims[beside]
+            path = path or (source if verdict == "derived" else None)
         note = f"compiled from {source.rpartition('/')[2]}; contents not verified"
         return (summary, Judgement("derived", None, note)) if path else None
 

@@ -8,6 +8,7 @@ from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile
 from listwatch.model.entry import Change, Entry
 from listwatch.provenance.evidence import contents_differ
+from listwatch.provenance.findings import Verdict
 from listwatch.provenance.placing import Judgement
 from listwatch.text.times import rfc3339
 
@@ -39,7 +40,7 @@ class MutatedRelease:
         """None unless the release changed at `path`, and the file is one of the forms."""
         said = "the release changed after publication, and"
         if (first := self.first.get(path)) and (exact := _is_form(file, first)) is not None:
-            verdict = "match" if exact else "match-line-endings"
+            verdict: Verdict = "match" if exact else "match-line-endings"
             return Judgement(verdict, path or None, f"{said} this is the earlier form")
         if any(_is_form(file, entry) is not None for entry in self.later.get(path, ())):
             what = "this is the later form" if first else "only the later form has this file"

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -66,6 +67,10 @@ class Copy:
     def purl(self) -> Purl:
         return parse_purl(self.release.listing).release
 
+    @property
+    def artefact(self) -> Entry | None:
+        return next((entry for entry in self.release.entries if entry.kind == "release"), None)
+
     def count(self, *verdicts: Verdict) -> int:
         return sum(judgement.verdict in verdicts for judgement in self.judgements.values())
 
@@ -103,6 +108,9 @@ def lay_over(
             for file in filter(None, map(at.get, installer.by_products(alignment.root, entry))):
                 copy.judgements.setdefault(file, _judge_by_product(file, entry, installer))
     _find_missing(copy, inputs)
+    # Bundles, each of which has a banner, are taken from a release one by one.
+    if copy.missing and not is_declared and any(map(installer.claimed_by, copy.judgements)):
+        copy.missing, copy.left_out = [], copy.left_out + len(copy.missing)
     return copy
 
 
@@ -117,7 +125,9 @@ def _judge(file: InputFile, listed: Entry, release: MergedRelease, installer: In
         if listed.sha256 in file.variants():
             return Judgement("match-line-endings", listed.key)
         if installer.is_derived(file, listed):
-            return Judgement("derived", listed.key, "the release's script, but for the interpreter on its first line")
+            return Judgement(
+                "derived", listed.key, "the release's script, but for how its first line names the interpreter"
+            )
         return Judgement("modified", listed.key)
     if file.is_empty:
         return Judgement("empty", listed.key)
@@ -160,6 +170,8 @@ class Placing:
     def __init__(self, reader: ReleaseReader, inputs: FileSet, holders_of: dict[InputFile, Holders]) -> None:
         self.copies: list[Copy] = []
         self.claims: dict[InputFile, tuple[Copy, Judgement]] = {}
+        #: For a file that no release holds: the release that its banner names, and the path of its namesake there.
+        self.originals: dict[InputFile, tuple[str, str]] = {}
         self.evidence = {file for file, holders in holders_of.items() if holders.is_evidence(file)}
         self.at = {file.entry.key: file for file in inputs.files}
         self._reader = reader
@@ -190,6 +202,20 @@ class Placing:
             elif rank:
                 heapq.heappush(heap, (rank, alignment, listing))
             await asyncio.sleep(0)
+        await self._find_originals()
+
+    async def _find_originals(self) -> None:
+        strangers = [it for it in self.inputs.files if it not in self.claims and it not in self.holders_of]
+        named = await asyncio.to_thread(lambda: {it: self.declarations.claimed_by(it) for it in strangers})
+        listings = await self._reader.listings(str(purl.project) for purls in named.values() for purl in purls)
+        paths: dict[str, list[str]] = {}
+        for file, purls in named.items():
+            for purl in (it for it in purls if listings.get(str(it))):
+                if (listing := str(purl)) not in paths:
+                    paths[listing] = [it.key for it in await self._reader.entries(listing) if it.kind == "file"]
+                name = re.sub(rf"[-@.]v?{re.escape(purl.version or '')}", "", file.entry.name)
+                if alike := [it for it in paths[listing] if it.rpartition("/")[2] == name]:
+                    self.originals[file] = listing, min(alike, key=len)
 
     async def _propose_declared(self) -> None:
         manifests = self.declarations.manifests
@@ -204,6 +230,12 @@ class Placing:
                 if is_same_release(parse_purl(listing), declared.purl):
                     self._manifests[alignment, listing] = manifest
                     self._votes[alignment].setdefault(listing, [])
+            # A distribution patches what its Python puts into a new environment, so no registry has that.
+            if entries := self.declarations.installer(declared.purl).bundled_copy(manifest, declared.purl):
+                release = self._releases[entries[0].listing] = merge(entries[0].listing, entries)
+                lying = ((self.at.get(declared.root + it.key), it) for it in release.files)
+                voters = [file for file, it in lying if file and not file.is_empty and file.entry.sha256 == it.sha256]
+                self._manifests[alignment, release.listing], self._votes[alignment][release.listing] = manifest, voters
 
     def _rank(self, alignment: Alignment, listing: str) -> _Rank | None:
         """None once nothing speaks for the proposal that a better one has not explained."""

@@ -15,6 +15,7 @@ from listwatch.provenance.diff import diff as diff_sides
 from listwatch.provenance.files import FileSet
 from listwatch.provenance.findings import Identification, ReleaseSummary
 from listwatch.provenance.identify import gather, identify_sample
+from listwatch.provenance.installs import Policy
 from listwatch.service.workspace import Workspace, usable
 from listwatch.store.browse.listings import release_size
 from listwatch.store.browse.sources import changes_between, source_size
@@ -42,6 +43,14 @@ class PackagesToIndex(NamedTuple):
     #: Only wheels with this in their name are read.
     wheel: str | None
     observer: "CrawlObserver"
+
+
+class RegistriesToAsk(NamedTuple):
+    """Where `identify` indexes the releases that the files name. None is where the installer would look."""
+
+    registry: str | None = None
+    index_url: str | None = None
+    observer: "CrawlObserver | None" = None
 
 
 class LargeRequests:
@@ -102,12 +111,26 @@ async def identify(
     checksums: str | None = None,
     query: str | None = None,
     ignore: Sequence[str] = (),
+    skip: Sequence[str] = (),
     packages: PackagesToIndex | None = None,
+    fetch: RegistriesToAsk | None = None,
+    locks: Sequence[Path] = (),
+    deny: Sequence[Path] = (),
 ) -> tuple[Identification, bool]:
     """Identify files, directories, digests and the entries that match `query`; and say if every crawl went well."""
-    files = await gather(workspace.database, targets, checksums=checksums, query=query, ignore=ignore)
+    policy, notes = Policy(), list[str]()
+    if locks or deny:
+        from listwatch.service.installs import read_policy
+
+        policy = read_policy(locks, deny, fetch.index_url if fetch else None, notes)
+    files = await gather(workspace.database, targets, checksums=checksums, query=query, ignore=ignore, skip=skip)
+    files.notes += notes
     went_well = await _index_packages(workspace, files, packages) if packages else True
-    return await identify_sample(workspace.database, files), went_well
+    if fetch is None:
+        return await identify_sample(workspace.database, files, policy), went_well
+    from listwatch.service.installs import NamedFetch
+
+    return await NamedFetch(*fetch).identify(workspace, files, policy), went_well
 
 
 async def identify_checksums(workspace: Workspace, queue: LargeRequests, checksums: str) -> Identification:

@@ -5,13 +5,14 @@ import posixpath
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import click
 
 from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
-from listwatch.errors import UsageError
+from listwatch.errors import NoIndex, UsageError
 from listwatch.provenance.findings import FINDING_KEYS, SUSPECT, VERDICTS, Finding, Identification
 from listwatch.service import comparing
 from listwatch.service.workspace import Locations
@@ -31,10 +32,28 @@ _COLOURS = dict.fromkeys(SUSPECT, "red") | {"missing": "yellow", "match": "green
 @click.command("identify", short_help="Say which release each file came from.")
 @click.argument("targets", nargs=-1, metavar="[PATH|DIGEST|-]...")
 @click.option("--query", metavar="QUERY", help="Identify the indexed entries that match, such as a host's files.")
+@click.option("--fetch", is_flag=True, help="First index every release that the files name.")
+@click.option(
+    "--lock",
+    "locks",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Report what is not installed as this lock file has it.",
+)
+@click.option(
+    "--deny",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Report these releases and digests: a list, or OSV records.",
+)
+@click.option("--registry", metavar="URL", help="For --fetch: the npm registry. Default: the one that npm is set to.")
 @click.option("--package", "packages", metavar="PURL", multiple=True, help="Index this package's versions as needed.")
-@click.option("--index-url", metavar="URL", help="For --package: the simple index, or a jsDelivr data API.")
+@click.option("--index-url", metavar="URL", help="The Python index; for --package also a jsDelivr data API.")
 @click.option("--wheel", metavar="GLOB", help="For --package: read only wheels with this in their name.")
 @click.option("--ignore", metavar="GLOB", multiple=True, help="Leave out these paths, such as bin or '*.log'.")
+@click.option("--skip", metavar="GLOB", multiple=True, help="Packages to neither look up nor report.")
 @click.option("--all", "unfolded", is_flag=True, help="List every file in the table, matches too.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any file needs a look, or there are none.")
 @record_options(200)
@@ -43,10 +62,15 @@ async def identify(
     locations: Locations,
     targets: tuple[str, ...],
     query: str | None,
+    fetch: bool,
+    locks: tuple[Path, ...],
+    deny: tuple[Path, ...],
+    registry: str | None,
     packages: tuple[str, ...],
     index_url: str | None,
     wheel: str | None,
     ignore: tuple[str, ...],
+    skip: tuple[str, ...],
     unfolded: bool,
     exit_code: bool,
     output_format: str,
@@ -55,35 +79,45 @@ async def identify(
     """Say which indexed release each file came from, and which files none explains.
 
     A target is a file, a directory, or a SHA-256 or SHA-1 digest; - reads digests or the output of sha256sum from
-    stdin. Nothing is fetched unless you give --package.
+    stdin. Nothing is fetched unless you give --fetch or --package.
 
     \b
     Examples:
-      listwatch identify .venv/lib --exit-code
+      listwatch identify --fetch .venv --lock uv.lock --exit-code
       listwatch identify --package pkg:npm/lit vendor/lit
       listwatch identify --query host:files.example.org
     """
     if not targets and query is None:
         raise UsageError("give a file, a directory, a digest, or --query")
-    if (index_url or wheel) and not packages:
-        raise UsageError("--index-url and --wheel say how to fetch a package: give --package too")
+    if (wheel or (index_url and not fetch)) and not packages:
+        raise UsageError("--index-url and --wheel say how to fetch: give --package too, or for the first --fetch")
+    if registry and not fetch:
+        raise UsageError("--registry says where to fetch from: give --fetch too")
     checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else None
     # Nearly all that is built here lives to the end, so frequent collections would only walk it again and again.
     gc.set_threshold(200_000)
-    wanted = None
-    if packages:
+    wanted = registries = None
+    if packages or fetch:
         from listwatch.cli.output.progress import Display
 
-        wanted = comparing.PackagesToIndex(packages, index_url, wheel, Display())
-    async with locations.open(create=bool(packages)) as workspace:
-        result, went_well = await comparing.identify(
-            workspace,
-            [it for it in targets if it != "-"],
-            checksums=checksums,
-            query=query,
-            ignore=ignore,
-            packages=wanted,
-        )
+        wanted = comparing.PackagesToIndex(packages, index_url, wheel, Display()) if packages else None
+        registries = comparing.RegistriesToAsk(registry, index_url, Display()) if fetch else None
+    try:
+        async with locations.open(create=bool(packages) or fetch) as workspace:
+            result, went_well = await comparing.identify(
+                workspace,
+                [it for it in targets if it != "-"],
+                checksums=checksums,
+                query=query,
+                ignore=ignore,
+                skip=skip,
+                packages=wanted,
+                fetch=registries,
+                locks=locks,
+                deny=deny,
+            )
+    except NoIndex as error:
+        raise NoIndex(f"{error}, or add --fetch to index the releases that the files name") from None
     if output_format == "table":
         write_tables(result, limit, unfolded=unfolded)
     else:
@@ -136,7 +170,8 @@ def _folded(findings: Sequence[Finding]) -> Iterator[Record]:
         if finding.verdict in SUSPECT or (finding.verdict == "no-digest" and not finding.package):
             # A modified file is folded only if its manifest names another version, not on a guess from its path.
             is_guess = finding.verdict == "modified" and "@" not in (finding.suggestion or "")
-            reason = finding.package if finding.verdict == "missing" else None if is_guess else finding.hint
+            reason = finding.package if finding.verdict == "missing" else None if is_guess else finding.suggestion
+            reason = finding.note if finding.verdict == "denied" else reason
             alike = (finding.verdict, finding.host, reason) if reason else number
             groups.setdefault(alike, []).append(finding)
     for group in groups.values():
@@ -144,7 +179,8 @@ def _folded(findings: Sequence[Finding]) -> Iterator[Record]:
             yield from (finding.to_json() for finding in group)
         else:
             hinted = f" that seem to be from {group[0].suggestion}" if group[0].suggestion else ""
-            about = f"{counted(len(group), 'file')}{hinted}; --all lists them"
+            why = f": {group[0].note}" if group[0].verdict == "denied" else ""
+            about = f"{counted(len(group), 'file')}{hinted}{why}; --all lists them"
             yield group[0].to_json() | {"path": _common_folder([it.path for it in group]) + "…", "note": about}
 
 
@@ -167,8 +203,8 @@ def _ties(row: Record) -> str:
 
 def _write_hints(hints: Counter[str]) -> None:
     if hints:
-        note("Some files seem to be from packages or versions that are not indexed. To find out, run:")
+        note("Some files seem to be from packages or versions that are not indexed. Add --fetch, or run:")
     for hint, count in hints.most_common(_HINTS_SHOWN):
         note(f"  {hint}  # {counted(count, 'file')}")
     if len(hints) > _HINTS_SHOWN:
-        note(f"  and {len(hints) - _HINTS_SHOWN:,} more; a source with `from` indexes a whole lock file")
+        note(f"  and {len(hints) - _HINTS_SHOWN:,} more")
