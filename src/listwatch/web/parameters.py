@@ -3,7 +3,9 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from typing import TypeVar
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -17,6 +19,9 @@ from listwatch.text.times import parse_as_of, parse_when
 from listwatch.web.site import site_of
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+#: Bodies are decoded in turn: each further busy thread is one more that the event loop must win the GIL from.
+_DECODER = ThreadPoolExecutor(1, "decoder")
+_Decoded = TypeVar("_Decoded")
 
 
 def text(request: web.Request, name: str) -> str:
@@ -82,15 +87,29 @@ def query(request: web.Request, *, changes: bool = False) -> Query:
 
 async def body(request: web.Request) -> str:
     """The text that was sent, however its file was saved."""
-    try:
-        return _checked("the body", decode_file(await request.read()))
-    except web.RequestPayloadError:
-        raise UsageError("the body is damaged, or not in the Content-Encoding that it declares") from None
+    return await _decoded(request, _text_of)
 
 
 async def form(request: web.Request) -> dict[str, str]:
+    return await _decoded(request, _fields_of)
+
+
+async def _decoded(request: web.Request, decode: Callable[[bytes], _Decoded]) -> _Decoded:
     try:
-        fields = await asyncio.to_thread(parse_qsl, await body(request), max_num_fields=20)
+        sent = await request.read()
+    except web.RequestPayloadError:
+        raise UsageError("the body is damaged, or not in the Content-Encoding that it declares") from None
+    return await asyncio.get_running_loop().run_in_executor(_DECODER, decode, sent)
+
+
+def _text_of(sent: bytes) -> str:
+    return _checked("the body", decode_file(sent))
+
+
+def _fields_of(sent: bytes) -> dict[str, str]:
+    encoded = _text_of(sent)
+    try:
+        fields = parse_qsl(encoded, max_num_fields=20)
     except ValueError:
         raise UsageError("the form has too many fields: send it from its page") from None
     return {name: _checked(name, value) for name, value in fields}

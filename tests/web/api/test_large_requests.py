@@ -3,9 +3,11 @@ import time
 
 import pytest
 
+from listwatch.batching import BATCH
 from listwatch.model.entry import file_entry
 from listwatch.provenance import diff
 from listwatch.service import comparing
+from listwatch.store import rows
 from listwatch.web import links
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256
@@ -53,6 +55,28 @@ async def test_a_burst_of_large_requests_is_answered_in_full(large):
         ]
     for items in answers[3:]:
         assert {it["path"]: it["verdict"] for it in items} == dict.fromkeys(FILES, "match")
+
+
+async def test_six_large_diffs_at_once_all_complete(large):
+    answers = await asyncio.gather(*(large.get("/api/v1/diff", a=BIG, b=NEW, cursor=499) for _ in range(6)))
+    [first, *others] = [answer.json for answer in answers]
+    assert (len(first["items"]), others) == (1000, [first] * 5)
+
+
+async def test_other_requests_get_in_while_a_large_side_is_loaded(large, monkeypatch):
+    loop, to_entry, made, seen = asyncio.get_running_loop(), rows.to_entry, [], []
+
+    def counting(row):
+        if not made:
+            loop.call_soon(lambda: seen.append(len(made)))
+        made.append(row)
+        return to_entry(row)
+
+    monkeypatch.setattr(rows, "to_entry", counting)
+    for a, b in (("a", "b"), (BIG, BIG)):
+        made.clear()
+        await large.get("/api/v1/diff", a=a, b=b)
+    assert seen == [BATCH, BATCH]
 
 
 @pytest.mark.parametrize("sides", [{"a": "a", "b": "b"}, {"a": BIG, "b": NEW}])
