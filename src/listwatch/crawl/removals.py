@@ -14,7 +14,7 @@ from listwatch.crawl.departures import (
     may_go,
 )
 from listwatch.crawl.plan import Plan
-from listwatch.model.entry import is_release, package_of
+from listwatch.model.entry import Entry, Identity, is_release, package_of
 from listwatch.model.frontier import PASSED, SCOPE, Absence, State, scope_key
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
@@ -50,7 +50,7 @@ class Removals:
         departures = [departure for scope in scopes for departure in scope.departures]
         await self._descend(scopes, read_in_part)
         await self._spare_releases_listed_elsewhere(departures)
-        stored = {}
+        stored: dict[Identity, Entry] = {}
         async for batch in batches(identity for it in departures for identity in it.identities):
             stored |= await self._transaction.entries.current(batch)
         async for some in batches(departures):
