@@ -369,3 +369,21 @@ def test_a_relocatable_environment_is_clean_wherever_it_lies(project):
     (project.folder / ".venv").rename(project.folder / "moved here")
     assert project.suspects("moved here") == {}
     project.shows([("moved here/bin/flood", replaced("'exec' ", "'exec' $(id)"), "modified")], "moved here")
+
+
+def test_of_many_releases_the_table_shows_those_that_need_a_look(project, registries):
+    for number in range(22):
+        name, wheel = build_wheel(f"p{number}", "1.0", {f"p{number}.py": code(number)})
+        registries.add(name, wheel)
+        write_files(project.folder / "site-packages", unpack(wheel))
+    write_files(project.folder, {"site-packages/__pycache__/p1.cpython-311.pyc": "compiled"})
+    clean = project.run("identify", "--fetch", "site-packages", "--exit-code")
+    assert "pkg:" not in clean.stdout
+    assert "Nothing to report in 22 releases" in clean.stderr
+    assert "Not verified: the contents of 1 .pyc file" in clean.stderr
+    assert "no-digest" not in clean.stderr
+    with project.changed("site-packages/p7.py", appended("import os")):
+        edited = project.run("identify", "site-packages", "--exit-code", status=1)
+    assert {it for it in edited.stdout.split() if it.startswith("pkg:")} == {"pkg:pypi/p7@1.0"}
+    assert "21 other releases" in edited.stderr
+    assert "pkg:pypi/p21@1.0" in project.run("identify", "site-packages", "--all").stdout

@@ -131,10 +131,10 @@ def _judge(file: InputFile, listed: Entry, release: MergedRelease, installer: In
         return Judgement("modified", listed.key)
     if file.is_empty:
         return Judgement("empty", listed.key)
+    if is_rewritten and (not listed.sha256 or contents_differ(file.entry, listed)):
+        return Judgement("derived", listed.key, _BY_INSTALLER)
     if not shared_digest(file.entry, listed):
         return Judgement("no-digest", listed.key, None if listed.sha256 else "the release lists no digest for it")
-    if is_rewritten and contents_differ(file.entry, listed):
-        return Judgement("derived", listed.key, _BY_INSTALLER)
     return Judgement("match", listed.key)
 
 

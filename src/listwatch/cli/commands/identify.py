@@ -13,13 +13,13 @@ from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.errors import NoIndex, UsageError
-from listwatch.provenance.findings import FINDING_KEYS, SUSPECT, VERDICTS, Finding, Identification
+from listwatch.provenance.findings import FINDING_KEYS, SUSPECT, VERDICTS, Finding, Identification, ReleaseSummary
 from listwatch.service import comparing
 from listwatch.service.workspace import Locations
 from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted, decode_file, printable
 
-#: So few files are all listed, whatever their verdicts.
+#: So few files, and so few releases, are all listed, whatever their verdicts.
 _FEW = 20
 #: More files than this with one explanation become one row.
 _FOLD_ABOVE = 8
@@ -54,7 +54,7 @@ _COLOURS = dict.fromkeys(SUSPECT, "red") | {"missing": "yellow", "match": "green
 @click.option("--wheel", metavar="GLOB", help="For --package: read only wheels with this in their name.")
 @click.option("--ignore", metavar="GLOB", multiple=True, help="Leave out these paths, such as bin or '*.log'.")
 @click.option("--skip", metavar="GLOB", multiple=True, help="Packages to neither look up nor report.")
-@click.option("--all", "unfolded", is_flag=True, help="List every file in the table, matches too.")
+@click.option("--all", "unfolded", is_flag=True, help="List every file and release, matches too.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any file needs a look, or there are none.")
 @record_options(200)
 @with_locations
@@ -89,8 +89,10 @@ async def identify(
     """
     if not targets and query is None:
         raise UsageError("give a file, a directory, a digest, or --query")
-    if (wheel or (index_url and not fetch)) and not packages:
-        raise UsageError("--index-url and --wheel say how to fetch: give --package too, or for the first --fetch")
+    if wheel and not packages:
+        raise UsageError("--wheel says which wheels to read: give --package too")
+    if index_url and not (fetch or packages):
+        raise UsageError("--index-url says where to fetch from: give --package too, or --fetch")
     if registry and not fetch:
         raise UsageError("--registry says where to fetch from: give --fetch too")
     checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else None
@@ -143,7 +145,11 @@ def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
         Column("package", shrink="never"),
         Column("note", shrink="wrap", colour="dim"),
     ]
-    if write_records(rows, "table", (), file_columns, limit=limit) and result.releases:
+    # A long list of releases in good order would push the files that need a look off the screen.
+    releases = result.releases
+    if not unfolded and len(releases) > _FEW:
+        releases = list(filter(_needs_a_look, releases))
+    if write_records(rows, "table", (), file_columns, limit=limit) and releases:
         click.echo()
     release_columns = [
         Column(
@@ -155,12 +161,26 @@ def write_tables(result: Identification, limit: int, *, unfolded: bool) -> None:
         Column("files", _counts, shrink="never"),
         Column("fits as well", _ties, shrink="wrap", colour="dim"),
     ]
-    write_records((summary.to_json() for summary in result.releases), "table", (), release_columns)
-    if findings:
-        totals = Counter(finding.verdict for finding in findings)
+    write_records((summary.to_json() for summary in releases), "table", (), release_columns)
+    if rows or releases:
         note("")
-        note(f"{counted(len(findings), 'file')}: " + ", ".join(f"{totals[it]:,} {it}" for it in VERDICTS if totals[it]))
+    if hidden := len(result.releases) - len(releases):
+        note(f"Nothing to report in {counted(hidden, 'other release' if releases else 'release')}; --all lists them.")
+    if findings:
+        _write_totals(findings)
     _write_hints(Counter(finding.hint for finding in findings if finding.hint))
+
+
+def _needs_a_look(release: ReleaseSummary) -> bool:
+    is_doubtful = any(release.verdicts[it] for it in (*SUSPECT, "no-digest"))
+    return is_doubtful or release.delisted or release.yanked or release.left_out > 0
+
+
+def _write_totals(findings: Sequence[Finding]) -> None:
+    totals = Counter(finding.verdict for finding in findings)
+    note(f"{counted(len(findings), 'file')}: " + ", ".join(f"{totals[it]:,} {it}" for it in VERDICTS if totals[it]))
+    if compiled := sum(it.verdict == "derived" and (it.path or "").endswith(".pyc") for it in findings):
+        note(f"Not verified: the contents of {counted(compiled, '.pyc file')}, which Python runs in place of sources.")
 
 
 def _folded(findings: Sequence[Finding]) -> Iterator[Record]:
