@@ -147,3 +147,26 @@ def test_a_next_link_that_is_not_followed_is_reported(markup, keys, reported):
 )
 def test_json_that_says_that_its_list_goes_on_is_reported(paging, reported):
     assert bool(extract({"r": ["a"]} | paging, rows="r", fields={"name": "@"}).problems) == reported
+
+
+SCRIPT = "<script src=app.js></script>"
+
+
+@pytest.mark.parametrize(
+    ("markup", "keys", "reported"),
+    [
+        (f"<span class=n>Next</span>{SCRIPT}", {"next": ".n"}, True),
+        (f'<a class=n href="#">Next</a>{SCRIPT}', {"next": ".n"}, True),
+        (f'<a class=n href="#">Next</a>{SCRIPT}', {"next": ".n", "at": LATER}, False),
+        (f'<a class=n href="#">Next</a>{SCRIPT}', {"next": ".n", "check_paging": False}, False),
+        (f'<a class="n disabled" href="#">Next</a>{SCRIPT}', {"next": ".n"}, False),
+        (f"<p>Page 1 of 1 <span class=n>Next</span>{SCRIPT}", {"next": ".n"}, False),
+        ("<p>Page 2 of 3 <span class=n>Next</span>", {"next": ".n", "at": LATER}, True),
+        ('<a href="#" onclick="showPage(2)">Next</a>', {}, True),
+        ("<p>1&ndash;25 of <b>140</b>", {}, True),
+        ('<ul><li class="r">scan, page 1 of 5</li></ul>', {}, False),
+    ],
+)
+def test_paging_that_has_no_link_is_reported(markup, keys, reported):
+    problems = extract(html(ROW + markup), **LIST, **keys).problems
+    assert ["the list is incomplete" in problem for problem in problems] == [True] * reported

@@ -76,7 +76,9 @@ class CustomExtractor(Extractor):
         sign = view.continuation({link.url for link in found.links} | {it.url for it in found.entries if it.url})
         if not sign:
             return []
-        remedy = f"`next` ({options.next!r}) does not select it" if options.next else "set `next` or `page_param`"
+        remedy = (
+            f"`next` ({options.next!r}) selects no link to the rest" if options.next else "set `next` or `page_param`"
+        )
         return [
             f"the list is incomplete, as the page shows {sign}: {remedy}. To watch its first page alone, set "
             "window = true; if that is no next page, set check_paging = false"

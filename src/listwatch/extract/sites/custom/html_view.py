@@ -9,6 +9,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.next_link import is_disabled, next_page_of_list
 from listwatch.extract.documents.parsing import base_url, describe, markup_of, parse_html, parse_markup
+from listwatch.extract.documents.unlinked_pages import MAY_STATE_A_PART, scripted_pager, stated_parts, states_the_end
+from listwatch.extract.sites.custom.links import LATER_PAGE
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import Selector, explain_miss, parse_selector
 from listwatch.extract.sites.custom.view import PageToken
@@ -103,8 +105,24 @@ class HtmlView:
             for node in self._tree.css("IsTruncated, NextMarker, NextContinuationToken, NextToken"):
                 if node.text(deep=False).strip().lower() not in ("", "false"):
                     return f"<{node.tag}>"
-        url = next_page_of_list(self._tree, self._page.url, self.base, followed)
-        return url and f"a next link, {url[:200]}"
+        if url := next_page_of_list(self._tree, self._page.url, self.base, followed):
+            return f"a next link, {url[:200]}"
+        if label := scripted_pager(self._tree):
+            return f'a "{label}" that a script handles'
+        text = _visible_text(self._tree.body) if self._tree.body and MAY_STATE_A_PART.search(self._page.text) else ""
+        if parts := list(stated_parts([text])):
+            in_rows = set(stated_parts(map(_visible_text, self._rows)))
+            if part := next((it for it in parts if it not in in_rows), None):
+                return f'"{part}"'
+        return None if states_the_end(text) else self._inert_next()
+
+    def _inert_next(self) -> str | None:
+        """Until the site has given one address for a next page, a match without one may be a script's control."""
+        selector, link = self._selectors.options.next, self._page.link
+        if not selector or link.role == LATER_PAGE or link.by_header or not self._tree.css_first("script"):
+            return None
+        node = next((node for node, _ in self._links(selector) if node.text().strip()), None)
+        return f"a <{node.tag}> without an address, which a script may handle" if node else None
 
     def _marks_the_end(self, node: LexborNode, selector: str) -> bool:
         """Whether a match without an address is the inert "Next" of a last page, and no control or cursor."""

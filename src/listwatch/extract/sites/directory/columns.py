@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.cells import Cells, NumberCell, TimeCell
@@ -15,6 +16,8 @@ _HEADED_UNIT = re.compile(r"(?:[(\[,]|\bin) ?([kmg])i?b\b", re.IGNORECASE)
 _OCTAL_MODE = re.compile(r"(?:100)?[67][0-7][0-7]")
 #: What a file system gives as a directory's own size.
 _BLOCK = 4096
+_PACKED = re.compile(r"\.(?:t?gz|bz2|xz|zst|zip|7z|rar|jar|whl|deb|rpm|apk|exe|msi|dmg|iso|pdf|mp[34])$", re.IGNORECASE)
+_SMALLEST_PACKED = 1000
 
 
 @dataclass(slots=True)
@@ -161,7 +164,9 @@ def _in_headed_unit(number: NumberCell, header: Header | None) -> NumberCell | N
 
 def _size_slot(slots: dict[int, list[NumberCell]], rows: list[ListedRow], header: Header | None) -> int | None:
     if header and (headed := [column for column in header.columns("size") if column in slots]):
-        return max(headed, key=lambda column: sum(number.size is not None for number in slots[column]))
+        # A "Block size" is the same in every row.
+        sizes = {column: [it.size for it in slots[column] if it.size is not None] for column in headed}
+        return max(headed, key=lambda column: (len(sizes[column]), len(set(sizes[column])) > 1))
     if header and header.columns("size"):
         return None
     units = {slot: sum(number.has_unit for number in numbers) for slot, numbers in slots.items()}
@@ -172,6 +177,8 @@ def _size_slot(slots: dict[int, list[NumberCell]], rows: list[ListedRow], header
         exact = [slot for slot in bare if _same_sizes(slots[slot], slots[rounded])]
         if exact or 2 * len(slots[rounded]) > max(map(len, slots.values())) or not bare:
             return exact[0] if exact else rounded
+    if len(bare) == 1 and not (header and "size" in header.order) and _is_counter(bare[0], rows):
+        return None
     if len(bare) > 1:
         bare = _likeliest(bare, slots, rows, header)
     return bare[0] if len(bare) == 1 else None
@@ -188,6 +195,17 @@ def _may_be_bytes(slot: int, numbers: list[NumberCell], rows: list[ListedRow], h
     # Rows are numbered at their start, and from 1 or from where the page before ended.
     counts_rows = bool(values[0] is not None and values == list(range(values[0], values[0] + len(rows))))
     return not (counts_rows and slot < max(rows[0].column, 0) and (len(rows) > 2 or values[0] == 1))
+
+
+def _is_counter(slot: int, rows: list[ListedRow]) -> bool:
+    """Whether a table's only numbers are too small for the sizes of its archives, and nothing says that they are."""
+    cells = [(row, number) for row in rows for number in row.cells.numbers if number.slot == slot]
+    if rows[0].column < 0 or any(row.cells.has_mode or row.cells.says_directory.strip("/") for row in rows):
+        return False
+    if any(number.hint == "size" or number.size in (None, _BLOCK) for _, number in cells):
+        return False
+    packed = [number.size or 0 for row, number in cells if _PACKED.search(row.target.name) and not row.directory_by]
+    return len(packed) > 1 and 2 * sum(size < _SMALLEST_PACKED for size in packed) > len(packed)
 
 
 def _same_sizes(exact: list[NumberCell], rounded: list[NumberCell]) -> bool:
@@ -233,6 +251,8 @@ def _infer_directories(rows: list[ListedRow], header: Header | None, heading: He
     is_serve_index = heading.title.startswith("listing directory")
     may_lack_marks = unmarked and (not heading.announces or is_serve_index)
 
+    leading = _leading_blocks(rows) if may_lack_marks else set()
+
     def sign_of(row: ListedRow) -> str:
         key, size, has_extension = None if row.opaque else row.target.key, _size(row), _has_extension(row)
         if key and words.FILE_KEY.fullmatch(key):
@@ -243,6 +263,8 @@ def _infer_directories(rows: list[ListedRow], header: Header | None, heading: He
             return "having the size of the parent"
         if row.size and row.size.text == str(_BLOCK) and may_lack_marks and not has_extension and not heading.path:
             return f"its size of {_BLOCK}"
+        if row.size and row.target.name in leading:
+            return f'its size of "{row.size.text}", at the head of the list'
         if size is not None or any(number.has_unit for number in row.cells.numbers):
             return ""
         has_dash = any(number.text[0] in "-\u2013\u2014" for number in row.cells.numbers)
@@ -254,6 +276,18 @@ def _infer_directories(rows: list[ListedRow], header: Header | None, heading: He
 
     for row in rows:
         row.directory_by = row.directory_by or sign_of(row)
+
+
+def _leading_blocks(rows: list[ListedRow]) -> set[str]:
+    """The names of the first rows, if several have no extension and all have the size of a block, or all none."""
+    if (size := _size(rows[0])) not in (0, _BLOCK):
+        return set()
+    run = list(takewhile(lambda row: _size(row) == size, rows))
+    plain = [number for number, row in enumerate(run) if not _has_extension(row)]
+    if len(plain) < 2:
+        return set()
+    # Empty files are common, so those that end the run are left as files.
+    return {row.target.name for row in (run if size else run[: plain[-1] + 1])}
 
 
 def _has_extension(row: ListedRow) -> bool:

@@ -8,12 +8,13 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.documents.advice import advice_for, is_forge
 from listwatch.extract.documents.next_link import next_links
 from listwatch.extract.documents.parsing import base_url, describe, parse_markup, text_of
+from listwatch.extract.documents.unlinked_pages import scripted_pager, stated_parts
 from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.columns import Header, ListedRow
 from listwatch.extract.sites.directory.data_index import read_embedded
 from listwatch.extract.sites.directory.entries import check_directory, explain, rows_of
 from listwatch.extract.sites.directory.heading import Heading, read_heading
-from listwatch.extract.sites.directory.index import IndexPage
+from listwatch.extract.sites.directory.index import IndexPage, is_name
 from listwatch.extract.sites.directory.lines import LISTS, read_blocks
 from listwatch.extract.sites.directory.listing_block import Above, BlockRows, read_block
 from listwatch.extract.sites.directory.place import Place
@@ -38,6 +39,7 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _FETCHES = re.compile(r"\bfetch\(|XMLHttpRequest|\$\.(?:get|ajax)")
+_OPENS_DIRECTORY = re.compile("dir|directory|folder|path|cd", re.IGNORECASE)
 _PROBLEMS_NAMED = 3
 _CUT_SHORT = "the page was cut short: it ends before its list of files does"
 
@@ -69,8 +71,10 @@ def read_html(page: Page, directory: str, notes: list[str] | None = None) -> Ind
     # A directory may be called "next" or "2".
     named = {row.target.url for reading in chosen for row in reading.rows if row.named}
     onward = _next_page([it for it in next_links(tree, page.url, base) if it not in named], directory)
-    if not onward and not page.next_url and "?" not in page.url:
-        _check_count(tree, len(rows))
+    if not onward and not page.next_url:
+        problems += _out_of_reach(tree, readings)
+        if "?" not in page.url:
+            _check_count(tree, len(rows))
     return IndexPage([row for row in rows if row.url != onward], heading.path, onward, problems)
 
 
@@ -301,6 +305,19 @@ def _is_caption(text: str) -> bool:
     if words.has_extension(text):
         return False
     return not re.search(r"\w", text) or text.endswith(":") or bool(words.SUMMARY.search(text) or _SERVER.search(text))
+
+
+def _out_of_reach(tree: LexborHTMLParser, readings: list[BlockRows]) -> list[str]:
+    """A problem, if the page shows that the directory has more than its links lead to."""
+    if label := scripted_pager(tree):
+        return [f'the list goes on by a "{label}" that a script handles, so the rest was not read']
+    if part := next(stated_parts(text for reading in readings for text in reading.prose), None):
+        return [f'the page says "{part}", and has no link to the rest']
+    for button in tree.css("button[name][value]"):
+        name = (button.attributes["value"] or "").rstrip("/").rpartition("/")[2]
+        if _OPENS_DIRECTORY.fullmatch(button.attributes["name"] or "") and is_name(name) and name in button.text():
+            return [f'the directory "{name[:80]}" is opened by a form, so it was not read']
+    return []
 
 
 def _check_count(tree: LexborHTMLParser, found: int) -> None:

@@ -20,9 +20,13 @@ _SORT_KEYS = ("data-size", "data-order", "data-sort", "data-sort-value", "data-v
 _ROUNDED_SIZE = re.compile(r"[0-9][0-9.,]{0,12}\s?[KMGTP]i?B?", re.IGNORECASE)
 _BYTES = re.compile(r"([0-9][0-9., ]{0,24}) bytes", re.IGNORECASE)
 _HINT = re.compile(r"(?P<crumb>crumb)|(?P<size>(?<![a-z-])(?:\w+-|file)?size(?![\w-]))|(?P<count>\b(?:hits|count)\b)")
+_COUNT_ICON = re.compile(r"\b(?:fa|bi|mdi|\w*icon)-(?:download|eye)\b")
 _BACKGROUND = re.compile(r"""url\(["']?([^"')]{1,200})""")
 _MENU = re.compile("nav|menu|footer", re.IGNORECASE)
-_ICON_NAMES = ("class", "data-type", "data-kind", "data-icon", "data-feather", "data-lucide", "icon", "type")
+_ICON_NAMES = (
+    *("class", "type", "data-type", "data-kind"),
+    *("icon", "data-icon", "data-feather", "data-lucide", "data-glyph", "uk-icon"),
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -98,6 +102,8 @@ class _Walk:
         self.blocks = [Block("body")]
         self.line: Line | None = None
         self.last_text = ""
+        #: The icon of a counter was the last thing seen, and in which column.
+        self.counter_in: int | None = None
         links = [(node, _anchor(node, place)) for node in tree.css("a")]
         self.anchors = {node.mem_id: anchor for node, anchor in links}
         named = [(node, it.label.target.name) for node, it in links if it.label and not it.label.target.above]
@@ -180,12 +186,18 @@ class _Walk:
         attributes = node.attributes
         if tag == "svg" and (use := node.css_first("use")):
             attributes["icon"] = " ".join(value or "" for value in use.attributes.values())
+        if tag.endswith("-icon"):
+            attributes["icon"] = attributes.get("icon") or attributes.get("name")
         if not attributes:
             return inner, tag != "svg"
         hint = _HINT.search(f"{attributes.get('class')} {attributes.get('id')}".lower())
         # A wrapper's class may only say that there are breadcrumbs somewhere in it.
         if hint and not (hint["crumb"] and node.css_first("table, pre, h1, h2")):
             inner = replace(inner, hint=hint.lastgroup or "")
+        elif (title := attributes.get("title")) and not inner.anchor and _names_a_count(title):
+            inner = replace(inner, hint="count")
+        if tag in ("i", "span", "svg") and not inner.anchor and _COUNT_ICON.search(attributes.get("class") or ""):
+            self.counter_in = inner.column
         if inner.block is outer.block and (mark := _mark(tag, attributes)):
             mark.anchor = inner.anchor
             self._add(mark, inner)
@@ -200,13 +212,19 @@ class _Walk:
                 self.line = None
             if part := part.strip():
                 self.last_text = "" if context.anchor else part
-                self._add(Text(part, context.column, context.span, context.hint, context.anchor), context)
+                hint, self.counter_in = "count" if self.counter_in == context.column else context.hint, None
+                self._add(Text(part, context.column, context.span, hint, context.anchor), context)
 
     def _add(self, piece: Anchor | Text | Mark, context: _Context) -> None:
         if self.line is None:
             self.line = []
             context.block.lines.append(self.line)
         self.line.append(piece)
+
+
+def _names_a_count(title: str) -> bool:
+    heading = words.HEADING.fullmatch(title.strip())
+    return heading is not None and heading.lastgroup == "count"
 
 
 def _is_menu(node: LexborNode) -> bool:

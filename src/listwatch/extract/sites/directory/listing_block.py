@@ -351,10 +351,12 @@ def _hides_its_file(reading: BlockRows, line: Line, anchors: list[Anchor]) -> bo
         return True
     if not reading.rows or first.column != reading.rows[-1].column or first.span > 2:
         return False
-    if any(isinstance(piece, Mark) for piece in line):
+    if any(isinstance(piece, Mark) for piece in line) or words.FOLDER.fullmatch(first.text[0]):
         return not (words.SUMMARY.search(first.text) or words.HEADING.search(first.text))
     if anchor and (anchor.href or "").startswith(("#", "javascript:")):
         return not words.CONTROL.match(first.text) and not words.HEADING.search(first.text)
+    if first.text.endswith("/") and first.text.strip("./") and not (anchor and anchor.targets):
+        return True
     return anchor is not None and words.has_extension(first.text) and all(it.own_host for it in anchor.targets)
 
 

@@ -60,7 +60,7 @@ def query_paths(query: str) -> Iterator[tuple[str, list[str], bool]]:
         key, equals, value = parameter.partition("=")
         if not equals or "/" in key:
             key, value = "", parameter
-        if not words.OTHER_KEY.fullmatch(key):
+        if not words.OTHER_KEY.fullmatch(key) and not (value.isdecimal() and words.PAGING_KEY.fullmatch(key)):
             for path in dict.fromkeys(_decodings(value)):
                 yield key, segments(path.replace("\\", "/")), path.endswith("/")
 
@@ -126,6 +126,9 @@ class Place:
 
     def targets(self, href: str, label: str) -> list[Target]:
         """What the link may name, the plainest reading first. Its text tells which is meant."""
+        if href.endswith(("%2F", "%2f")) and "?" not in href:
+            # A script that escapes a directory's whole name escapes its slash too.
+            href = f"{href[:-3]}/"
         if self._plain and (plain := _PLAIN_HREF.fullmatch(href)) and is_name(name := decode_path(plain[1])):
             return [Target(name, self.path, self.directory + plain[1] + plain[2], bool(plain[2]), inside=True)]
         url = self.address(_escaped(href, label))

@@ -116,6 +116,9 @@ def _has_value(line: Line) -> bool:
 
 def _split(line: Line, tag: str) -> list[Line]:
     """One line for each name. A link in a description or a trail of breadcrumbs loses its label instead."""
+    if len(_names(line)) < 2:
+        return [line]
+    _unname_views(line)
     named = [piece for piece in line if isinstance(piece, Anchor) and piece.label and not piece.label.target.above]
     targets = _names(line)
     if len({(target.parents, target.name) for target in targets}) < 2:
@@ -129,6 +132,16 @@ def _split(line: Line, tag: str) -> list[Line]:
     # The link to the parent may be one more item of the line, with cells of its own.
     starts = [it for it in line if isinstance(it, Anchor) and not it.label and it.texts and _is_parent(it)]
     return _cut_at(line, {*starts, *_first_of_each(named, targets)})
+
+
+def _unname_views(line: Line) -> None:
+    """A link such as "a.c?revision=12" is a view of the row's own file, even where its text is "12"."""
+    own = {target.name for target in _names(line) if target.inside}
+    for text in line:
+        if isinstance(text, Text) and (anchor := text.anchor) and anchor.label:
+            is_view = any(it.inside and it.name in own for it in anchor.targets)
+            if is_view and anchor.label.target.key is not None:
+                anchor.label, text.hint = None, "count"
 
 
 def _is_parent(anchor: Anchor) -> bool:

@@ -25,7 +25,7 @@ HEADING = _any_case(
 )
 
 _FOLDER = (
-    r"dir|directory|(?:file )?folder|(?:inode/|httpd/unix-|application/x-)directory|dossier|répertoire|ordner|"
+    r"dir|directory|(?:file )?folder|(?:inode/|text/|httpd/unix-|application/x-)directory|dossier|répertoire|ordner|"
     r"verzeichnis|carpeta|directorio|diret[oó]rio|cartella|katalog|mappa?|složka|kansio|klasör|папка|каталог|"
     r"директория|目录|目錄|文件夹|資料夾|フォルダー?|폴더"
 )
@@ -77,6 +77,8 @@ FILE_KEY = _any_case(r"(?:get|download)?_?(?:file|fichier|datei|archivo)(?:_?(?:
 OTHER_KEY = _any_case(
     r"sort\w*|order\w*|lang\w*|locale|theme|skin|style|tags?|search|action|do|mode|md5|sha\d*|hash|info|zip|\w*thumb\w*"
 )
+#: With a number as their value, these are a pager's.
+PAGING_KEY = _any_case(r"page\w*|pg|seite|pagina|offset|start|skip|from")
 #: A link that would change the site is never followed.
 CHANGES_SITE = _any_case(r"[?&;](?:(?:action|do|op|cmd|a)=)?(?:del(?:ete)?|remove|rm|rename|edit|copy|move|chmod)\b")
 
