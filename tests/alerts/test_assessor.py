@@ -156,6 +156,23 @@ async def test_a_wheel_added_long_after_an_sdist_takes_its_place(watched):
     ]
 
 
+@pytest.mark.parametrize(("contents", "level"), [({}, "low"), (PTH, "high")])
+async def test_wheels_that_follow_their_sdist_lower_no_wheel_and_are_judged(watched, contents, level):
+    await watched.crawl(OLD)
+    sdist = wheel("tide", "1.4.1", filename="tide-1.4.1.tar.gz")
+    assert await watched.crawl(OLD, sdist) == [("1.4.1", "high", "hook-added")]
+    await watched.crawl(OLD, sdist, wheel("tide", "1.4.1", **contents))
+    [alert] = watched.alerts
+    assert (alert.level, len(alert.reasons), await watched.waiting()) == (level, 1 + bool(contents), {})
+    assert (alert.reasons[-1].level, "before its wheels" in alert.reasons[-1].text) == ("low", True)
+
+
+async def test_no_wheel_stays_high_when_the_sdist_is_deleted(watched):
+    await watched.crawl(OLD)
+    await watched.crawl(OLD, wheel("tide", "1.4.1", filename="tide-1.4.1.tar.gz"))
+    assert (await watched.crawl(OLD))[0] == ("1.4.1", "high", "hook-added")
+
+
 async def test_a_yank_is_high_for_the_pin_alone_and_news_each_time(watched):
     plain, yanked = ([wheel("tide", v, yanked=why) for v in ("1.4.0", "1.4.1")] for why in (False, "broken"))
     await watched.crawl(*plain)

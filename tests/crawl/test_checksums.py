@@ -115,6 +115,23 @@ async def test_each_replacement_of_an_immutable_file_is_an_alert(database, mirro
     assert [(it.level, SAID in it.reasons[0].text) for it in alerts] == [("high", True)] * 2
 
 
+@pytest.mark.parametrize(
+    ("checksums", "body", "hours", "mutated"),
+    [(False, b"aaa", 0, 0), (False, b"four", 0, 1), (False, b"bad", 1, 1), (True, b"bad", 0, 1), (True, b"aaa", 1, 0)],
+)
+async def test_an_immutable_file_that_comes_back_as_another_is_an_alert(
+    database, mirror, watch, checksums, body, hours, mutated
+):
+    watch.keys["checksums"] = checksums
+    await crawl(database, watch.keys)
+    del mirror.files["a.iso"]
+    await crawl(database, watch.keys)
+    mirror.files |= {"a.iso": body, "SHA256SUMS": sums({"a.iso": body, "sub/deep/b.iso": b"bbb"})}
+    mirror.times["a.iso"] = MODIFIED + timedelta(hours=hours)
+    await crawl(database, watch.keys)
+    assert ["came back as another" in it.reasons[0].text for it in await all_alerts(database)] == [True] * mutated
+
+
 async def test_only_a_change_to_an_immutable_file_is_a_mutation(mirror, watch):
     watch.keys["checksums"] = False
     await watch.crawl()

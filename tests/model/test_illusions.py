@@ -35,16 +35,34 @@ def rows(*minutes, age=timedelta(days=30), apart=timedelta(days=1)):
     ],
 )
 def test_rows_that_all_move_by_a_zone_are_shifted(moves, offset):
-    assert ZoneShifts(NOW).of_page(rows(*moves)) == (offset and timedelta(minutes=offset))
+    assert ZoneShifts(NOW).of_page(rows(*moves)) == ([timedelta(minutes=offset)] if offset else [])
 
 
 def test_a_lone_row_moves_with_the_other_pages():
     shifts = ZoneShifts(NOW)
-    assert shifts.of_page(rows(60, 60)) == shifts.of_page(rows(60)) == timedelta(hours=1)
+    assert shifts.of_page(rows(60, 60)) == shifts.of_page(rows(60)) == [timedelta(hours=1)]
 
 
 def test_files_that_a_job_rewrites_every_hour_are_not_shifted():
-    assert ZoneShifts(NOW).of_page(rows(60, 60, age=timedelta(hours=2), apart=timedelta(minutes=1))) is None
+    assert ZoneShifts(NOW).of_page(rows(60, 60, age=timedelta(hours=2), apart=timedelta(minutes=1))) == []
+
+
+@pytest.mark.parametrize(
+    ("winter", "summer", "offsets"),
+    [
+        ((60, 60, 60), (120, 120), [60, 120]),
+        ((-60,), (-120, -120), [-120, -60]),
+        ((660, 660), (600,), [660, 600]),
+        ((0, 0, 0), (60, 60), [60]),
+        ((60, 60), (60, 120), [60]),
+        ((60, 60), (180,), [60]),
+        ((0, 0), (60, 60, 0), []),
+        ((0, 0), (120, 120), []),
+    ],
+)
+def test_summer_time_makes_a_second_offset(winter, summer, offsets):
+    pairs = rows(*winter) + rows(*summer, age=timedelta(days=240))
+    assert ZoneShifts(NOW).of_page(pairs) == [timedelta(minutes=it) for it in offsets]
 
 
 def as_apache(size):

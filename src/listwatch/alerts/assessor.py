@@ -149,6 +149,8 @@ class Assessor:
             for case in cases:
                 case.updates = [await with_lookups(update, self._look_up) for update in case.updates]
             verdicts = [self._verdict(project, subject, case, crawl) for case in cases]
+            if corrections := project.corrections(changes):
+                verdicts.append(Verdict(Alert(self._source, subject, []), "release", crawl, corrections=corrections))
             for release in project.pins or [subject] if subject == name else [subject]:
                 reasons = project.withdrawals(release, changes)
                 alert = Alert(self._source, release, reasons, None, project.pin_for(release))
@@ -175,7 +177,8 @@ class Assessor:
         kept = []
         for verdict in verdicts:
             alert = verdict.alert
-            if reasons := self._levels.apply(alert.reasons, [package_name(alert.package)] if alert.package else []):
+            reasons = self._levels.apply(alert.reasons, [package_name(alert.package)] if alert.package else [])
+            if reasons or verdict.corrections:
                 kept.append(replace(verdict, alert=replace(alert, reasons=shortened(distinct_reasons(reasons)))))
         if not kept and not items:
             return

@@ -15,6 +15,8 @@ def merge(verdict: Verdict, recorded: Sequence[Verdict], at: datetime) -> Verdic
 
     An alert whose `sequence` is 0 is to be delivered, for the first time or again.
     """
+    if verdict.corrections:
+        return _corrected(verdict.corrections, recorded, at)
     alert = verdict.alert
     known = [
         it for it in recorded if not verdict.recurs or it.alert.source != alert.source or it.crawl == verdict.crawl
@@ -33,6 +35,16 @@ def merge(verdict: Verdict, recorded: Sequence[Verdict], at: datetime) -> Verdic
     if any(it.level == "high" and it.rule not in heard for it in fresh):
         new = replace(new, at=at, acknowledged_at=None, sequence=0)
     return replace(home, alert=new)
+
+
+def _corrected(corrections: Sequence[Reason], recorded: Sequence[Verdict], at: datetime) -> Verdict | None:
+    by_subject = {(it.rule, it.subject): it for it in corrections}
+    for verdict in recorded:
+        alert = verdict.alert
+        reasons = [by_subject.get((it.rule, it.subject), it) for it in alert.reasons]
+        if reasons != alert.reasons and alert.at and at - alert.at < UPLOAD_TIME:
+            return replace(verdict, alert=replace(alert, reasons=distinct_reasons(reasons)))
+    return None
 
 
 def _covers(old: Reason, new: Reason) -> bool:

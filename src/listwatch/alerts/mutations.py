@@ -25,9 +25,8 @@ def mutated(change: Change) -> Reason:
     if change.type == "removed":
         text = f"{name} was taken out after publication"
     elif change.type == "added":
-        verb = (
-            "was withdrawn and came back as another file" if entry.kind == "release" else "was put in after publication"
-        )
+        is_in_release = entry.kind != "release" and entry.package
+        verb = "was put in after publication" if is_in_release else "was withdrawn and came back as another file"
         text = f"{name} {verb}: {contents(entry)}"
     elif entry.package and not mark and (before := contents(_as_before(change))) != contents(entry):
         text = f"{name} changed from {before} to {contents(entry)}"

@@ -80,6 +80,16 @@ class Project:
         # while the wheels are still being built.
         return [it.entry.listing for it in earlier if it.had_contents and _came_long_after(late.entry, it.entry)]
 
+    def corrections(self, changes: Iterable[Change]) -> tuple[Reason, ...]:
+        """What to say in place of "no wheel", if these changes show that the sdist was only the first upload."""
+        text = "its sdist was uploaded before its wheels: until they came, installing it ran its build script"
+        return tuple(
+            Reason("hook-added", "low", text, None, it.entry.key)
+            for it in changes
+            if it.type == "removed" and it.entry.kind == "hook" and it.entry.attrs.get("type") == "build"
+            if (sdist := self.artefacts.get(it.entry.listing)) and sdist.is_listed
+        )
+
     def standing(self, release: str) -> list[Reason]:
         """The `withdrawn` reasons that hold for a release, or for the project as a whole."""
         artefacts = self.of_release(release)

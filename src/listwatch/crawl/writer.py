@@ -14,8 +14,8 @@ from listwatch.crawl.reading import Outcome
 from listwatch.crawl.releases import Pins
 from listwatch.ecosystems.releases import listing_key
 from listwatch.extract.downloads import DownloadExtractor
-from listwatch.model.compare import compare, is_as_stored, times_agree
-from listwatch.model.downloads import compare_download, is_replacement
+from listwatch.model.compare import compare, is_as_stored
+from listwatch.model.downloads import came_back_changed, compare_download, completes_release, is_replacement
 from listwatch.model.entry import Change, Entry, Identity, is_package_status, is_release, package_of
 from listwatch.model.frontier import (
     GONE,
@@ -30,7 +30,7 @@ from listwatch.model.frontier import (
     page_key,
     scope_key,
 )
-from listwatch.model.illusions import ZoneShifts, doubt_older, is_older, shifted
+from listwatch.model.illusions import ZoneShifts, doubt_older, in_new_zone, is_older
 from listwatch.model.page import Link
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 from listwatch.store.write.pages import Pages
@@ -117,6 +117,8 @@ class Writer:
                         transaction.pages, page, outcome.last_read, claims
                     )
                     await discard(claims)
+                if self._downloads and (self._immutable or page.link.immutable):
+                    await self._judge_added_files(transaction, page, findings.changes[first:])
                 if page.last_read and page.last_read.rules != self._plan.rules:
                     _mark_newly_understood(page, page.last_read, findings.changes[first:])
                 content = await call_aside(size, _content, outcome, outcome.last_read, old)
@@ -169,12 +171,11 @@ class Writer:
         claims: list[_Claim] = []
         judge = compare_download if self._downloads else compare
         ignored = self._plan.source.ignore_fields
-        offset = self._shifts.of_page((stored[it], seen) for it, seen in listed.items() if it in stored)
+        offsets = self._shifts.of_page((stored[it], seen) for it, seen in listed.items() if it in stored)
         for identity, seen in listed.items():
             if (old := stored.get(identity)) is None or old is seen:
                 continue
-            in_new_zone = shifted(old, offset) if offset else old
-            entry, before = judge(in_new_zone if offset and times_agree(in_new_zone, seen) else old, seen, ignored)
+            entry, before = judge(in_new_zone(old, seen, offsets) if offsets else old, seen, ignored)
             if seen.summary and _home_of(old) == page.link.url:
                 # The page that described it now only mentions it, and says where it went.
                 entry.url = seen.url
@@ -192,6 +193,20 @@ class Writer:
         is_moved = self._downloads is not None and "commit" in before.get("attrs", ())
         is_replaced = bool(_CONTENT_FIELDS & {*before}) or "integrity" in before.get("attrs", ())
         return is_release(seen.identity) and (is_moved or is_replaced)
+
+    async def _judge_added_files(self, transaction: CrawlTransaction, page: PageRecord, changes: list[Change]) -> None:
+        """Settle by their past which of the files that a download site has added are mutations."""
+        is_asset, ignored = page.link.immutable, self._plan.source.ignore_fields
+        news = (it for it in changes if it.type == "added" and it.entry.kind == "file" and not it.baseline)
+        if not (added := [it for it in news if (it.mutated if is_asset else self._immutable.keeps(it.entry))]):
+            return
+        release = (page.link.listing, "release", page.link.listing)
+        past = await transaction.entries.last_changes([release, *(it.entry.identity for it in added)])
+        for change in added:
+            if removal := past.get(change.entry.identity):
+                change.mutated = is_asset or came_back_changed(removal.entry, change.entry, ignored)
+            elif is_asset and release in past:
+                change.mutated = not completes_release(change.entry, past[release], transaction.at)
 
     def _follows(self, page: PageRecord, link: Link) -> bool:
         # A next page on another origin is followed so that it fails: the list was not read whole.

@@ -102,6 +102,8 @@ class Verdict:
     crawl: int
     #: It can happen again, as a yank can: what its source reported in another crawl is then no repeat of it.
     recurs: bool = False
+    #: Each takes the place of a recent alert's reason with the same rule and subject, which has ceased to hold.
+    corrections: tuple[Reason, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

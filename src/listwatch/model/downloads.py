@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 from listwatch.model.compare import compare
-from listwatch.model.entry import Entry
+from listwatch.model.entry import Change, Entry
 from listwatch.text.checksums import ALGORITHMS
 
 #: Attrs by which one server tells a file's uploads apart. They say nothing about a copy on another server.
 UPLOAD_MARKS = ("etag", "upload_id", "target")
 #: The attr that holds a listed digest which the file has outlived.
 STALE = "stale_checksum"
+#: A release is often published first, and its assets are uploaded as its builds end.
+ASSET_UPLOAD_TIME = timedelta(hours=2)
 
 _FIELDS = ("sha256", "sha1")
 _TIMES = frozenset({"modified", "modified_text"})
@@ -69,6 +72,26 @@ def is_replacement(seen: Entry, before: Mapping[str, Any]) -> bool:
         # The server's own digest vouches for it, even if the same bytes were uploaded again.
         return False
     return bool(changed & _CONTENTS or (changed & _TIMES and "etag" not in seen.attrs))
+
+
+def came_back_changed(removed: Entry, seen: Entry, ignored: Collection[str]) -> bool:
+    """Whether a file that returns may have other contents than it had when it was removed."""
+    before = compare(removed, seen, ignored)[1]
+    old, new = digests_of(removed), digests_of(seen)
+    if "size" not in before and (shared := old.keys() & new.keys()):
+        return any(old[name] != new[name] for name in shared)
+    return is_replacement(seen, before)
+
+
+def completes_release(asset: Entry, release: Change, now: datetime) -> bool:
+    """Whether a further asset is one of a new release's first uploads. `release` is that release's last change.
+
+    A later crawl would have found the asset there from the start, so it must not count as a mutation.
+    """
+    published = release.entry.modified
+    if release.type != "added" or release.baseline or published is None or asset.key != asset.name:
+        return False
+    return max(release.at or now, asset.modified or now) - published < ASSET_UPLOAD_TIME
 
 
 def _changed_names(before: Mapping[str, Any]) -> set[str]:

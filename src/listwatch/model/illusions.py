@@ -14,6 +14,9 @@ OLDER_CRAWLS = 3
 #: Zones lie whole quarter-hours apart. Beyond 14 hours, a nightly rebuild is likelier than a move round the world.
 _ZONE_STEP, _LARGEST_SHIFT = timedelta(minutes=15), timedelta(hours=14)
 _RECENT = timedelta(days=2)
+_HOUR = timedelta(hours=1)
+#: The months in which no zone's summer time begins or ends.
+_SEASONS = (frozenset({12, 1, 2}), frozenset({5, 6, 7, 8}))
 
 
 class ZoneShifts:
@@ -24,12 +27,19 @@ class ZoneShifts:
         #: The rows that have moved by each offset. One row alone is a change, unless other pages moved with it.
         self._rows: Counter[timedelta] = Counter()
 
-    def of_page(self, pairs: Iterable[tuple[Entry, Entry]]) -> timedelta | None:
-        """The offset by which a page's rows have moved, if any. Each pair is a stored entry and the page's."""
+    def of_page(self, pairs: Iterable[tuple[Entry, Entry]]) -> list[timedelta]:
+        """The offset by which a page's rows have moved, if any, and a second where summer time makes one.
+
+        Each pair is a stored entry and the page's.
+        """
         moved: dict[timedelta, list[datetime]] = {}
-        files = 0
+        files, unmoved = 0, list[datetime]()
         for stored, seen in pairs:
             if stored.modified is None or seen.modified is None or stored.modified_slack >= 3600:
+                continue
+            if stored.modified == seen.modified:
+                # The usual case, so it is settled quickly.
+                unmoved += [seen.modified] * (stored.kind != "dir")
                 continue
             offset = round((seen.modified - stored.modified) / _ZONE_STEP) * _ZONE_STEP
             fits = (
@@ -39,21 +49,45 @@ class ZoneShifts:
                 moved.setdefault(offset, []).append(seen.modified)
             if stored.kind != "dir":
                 if times_agree(stored, seen):
-                    return None
+                    unmoved.append(seen.modified)
+                    continue
                 files += same_size(replace(stored, modified=seen.modified), seen)
         if not moved:
-            return None
+            return []
         offset, times = max(moved.items(), key=lambda it: len(it[1]))
         # Files that a job rewrites every few hours move together too, but they are of one recent batch.
         is_batch = max(times) - min(times) < offset and self._now - max(times) < _RECENT
-        if len(times) * 2 < files or (is_batch and not self._rows[offset]):
-            return None
-        self._rows[offset] += len(times)
-        return offset if self._rows[offset] > 1 else None
+        if unmoved and (is_batch or abs(offset) != _HOUR or not _are_of_other_seasons(times, unmoved)):
+            return []
+        near = [it for it in moved if abs(it - offset) == _HOUR]
+        near = [it for it in near if self._rows[it] > 1 or _are_of_other_seasons(times, moved[it])]
+        offsets = [offset] if unmoved else [offset, *near[:1]]
+        count = sum(len(moved[it]) for it in offsets)
+        if count * 2 < files or (is_batch and not self._rows[offset]):
+            return []
+        for it in offsets:
+            self._rows[it] += count
+        return offsets if self._rows[offset] > 1 else []
+
+
+def _seasons(times: list[datetime]) -> set[frozenset[int]]:
+    months = {time.month for time in times}
+    return {season for season in _SEASONS if season & months}
+
+
+def _are_of_other_seasons(some: list[datetime], others: list[datetime]) -> bool:
+    """Whether summer time can explain that the two groups have moved by an hour more or less."""
+    a, b = _seasons(some), _seasons(others)
+    return len(a) == len(b) == 1 and a != b
 
 
 def shifted(entry: Entry, offset: timedelta) -> Entry:
     return replace(entry, modified=entry.modified and entry.modified + offset)
+
+
+def in_new_zone(stored: Entry, seen: Entry, offsets: Iterable[timedelta]) -> Entry:
+    """The stored entry, moved by the offset that explains its new time, if one does."""
+    return next((there for it in offsets if times_agree(there := shifted(stored, it), seen)), stored)
 
 
 def is_older(stored: LastRead, seen: LastRead) -> bool:

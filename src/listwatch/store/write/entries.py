@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.store import rows
-from listwatch.store.database import WriteTransaction
+from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, places_of, value_columns
 from listwatch.store.write.ids import Counters, Interning, RecentLabels, project_of
@@ -32,23 +32,31 @@ class EntryWriter:
 
     async def current(self, identities: Sequence[Identity]) -> dict[Identity, Entry]:
         """The stored entries with these identities, and perhaps some more."""
+        found = await self._versions(identities, "AND v.until IS NULL")
+        return {entry.identity: entry for entry in map(rows.to_entry, found)}
+
+    async def last_changes(self, identities: Sequence[Identity]) -> dict[Identity, Change]:
+        """The latest logged change of each, which may be its removal."""
+        changes = map(rows.to_change, sorted(await self._versions(identities), key=itemgetter(0)))
+        return {change.entry.identity: change for change in changes}
+
+    async def _versions(self, identities: Sequence[Identity], condition: str = "") -> Sequence[Row]:
         listings = await self._interning.known_listings(map(itemgetter(0), identities))
         if not listings:
-            return {}
+            return []
         # One integer carries both the listing and the hash, so that a single statement serves many listings.
         pairs = [
             listings[listing] << 32 | rows.text_hash(key) + 2**31
             for listing, _, key in identities
             if listing in listings
         ]
-        found = await self._transaction.fetch_many(
+        return await self._transaction.fetch_many(
             rows.columns(self._dialect),
             f"FROM {self._transaction.integers} wanted CROSS JOIN label l CROSS JOIN version v {rows.JOINS} "
             "WHERE l.key_hash = (wanted.value & 4294967295) - 2147483648 "
-            "AND v.label = l.id AND v.listing = wanted.value >> 32 AND v.until IS NULL",
+            f"AND v.label = l.id AND v.listing = wanted.value >> 32 {condition}",
             list(set(pairs)),
         )
-        return {entry.identity: entry for entry in map(rows.to_entry, found)}
 
     async def as_stored(self, entries: Sequence[Entry]) -> list[int]:
         """The positions of the entries that are stored just as they are given.
@@ -63,7 +71,7 @@ class EntryWriter:
             "listing": [listings.get(entry.listing, 0) for entry in entries],
             "key_hash": rows.text_hashes(names["key"]),
         }
-        compared = {
+        compared: dict[str, Columns] = {
             "l": names,
             "v": value_columns(entries, places),
             "p": {"host": [it and it[0] for it in places], "prefix": [it and it[1] for it in places]},

@@ -4,6 +4,7 @@ import os
 import random
 import time
 from contextlib import suppress
+from datetime import timedelta
 
 import pytest
 
@@ -13,6 +14,7 @@ from listwatch.extract.sites.forge import ForgeExtractor
 from listwatch.model.page import Link, Page, PartNeeded
 from listwatch.present.wording import what_changed
 from listwatch.provenance.identify import gather, identify_sample
+from listwatch.text.times import now
 from tests.support.alerts import all_alerts, crawl
 from tests.support.crawling import Watch, make_source
 from tests.support.downloads.imitations import Forge, sha256, spoil, sums
@@ -66,6 +68,24 @@ async def test_whatever_happens_to_a_published_asset_is_a_mutation(database, dig
         ("v1.2", "extra.sh", "added", True),
         ("v1.3", "notes.txt", "removed", True),
     ]
+
+
+@pytest.mark.parametrize("kind", ["github", "gitlab"])
+@pytest.mark.parametrize(("minutes", "is_late"), [(10, False), (180, True)])
+async def test_the_first_uploads_of_a_new_release_are_no_mutation(database, kind, minutes, is_late):
+    forge, published = forge_with(1, kind), (now() - timedelta(minutes=minutes)).isoformat()
+    with Server(forge) as site:
+        watch = watching(database, site)
+        await watch.crawl()
+        forge.publish("v2", {"a.zip": b"a"}, published_at=published, released_at=published)
+        await watch.crawl()
+        forge.upload("v2", "b.zip", b"b")
+        del forge.releases["v2"][1]["a.zip"]
+        await watch.crawl()
+        assert news(watch) == [("v2", "a.zip", "removed", True), ("v2", "b.zip", "added", is_late)]
+        forge.upload("v2", "a.zip", b"X")
+        await watch.crawl()
+    assert news(watch) == [("v2", "a.zip", "added", True)]
 
 
 async def test_a_new_release_is_compared_with_the_one_before_and_a_deleted_one_is_kept(database):
