@@ -1,8 +1,11 @@
 """The web tier on a loopback port, a client for it, and a small index to serve."""
 
+import asyncio
 import json
+import sys
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import aiohttp
 from selectolax.lexbor import LexborHTMLParser
@@ -84,6 +87,22 @@ async def served(database, control=None, **settings):
         aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as web.session,
     ):
         yield web
+
+
+async def schemathesis(folder, *arguments):
+    """The output of a run that found nothing."""
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    process = await asyncio.create_subprocess_exec(
+        *(Path(sys.executable).with_name("schemathesis"), "run", *arguments),
+        *("--checks", checks, "--max-examples", "15", "--phases", "examples,coverage,fuzzing"),
+        *("--generation-deterministic", "--suppress-health-check", "all", "--no-color"),
+        cwd=folder,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+    )
+    output = (await process.communicate())[0].decode()
+    assert process.returncode == 0, output
+    return output
 
 
 def symbol(name, **attrs):

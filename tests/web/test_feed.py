@@ -3,15 +3,18 @@ import threading
 from contextlib import asynccontextmanager
 
 import feedparser
+from playwright.async_api import expect
 
 from listwatch.model.entry import Change, file_entry
+from listwatch.store import open_database
 from tests.support.autoindex import autoindex
+from tests.support.browser import new_tab
 from tests.support.crawling import Watch
 from tests.support.daemon import eventually
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256
 from tests.support.server import Server
-from tests.support.web import MARKUP
+from tests.support.web import MARKUP, served
 
 
 async def read(web, **parameters):
@@ -101,6 +104,25 @@ async def test_a_running_crawl_gives_its_lines_once_they_are_whole(web, database
         gate.set()
         await task
     assert await reader.poll() == [WHOLE]
+
+
+async def test_in_a_browser_a_running_crawl_is_marked_and_its_feed_waits_for_the_whole_line(tmp_path):
+    async def polled():
+        feed = feedparser.parse(await (await tab.request.get(address)).body())
+        return [(item.title, item.link) for item in feed.entries]
+
+    async with open_database(tmp_path / "index.db") as database, served(database) as web, new_tab() as tab:
+        async with halfway(database) as (_, task, gate):
+            await tab.goto(web.url + "/changes?q=baseline:false")
+            await expect(tab.locator(".crawl header")).to_contain_text("still running")
+            address = web.url + await tab.get_by_role("link", name="Atom feed").get_attribute("href")
+            assert await polled() == []
+            gate.set()
+            await task
+        [(title, link)] = await polled()
+        assert title == WHOLE
+        await tab.goto(link)
+        await expect(tab.locator(".lines > li")).to_have_count(47)
 
 
 async def test_a_crawl_that_ends_long_after_its_last_change_is_not_past_the_limit(web, database):

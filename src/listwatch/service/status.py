@@ -116,17 +116,21 @@ async def overview(workspace: Workspace, since: datetime, *, most_alerts: int) -
     from listwatch.notify.notifier import stuck_targets
 
     config, sources = workspace.config(), await statuses(workspace, problems=0)
-    troubled = [it for it in sources if _is_troubled(it)]
     return Overview(
         alerts=await alerts(workspace, limit=most_alerts),
         open_alerts=await open_count(workspace),
         has_unjudged=await is_any_waiting(workspace),
         sources=sources,
-        troubled=sorted(troubled, key=lambda it: (*_TROUBLES, "crawling").index(it.state)),
+        troubled=gravest_first(filter(_is_troubled, sources)),
         stuck=await stuck_targets(workspace.database, config.settings),
         has_faulty_settings=bool(config.problems),
         activity=await recent_activity(workspace.database, since),
     )
+
+
+def gravest_first(sources: Iterable[SourceStatus]) -> list[SourceStatus]:
+    """So that a list which is cut short keeps the sources that most need a look."""
+    return sorted(sources, key=lambda it: _TROUBLES.index(it.state) if it.state in _TROUBLES else len(_TROUBLES))
 
 
 def _is_troubled(source: SourceStatus) -> bool:

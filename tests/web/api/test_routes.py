@@ -2,13 +2,13 @@ import asyncio
 import csv
 import io
 import json
-import sys
-from pathlib import Path
 
 import aiohttp
 import jsonschema
 import pytest
 
+from listwatch.config.loading import Config
+from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import StoreUnavailable
 from listwatch.model.entry import Change, file_entry
 from listwatch.query import Query
@@ -16,6 +16,7 @@ from listwatch.service import comparing, searching
 from listwatch.service.workspace import Workspace
 from listwatch.store.search.entries import stream
 from listwatch.store.search.log import read_changes
+from listwatch.store.targets import TargetPosition, register_targets, save_position
 from listwatch.web.server import make_app
 from tests.support.alerts import raise_alert
 from tests.support.autoindex import autoindex
@@ -23,7 +24,7 @@ from tests.support.crawling import Watch
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256, wheel_files
 from tests.support.server import Server
-from tests.support.web import NEW, ODD, OLD
+from tests.support.web import NEW, ODD, OLD, schemathesis
 
 
 async def test_records_are_those_of_the_command_line(site, database):
@@ -64,18 +65,14 @@ async def test_the_document_has_every_route_and_every_key(site, database):
 async def test_schemathesis_finds_no_server_error_and_no_mismatch(site, database, tmp_path):
     await raise_alert(database, NEW, previous=OLD, pinned=OLD)
     await raise_alert(database, None, ODD, source="mirror")
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    process = await asyncio.create_subprocess_exec(
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/api/v1/openapi.json"),
-        *("--checks", checks, "--max-examples", "15", "--phases", "examples,coverage,fuzzing"),
-        *("--generation-deterministic", "--suppress-health-check", "all", "--no-color"),
-        cwd=tmp_path,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-    )
-    output = (await process.communicate())[0].decode()
-    assert process.returncode == 0, output
-    assert "Tested: 14" in output
+    site.config = Config(Settings(notify=(NotifyTarget("team", site.url + "/hook"),)))
+    await register_targets(database, ["team"])
+    async with database.lease("target team") as lease:
+        refused = {"event": "changes", "changes": [], "text": "listwatch: 1 change"}
+        await save_position(database, lease, "team", TargetPosition(), [(refused, "it answered HTTP 400")])
+    for route in ("alerts", "targets", "set-aside"):
+        assert (await site.get(f"/api/v1/{route}")).json["items"], route
+    assert "Tested: 14" in await schemathesis(tmp_path, f"{site.url}/api/v1/openapi.json")
 
 
 @pytest.mark.parametrize("sort", [None, "-size"])

@@ -41,6 +41,10 @@ async def test_from_the_front_page_to_an_alert_its_diff_its_package_and_all_is_w
         await tab.locator("#token").fill("s3cret")
         await tab.keyboard.press("Enter")
         await expect(tab).to_have_title("1 open alert · listwatch")
+        await tab.get_by_role("link", name="See and acknowledge").click()
+        feed = await tab.get_by_role("link", name="Atom feed").get_attribute("href")
+        assert items(await web.get(feed)) == ["deps: high alert on tide 1.4.1 (after 1.4.0; you pin 1.3.0)"]
+        await tab.go_back()
         await tab.get_by_role("link", name="tide 1.4.1").click()
         card = tab.get_by_role("article")
         await expect(card.get_by_role("heading")).to_have_text("high tide 1.4.1 after 1.4.0; you pin 1.3.0")
@@ -60,6 +64,10 @@ async def test_from_the_front_page_to_an_alert_its_diff_its_package_and_all_is_w
 
         await tab.locator(".rows").get_by_role("link", name="tide 1.4.1").click()
         await expect(tab.get_by_role("heading", level=1)).to_have_text("tide 1.4.1")
+        await tab.set_viewport_size({"width": 320, "height": 480})
+        await expect(tab.get_by_role("button", name="Compare")).to_be_in_viewport(ratio=1)
+        await expect(card.get_by_role("heading")).to_be_in_viewport(ratio=1)
+        assert len({(await it.bounding_box())["y"] for it in await tab.locator("[aria-label=Main] a").all()}) == 1
         await card.get_by_role("textbox").fill("prints a banner")
         await card.get_by_role("button", name="Acknowledge").click()
         await expect(card).to_contain_text(": prints a banner")

@@ -7,6 +7,9 @@ from datetime import timedelta
 import pytest
 from playwright.async_api import expect
 
+from listwatch.config.loading import Config
+from listwatch.config.settings import Settings
+from listwatch.crawl.crawler import Crawler
 from listwatch.model.entry import Change, Entry, dir_entry, file_entry
 from listwatch.present import overview
 from listwatch.service.alerts import acknowledge
@@ -18,7 +21,7 @@ from listwatch.web.pages import changes
 from tests.support import alerts
 from tests.support.autoindex import autoindex
 from tests.support.browser import new_tab
-from tests.support.crawling import Watch, failing
+from tests.support.crawling import Watch, failing, make_source
 from tests.support.incidents import HOOK, LINUX, MAC, PTH, npm, wheel
 from tests.support.index import record
 from tests.support.package_site import PackageSite
@@ -187,6 +190,16 @@ async def test_the_page_says_so_while_a_source_is_failing_or_held(web, database)
         assert await notices() == []
 
 
+async def test_a_failing_source_is_named_before_those_that_are_cut_off(web, database, tmp_path):
+    (tmp_path / "sources").mkdir()
+    for name in "abcdez" * 2:
+        await Crawler(database).record_failure(name, "a variable is not set")
+    source = make_source("z", type="directory", url=web.url + "/")
+    web.config = Config(Settings(directory=tmp_path), {"z": source})
+    answer = await web.get("/changes")
+    assert answer.texts(".troubles a") == ["z", "a", "b", "c", "d", "1 more source"]
+
+
 async def test_a_slip_gets_a_suggestion(site):
     answer = await site.get("/changes", q="source:miror")
     assert (await site.get(answer.link("source:mirror"))).texts(".crawl h2") == ["mirror", "mirror"]
@@ -218,6 +231,8 @@ async def test_in_a_browser_the_grave_lines_stand_out_and_lead_to_their_evidence
             words = {await style(row(name).locator("> .badge"), "color") for name in ("plain", "moss", "tide")}
             plain, *grave = [await style(row(name), "backgroundColor") for name in ("plain", "moss", "tide", "fern")]
             assert (len(words), plain in grave) == (3, False)
+            added = {await style(row(name).locator("> .added"), "color") for name in ("plain", "fern")}
+            assert len(added) == 2
 
         await row("150 files").get_by_role("link").click()
         await expect(page.locator(ROWS)).to_have_count(100)

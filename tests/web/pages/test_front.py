@@ -29,11 +29,12 @@ from tests.support.index import record
 from tests.support.server import Reply, Server
 from tests.support.web import MARKUP, NEW, OLD, served
 
+HEADINGS = ["6 open alerts", "3 sources need a look", "Notifications are not getting through", "The last 7 days"]
 TEAM = NotifyTarget("team", "http://127.0.0.1:9/secret")
 MIRROR = make_source("mirror", type="directory", url="http://127.0.0.1:9/")
 
 
-async def test_alerts_then_sources_then_targets_then_the_last_days(web, database, tmp_path):
+async def _a_bad_weekend(web, database, tmp_path):
     (tmp_path / "sources").mkdir()
     await register_targets(database, ["team"])
     await record(database, "npm", [file_entry("old.js")], now() - timedelta(days=8))
@@ -52,9 +53,11 @@ async def test_alerts_then_sources_then_targets_then_the_last_days(web, database
     await raise_alert(database, NEW, level="low")
     await raise_alert(database, NEW, acknowledged_at=now())
 
+
+async def test_alerts_then_sources_then_targets_then_the_last_days(web, database, tmp_path):
+    await _a_bad_weekend(web, database, tmp_path)
     page = await web.get("/")
-    headings = ["6 open alerts", "3 sources need a look", "Notifications are not getting through", "The last 7 days"]
-    assert page.texts("main h2") == headings
+    assert page.texts("main h2") == HEADINGS
     assert page.texts("#alerts .name") == [f"tide 1.{number}.1" for number in (5, 4, 3, 2, 1)]
     assert "after 1.5.0; you pin 1.0.0 it gained a hook" in page.texts("#alerts li")[0]
     assert page.link("See all 6") == "/alerts"
@@ -69,6 +72,30 @@ async def test_alerts_then_sources_then_targets_then_the_last_days(web, database
     assert days["down"] == days["held"] == "none recorded, but it needs a look"
     assert (days["quiet"], days["npm"]) == ("1 indexed as the baseline", "not crawled in that time")
     await web.get(page.link("busy"))
+
+
+async def test_in_a_browser_each_need_is_below_the_search_box_and_leads_to_its_page(tmp_path):
+    async with open_database(tmp_path / "index.db") as database, served(database) as web, new_tab() as tab:
+        await _a_bad_weekend(web, database, tmp_path)
+        await tab.set_viewport_size({"width": 320, "height": 640})
+        await tab.goto(web.url)
+        await expect(tab.locator("main h2")).to_have_text(HEADINGS)
+        tops = [(await it.bounding_box())["y"] for it in await tab.locator("main :is(input, h2)").all()]
+        assert tops == sorted(set(tops))
+        assert await tab.evaluate("document.documentElement.scrollWidth") == 320
+        await expect(tab.locator("#sources pre")).to_contain_text(f"listwatch forget gone --config {tmp_path} --db ")
+        for section, name, said in (
+            ("#alerts", "tide 1.5.1", "it gained a hook"),
+            ("#sources", "down", "HTTP 404"),
+            ("#sources", "held", "30 removals held"),
+            ("#sources", "gone", "no longer watched"),
+            ("#targets", "team", "Notification targets"),
+            ("#activity", "busy", "crawl "),
+        ):
+            await tab.locator(section).get_by_role("link", name=name).click()
+            await expect(tab.locator(".front")).to_have_count(0)
+            await expect(tab.locator("main")).to_contain_text(said)
+            await tab.go_back()
 
 
 async def test_many_sources_are_cut_short_and_the_rest_counted(web, database):

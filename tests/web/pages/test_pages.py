@@ -148,9 +148,20 @@ async def test_sources_show_failing_pages_and_news_by_day(web, database):
     assert answer.texts(".source h2") == ["site partial", "typo broken"]
     assert answer.texts(".problems li")[0].startswith(f"{server.url}/down/ HTTP 500")
     assert answer.texts("figcaption")[0] == "2 changes in 30 days"
-    assert any(label.endswith(": 1 added, 1 changed") for label in answer.texts("svg title"))
+    assert any(label.endswith(": 1 added, 1 changed; not read whole in 1 crawl") for label in answer.texts("svg title"))
+    assert len(answer.texts(".chart .unread")) == 1
     since_first = await web.get((await web.get("/source", name="site")).link("diff to now"))
     assert since_first.texts(".lines > li > .badge") == ["changed", "added"]
+
+
+def test_an_outage_is_not_drawn_as_a_quiet_day():
+    chart = sources.draw({0: Day(), 1: Day(failed=2)}, now())
+    assert [(bar.label[12:], bar.has_failed, bar.parts) for bar in chart.bars[:3]] == [
+        ("no changes", False, []),
+        ("none recorded; not read whole in 2 crawls", True, []),
+        ("not crawled", False, []),
+    ]
+    assert chart.total == 0
 
 
 def test_one_removal_shows_beside_many_additions():

@@ -1,5 +1,6 @@
 """A source's page under a real daemon: held removals, and what the page says of a crawl that was asked for."""
 
+import json
 import threading
 from contextlib import asynccontextmanager
 
@@ -8,11 +9,12 @@ from playwright.async_api import expect
 from listwatch.store import open_database
 from listwatch.web import links
 from listwatch.web.pages import sources
+from tests.support.alerts import all_alerts, raise_alert
 from tests.support.autoindex import autoindex
 from tests.support.browser import new_tab
 from tests.support.daemon import daemon_task, eventually
 from tests.support.server import Server
-from tests.support.web import served
+from tests.support.web import NEW, schemathesis, served
 
 PAGE = links.source("mirror")
 
@@ -88,6 +90,42 @@ async def test_held_removals_are_listed_and_only_a_fitting_request_confirms_them
         assert await shows(web, "#held", [])
 
 
+async def test_schemathesis_finds_no_server_error_in_the_pages_and_forms_that_the_api_leaves_out(database, tmp_path):
+    def fields(**examples):
+        types = {int: "integer", str: "string", bool: "boolean"}
+        return {name: {"type": types[type(it)], "examples": [it]} for name, it in examples.items()}
+
+    def get(**examples):
+        parameters = [{"name": name, "in": "query", "schema": it} for name, it in fields(**examples).items()]
+        return {"get": {"parameters": parameters, "responses": answers("200", "400", "404")}}
+
+    def post(**examples):
+        schema = {"type": "object", "properties": fields(**examples), "required": list(examples)}
+        body = {"required": True, "content": {"application/x-www-form-urlencoded": {"schema": schema}}}
+        return {"post": {"requestBody": body, "responses": answers("200", "400", "409")}}
+
+    def answers(*statuses):
+        return {status: {"description": "a page", "content": {"text/html": {}}} for status in statuses}
+
+    async with mirror(database, tmp_path) as web:
+        web.tree.clear()
+        await crawl(web)
+        alert = await raise_alert(database, NEW, source="mirror")
+        paths = {
+            "/alerts": get(all=True, package=NEW, before=2, acknowledged=alert.id),
+            "/alert": get(id=alert.id),
+            "/package": get(purl=NEW, at="1d"),
+            "/source": get(name="mirror", held=12),
+            "/alerts/ack": post(id=alert.id, seen=alert.sequence, note="read"),
+            "/sources/accept": post(name="mirror", count=30),
+        }
+        document = tmp_path / "pages.json"
+        document.write_text(json.dumps({"openapi": "3.1.0", "info": {"title": "", "version": ""}, "paths": paths}))
+        assert "Tested: 6" in await schemathesis(tmp_path, document, "--url", web.url)
+        assert (await all_alerts(database))[0].acknowledged
+        await eventually(lambda: shows(web, "#held", []))
+
+
 async def test_in_a_browser_a_hold_is_found_from_changes_and_confirmed(tmp_path):
     async with (
         open_database(str(tmp_path / "index.db")) as database,
@@ -100,6 +138,7 @@ async def test_in_a_browser_a_hold_is_found_from_changes_and_confirmed(tmp_path)
         await page.goto(web.url + "/changes")
         await page.get_by_role("status").get_by_role("link", name="mirror").click()
         await expect(page.locator("#held li")).to_have_count(30)
+        await expect(page.locator("#held")).to_contain_text("They are recorded by the daemon's next crawl")
         assert await page.evaluate("document.documentElement.scrollWidth") == 320
         web.gate.clear()
         await page.get_by_role("button", name="Confirm the removals").click()

@@ -81,6 +81,8 @@ class Day(NamedTuple):
     added: int = 0
     changed: int = 0
     removed: int = 0
+    #: How many of the crawls could not read something.
+    failed: int = 0
 
 
 async def daily_changes(database: Database, start: datetime) -> dict[str, dict[int, Day]]:
@@ -89,7 +91,8 @@ async def daily_changes(database: Database, start: datetime) -> dict[str, dict[i
     async with database.read() as view:
         found = await view.fetch(
             f"SELECT s.name, (c.started - {first:d}) / {_DAY}, sum(c.added - c.baseline), sum(c.changed), "
-            "sum(c.removed) FROM crawl c JOIN source s ON s.id = c.source WHERE c.started >= ? GROUP BY 1, 2",
+            "sum(c.removed), count(CASE WHEN c.failed > 0 THEN 1 END) "
+            "FROM crawl c JOIN source s ON s.id = c.source WHERE c.started >= ? GROUP BY 1, 2",
             first,
         )
     days: defaultdict[str, dict[int, Day]] = defaultdict(dict)

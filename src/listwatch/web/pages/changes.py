@@ -16,7 +16,7 @@ from listwatch.present.wording import listing_label
 from listwatch.query import Query, parse_query
 from listwatch.service.browsing import QUICK, ChangeLines, filter_counts, newest_lines, previous_releases, settled_lines
 from listwatch.service.searching import suggestion
-from listwatch.service.status import statuses
+from listwatch.service.status import gravest_first, statuses
 from listwatch.text.strings import counted
 from listwatch.text.times import EPOCH, rfc3339
 from listwatch.web import auth, links, parameters, values
@@ -74,12 +74,13 @@ async def _timeline(request: web.Request) -> dict[str, Any]:
     async with site.one_deadline():
         found = await newest_lines(workspace, query, _LINES, before=before, since=since, expand=expand)
     filters = {name: parse_query(text, changes=True) for name, text in _SHORTCUTS.items()}
+    sources = gravest_first(await statuses(workspace, problems=0))
     return {
         "crawls": _by_crawl(found.lines),
         "found": found,
         "previous": await previous_releases(workspace, found.lines),
         "counts": await filter_counts(workspace, filters, since),
-        "troubled": [(it, text) for it in await statuses(workspace, problems=0) if (text := _trouble(it))],
+        "troubled": [(it, text) for it in sources if (text := _trouble(it))],
         "meant": None if found.lines else await suggestion(workspace, query, changes=True, deadline=QUICK / 2),
         "line_link": partial(_line_link, query=query),
         "verb": _verb,

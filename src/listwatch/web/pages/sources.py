@@ -11,6 +11,7 @@ from listwatch.service.browsing import Day, changes_by_day, source_details
 from listwatch.service.holds import held_removals
 from listwatch.service.searching import withdrawals
 from listwatch.service.status import statuses
+from listwatch.text.strings import counted
 from listwatch.text.times import now
 from listwatch.web import links, parameters
 from listwatch.web.problems import Refusal
@@ -21,6 +22,7 @@ routes = web.RouteTableDef()
 
 DAYS, HEIGHT = 30, 40
 _THINNEST = 2
+_TYPES = ("added", "changed", "removed")
 #: Held removals on one page.
 _HELD = 50
 
@@ -30,6 +32,7 @@ class Bar(NamedTuple):
     #: From the bottom up: the type of change, the top edge and the height.
     parts: list[tuple[str, float, float]]
     was_crawled: bool
+    has_failed: bool
 
 
 class Chart(NamedTuple):
@@ -109,16 +112,21 @@ def first_day() -> datetime:
 
 
 def draw(days: Mapping[int, Day], start: datetime) -> Chart:
+    totals = [day.added + day.changed + day.removed for day in days.values()]
     # Room is kept for each part's least height, so that one removal shows beside a thousand additions.
-    scale = (HEIGHT - _THINNEST * len(Day._fields)) / max([1, *map(sum, days.values())])
+    scale = (HEIGHT - _THINNEST * len(_TYPES)) / max([1, *totals])
     bars = []
     for number in range(DAYS):
-        counts = {name: count for name, count in days.get(number, Day())._asdict().items() if count}
+        day = days.get(number, Day())
+        counts = {name: count for name in _TYPES if (count := getattr(day, name))}
         top, parts = float(HEIGHT), []
         for name, count in counts.items():
             top -= (height := _THINNEST + count * scale)
             parts.append((name, round(top, 1), round(height, 1)))
         summary = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        if day.failed:
+            summary = f"{summary or 'none recorded'}; not read whole in {counted(day.failed, 'crawl')}"
         summary = summary or ("no changes" if number in days else "not crawled")
-        bars.append(Bar(f"{start + timedelta(days=number):%Y-%m-%d}: {summary}", parts, number in days))
-    return Chart(bars, sum(map(sum, days.values())))
+        label = f"{start + timedelta(days=number):%Y-%m-%d}: {summary}"
+        bars.append(Bar(label, parts, number in days, bool(day.failed)))
+    return Chart(bars, sum(totals))
