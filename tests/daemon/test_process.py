@@ -167,8 +167,8 @@ def test_many_sources_due_at_once_keep_within_the_descriptors(cli):
         for number in range(60):
             cli.source(f"s{number}", type="directory", url=site.url, robots=False, retries=0, concurrency=1)
         with daemon_process(cli) as daemon:
-            until(lambda: daemon.log().count("indexed as the baseline") == 60 or "warning" in daemon.log())
-    assert "warning" not in daemon.log()
+            until(lambda: daemon.log().count("indexed as the baseline") == 60 or daemon.log().count("warning") > 1)
+    assert daemon.log().count("warning") == daemon.log().count("warning made a new index") == 1
     starts = sorted(request.at for request in site.requests)
     assert max(sum(start <= other < start + 0.2 for other in starts) for start in starts) <= (200 - 128) // 3
 

@@ -84,7 +84,9 @@ def test_serve_prints_its_address_and_stops_cleanly(cli, number):
             with build_opener(ProxyHandler({})).open(url) as answer:
                 assert b"The index is empty" in answer.read()
             process.send_signal(number)
-            assert (process.communicate(timeout=30), process.returncode) == (("", ""), 0)
+            output, errors = process.communicate(timeout=30)
+            assert (output, process.returncode) == ("", 0)
+            assert re.fullmatch(r"made a new index at .*\n", errors)
         finally:
             process.kill()
 

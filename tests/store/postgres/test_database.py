@@ -195,5 +195,7 @@ async def test_text_is_matched_and_sorted_alike_in_a_database_with_a_language(po
 async def test_values_too_long_for_a_btree_are_stored(postgres_url):
     long = "".join(f"{n**3:x}" for n in range(5000))
     async with open_database(postgres_url) as database:
-        await record(database, "s", [file_entry(long, listing=f"pkg:npm/{long}@1", host=long)])
-        assert await keys(database, long[9000:9030]) == [long]
+        # A path may have 4,096 characters, and a B-tree's row 2,704 bytes.
+        path = long[-4096:]
+        await record(database, "s", [file_entry(path, listing=f"pkg:npm/{long}@1", host=long)])
+        assert await keys(database, path[3000:3030]) == [path]
