@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC
 from itertools import chain
 from typing import Any
 
@@ -41,8 +42,12 @@ def _clean(entries: list[Entry], listing: str) -> None:
             check_path(entry.path)
         if entry.size is not None and not 0 <= entry.size <= MAX_SIZE:
             entry.size = None
-        if entry.modified or entry.url or entry.attrs:
-            _clean_details(entry)
+        if (time := entry.modified) and (time.microsecond or time.tzinfo is not UTC):
+            entry.modified = from_millis(to_millis(time))
+        if entry.url and not entry.host:
+            entry.host = host_of(entry.url)
+        if entry.attrs:
+            _clean_attrs(entry)
     text = "".join([f"{e.listing}{e.kind}{e.key}{e.name}{e.path or ''}{e.url or ''}{e.host or ''}" for e in entries])
     if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text)):
         for entry in entries:
@@ -51,12 +56,8 @@ def _clean(entries: list[Entry], listing: str) -> None:
     _check_digests(entries)
 
 
-def _clean_details(entry: Entry) -> None:
-    if entry.modified and (entry.modified.microsecond or entry.modified.utcoffset() is None):
-        entry.modified = from_millis(to_millis(entry.modified))
-    if entry.url and not entry.host:
-        entry.host = host_of(entry.url)
-    if entry.attrs and not all(map(_is_plain_text, chain(entry.attrs, entry.attrs.values()))):
+def _clean_attrs(entry: Entry) -> None:
+    if not all(map(_is_plain_text, chain(entry.attrs, entry.attrs.values()))):
         # Through JSON and back, so that what is compared is what would be stored.
         text = json.dumps({name: value for name, value in entry.attrs.items() if value is not None})
         attrs = json.loads(text, parse_constant=str)

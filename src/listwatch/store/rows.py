@@ -113,11 +113,12 @@ def url_tail(kind: str, path: str) -> str:
 
 def text_hash(text: str) -> int:
     """The value of a `*_hash` column. Hashes collide, so whoever looks one up compares the text as well."""
-    return text_hashes([text])[0]
+    return zlib.crc32(text.encode("utf-8", "replace")) - 2**31
 
 
 def text_hashes(texts: Iterable[str]) -> list[int]:
-    return [zlib.crc32(text.encode("utf-8", "replace")) - 2**31 for text in texts]
+    """The hash of each of these texts, which must be fit to store."""
+    return [it - 2**31 for it in map(zlib.crc32, map(str.encode, texts))]
 
 
 def search_text(name: str, path: str | None) -> str:

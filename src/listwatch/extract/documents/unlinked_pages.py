@@ -18,12 +18,16 @@ _CUT_OFF = re.compile(
     r"(?:is |are |was |were |has been )?truncated",
     re.IGNORECASE,
 )
-#: Whatever the two patterns find has this in its markup, which is quicker to search than its text is to gather.
-MAY_STATE_A_PART = re.compile(r" (?:of|/)(?:\s|&nbsp;|<[^<>]{1,200}>){1,6}[0-9]| the first|truncated")
+_BEFORE_A_TOTAL = re.compile(r" (?:of|/)(?:\s|&nbsp;|<[^<>]{1,200}>){1,6}[0-9]")
 _CONTROLS = 'a[href^="#"], a[href^="javascript:"], a[href=""], a:not([href]), button'
 _PAGING_SCRIPT = re.compile(r"page|offset|cursor", re.IGNORECASE)
 _SCRIPT_ATTRIBUTES = ("href", "onclick", "hx-get")
 _PAGING_ATTRIBUTES = ("data-page", "data-offset", "data-cursor")
+
+
+def may_state_a_part(markup: str) -> bool:
+    """Whether `stated_parts` could find anything in the text of this markup, which is slow to gather."""
+    return " the first" in markup or "truncated" in markup or bool(_BEFORE_A_TOTAL.search(markup))
 
 
 def stated_parts(texts: Iterable[str]) -> Iterator[str]:

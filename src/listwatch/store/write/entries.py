@@ -45,17 +45,15 @@ class EntryWriter:
         if not listings:
             return []
         # One integer carries both the listing and the hash, so that a single statement serves many listings.
-        pairs = [
-            listings[listing] << 32 | rows.text_hash(key) + 2**31
-            for listing, _, key in identities
-            if listing in listings
-        ]
+        bases = {name: (number << 32) + 2**31 for name, number in listings.items()}
+        hashes = rows.text_hashes(map(itemgetter(2), identities))
+        pairs = {bases[it[0]] + key_hash for it, key_hash in zip(identities, hashes, strict=True) if it[0] in bases}
         return await self._transaction.fetch_many(
             rows.columns(self._dialect),
             f"FROM {self._transaction.integers} wanted CROSS JOIN label l CROSS JOIN version v {rows.JOINS} "
             "WHERE l.key_hash = (wanted.value & 4294967295) - 2147483648 "
             f"AND v.label = l.id AND v.listing = wanted.value >> 32 {condition}",
-            list(set(pairs)),
+            list(pairs),
         )
 
     async def as_stored(self, entries: Sequence[Entry]) -> list[int]:
@@ -223,7 +221,6 @@ class EntryWriter:
         """The columns of `version` that describe the entries themselves."""
         places = places_of(entries)
         place_ids = await self._interning.places(filter(None, places))
-        return value_columns(entries, places) | {
-            "label": await self._interning.labels(entries),
-            "place": [place and place_ids[place] for place in places],
-        }
+        # The database indexes new labels while the rest is prepared.
+        labels = await self._interning.labels(entries)
+        return value_columns(entries, places) | {"label": labels, "place": list(map(place_ids.get, places))}

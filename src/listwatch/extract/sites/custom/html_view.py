@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.next_link import is_disabled, next_page_of_list
 from listwatch.extract.documents.parsing import base_url, describe, markup_of, parse_html, parse_markup
-from listwatch.extract.documents.unlinked_pages import MAY_STATE_A_PART, scripted_pager, stated_parts, states_the_end
+from listwatch.extract.documents.unlinked_pages import may_state_a_part, scripted_pager, stated_parts, states_the_end
 from listwatch.extract.sites.custom.links import LATER_PAGE
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import Selector, explain_miss, parse_selector
@@ -109,7 +109,7 @@ class HtmlView:
             return f"a next link, {url[:200]}"
         if label := scripted_pager(self._tree):
             return f'a "{label}" that a script handles'
-        text = _visible_text(self._tree.body) if self._tree.body and MAY_STATE_A_PART.search(self._page.text) else ""
+        text = _visible_text(self._tree.body) if self._tree.body and may_state_a_part(self._page.text) else ""
         if parts := list(stated_parts([text])):
             in_rows = set(stated_parts(map(_visible_text, self._rows)))
             if part := next((it for it in parts if it not in in_rows), None):

@@ -8,7 +8,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from listwatch.extract.sites.directory.heading import heading_of
@@ -18,6 +18,7 @@ from listwatch.extract.sites.directory.place import PLAIN_SEGMENT, Target
 from listwatch.model.page import Page
 from listwatch.text.dates import find_time
 from listwatch.text.sizes import parse_size
+from listwatch.text.times import EPOCH
 from listwatch.text.urls import decode_path
 
 #: A pattern holds the interpreter's lock while it runs, so a long list is matched in pieces of this many characters.
@@ -109,10 +110,10 @@ def _rows(form: _Form, text: str, start: int, stop: int, directory: str) -> list
                     name = _name(segment, slash, label)
                 elif "%" in name or "&" in name or name in (".", ".."):
                     return None
-                modified = datetime.fromisoformat(f"{_iso_day(day)}T{clock}Z")
+                modified = _midnight(day) + _since_midnight(clock)
                 size, slack = (None, 0) if slash else parse_size(shown_size)
                 precision = 60 if len(clock) == 5 else 0
-                rows.append(Row(name, directory + segment + slash, bool(slash), size, slack, modified, precision))
+                rows.append(Row(name, f"{directory}{segment}{slash}", slash != "", size, slack, modified, precision))
         except ValueError:
             return None
     return rows if len({row.name for row in rows}) == len(rows) else None
@@ -138,8 +139,13 @@ def _name(segment: str, slash: str, label: str) -> str:
 
 
 @lru_cache(maxsize=16384)
-def _iso_day(day: str) -> str:
+def _midnight(day: str) -> datetime:
     time = find_time(day)
     if not time or not time.moment:
         raise ValueError(day)
-    return time.moment.date().isoformat()
+    return time.moment.replace(hour=0, minute=0, second=0)
+
+
+@lru_cache(maxsize=2048)
+def _since_midnight(clock: str) -> timedelta:
+    return datetime.fromisoformat(f"1970-01-01T{clock}Z") - EPOCH
