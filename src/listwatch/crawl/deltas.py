@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from listwatch.batching import batches
 from listwatch.ecosystems.difference import Predecessor
 from listwatch.ecosystems.releases import ProjectReleases
 from listwatch.model.entry import Change, Entry
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import project_of
+
+#: Releases whose entries one statement reads. Any of them may be large.
+_LOADED_AT_ONCE = 16
 
 
 async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], crawl: int) -> None:
@@ -14,31 +18,35 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], crawl: 
 
     Stages see to it that a crawl commits a package's older versions first.
     """
-    projects: dict[str | None, dict[str, list[Change]]] = {}
+    added: dict[str, list[Change]] = {}
     for change in additions:
-        listing = change.entry.listing
-        projects.setdefault(project_of(listing), {}).setdefault(listing, []).append(change)
-    compared: dict[str, str] = {}
-    for releases in projects.values():
-        known = await entries.releases_beside(next(iter(releases)))
-        versions = ProjectReleases(
-            known | {name: known.get(name) or _has_contents(it) for name, it in releases.items()}
-        )
-        for listing, changes in releases.items():
+        added.setdefault(change.entry.listing, []).append(change)
+    projects: dict[str, dict[str, bool]] = {}
+    for listing, changes in added.items():
+        projects.setdefault(project_of(listing) or "", {})[listing] = _has_contents(changes)
+    previous: dict[str, str] = {}
+    siblings: dict[str, str] = {}
+    for project, known in (await entries.releases_of(list(projects))).items():
+        new = projects[project]
+        versions = ProjectReleases(known | {name: known.get(name) or filled for name, filled in new.items()})
+        for listing, has_contents in new.items():
             # A release entry comes before any files, its predecessor's included.
-            has_contents = _has_contents(changes)
-            if previous := versions.before(listing, needs_contents=has_contents):
-                stored = await entries.of_listing(previous) if has_contents and previous in known else []
-                _mark(changes, [*stored, *(change.entry for change in releases.get(previous, ()))])
-                compared[listing] = previous
-            elif has_contents and not changes[0].baseline and (sibling := versions.beside(listing)):
-                # A build slipped into a version that is pinned must not pass for want of an earlier version.
-                stored = await entries.of_listing(sibling)
-                earlier = await entries.count_before([sibling], crawl)
-                if earlier[sibling] > sum(it.kind == "release" for it in stored):
-                    _mark(changes, stored)
-                    compared[listing] = sibling
-    await entries.set_previous(compared)
+            if before := versions.before(listing, needs_contents=has_contents):
+                previous[listing] = before
+            elif has_contents and not added[listing][0].baseline and (sibling := versions.beside(listing)):
+                siblings[listing] = sibling
+    async for group in batches(previous.items(), _LOADED_AT_ONCE):
+        stored = await entries.of_listings(before for listing, before in group if _has_contents(added[listing]))
+        for listing, before in group:
+            _mark(added[listing], [*stored.get(before, ()), *(change.entry for change in added.get(before, ()))])
+    for listing, sibling in siblings.items():
+        # A build slipped into a version that is pinned must not pass for want of an earlier version.
+        contents = (await entries.of_listings([sibling]))[sibling]
+        earlier = await entries.count_before([sibling], crawl)
+        if earlier[sibling] > sum(it.kind == "release" for it in contents):
+            _mark(added[listing], contents)
+            previous[listing] = sibling
+    await entries.set_previous(previous)
 
 
 def _mark(changes: list[Change], before: list[Entry]) -> None:

@@ -1,9 +1,10 @@
 """Reading one source's current entries in order to compare them, and writing what the comparison found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from operator import itemgetter
 
+from listwatch.batching import converted
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.store import rows
 from listwatch.store.database import Row, WriteTransaction
@@ -90,26 +91,32 @@ class EntryWriter:
             f"AND {' AND '.join(tests)}",
         )
 
-    async def of_listing(self, listing: str) -> list[Entry]:
-        ids = await self._interning.known_listings([listing])
-        found = await rows.read_rows(
-            self._transaction, self._dialect, "v.listing IN ? AND v.until IS NULL", list(ids.values())
-        )
-        return list(map(rows.to_entry, found))
+    async def of_listings(self, listings: Iterable[str]) -> dict[str, list[Entry]]:
+        """The current entries of each."""
+        entries: dict[str, list[Entry]] = {name: [] for name in listings}
+        if ids := list((await self._interning.known_listings(entries)).values()):
+            found = await rows.read_rows(self._transaction, self._dialect, "v.listing IN ? AND v.until IS NULL", ids)
+            for entry in await converted(found, rows.to_entry):
+                entries[entry.listing].append(entry)
+        return entries
 
-    async def releases_beside(self, listing: str) -> dict[str, bool]:
-        """This source's listings of the same project, and whether each holds more than its release entry."""
+    async def releases_of(self, projects: Sequence[str]) -> dict[str, dict[str, bool]]:
+        """This source's listings of each project, and whether each holds more than its release entry."""
         found = await self._transaction.fetch_many(
             (
+                "g.project",
                 "g.name",
                 "EXISTS (SELECT 1 FROM version v JOIN label l ON l.id = v.label "
                 "WHERE v.listing = g.id AND v.until IS NULL AND l.kind != 'release')",
             ),
-            "FROM listing g WHERE g.project = ? AND g.source + 0 = ?",
-            project_of(listing),
+            "FROM listing g WHERE g.project IN ? AND g.source + 0 = ?",
+            list(projects),
             self._source,
         )
-        return {name: bool(filled) for name, filled in found}
+        releases: dict[str, dict[str, bool]] = {project: {} for project in projects}
+        for project, name, filled in found:
+            releases[project][name] = bool(filled)
+        return releases
 
     async def withdrawn_digests(self, listings: Sequence[str]) -> dict[str, str]:
         """The SHA-256 that each of these releases last had, for those that had one."""
