@@ -230,4 +230,5 @@ class EntryWriter:
         place_ids = await self._interning.places(filter(None, places))
         # The database indexes new labels while the rest is prepared.
         labels = await self._interning.labels(entries)
-        return value_columns(entries, places) | {"label": labels, "place": list(map(place_ids.get, places))}
+        interned: Columns = {"label": labels, "place": [place_ids[place] if place else None for place in places]}
+        return value_columns(entries, places) | interned
