@@ -27,7 +27,7 @@ _SOURCES = 5
 #: So many copies of the real paths make a fifth of the entries' paths distinct.
 _COPIES = 21
 _QUERIES = 100
-_EXACT, _TEXT, _NARROWED = (5, 2), (30, 15), (300, 100)
+_EXACT, _TEXT, _NARROWED = (5, 2), (30, 15), (73, 30)
 _TARGETS = {"digest": _EXACT, "exact name": _EXACT, "word": _TEXT, "substring": _TEXT}
 
 
@@ -36,7 +36,7 @@ def five_million(scratch: Path, rounds: int) -> Iterator[Figure]:
     [(entries, paths)] = select(database, "SELECT (SELECT count(*) FROM version), (SELECT count(*) FROM label)")
     require("entries", entries, ENTRIES)
     show("index", f"{entries:,} entries, {paths:,} distinct paths, {database.stat().st_size / 1e6:,.0f} MB")
-    yield Figure("5M entries: size", database.stat().st_size / entries, "B", 220, 160)
+    yield Figure("5M entries: size", database.stat().st_size / entries, "B", 186, 160)
     for kind, times in asyncio.run(_time_queries(database, _queries(database))).items():
         slowest = max(times, key=lambda it: it[0])
         milliseconds = [it[0] for it in times]
