@@ -145,13 +145,14 @@ def _paged_list(home: Path, count: int) -> Iterator[Step]:
     rows = _rows(count)
     with serve(home / "site") as origin:
         workload.add_source(home, origin)
-        for step, listed, changes in (("first", rows, (len(rows), 0, 0)), ("again", rows[1:], (0, 0, 1))):
+        steps = (("first", rows, (len(rows), 0, 0)), ("again", rows[1:], (0, 0, 1)))
+        for second, (step, listed, changes) in enumerate(steps, 1):
             for number in range(count):
                 file, start = home / "site" / f"index-{number}.html", number * workload.ROWS_A_PAGE
                 onward = workload.next_link(number) if number + 1 < count else ""
                 workload.write_listing(file, listed[start : start + workload.ROWS_A_PAGE], onward)
-                # nginx makes an ETag of the size and the second.
-                os.utime(file, (len(listed), len(listed)))
+                # nginx makes an ETag of the size and the second. An earlier one would be a stale mirror's.
+                os.utime(file, (second, second))
             yield step, changes
 
 
