@@ -16,7 +16,8 @@ from listwatch.crawl.departures import (
     find_departures,
 )
 from listwatch.model.entry import Entry, file_entry
-from listwatch.model.frontier import PASSED, SCOPE, Absence, Content, LastRead, PageRecord
+from listwatch.model.frontier import Absence, Content, LastRead, PageRecord
+from listwatch.model.members import PASSED, SCOPE
 from listwatch.model.page import Link
 
 CRAWL = 7

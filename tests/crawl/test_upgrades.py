@@ -6,6 +6,7 @@ import pytest
 
 from listwatch.extract.sites.directory.extractor import DirectoryExtractor
 from listwatch.model.entry import file_entry
+from listwatch.model.tables import EntryTable
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
 from tests.support.server import Server
@@ -15,10 +16,10 @@ def misread(extract):
     """An older extractor that takes directories for files, drops a row, and takes a counter for the size."""
 
     def older(self, page):
-        found = extract(self, page)
-        entries = [file_entry(it.key) if it.kind == "dir" else replace(it, size=100) for it in found.entries]
+        found, table = extract(self, page)
+        entries = [file_entry(it.key) if it.kind == "dir" else replace(it, size=100) for it in table]
         entries += [file_entry("banner.png")]
-        return replace(found, entries=[it for it in entries if it.key != "dropped.zip"], links=[])
+        return replace(found, links=[]), EntryTable.of([it for it in entries if it.key != "dropped.zip"])
 
     return older
 
@@ -31,7 +32,7 @@ async def upgraded(database, monkeypatch):
         watch = Watch(database, type="directory", url=site.url)
         with monkeypatch.context() as patch:
             patch.setattr(DirectoryExtractor, "version", DirectoryExtractor.version - 1)
-            patch.setattr(DirectoryExtractor, "extract", misread(DirectoryExtractor.extract))
+            patch.setattr(DirectoryExtractor, "extract_table", misread(DirectoryExtractor.extract_table))
             await watch.crawl()
         yield tree, watch
 
@@ -55,13 +56,13 @@ async def test_an_unchanged_page_gives_baseline_and_refinements(upgraded):
 
 async def test_a_size_that_was_never_one_is_forgotten(upgraded, monkeypatch):
     _, watch = upgraded
-    extract = DirectoryExtractor.extract
+    extract = DirectoryExtractor.extract_table
 
     def without_sizes(self, page):
-        found = extract(self, page)
-        return replace(found, entries=[replace(entry, size=None) for entry in found.entries])
+        found, table = extract(self, page)
+        return found, replace(table, size=[None] * len(table))
 
-    monkeypatch.setattr(DirectoryExtractor, "extract", without_sizes)
+    monkeypatch.setattr(DirectoryExtractor, "extract_table", without_sizes)
     await watch.crawl()
     assert {entry.size for entry in await watch.entries()} == {None}
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from listwatch.model.entry import Change, Entry, file_entry
+from listwatch.model.tables import EntryTable
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import Counters
 from tests.support.index import record
@@ -47,7 +48,7 @@ OTHER_VALUES = {
 async def as_stored(database, entries):
     async with database.write() as transaction:
         writer = EntryWriter(transaction, database.dialect, Counters(transaction), 1)
-        return sorted(await writer.as_stored(entries))
+        return sorted(await writer.as_stored(EntryTable.of(entries)))
 
 
 def test_every_field_that_a_page_can_give_is_tried():

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from listwatch.model.entry import Change
+from listwatch.model.tables import ChangeTable
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import Counters
 from listwatch.text.times import now, to_millis
@@ -30,4 +31,4 @@ async def record(database, source, items, at=None):
             if old := stored.get(change.entry.identity):
                 entry = replace(change.entry, change_id=old.change_id, first_seen=old.first_seen)
                 changes[position] = replace(change, entry=entry)
-        await writer.append(changes, crawl, at)
+        await writer.append(ChangeTable.of(changes), crawl, at)

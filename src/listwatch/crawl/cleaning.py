@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterable
 from datetime import UTC
 from itertools import chain
 from typing import Any
 
-from listwatch.batching import BATCH
 from listwatch.model.entry import MAX_PATH_DEPTH, Entry, Identity, check_path
-from listwatch.model.page import Extraction
+from listwatch.model.members import Members
+from listwatch.model.tables import EntryTable, regrouped
 from listwatch.text.purl import parse_purl
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.times import from_millis, to_millis
@@ -18,58 +19,69 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|d[89a-f])")
 _TEXT_FIELDS = ("listing", "kind", "key", "name", "path", "url", "host")
 _DUPLICATES_NAMED = 3
+#: A call into C holds the interpreter's lock, so it must not have too long a column.
+_CLEANED_AT_ONCE = 10_000
+_parse_json = json.JSONDecoder(parse_constant=str).decode
 
 
-def clean_entries(extraction: Extraction, listing: str) -> dict[Identity, Entry]:
-    """The entries by identity. Two different rows with one key add to the extraction's problems; the first is kept.
+def clean_entries(entries: EntryTable, listing: str, problems: list[str]) -> tuple[EntryTable, Members]:
+    """The entries and their identities. Two different rows with one key add to `problems`, and the first is kept.
 
     Raises ValueError for a malformed digest or package URL, and PageError for a path past the limits.
     """
-    entries = extraction.entries
-    for start in range(0, len(entries), BATCH):
-        _clean(entries[start : start + BATCH], listing)
-    for name in {entry.listing for entry in entries}.union(extraction.passed):
+    entries = EntryTable.joined([_clean(part, listing) for part in regrouped([entries], _CLEANED_AT_ONCE)])
+    members = Members.of(entries)
+    check_listings(name for name, _ in members.groups)
+    return entries if len(members) == len(entries) else _without_duplicates(entries, problems), members
+
+
+def check_listings(names: Iterable[str]) -> None:
+    """Raises ValueError for a malformed package URL."""
+    for name in set(names):
         if name.startswith("pkg:"):
             parse_purl(name)
-    unique = {(entry.listing, entry.kind, entry.key): entry for entry in entries}
-    return unique if len(unique) == len(entries) else _without_duplicates(extraction)
 
 
-def _clean(entries: list[Entry], listing: str) -> None:
-    for entry in entries:
-        entry.listing = entry.listing or listing
-        if entry.path and len(entry.path) >= MAX_PATH_DEPTH:
-            check_path(entry.path)
-        if entry.size is not None and not 0 <= entry.size <= MAX_SIZE:
-            entry.size = None
-        if (time := entry.modified) and (time.microsecond or time.tzinfo is not UTC):
-            entry.modified = from_millis(to_millis(time))
-        if entry.url and not entry.host:
-            entry.host = host_of(entry.url)
-        if entry.attrs:
-            _clean_attrs(entry)
-    text = "".join([f"{e.listing}{e.kind}{e.key}{e.name}{e.path or ''}{e.url or ''}{e.host or ''}" for e in entries])
-    if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text)):
-        for entry in entries:
-            for name in _TEXT_FIELDS:
-                setattr(entry, name, storable(getattr(entry, name)))
-    _check_digests(entries)
+def _clean(table: EntryTable, listing: str) -> EntryTable:
+    if max(map(len, filter(None, table.path)), default=0) >= MAX_PATH_DEPTH:
+        for path in filter(None, table.path):
+            check_path(path)
+    _check_digests(table)
+    table.listing = [it or listing for it in table.listing] if any(table.listing) else [listing] * len(table)
+    if (sizes := list(filter(None, table.size))) and not 0 <= min(sizes) <= max(sizes) <= MAX_SIZE:
+        table.size = [size if size is None or 0 <= size <= MAX_SIZE else None for size in table.size]
+    if any(table.modified):
+        table.modified = [
+            from_millis(to_millis(time)) if time and (time.microsecond or time.tzinfo is not UTC) else time
+            for time in table.modified
+        ]
+    if any(table.url) and not all(table.host):
+        table.host = [host_of(url) if url and not it else it for it, url in zip(table.host, table.url, strict=True)]
+    if any(table.attrs):
+        table.attrs = [attrs and _clean_attrs(attrs) for attrs in table.attrs]
+    for name in _TEXT_FIELDS:
+        text = "".join(filter(None, column := getattr(table, name)))
+        if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text)):
+            setattr(table, name, storable(column))
+    return table
 
 
-def _clean_attrs(entry: Entry) -> None:
-    if not all(map(_is_plain_text, chain(entry.attrs, entry.attrs.values()))):
-        # Through JSON and back, so that what is compared is what would be stored.
-        text = json.dumps({name: value for name, value in entry.attrs.items() if value is not None})
-        attrs = json.loads(text, parse_constant=str)
-        entry.attrs = storable(attrs) if _ESCAPED_UNSTORABLE.search(text) else attrs
+def _clean_attrs(attrs: dict[str, Any]) -> dict[str, Any]:
+    if all(map(_is_plain_text, chain(attrs, attrs.values()))):
+        return attrs
+    # Through JSON and back, so that what is compared is what would be stored.
+    text = json.dumps({name: value for name, value in attrs.items() if value is not None})
+    cleaned: dict[str, Any] = storable(_parse_json(text)) if _ESCAPED_UNSTORABLE.search(text) else _parse_json(text)
+    return cleaned
 
 
 def _is_plain_text(value: Any) -> bool:
     return type(value) is str and value.isprintable()
 
 
-def _check_digests(entries: list[Entry]) -> None:
-    for length, digests in ((64, [e.sha256 for e in entries if e.sha256]), (40, [e.sha1 for e in entries if e.sha1])):
+def _check_digests(table: EntryTable) -> None:
+    for length, column in ((64, table.sha256), (40, table.sha1)):
+        digests = list(filter(None, column))
         joined = "".join(digests)
         if len(joined) != length * len(digests) or bytes.fromhex(joined).hex() != joined:
             raise ValueError("a digest is not lower-case hex of the right length")
@@ -84,10 +96,10 @@ def storable(value: Any) -> Any:
     return _UNSTORABLE.sub(lambda it: ascii(it[0])[1:-1], value) if isinstance(value, str) else value
 
 
-def _without_duplicates(extraction: Extraction) -> dict[Identity, Entry]:
+def _without_duplicates(entries: EntryTable, problems: list[str]) -> EntryTable:
     unique: dict[Identity, Entry] = {}
     clashes: dict[str, None] = {}
-    for entry in extraction.entries:
+    for entry in entries:
         first = unique.setdefault(entry.identity, entry)
         if first.summary and not entry.summary:
             unique[entry.identity] = entry
@@ -95,5 +107,5 @@ def _without_duplicates(extraction: Extraction) -> dict[Identity, Entry]:
             clashes[entry.key] = None
     if clashes:
         keys = ", ".join(map(repr, list(clashes)[:_DUPLICATES_NAMED]))
-        extraction.problems.append(f"different rows share one key, and the first of each was kept: {keys}")
-    return unique
+        problems.append(f"different rows share one key, and the first of each was kept: {keys}")
+    return EntryTable.of(list(unique.values()))

@@ -10,7 +10,6 @@ from typing import Protocol
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
-from listwatch.batching import discard
 from listwatch.config.source import INGESTED, Source
 from listwatch.crawl.departures import Confirmation, count_held
 from listwatch.crawl.dispatch import Dispatcher, Task
@@ -221,7 +220,6 @@ class Loop:
             tasks = await self._dispatcher.take(transaction.pages)
         for task in tasks:
             self._todo.put_nowait((not task[0].stage, next(self._numbers), task))
-        await discard(*(outcome.entries for outcome in outcomes if outcome.entries))
         return found - len(outcomes)
 
 

@@ -1,29 +1,89 @@
 """Marks each entry of a new release as new, changed or the same against the version before."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
-from listwatch.batching import batches
+from listwatch.batching import batches, call_aside
 from listwatch.ecosystems.difference import Predecessor
 from listwatch.ecosystems.releases import ProjectReleases
-from listwatch.model.entry import Change, Entry
+from listwatch.model.entry import Delta, Entry
+from listwatch.model.tables import ChangeTable, EntryTable
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import project_of
 
 #: Releases whose entries one statement reads. Any of them may be large.
-_LOADED_AT_ONCE = 16
+_LOADED_AT_ONCE = 32
 
 
-async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], crawl: int) -> None:
+class _Release:
+    """What is being added to one listing, perhaps by several pages."""
+
+    def __init__(self, additions: Sequence[ChangeTable]) -> None:
+        self._additions = additions
+        self.entries = EntryTable.joined([it.entries for it in additions])
+        self.has_contents = self.entries.kind.count("release") < len(self.entries)
+        self.is_baseline = additions[0].baseline[0]
+        #: The positions of the entries whose delta is not yet known to be "same".
+        self._unsettled: Sequence[int] = range(len(self.entries))
+
+    def settle(self, before: Mapping[tuple[str, str, str], int]) -> set[int]:
+        """Set aside the directories and files that are as they were, and return the ids of the others in `before`.
+
+        That has the id of each earlier entry by kind, key and SHA-256. Most files of a release are settled by these.
+        """
+        table = self.entries
+        ids = [
+            before.get((kind, key, digest or "")) if not attrs and (kind == "dir" or (digest and kind == "file")) else 0
+            for kind, key, digest, attrs in zip(table.kind, table.key, table.sha256, table.attrs, strict=True)
+        ]
+        self._unsettled = [position for position, number in enumerate(ids) if not number]
+        return set(before.values()).difference(ids)
+
+    def mark(self, before: Sequence[Entry]) -> None:
+        """`before` are the predecessor's entries, less those that `settle` has paired."""
+        deltas: list[Delta | None] = ["same"] * len(self.entries)
+        found = Predecessor(before).deltas(list(self.entries.rows(self._unsettled)))
+        for position, delta in zip(self._unsettled, found, strict=True):
+            deltas[position] = delta
+        remaining = iter(deltas)
+        for addition in self._additions:
+            addition.delta = list(islice(remaining, len(addition)))
+
+
+async def mark_deltas(entries: EntryWriter, additions: Sequence[ChangeTable], crawl: int) -> None:
     """Set `delta` before the changes are logged, so that no reader of the log ever sees one without it.
 
-    Stages see to it that a crawl commits a package's older versions first.
+    Each table holds additions to one listing. Stages see to it that a crawl commits a package's older versions first.
     """
-    added: dict[str, list[Change]] = {}
-    for change in additions:
-        added.setdefault(change.entry.listing, []).append(change)
+    by_listing: dict[str, list[ChangeTable]] = {}
+    for table in additions:
+        by_listing.setdefault(table.entries.listing[0], []).append(table)
+    added = {listing: _Release(tables) for listing, tables in by_listing.items()}
+    previous, siblings = await _predecessors(entries, added)
+    async for group in batches(previous.items(), _LOADED_AT_ONCE):
+        compared = {listing: before for listing, before in group if added[listing].has_contents}
+        digests = await entries.digests_in(compared.values())
+        unpaired = {listing: added[listing].settle(digests[before]) for listing, before in compared.items()}
+        stored = await entries.with_ids(set[int]().union(*unpaired.values()))
+        for listing, before in group:
+            earlier = [stored[number] for number in sorted(unpaired.get(listing, ()))]
+            earlier += added[before].entries if before in added else ()
+            await call_aside(len(earlier), added[listing].mark, earlier)
+    for listing, sibling in siblings.items():
+        # A build slipped into a version that is pinned must not pass for want of an earlier version.
+        contents = (await entries.of_listings([sibling]))[sibling]
+        counts = await entries.count_before([sibling], crawl)
+        if counts[sibling] > sum(it.kind == "release" for it in contents):
+            added[listing].mark(contents)
+            previous[listing] = sibling
+    await entries.set_previous(previous)
+
+
+async def _predecessors(entries: EntryWriter, added: Mapping[str, _Release]) -> tuple[dict[str, str], dict[str, str]]:
+    """The version before each listing; and, for a new one that has none, another build of its own version."""
     projects: dict[str, dict[str, bool]] = {}
-    for listing, changes in added.items():
-        projects.setdefault(project_of(listing) or "", {})[listing] = _has_contents(changes)
+    for listing, release in added.items():
+        projects.setdefault(project_of(listing) or "", {})[listing] = release.has_contents
     previous: dict[str, str] = {}
     siblings: dict[str, str] = {}
     for project, known in (await entries.releases_of(list(projects))).items():
@@ -33,27 +93,6 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[Change], crawl: 
             # A release entry comes before any files, its predecessor's included.
             if before := versions.before(listing, needs_contents=has_contents):
                 previous[listing] = before
-            elif has_contents and not added[listing][0].baseline and (sibling := versions.beside(listing)):
+            elif has_contents and not added[listing].is_baseline and (sibling := versions.beside(listing)):
                 siblings[listing] = sibling
-    async for group in batches(previous.items(), _LOADED_AT_ONCE):
-        stored = await entries.of_listings(before for listing, before in group if _has_contents(added[listing]))
-        for listing, before in group:
-            _mark(added[listing], [*stored.get(before, ()), *(change.entry for change in added.get(before, ()))])
-    for listing, sibling in siblings.items():
-        # A build slipped into a version that is pinned must not pass for want of an earlier version.
-        contents = (await entries.of_listings([sibling]))[sibling]
-        earlier = await entries.count_before([sibling], crawl)
-        if earlier[sibling] > sum(it.kind == "release" for it in contents):
-            _mark(added[listing], contents)
-            previous[listing] = sibling
-    await entries.set_previous(previous)
-
-
-def _mark(changes: list[Change], before: list[Entry]) -> None:
-    deltas = Predecessor(before).deltas([change.entry for change in changes])
-    for change, delta in zip(changes, deltas, strict=True):
-        change.delta = delta
-
-
-def _has_contents(changes: Sequence[Change]) -> bool:
-    return any(change.entry.kind != "release" for change in changes)
+    return previous, siblings

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from listwatch.model.entry import Change, Entry, Identity, is_release, package_of
-from listwatch.model.frontier import GONE, PASSED, SCOPE, Absence, Content, Member, PageRecord
+from listwatch.model.frontier import Absence, Content, PageRecord
+from listwatch.model.members import GONE, PASSED, SCOPE, Member
 
 #: Fewer entries or listings than this cannot collapse.
 COLLAPSE_FLOOR = 20

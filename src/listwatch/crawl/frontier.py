@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from listwatch.errors import PageError
-from listwatch.model.frontier import PASSED, SCOPE, Member, Novelty, PageRecord, State, page_key, scope_key
+from listwatch.model.frontier import Novelty, PageRecord, State, page_key, scope_key
+from listwatch.model.members import PASSED, SCOPE, Member
 from listwatch.model.page import Link
 from listwatch.store.write.pages import Pages
 

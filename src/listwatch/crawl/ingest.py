@@ -12,8 +12,9 @@ from listwatch.extract.detection import read_saved
 from listwatch.extract.documents.nesting import check_nesting
 from listwatch.extract.documents.saved import load_saved
 from listwatch.model.compare import compare
-from listwatch.model.entry import Change, Entry, Identity
+from listwatch.model.entry import Change, package_of
 from listwatch.model.page import Extraction
+from listwatch.model.tables import ChangeTable, EntryTable, positions_by_value
 from listwatch.store.database import Database
 from listwatch.store.write.crawls import CrawlTransaction, begin_crawl, lease_source, source_type
 
@@ -57,26 +58,28 @@ async def ingest(database: Database, files: Iterable[Path], source: str = INGEST
     return results
 
 
-def read_file(file: Path) -> tuple[str, Extraction, dict[Identity, Entry]]:
+def read_file(file: Path) -> tuple[str, Extraction, EntryTable]:
     """A saved page's type, and what it lists. Raises PageError."""
     page = load_saved(file)
     check_nesting(page, Source("", "", None).max_nesting)
     kind, extraction = read_saved(page)
     try:
-        return kind, extraction, clean_entries(extraction, "")
+        return kind, extraction, clean_entries(EntryTable.of(extraction.entries), "", extraction.problems)[0]
     except Exception as error:
         raise PageError(f"the {kind} extractor failed on this page: {error!r}") from error
 
 
-async def _record(
-    transaction: CrawlTransaction, entries: dict[Identity, Entry], result: Ingested, *, baseline: bool
-) -> None:
-    stored = await transaction.entries.current(list(entries))
-    added = [Change("added", entry, baseline=baseline) for key, entry in entries.items() if key not in stored]
-    compared = [(stored[key], *compare(stored[key], entry)) for key, entry in entries.items() if key in stored]
-    changed = [Change("changed", entry, before) for _, entry, before in compared if before]
-    await mark_deltas(transaction.entries, [change for change in added if change.entry.package], transaction.crawl_id)
+async def _record(transaction: CrawlTransaction, entries: EntryTable, result: Ingested, *, baseline: bool) -> None:
+    stored = await transaction.entries.current_of(entries)
+    new = entries.rows([position for position in range(len(entries)) if position not in stored])
+    added = {
+        listing: ChangeTable.adding(new.rows(positions), baseline=baseline)
+        for listing, positions in positions_by_value(new.listing).items()
+    }
+    compared = [(old, *compare(old, entries.row(position))) for position, old in stored.items()]
+    changed = ChangeTable.of([Change("changed", entry, before) for _, entry, before in compared if before])
+    await mark_deltas(transaction.entries, [added[it] for it in added if package_of(it)], transaction.crawl_id)
     await transaction.entries.refine([entry for old, entry, before in compared if not before and entry != old])
     # A saved page may show only part of a release, which the alert rules would take for all of it.
-    await transaction.log(added + changed, for_alerts=False)
-    result.added, result.changed = len(added), len(changed)
+    await transaction.log([*added.values(), changed], for_alerts=False)
+    result.added, result.changed = len(new), len(changed)

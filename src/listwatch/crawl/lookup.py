@@ -90,7 +90,7 @@ class PackageReader:
         outcome = await self._reader.read(PageRecord(0, link, 0), [])
         if (read := outcome.last_read) is None:
             raise FetchError(str(outcome.failure))
-        entries = list((outcome.entries or {}).values())
+        entries = list(outcome.entries or ())
         return PackagePage(entries, outcome.links, list(outcome.updates.values()), read.problems, read.unmet)
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from listwatch.batching import load_json
 from listwatch.extract.documents.parsing import signature_of
 from listwatch.model.page import Extraction, Page
+from listwatch.model.tables import EntryTable
 
 
-def follow_link_header(page: Page, extraction: Extraction) -> None:
+def follow_link_header(page: Page, extraction: Extraction, entries: EntryTable) -> None:
     """Add the page's `Link: rel=next` to its extraction, and report a continuation that cannot be followed."""
     link, fetched = page.link, {part.link.url for part in page.parts}
     # An extractor that names the next page knows best. One that only guesses it gives way to the header.
@@ -22,7 +23,7 @@ def follow_link_header(page: Page, extraction: Extraction) -> None:
         return
     if not extraction.signature:
         below = [it.url for it in extraction.links if it.scope != link.scope]
-        extraction.signature = signature_of([*(it.identity for it in extraction.entries), *extraction.passed, *below])
+        extraction.signature = signature_of([*entries.identities(), *extraction.passed, *below])
     if is_named or not page.next_url or page.next_url in fetched:
         return
     extraction.links = [it for it in extraction.links if it.scope != link.scope or it.if_missing != "end"]

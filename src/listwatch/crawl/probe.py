@@ -80,11 +80,11 @@ async def sample(
             link = todo.pop(0)
             reader.notes = notes = list[str]()
             if saved:
-                extraction, entries = await reader.extract(replace(saved, link=link, url=saved.url or link.url))
-                found, links, problems, saved = list(entries.values()), extraction.links, extraction.problems, None
+                extraction, entries, _ = await reader.extract(replace(saved, link=link, url=saved.url or link.url))
+                found, links, problems, saved = list(entries), extraction.links, extraction.problems, None
             else:
                 outcome = await reader.read(PageRecord(0, link, 0), [])
-                found, links = list((outcome.entries or {}).values()), outcome.links
+                found, links = list(outcome.entries or ()), outcome.links
                 read = outcome.last_read
                 problems = read.problems + read.unmet if read else [str(outcome.failure)]
             links = [it for it in links if plan.path_filter.enters(it.path) and fetcher.allows(it)]

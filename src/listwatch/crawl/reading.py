@@ -9,23 +9,26 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
-from listwatch.batching import ENTRY_BYTES, call_aside
+from listwatch.batching import ENTRY_BYTES, call_aside, discard
 from listwatch.crawl.checksums import ChecksumReader
-from listwatch.crawl.cleaning import clean_entries, storable
+from listwatch.crawl.cleaning import check_listings, clean_entries, storable
 from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
 from listwatch.crawl.paging import follow_link_header, header_may_change
 from listwatch.crawl.plan import Plan
 from listwatch.errors import Barred, FetchError, PageError
+from listwatch.extract.base import extract_table
 from listwatch.extract.documents.nesting import check_nesting
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.frontier import LastRead, Novelty, PageRecord
+from listwatch.model.members import Members
 from listwatch.model.page import Extraction, Link, Page, PartNeeded, ReleaseHistory
 from listwatch.model.report import CrawlReport
+from listwatch.model.tables import EntryTable
 from listwatch.text.times import now
 
 _MAX_PARTS = 32
@@ -46,7 +49,9 @@ class Outcome:
     last_read: LastRead | None = None
     links: list[Link] = field(default_factory=list)
     #: None when the page is as it was.
-    entries: dict[Identity, Entry] | None = None
+    entries: EntryTable | None = None
+    #: The identities of `entries`.
+    members: Members = field(default_factory=Members)
     passed: list[str] = field(default_factory=list)
     updates: dict[Identity, Entry] = field(default_factory=dict)
     #: False for a release's page that is not yet due for a recheck.
@@ -55,6 +60,20 @@ class Outcome:
     baseline: list[str] = field(default_factory=list)
     #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.
     reinterpreted: bool = False
+    #: False if `links` are known to be those that are stored for the page.
+    has_other_links: bool = True
+
+
+class Extracted(NamedTuple):
+    """What a page lists, fit to store. The extraction holds no entries."""
+
+    extraction: Extraction
+    entries: EntryTable
+    members: Members
+
+    @classmethod
+    def without_entries(cls, extraction: Extraction) -> Self:
+        return cls(extraction, EntryTable.of(()), Members())
 
 
 class Reader:
@@ -86,8 +105,9 @@ class Reader:
         try:
             if page.depth > self._source.max_depth:
                 raise PageError(f"not read: it lies deeper than max_depth = {self._source.max_depth}")
-            outcome = await self._read(page, stored_links)
-            return self._check_sequence(outcome, stored_links)
+            outcome = self._check_sequence(await self._read(page, stored_links), stored_links)
+            outcome.has_other_links = outcome.links != stored_links
+            return outcome
         except Barred as error:
             return Outcome(page, storable(f"{str(error).rstrip('.')}. {self._plan.extractor.when_barred}"))
         except PageError as error:
@@ -129,15 +149,19 @@ class Reader:
 
     async def _parse(self, response: Page, own_hash: str, as_before: Outcome) -> tuple[Outcome, str | None]:
         """The outcome, and a hash that stands for all that it rests on, if there can be one."""
-        extraction, entries = await self.extract(response)
+        extracted = await self.extract(response)
         if not self._checksums:
-            return self._outcome(as_before.page, extraction, entries), None if response.parts else own_hash
+            return self._outcome(as_before.page, extracted), None if response.parts else own_hash
+        extraction, size = extracted.extraction, len(extracted.entries)
+        extraction.entries = await call_aside(size, _as_entries, extracted.entries)
         found = self._checksums.find(response.link, extraction)
         body_hash = own_hash + "".join(map(_body_hash, response.parts)) if found.are_marked else None
         if body_hash and as_before.last_read and as_before.last_read.body_hash == body_hash:
             return as_before, body_hash
         is_whole = await self._checksums.apply(response.link, extraction, found)
-        return self._outcome(as_before.page, extraction, entries), body_hash if is_whole else None
+        extracted = extracted._replace(entries=await call_aside(size, EntryTable.of, extraction.entries))
+        await discard(extraction.entries)
+        return self._outcome(as_before.page, extracted), body_hash if is_whole else None
 
     async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
         """None if the page is not modified."""
@@ -154,7 +178,7 @@ class Reader:
                 return await self._fetcher.fetch(replace(link, url=link.url + "/"), *validators)
             raise
 
-    async def extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
+    async def extract(self, response: Page) -> Extracted:
         """Run the extractor, fetching the further parts that it asks for."""
         for _ in range(_MAX_PARTS + 1):
             try:
@@ -166,17 +190,20 @@ class Reader:
                 response.parts += [await self._part(link) for link in (needed.link, *needed.more)]
         raise PageError(f"not read: it would take over {_MAX_PARTS} further requests")
 
-    def _extract(self, response: Page) -> tuple[Extraction, dict[Identity, Entry]]:
+    def _extract(self, response: Page) -> Extracted:
         try:
             if self._plan.extractor.parses_html and not response.parts and not response.reader:
                 check_nesting(response, self._source.max_nesting)
-            extraction = self._plan.extractor.extract(response)
-            entries = clean_entries(extraction, response.link.listing)
+            extraction, entries = extract_table(self._plan.extractor, response)
+            entries, members = clean_entries(entries, response.link.listing, extraction.problems)
+            check_listings(extraction.passed)
             if self.notes is not None:
                 self.notes += self._plan.extractor.explain(response)
-            follow_link_header(response, extraction)
+            follow_link_header(response, extraction, entries)
             if extraction.updates:
-                clean_entries(Extraction(extraction.updates), response.link.listing)
+                extraction.updates = list(
+                    clean_entries(EntryTable.of(extraction.updates), response.link.listing, [])[0]
+                )
             for link in extraction.links:
                 link.listing, link.section = storable(link.listing), storable(link.section)
         except (PageError, PartNeeded):
@@ -187,7 +214,7 @@ class Reader:
             raise PageError(
                 f"not read: it has {len(extraction.links):,} links, over max_links = {self._source.max_links}"
             )
-        return extraction, entries
+        return Extracted(extraction, entries, members)
 
     async def _part(self, link: Link) -> Page:
         try:
@@ -217,13 +244,13 @@ class Reader:
         if page.link.if_missing == "skip":
             if page.last_read and page.last_read.has_items:
                 raise error
-            return self._outcome(page, Extraction(), {})
+            return self._outcome(page, Extracted.without_entries(Extraction()))
         return self._end_of_list(page, stored_links)
 
     def _end_of_list(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         """A guessed page is absent: the list has shrunk, or the page is broken. The pages after it tell which."""
         onward = [link for link in stored_links if link.scope == page.link.scope and gaps_before(page) < _GAPS_PROBED]
-        return self._outcome(page, Extraction(links=onward, signature=GAP), {})
+        return self._outcome(page, Extracted.without_entries(Extraction(links=onward, signature=GAP)))
 
     def _check_sequence(self, outcome: Outcome, stored_links: list[Link]) -> Outcome:
         page, last_read = outcome.page, outcome.last_read
@@ -238,7 +265,8 @@ class Reader:
             raise PageError("the page before this one is missing, empty or a repeat, so the list cannot be read whole")
         return outcome
 
-    def _outcome(self, page: PageRecord, extraction: Extraction, entries: dict[Identity, Entry]) -> Outcome:
+    def _outcome(self, page: PageRecord, extracted: Extracted) -> Outcome:
+        extraction, entries, members = extracted
         links_below = any(link.scope != page.link.scope for link in extraction.links)
         last_read = LastRead(
             options=self._plan.options,
@@ -251,9 +279,12 @@ class Reader:
             has_items=bool(entries or extraction.passed) or links_below,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
-        return Outcome(
-            page, None, last_read, extraction.links, entries, extraction.passed, updates, baseline=extraction.baseline
-        )
+        links, passed = extraction.links, extraction.passed
+        return Outcome(page, None, last_read, links, entries, members, passed, updates, baseline=extraction.baseline)
+
+
+def _as_entries(table: EntryTable) -> list[Entry]:
+    return list(table)
 
 
 def may_lack_slash(url: str) -> bool:

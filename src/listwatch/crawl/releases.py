@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from listwatch.crawl.plan import Plan
 from listwatch.ecosystems import ecosystem_of
 from listwatch.model.entry import is_release, package_of
-from listwatch.model.frontier import GONE, PASSED, SCOPE, Novelty, PageRecord, scope_key
+from listwatch.model.frontier import Novelty, PageRecord, scope_key
+from listwatch.model.members import GONE, PASSED, SCOPE
 from listwatch.model.page import ReleaseHistory
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 from listwatch.text.purl import parse_purl

@@ -1,6 +1,6 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
-from listwatch.batching import batches, call_aside, discard
+from listwatch.batching import batches, call_aside
 from listwatch.crawl.departures import (
     COLLAPSE_FLOOR,
     Confirmation,
@@ -15,7 +15,9 @@ from listwatch.crawl.departures import (
 )
 from listwatch.crawl.plan import Plan
 from listwatch.model.entry import Entry, Identity, is_release, package_of
-from listwatch.model.frontier import PASSED, SCOPE, Absence, State, scope_key
+from listwatch.model.frontier import Absence, State, scope_key
+from listwatch.model.members import PASSED, SCOPE
+from listwatch.model.tables import ChangeTable
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
 _BATCH = 500
@@ -61,7 +63,7 @@ class Removals:
             return False
         totals, at = await self._totals(departures), self._transaction.at
         decision = await call_aside(len(stored), decide, scopes, self._number, totals, self._confirmation, at)
-        await self._transaction.log(list(decision.removals.values()))
+        await self._transaction.log([ChangeTable.of(it) async for it in batches(decision.removals.values())])
         self._pages.save_absences(decision.absences)
         self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
         self._pages.delete(decision.deleted_pages)
@@ -94,7 +96,6 @@ class Removals:
                 listed = [contents[page.id] for page in (*scope.pages, *scope.unreached)]
                 size = sum(len(it.members) + len(it.dropped) for it in listed) + len(scope.absence.missing)
                 scope.departures = await call_aside(size, find_departures, scope, contents)
-            await discard(*(it.members for it in contents.values()))
         return scopes
 
     async def _descend(self, scopes: list[Scope], read_in_part: list[int]) -> None:

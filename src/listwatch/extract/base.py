@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, final
 
 from pydantic import BaseModel, ConfigDict
 
 from listwatch.config.values import Url
 from listwatch.errors import NotRecognised
 from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page
+from listwatch.model.tables import EntryTable
 
 
 class LaterKey:
@@ -139,3 +141,25 @@ class Extractor(ABC):
     def read_saved(cls, page: Page) -> Extraction:
         """What a saved page lists, with each entry's listing set: HTML, JSON, or the text copied from a browser."""
         raise NotRecognised("this type reads no saved pages")
+
+
+class TableExtractor(Extractor):
+    """A built-in type that reads long lists column by column. The crawl takes the columns, and makes no entries."""
+
+    @abstractmethod
+    def extract_table(self, page: Page) -> tuple[Extraction, EntryTable]:
+        """As `extract`, with the entries apart."""
+
+    @final
+    def extract(self, page: Page) -> Extraction:
+        extraction, table = self.extract_table(page)
+        extraction.entries = list(table)
+        return extraction
+
+
+def extract_table(extractor: Extractor, page: Page) -> tuple[Extraction, EntryTable]:
+    """What any extractor makes of a page, with the entries apart."""
+    if isinstance(extractor, TableExtractor):
+        return extractor.extract_table(page)
+    extraction = extractor.extract(page)
+    return replace(extraction, entries=[]), EntryTable.of(extraction.entries)

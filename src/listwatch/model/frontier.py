@@ -1,19 +1,13 @@
 """What the index remembers about pages, from one crawl to the next."""
 
 import hashlib
-from collections.abc import Set
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 
 from listwatch.model.entry import Identity
+from listwatch.model.members import Member, Members
 from listwatch.model.page import Link
-
-#: Something that a page lists: an entry's identity, `(listing, SCOPE, section)` for a scope that it links, or
-#: `(listing, PASSED, "")` for a listing that it shows and the options leave out. That becomes
-#: `(listing, GONE, "")` when the page stops showing it, so that it is not taken for a new release if it returns.
-Member = Identity
-SCOPE, PASSED, GONE = "/scope", "/passed", "/gone"
 
 
 class State(IntEnum):
@@ -99,7 +93,7 @@ class PageRecord:
 class Content:
     """What a page listed when last read, and what it has stopped listing since its scope was last settled."""
 
-    members: Set[Member] = field(default_factory=set)
+    members: Members = field(default_factory=Members)
     dropped: set[Member] = field(default_factory=set)
 
 

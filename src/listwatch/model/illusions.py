@@ -27,19 +27,15 @@ class ZoneShifts:
         #: The rows that have moved by each offset. One row alone is a change, unless other pages moved with it.
         self._rows: Counter[timedelta] = Counter()
 
-    def of_page(self, pairs: Iterable[tuple[Entry, Entry]]) -> list[timedelta]:
+    def of_page(self, pairs: Iterable[tuple[Entry, Entry]], unchanged: Iterable[Entry] = ()) -> list[timedelta]:
         """The offset by which a page's rows have moved, if any, and a second where summer time makes one.
 
-        Each pair is a stored entry and the page's.
+        Each pair is a stored entry and the page's. `unchanged` are its other rows, which are read only if need be.
         """
         moved: dict[timedelta, list[datetime]] = {}
         files, unmoved = 0, list[datetime]()
         for stored, seen in pairs:
             if stored.modified is None or seen.modified is None or stored.modified_slack >= 3600:
-                continue
-            if stored.modified == seen.modified:
-                # The usual case, so it is settled quickly.
-                unmoved += [seen.modified] * (stored.kind != "dir")
                 continue
             offset = round((seen.modified - stored.modified) / _ZONE_STEP) * _ZONE_STEP
             fits = (
@@ -54,6 +50,7 @@ class ZoneShifts:
                 files += same_size(replace(stored, modified=seen.modified), seen)
         if not moved:
             return []
+        unmoved += (it.modified for it in unchanged if it.modified and it.modified_slack < 3600 and it.kind != "dir")
         offset, times = max(moved.items(), key=lambda it: len(it[1]))
         # Files that a job rewrites every few hours move together too, but they are of one recent batch.
         is_batch = max(times) - min(times) < offset and self._now - max(times) < _RECENT

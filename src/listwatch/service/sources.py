@@ -158,7 +158,7 @@ async def preview_pages(config: Config, target: str, page: Path | None, pages: i
     else:
         with _naming(file):
             kind, extraction, entries = read_file(file)
-        found = [replace(entry, source=target) for entry in entries.values()]
+        found = [replace(entry, source=target) for entry in entries]
         yield PagePreview(f"{target} ({kind})", found, [], extraction.problems)
         return
     with _naming(page):

@@ -2,12 +2,12 @@
 
 import json
 import zlib
-from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
-from listwatch.model.frontier import SCOPE, Absence, LastRead, Member, Novelty, PageRecord, State
+from listwatch.model.frontier import Absence, LastRead, Novelty, PageRecord, State
+from listwatch.model.members import SCOPE, Groups, Member, Members
 from listwatch.model.page import Link
 from listwatch.store.database import Row
 from listwatch.text.times import from_millis, to_millis
@@ -106,20 +106,22 @@ def to_links(packed: str | None) -> list[Link]:
     return [_to_link(link) for link in _unpack(packed)] if packed else []
 
 
-def from_members(members: Set[Member]) -> bytes | None:
+def from_members(members: Members) -> bytes | None:
     """The listing, kind and size of each group in JSON, then all keys, each after a NUL. JSON is slow for those."""
-    if not members:
+    if not members.groups:
         return None
-    groups = _group(members)
+    groups = _sorted_runs(members)
     heading = _compact_json([(listing, kind, len(keys)) for listing, kind, keys in groups])
     return zlib.compress("\0".join(chain([heading], *(keys for _, _, keys in groups))).encode(), 1)
 
 
-def to_members(packed: str | None) -> set[Member]:
-    if not packed:
-        return set()
-    texts = iter(zlib.decompress(bytes.fromhex(packed)).decode().split("\0"))
-    return {(listing, kind, key) for listing, kind, size in json.loads(next(texts)) for key in islice(texts, size)}
+def to_members(packed: str | None) -> Members:
+    groups: Groups = {}
+    if packed:
+        texts = iter(zlib.decompress(bytes.fromhex(packed)).decode().split("\0"))
+        for listing, kind, size in _parse_json(next(texts))[0]:
+            groups.setdefault((listing, kind), {}).update(dict.fromkeys(islice(texts, size)))
+    return Members((), groups)
 
 
 def from_absence(absence: Absence) -> bytes:
@@ -196,15 +198,17 @@ def _to_last_read(stored: dict[str, Any]) -> LastRead:
 
 
 def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:
-    groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for listing, kind, key in members:
-        groups[listing, kind].append(key)
-    # Sorted keys share their beginnings, and so compress well.
-    return [
-        (listing, kind, sorted(keys[start : start + _SORTED_AT_ONCE]))
-        for (listing, kind), keys in groups.items()
-        for start in range(0, len(keys), _SORTED_AT_ONCE)
-    ]
+    return _sorted_runs(Members(members))
+
+
+def _sorted_runs(members: Members) -> list[tuple[str, str, list[str]]]:
+    runs = []
+    for (listing, kind), keys in members.groups.items():
+        remaining = iter(keys)
+        # Sorted keys share their beginnings, and so compress well.
+        while run := sorted(islice(remaining, _SORTED_AT_ONCE)):
+            runs.append((listing, kind, run))
+    return runs
 
 
 def _ungroup(groups: list[tuple[str, str, list[str]]]) -> set[Member]:

@@ -3,7 +3,8 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -26,6 +27,7 @@ YANKED = '%"yanked":true%'
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_.~/-]*+").fullmatch
+_TO_ESCAPE = re.compile(r"[^A-Za-z0-9_.~/\0-]")
 
 
 def columns(dialect: Dialect) -> list[str]:
@@ -94,11 +96,10 @@ def to_change(row: Row) -> Change:
     )
 
 
-def to_flags(change: Change) -> int:
-    flags = TYPES.index(change.type) | (BASELINE if change.baseline else 0) | (MUTATED if change.mutated else 0)
-    if change.delta:
-        flags |= DELTAS.index(change.delta) << DELTA_SHIFT
-    return flags | SUMMARY if change.entry.summary else flags
+@cache
+def to_flags(change: ChangeType, baseline: bool, mutated: bool, delta: Delta | None, summary: bool) -> int:
+    flags = TYPES.index(change) | DELTAS.index(delta) << DELTA_SHIFT
+    return flags | (BASELINE if baseline else 0) | (MUTATED if mutated else 0) | (SUMMARY if summary else 0)
 
 
 def to_json(value: Any) -> str:
@@ -109,6 +110,12 @@ def url_tail(kind: str, path: str) -> str:
     """What follows `place.prefix` in an entry's URL."""
     tail = path if _NEEDS_NO_ESCAPE(path) else quote(path)
     return tail + "/" if kind == "dir" else tail
+
+
+def url_tails(kinds: Sequence[str], paths: Sequence[str | None]) -> list[str]:
+    """`url_tail` of each path, which must be fit to store; empty where there is none."""
+    tails = _TO_ESCAPE.sub(lambda it: quote(it[0]), "\0".join([path or "" for path in paths])).split("\0")
+    return [tail + "/" if kind == "dir" and tail else tail for kind, tail in zip(kinds, tails, strict=True)]
 
 
 def text_hash(text: str) -> int:

@@ -36,6 +36,15 @@ def parse_size(text: str) -> tuple[int, int]:
     return size, slack
 
 
+def parse_sizes(texts: list[str]) -> tuple[list[int], list[int]]:
+    """The sizes and the slacks that `parse_size` gives. A column of plain numbers is read at once."""
+    digits = "".join(texts)
+    if digits.isascii() and digits.isdigit() and all(texts) and max(sizes := list(map(int, texts))) < 10**18:
+        return sizes, [0] * len(texts)
+    parsed = list(map(parse_size, texts))
+    return [size for size, _ in parsed], [slack for _, slack in parsed]
+
+
 def format_size(size: int) -> str:
     """A size for people: "512 B", "1.2 MB"."""
     if abs(size) < 1024:

@@ -1,6 +1,7 @@
 """Moments and durations: how they are stored, printed and typed."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import overload
 
@@ -31,6 +32,12 @@ def now() -> datetime:
 
 def to_millis(moment: datetime) -> int:
     return (moment - EPOCH) // _MILLISECOND
+
+
+def all_to_millis(moments: Sequence[datetime | None]) -> Sequence[int | None]:
+    if not any(moments):
+        return [None] * len(moments)
+    return [(moment - EPOCH) // _MILLISECOND if moment else None for moment in moments]
 
 
 def from_millis(millis: int) -> datetime:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from listwatch.model.entry import Change, dir_entry, file_entry
+from listwatch.model.tables import ChangeTable
 from listwatch.present.timeline import fold_changes
 from listwatch.query import parse_query
 from listwatch.store.browse import timeline
@@ -38,7 +39,7 @@ async def overlapping(database):
             for start in range(0, len(changes), 100):
                 for source, crawl in enumerate(crawls, 1):
                     writer = EntryWriter(transaction, database.dialect, counters, source)
-                    await writer.append(changes[start : start + 100], crawl, at)
+                    await writer.append(ChangeTable.of(changes[start : start + 100]), crawl, at)
                     await writer.set_previous({listing: f"pkg:npm/x@{turn - 1}"})
             last, finishes = await counters.last("version"), await counters.take("finish", 2)
             transaction.insert(

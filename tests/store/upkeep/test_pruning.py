@@ -6,6 +6,7 @@ import pytest
 
 from listwatch.errors import Busy, QueryError
 from listwatch.model.entry import Change, file_entry
+from listwatch.model.tables import ChangeTable
 from listwatch.query import parse_query
 from listwatch.store.browse.sources import source_statuses
 from listwatch.store.search.entries import search
@@ -153,7 +154,7 @@ def test_a_backup_restores_and_deleting_asks_first(cli, site, tree, tmp_path):
 
 async def add_file(crawl, listing, fault=None):
     async with crawl.transaction() as transaction:
-        await transaction.log([Change("added", file_entry("setup.py", size=1, listing=listing))])
+        await transaction.log([ChangeTable.of([Change("added", file_entry("setup.py", size=1, listing=listing))])])
         if fault:
             raise fault
 

@@ -52,7 +52,7 @@ class Evidence:
                 *(first, last, subject),
             )
         changes = map(rows.to_change, sorted(found, key=itemgetter(0)))
-        return [change for change in changes if subject_of(change) == items[0].subject]
+        return [change for change in changes if subject_of(change.entry.identity, change.mutated) == items[0].subject]
 
     async def artefacts(self, project: str) -> dict[str, Artefact]:
         """By listing, delisted ones included."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from listwatch.model.entry import Change, package_of
+from listwatch.model.entry import Identity, package_of
+from listwatch.model.tables import ChangeTable
 from listwatch.store.database import ReadTransaction, WriteTransaction
 
 
@@ -16,22 +17,25 @@ class Queued(NamedTuple):
     subject: str
 
 
-def queue_changes(transaction: WriteTransaction, source: int, changes: Sequence[Change], ids: range) -> None:
+def queue_changes(transaction: WriteTransaction, source: int, changes: ChangeTable, ids: range) -> None:
     """Queue those of the changes, which are being logged under `ids`, that may raise an alert."""
+    if all(changes.baseline) and not any(changes.mutated):
+        return
     spans: dict[str, list[int]] = {}
-    for number, change in zip(ids, changes, strict=True):
-        if (change.mutated or not change.baseline) and (subject := subject_of(change)) is not None:
+    marked = zip(ids, changes.entries.identities(), changes.baseline, changes.mutated, strict=True)
+    for number, identity, baseline, mutated in marked:
+        if (mutated or not baseline) and (subject := subject_of(identity, mutated)) is not None:
             spans.setdefault(subject, [number, number])[1] = number
     rows = [(first, last, source, subject) for subject, (first, last) in spans.items()]
     transaction.insert("unjudged", ("first_change", "last_change", "source", "subject"), rows)
 
 
-def subject_of(change: Change) -> str | None:
-    """None for a change that no rule reads."""
-    entry = change.entry
-    if entry.kind == "status" and entry.key.startswith("pkg:"):
-        return entry.key
-    return package_of(entry.listing) or ("" if change.mutated else None)
+def subject_of(identity: Identity, mutated: bool) -> str | None:
+    """The subject of a change to this entry; None if no rule reads it."""
+    listing, kind, key = identity
+    if kind == "status" and key.startswith("pkg:"):
+        return key
+    return package_of(listing) or ("" if mutated else None)
 
 
 async def queued(view: ReadTransaction, source: str) -> list[Queued]:

@@ -115,12 +115,15 @@ class SqliteSession:
         return [number for [(found,)] in (await self.flush())[first:] for number in json.loads(found)]
 
     def index_labels(self, ids: Sequence[int], texts: Sequence[str]) -> None:
+        if not ids:
+            return
+        # An array is made in a fifth of the time of an object.
+        first, by_id = (ids[0], texts) if isinstance(ids, range) else (0, dict(zip(ids, texts, strict=True)))
         # In one statement, since each makes a segment of the index that must later be merged.
-        if ids:
-            self.execute(
-                "INSERT INTO label_text (rowid, text) SELECT CAST(key AS INTEGER), value FROM json_each(?)",
-                json.dumps(dict(zip(ids, texts, strict=True)), ensure_ascii=False),
-            )
+        self.execute(
+            "INSERT INTO label_text (rowid, text) SELECT ? + key, value FROM json_each(?)",
+            *(first, json.dumps(by_id, ensure_ascii=False)),
+        )
 
     def unindex_labels(self, labels: Sequence[tuple[int, str]]) -> None:
         self.insert("label_text", ("label_text", "rowid", "text"), [("delete", *label) for label in labels])

@@ -1,69 +1,68 @@
-"""Entries as the columns of `label` and `version`. A pass for each column is far quicker than a call for each row."""
+"""The columns of `label` and `version`, from those of a table of entries."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from listwatch.model.entry import Entry
-from listwatch.model.names import extension_of, is_binary
+from listwatch.model.names import are_binary, extension_of
+from listwatch.model.tables import EntryTable
 from listwatch.store import rows
-from listwatch.text.times import to_millis
+from listwatch.text.times import all_to_millis
 
 Columns = dict[str, Sequence[Any]]
-#: Host and URL prefix.
-Place = tuple[str | None, str | None]
 
 
-def naming_columns(entries: Sequence[Entry]) -> Columns:
+def naming_columns(entries: EntryTable) -> Columns:
     """The columns of `label` that tell one from another."""
-    return {
-        "kind": [it.kind for it in entries],
-        "key": [it.key for it in entries],
-        "name": [it.name for it in entries],
-        "path": [None if it.path and it.path == it.key else it.path or "" for it in entries],
-    }
+    paths: Sequence[str | None] = [None] * len(entries)
+    if entries.path != entries.key or not all(entries.key):
+        paths = [None if it and it == key else it or "" for it, key in zip(entries.path, entries.key, strict=True)]
+    return {"kind": entries.kind, "key": entries.key, "name": entries.name, "path": paths}
 
 
-def search_columns(entries: Sequence[Entry]) -> Columns:
+def search_columns(kinds: Sequence[str], names: Sequence[str], paths: Sequence[str | None]) -> Columns:
     """The columns of `label` that only searches read."""
-    are_files = [it.kind == "file" or bool(it.path and it.kind != "dir") for it in entries]
-    return {
-        "name_hash": rows.text_hashes([it.name.casefold() for it in entries]),
-        "extension": [
-            extension_of(it.name) if is_file or it.kind == "release" else ""
-            for it, is_file in zip(entries, are_files, strict=True)
-        ],
-        "is_binary": [
-            1 if is_file and is_binary(it.path or it.name) else 0
-            for it, is_file in zip(entries, are_files, strict=True)
-        ],
-    }
+    extensions = list(map(extension_of, names))
+    binaries = list(map(int, are_binary([path or name for path, name in zip(paths, names, strict=True)])))
+    for position, kind in enumerate(kinds):
+        if kind != "file" and (kind == "dir" or not paths[position]):
+            binaries[position] = 0
+            if kind != "release":
+                extensions[position] = ""
+    return {"name_hash": rows.text_hashes(map(str.casefold, names)), "extension": extensions, "is_binary": binaries}
 
 
-def places_of(entries: Sequence[Entry]) -> list[Place | None]:
-    return [_place(it) if it.url or it.host else None for it in entries]
+def url_prefixes(entries: EntryTable) -> Sequence[str | None]:
+    """For each entry whose URL ends in its path, what comes before that."""
+    if not any(entries.url):
+        return [None] * len(entries)
+    tails = rows.url_tails(entries.kind, entries.path)
+    return [
+        url[: -len(tail)] if url and tail and url.endswith(tail) else None
+        for url, tail in zip(entries.url, tails, strict=True)
+    ]
 
 
-def value_columns(entries: Sequence[Entry], places: Sequence[Place | None]) -> Columns:
+def value_columns(entries: EntryTable, prefixes: Sequence[str | None]) -> Columns:
     """The columns of `version` that describe the entries, but for the ids of their labels and places."""
-    # sqlite3 binds a bytearray at once, but first asks whether bytes should be adapted.
-    from_hex = bytearray.fromhex
+    empty = [None] * len(entries)
+    urls = zip(entries.url, prefixes, strict=True)
     return {
-        "size": [it.size for it in entries],
-        "sha256": [from_hex(it.sha256) if it.sha256 else None for it in entries],
-        "sha1": [from_hex(it.sha1) if it.sha1 else None for it in entries],
-        "size_slack": [it.size_slack or None for it in entries],
-        "modified": [it.modified and to_millis(it.modified) for it in entries],
-        "modified_slack": [it.modified_slack or None for it in entries],
-        "url": [None if at and at[1] is not None else it.url for it, at in zip(entries, places, strict=True)],
-        "attrs": [rows.to_json(it.attrs) if it.attrs else None for it in entries],
+        "size": entries.size,
+        "sha256": _blobs(entries.sha256),
+        "sha1": _blobs(entries.sha1),
+        "size_slack": [it or None for it in entries.size_slack] if any(entries.size_slack) else empty,
+        "modified": all_to_millis(entries.modified),
+        "modified_slack": [it or None for it in entries.modified_slack] if any(entries.modified_slack) else empty,
+        "url": [url if it is None else None for url, it in urls] if holds_a_value(entries.url) else empty,
+        "attrs": [rows.to_json(it) if it else None for it in entries.attrs] if any(entries.attrs) else empty,
     }
 
 
 def holds_a_value(column: Sequence[Any]) -> bool:
-    return column[0] is not None or column.count(None) < len(column)
+    return column[0] is not None or column[-1] is not None or column.count(None) < len(column)
 
 
-def _place(entry: Entry) -> Place | None:
-    if entry.url and entry.path and entry.url.endswith(tail := rows.url_tail(entry.kind, entry.path)):
-        return entry.host, entry.url[: -len(tail)]
-    return (entry.host, None) if entry.host else None
+def _blobs(digests: list[str | None]) -> Sequence[bytearray | None]:
+    # sqlite3 binds a bytearray at once, but first asks whether bytes should be adapted.
+    from_hex = bytearray.fromhex
+    return [from_hex(it) if it else None for it in digests] if any(digests) else [None] * len(digests)

@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import compress
 
-from listwatch.model.entry import Change
 from listwatch.model.frontier import State
 from listwatch.model.report import CrawlReport, Problem
+from listwatch.model.tables import ChangeTable, regrouped
 from listwatch.store.alerts.queue import queue_changes
 from listwatch.store.database import Database, Lease, ReadTransaction, Row, WriteTransaction, source_lease
 from listwatch.store.write.entries import EntryWriter
@@ -55,19 +56,17 @@ class CrawlTransaction:
         self.entries = EntryWriter(transaction, crawl.database.dialect, self._counters, crawl.source, crawl.labels)
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 
-    async def log(self, changes: Sequence[Change], *, for_alerts: bool = True) -> None:
+    async def log(self, changes: Sequence[ChangeTable], *, for_alerts: bool = True) -> None:
         report = self._crawl.report
-        for start in range(0, len(changes), _LOGGED_AT_ONCE):
-            part = changes[start : start + _LOGGED_AT_ONCE]
+        for part in regrouped(changes, _LOGGED_AT_ONCE):
             ids = await self.entries.append(part, report.id, self.at)
             if for_alerts:
                 queue_changes(self._transaction, self._crawl.source, part, ids)
-        types = [change.type for change in changes]
-        report.added += types.count("added")
-        report.changed += types.count("changed")
-        baseline = [change.type for change in changes if change.baseline]
-        report.removed += types.count("removed") - baseline.count("removed")
-        report.baseline += baseline.count("added")
+            baseline = list(compress(part.type, part.baseline))
+            report.added += part.type.count("added")
+            report.changed += part.type.count("changed")
+            report.removed += part.type.count("removed") - baseline.count("removed")
+            report.baseline += baseline.count("added")
 
     def save_progress(self) -> None:
         report = self._crawl.report

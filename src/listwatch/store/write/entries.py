@@ -1,17 +1,22 @@
 """Reading one source's current entries in order to compare them, and writing what the comparison found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from itertools import compress, repeat
 from operator import itemgetter
 
 from listwatch.batching import converted
 from listwatch.model.entry import Change, Entry, Identity
+from listwatch.model.tables import ChangeTable, EntryTable
 from listwatch.store import rows
 from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
-from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, places_of, value_columns
+from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, url_prefixes, value_columns
 from listwatch.store.write.ids import Counters, Interning, RecentLabels, project_of
-from listwatch.text.times import to_millis
+from listwatch.text.times import all_to_millis, to_millis
+
+#: So many entries can be looked for in the time that it takes to read one.
+_PROBES_A_ROW_READ = 8
 
 
 class EntryWriter:
@@ -31,52 +36,81 @@ class EntryWriter:
         self._source = source
         self._interning = Interning(transaction, counters, source, labels or RecentLabels())
 
+    async def known_listings(self, names: Iterable[str]) -> set[str]:
+        """Those of the listings that hold, or have held, an entry."""
+        return set(await self._interning.known_listings(names))
+
     async def current(self, identities: Sequence[Identity]) -> dict[Identity, Entry]:
-        """The stored entries with these identities, and perhaps some more."""
-        found = await self._versions(identities, "AND v.until IS NULL")
-        return {entry.identity: entry for entry in map(rows.to_entry, found)}
+        """The stored entries with these identities."""
+        found = await self._versions(*_listings_and_keys(identities), "AND v.until IS NULL")
+        stored = {entry.identity: entry for entry in map(rows.to_entry, found)}
+        return {identity: stored[identity] for identity in identities if identity in stored} if stored else {}
+
+    async def current_of(self, entries: EntryTable) -> dict[int, Entry]:
+        """By position, the stored entries that have the identities of these."""
+        listings = list((await self._interning.known_listings(entries.listing)).values())
+        if not listings:
+            return {}
+        # The listing of a new release holds next to nothing, which is read sooner than each of its files is looked for.
+        few = len(entries) // _PROBES_A_ROW_READ
+        [(count,)] = await self._transaction.fetch(
+            f"SELECT count(*) FROM (SELECT 1 FROM version WHERE listing IN ? LIMIT {few:d}) counted", listings
+        )
+        if count < few:
+            found = await self._current_rows(listings)
+        else:
+            found = await self._versions(entries.listing, entries.key, "AND v.until IS NULL")
+        stored = {entry.identity: entry for entry in map(rows.to_entry, found)}
+        keys = {key for _, _, key in stored}
+        candidates = compress(range(len(entries)), map(keys.__contains__, entries.key)) if keys else ()
+        return {
+            n: old for n in candidates if (old := stored.get((entries.listing[n], entries.kind[n], entries.key[n])))
+        }
 
     async def last_changes(self, identities: Sequence[Identity]) -> dict[Identity, Change]:
         """The latest logged change of each, which may be its removal."""
-        changes = map(rows.to_change, sorted(await self._versions(identities), key=itemgetter(0)))
+        changes = map(rows.to_change, sorted(await self._versions(*_listings_and_keys(identities)), key=itemgetter(0)))
         return {change.entry.identity: change for change in changes}
 
-    async def _versions(self, identities: Sequence[Identity], condition: str = "") -> Sequence[Row]:
-        listings = await self._interning.known_listings(map(itemgetter(0), identities))
-        if not listings:
+    async def _versions(self, listings: Sequence[str], keys: Sequence[str], condition: str = "") -> list[Row]:
+        """The versions that have one of these pairs of listing and key, and perhaps some more."""
+        ids = await self._interning.known_listings(listings)
+        if not ids:
             return []
         # One integer carries both the listing and the hash, so that a single statement serves many listings.
-        bases = {name: (number << 32) + 2**31 for name, number in listings.items()}
-        hashes = rows.text_hashes(map(itemgetter(2), identities))
-        pairs = {bases[it[0]] + key_hash for it, key_hash in zip(identities, hashes, strict=True) if it[0] in bases}
+        bases = {name: (number << 32) + 2**31 for name, number in ids.items()}
+        hashed = zip(listings, rows.text_hashes(keys), strict=True)
         return await self._transaction.fetch_many(
             rows.columns(self._dialect),
             f"FROM {self._transaction.integers} wanted CROSS JOIN label l CROSS JOIN version v {rows.JOINS} "
             "WHERE l.key_hash = (wanted.value & 4294967295) - 2147483648 "
             f"AND v.label = l.id AND v.listing = wanted.value >> 32 {condition}",
-            list(pairs),
+            [bases[name] + key_hash for name, key_hash in hashed if name in bases],
         )
 
-    async def as_stored(self, entries: Sequence[Entry]) -> list[int]:
+    async def _current_rows(self, listings: list[int]) -> list[Row]:
+        return await rows.read_rows(self._transaction, self._dialect, "v.listing IN ? AND v.until IS NULL", listings)
+
+    async def as_stored(self, entries: EntryTable) -> list[int]:
         """The positions of the entries that are stored just as they are given.
 
-        On most pages that have changed, most entries have not, and this takes a third of the time of loading them.
+        On most pages that have changed, most entries have not, and this takes a fraction of the time of loading them.
         """
-        listings = await self._interning.known_listings([entry.listing for entry in entries])
+        listings = await self._interning.known_listings(entries.listing)
         if not listings:
             return []
-        places, names = places_of(entries), naming_columns(entries)
+        prefixes = url_prefixes(entries)
         given: Columns = {
-            "listing": [listings.get(entry.listing, 0) for entry in entries],
-            "key_hash": rows.text_hashes(names["key"]),
+            "listing": list(map(listings.get, entries.listing, repeat(0))),
+            "key_hash": rows.text_hashes(entries.key),
         }
         compared: dict[str, Columns] = {
-            "l": names,
-            "v": value_columns(entries, places),
-            "p": {"host": [it and it[0] for it in places], "prefix": [it and it[1] for it in places]},
+            "l": naming_columns(entries),
+            "v": value_columns(entries, prefixes),
+            "p": {"host": entries.host, "prefix": prefixes},
         }
         tests = [f"(v.flags & {rows.SUMMARY}) = given.summary"]
-        given["summary"] = [rows.SUMMARY if entry.summary else 0 for entry in entries]
+        given["summary"] = [rows.SUMMARY if it else 0 for it in entries.summary]
         for table, columns in compared.items():
             for name, column in columns.items():
                 if holds_a_value(column):
@@ -95,10 +129,25 @@ class EntryWriter:
         """The current entries of each."""
         entries: dict[str, list[Entry]] = {name: [] for name in listings}
         if ids := list((await self._interning.known_listings(entries)).values()):
-            found = await rows.read_rows(self._transaction, self._dialect, "v.listing IN ? AND v.until IS NULL", ids)
-            for entry in await converted(found, rows.to_entry):
+            for entry in await converted(await self._current_rows(ids), rows.to_entry):
                 entries[entry.listing].append(entry)
         return entries
+
+    async def digests_in(self, listings: Iterable[str]) -> dict[str, dict[tuple[str, str, str], int]]:
+        """The id of each listing's current entries, by their kind, key and SHA-256, which is empty if unknown."""
+        found: dict[str, dict[tuple[str, str, str], int]] = {name: {} for name in listings}
+        if by_id := {number: found[name] for name, number in (await self._interning.known_listings(found)).items()}:
+            for listing, number, kind, key, digest in await self._transaction.fetch_many(
+                ("v.listing", "v.id", "l.kind", "l.key", self._dialect.hex("v.sha256")),
+                "FROM version v JOIN label l ON l.id = v.label WHERE v.listing IN ? AND v.until IS NULL",
+                list(by_id),
+            ):
+                by_id[listing][kind, key, digest or ""] = number
+        return found
+
+    async def with_ids(self, ids: Collection[int]) -> dict[int, Entry]:
+        found = await rows.read_rows(self._transaction, self._dialect, "v.id IN ?", list(ids)) if ids else []
+        return {entry.change_id: entry for entry in await converted(found, rows.to_entry)}
 
     async def releases_of(self, projects: Sequence[str]) -> dict[str, dict[str, bool]]:
         """This source's listings of each project, and whether each holds more than its release entry."""
@@ -184,32 +233,34 @@ class EntryWriter:
                 *(int(pinned), list({project_of(it) for it in packages}), list(packages), self._source),
             )
 
-    async def append(self, changes: Sequence[Change], crawl: int, at: datetime) -> range:
+    async def append(self, changes: ChangeTable, crawl: int, at: datetime) -> range:
         """Add changes to the log, at most one for each entry. An entry's `change_id` names the version it ends."""
         if not changes:
             return range(0)
-        entries = [change.entry for change in changes]
-        listings = await self._interning.listings([entry.listing for entry in entries])
+        entries, count = changes.entries, len(changes)
+        listings = await self._interning.listings(entries.listing)
         values = await self._values(entries)
-        ids = await self._counters.take("version", len(changes))
+        ids = await self._counters.take("version", count)
         millis = to_millis(at)
         await self._counters.raise_to("latest_at", millis)
-        if ended := [entry.change_id for entry in entries if entry.change_id]:
+        if ended := list(filter(None, entries.change_id)):
             self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
-        untils = [millis if change.type == "removed" else None for change in changes]
+        flags = map(rows.to_flags, changes.type, changes.baseline, changes.mutated, changes.delta, entries.summary)
         values |= {
             "id": ids,
-            "listing": [listings[entry.listing] for entry in entries],
-            "flags": list(map(rows.to_flags, changes)),
-            "crawl": [crawl] * len(ids),
-            "at": [millis] * len(ids),
-            "until": untils,
-            "first_seen": [entry.first_seen and to_millis(entry.first_seen) for entry in entries],
-            "before": [rows.to_json(change.before) if change.before else None for change in changes],
+            "listing": list(map(listings.__getitem__, entries.listing)),
+            "flags": list(flags),
+            "crawl": [crawl] * count,
+            "at": [millis] * count,
+            "first_seen": all_to_millis(entries.first_seen),
         }
+        if removed := changes.type.count("removed"):
+            values["until"] = [millis if it == "removed" else None for it in changes.type]
+        if any(changes.before):
+            values["before"] = [rows.to_json(it) if it else None for it in changes.before]
         filled = {name: column for name, column in values.items() if holds_a_value(column)}
         self._transaction.insert_columns("version", filled)
-        growth = untils.count(None) - len(ended)
+        growth = count - removed - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
         return ids
 
@@ -217,18 +268,22 @@ class EntryWriter:
         """Rewrite current versions in place: we know more about these entries, but they have not changed."""
         if not entries:
             return
-        values = {"id": [entry.change_id for entry in entries]} | await self._values(entries)
+        table = EntryTable.of(entries)
+        values = {"id": table.change_id} | await self._values(table)
         self._transaction.update("version", list(values), list(zip(*values.values(), strict=True)))
         self._transaction.execute(
             f"UPDATE version SET flags = flags & {~rows.SUMMARY} WHERE id IN ?",
             [entry.change_id for entry in entries if not entry.summary],
         )
 
-    async def _values(self, entries: Sequence[Entry]) -> Columns:
+    async def _values(self, entries: EntryTable) -> Columns:
         """The columns of `version` that describe the entries themselves."""
-        places = places_of(entries)
-        place_ids = await self._interning.places(filter(None, places))
+        prefixes = url_prefixes(entries)
+        places = await self._interning.places(entries.host, prefixes)
         # The database indexes new labels while the rest is prepared.
-        labels = await self._interning.labels(entries)
-        interned: Columns = {"label": labels, "place": [place_ids[place] if place else None for place in places]}
-        return value_columns(entries, places) | interned
+        interned: Columns = {"label": await self._interning.labels(entries), "place": places}
+        return value_columns(entries, prefixes) | interned
+
+
+def _listings_and_keys(identities: Sequence[Identity]) -> tuple[list[str], list[str]]:
+    return [it[0] for it in identities], [it[2] for it in identities]

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress, repeat
+from operator import itemgetter, not_
 
-from listwatch.model.entry import Entry, package_of
+from listwatch.model.entry import package_of
+from listwatch.model.tables import EntryTable
 from listwatch.store.database import WriteTransaction
-from listwatch.store.rows import PATH, search_text, text_hash, text_hashes
-from listwatch.store.write.columns import Place, naming_columns, search_columns
+from listwatch.store.rows import search_text, text_hash, text_hashes
+from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, search_columns
 
 
 class Counters:
@@ -33,10 +36,12 @@ class Counters:
         await self.take(name, max(0, value - await self.last(name)))
 
 
-#: Kind, key, name and path. Most labels are those of files that their path describes in full, and go by that alone.
-LabelKey = tuple[str, str, str, str | None] | str
+#: Kind, key, name and path, as they are stored.
+LabelKey = tuple[str, str, str, str | None]
+#: Host and URL prefix.
+Place = tuple[str | None, str | None]
 
-#: About 10 MB of ordinary paths.
+#: About 18 MB of ordinary paths.
 _LABELS_REMEMBERED = 60_000
 
 
@@ -83,39 +88,51 @@ class Interning:
         )
         return ids | made
 
-    async def labels(self, entries: Sequence[Entry]) -> list[int]:
+    async def labels(self, entries: EntryTable) -> list[int]:
         """The id of each entry's label, in their order."""
         recent, sweeps = self._recent, await self._counters.last("label_sweeps")
         if sweeps != recent.sweeps or len(recent.ids) > _LABELS_REMEMBERED:
             recent.ids, recent.sweeps = {}, sweeps
-        keys = [_label_key(it.kind, it.key, it.name, it.path) for it in entries]
-        if unknown := {key: it for key, it in zip(keys, entries, strict=True) if key not in recent.ids}:
-            recent.ids |= await self._find_or_make(unknown)
-        return list(map(recent.ids.__getitem__, keys))
-
-    async def _find_or_make(self, entries: dict[LabelKey, Entry]) -> dict[LabelKey, int]:
-        hashes = text_hashes([it.key for it in entries.values()])
-        rows = await self._transaction.fetch_many(
-            ("l.kind", "l.key", "l.name", PATH, "l.id"), "FROM label l WHERE l.key_hash IN ?", hashes
-        )
-        ids = {_label_key(kind, key, name, path): number for kind, key, name, path, number in rows}
-        if ids:
-            hashes = [key_hash for key, key_hash in zip(entries, hashes, strict=True) if key not in ids]
-            entries = {key: it for key, it in entries.items() if key not in ids}
-        if new := list(entries.values()):
-            made = await self._counters.take("label", len(new))
-            self._transaction.index_labels(made, [search_text(it.name, it.path) for it in new])
-            # Indexing the text takes the database about as long as all the other columns take us.
-            await self._transaction.send()
-            columns = {"id": made, "key_hash": hashes, **naming_columns(new), **search_columns(new)}
-            self._transaction.insert_columns("label", columns)
-            ids.update(zip(entries, made, strict=True))
+        keys: list[LabelKey] = list(zip(*naming_columns(entries).values(), strict=True))
+        ids = list(map(recent.ids.get, keys, repeat(0)))
+        if unknown := dict.fromkeys(compress(keys, map(not_, ids))):
+            recent.ids |= (found := await self._find_or_make(list(unknown)))
+            return list(map(found.get, keys, ids))
         return ids
 
-    async def places(self, places: Iterable[Place]) -> dict[Place, int]:
-        hashes = {place: text_hash(f"{place[0]} {place[1]}") for place in dict.fromkeys(places)}
-        if not hashes:
-            return {}
+    async def _find_or_make(self, keys: list[LabelKey]) -> dict[LabelKey, int]:
+        hashes = text_hashes(map(itemgetter(1), keys))
+        rows = await self._transaction.fetch_many(
+            ("kind", "key", "name", "path", "id"), "FROM label WHERE key_hash IN ?", hashes
+        )
+        ids = {(kind, key, name, path): number for kind, key, name, path, number in rows}
+        if ids:
+            are_new = [key not in ids for key in keys]
+            keys, hashes = list(compress(keys, are_new)), list(compress(hashes, are_new))
+        if keys:
+            made = await self._counters.take("label", len(keys))
+            await self._make_labels(made, keys, hashes)
+            ids.update(zip(keys, made, strict=True))
+        return ids
+
+    async def _make_labels(self, ids: range, labels: list[LabelKey], hashes: list[int]) -> None:
+        kinds, keys, names, stored_paths = (list(map(itemgetter(n), labels)) for n in range(4))
+        paths = [key if path is None else path for key, path in zip(keys, stored_paths, strict=True)]
+        self._transaction.index_labels(ids, list(map(search_text, names, paths)))
+        # The database works on each part while the next is prepared.
+        await self._transaction.send()
+        columns: Columns = {"id": ids, "key_hash": hashes, "kind": kinds, "key": keys, "name": names}
+        self._transaction.insert_columns(
+            "label", columns | {"path": stored_paths} | search_columns(kinds, names, paths)
+        )
+        await self._transaction.send()
+
+    async def places(self, hosts: Sequence[str | None], prefixes: Sequence[str | None]) -> Sequence[int | None]:
+        """The id of the place of each row that has one."""
+        if not any(hosts) and not holds_a_value(prefixes):
+            return [None] * len(hosts)
+        places = list(zip(hosts, prefixes, strict=True))
+        hashes = {it: text_hash(f"{it[0]} {it[1]}") for it in dict.fromkeys(places) if it[0] or it[1] is not None}
         rows = await self._transaction.fetch_many(
             ("host", "prefix", "id"), "FROM place WHERE hash IN ?", list(hashes.values())
         )
@@ -125,16 +142,10 @@ class Interning:
         self._transaction.insert(
             "place", ("id", "host", "prefix", "hash"), [(n, *place, hashes[place]) for place, n in made.items()]
         )
-        return ids | made
+        return list(map((ids | made).get, places))
 
 
 def project_of(listing: str) -> str | None:
     """The purl of a release's listing without its version, as `listing.project` holds it."""
     package = package_of(listing)
     return package and package.partition("@")[0]
-
-
-def _label_key(kind: str, key: str, name: str, path: str | None) -> LabelKey:
-    if kind == "file" and path == key and name == key.rpartition("/")[2]:
-        return key
-    return kind, key, name, path or None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from listwatch.batching import call_aside
 from listwatch.model.frontier import Absence, Content, Novelty, PageRecord, State, page_key, scope_key
+from listwatch.model.members import Members
 from listwatch.model.page import Link
 from listwatch.store import page_rows
 from listwatch.store.database import Row, WriteTransaction
@@ -191,11 +192,13 @@ class Pages:
 
 
 def _to_contents(rows: list[Row]) -> dict[int, Content]:
-    return {number: Content(*map(page_rows.to_members, packed)) for number, *packed in rows}
+    unpack = page_rows.to_members
+    return {number: Content(unpack(members), set(unpack(dropped))) for number, members, dropped in rows}
 
 
 def _from_contents(contents: Mapping[int, tuple[list[Link], Content]]) -> list[Row]:
+    pack = page_rows.from_members
     return [
-        (number, page_rows.from_links(links), *map(page_rows.from_members, (content.members, content.dropped)))
+        (number, page_rows.from_links(links), pack(content.members), pack(Members(content.dropped)))
         for number, (links, content) in contents.items()
     ]

@@ -11,6 +11,7 @@ from listwatch.errors import ConfigError, NotRecognised
 from listwatch.extract.sites.npm.extractor import NpmExtractor
 from listwatch.extract.sites.npm.options import default_registry
 from listwatch.model.page import Page
+from listwatch.model.tables import EntryTable
 from tests.support.crawling import make_source
 from tests.support.fuzz import mutations
 
@@ -179,10 +180,11 @@ def test_a_damaged_packument_is_read_or_refused(files):
     for body in mutations(json.dumps(FULL).encode(), 3, 600):
         with suppress(NotRecognised):
             found = source.extract(Page(link, link.url, body))
-            clean_entries(found, "")
+            clean_entries(EntryTable.of(found.entries), "", [])
             assert not found.problems
             json.dumps([it.data for it in found.links], allow_nan=False)
             for inline in (it for it in found.links if it.inline):
-                clean_entries(source.extract(Page(inline, inline.url, b"")), inline.listing)
+                entries = source.extract(Page(inline, inline.url, b"")).entries
+                clean_entries(EntryTable.of(entries), inline.listing, [])
             accepted += 1
     assert accepted > 100

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import repeat
 from typing import Any
 
 from listwatch.errors import NotRecognised
@@ -13,6 +12,7 @@ from listwatch.extract.sites.custom.patterns import Searcher, kept_part
 from listwatch.extract.sites.custom.values import ENTRY_FIELDS, column_converter, converter
 from listwatch.extract.sites.custom.view import View
 from listwatch.model.entry import Entry
+from listwatch.model.tables import EntryTable
 from listwatch.text.strings import counted
 from listwatch.text.urls import decode_path, resolve
 
@@ -20,6 +20,7 @@ _BLANK = frozenset(("", "-", "--", "\N{EN DASH}", "\N{EM DASH}"))
 _LONGEST_BLANK = max(map(len, _BLANK))
 #: Words that stand for a missing size, digest or date. They could be a name, though.
 _NO_VALUE = frozenset(("n/a", "na", "none", "null", "unknown", "?", "dir", "<dir>", "[dir]", "directory"))
+_DOTS = frozenset((".", ".."))
 _ORIGIN = re.compile(r"^(?:https?:)?//[^/]*", re.IGNORECASE)
 
 
@@ -33,41 +34,37 @@ class EntryReader:
             if name != "url" and not rule.regex
         }
 
-    def read(self, view: View, problems: list[str]) -> list[Entry]:
+    def read(self, view: View, problems: list[str]) -> EntryTable:
         """The entries of a page that has rows. What cannot be read is unknown, and is added to `problems`."""
         columns = {name: self._values(view, name, problems) for name in self._options.fields}
         keys = columns[self._options.key_field]
-        if None in keys:
+        if None in (distinct := set(keys)):
             raise NotRecognised(
                 f"{keys.count(None):,} of {counted(view.count, 'row')} have no `{self._options.key_field}`, first row "
                 f"{keys.index(None) + 1}: narrow `rows` if it matches more than the listed things"
             )
         entries = self._entries(keys, columns)
-        if "path" in columns or self._options.kind in ("file", "dir"):
-            entries = [entry for entry in entries if entry.path not in (".", "..")]
-        return entries if len(set(keys)) == len(keys) else _distinct(entries, problems)
+        if not _DOTS.isdisjoint(entries.path):
+            entries = entries.rows([position for position, path in enumerate(entries.path) if path not in _DOTS])
+        return entries if len(distinct) == len(keys) else EntryTable.of(_distinct(list(entries), problems))
 
-    def _entries(self, keys: list[str], columns: dict[str, list[Any]]) -> list[Entry]:
+    def _entries(self, keys: list[str], columns: dict[str, list[Any]]) -> EntryTable:
         kind, unknown = self._options.kind, [None] * len(keys)
-        _, names, paths, sizes, sha256s, sha1s, times, urls, hosts = (columns.get(n, unknown) for n in ENTRY_FIELDS)
+        given = {name: values for name, values in columns.items() if name in ("path", "sha256", "sha1", "url", "host")}
+        names = columns.get("name", unknown)
         if "path" not in columns and kind in ("file", "dir"):
-            paths = [(name or key).strip("/") or "." for name, key in zip(names, keys, strict=True)]
+            given["path"] = [(name or key).strip("/") or "." for name, key in zip(names, keys, strict=True)]
         names = [
             name or (path.rpartition("/")[2] if path else key)
-            for key, name, path in zip(keys, names, paths, strict=True)
+            for key, name, path in zip(keys, names, given.get("path", unknown), strict=True)
         ]
-        entries = list(map(Entry, repeat(kind), keys, names, paths, unknown, sha256s, sha1s, unknown, urls, hosts))
-        for entry, size, time in zip(entries, sizes, times, strict=True):
-            if size:
-                entry.size, entry.size_slack = size
-            if time:
-                entry.modified, entry.modified_slack = time
-        for name, values in columns.items():
-            if name not in ENTRY_FIELDS:
-                for entry, value in zip(entries, values, strict=True):
-                    if value is not None:
-                        entry.attrs[name] = value
-        return entries
+        for name in columns.keys() & ("size", "modified"):
+            given[name] = [it and it[0] for it in columns[name]]
+            given[f"{name}_slack"] = [it[1] if it else 0 for it in columns[name]]
+        if attrs := {name: values for name, values in columns.items() if name not in ENTRY_FIELDS}:
+            rows = (zip(attrs, values, strict=True) for values in zip(*attrs.values(), strict=True))
+            given["attrs"] = [{name: value for name, value in row if value is not None} for row in rows]
+        return EntryTable.from_columns([kind] * len(keys), keys, names, **given)
 
     def _values(self, view: View, name: str, problems: list[str]) -> list[Any]:
         """A field's value in each row. Most columns hold a sound text in every row, and are converted at once."""

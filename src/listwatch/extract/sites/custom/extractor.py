@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import Extractor
+from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html, parse_json, signature_of
 from listwatch.extract.sites.custom.embedded import embedded_json
 from listwatch.extract.sites.custom.entries import EntryReader
@@ -17,14 +17,15 @@ from listwatch.extract.sites.custom.lines_view import LinesView
 from listwatch.extract.sites.custom.links import LATER_PAGE, follow_links, next_link
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.view import View
-from listwatch.model.page import Extraction, Page
+from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.tables import EntryTable
 from listwatch.text.sizes import format_size
 
 #: The most that a .gz file may hold. A sitemap may have 50 MB.
 _MAX_GUNZIPPED = 64 * 1024**2
 
 
-class CustomExtractor(Extractor):
+class CustomExtractor(TableExtractor):
     Options = CustomOptions
     options: CustomOptions
     version = 2
@@ -35,27 +36,27 @@ class CustomExtractor(Extractor):
         self._html_faults = options.faults("html")
         self.parses_html = not options.syntax
 
-    def extract(self, page: Page) -> Extraction:
+    def extract_table(self, page: Page) -> tuple[Extraction, EntryTable]:
         options = self.options
         if not page.url:
             page = replace(page, url=options.url)
         problems: list[str] = []
         view = self._view(page, problems)
-        entries = self._reader.read(view, problems) if view.count else []
+        entries = self._reader.read(view, problems) if view.count else EntryTable.of(())
         links = follow_links(page, view, options, problems)
         onward = next_link(page, view, options, problems)
-        found = Extraction(entries, links, window=options.window, problems=problems)
+        found = Extraction(links=links, window=options.window, problems=problems)
         is_later = page.link.role == LATER_PAGE or page.link.by_header
         if view.count or links:
             if not (onward or page.next_url or problems):
-                problems += self._unfollowed(view, found)
+                problems += self._unfollowed(view, links, entries)
             if onward or is_later or page.next_url:
-                found.signature = signature_of([*(entry.key for entry in entries), *(link.url for link in links)])
+                found.signature = signature_of([*entries.key, *(link.url for link in links)])
         elif view.marked_empty or ((is_later or page.next_url) and not options.empty and view.is_bare_list()):
             # An empty page ends the guessing. A link that the site gives may still lead to rows, but some sites
             # give one for ever, so a second empty page ends the list too.
             if not (onward and options.next):
-                return found
+                return found, entries
             onward.if_missing = "end"
             found.signature = signature_of([])
         elif onward and options.next:
@@ -66,14 +67,14 @@ class CustomExtractor(Extractor):
             raise NotRecognised(self._why_not_a_listing(view))
         if onward:
             links.append(onward)
-        return found
+        return found, entries
 
-    def _unfollowed(self, view: View, found: Extraction) -> list[str]:
+    def _unfollowed(self, view: View, links: list[Link], entries: EntryTable) -> list[str]:
         """A problem, if the page shows that its list goes on though the source's keys lead no further."""
         options = self.options
         if options.window or not options.check_paging:
             return []
-        sign = view.continuation({link.url for link in found.links} | {it.url for it in found.entries if it.url})
+        sign = view.continuation({*(link.url for link in links), *filter(None, entries.url)})
         if not sign:
             return []
         remedy = (

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from listwatch.batching import drained, load_json
 from listwatch.errors import NotRecognised
-from listwatch.extract.sites.directory.index import IndexPage, Row, is_name
+from listwatch.extract.sites.directory.index import IndexPage, Row, Rows, is_name
 from listwatch.model.page import Page
 from listwatch.text.dates import find_time, parse_date
 from listwatch.text.sizes import parse_size
@@ -43,7 +43,7 @@ def read_json(page: Page, directory: str) -> IndexPage:
         raise NotRecognised(f"the page is not valid JSON, or was cut short ({error})") from None
     if not isinstance(items, list):
         raise NotRecognised("the page is JSON, but not a list of files")
-    return IndexPage([_row(item, directory) for item in drained(items)])
+    return IndexPage(Rows.of([_row(item, directory) for item in drained(items)]))
 
 
 def read_xml(page: Page, directory: str) -> IndexPage:
@@ -51,7 +51,7 @@ def read_xml(page: Page, directory: str) -> IndexPage:
         root = ElementTree.fromstring(page.body.strip())
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise NotRecognised(f"the page is not valid XML, or was cut short ({error})") from None
-    return IndexPage([_row({**node.attrib, "name": node.text, "type": node.tag}, directory) for node in root])
+    return IndexPage(Rows.of([_row({**node.attrib, "name": node.text, "type": node.tag}, directory) for node in root]))
 
 
 def read_embedded(tree: LexborHTMLParser, directory: str) -> IndexPage | None:
@@ -61,10 +61,10 @@ def read_embedded(tree: LexborHTMLParser, directory: str) -> IndexPage | None:
         for items in value.values() if isinstance(value, dict) else [value]:
             if isinstance(items, list) and items and any(isinstance(it, dict) and "size" in it for it in items):
                 with suppress(NotRecognised):
-                    found.append(IndexPage([_row(_with_kind(item), directory) for item in items]))
+                    found.append(IndexPage(Rows.of([_row(_with_kind(item), directory) for item in items])))
         # How dufs says that a directory is there, and empty.
         if isinstance(value, dict) and value.get("paths") == [] and value.get("dir_exists") is True:
-            found.append(IndexPage([]))
+            found.append(IndexPage(Rows.of(())))
     return found[0] if len(found) == 1 else None
 
 

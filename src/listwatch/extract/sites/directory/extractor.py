@@ -1,25 +1,27 @@
 """A tree of directory indexes: one scope a directory, named by its path below the start."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from listwatch.batching import drained
 from listwatch.errors import NotRecognised
+from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import looks_like_json, signature_of
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.extract.sites.directory.data_index import looks_like_xml, read_json, read_xml
 from listwatch.extract.sites.directory.html_index import read_html
-from listwatch.extract.sites.directory.index import IndexPage, Row
+from listwatch.extract.sites.directory.index import IndexPage, Rows
 from listwatch.extract.sites.directory.place import directory_url, ends_with, segments, url_segments
 from listwatch.extract.sites.directory.stock import read_stock
-from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.tables import EntryTable
 from listwatch.text.urls import host_of
 
+_WEB = ("http://", "https://")
 
-class DirectoryExtractor(DownloadExtractor):
+
+class DirectoryExtractor(DownloadExtractor, TableExtractor):
     """A web server's directory index."""
 
     version = 2
@@ -27,7 +29,7 @@ class DirectoryExtractor(DownloadExtractor):
     def start(self) -> Extraction:
         return Extraction(links=[Link(self.options.url, path="")])
 
-    def extract(self, page: Page) -> Extraction:
+    def extract_table(self, page: Page) -> tuple[Extraction, EntryTable]:
         link = page.link
         _check_address(page)
         directory = link.data.get("directory") or directory_url(page.url)
@@ -40,8 +42,7 @@ class DirectoryExtractor(DownloadExtractor):
             result.signature = _signature(index)
         if index.next_url:
             result.links.append(replace(link, url=index.next_url, data={**link.data, "directory": directory}))
-        result.entries = _entries(drained(index.rows), prefix, directory)
-        return result
+        return result, _entries(index.rows, prefix, directory)
 
     def explain(self, page: Page) -> list[str]:
         notes: list[str] = []
@@ -70,7 +71,7 @@ class DirectoryExtractor(DownloadExtractor):
 
 def _read(page: Page, directory: str) -> IndexPage:
     if page.body == b"null\n" and page.content_type == "application/json; charset=utf-8":
-        return IndexPage([])  # Byte for byte how Caddy answers for an empty directory.
+        return IndexPage(Rows.of(()))  # Byte for byte how Caddy answers for an empty directory.
     if looks_like_json(page):
         return read_json(page, directory)
     if looks_like_xml(page):
@@ -83,7 +84,7 @@ def _read_unprompted(page: Page) -> IndexPage:
     if not page.url.startswith(("http://", "https://")):
         page = replace(page, url="")
     index = _read(page, page.url and directory_url(page.url))
-    if not index.rows and (looks_like_json(page) or "json" in page.content_type):
+    if not index.rows.name and (looks_like_json(page) or "json" in page.content_type):
         raise NotRecognised("an empty JSON list does not show what it is a list of")
     return index
 
@@ -117,48 +118,59 @@ def _same_path(shown: list[str], wanted: list[str]) -> bool:
     return len(shown) == len(wanted) and ends_with(shown, wanted)
 
 
-def _entries(rows: Iterable[Row], prefix: str, directory: str) -> list[Entry]:
-    host = host_of(directory)
-    entries = []
-    for row in rows:
-        name, url = row.name, row.url
-        path = prefix + name
-        if "/" in name:
-            name = name.rpartition("/")[2]
-        entry = Entry("dir" if row.is_directory else "file", path, name, path, row.size)
-        entry.size_slack, entry.modified, entry.modified_slack = row.size_slack, row.modified, row.modified_slack
-        if directory and url.startswith(directory):
-            entry.url, entry.host = url, host
-        elif url.startswith(("http://", "https://")):
-            entry.url, entry.host = url, host_of(url)
-        if row.attrs and not row.is_directory:
-            entry.attrs = dict(row.attrs)
-        entries.append(entry)
+def _entries(rows: Rows, prefix: str, directory: str) -> EntryTable:
+    paths = [prefix + name for name in rows.name]
+    names = [name.rpartition("/")[2] for name in rows.name] if _lists_a_tree(rows) else rows.name
+    urls: list[str | None] = list(rows.url)
+    hosts = [host_of(directory)] * len(urls)
+    for position, url in enumerate(rows.url):
+        if not (directory and url.startswith(directory)):
+            urls[position], hosts[position] = (url, host_of(url)) if url.startswith(_WEB) else (None, None)
+    entries = EntryTable.from_columns(
+        ["dir" if it else "file" for it in rows.is_directory],
+        paths,
+        names,
+        path=paths,
+        size=rows.size,
+        size_slack=rows.size_slack,
+        modified=rows.modified,
+        modified_slack=rows.modified_slack,
+        url=urls,
+        host=hosts,
+    )
+    if any(rows.attrs):
+        entries.attrs = [{} if is_dir else it or {} for it, is_dir in zip(rows.attrs, rows.is_directory, strict=True)]
     return entries
 
 
+def _lists_a_tree(rows: Rows) -> bool:
+    return "/" in "".join(rows.name)
+
+
 def _subdirectories(index: IndexPage, link: Link, prefix: str, directory: str) -> list[Link]:
-    rows = [row for row in index.rows if row.is_directory]
-    if not rows:
+    rows = index.rows
+    if not any(rows.is_directory):
         return []
     # Behind a proxy, only the parent's title tells what a subdirectory's should be.
     shown = segments(index.shown_path) if index.shown_path is not None else None
     proxied = shown is not None and not _same_path(shown, url_segments(directory))
     # Where a page lists a whole tree, an entry must not be listed by its own directory's page as well.
-    unfolded = {row.name.partition("/")[0] for row in index.rows if "/" in row.name}
+    unfolded = {name.partition("/")[0] for name in rows.name if "/" in name}
     links = []
-    for row in rows:
-        data: dict[str, Any] = {"shown": [*(shown or []), row.name]} if proxied else {}
-        below = row.url.removeprefix(directory)
+    for name, url in compress(zip(rows.name, rows.url, strict=True), rows.is_directory):
+        data: dict[str, Any] = {"shown": [*(shown or []), name]} if proxied else {}
+        below = url.removeprefix(directory)
         if link.data.get("lister") or "?" in below or below.count("/") != 1:
             data = {"lister": True}
-        if row.name.partition("/")[0] not in unfolded:
-            links.append(Link(row.url, section=prefix + row.name, path=prefix + row.name, data=data))
+        if name.partition("/")[0] not in unfolded:
+            links.append(Link(url, section=prefix + name, path=prefix + name, data=data))
     return links
 
 
 def _signature(index: IndexPage) -> str:
+    rows = index.rows
     # Chains such as org/org/org/ are common, and look the same at every level.
-    if not index.rows or (len(index.rows) == 1 and index.rows[0].is_directory and not index.next_url):
+    if not rows.name or (rows.is_directory == [True] and not index.next_url):
         return ""
-    return signature_of(f"{row.name}/{row.size}/{row.modified and row.modified.timestamp()}" for row in index.rows)
+    facts = zip(rows.name, rows.size, rows.modified, strict=True)
+    return signature_of(f"{name}/{size}/{modified and modified.timestamp()}" for name, size, modified in facts)

@@ -14,7 +14,7 @@ from listwatch.extract.sites.directory.columns import Header, ListedRow
 from listwatch.extract.sites.directory.data_index import read_embedded
 from listwatch.extract.sites.directory.entries import check_directory, explain, rows_of
 from listwatch.extract.sites.directory.heading import Heading, read_heading
-from listwatch.extract.sites.directory.index import IndexPage, is_name
+from listwatch.extract.sites.directory.index import IndexPage, Rows, is_name
 from listwatch.extract.sites.directory.lines import LISTS, read_blocks
 from listwatch.extract.sites.directory.listing_block import Above, BlockRows, read_block
 from listwatch.extract.sites.directory.place import Place
@@ -48,7 +48,7 @@ def read_html(page: Page, directory: str, notes: list[str] | None = None) -> Ind
     """`notes`, if given, receives how each row was read."""
     text = page.text
     if _BARE_EMPTY.fullmatch(text):
-        return IndexPage([])  # All that Go's file server says of an empty directory.
+        return IndexPage(Rows.of(()))  # All that Go's file server says of an empty directory.
     tree = parse_markup(text + _END_MARK)
     heading = read_heading(tree, directory)
     base = base_url(page, tree)
@@ -75,7 +75,7 @@ def read_html(page: Page, directory: str, notes: list[str] | None = None) -> Ind
         problems += _out_of_reach(tree, readings)
         if "?" not in page.url:
             _check_count(tree, len(rows))
-    return IndexPage([row for row in rows if row.url != onward], heading.path, onward, problems)
+    return IndexPage(Rows.of([row for row in rows if row.url != onward]), heading.path, onward, problems)
 
 
 def _start_of_links(page: Page, tree: LexborHTMLParser, base: str, directory: str) -> str:

@@ -1,7 +1,10 @@
 """One page of a directory index, whatever its format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
+from typing import NamedTuple, Self
 
 
 @dataclass(slots=True)
@@ -19,9 +22,30 @@ class Row:
     attrs: dict[str, str | int] | None = None
 
 
+class Rows(NamedTuple):
+    """A list for each field of `Row`."""
+
+    name: list[str]
+    url: list[str]
+    is_directory: list[bool]
+    size: list[int | None]
+    size_slack: list[int]
+    modified: list[datetime | None]
+    modified_slack: list[int]
+    attrs: list[dict[str, str | int] | None]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> Self:
+        return cls._make(list(map(attrgetter(name), rows)) for name in cls._fields)
+
+    def extend(self, more: Self) -> None:
+        for name in self._fields:
+            getattr(self, name).extend(getattr(more, name))
+
+
 @dataclass(slots=True)
 class IndexPage:
-    rows: list[Row]
+    rows: Rows
     #: The directory that the page says it lists. Behind a proxy, its start differs from the URL's.
     shown_path: str | None = None
     next_url: str | None = None

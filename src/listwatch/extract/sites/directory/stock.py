@@ -10,14 +10,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import compress
+from operator import add, not_
 
 from listwatch.extract.sites.directory.heading import heading_of
-from listwatch.extract.sites.directory.index import IndexPage, Row, is_name
+from listwatch.extract.sites.directory.index import IndexPage, Rows, is_name
 from listwatch.extract.sites.directory.labels import read_label
 from listwatch.extract.sites.directory.place import PLAIN_SEGMENT, Target
 from listwatch.model.page import Page
 from listwatch.text.dates import find_time
-from listwatch.text.sizes import parse_size
+from listwatch.text.sizes import parse_sizes
 from listwatch.text.times import EPOCH
 from listwatch.text.urls import decode_path
 
@@ -42,6 +44,8 @@ _SORT_LINK = r'<a href="\?C=[NMSD];O=[AD]">{}</a>'
 _HEADINGS = ("Name", "Last modified", "Size", "Description")
 _ANY_ICON = r'<img src="/icons/(?:blank|back)\.gif" alt="[^"<>]*">'
 _TO_PARENT = r'<a href="/[^"<>]*">Parent Directory</a> *'
+#: Among names that each stand between slashes: an escape, or a step to this or the parent directory.
+_NEEDS_A_LABEL = re.compile(r"[%&]|/\.\.?/")
 _RULE = r'\s*<tr><th colspan="5"><hr></th></tr>'
 
 
@@ -96,27 +100,42 @@ def read_stock(page: Page, directory: str) -> IndexPage | None:
     return None
 
 
-def _rows(form: _Form, text: str, start: int, stop: int, directory: str) -> list[Row] | None:
-    rows = []
+def _rows(form: _Form, text: str, start: int, stop: int, directory: str) -> Rows | None:
+    rows = Rows.of(())
     for piece in _pieces(text, start, stop):
         lines = form.row.findall(piece)
         if len(lines) != piece.count("\n") or not piece.endswith("\n"):
             return None
         try:
-            for segment, slash, label, day, clock, shown_size in lines:
-                name = segment
-                if label:
-                    segment = segment.replace("&amp;", "&")
-                    name = _name(segment, slash, label)
-                elif "%" in name or "&" in name or name in (".", ".."):
-                    return None
-                modified = _midnight(day) + _since_midnight(clock)
-                size, slack = (None, 0) if slash else parse_size(shown_size)
-                precision = 60 if len(clock) == 5 else 0
-                rows.append(Row(name, f"{directory}{segment}{slash}", slash != "", size, slack, modified, precision))
+            rows.extend(_columns(lines, directory))
         except ValueError:
             return None
-    return rows if len({row.name for row in rows}) == len(rows) else None
+    return rows if len(set(rows.name)) == len(rows.name) else None
+
+
+def _columns(lines: list[tuple[str, ...]], directory: str) -> Rows:
+    """Raises ValueError for a row that is not as the server writes it."""
+    segments, slashes, labels, days, clocks, shown_sizes = map(list, zip(*lines, strict=True))
+    names = segments.copy()
+    if _NEEDS_A_LABEL.search("/".join(["", *compress(segments, map(not_, labels)), ""])):
+        raise ValueError("a link's text is its address, escapes and all")
+    for position in compress(range(len(lines)), labels):
+        segments[position] = segments[position].replace("&amp;", "&")
+        names[position] = _name(segments[position], slashes[position], labels[position])
+    are_directories = list(map(bool, slashes))
+    for position in compress(range(len(lines)), slashes):
+        segments[position], shown_sizes[position] = segments[position] + "/", "0"
+    sizes, slacks = parse_sizes(shown_sizes)
+    return Rows(
+        names,
+        [directory + segment for segment in segments],
+        are_directories,
+        [None if slash else size for size, slash in zip(sizes, slashes, strict=True)],
+        slacks,
+        list(map(add, map(_midnight, days), map(_since_midnight, clocks))),
+        [60 if len(clock) == 5 else 0 for clock in clocks],
+        [None] * len(lines),
+    )
 
 
 def _pieces(text: str, start: int, stop: int) -> Iterator[str]:

@@ -1,0 +1,168 @@
+"""Many entries, or changes, as columns. A pass over a column costs a fraction of a call or an object for each row."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, Self, TypeVar
+
+from listwatch.model.entry import Change, ChangeType, Delta, Entry, Identity
+
+_FIELDS = [it.name for it in fields(Entry)]
+_DEFAULTS: dict[str, Any] = {"attrs": {}} | {it.name: it.default for it in fields(Entry) if it.default is not MISSING}
+_columns_of = attrgetter(*_FIELDS)
+
+
+@dataclass(slots=True)
+class EntryTable:
+    """A list for each field of `Entry`, in its order. They may be shared: replace a list, never change it."""
+
+    kind: list[str]
+    key: list[str]
+    name: list[str]
+    path: list[str | None]
+    size: list[int | None]
+    sha256: list[str | None]
+    sha1: list[str | None]
+    modified: list[datetime | None]
+    url: list[str | None]
+    host: list[str | None]
+    attrs: list[dict[str, Any]]
+    size_slack: list[int]
+    modified_slack: list[int]
+    listing: list[str]
+    summary: list[bool]
+    source: list[str]
+    first_seen: list[datetime | None]
+    last_changed: list[datetime | None]
+    change_id: list[int]
+    digest_is_listed: list[bool]
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> Self:
+        return cls(*[list(map(attrgetter(name), entries)) for name in _FIELDS])
+
+    @classmethod
+    def from_columns(cls, kind: list[str], key: list[str], name: list[str], **columns: list[Any]) -> Self:
+        """A field that is not given has its default in every row."""
+        defaults = {it: [value] * len(key) for it, value in _DEFAULTS.items() if it not in columns}
+        return cls(kind, key, name, **columns, **defaults)
+
+    @classmethod
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        if len(tables) < 2:
+            return tables[0] if tables else cls.of(())
+        return cls(*map(_joined, zip(*map(_columns_of, tables), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def __iter__(self) -> Iterator[Entry]:
+        """The rows, as new entries."""
+        columns = (map(dict.copy, it) if it is self.attrs else it for it in _columns_of(self))
+        return map(Entry, *columns)
+
+    def row(self, position: int) -> Entry:
+        entry = Entry(*[column[position] for column in _columns_of(self)])
+        entry.attrs = entry.attrs.copy()
+        return entry
+
+    def rows(self, positions: Sequence[int]) -> Self:
+        """The rows at these positions, which must rise."""
+        if len(positions) == len(self):
+            return self
+        return type(self)(*[_picked(column, positions) for column in _columns_of(self)])
+
+    def identities(self) -> Iterator[Identity]:
+        return zip(self.listing, self.kind, self.key, strict=True)
+
+
+@dataclass(slots=True)
+class ChangeTable:
+    """A list for each field of `Change` that is logged."""
+
+    type: list[ChangeType]
+    entries: EntryTable
+    before: list[dict[str, Any] | None]
+    baseline: list[bool]
+    mutated: list[bool]
+    delta: list[Delta | None]
+
+    @classmethod
+    def of(cls, changes: Sequence[Change]) -> Self:
+        names = ("type", "entry", "before", "baseline", "mutated", "delta")
+        types, entries, *others = (list(map(attrgetter(name), changes)) for name in names)
+        return cls(types, EntryTable.of(entries), *others)
+
+    @classmethod
+    def adding(cls, entries: EntryTable, *, baseline: bool) -> Self:
+        count = len(entries)
+        return cls(["added"] * count, entries, [None] * count, [baseline] * count, [False] * count, [None] * count)
+
+    @classmethod
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        types, *others = map(_joined, zip(*(it._own_columns() for it in tables), strict=True))
+        return cls(types, EntryTable.joined([it.entries for it in tables]), *others)
+
+    def __len__(self) -> int:
+        return len(self.type)
+
+    def rows(self, positions: Sequence[int]) -> Self:
+        """The rows at these positions, which must rise."""
+        if len(positions) == len(self):
+            return self
+        types, *others = (_picked(column, positions) for column in self._own_columns())
+        return type(self)(types, self.entries.rows(positions), *others)
+
+    def _own_columns(self) -> tuple[list[Any], ...]:
+        return self.type, self.before, self.baseline, self.mutated, self.delta
+
+
+_Table = TypeVar("_Table", EntryTable, ChangeTable)
+
+
+def regrouped(tables: Iterable[_Table], size: int) -> Iterator[_Table]:
+    """The rows of all the tables, in tables of `size` rows. The last may have fewer."""
+    parts: list[_Table] = []
+    room = size
+    for table in tables:
+        start = 0
+        while start < len(table):
+            parts.append(part := table.rows(range(start, min(start + room, len(table)))))
+            start, room = start + len(part), room - len(part)
+            if not room:
+                yield part.joined(parts)
+                parts, room = [], size
+    if parts:
+        yield parts[0].joined(parts)
+
+
+def is_uniform(column: Sequence[Any]) -> bool:
+    """Whether a column that has rows has one value in all of them."""
+    return column[0] == column[-1] and column.count(column[0]) == len(column)
+
+
+def positions_of(value: str, column: Sequence[str]) -> list[int]:
+    return [position for position, it in enumerate(column) if it == value] if value in column else []
+
+
+def positions_by_value(column: Sequence[str]) -> Mapping[str, Sequence[int]]:
+    if column and is_uniform(column):
+        return {column[0]: range(len(column))}
+    positions: dict[str, list[int]] = {value: [] for value in dict.fromkeys(column)}
+    for position, value in enumerate(column):
+        positions[value].append(position)
+    return positions
+
+
+def _joined(columns: Iterable[list[Any]]) -> list[Any]:
+    whole: list[Any] = []
+    for column in columns:
+        whole += column
+    return whole
+
+
+def _picked(column: list[Any], positions: Sequence[int]) -> list[Any]:
+    if positions and positions[-1] - positions[0] == len(positions) - 1:
+        return column[positions[0] : positions[-1] + 1]
+    return [column[position] for position in positions]
