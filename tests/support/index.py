@@ -31,4 +31,4 @@ async def record(database, source, items, at=None):
             if old := stored.get(change.entry.identity):
                 entry = replace(change.entry, change_id=old.change_id, first_seen=old.first_seen)
                 changes[position] = replace(change, entry=entry)
-        await writer.append(ChangeTable.of(changes), crawl, at)
+        await writer.append([ChangeTable.of(changes)], crawl, at)

@@ -128,6 +128,9 @@ def text_hashes(texts: Iterable[str]) -> list[int]:
     return [it - 2**31 for it in map(zlib.crc32, map(str.encode, texts))]
 
 
-def search_text(name: str, path: str | None) -> str:
-    """What a bare word is matched against."""
-    return (name if not path else path if path.endswith(name) else f"{path}\n{name}").casefold()
+def search_texts(names: Iterable[str], paths: Iterable[str | None]) -> list[str]:
+    """For each label, what a bare word is matched against."""
+    return [
+        (name if not path else path if path.endswith(name) else f"{path}\n{name}").casefold()
+        for name, path in zip(names, paths, strict=True)
+    ]

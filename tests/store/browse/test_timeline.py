@@ -39,7 +39,7 @@ async def overlapping(database):
             for start in range(0, len(changes), 100):
                 for source, crawl in enumerate(crawls, 1):
                     writer = EntryWriter(transaction, database.dialect, counters, source)
-                    await writer.append(ChangeTable.of(changes[start : start + 100]), crawl, at)
+                    await writer.append([ChangeTable.of(changes[start : start + 100])], crawl, at)
                     await writer.set_previous({listing: f"pkg:npm/x@{turn - 1}"})
             last, finishes = await counters.last("version"), await counters.take("finish", 2)
             transaction.insert(

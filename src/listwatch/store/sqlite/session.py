@@ -8,7 +8,9 @@ import asyncio
 import json
 import re
 import sqlite3
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import aiosqlite
@@ -21,6 +23,8 @@ Statement = tuple[str, Sequence[Any]]
 
 #: No table is so wide that this many rows exceed SQLite's 32,766 parameters.
 _MAX_ROWS = 1024
+#: Batches that may wait for the connection's thread, each with its parameters.
+_MOST_SENT = 12
 #: Characters of JSON.
 _PARSED_AT_ONCE = 256 * 1024
 _MARK = re.compile(r"'[^']*'|\?")
@@ -43,13 +47,22 @@ class Connection(aiosqlite.Connection):
 
         super().__init__(connect, iter_chunk_size=64)
 
-    async def run(self, statements: Sequence[Statement]) -> list[list[Row]]:
-        """Run statements up to the first that fails, and return the rows of each."""
-        results: list[list[Row]] = await self._execute(self._run, statements)  # type: ignore[no-untyped-call]
+    async def run(self, statements: Sequence[Statement], failures: list[Exception]) -> list[list[Row]]:
+        """Run statements up to the first that fails, and return the rows of each.
+
+        Calls that share `failures` may be under way together. Once one has failed, the later ones raise its error.
+        """
+        results: list[list[Row]] = await self._execute(self._run, statements, failures)  # type: ignore[no-untyped-call]
         return results
 
-    def _run(self, statements: Sequence[Statement]) -> list[list[Row]]:
-        return [self._conn.execute(sql, params).fetchall() for sql, params in statements]
+    def _run(self, statements: Sequence[Statement], failures: list[Exception]) -> list[list[Row]]:
+        if failures:
+            raise failures[0]
+        try:
+            return [self._conn.execute(sql, params).fetchall() for sql, params in statements]
+        except Exception as error:
+            failures.append(error)
+            raise
 
 
 class SqliteSession:
@@ -59,7 +72,9 @@ class SqliteSession:
         self.began = now()
         self._connection = connection
         self._queued: list[Statement] = []
-        self._sent: asyncio.Task[Any] | None = None
+        self._sent: deque[asyncio.Task[None]] = deque()
+        #: Nothing may follow statements that have failed, least of all a commit.
+        self._failures: list[Exception] = []
 
     async def fetch(self, sql: str, *params: Any) -> list[Row]:
         self.execute(sql, *params)
@@ -79,11 +94,17 @@ class SqliteSession:
         return rows
 
     async def send(self) -> None:
-        await self._await_sent()
+        if len(self._sent) == _MOST_SENT:
+            await self._sent.popleft()
         queued, self._queued = self._queued, []
-        self._sent = asyncio.create_task(self._connection.run(queued))
+        self._sent.append(asyncio.create_task(self._run_unheeded(queued)))
         # The task hands the statements to the connection's thread at its first step.
         await asyncio.sleep(0)
+
+    async def _run_unheeded(self, statements: list[Statement]) -> None:
+        # The next flush raises the error.
+        with suppress(Exception):
+            await self._connection.run(statements, self._failures)
 
     def execute(self, sql: str, *params: Any) -> None:
         self._queued.append(_expand_lists(sql, params))
@@ -130,21 +151,14 @@ class SqliteSession:
 
     async def flush(self) -> list[list[Row]]:
         """Run the queued statements in order, and return the rows of each."""
-        await self._await_sent()
         queued, self._queued = self._queued, []
-        return await self._connection.run(queued)
+        return await self._connection.run(queued, self._failures)
 
     async def rollback(self) -> None:
         # What was sent is either dropped here, or lies before the rollback in the thread's queue.
-        if self._sent:
-            self._sent.cancel()
+        for task in self._sent:
+            task.cancel()
         await asyncio.shield(self._connection.rollback())
-
-    async def _await_sent(self) -> None:
-        """Nothing may follow statements that have failed, least of all a commit."""
-        sent, self._sent = self._sent, None
-        if sent:
-            await sent
 
 
 def _values(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:

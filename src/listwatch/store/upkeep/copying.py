@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from listwatch.errors import StoreError, UsageError
 from listwatch.store.database import Database, ReadTransaction, Row, WriteTransaction
-from listwatch.store.rows import search_text
+from listwatch.store.rows import search_texts
 
 #: What belongs to one backend or to the processes that use it, a cache, and the text index, which is made anew.
 _LEFT_OUT = ("lease", "host_budget", "receipt", "listwatch_format", "label_text", "artefact_cache")
@@ -91,7 +91,7 @@ async def _copy_table(
             number, key, name, path = map(table.columns.index, ("id", "key", "name", "path"))
             transaction.index_labels(
                 [it[number] for it in rows],
-                [search_text(it[name], it[key] if it[path] is None else it[path]) for it in rows],
+                search_texts((it[name] for it in rows), (it[key] if it[path] is None else it[path] for it in rows)),
             )
         # Writes are queued until a read.
         await transaction.fetch("SELECT 1")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from listwatch.errors import UsageError
 from listwatch.store.database import Database, WriteTransaction
-from listwatch.store.rows import PATH, search_text
+from listwatch.store.rows import PATH, search_texts
 from listwatch.store.write.crawls import lease_source
 from listwatch.store.write.ids import Counters
 
@@ -74,6 +74,7 @@ async def delete_unused_labels(database: Database) -> None:
                 "AND NOT EXISTS (SELECT 1 FROM version v WHERE v.label = l.id)",
                 *(after, after + CHUNK),
             )
-            transaction.unindex_labels([(number, search_text(name, path)) for number, name, path in unused])
-            transaction.execute("DELETE FROM label WHERE id IN ?", [row[0] for row in unused])
+            ids, names, paths = ([row[n] for row in unused] for n in range(3))
+            transaction.unindex_labels(list(zip(ids, search_texts(names, paths), strict=True)))
+            transaction.execute("DELETE FROM label WHERE id IN ?", ids)
             await Counters(transaction).take("label_sweeps")

@@ -19,16 +19,21 @@ def naming_columns(entries: EntryTable) -> Columns:
     return {"kind": entries.kind, "key": entries.key, "name": entries.name, "path": paths}
 
 
-def search_columns(kinds: Sequence[str], names: Sequence[str], paths: Sequence[str | None]) -> Columns:
+def search_columns(entries: EntryTable) -> Columns:
     """The columns of `label` that only searches read."""
+    names, paths = entries.name, entries.path
     extensions = list(map(extension_of, names))
-    binaries = list(map(int, are_binary([path or name for path, name in zip(paths, names, strict=True)])))
-    for position, kind in enumerate(kinds):
+    binaries = are_binary([path or name for path, name in zip(paths, names, strict=True)])
+    for position, kind in enumerate(entries.kind):
         if kind != "file" and (kind == "dir" or not paths[position]):
-            binaries[position] = 0
+            binaries[position] = False
             if kind != "release":
                 extensions[position] = ""
-    return {"name_hash": rows.text_hashes(map(str.casefold, names)), "extension": extensions, "is_binary": binaries}
+    return {
+        "name_hash": rows.text_hashes(map(str.casefold, names)),
+        "extension": extensions,
+        "is_binary": [1 if it else 0 for it in binaries],
+    }
 
 
 def url_prefixes(entries: EntryTable) -> Sequence[str | None]:

@@ -13,14 +13,15 @@ from listwatch.model.tables import ChangeTable, regrouped
 from listwatch.store.alerts.queue import queue_changes
 from listwatch.store.database import Database, Lease, ReadTransaction, Row, WriteTransaction, source_lease
 from listwatch.store.write.entries import EntryWriter
-from listwatch.store.write.ids import Counters, RecentLabels
+from listwatch.store.write.ids import Counters
+from listwatch.store.write.labels import RecentLabels
 from listwatch.store.write.pages import Pages
 from listwatch.store.write.streaks import count_streaks
 from listwatch.text.times import from_millis, to_millis
 
 REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held"
 _PROBLEMS_KEPT = 20
-#: The columns built for a batch take more memory than its entries do. All batches share one transaction.
+#: The event loop has a turn between batches, which all share one transaction.
 _LOGGED_AT_ONCE = 10_000
 
 
@@ -57,11 +58,12 @@ class CrawlTransaction:
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 
     async def log(self, changes: Sequence[ChangeTable], *, for_alerts: bool = True) -> None:
-        report = self._crawl.report
-        for part in regrouped(changes, _LOGGED_AT_ONCE):
-            ids = await self.entries.append(part, report.id, self.at)
+        report, parts = self._crawl.report, list(regrouped(changes, _LOGGED_AT_ONCE))
+        ids = await self.entries.append(parts, report.id, self.at)
+        for part in parts:
             if for_alerts:
-                queue_changes(self._transaction, self._crawl.source, part, ids)
+                queue_changes(self._transaction, self._crawl.source, part, ids[: len(part)])
+            ids = ids[len(part) :]
             baseline = list(compress(part.type, part.baseline))
             report.added += part.type.count("added")
             report.changed += part.type.count("changed")

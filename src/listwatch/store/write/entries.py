@@ -2,21 +2,23 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from operator import itemgetter
 
-from listwatch.batching import converted
+from listwatch.batching import batches, converted
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.model.tables import ChangeTable, EntryTable
 from listwatch.store import rows
 from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, url_prefixes, value_columns
-from listwatch.store.write.ids import Counters, Interning, RecentLabels, project_of
+from listwatch.store.write.ids import Counters, Interning, project_of
+from listwatch.store.write.labels import Labels, RecentLabels
 from listwatch.text.times import all_to_millis, to_millis
 
 #: So many entries can be looked for in the time that it takes to read one.
 _PROBES_A_ROW_READ = 8
+_REFINED_AT_ONCE = 4096
 
 
 class EntryWriter:
@@ -34,7 +36,8 @@ class EntryWriter:
         self._dialect = dialect
         self._counters = counters
         self._source = source
-        self._interning = Interning(transaction, counters, source, labels or RecentLabels())
+        self._interning = Interning(transaction, counters, source)
+        self._labels = Labels(transaction, counters, labels or RecentLabels())
 
     async def known_listings(self, names: Iterable[str]) -> set[str]:
         """Those of the listings that hold, or have held, an entry."""
@@ -233,56 +236,61 @@ class EntryWriter:
                 *(int(pinned), list({project_of(it) for it in packages}), list(packages), self._source),
             )
 
-    async def append(self, changes: ChangeTable, crawl: int, at: datetime) -> range:
-        """Add changes to the log, at most one for each entry. An entry's `change_id` names the version it ends."""
-        if not changes:
+    async def append(self, parts: Sequence[ChangeTable], crawl: int, at: datetime) -> range:
+        """Add changes to the log, at most one for each entry. An entry's `change_id` names the version it ends.
+
+        All that must be looked up comes first. After that the database is kept at work, and is not waited for.
+        """
+        if not (count := sum(map(len, parts))):
             return range(0)
-        entries, count = changes.entries, len(changes)
-        listings = await self._interning.listings(entries.listing)
-        values = await self._values(entries)
-        ids = await self._counters.take("version", count)
-        millis = to_millis(at)
+        listings = await self._interning.listings(chain.from_iterable(it.entries.listing for it in parts))
+        interned = [await self._intern(it.entries) for it in parts]
+        ids, millis = await self._counters.take("version", count), to_millis(at)
         await self._counters.raise_to("latest_at", millis)
+        await self._labels.write_new()
+        start = ids.start
+        for part, (known, prefixes) in zip(parts, interned, strict=True):
+            known |= {
+                "id": range(start, start := start + len(part)),
+                "listing": list(map(listings.__getitem__, part.entries.listing)),
+                "crawl": [crawl] * len(part),
+            }
+            self._insert(part, known | value_columns(part.entries, prefixes), millis)
+            await self._transaction.send()
+        return ids
+
+    def _insert(self, changes: ChangeTable, values: Columns, millis: int) -> None:
+        entries = changes.entries
         if ended := list(filter(None, entries.change_id)):
             self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
         flags = map(rows.to_flags, changes.type, changes.baseline, changes.mutated, changes.delta, entries.summary)
-        values |= {
-            "id": ids,
-            "listing": list(map(listings.__getitem__, entries.listing)),
-            "flags": list(flags),
-            "crawl": [crawl] * count,
-            "at": [millis] * count,
-            "first_seen": all_to_millis(entries.first_seen),
-        }
+        values |= {"flags": list(flags), "at": [millis] * len(changes), "first_seen": all_to_millis(entries.first_seen)}
         if removed := changes.type.count("removed"):
             values["until"] = [millis if it == "removed" else None for it in changes.type]
         if any(changes.before):
             values["before"] = [rows.to_json(it) if it else None for it in changes.before]
-        filled = {name: column for name, column in values.items() if holds_a_value(column)}
-        self._transaction.insert_columns("version", filled)
-        growth = count - removed - len(ended)
+        self._transaction.insert_columns("version", {name: it for name, it in values.items() if holds_a_value(it)})
+        growth = len(changes) - removed - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
-        return ids
 
     async def refine(self, entries: Sequence[Entry]) -> None:
         """Rewrite current versions in place: we know more about these entries, but they have not changed."""
-        if not entries:
-            return
-        table = EntryTable.of(entries)
-        values = {"id": table.change_id} | await self._values(table)
-        self._transaction.update("version", list(values), list(zip(*values.values(), strict=True)))
-        self._transaction.execute(
-            f"UPDATE version SET flags = flags & {~rows.SUMMARY} WHERE id IN ?",
-            [entry.change_id for entry in entries if not entry.summary],
-        )
+        async for batch in batches(entries, _REFINED_AT_ONCE):
+            table = EntryTable.of(batch)
+            interned, prefixes = await self._intern(table)
+            await self._labels.write_new()
+            values = {"id": table.change_id} | interned | value_columns(table, prefixes)
+            self._transaction.update("version", list(values), list(zip(*values.values(), strict=True)))
+            self._transaction.execute(
+                f"UPDATE version SET flags = flags & {~rows.SUMMARY} WHERE id IN ?",
+                [entry.change_id for entry in batch if not entry.summary],
+            )
 
-    async def _values(self, entries: EntryTable) -> Columns:
-        """The columns of `version` that describe the entries themselves."""
+    async def _intern(self, entries: EntryTable) -> tuple[Columns, Sequence[str | None]]:
+        """The ids of the entries' labels and places, and the URL prefix in each place."""
         prefixes = url_prefixes(entries)
         places = await self._interning.places(entries.host, prefixes)
-        # The database indexes new labels while the rest is prepared.
-        interned: Columns = {"label": await self._interning.labels(entries), "place": places}
-        return value_columns(entries, prefixes) | interned
+        return {"label": await self._labels.ids(entries), "place": places}, prefixes
 
 
 def _listings_and_keys(identities: Sequence[Identity]) -> tuple[list[str], list[str]]:

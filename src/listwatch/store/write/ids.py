@@ -1,15 +1,11 @@
-"""Ids: the counters that never reuse one, and the ids of values that many entries share (listings, labels, places)."""
+"""Ids: the counters that never reuse one, and the ids of values that many entries share (listings, places)."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import compress, repeat
-from operator import itemgetter, not_
 
 from listwatch.model.entry import package_of
-from listwatch.model.tables import EntryTable
 from listwatch.store.database import WriteTransaction
-from listwatch.store.rows import search_text, text_hash, text_hashes
-from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, search_columns
+from listwatch.store.rows import text_hash
+from listwatch.store.write.columns import holds_a_value
 
 
 class Counters:
@@ -36,32 +32,17 @@ class Counters:
         await self.take(name, max(0, value - await self.last(name)))
 
 
-#: Kind, key, name and path, as they are stored.
-LabelKey = tuple[str, str, str, str | None]
 #: Host and URL prefix.
 Place = tuple[str | None, str | None]
-
-#: About 18 MB of ordinary paths.
-_LABELS_REMEMBERED = 60_000
-
-
-@dataclass(slots=True)
-class RecentLabels:
-    """Label ids that earlier transactions found or made. Whoever keeps them must clear them when one fails."""
-
-    ids: dict[LabelKey, int] = field(default_factory=dict)
-    #: The counter `label_sweeps` when they were taken. Once it has risen, any of them may be gone.
-    sweeps: int = 0
 
 
 class Interning:
     """Finds or makes ids within one transaction."""
 
-    def __init__(self, transaction: WriteTransaction, counters: Counters, source: int, recent: RecentLabels) -> None:
+    def __init__(self, transaction: WriteTransaction, counters: Counters, source: int) -> None:
         self._transaction = transaction
         self._counters = counters
         self._source = source
-        self._recent = recent
         self._listings: dict[str, int | None] = {}
 
     async def known_listings(self, names: Iterable[str]) -> dict[str, int]:
@@ -87,45 +68,6 @@ class Interning:
             [(n, self._source, name, text_hash(name), project_of(name), package_of(name)) for name, n in made.items()],
         )
         return ids | made
-
-    async def labels(self, entries: EntryTable) -> list[int]:
-        """The id of each entry's label, in their order."""
-        recent, sweeps = self._recent, await self._counters.last("label_sweeps")
-        if sweeps != recent.sweeps or len(recent.ids) > _LABELS_REMEMBERED:
-            recent.ids, recent.sweeps = {}, sweeps
-        keys: list[LabelKey] = list(zip(*naming_columns(entries).values(), strict=True))
-        ids = list(map(recent.ids.get, keys, repeat(0)))
-        if unknown := dict.fromkeys(compress(keys, map(not_, ids))):
-            recent.ids |= (found := await self._find_or_make(list(unknown)))
-            return list(map(found.get, keys, ids))
-        return ids
-
-    async def _find_or_make(self, keys: list[LabelKey]) -> dict[LabelKey, int]:
-        hashes = text_hashes(map(itemgetter(1), keys))
-        rows = await self._transaction.fetch_many(
-            ("kind", "key", "name", "path", "id"), "FROM label WHERE key_hash IN ?", hashes
-        )
-        ids = {(kind, key, name, path): number for kind, key, name, path, number in rows}
-        if ids:
-            are_new = [key not in ids for key in keys]
-            keys, hashes = list(compress(keys, are_new)), list(compress(hashes, are_new))
-        if keys:
-            made = await self._counters.take("label", len(keys))
-            await self._make_labels(made, keys, hashes)
-            ids.update(zip(keys, made, strict=True))
-        return ids
-
-    async def _make_labels(self, ids: range, labels: list[LabelKey], hashes: list[int]) -> None:
-        kinds, keys, names, stored_paths = (list(map(itemgetter(n), labels)) for n in range(4))
-        paths = [key if path is None else path for key, path in zip(keys, stored_paths, strict=True)]
-        self._transaction.index_labels(ids, list(map(search_text, names, paths)))
-        # The database works on each part while the next is prepared.
-        await self._transaction.send()
-        columns: Columns = {"id": ids, "key_hash": hashes, "kind": kinds, "key": keys, "name": names}
-        self._transaction.insert_columns(
-            "label", columns | {"path": stored_paths} | search_columns(kinds, names, paths)
-        )
-        await self._transaction.send()
 
     async def places(self, hosts: Sequence[str | None], prefixes: Sequence[str | None]) -> Sequence[int | None]:
         """The id of the place of each row that has one."""
