@@ -30,7 +30,15 @@ def test_a_page_is_stored():
     assert page_rows.placing(PAGE) == ROW[:11]
     *columns, memo = page_rows.reading(PAGE)
     assert columns == [7, 2, 1, 1000, "why", 1]
-    assert json.loads(memo).items() >= json.loads(STORED_MEMO).items()
+    left_out = {"window": False, "complete": True, "redirected": False}
+    assert json.loads(memo) | left_out == json.loads(STORED_MEMO)
+
+
+def test_the_keys_that_a_memo_leaves_out_keep_their_meaning():
+    memo = '{"options":"o","rules":"r"}'
+    bare = LastRead("o", "r", None, None, None, "", False, True, [], [], False, False, False, 0, None, [], 0)
+    assert page_rows.to_page((*ROW[:-1], memo)).last_read == bare
+    assert page_rows.reading(replace(PAGE, last_read=bare))[-1] == memo
 
 
 def test_a_link_is_stored_without_its_defaults():

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterable
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 from listwatch.model.frontier import Absence, LastRead, Novelty, PageRecord, State
@@ -49,16 +50,15 @@ _LAST_READ_FIELDS = {
     "unmet": "unmet",
     "filled": "has_items",
     "redirected": "redirected",
-}
-#: The keys of format 2, which are stored only where they are set.
-_LATER_FIELDS = {
     "link_header": "knows_link_header",
     "crawl": "crawl",
     "modified": "modified",
     "older_crawls": "older_crawls",
     "older_modified": "older_modified",
 }
-_ALL_FIELDS = _LAST_READ_FIELDS | _LATER_FIELDS
+_last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
+#: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.
+_UNREAD = LastRead("?", "?")
 #: A sort holds the interpreter's lock, so the keys of a large page are sorted in runs of this many.
 _SORTED_AT_ONCE = 10_000
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -112,7 +112,7 @@ def from_members(members: Members) -> bytes | None:
         return None
     groups = _sorted_runs(members)
     heading = _compact_json([(listing, kind, len(keys)) for listing, kind, keys in groups])
-    return zlib.compress("\0".join(chain([heading], *(keys for _, _, keys in groups))).encode(), 1)
+    return _compressed("\0".join(chain([heading], *(keys for _, _, keys in groups))))
 
 
 def to_members(packed: str | None) -> Members:
@@ -189,12 +189,12 @@ def _to_link(stored: dict[str, Any]) -> Link:
 
 
 def _from_last_read(last_read: LastRead) -> dict[str, Any]:
-    later = {key: value for key, name in _LATER_FIELDS.items() if (value := getattr(last_read, name))}
-    return {key: getattr(last_read, name) for key, name in _LAST_READ_FIELDS.items()} | later
+    values = zip(_LAST_READ_FIELDS, _last_read_values(last_read), _last_read_values(_UNREAD), strict=True)
+    return {key: value for key, value, default in values if value != default}
 
 
 def _to_last_read(stored: dict[str, Any]) -> LastRead:
-    return LastRead(**{_ALL_FIELDS[key]: value for key, value in stored.items()})
+    return LastRead(**{_LAST_READ_FIELDS[key]: value for key, value in stored.items()})
 
 
 def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:
@@ -216,7 +216,13 @@ def _ungroup(groups: list[tuple[str, str, list[str]]]) -> set[Member]:
 
 
 def _pack(value: Any) -> bytes:
-    return zlib.compress(_compact_json(value).encode(), 1)
+    return _compressed(_compact_json(value))
+
+
+def _compressed(text: str) -> bytes:
+    # Clearing the usual 256 KB of tables takes longer than compressing most pages does. What repeats lies close by.
+    compressor = zlib.compressobj(1, wbits=12, memLevel=5)
+    return compressor.compress(text.encode()) + compressor.flush()
 
 
 def _unpack(hexadecimal: str) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from listwatch.model.names import are_binary, extension_of
-from listwatch.model.tables import EntryTable
+from listwatch.model.tables import ChangeTable, EntryTable, is_uniform
 from listwatch.store import rows
 from listwatch.text.times import all_to_millis
 
@@ -61,6 +61,12 @@ def value_columns(entries: EntryTable, prefixes: Sequence[str | None]) -> Column
         "url": [url if it is None else None for url, it in urls] if holds_a_value(entries.url) else empty,
         "attrs": [rows.to_json(it) if it else None for it in entries.attrs] if any(entries.attrs) else empty,
     }
+
+
+def flags_of(changes: ChangeTable) -> list[int]:
+    columns: list[list[Any]] = [changes.type, changes.baseline, changes.mutated, changes.delta, changes.entries.summary]
+    flags = map(rows.to_flags, *columns)
+    return [next(flags)] * len(changes) if all(map(is_uniform, columns)) else list(flags)
 
 
 def holds_a_value(column: Sequence[Any]) -> bool:

@@ -11,7 +11,7 @@ from listwatch.model.tables import ChangeTable, EntryTable
 from listwatch.store import rows
 from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
-from listwatch.store.write.columns import Columns, holds_a_value, naming_columns, url_prefixes, value_columns
+from listwatch.store.write.columns import Columns, flags_of, holds_a_value, naming_columns, url_prefixes, value_columns
 from listwatch.store.write.ids import Counters, Interning, project_of
 from listwatch.store.write.labels import Labels, RecentLabels
 from listwatch.text.times import all_to_millis, to_millis
@@ -263,8 +263,11 @@ class EntryWriter:
         entries = changes.entries
         if ended := list(filter(None, entries.change_id)):
             self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
-        flags = map(rows.to_flags, changes.type, changes.baseline, changes.mutated, changes.delta, entries.summary)
-        values |= {"flags": list(flags), "at": [millis] * len(changes), "first_seen": all_to_millis(entries.first_seen)}
+        values |= {
+            "flags": flags_of(changes),
+            "at": [millis] * len(changes),
+            "first_seen": all_to_millis(entries.first_seen),
+        }
         if removed := changes.type.count("removed"):
             values["until"] = [millis if it == "removed" else None for it in changes.type]
         if any(changes.before):

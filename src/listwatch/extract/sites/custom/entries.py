@@ -129,8 +129,11 @@ class EntryReader:
 
 
 def _all_filled(cells: list[Any]) -> bool:
-    # Measuring the texts is quicker than hashing them.
-    return set(map(type, cells)) == {str} and (min(map(len, cells)) > _LONGEST_BLANK or _BLANK.isdisjoint(cells))
+    try:
+        # Measuring the texts is quicker than hashing them.
+        return min(map(str.__len__, cells)) > _LONGEST_BLANK or _BLANK.isdisjoint(cells)
+    except TypeError:
+        return False
 
 
 def _from_link(convert: Callable[[str], Any], *, last_segment: bool) -> Callable[[str], Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from listwatch.text.dates import date_reader
 from listwatch.text.digests import parse_digest, parse_digests
-from listwatch.text.sizes import parse_size
+from listwatch.text.sizes import parse_size, parse_sizes
 from listwatch.text.times import rfc3339
 
 #: The fields that an entry has of its own. Any other goes to its attrs.
@@ -39,6 +39,8 @@ def column_converter(name: str, form: str | None) -> Callable[[list[str]], list[
     """What `converter` does, for a whole column, which spares a page of sound rows about a quarter of its time."""
     if name in ("sha256", "sha1"):
         return lambda texts: parse_digests(texts, name)
+    if name == "size" and form is None:
+        return lambda texts: list(zip(*parse_sizes(texts), strict=True))
     convert = converter(name, form)
     return list if convert is None else lambda texts: list(map(convert, texts))
 

@@ -8,19 +8,17 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import lru_cache
 from itertools import compress
-from operator import add, not_
+from operator import not_
 
 from listwatch.extract.sites.directory.heading import heading_of
 from listwatch.extract.sites.directory.index import IndexPage, Rows, is_name
 from listwatch.extract.sites.directory.labels import read_label
 from listwatch.extract.sites.directory.place import PLAIN_SEGMENT, Target
 from listwatch.model.page import Page
-from listwatch.text.dates import find_time
 from listwatch.text.sizes import parse_sizes
-from listwatch.text.times import EPOCH
 from listwatch.text.urls import decode_path
 
 #: A pattern holds the interpreter's lock while it runs, so a long list is matched in pieces of this many characters.
@@ -33,8 +31,9 @@ _START = (
 _END = r"\s*(?:<address>[^<>]*</address>\s*)?</body>\s*</html>\s*"
 # Groups: the name as the link has it, its slash, and the link's text if that is anything else.
 _LINK = rf'<a href="(?:\./)?((?:{PLAIN_SEGMENT}|&amp;)++)(/?)">(?:\1\2(?=<)|([^<>\n]+))</a>'
-# Groups: the day and the clock.
-_TIME = r"(\d\d-[A-Z][a-z][a-z]-[12]\d{3}|[12]\d{3}-(?:\d\d|[A-Z][a-z][a-z])-\d\d) ((?:[01]\d|2[0-3]):\d\d(?::\d\d)?)"
+_DAY = r"(?:\d\d-[A-Z][a-z][a-z]-[12]\d{3}|[12]\d{3}-(?:\d\d|[A-Z][a-z][a-z])-\d\d)"
+_TIME = rf"({_DAY} (?:[01]\d|2[0-3]):\d\d(?::\d\d)?)"
+_MONTHS = {name: f"{n:02}" for n, name in enumerate(re.findall("...", "JanFebMarAprMayJunJulAugSepOctNovDec"), 1)}
 _SIZE = r"(-|[1-9]\d{0,17}|0|\d{1,4}(?:\.\d)?[KMGT])"
 _ICON = (
     r'<img src="/icons/(?:(?!dir|folder)[a-z0-9]+\.gif" alt="\[(?!DIR)[A-Z ]{3}\]"'
@@ -44,8 +43,6 @@ _SORT_LINK = r'<a href="\?C=[NMSD];O=[AD]">{}</a>'
 _HEADINGS = ("Name", "Last modified", "Size", "Description")
 _ANY_ICON = r'<img src="/icons/(?:blank|back)\.gif" alt="[^"<>]*">'
 _TO_PARENT = r'<a href="/[^"<>]*">Parent Directory</a> *'
-#: Among names that each stand between slashes: an escape, or a step to this or the parent directory.
-_NEEDS_A_LABEL = re.compile(r"[%&]|/\.\.?/")
 _RULE = r'\s*<tr><th colspan="5"><hr></th></tr>'
 
 
@@ -115,10 +112,11 @@ def _rows(form: _Form, text: str, start: int, stop: int, directory: str) -> Rows
 
 def _columns(lines: list[tuple[str, ...]], directory: str) -> Rows:
     """Raises ValueError for a row that is not as the server writes it."""
-    segments, slashes, labels, days, clocks, shown_sizes = map(list, zip(*lines, strict=True))
+    segments, slashes, labels, times, shown_sizes = map(list, zip(*lines, strict=True))
     names = segments.copy()
-    if _NEEDS_A_LABEL.search("/".join(["", *compress(segments, map(not_, labels)), ""])):
-        raise ValueError("a link's text is its address, escapes and all")
+    as_written = "/".join(["", *compress(segments, map(not_, labels)), ""])
+    if any(map(as_written.__contains__, ("%", "&", "/./", "/../"))):
+        raise ValueError("a link's text is its address, though that has an escape or is no name")
     for position in compress(range(len(lines)), labels):
         segments[position] = segments[position].replace("&amp;", "&")
         names[position] = _name(segments[position], slashes[position], labels[position])
@@ -132,8 +130,8 @@ def _columns(lines: list[tuple[str, ...]], directory: str) -> Rows:
         are_directories,
         [None if slash else size for size, slash in zip(sizes, slashes, strict=True)],
         slacks,
-        list(map(add, map(_midnight, days), map(_since_midnight, clocks))),
-        [60 if len(clock) == 5 else 0 for clock in clocks],
+        _moments(times),
+        [0 if time[-6] == ":" else 60 for time in times],
         [None] * len(lines),
     )
 
@@ -157,14 +155,10 @@ def _name(segment: str, slash: str, label: str) -> str:
     return name
 
 
-@lru_cache(maxsize=16384)
-def _midnight(day: str) -> datetime:
-    time = find_time(day)
-    if not time or not time.moment:
-        raise ValueError(day)
-    return time.moment.replace(hour=0, minute=0, second=0)
-
-
-@lru_cache(maxsize=2048)
-def _since_midnight(clock: str) -> timedelta:
-    return datetime.fromisoformat(f"1970-01-01T{clock}Z") - EPOCH
+def _moments(times: list[str]) -> list[datetime | None]:
+    """Raises ValueError. Only the month may be a word, and only "02-Jan-2025" starts with the day."""
+    times = [f"{it[7:11]}-{_MONTHS.get(it[3:6])}-{it[:2]}{it[11:]}Z" if it[2] == "-" else f"{it}Z" for it in times]
+    try:
+        return list(map(datetime.fromisoformat, times))
+    except ValueError:
+        return [datetime.fromisoformat(it.replace(it[5:8], _MONTHS.get(it[5:8], it[5:8]))) for it in times]
