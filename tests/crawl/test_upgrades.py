@@ -6,7 +6,7 @@ import pytest
 
 from listwatch.extract.sites.directory.extractor import DirectoryExtractor
 from listwatch.model.entry import file_entry
-from listwatch.model.tables import EntryTable
+from listwatch.model.page import TableExtraction
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
 from tests.support.server import Server
@@ -19,7 +19,8 @@ def misread(extract):
         found, table = extract(self, page)
         entries = [file_entry(it.key) if it.kind == "dir" else replace(it, size=100) for it in table]
         entries += [file_entry("banner.png")]
-        return replace(found, links=[]), EntryTable.of([it for it in entries if it.key != "dropped.zip"])
+        kept = [it for it in entries if it.key != "dropped.zip"]
+        return TableExtraction.of(replace(found, entries=kept, links=[]))
 
     return older
 
@@ -60,7 +61,7 @@ async def test_a_size_that_was_never_one_is_forgotten(upgraded, monkeypatch):
 
     def without_sizes(self, page):
         found, table = extract(self, page)
-        return found, replace(table, size=[None] * len(table))
+        return TableExtraction(found, replace(table, size=[None] * len(table)))
 
     monkeypatch.setattr(DirectoryExtractor, "extract_table", without_sizes)
     await watch.crawl()

@@ -76,6 +76,7 @@ def test_the_host_of_a_url():
 
 
 _PIECES = ["a", "b.c", ".", "..", "/", "//", "@", "+", "-", ":", ";", "?", "#", "%2e", "é", "http://", "H.org", ":80"]
+_PIECES += ["../", "#sha256=0a"]
 _pieces = st.lists(st.sampled_from(_PIECES), max_size=6).map("".join)
 
 

@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 from datetime import UTC
-from itertools import chain
 from typing import Any
 
-from listwatch.model.entry import MAX_PATH_DEPTH, Entry, Identity, check_path
+from listwatch.model.entry import Entry, Identity, check_paths
 from listwatch.model.members import Members
 from listwatch.model.tables import EntryTable, regrouped
 from listwatch.text.purl import parse_purl
@@ -43,9 +42,7 @@ def check_listings(names: Iterable[str]) -> None:
 
 
 def _clean(table: EntryTable, listing: str) -> EntryTable:
-    if max(map(len, filter(None, table.path)), default=0) >= MAX_PATH_DEPTH:
-        for path in filter(None, table.path):
-            check_path(path)
+    check_paths(list(filter(None, table.path)))
     _check_digests(table)
     table.listing = [it or listing for it in table.listing] if any(table.listing) else [listing] * len(table)
     if (sizes := list(filter(None, table.size))) and not 0 <= min(sizes) <= max(sizes) <= MAX_SIZE:
@@ -67,12 +64,18 @@ def _clean(table: EntryTable, listing: str) -> EntryTable:
 
 
 def _clean_attrs(attrs: dict[str, Any]) -> dict[str, Any]:
-    if all(map(_is_plain_text, chain(attrs, attrs.values()))):
+    if all(map(_is_plain_text, attrs)) and all(map(_is_plain, attrs.values())):
         return attrs
     # Through JSON and back, so that what is compared is what would be stored.
     text = json.dumps({name: value for name, value in attrs.items() if value is not None})
     cleaned: dict[str, Any] = storable(_parse_json(text)) if _ESCAPED_UNSTORABLE.search(text) else _parse_json(text)
     return cleaned
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is list:
+        return all(map(_is_plain_text, value))
+    return type(value) is bool or _is_plain_text(value)
 
 
 def _is_plain_text(value: Any) -> bool:

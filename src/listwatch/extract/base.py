@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, final
 
@@ -10,8 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from listwatch.config.values import Url
 from listwatch.errors import NotRecognised
-from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page
-from listwatch.model.tables import EntryTable
+from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page, TableExtraction
 
 
 class LaterKey:
@@ -147,19 +145,15 @@ class TableExtractor(Extractor):
     """A built-in type that reads long lists column by column. The crawl takes the columns, and makes no entries."""
 
     @abstractmethod
-    def extract_table(self, page: Page) -> tuple[Extraction, EntryTable]:
-        """As `extract`, with the entries apart."""
+    def extract_table(self, page: Page) -> TableExtraction:
+        """As `extract`."""
 
     @final
     def extract(self, page: Page) -> Extraction:
-        extraction, table = self.extract_table(page)
-        extraction.entries = list(table)
-        return extraction
+        return self.extract_table(page).with_entries()
 
 
-def extract_table(extractor: Extractor, page: Page) -> tuple[Extraction, EntryTable]:
-    """What any extractor makes of a page, with the entries apart."""
+def extract_table(extractor: Extractor, page: Page) -> TableExtraction:
     if isinstance(extractor, TableExtractor):
         return extractor.extract_table(page)
-    extraction = extractor.extract(page)
-    return replace(extraction, entries=[]), EntryTable.of(extraction.entries)
+    return TableExtraction.of(extractor.extract(page))

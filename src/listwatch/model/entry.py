@@ -1,6 +1,6 @@
 """Entries and their changes, and the JSON form of both."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -140,6 +140,12 @@ def check_path(path: str) -> None:
         )
 
 
+def check_paths(paths: Sequence[str]) -> None:
+    if max(map(len, paths), default=0) >= MAX_PATH_DEPTH:
+        for path in paths:
+            check_path(path)
+
+
 def is_package_status(entry: Entry) -> bool:
     """Whether this is a registry's word on a whole package or version, such as that it is quarantined."""
     return entry.kind == "status" and entry.key.startswith("pkg:")
@@ -158,11 +164,10 @@ def dir_entry(path: str, **fields: Any) -> Entry:
     return Entry("dir", path, path.rpartition("/")[2], path, **fields)
 
 
-def directories_of(files: Iterable[Entry]) -> list[Entry]:
+def directories_of(paths: Iterable[str]) -> list[str]:
     """Every directory that holds one of the files, at any depth."""
-    directories: dict[str, Entry] = {}
-    for file in files:
-        parent = file.key
-        while (parent := parent.rpartition("/")[0]) and parent not in directories:
-            directories[parent] = dir_entry(parent)
-    return list(directories.values())
+    directories: dict[str, None] = {}
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in directories:
+            directories[path] = None
+    return list(directories)

@@ -1,11 +1,12 @@
 """What passes between the crawl, the fetcher and an extractor."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from listwatch.model.entry import Entry
+from listwatch.model.tables import EntryTable
 
 
 @dataclass(slots=True)
@@ -134,6 +135,8 @@ class Page:
     #: What took the body in, for a link that has a `body_reader`. `body` is then its digest.
     reader: BodyReader | None = None
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
+    #: Kept by `parse_json`, since a page is extracted once more for each part that it asks for.
+    _json: Any = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def text(self) -> str:
@@ -187,3 +190,17 @@ class Extraction:
     pins: list[str] = field(default_factory=list)
     #: Files that other pages list, among which `checksums = true` may find checksum files for this one.
     beside: list[Entry] = field(default_factory=list)
+
+
+class TableExtraction(NamedTuple):
+    """An extraction whose entries are kept apart, as columns."""
+
+    extraction: Extraction
+    entries: EntryTable
+
+    @classmethod
+    def of(cls, extraction: Extraction) -> Self:
+        return cls(replace(extraction, entries=[]), EntryTable.of(extraction.entries))
+
+    def with_entries(self) -> Extraction:
+        return replace(self.extraction, entries=list(self.entries))

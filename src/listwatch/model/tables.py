@@ -6,11 +6,11 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any, Self, TypeVar
 
-from listwatch.model.entry import Change, ChangeType, Delta, Entry, Identity
+from listwatch.model.entry import Change, ChangeType, Delta, Entry, Identity, check_paths, directories_of
 
 _FIELDS = [it.name for it in fields(Entry)]
 _DEFAULTS: dict[str, Any] = {"attrs": {}} | {it.name: it.default for it in fields(Entry) if it.default is not MISSING}
-_columns_of = attrgetter(*_FIELDS)
+_columns_of, _GETTERS = attrgetter(*_FIELDS), list(map(attrgetter, _FIELDS))
 
 
 @dataclass(slots=True)
@@ -40,13 +40,27 @@ class EntryTable:
 
     @classmethod
     def of(cls, entries: Sequence[Entry]) -> Self:
-        return cls(*[list(map(attrgetter(name), entries)) for name in _FIELDS])
+        return cls(*[list(map(getter, entries)) for getter in _GETTERS])
 
     @classmethod
     def from_columns(cls, kind: list[str], key: list[str], name: list[str], **columns: list[Any]) -> Self:
         """A field that is not given has its default in every row."""
         defaults = {it: [value] * len(key) for it, value in _DEFAULTS.items() if it not in columns}
         return cls(kind, key, name, **columns, **defaults)
+
+    @classmethod
+    def of_paths(cls, kind: str, paths: list[str], **columns: list[Any]) -> Self:
+        """Files or directories, as `file_entry` and `dir_entry` make them. Raises PageError."""
+        check_paths(paths)
+        names = [path.rpartition("/")[2] for path in paths]
+        return cls.from_columns([kind] * len(paths), paths, names, path=paths, **columns)
+
+    @classmethod
+    def of_tree(cls, files: Mapping[str, tuple[int, str]]) -> Self:
+        """Files, given the size and SHA-256 at each path, after all the directories that hold them."""
+        sizes, digests = [size for size, _ in files.values()], [digest for _, digest in files.values()]
+        table = cls.of_paths("file", list(files), size=sizes, sha256=digests)
+        return cls.joined([cls.of_paths("dir", directories_of(files)), table])
 
     @classmethod
     def joined(cls, tables: Sequence[Self]) -> Self:

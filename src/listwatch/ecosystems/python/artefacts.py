@@ -71,6 +71,7 @@ def release_entry(purl: Purl, **fields: Any) -> Entry:
     return Entry("release", str(purl), purl.file_name or purl.name, listing=str(purl), **fields)
 
 
+@lru_cache(maxsize=4096)
 def _normalise_version(text: str) -> str:
     # Older tools wrote the hyphen of "1.0-1" and the plus of "1.0+cpu" as an underscore in a wheel's name.
     spellings = (text, text.replace("_", "-"), text.replace("_", "+", 1))

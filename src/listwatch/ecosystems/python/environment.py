@@ -198,4 +198,4 @@ def _read_wheel(path: Path, purl: Purl) -> list[Entry]:
             files.append(WheelFile(name, hashlib.sha256(data).hexdigest(), len(data)))
             if name.endswith(".dist-info/entry_points.txt") and name.count("/") == 1:
                 commands = data.decode().splitlines()
-    return wheel_extraction(release_entry(purl), WheelContents(files=files, entry_points=commands)).entries
+    return list(wheel_extraction(release_entry(purl), WheelContents(files=files, entry_points=commands)).entries)

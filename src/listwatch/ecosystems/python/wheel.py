@@ -2,15 +2,18 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from packaging.markers import Marker
 
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME
-from listwatch.model.entry import Entry, file_entry
-from listwatch.model.page import Extraction
+from listwatch.model.entry import Entry
+from listwatch.model.page import Extraction, TableExtraction
+from listwatch.model.tables import EntryTable
 from listwatch.text.digests import parse_digest, parse_digests
 from listwatch.text.purl import Purl, normalise_project
 
@@ -64,19 +67,20 @@ def record_row(path: str, digests: Iterable[str], size: int | None) -> WheelFile
     return WheelFile(member_path(path), known.get("sha256"), size, known.get("sha1"))
 
 
-def record_rows(rows: Sequence[tuple[str, list[str], int | None]]) -> list[WheelFile]:
-    """`record_row` of each. The usual digests are read all at once."""
-    usual = [digests[0] for _, digests, _ in rows if len(digests) == 1 and digests[0].startswith("sha256=")]
+def record_rows(paths: list[str], digests: list[str], sizes: list[int | None]) -> list[WheelFile]:
+    """`record_row` of each row, given by column. A row's digests are in one text, with white space between them."""
+    usual = [it for it in digests if it.startswith("sha256=")]
     try:
         known = dict(zip(usual, parse_digests(usual, "sha256"), strict=True))
     except ValueError:
         known = {}
-    return [
-        WheelFile(member_path(path), known[digests[0]], size)
-        if len(digests) == 1 and digests[0] in known
-        else record_row(path, digests, size)
-        for path, digests, size in rows
-    ]
+    # Calling `WheelFile` would take longer than all else that is done for a row.
+    columns = zip(map(member_path, paths), map(known.get, digests), sizes, repeat(None))
+    files = list(map(tuple.__new__, repeat(WheelFile), columns))
+    for position, text in enumerate(digests):
+        if text not in known:
+            files[position] = record_row(paths[position], text.split(), sizes[position])
+    return files
 
 
 def member_path(path: str) -> str:
@@ -84,7 +88,7 @@ def member_path(path: str) -> str:
     return path.replace("\\", "/").removeprefix("./").lstrip("/")
 
 
-def wheel_extraction(release: Entry, contents: WheelContents) -> Extraction:
+def wheel_extraction(release: Entry, contents: WheelContents) -> TableExtraction:
     """`release` with the wheel's metadata, and all that the wheel holds, in the release's listing."""
     release.attrs = _attributes(contents) | release.attrs
     files = {file.path: file for file in contents.files or () if file.path and not file.path.endswith("/")}
@@ -93,11 +97,16 @@ def wheel_extraction(release: Entry, contents: WheelContents) -> Extraction:
         *_entry_points(contents.entry_points),
         *_hooks(files.values()),
     )
-    found = [file_entry(path, size=size, sha256=sha256, sha1=sha1) for path, sha256, size, sha1 in files.values()]
-    found += {entry.identity: entry for entry in others}.values()
-    for entry in found:
-        entry.listing = release.listing
-    return Extraction([release, *found], complete=contents.files is not None)
+    columns = {name: list(map(attrgetter(name), files.values())) for name in ("size", "sha256", "sha1")}
+    entries = EntryTable.joined(
+        [
+            EntryTable.of([release]),
+            EntryTable.of_paths("file", list(files), **columns),
+            EntryTable.of(list({entry.identity: entry for entry in others}.values())),
+        ]
+    )
+    entries.listing = [release.listing] * len(entries)
+    return TableExtraction(Extraction(complete=contents.files is not None), entries)
 
 
 def _attributes(contents: WheelContents) -> dict[str, Any]:

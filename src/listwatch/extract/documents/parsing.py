@@ -32,11 +32,13 @@ def parse_markup(text: str) -> LexborHTMLParser:
 
 
 def parse_json(page: Page) -> Any:
-    """The JSON value in the page. Raises NotRecognised."""
-    try:
-        return load_json(page.text)
-    except (ValueError, RecursionError) as error:
-        raise NotRecognised(f"the page is not valid JSON ({error})") from None
+    """The JSON value in the page, which must not be changed. Raises NotRecognised."""
+    if page._json is None:
+        try:
+            page._json = load_json(page.text)
+        except (ValueError, RecursionError) as error:
+            raise NotRecognised(f"the page is not valid JSON ({error})") from None
+    return page._json
 
 
 def looks_like_json(page: Page) -> bool:

@@ -7,13 +7,15 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from listwatch.errors import PageError
+from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import signature_of
 from listwatch.extract.downloads import DownloadExtractor, first_that_answers
 from listwatch.extract.sites.bucket.address import Bucket, known_form, readings
 from listwatch.extract.sites.bucket.listing import KeyPage, error_code, read_keys, service_of
 from listwatch.extract.sites.bucket.options import BucketOptions
-from listwatch.model.entry import Entry, dir_entry, file_entry
-from listwatch.model.page import Credentials, Extraction, Link, Page
+from listwatch.model.entry import Entry
+from listwatch.model.page import Credentials, Extraction, Link, Page, TableExtraction
+from listwatch.model.tables import EntryTable
 from listwatch.text.urls import clean_url, host_of
 
 #: How a server answers a request that was made in the wrong way. S3's 301 has no Location.
@@ -30,7 +32,7 @@ _FOLDER_ERRORS = {
 }
 
 
-class BucketExtractor(DownloadExtractor):
+class BucketExtractor(DownloadExtractor, TableExtractor):
     Options = BucketOptions
     options: BucketOptions
     parses_html = False
@@ -42,7 +44,7 @@ class BucketExtractor(DownloadExtractor):
         # All prefixes are one scope, so that a key stays in it however `include` is edited.
         return Extraction(links=[self._first_links(prefix)[0] for prefix in prefixes])
 
-    def extract(self, page: Page) -> Extraction:
+    def extract_table(self, page: Page) -> TableExtraction:
         if page.link.role == "next":
             return self._extraction(page, page.link, read_keys(page))
         link, keys = first_that_answers(
@@ -56,7 +58,7 @@ class BucketExtractor(DownloadExtractor):
         result = self._extraction(page, link, keys)
         prefix = Bucket(*link.data["bucket"]).prefix
         if prefix and not (keys.objects or keys.cursor or link.data["within"]):
-            result.unmet.append(f"no key starts with {prefix!r}: check `url`")
+            result.extraction.unmet.append(f"no key starts with {prefix!r}: check `url`")
         return result
 
     def credentials(self, url: str) -> Credentials | None:
@@ -100,12 +102,12 @@ class BucketExtractor(DownloadExtractor):
             for bucket in readings(self.options)
         ]
 
-    def _extraction(self, page: Page, link: Link, keys: KeyPage) -> Extraction:
+    def _extraction(self, page: Page, link: Link, keys: KeyPage) -> TableExtraction:
         bucket = Bucket(*link.data["bucket"])
-        files = list(_files(bucket, keys))
+        files = _files(bucket, keys)
         folders = _folders(it.key[len(bucket.base) :] for it in keys.objects)
-        host = host_of(bucket.root)
-        result = Extraction([*files, *(dir_entry(path, host=host) for path in folders)])
+        directories = EntryTable.of_paths("dir", folders, host=[host_of(bucket.root)] * len(folders))
+        result = Extraction()
         # Azure may send empty pages, one after another.
         result.signature = signature_of([it.key for it in keys.objects] or [keys.cursor])
         if keys.cursor:
@@ -114,7 +116,7 @@ class BucketExtractor(DownloadExtractor):
             result.links.append(replace(link, url=url, role="next", data=link.data | {"bucket": list(astuple(bucket))}))
         if self.options.checksums and files:
             result.beside = list(_files_elsewhere(page, link, bucket, keys))
-        return result
+        return TableExtraction(result, EntryTable.joined([files, directories]))
 
 
 def _prefix(bucket: Bucket, within: str) -> str:
@@ -122,13 +124,18 @@ def _prefix(bucket: Bucket, within: str) -> str:
     return narrowed if narrowed.startswith(bucket.prefix) else bucket.prefix
 
 
-def _files(bucket: Bucket, keys: KeyPage) -> Iterator[Entry]:
-    host, start = host_of(bucket.root), len(bucket.base)
-    for key, size, modified, etag in keys.objects:
-        # A key that ends in a slash only marks a folder.
-        if not key.endswith("/"):
-            url, attrs = bucket.object_url(key), {"etag": etag} if etag else {}
-            yield file_entry(key[start:], size=size, modified=modified, url=url, host=host, attrs=attrs)
+def _files(bucket: Bucket, keys: KeyPage) -> EntryTable:
+    # A key that ends in a slash only marks a folder.
+    files, start = [it for it in keys.objects if not it.key.endswith("/")], len(bucket.base)
+    return EntryTable.of_paths(
+        "file",
+        [it.key[start:] for it in files],
+        size=[it.size for it in files],
+        modified=[it.modified for it in files],
+        url=[bucket.object_url(it.key) for it in files],
+        host=[host_of(bucket.root)] * len(files),
+        attrs=[{"etag": it.etag} if it.etag else {} for it in files],
+    )
 
 
 def _folders(paths: Iterable[str]) -> list[str]:

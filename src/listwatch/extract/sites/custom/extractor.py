@@ -17,7 +17,7 @@ from listwatch.extract.sites.custom.lines_view import LinesView
 from listwatch.extract.sites.custom.links import LATER_PAGE, follow_links, next_link
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.view import View
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.model.tables import EntryTable
 from listwatch.text.sizes import format_size
 
@@ -36,7 +36,7 @@ class CustomExtractor(TableExtractor):
         self._html_faults = options.faults("html")
         self.parses_html = not options.syntax
 
-    def extract_table(self, page: Page) -> tuple[Extraction, EntryTable]:
+    def extract_table(self, page: Page) -> TableExtraction:
         options = self.options
         if not page.url:
             page = replace(page, url=options.url)
@@ -56,7 +56,7 @@ class CustomExtractor(TableExtractor):
             # An empty page ends the guessing. A link that the site gives may still lead to rows, but some sites
             # give one for ever, so a second empty page ends the list too.
             if not (onward and options.next):
-                return found, entries
+                return TableExtraction(found, entries)
             onward.if_missing = "end"
             found.signature = signature_of([])
         elif onward and options.next:
@@ -67,7 +67,7 @@ class CustomExtractor(TableExtractor):
             raise NotRecognised(self._why_not_a_listing(view))
         if onward:
             links.append(onward)
-        return found, entries
+        return TableExtraction(found, entries)
 
     def _unfollowed(self, view: View, links: list[Link], entries: EntryTable) -> list[str]:
         """A problem, if the page shows that its list goes on though the source's keys lead no further."""

@@ -14,7 +14,7 @@ from listwatch.extract.sites.directory.html_index import read_html
 from listwatch.extract.sites.directory.index import IndexPage, Rows
 from listwatch.extract.sites.directory.place import directory_url, ends_with, segments, url_segments
 from listwatch.extract.sites.directory.stock import read_stock
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.model.tables import EntryTable
 from listwatch.text.urls import host_of
 
@@ -29,7 +29,7 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
     def start(self) -> Extraction:
         return Extraction(links=[Link(self.options.url, path="")])
 
-    def extract_table(self, page: Page) -> tuple[Extraction, EntryTable]:
+    def extract_table(self, page: Page) -> TableExtraction:
         link = page.link
         _check_address(page)
         directory = link.data.get("directory") or directory_url(page.url)
@@ -42,7 +42,7 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
             result.signature = _signature(index)
         if index.next_url:
             result.links.append(replace(link, url=index.next_url, data={**link.data, "directory": directory}))
-        return result, _entries(index.rows, prefix, directory)
+        return TableExtraction(result, _entries(index.rows, prefix, directory))
 
     def explain(self, page: Page) -> list[str]:
         notes: list[str] = []

@@ -23,8 +23,8 @@ from listwatch.extract.sites.jsdelivr.packages import (
     parse_release,
     parse_spec,
 )
-from listwatch.model.entry import Entry, directories_of, file_entry
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Extraction, Link, Page, TableExtraction
+from listwatch.model.tables import EntryTable
 from listwatch.text.digests import parse_digest, parse_digests
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.urls import host_of
@@ -130,10 +130,10 @@ def read_unmatched(page: Page, options: JsdelivrOptions) -> Extraction:
     return Extraction(problems=[problem])
 
 
-def read_files(page: Page, options: JsdelivrOptions) -> Extraction:
+def read_files(page: Page, options: JsdelivrOptions) -> TableExtraction:
     release = parse_release(page.link.data["release"])
     if page.status == _REFUSED:
-        return without_file_list(page, release, options.cdn, _refusal(page))
+        return TableExtraction.of(without_file_list(page, release, options.cdn, _refusal(page)))
     document = api_document(page)
     if not (shown := release_of(document)).is_same(release):
         raise NotRecognised(f"expected the files of {release}, but got those of {shown}")
@@ -186,22 +186,21 @@ def release_of(document: dict[str, Any]) -> Release:
     return _release(package_of(document), document.get("version"))
 
 
-def files_of(document: dict[str, Any], release: Release, cdn: str | None) -> list[Entry]:
+def files_of(document: dict[str, Any], release: Release, cdn: str | None) -> EntryTable:
     """The files of a tree or a flat list, and every directory that holds one."""
     items = list(_walk(document["files"]))
-    files: dict[str, Entry] = {}
+    files: dict[str, tuple[int, str]] = {}
     for (path, item), sha256 in zip(items, _digests(items), strict=True):
         size = item.get("size")
         if type(size) is not int or not 0 <= size <= MAX_SIZE:
             raise NotRecognised(f"the file list gives no size for {path[:200]!r}")
-        entry = file_entry(path, size=size, sha256=sha256)
-        if files.setdefault(path, entry) is not entry and files[path] != entry:
+        if files.setdefault(path, facts := (size, sha256)) != facts:
             raise NotRecognised(f"the file list describes {path[:200]!r} in two ways")
-    entries = [*directories_of(files.values()), *files.values()]
+    entries = EntryTable.of_tree(files)
     if cdn:
-        root, host = release.url(cdn), host_of(cdn)
-        for entry in entries:
-            entry.url, entry.host = root + encode_file_path(entry.key) + "/" * (entry.kind == "dir"), host
+        root, marked = release.url(cdn), zip(map(encode_file_path, entries.key), entries.kind, strict=True)
+        entries.url = [f"{root}{path}/" if kind == "dir" else root + path for path, kind in marked]
+        entries.host = [host_of(cdn)] * len(entries)
     return entries
 
 

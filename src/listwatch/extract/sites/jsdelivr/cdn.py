@@ -13,6 +13,7 @@ from listwatch.extract.sites.jsdelivr.installation import with_installation
 from listwatch.extract.sites.jsdelivr.packages import Package, Release, parse_address, parse_release
 from listwatch.model.entry import Entry, dir_entry, file_entry
 from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.tables import EntryTable
 from listwatch.text.sizes import parse_size
 from listwatch.text.urls import decode_path
 
@@ -189,7 +190,7 @@ def read_directory(page: Page) -> Extraction:
     if not listing.rows:
         return _empty(listing, is_start=link.data["owns_release"])
     entries = listing.entries(cdn)
-    result = with_installation(page, release, entries)
+    result = with_installation(page, release, EntryTable.of(entries)).with_entries()
     result.links = [
         directory_link(cdn, release, entry.key, stage=link.stage) for entry in entries if entry.kind == "dir"
     ]

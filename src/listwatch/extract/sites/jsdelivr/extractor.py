@@ -10,7 +10,7 @@ from listwatch.ecosystems.npm import ECOSYSTEM
 from listwatch.ecosystems.npm.package_json import build_hooks
 from listwatch.ecosystems.npm.versions import exact_version
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import Extractor
+from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import looks_like_json, parse_html
 from listwatch.extract.packages import is_skipped, without_skipped
 from listwatch.extract.sites.jsdelivr import api, cdn
@@ -26,13 +26,13 @@ from listwatch.extract.sites.jsdelivr.packages import (
     parse_spec,
     select,
 )
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.text.urls import clean_url, host_of
 
 _NAMING_HOSTS = ("data.jsdelivr.com", "www.jsdelivr.com", "jsdelivr.com")
 
 
-class JsdelivrExtractor(Extractor):
+class JsdelivrExtractor(TableExtractor):
     Options = JsdelivrOptions
     options: JsdelivrOptions
     version = 2
@@ -73,12 +73,13 @@ class JsdelivrExtractor(Extractor):
     def registry_keys(self) -> dict[str, str]:
         return {"api_url": self.options.api} | ({"cdn_url": self.options.cdn} if self.options.cdn else {})
 
-    def extract(self, page: Page) -> Extraction:
+    def extract_table(self, page: Page) -> TableExtraction:
+        return api.read_files(page, self.options) if page.link.role == "files" else TableExtraction.of(self._read(page))
+
+    def _read(self, page: Page) -> Extraction:
         match page.link.role:
             case "versions":
                 return api.read_versions(page, self.options)
-            case "files":
-                return api.read_files(page, self.options)
             case "unmatched":
                 return api.read_unmatched(page, self.options)
             case "resolve":
@@ -122,7 +123,7 @@ class JsdelivrExtractor(Extractor):
         if looks_like_json(page):
             document = api.api_document(page)
             release, base = api.release_of(document), PUBLIC_CDN
-            entries = api.files_of(document, release, base)
+            entries = list(api.files_of(document, release, base))
         else:
             listing = read_text(page.text) if page.content_type.startswith("text/plain") else read_html(page)
             release, base = listing.release, PUBLIC_CDN

@@ -9,7 +9,8 @@ from listwatch.ecosystems.npm.versions import NAME
 from listwatch.extract.sites.jsdelivr.packages import Release
 from listwatch.model.compare import sizes_agree
 from listwatch.model.entry import Entry, file_entry
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Extraction, Link, Page, TableExtraction
+from listwatch.model.tables import EntryTable, positions_of
 from listwatch.text.strings import decode_file
 
 #: Each takes a request. npm itself bundles about 200 packages.
@@ -26,13 +27,14 @@ def _manifest_link(page: Page, url: str) -> Link:
     return Link(url, api=page.link.api, if_missing="skip")
 
 
-def with_installation(page: Page, release: Release, entries: list[Entry]) -> Extraction:
+def with_installation(page: Page, release: Release, entries: EntryTable) -> TableExtraction:
     """A release's files, and for npm its hooks, dependencies and commands. Each package.json with a URL is fetched."""
-    result = Extraction(list(entries))
+    result = Extraction()
     if release.package.registry != "npm":
-        return result
-    files = [entry for entry in entries if entry.kind == "file"]
-    listed = sorted((it for it in files if it.url and is_package_json(it.key)), key=lambda it: len(it.key))
+        return TableExtraction(result, entries)
+    files = {entries.key[position]: position for position in positions_of("file", entries.kind)}
+    found = (entries.row(files[path]) for path in filter(is_package_json, files))
+    listed = sorted((it for it in found if it.url), key=lambda it: len(it.key))
     if len(listed) > _MAX_MANIFESTS:
         result.problems.append(f"{release} bundles {len(listed) - 1:,} packages, too many to read the hooks of all")
         del listed[_MAX_MANIFESTS:]
@@ -44,8 +46,7 @@ def with_installation(page: Page, release: Release, entries: list[Entry]) -> Ext
         except ValueError as error:
             what = "dependencies and hooks" if entry.key == "package.json" else "bundled hooks"
             result.problems.append(f"the {what} of {release} are unknown: {entry.url} {error}")
-    result.entries += installation(manifests, [entry.key for entry in files])
-    return result
+    return TableExtraction(result, EntryTable.joined([entries, EntryTable.of(installation(manifests, files))]))
 
 
 def without_file_list(page: Page, release: Release, cdn: str | None, reason: str) -> Extraction:

@@ -173,4 +173,4 @@ def parse_address(url: str) -> CdnAddress:
 
 def _without_v(version: str) -> str:
     # jsDelivr knows the git tag v1.2 as 1.2.
-    return re.sub(r"^v(?=[0-9])", "", version)
+    return version[1:] if version[:1] == "v" and "0" <= version[1:2] <= "9" else version

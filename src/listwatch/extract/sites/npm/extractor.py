@@ -11,15 +11,16 @@ from listwatch.ecosystems.npm import ECOSYSTEM
 from listwatch.ecosystems.npm.package_json import installation, installed_fields, parse_manifest, release_entry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, exact_version
 from listwatch.errors import NotRecognised, PageError
-from listwatch.extract.base import Extractor, RegistryAccess
+from listwatch.extract.base import RegistryAccess, TableExtractor
 from listwatch.extract.documents.parsing import is_json, parse_json
 from listwatch.extract.packages import choose_releases, is_skipped, without_skipped
 from listwatch.extract.sites.npm.access import access_from_npmrc
 from listwatch.extract.sites.npm.options import NpmOptions, clean_package, default_registry, parse_package
 from listwatch.extract.sites.npm.packument import Packument, read_packument
 from listwatch.extract.sites.npm.tarball import Integrity, Tarball
-from listwatch.model.entry import Entry, directories_of, file_entry
-from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page
+from listwatch.model.entry import Entry, check_path
+from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page, TableExtraction
+from listwatch.model.tables import EntryTable
 from listwatch.text.purl import Purl
 from listwatch.text.strings import decode_file
 
@@ -28,7 +29,7 @@ _ACCEPT = "application/json"
 _ACCESS_KEYS = ("url", "token", "scopes", "scope_tokens")
 
 
-class NpmExtractor(Extractor):
+class NpmExtractor(TableExtractor):
     """A packument owns a package's releases, and links the tarball of each chosen one, which owns its contents."""
 
     Options = NpmOptions
@@ -89,10 +90,10 @@ class NpmExtractor(Extractor):
         integrity = Integrity(link.data["integrity"], link.data["sha1"])
         return Tarball(integrity, self.options.max_unpacked_size, self.options.max_files)
 
-    def extract(self, page: Page) -> Extraction:
+    def extract_table(self, page: Page) -> TableExtraction:
         if page.link.role == "metadata":
-            return Extraction(installation({}, (), page.link.data))
-        return _contents(page) if page.link.role == "tarball" else self._releases(page)
+            return TableExtraction.of(Extraction(installation({}, (), page.link.data)))
+        return _contents(page) if page.link.role == "tarball" else TableExtraction.of(self._releases(page))
 
     def _releases(self, page: Page) -> Extraction:
         wanted, history = page.link.data, page.history
@@ -207,13 +208,13 @@ def _unmet(packument: Packument, name: str, selector: str, amount: int | str) ->
     return f"{name} has no version" + (f" that matches {' and '.join(limits)}" if limits else "")
 
 
-def _contents(page: Page) -> Extraction:
+def _contents(page: Page) -> TableExtraction:
     tarball, listed = cast(Tarball | None, page.reader), page.link.data
     if tarball is None or not (tarball.members or tarball.is_abandoned):
         raise NotRecognised(f"expected a tarball, but got {page.content_type[:80] or 'something'} with no file in it")
     release = release_entry(listed["metadata"]["name"], listed["version"])
     # Half a list would make the other half news when it is read, so a tarball's files are listed all or not at all.
-    found = Extraction([release], complete=tarball.fault is None)
+    found = Extraction(complete=tarball.fault is None)
     if not tarball.is_abandoned and tarball.integrity.holds is not None:
         release.attrs["verified"] = tarball.integrity.holds
         if not tarball.integrity.holds:
@@ -222,25 +223,25 @@ def _contents(page: Page) -> Extraction:
         release.attrs["not_unpacked"] = tarball.left_out
     if tarball.fault:
         found.problems.append(f"the files of {release.name} are unknown: its tarball {tarball.fault}")
-    else:
-        _add_files(found, tarball)
+    files = EntryTable.of_tree({} if tarball.fault else _within_limits(tarball.files, found.problems))
     manifests = {}
     for path, body in tarball.manifests.items():
         try:
             manifests[path] = parse_manifest(decode_file(body))
         except ValueError as error:
             found.problems.append(f"the hooks of {release.name} may be more than are listed: {path[:200]} {error}")
-    found.entries += installation(manifests, tarball.files, listed["metadata"])
-    return found
+    installed = EntryTable.of(installation(manifests, tarball.files, listed["metadata"]))
+    return TableExtraction(found, EntryTable.joined([EntryTable.of([release]), files, installed]))
 
 
-def _add_files(found: Extraction, tarball: Tarball) -> None:
-    files, refusal = [], None
-    for path, (size, sha256) in tarball.files.items():
+def _within_limits(files: dict[str, tuple[int, str]], problems: list[str]) -> dict[str, tuple[int, str]]:
+    """One absurd path must not hide the rest of the release."""
+    kept, refusal = dict(files), None
+    for path in files:
         try:
-            files.append(file_entry(path, size=size, sha256=sha256))
+            check_path(path)
         except PageError as error:
-            # One absurd path must not hide the rest of the release.
             refusal = str(error)
-    found.entries += [*directories_of(files), *files]
-    found.problems += [refusal] if refusal else []
+            del kept[path]
+    problems += [refusal] if refusal else []
+    return kept

@@ -163,9 +163,10 @@ def read_archive(file: SparseFile, project: str) -> WheelContents:
         record = _record(texts.get("RECORD", ""))
     except _DAMAGE as error:
         raise NotRecognised(f"the file cannot be read as a wheel: {error or 'it ends too soon'}") from None
+    record_path = f"{folder}/RECORD"
     return WheelContents(
         fields=_fields(texts.get("METADATA", "")) + _fields(texts.get("WHEEL", "")),
-        files=[_file(path, it, record.get(path), path == f"{folder}/RECORD") for path, it in members.items()],
+        files=[_file(path, it, record.get(path), path == record_path) for path, it in members.items()],
         entry_points=texts.get("entry_points.txt", "").splitlines(),
         top_level=texts.get("top_level.txt", "").split() or None,
         namespace_packages=texts.get("namespace_packages.txt", "").split() or None,
@@ -210,13 +211,11 @@ def _fields(text: str) -> list[tuple[str, str]]:
 
 
 def _record(text: str) -> dict[str, WheelFile]:
+    rows = [row for row in csv.reader(io.StringIO(text, newline="")) if len(row) >= 3]
     # Some tools leave a path with commas unquoted.
-    rows = [
-        (",".join(row[:-2]), row[-2:-1], int(row[-1]) if _SIZE.fullmatch(row[-1]) else None)
-        for row in csv.reader(io.StringIO(text, newline=""))
-        if len(row) >= 3
-    ]
-    return {file.path: file for file in record_rows(rows)}
+    paths = [row[0] if len(row) == 3 else ",".join(row[:-2]) for row in rows]
+    sizes = [int(row[-1]) if _SIZE.fullmatch(row[-1]) else None for row in rows]
+    return {file.path: file for file in record_rows(paths, [row[-2] for row in rows], sizes)}
 
 
 def _file(path: str, member: zipfile.ZipInfo, row: WheelFile | None, is_record: bool) -> WheelFile:

@@ -28,14 +28,14 @@ from listwatch.ecosystems.python.versions import (
 from listwatch.ecosystems.python.wheel import no_wheel_hook, wheel_extraction
 from listwatch.ecosystems.releases import closest
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import Extractor
+from listwatch.extract.base import TableExtractor
 from listwatch.extract.packages import choose_releases, is_skipped, skip_advice, without_skipped
 from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first_range, read_archive
 from listwatch.extract.sites.pypi.options import PypiOptions
 from listwatch.extract.sites.pypi.project_page import ACCEPT, ProjectPage, declares_itself, read_project_page
 from listwatch.extract.sites.pypi.provenance import publisher_of
 from listwatch.model.entry import Entry
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.text.purl import Purl, normalise_project, parse_purl
 
 _ABSENT = (404,)
@@ -44,7 +44,7 @@ _REFUSALS = (400, 401, 403, 404)
 _DEVPI_INDEX = re.compile(r"(?:/[^/+]+){2,}(?<!/simple)/")
 
 
-class PypiExtractor(Extractor):
+class PypiExtractor(TableExtractor):
     """A project's page owns its releases, and links each selected wheel, which is read by range requests."""
 
     Options = PypiOptions
@@ -91,8 +91,8 @@ class PypiExtractor(Extractor):
     def registry_keys(self) -> dict[str, str]:
         return super().registry_keys() | ({"find_links": "true"} if self.options.find_links else {})
 
-    def extract(self, page: Page) -> Extraction:
-        return _wheel(page) if page.link.role == "wheel" else self._project(page)
+    def extract_table(self, page: Page) -> TableExtraction:
+        return _wheel(page) if page.link.role == "wheel" else TableExtraction.of(self._project(page))
 
     def _project(self, page: Page) -> Extraction:
         wanted = page.link.data
@@ -245,17 +245,18 @@ def _wheel_link(release: Entry, stage: int, attestations: str | None) -> Link:
     )
 
 
-def _wheel(page: Page) -> Extraction:
+def _wheel(page: Page) -> TableExtraction:
     purl, listed, file = parse_purl(page.link.listing), page.link.data, SparseFile(page)
     # The index's word is repeated, so that the project's page and this one never disagree.
     release = release_entry(purl, size=listed["size"] or file.size, sha256=listed["sha256"], sha1=listed["sha1"])
     if "attestations" in listed and (publisher := publisher_of(page, listed["attestations"])):
         release.attrs["publisher"] = publisher
     found = wheel_extraction(release, read_archive(file, purl.name))
+    problems = found.extraction.problems
     if release.size != file.size:
-        found.problems.append(f"{release.name} has {file.size:,} bytes, but the index says {release.size:,}")
+        problems.append(f"{release.name} has {file.size:,} bytes, but the index says {release.size:,}")
     elif release.sha256 and file.whole and hashlib.sha256(file.whole).hexdigest() != release.sha256:
-        found.problems.append(f"{release.name} does not have the SHA-256 digest that the index gives")
+        problems.append(f"{release.name} does not have the SHA-256 digest that the index gives")
     return found
 
 

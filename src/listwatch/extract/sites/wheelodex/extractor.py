@@ -12,7 +12,7 @@ from listwatch.extract import base
 from listwatch.extract.documents.parsing import looks_like_json, parse_json, signature_of
 from listwatch.extract.sites.wheelodex.markup import WheelodexPage, parse_page_address
 from listwatch.extract.sites.wheelodex.wheel_page import read_copied_text, read_legacy_json
-from listwatch.model.page import Extraction, Link, Page
+from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.urls import host_of
 
@@ -46,7 +46,7 @@ class WheelodexOptions(base.Options):
         return tuple(dict.fromkeys(map(normalise_project, names)))
 
 
-class WheelodexExtractor(base.Extractor):
+class WheelodexExtractor(base.TableExtractor):
     """Lists of projects lead to project pages, which own the releases, and those to one page a wheel."""
 
     Options = WheelodexOptions
@@ -72,17 +72,18 @@ class WheelodexExtractor(base.Extractor):
             links = [Link(f"{route.root}projects/", section="projects", role="list")]
         return Extraction(links=links)
 
-    def extract(self, page: Page) -> Extraction:
+    def extract_table(self, page: Page) -> TableExtraction:
         document = WheelodexPage(page)
         document.check_whole()
         if page.link.role == "wheel":
             return _wheel(document, page.link)
         if page.link.role == "project":
-            return _project(document, page.link)
+            return TableExtraction.of(_project(document, page.link))
         if page.link.role == "window" and document.project:
             # A search for a project's exact name is redirected to that project.
-            return Extraction(links=[_project_link(parse_page_address(page.url).root, document.project)], window=True)
-        return _list(document, page.link)
+            project = _project_link(parse_page_address(page.url).root, document.project)
+            return TableExtraction.of(Extraction(links=[project], window=True))
+        return TableExtraction.of(_list(document, page.link))
 
     @classmethod
     def options_for_url(cls, url: str) -> dict[str, Any] | None:
@@ -110,7 +111,7 @@ class WheelodexExtractor(base.Extractor):
         if document.project is None:
             raise NotRecognised("it only links to other pages: save a project's or a wheel's page")
         wheels = document.wheels()
-        found = document.shown_wheel() if wheels else Extraction()
+        found = document.shown_wheel().with_entries() if wheels else Extraction()
         found.entries += [release_entry(purl) for purl in wheels if str(purl) != found.entries[0].listing]
         return found
 
@@ -139,10 +140,10 @@ def _project(document: WheelodexPage, link: Link) -> Extraction:
     return Extraction([release_entry(purl) for purl in wheels], links)
 
 
-def _wheel(document: WheelodexPage, link: Link) -> Extraction:
+def _wheel(document: WheelodexPage, link: Link) -> TableExtraction:
     found = document.shown_wheel()
-    if found.entries[0].listing != link.listing:
-        raise NotRecognised(f"the site no longer has this wheel, and showed {found.entries[0].name} in its place")
+    if found.entries.listing[0] != link.listing:
+        raise NotRecognised(f"the site no longer has this wheel, and showed {found.entries.name[0]} in its place")
     return found
 
 

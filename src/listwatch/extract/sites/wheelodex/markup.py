@@ -12,7 +12,7 @@ from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, record_r
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import base_url, describe, parse_html, text_of
 from listwatch.extract.sites.wheelodex.wheel_page import parse_bytes, release_from
-from listwatch.model.page import Extraction, Page
+from listwatch.model.page import Page, TableExtraction
 from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.urls import decode_path, resolve
 
@@ -126,7 +126,7 @@ class WheelodexPage:
                 wheels[purl] = self._href(anchor)
         return wheels
 
-    def shown_wheel(self) -> Extraction:
+    def shown_wheel(self) -> TableExtraction:
         """The wheel whose details the page shows."""
         release = release_from(self._details())
         sections = self._sections()
@@ -200,18 +200,20 @@ def _fields(block: LexborNode) -> list[tuple[str, str]]:
 
 
 def _files(table: LexborNode) -> list[WheelFile]:
-    rows: list[tuple[str, list[str], int | None]] = []
+    paths, digests, sizes = list[str](), list[str](), list[str]()
     for row in table.css("tr"):
         cells = _cells(row)
-        if not cells and not rows:
+        if not cells and not paths:
             continue
-        path, digests = (cells[0].text(), cells[1].text(separator=" ").split()) if len(cells) == 3 else ("", [])
-        if not (path and digests) or [digest for digest in digests if "=" not in digest and digest != "—"]:
+        path, shown = (cells[0].text_lexbor(), cells[1].text(True, " ").split()) if len(cells) == 3 else ("", [])
+        if not (path and shown) or [digest for digest in shown if "=" not in digest and digest != "—"]:
             raise NotRecognised(f"a row of RECORD is not a path, a digest and a size: {text_of(row)[:120]!r}")
-        rows.append((path, digests, parse_bytes(cells[2].text().strip())))
-    if not rows:
+        paths.append(path)
+        digests.append(" ".join(shown))
+        sizes.append(cells[2].text_lexbor().strip())
+    if not paths:
         raise NotRecognised("the wheel's RECORD is not a table of files")
-    return record_rows(rows)
+    return record_rows(paths, digests, list(map(parse_bytes, sizes)))
 
 
 def _entry_points(block: LexborNode) -> list[str]:

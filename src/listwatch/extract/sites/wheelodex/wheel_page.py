@@ -79,7 +79,7 @@ def read_copied_text(text: str) -> Extraction:
         top_level=sections.get("top_level.txt") or None,
         namespace_packages=sections.get("namespace_packages.txt") or None,
     )
-    return wheel_extraction(release_from(details), contents)
+    return wheel_extraction(release_from(details), contents).with_entries()
 
 
 def _sections(text: str) -> dict[str, list[str]]:
@@ -168,7 +168,8 @@ def _wheel(document: dict[str, Any]) -> Extraction:
     )
     fields = [*_json_fields(info.get("metadata") or {}), *_json_fields(info.get("wheel") or {})]
     entry_points = list(_entry_points(info.get("entry_points") or {}))
-    return wheel_extraction(release, WheelContents(fields, files or None, entry_points, top_level, namespaces))
+    contents = WheelContents(fields, files or None, entry_points, top_level, namespaces)
+    return wheel_extraction(release, contents).with_entries()
 
 
 def _json_fields(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
