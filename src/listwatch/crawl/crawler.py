@@ -35,6 +35,8 @@ _WINDOW = 256
 #: Workers pause once they have read this many entries since the writer last made room. In a large index a commit
 #: rewrites much of each random index whatever its size, so a writer that falls behind needs large groups.
 _BACKLOG = 20_000
+#: Seconds after which a transaction takes in no more pages. Other sources and nodes are waiting for it.
+_LONGEST_GROUPING = 0.5
 
 
 class Watcher(Protocol):
@@ -197,10 +199,7 @@ class Loop:
         waiting = 0
         while True:
             async with self._crawl.transaction() as transaction:
-                waiting += await self._commit_done(transaction)
-                # The writes are only queued so far: the workers go on while the database runs them.
-                self._backlog = 0
-                self._has_room.set()
+                waiting += await self._write_groups(transaction)
             waiting = max(waiting, len(self._dispatcher.taken))
             if self._watcher:
                 self._watcher.committed(self._crawl.report, waiting)
@@ -208,7 +207,25 @@ class Loop:
                 return
             await self._has_done.wait()
 
-    async def _commit_done(self, transaction: CrawlTransaction) -> int:
+    async def _write_groups(self, transaction: CrawlTransaction) -> int:
+        """Write what was read, and go on for a while if more is read meanwhile. Returns as `_write_done` does.
+
+        The pages of a list are read one by one, and a commit for each would take longer than all else.
+        """
+        grown, entries, end = 0, 0, time.monotonic() + _LONGEST_GROUPING
+        while True:
+            entries += sum(len(outcome.entries or ()) for outcome in self._done)
+            grown += await self._write_done(transaction)
+            # The writes are only queued so far: the workers go on while the database runs them.
+            self._backlog = 0
+            self._has_room.set()
+            if entries >= _BACKLOG or not self._dispatcher.taken:
+                return grown
+            await transaction.written()
+            if not self._done or time.monotonic() > end:
+                return grown
+
+    async def _write_done(self, transaction: CrawlTransaction) -> int:
         """Write what was read and hand out more pages. Returns by how many pages the frontier has grown."""
         outcomes, self._done = self._done, []
         self._has_done.clear()

@@ -89,9 +89,9 @@ async def test_a_page_reads_only_its_own_part_of_a_range(sqlite, monkeypatch, te
     cursor = (await search(sqlite, parse_query(text), limit=skipped)).next if skipped else None
     steps, run = [], Connection.run
 
-    async def counted(connection, statements):
+    async def counted(connection, statements, failures):
         await connection.set_progress_handler(lambda: steps.append(100), 100)
-        return await run(connection, statements)
+        return await run(connection, statements, failures)
 
     monkeypatch.setattr(Connection, "run", counted)
     assert (await search(sqlite, parse_query(text), limit=20, cursor=cursor)).items

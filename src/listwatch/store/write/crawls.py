@@ -70,6 +70,10 @@ class CrawlTransaction:
             report.removed += part.type.count("removed") - baseline.count("removed")
             report.baseline += baseline.count("added")
 
+    async def written(self) -> None:
+        """Wait until the queued writes have run."""
+        await self._transaction.fetch("SELECT 1")
+
     def save_progress(self) -> None:
         report = self._crawl.report
         self._transaction.execute(
