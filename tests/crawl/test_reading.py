@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from listwatch.crawl.reading import TimeSlicer
+from listwatch.crawl.read.reading import TimeSlicer
 
 
 @pytest.mark.parametrize(("seconds", "expected"), [(0, ["a", "other", "b"]), (60, ["a", "b", "other"])])

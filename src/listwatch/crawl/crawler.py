@@ -15,10 +15,10 @@ from listwatch.crawl.departures import Confirmation, count_held
 from listwatch.crawl.dispatch import Dispatcher, Task
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan, origins_of, plan_for
-from listwatch.crawl.reading import Outcome, Reader, TimeSlicer
+from listwatch.crawl.read.reading import Outcome, Reader, TimeSlicer
 from listwatch.crawl.releases import Pins, load_history
 from listwatch.crawl.removals import Removals
-from listwatch.crawl.writer import Writer
+from listwatch.crawl.write.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.fetch.pacing import LocalBudget, strictest_rates

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from listwatch.config.source import INGESTED, Source
-from listwatch.crawl.cleaning import clean_entries
-from listwatch.crawl.deltas import mark_deltas
+from listwatch.crawl.read.cleaning import clean_entries
+from listwatch.crawl.write.deltas import mark_deltas
 from listwatch.errors import PageError, UsageError
 from listwatch.extract.detection import read_saved
 from listwatch.extract.documents.nesting import check_nesting

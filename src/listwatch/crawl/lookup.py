@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from listwatch.crawl.plan import Plan
-from listwatch.crawl.reading import Reader
+from listwatch.crawl.read.reading import Reader
 from listwatch.errors import FetchError, PageError
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.compare import compare

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
-from listwatch.crawl.reading import Reader, may_lack_slash
+from listwatch.crawl.read.reading import Reader, may_lack_slash
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
 from listwatch.extract.detection import keys_for_page, keys_for_refusal
 from listwatch.extract.documents.nesting import check_nesting

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from listwatch.crawl.cleaning import clean_entries
+from listwatch.crawl.read.cleaning import clean_entries
 from listwatch.errors import ConfigError, NotRecognised
 from listwatch.extract.sites.npm.extractor import NpmExtractor
 from listwatch.extract.sites.npm.options import default_registry

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
 from listwatch.batching import ENTRY_BYTES, call_aside, discard
-from listwatch.crawl.checksums import ChecksumReader
-from listwatch.crawl.cleaning import check_listings, clean_entries, storable
 from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
-from listwatch.crawl.paging import follow_link_header, header_may_change
 from listwatch.crawl.plan import Plan
+from listwatch.crawl.read.checksums import ChecksumReader
+from listwatch.crawl.read.cleaning import check_listings, clean_entries, storable
+from listwatch.crawl.read.paging import follow_link_header, header_may_change
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.base import extract_table
 from listwatch.extract.documents.nesting import check_nesting

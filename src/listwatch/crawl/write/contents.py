@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from listwatch.crawl.reading import Outcome
+from listwatch.crawl.read.reading import Outcome
 from listwatch.ecosystems.releases import listing_key
 from listwatch.model.frontier import Content, LastRead
 from listwatch.model.members import GONE, PASSED, SCOPE, Member, Members

@@ -14,7 +14,7 @@ _LOOKED_UP_AT_ONCE = 4096
 
 
 @dataclass(slots=True)
-class Match:
+class PageMatch:
     """One page's entries, set against the index."""
 
     entries: EntryTable
@@ -37,7 +37,7 @@ class Match:
         return [(stored, self.entries.row(position)) for position, stored in self.differing.items()]
 
 
-async def match_stored(store: EntryWriter, matches: Sequence[Match]) -> None:
+async def match_stored(store: EntryWriter, matches: Sequence[PageMatch]) -> None:
     """Fill in `same` and `differing`, with a few statements for all the pages."""
     listings = [dict.fromkeys(it.entries.listing) for it in matches]
     known = await store.known_listings(name for names in listings for name in names)
@@ -46,7 +46,7 @@ async def match_stored(store: EntryWriter, matches: Sequence[Match]) -> None:
     await _load_others(store, matches)
 
 
-async def _find_same(store: EntryWriter, matches: Sequence[Match]) -> None:
+async def _find_same(store: EntryWriter, matches: Sequence[PageMatch]) -> None:
     are_same: list[bool] = []
     for part in regrouped([it.entries for it in matches], _LOOKED_UP_AT_ONCE):
         are_same += map(set(await store.as_stored(part)).__contains__, range(len(part)))
@@ -57,7 +57,7 @@ async def _find_same(store: EntryWriter, matches: Sequence[Match]) -> None:
         start += count
 
 
-async def _load_others(store: EntryWriter, matches: Sequence[Match]) -> None:
+async def _load_others(store: EntryWriter, matches: Sequence[PageMatch]) -> None:
     wanted = [it.unmatched() for it in matches]
     starts = [0, *accumulate(map(len, wanted))]
     tables = (match.entries.rows(positions) for match, positions in zip(matches, wanted, strict=True))

@@ -8,14 +8,14 @@ from itertools import chain, compress
 from typing import Any
 
 from listwatch.batching import batches, call_aside, discard
-from listwatch.crawl.conflicts import Claim, Conflicts, home_of
-from listwatch.crawl.contents import content_of, scopes_below, without_promotions
-from listwatch.crawl.deltas import mark_deltas
 from listwatch.crawl.frontier import FoundLink, enqueue
-from listwatch.crawl.matching import Match, match_stored
 from listwatch.crawl.plan import PathFilter, Plan
-from listwatch.crawl.reading import Outcome
+from listwatch.crawl.read.reading import Outcome
 from listwatch.crawl.releases import Pins
+from listwatch.crawl.write.conflicts import Claim, Conflicts, home_of
+from listwatch.crawl.write.contents import content_of, scopes_below, without_promotions
+from listwatch.crawl.write.deltas import mark_deltas
+from listwatch.crawl.write.matching import PageMatch, match_stored
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.model.compare import compare
 from listwatch.model.downloads import came_back_changed, compare_download, completes_release, is_replacement
@@ -79,7 +79,9 @@ class Writer:
     async def _save_pages(
         self, transaction: CrawlTransaction, outcomes: list[Outcome], findings: _Findings
     ) -> list[FoundLink]:
-        matches = {it.page.id: Match(it.entries, bool(it.page.last_read)) for it in outcomes if it.entries is not None}
+        matches = {
+            it.page.id: PageMatch(it.entries, bool(it.page.last_read)) for it in outcomes if it.entries is not None
+        }
         before = await transaction.pages.contents(number for number, match in matches.items() if match.is_known)
         await match_stored(transaction.entries, list(matches.values()))
         updated = await transaction.entries.current([identity for it in outcomes for identity in it.updates])
@@ -107,7 +109,7 @@ class Writer:
         await transaction.pages.save_contents(contents)
         return found_links
 
-    def _doubt(self, outcome: Outcome, seen: LastRead, match: Match, old: Content) -> str | None:
+    def _doubt(self, outcome: Outcome, seen: LastRead, match: PageMatch, old: Content) -> str | None:
         """Why the page is not taken, if it is older than the stored one and lists something else."""
         if not ((known := outcome.page.last_read) and is_older(known, seen)):
             return None
@@ -134,7 +136,7 @@ class Writer:
         self,
         transaction: CrawlTransaction,
         outcome: Outcome,
-        match: Match,
+        match: PageMatch,
         updated: Mapping[Identity, Entry],
         listed_before: Set[Member],
         findings: _Findings,
@@ -153,7 +155,7 @@ class Writer:
         if page.last_read and page.last_read.rules != self._plan.rules:
             _mark_newly_understood(page, page.last_read, findings.changes[first:])
 
-    def _add(self, page: PageRecord, match: Match, listed_before: Set[Member], findings: _Findings) -> None:
+    def _add(self, page: PageRecord, match: PageMatch, listed_before: Set[Member], findings: _Findings) -> None:
         """Add the page's new entries to `findings`, in a table for each listing."""
         positions, path_filter = match.unmatched(), self._plan.path_filter
         if positions and path_filter:
@@ -176,7 +178,7 @@ class Writer:
                 added.mutated = [kind == "file" and not baseline for kind, baseline in marked]
 
     def _compare(
-        self, page: PageRecord, match: Match, updates: list[tuple[Entry, Entry]], findings: _Findings
+        self, page: PageRecord, match: PageMatch, updates: list[tuple[Entry, Entry]], findings: _Findings
     ) -> list[Claim]:
         """Add the page's refinements to `findings`, and return its changes, which other pages may contest."""
         keeps = self._plan.path_filter.keeps
@@ -279,7 +281,7 @@ def _mark_newly_understood(page: PageRecord, last_read: LastRead, changes: list[
                 table.baseline[position] = True
 
 
-def _correct(match: Match) -> list[Entry]:
+def _correct(match: PageMatch) -> list[Entry]:
     """Put right the stored entries that a newer extractor reads otherwise in an unchanged page, and return them."""
     corrected = {}
     for position, old in match.differing.items():

@@ -1,0 +1,1 @@
+"""From a link to what its page lists, fit to store."""

@@ -1,0 +1,1 @@
+"""Comparing what pages list with the index, and writing what differs."""
