@@ -1,7 +1,12 @@
 """The guarantees on lists of several pages, and on listings that are reached by links."""
 
+import asyncio
+import threading
+
 import pytest
 
+from listwatch.crawl import crawler
+from listwatch.store.write.crawls import CrawlTransaction
 from tests.support.crawling import Watch, failing
 from tests.support.server import Reply, Server, pages
 
@@ -213,3 +218,41 @@ class TestFollowedListings:
         await watch.crawl()
         table["/"] = page(follow=["/l0"])
         assert (await watch.crawl(), watch.report.held) == ([], 50)
+
+
+async def test_what_was_read_is_committed_while_the_next_page_is_awaited(database, monkeypatch):
+    monkeypatch.setattr(crawler, "_LONGEST_GROUPING", 3600)
+    may_answer = threading.Event()
+
+    def answer(request):
+        if request.path == "/2":
+            may_answer.wait(60)
+        return paged(list("abcdef"))(request)
+
+    with Server(answer) as site:
+        watch = Watch(database, url=site.url, **KEYS)
+        crawling = asyncio.create_task(watch.crawl())
+        try:
+            async with asyncio.timeout(20):
+                while len(await watch.entries()) < 4:
+                    await asyncio.sleep(0.02)
+        finally:
+            may_answer.set()
+        assert await crawling == [("added", name) for name in "abcdef"]
+
+
+async def test_a_transaction_that_takes_in_many_pages_records_the_same(database, monkeypatch):
+    async def written_slowly(transaction):
+        await written(transaction)
+        await asyncio.sleep(0.2)
+        transactions.append(transaction)
+
+    written, transactions, rows = CrawlTransaction.written, [], list("abcdefgh")
+    monkeypatch.setattr(CrawlTransaction, "written", written_slowly)
+    monkeypatch.setattr(crawler, "_LONGEST_GROUPING", 3600)
+    with Server(paged(rows)) as site:
+        watch = Watch(database, url=site.url, **KEYS)
+        assert await watch.crawl() == [("added", name) for name in rows]
+        rows[:] = ["z", "a=2", *"bcefg", "h=2"]
+        assert await watch.crawl() == [("added", "z"), ("changed", "a"), ("changed", "h"), ("removed", "d")]
+    assert len(set(transactions)) < len(transactions)

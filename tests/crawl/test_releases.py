@@ -168,3 +168,27 @@ async def test_a_release_that_is_promoted_to_latest_is_news(database):
             cdn.tags["npm/tide"] = {"latest": latest}
             await watch.crawl()
     assert {(it.entry.package, it.baseline) for it in watch.changes} == {("pkg:npm/tide@1.1.0", False)}
+
+
+async def test_each_file_is_set_against_the_version_before_whether_that_is_stored_or_new(database):
+    cdn = Jsdelivr()
+    files = {"same.js": "1", "edited.js": "1", "becomes-a-folder": "1", "dist/app.0a1b2c3d.js": "1"}
+    cdn.publish("npm/tide", "1.0.0", files)
+    with Server(cdn) as site:
+        watch = Watch(database, type="jsdelivr", packages=["npm/tide"], api_url=site.url, cdn_url=site.url, versions=3)
+        await watch.crawl()
+        later = {"same.js": "1", "edited.js": "2", "becomes-a-folder/a.js": "1", "dist/app.4e5f6a7b.js": "2"}
+        cdn.publish("npm/tide", "1.1.0", later | {"copy.js": "1"})
+        cdn.publish("npm/tide", "1.2.0", later | {"edited.js": "1"})
+        await watch.crawl()
+
+    def deltas(version):
+        added = (it for it in watch.changes if it.entry.listing == f"pkg:npm/tide@{version}")
+        return {it.entry.key: it.delta for it in added if it.entry.kind in ("file", "dir")}
+
+    same = dict.fromkeys([*later, "dist", "becomes-a-folder"], "same")
+    assert deltas("1.1.0") == same | {
+        **dict.fromkeys(["edited.js", "package.json", "dist/app.4e5f6a7b.js"], "changed"),
+        **dict.fromkeys(["copy.js", "becomes-a-folder", "becomes-a-folder/a.js"], "new"),
+    }
+    assert deltas("1.2.0") == same | {"edited.js": "changed", "package.json": "changed"}

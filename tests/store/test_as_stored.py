@@ -4,9 +4,12 @@ from dataclasses import fields, replace
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from listwatch.model.entry import Change, Entry, file_entry
+from listwatch.model.entry import Change, Entry, dir_entry, file_entry
 from listwatch.model.tables import EntryTable
+from listwatch.store.rows import url_tail, url_tails
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import Counters
 from tests.support.index import record
@@ -74,3 +77,25 @@ async def test_only_the_current_versions_of_the_source_count(database):
     await record(database, "site", [Change("changed", replace(files[1], size=0)), Change("removed", files[2])])
     await record(database, "other", files)
     assert await as_stored(database, files) == list(range(3, 1500))
+
+
+async def test_an_entry_is_not_taken_for_one_with_its_key_or_its_hash(database):
+    await record(database, "site", [file_entry("plumless", listing="a"), dir_entry("x", listing="a")])
+    asked = [file_entry(key, listing="a") for key in ("buckeroo", "x", "plumless")]
+    async with database.write() as transaction:
+        writer = EntryWriter(transaction, database.dialect, Counters(transaction), 1)
+        assert await writer.current([it.identity for it in asked[:2]]) == {}
+        assert list(await writer.current_of(EntryTable.of(asked))) == [2]
+        # With many to look for, the listing is read whole instead.
+        many = [*asked, *(file_entry(str(number), listing="a") for number in range(100))]
+        assert list(await writer.current_of(EntryTable.of(many))) == [2]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["file", "dir"]), st.text(st.characters(min_codepoint=1, codec="utf-8"))), min_size=1
+    )
+)
+def test_urls_are_cut_as_they_are_put_together_again(entries):
+    kinds, paths = zip(*entries, strict=True)
+    assert url_tails(kinds, paths) == [path and url_tail(kind, path) for kind, path in entries]

@@ -1,6 +1,6 @@
 import pytest
 
-from listwatch.text.sizes import format_size, parse_size
+from listwatch.text.sizes import format_size, parse_size, parse_sizes
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,16 @@ def test_a_size_carries_its_precision(text, size, slack):
 def test_what_is_no_size(text):
     with pytest.raises(ValueError, match=r"size|bytes"):
         parse_size(text)
+    with pytest.raises(ValueError, match=r"size|bytes"):
+        parse_sizes(["1", text])
+
+
+@pytest.mark.parametrize(
+    ("texts", "sizes", "slacks"),
+    [([], [], []), (["0", "007", "4096"], [0, 7, 4096], [0, 0, 0]), (["12", "3m"], [12, 3 * 1024**2], [0, 1024**2])],
+)
+def test_a_column_of_sizes(texts, sizes, slacks):
+    assert parse_sizes(texts) == (sizes, slacks)
 
 
 @pytest.mark.parametrize(

@@ -166,8 +166,10 @@ async def test_nothing_is_committed_after_a_write_that_was_sent_ahead_has_failed
         async with database.write() as transaction:
             transaction.execute("DELETE FROM version WHERE id <= 100")
             transaction.execute(fault)
-            await transaction.send()
-            transaction.execute("DELETE FROM version WHERE id > 400")
+            # More than may wait at once.
+            for number in range(400, 430):
+                await transaction.send()
+                transaction.execute("DELETE FROM version WHERE id = ?", number)
 
     async with open_database(file) as database:
         with pytest.raises(StoreError, match="constraint failed"):

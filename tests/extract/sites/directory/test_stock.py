@@ -107,3 +107,20 @@ def test_a_damaged_page_is_left_to_the_general_reader_or_read_as_that_would(form
                 taken += 1
                 assert found == read_html(page_of(mutant), HERE), mutant
     assert taken > 20
+
+
+def nginx_page(*times):
+    rows = "".join(f'<a href="f{number}">f{number}</a>    {time}    1\r\n' for number, time in enumerate(times))
+    return page_of(render("/pub/x/", {}).replace("</pre>", f"{rows}</pre>").encode())
+
+
+def test_each_way_that_a_stock_page_writes_a_date():
+    page = nginx_page("02-Mar-2025 04:05", "2025-03-02 04:05", "2025-Mar-02 04:05", "2025-Mar-02 04:05:06")
+    rows = stock.read_stock(page, HERE).rows
+    assert rows.modified == [datetime(2025, 3, 2, 4, 5, second, tzinfo=UTC) for second in (0, 0, 0, 6)]
+    assert rows.modified_slack == [60, 60, 60, 0]
+
+
+@pytest.mark.parametrize("time", ["30-Feb-2025 04:05", "02-Mrz-2025 04:05", "2025-Mrz-02 04:05", "2025-13-02 04:05"])
+def test_any_other_date_is_left_to_the_general_reader(time):
+    assert stock.read_stock(nginx_page("02-Mar-2025 04:05", time), HERE) is None
