@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from listwatch.batching import BATCH
+from listwatch.store.write import crawls, labels
 from tests.support.autoindex import MODIFIED, autoindex
 from tests.support.crawling import Watch
 from tests.support.server import Server
@@ -45,3 +46,15 @@ async def test_a_shift_of_time_zone_is_judged_on_the_whole_page(watch, tree):
     # One row that has stayed, in the last batch, shows that the others have really changed.
     tree.update(files(hours=2), **{NAMES[-1]: tree[NAMES[-1]]})
     assert await watch.crawl() == [("changed", name) for name in NAMES[:-1]]
+
+
+async def test_a_page_that_is_logged_in_several_rounds_is_logged_whole(database, monkeypatch):
+    monkeypatch.setattr(crawls, "_LOGGED_AT_ONCE", 300)
+    monkeypatch.setattr(labels, "_REMEMBERED", 500)
+    with Server(autoindex(files())) as site:
+        for name in ("first", "second"):
+            watch = Watch(database, name, type="directory", url=site.url)
+            assert await watch.crawl() == [("added", it) for it in NAMES]
+            assert (watch.report.added, watch.report.baseline) == (len(NAMES), len(NAMES))
+    async with database.read() as view:
+        assert [tuple(it) for it in await view.fetch("SELECT count(*) FROM label")] == [(len(NAMES),)]

@@ -309,7 +309,7 @@ async def _retract(transaction: CrawlTransaction, outcome: Outcome, old: Content
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
     """The outcomes, in groups in which no entry is listed twice, so that each comparison is against what is stored."""
-    while outcomes:
+    while len(outcomes) > 1:
         group, later, taken = [], [], defaultdict[tuple[str, str], set[str]](set)
         for outcome in outcomes:
             listed = outcome.members.groups
@@ -321,3 +321,5 @@ def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
                 later.append(outcome)
         yield group
         outcomes = later
+    if outcomes:
+        yield list(outcomes)

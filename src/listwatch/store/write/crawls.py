@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import compress
 
+from listwatch.batching import batches
 from listwatch.model.frontier import State
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.model.tables import ChangeTable, regrouped
@@ -23,6 +24,8 @@ REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, add
 _PROBLEMS_KEPT = 20
 #: The event loop has a turn between batches, which all share one transaction.
 _LOGGED_AT_ONCE = 10_000
+#: Enough for a usual group of pages. All the columns of a very large page would double its memory.
+_BATCHES_PREPARED = 3
 
 
 @dataclass(slots=True)
@@ -58,7 +61,11 @@ class CrawlTransaction:
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 
     async def log(self, changes: Sequence[ChangeTable], *, for_alerts: bool = True) -> None:
-        report, parts = self._crawl.report, list(regrouped(changes, _LOGGED_AT_ONCE))
+        async for parts in batches(regrouped(changes, _LOGGED_AT_ONCE), _BATCHES_PREPARED):
+            await self._log(parts, for_alerts)
+
+    async def _log(self, parts: Sequence[ChangeTable], for_alerts: bool) -> None:
+        report = self._crawl.report
         ids = await self.entries.append(parts, report.id, self.at)
         for part in parts:
             if for_alerts:

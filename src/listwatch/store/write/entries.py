@@ -63,7 +63,7 @@ class EntryWriter:
             found = await self._current_rows(listings)
         else:
             found = await self._versions(entries.listing, entries.key, "AND v.until IS NULL")
-        stored = {entry.identity: entry for entry in map(rows.to_entry, found)}
+        stored = {entry.identity: entry for entry in await converted(found, rows.to_entry)}
         keys = {key for _, _, key in stored}
         candidates = compress(range(len(entries)), map(keys.__contains__, entries.key)) if keys else ()
         return {
@@ -255,11 +255,11 @@ class EntryWriter:
                 "listing": list(map(listings.__getitem__, part.entries.listing)),
                 "crawl": [crawl] * len(part),
             }
-            self._insert(part, known | value_columns(part.entries, prefixes), millis)
+            await self._insert(part, known | value_columns(part.entries, prefixes), millis)
             await self._transaction.send()
         return ids
 
-    def _insert(self, changes: ChangeTable, values: Columns, millis: int) -> None:
+    async def _insert(self, changes: ChangeTable, values: Columns, millis: int) -> None:
         entries = changes.entries
         if ended := list(filter(None, entries.change_id)):
             self._transaction.execute("UPDATE version SET until = ? WHERE id IN ?", millis, ended)
@@ -271,7 +271,7 @@ class EntryWriter:
         if removed := changes.type.count("removed"):
             values["until"] = [millis if it == "removed" else None for it in changes.type]
         if any(changes.before):
-            values["before"] = [rows.to_json(it) if it else None for it in changes.before]
+            values["before"] = await converted(changes.before.copy(), lambda it: rows.to_json(it) if it else None)
         self._transaction.insert_columns("version", {name: it for name, it in values.items() if holds_a_value(it)})
         growth = len(changes) - removed - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)

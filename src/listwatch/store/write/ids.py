@@ -73,8 +73,8 @@ class Interning:
         """The id of the place of each row that has one."""
         if not any(hosts) and not holds_a_value(prefixes):
             return [None] * len(hosts)
-        places = list(zip(hosts, prefixes, strict=True))
-        hashes = {it: text_hash(f"{it[0]} {it[1]}") for it in dict.fromkeys(places) if it[0] or it[1] is not None}
+        places = dict.fromkeys(zip(hosts, prefixes, strict=True))
+        hashes = {it: text_hash(f"{it[0]} {it[1]}") for it in places if it[0] or it[1] is not None}
         rows = await self._transaction.fetch_many(
             ("host", "prefix", "id"), "FROM place WHERE hash IN ?", list(hashes.values())
         )
@@ -84,7 +84,7 @@ class Interning:
         self._transaction.insert(
             "place", ("id", "host", "prefix", "hash"), [(n, *place, hashes[place]) for place, n in made.items()]
         )
-        return list(map((ids | made).get, places))
+        return list(map((ids | made).get, zip(hosts, prefixes, strict=True)))
 
 
 def project_of(listing: str) -> str | None:
