@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import ValidationError
 
-from listwatch.errors import NotRecognised
+from listwatch.errors import NotRecognised, PageError
 from listwatch.extract.sites.wheelodex.extractor import WheelodexExtractor
 from listwatch.model.page import Link, Page
 from tests.support.fuzz import mutations
@@ -181,6 +181,12 @@ def test_other_saved_files_are_refused(body):
         saved(body)
 
 
+@pytest.mark.parametrize("body", [WHEEL, TEXT, JSON], ids=["html", "text", "json"])
+def test_a_path_past_the_limit_is_refused_by_name(body):
+    with pytest.raises(PageError, match=r"the path 'demo/aaa.* has 5,008 characters"):
+        saved(body.replace("a b", "a" * 5000))
+
+
 def test_the_site_is_detected_by_its_host_or_its_markup():
     assert WheelodexExtractor.options_for_url("https://www.wheelodex.org/") == {"url": "https://www.wheelodex.org/"}
     assert WheelodexExtractor.options_for_url(SITE) is None
@@ -203,6 +209,6 @@ def test_the_site_is_detected_by_its_host_or_its_markup():
 )
 def test_a_damaged_page_is_read_or_refused(path, body):
     for mutant in mutations(body.encode(), seed=1, count=150):
-        with contextlib.suppress(NotRecognised):
+        with contextlib.suppress(PageError):
             found = saved(mutant) if path is None else read(path, mutant)
             assert all(entry.listing.startswith("pkg:pypi/") and entry.key for entry in found.entries)
