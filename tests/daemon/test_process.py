@@ -105,6 +105,8 @@ def test_sigterm_ends_it_in_mid_parse_with_nothing_lost_and_no_connection_left_o
         cli.source("slow", type="directory", url=site.url)
         with daemon_process(cli) as daemon:
             until(lambda: (tmp_path / "parsing").exists() and "/sub/" in site.targets)
+            # A page's links are followed before it is committed.
+            until(lambda: cli.records("search", "path:=a"))
             daemon.terminate()
             assert daemon.wait(5) == 0
         # The line follows the closing of the index, and SQLite removes its log only as the last connection closes.
