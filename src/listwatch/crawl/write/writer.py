@@ -309,17 +309,17 @@ async def _retract(transaction: CrawlTransaction, outcome: Outcome, old: Content
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
     """The outcomes, in groups in which no entry is listed twice, so that each comparison is against what is stored."""
-    while len(outcomes) > 1:
+    while outcomes:
         group, later, taken = [], [], defaultdict[tuple[str, str], set[str]](set)
         for outcome in outcomes:
             listed = outcome.members.groups
             if all(taken[it].isdisjoint(keys) for it, keys in listed.items() if it in taken):
-                for it, keys in listed.items():
-                    taken[it].update(keys)
                 group.append(outcome)
+                # Nothing is set against the last, which may be one very large page.
+                if outcome is not outcomes[-1]:
+                    for it, keys in listed.items():
+                        taken[it].update(keys)
             else:
                 later.append(outcome)
         yield group
         outcomes = later
-    if outcomes:
-        yield list(outcomes)
