@@ -1,4 +1,3 @@
-import contextlib
 import hashlib
 import json
 from datetime import UTC, datetime
@@ -209,6 +208,10 @@ def test_the_site_is_detected_by_its_host_or_its_markup():
 )
 def test_a_damaged_page_is_read_or_refused(path, body):
     for mutant in mutations(body.encode(), seed=1, count=150):
-        with contextlib.suppress(PageError):
+        try:
             found = saved(mutant) if path is None else read(path, mutant)
+        except PageError as error:
+            if not (isinstance(error, NotRecognised) or str(error).startswith("not read: the path ")):
+                raise
+        else:
             assert all(entry.listing.startswith("pkg:pypi/") and entry.key for entry in found.entries)
