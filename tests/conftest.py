@@ -9,7 +9,7 @@ from tests.support.postgres import Postgres, programs
 
 #: These run on both stores. The rest test an extractor or wording, and would only take twice as long.
 #: LISTWATCH_TEST_STORE=sqlite or =postgresql runs every test on that one store.
-_ON_BOTH = ("alerts", "store", "crawl", "provenance", "notify", "web", "compatibility", "test_api.py")
+_ON_BOTH = ("alerts", "store", "crawl", "review", "identify", "diff", "notify", "web", "compatibility", "test_api.py")
 _STORES = ["sqlite", "postgresql"]
 
 

@@ -17,8 +17,8 @@ from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.text.times import parse_as_of, parse_when
 
 if TYPE_CHECKING:
+    from listwatch.identify.findings import Identification
     from listwatch.model.review import Review
-    from listwatch.provenance.findings import Identification
     from listwatch.service.comparing import Diff
 
 _Paths = str | PathLike[str] | Sequence[str | PathLike[str]]

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
+from listwatch.diff.sides import diff
 from listwatch.present.wording import what_changed
-from listwatch.provenance.diff import diff
 from tests.support.alerts import all_alerts, crawl
 from tests.support.autoindex import MODIFIED, autoindex
 from tests.support.crawling import Watch

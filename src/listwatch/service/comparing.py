@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from listwatch.batching import discard
+from listwatch.diff.sides import Diff as Diff
+from listwatch.diff.sides import diff as diff_sides
 from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import StoreUnavailable, UsageError
-from listwatch.provenance.diff import Diff as Diff
-from listwatch.provenance.diff import diff as diff_sides
-from listwatch.provenance.files import FileSet
-from listwatch.provenance.findings import Identification, ReleaseSummary
-from listwatch.provenance.identify import gather, identify_sample
-from listwatch.provenance.installs import Policy
+from listwatch.identify.files import FileSet
+from listwatch.identify.findings import Identification, ReleaseSummary
+from listwatch.identify.identify import gather, identify_sample
+from listwatch.identify.installs import Policy
 from listwatch.service.workspace import Workspace, usable
 from listwatch.store.browse.listings import release_size
 from listwatch.store.browse.sources import changes_between, source_size

@@ -8,8 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from listwatch.alerts.review.inputs import given_file
-from listwatch.alerts.review.reviewer import NoSuchPackage, Registry
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
@@ -19,11 +17,13 @@ from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import Busy, PageError, UsageError
 from listwatch.extract.registry import extractor_class
 from listwatch.extract.sites.pypi.options import default_index
-from listwatch.provenance.evidence import Declarations
-from listwatch.provenance.files import FileSet
-from listwatch.provenance.findings import Identification
-from listwatch.provenance.identify import identify_sample
-from listwatch.provenance.installs import NamedRelease, Policy, named_releases
+from listwatch.identify.evidence import Declarations
+from listwatch.identify.files import FileSet
+from listwatch.identify.findings import Identification
+from listwatch.identify.identify import identify_sample
+from listwatch.identify.installs import NamedRelease, Policy, named_releases
+from listwatch.review.inputs import given_file
+from listwatch.review.reviewer import NoSuchPackage, Registry
 from listwatch.service.crawling import CrawlObserver, crawl_source
 from listwatch.service.reviewing import exact_source, open_registry
 from listwatch.service.targets import with_registry

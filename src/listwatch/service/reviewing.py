@@ -12,18 +12,6 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from listwatch.alerts.assessor import shortened
-from listwatch.alerts.review.accepted import Acceptance, add_acceptances, read_acceptances
-from listwatch.alerts.review.changes import LockChange, compare_locks
-from listwatch.alerts.review.inputs import differs_from_revision, file_at_revision, given_file
-from listwatch.alerts.review.mismatch import displacing, usual_hosts
-from listwatch.alerts.review.reviewer import (
-    NoSuchPackage,
-    RegistryPackage,
-    ReleaseFindings,
-    Reviewer,
-    check_offline,
-    needs_registry,
-)
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.lookup import CachingReader, PackagePage, PackageReader
@@ -45,6 +33,18 @@ from listwatch.model.alert import Alert, RuleLevels, distinct_reasons
 from listwatch.model.entry import Entry
 from listwatch.model.page import Link
 from listwatch.model.review import REVIEWED_FILE, Review, Unjudged
+from listwatch.review.accepted import Acceptance, add_acceptances, read_acceptances
+from listwatch.review.changes import LockChange, compare_locks
+from listwatch.review.inputs import differs_from_revision, file_at_revision, given_file
+from listwatch.review.mismatch import displacing, usual_hosts
+from listwatch.review.reviewer import (
+    NoSuchPackage,
+    RegistryPackage,
+    ReleaseFindings,
+    Reviewer,
+    check_offline,
+    needs_registry,
+)
 from listwatch.service.judging import DependencyLookups
 from listwatch.service.targets import make_source, with_registry, with_secrets
 from listwatch.service.workspace import Locations, Workspace, usable

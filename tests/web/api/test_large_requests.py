@@ -4,8 +4,8 @@ import time
 import pytest
 
 from listwatch.batching import BATCH
+from listwatch.diff import sides as diff
 from listwatch.model.entry import file_entry
-from listwatch.provenance import diff
 from listwatch.service import comparing
 from listwatch.store import rows
 from listwatch.web import links

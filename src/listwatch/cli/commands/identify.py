@@ -13,7 +13,7 @@ from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.errors import NoIndex, UsageError
-from listwatch.provenance.findings import FINDING_KEYS, SUSPECT, VERDICTS, Finding, Identification, ReleaseSummary
+from listwatch.identify.findings import FINDING_KEYS, SUSPECT, VERDICTS, Finding, Identification, ReleaseSummary
 from listwatch.service import comparing
 from listwatch.service.workspace import Locations
 from listwatch.text.purl import parse_purl

@@ -11,9 +11,9 @@ import pytest
 from listwatch.errors import PageError
 from listwatch.extract.detection import keys_for_page, keys_for_url
 from listwatch.extract.sites.forge import ForgeExtractor
+from listwatch.identify.identify import gather, identify_sample
 from listwatch.model.page import Link, Page, PartNeeded
 from listwatch.present.wording import what_changed
-from listwatch.provenance.identify import gather, identify_sample
 from listwatch.text.times import now
 from tests.support.alerts import all_alerts, crawl
 from tests.support.crawling import Watch, make_source

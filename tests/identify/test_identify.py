@@ -9,9 +9,9 @@ from dataclasses import replace
 import pytest
 
 from listwatch.errors import UsageError
+from listwatch.identify.findings import SUSPECT
+from listwatch.identify.identify import gather, identify_sample
 from listwatch.model.entry import Change, Entry, file_entry
-from listwatch.provenance.findings import SUSPECT
-from listwatch.provenance.identify import gather, identify_sample
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256, wheel_files, write_files
 from tests.support.simple_index import build_wheel

@@ -11,12 +11,12 @@ from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import UsageError
-from listwatch.provenance.evidence import Holders, find_holders
-from listwatch.provenance.files import FileSet, existing_path, of_checksums, of_digest, of_entries, read_local
-from listwatch.provenance.findings import VERDICTS, Finding, Identification, ReleaseSummary
-from listwatch.provenance.installs import InstallChecks, Policy
-from listwatch.provenance.mutations import MutatedRelease, mutated_releases
-from listwatch.provenance.placing import Copy, Judgement, Placing, newest_first, packages
+from listwatch.identify.evidence import Holders, find_holders
+from listwatch.identify.files import FileSet, existing_path, of_checksums, of_digest, of_entries, read_local
+from listwatch.identify.findings import VERDICTS, Finding, Identification, ReleaseSummary
+from listwatch.identify.installs import InstallChecks, Policy
+from listwatch.identify.mutations import MutatedRelease, mutated_releases
+from listwatch.identify.placing import Copy, Judgement, Placing, newest_first, packages
 from listwatch.query import parse_query
 from listwatch.store.browse.releases import ReleaseReader, read_withdrawals
 from listwatch.store.database import Database

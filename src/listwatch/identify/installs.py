@@ -8,10 +8,10 @@ from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.denylist import DenyList
 from listwatch.ecosystems.installing import Declaration, InputFile, text_of
 from listwatch.ecosystems.manifest import Manifest, Pin, digests_of
+from listwatch.identify.evidence import Declarations
+from listwatch.identify.findings import Verdict
+from listwatch.identify.placing import MATCHES, Judgement, Placing
 from listwatch.model.entry import Entry
-from listwatch.provenance.evidence import Declarations
-from listwatch.provenance.findings import Verdict
-from listwatch.provenance.placing import MATCHES, Judgement, Placing
 from listwatch.text.purl import NORMALISED_NAMES, Purl, parse_purl
 
 

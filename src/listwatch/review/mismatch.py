@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from listwatch.alerts.review.changes import LockChange, all_digests
 from listwatch.alerts.rules import quote
 from listwatch.ecosystems.denylist import DenyList
 from listwatch.ecosystems.manifest import LockedFile, Pin, digests_of, without_secrets
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Entry
+from listwatch.review.changes import LockChange, all_digests
 
 #: In a lock with no base, the fewest packages that make a host the project's own mirror, if they are also most.
 _FEWEST_ON_A_MIRROR = 10

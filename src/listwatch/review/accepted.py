@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from listwatch.alerts.review.mismatch import fingerprint
 from listwatch.ecosystems.manifest import list_at, read_text, text_at
 from listwatch.errors import UsageError
 from listwatch.model.alert import Reason
+from listwatch.review.mismatch import fingerprint
 from listwatch.text.strings import printable
 
 _HEADER = """\

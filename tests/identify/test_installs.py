@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from listwatch import open_index
-from listwatch.provenance.findings import SUSPECT
+from listwatch.identify.findings import SUSPECT
 from tests.support.inline_cli import InlineCli
 from tests.support.installs import Registries, build_tarball, installer_environment, run
 from tests.support.releases import sha256, write_files

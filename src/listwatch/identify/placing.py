@@ -13,9 +13,7 @@ from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile, Installer
 from listwatch.ecosystems.releases import is_same_release, listing_key
-from listwatch.model.downloads import UPLOAD_MARKS
-from listwatch.model.entry import Entry, package_of
-from listwatch.provenance.evidence import (
+from listwatch.identify.evidence import (
     Alignment,
     Declarations,
     Holders,
@@ -24,8 +22,10 @@ from listwatch.provenance.evidence import (
     contents_differ,
     merge,
 )
-from listwatch.provenance.files import FileSet
-from listwatch.provenance.findings import Verdict
+from listwatch.identify.files import FileSet
+from listwatch.identify.findings import Verdict
+from listwatch.model.downloads import UPLOAD_MARKS
+from listwatch.model.entry import Entry, package_of
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.text.purl import Purl, normalise_project, parse_purl
 

@@ -10,8 +10,6 @@ from typing import NamedTuple, Protocol
 from listwatch.alerts.assessor import with_lookups
 from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
 from listwatch.alerts.late_wheels import displaces, late_artefact
-from listwatch.alerts.review import mismatch
-from listwatch.alerts.review.changes import LockChange, all_digests, is_bundled
 from listwatch.alerts.rules import dependency_added, judge
 from listwatch.alerts.withdrawals import GONE, withdrawn
 from listwatch.ecosystems import ecosystem_of
@@ -22,6 +20,8 @@ from listwatch.ecosystems.releases import closest, is_sdist
 from listwatch.errors import PageError
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Entry
+from listwatch.review import mismatch
+from listwatch.review.changes import LockChange, all_digests, is_bundled
 from listwatch.text.purl import parse_purl
 
 _PACKAGES_AT_ONCE = 8

@@ -2,10 +2,10 @@
 
 import pytest
 
-from listwatch.alerts.review.changes import LockChange
-from listwatch.alerts.review.mismatch import Addresses, against_registry
 from listwatch.ecosystems.manifest import LockedFile, Pin
 from listwatch.model.entry import Entry
+from listwatch.review.changes import LockChange
+from listwatch.review.mismatch import Addresses, against_registry
 
 OWN, PUBLIC, MIRROR = (f"https://{name}.example.org" for name in ("own", "public", "mirror"))
 PATH, DIGEST = "/tide/-/tide-1.4.0.tgz", "ab" * 32

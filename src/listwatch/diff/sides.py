@@ -22,9 +22,9 @@ from listwatch.ecosystems.difference import (
 from listwatch.ecosystems.installing import text_of
 from listwatch.ecosystems.releases import closest, is_same_release, is_sdist, listing_key
 from listwatch.errors import ListwatchError, UsageError
+from listwatch.identify.evidence import merge
+from listwatch.identify.files import existing_path, read_local
 from listwatch.model.entry import Entry, package_of
-from listwatch.provenance.evidence import merge
-from listwatch.provenance.files import existing_path, read_local
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
 from listwatch.text.purl import parse_purl

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile
+from listwatch.identify.evidence import contents_differ
+from listwatch.identify.findings import Verdict
+from listwatch.identify.placing import Judgement
 from listwatch.model.entry import Change, Entry
-from listwatch.provenance.evidence import contents_differ
-from listwatch.provenance.findings import Verdict
-from listwatch.provenance.placing import Judgement
 from listwatch.text.times import rfc3339
 
 

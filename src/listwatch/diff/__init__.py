@@ -1,0 +1,1 @@
+"""How two sets of files differ: releases, directories or sources."""

@@ -1,1 +1,0 @@
-"""Where files came from, and how two sets of them differ."""
