@@ -3,12 +3,16 @@ VENV ?= .venv
 RELEASES ?= ../shared/releases/*.jsonl.xz
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lowest faults kills fuzz soak replay bench
+.PHONY: demo test test-all lint lowest faults kills fuzz soak replay bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n auto -m "not external"
+
+# Also the tests that need PostgreSQL, a browser, or a real server or installer.
+test-all: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n auto
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint

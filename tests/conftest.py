@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from listwatch.store import open_database
+from tests.support import programs
 from tests.support.cli import Cli
-from tests.support.postgres import Postgres, programs
+from tests.support.postgres import Postgres
+from tests.support.postgres import programs as server_programs
 
 #: These run on both stores. The rest test an extractor or wording, and would only take twice as long.
 #: LISTWATCH_TEST_STORE=sqlite or =postgresql runs every test on that one store.
@@ -21,6 +23,20 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize("store", [only])
         elif area in _ON_BOTH:
             metafunc.parametrize("store", _STORES)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that use PostgreSQL, before `-m` selects by marks."""
+    for item in items:
+        store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
+        if store == "postgresql" or "postgres" in item.fixturenames:
+            item.add_marker("external")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    programs.current_test = item
 
 
 @pytest.fixture(autouse=True)
@@ -39,8 +55,7 @@ def store():
 @pytest.fixture(scope="session")
 def postgres():
     """One server for each test process. A test that stops it must start it again."""
-    if not programs():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed")
+    programs.require(server_programs(), "PostgreSQL's server")
     with Postgres() as server:
         yield server
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -16,6 +15,7 @@ import pytest
 
 from listwatch.daemon import scheduler, systemd
 from tests.support.daemon import daemon_process, daemon_task, eventually
+from tests.support.programs import program
 
 UNITS = Path(__file__).parents[2] / "systemd"
 
@@ -117,8 +117,7 @@ def test_only_a_watchdog_meant_for_this_process_counts(monkeypatch, micros, offs
 @pytest.fixture
 def analyze(tmp_path):
     """Runs systemd-analyze on a copy of a unit that starts a program which exists here."""
-    if not shutil.which("systemd-analyze"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("systemd-analyze is not installed")
+    program("systemd-analyze")
     for unit in (*UNITS.rglob("*.service"), *UNITS.glob("*.timer")):
         copy = tmp_path / unit.relative_to(UNITS)
         copy.parent.mkdir(exist_ok=True)
@@ -133,15 +132,18 @@ def analyze(tmp_path):
     return run
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("unit", ["listwatch.service", "listwatch-crawl.service", "listwatch-crawl.timer"])
 def test_the_system_units_verify(analyze, unit):
     analyze(unit, "verify")
 
 
+@pytest.mark.external
 def test_the_user_unit_verifies(analyze):
     analyze("user/listwatch.service", "--user", "verify")
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("unit", ["listwatch.service", "listwatch-crawl.service"])
 def test_the_services_exposure_is_rated_2_or_lower(analyze, unit):
     analyze(unit, "security", "--offline=true", "--threshold=20")

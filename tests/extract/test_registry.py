@@ -6,7 +6,7 @@ import pytest
 
 from listwatch.errors import ConfigError
 from listwatch.extract.registry import BUILT_IN, extractor_class, known_types, options_model
-from tests.support.cli import Cli
+from tests.support.cli import ProcessCli
 from tests.support.plugins import PLUG_IN, plug_ins
 from tests.support.server import Server, pages
 
@@ -56,7 +56,7 @@ def test_the_example_installs_and_crawls_beside_broken_plug_ins(tmp_path, locati
     target = tmp_path / "site-packages"
     options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, "--target", target, EXAMPLE], check=True)
-    cli = Cli(tmp_path, location)
+    cli = ProcessCli(tmp_path, location)
     cli.env["PYTHONPATH"] = str(target)
     stanza = "Package: {0}\nVersion: 1\nDescription: a\n b\nFilename: ./{0}.deb\nSize: 5\nSHA256: {1}\n\n".format
     served = {"/Packages": stanza("tool", "a" * 64) + stanza("notes", "b" * 64)}

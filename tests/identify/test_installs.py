@@ -11,8 +11,9 @@ import pytest
 
 from listwatch import open_index
 from listwatch.identify.findings import SUSPECT
-from tests.support.inline_cli import InlineCli
+from tests.support.cli import Cli
 from tests.support.installs import Registries, build_tarball, installer_environment, run
+from tests.support.programs import require
 from tests.support.releases import sha256, write_files
 from tests.support.server import Server
 from tests.support.simple_index import build_wheel, unpack
@@ -61,10 +62,9 @@ def registries():
     return found
 
 
-class Project(InlineCli):
+class Project(Cli):
     def tool(self, *command):
-        if not shutil.which(command[0], path=f"{self.env['PATH']}") and "/" not in command[0]:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{command[0]} is not installed")
+        require(shutil.which(command[0], path=self.env["PATH"]), command[0])
         return run(command, self.folder, self.env)
 
     def suspects(self, *args, fetch=True):
@@ -117,6 +117,7 @@ def replaced(old, new):
     return lambda text: text.replace(old, new, 1)
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("manager", ["pip", "uv"])
 def test_a_virtual_environment(project, manager):
     if manager == "pip":
@@ -154,6 +155,7 @@ def test_a_virtual_environment(project, manager):
     assert "delisted" not in project.run("search", "--format", "jsonl", "kind:release").stdout
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("manager", "lock", "record"),
     [
@@ -274,6 +276,7 @@ def test_a_wheel_whose_name_has_other_tags_than_it_states_is_found(project, regi
     assert project.suspects("site-packages") == {}
 
 
+@pytest.mark.external
 def test_the_editable_install_of_the_project_itself_is_checked_and_not_looked_up(project, tmp_path):
     project.tool(sys.executable, "-m", "venv", "--without-pip", ".venv")
     info, origin = "app-1.0.dist-info", {"url": project.folder.as_uri(), "dir_info": {"editable": True}}
@@ -349,6 +352,7 @@ def test_two_bundles_of_three_leave_none_missing(project, registries):
     assert project.suspects("dist") == {}
 
 
+@pytest.mark.external
 def test_an_install_script_may_put_an_optional_dependencys_build_in_place_of_its_command(project, registries):
     needs = {"optionalDependencies": {"moon": "1.0.0"}, "dependencies": {"salt": "1.0.0"}, "bin": "cli.js"}
     scripts = {"postinstall": "cp ../moon/index.js cli.js"}
@@ -363,6 +367,7 @@ def test_an_install_script_may_put_an_optional_dependencys_build_in_place_of_its
     project.shows([(f"node_modules/fast/{path}", change, "modified") for path, change in changes], "node_modules")
 
 
+@pytest.mark.external
 def test_a_relocatable_environment_is_clean_wherever_it_lies(project):
     project.tool("uv", "venv", "--relocatable", "--python", sys.executable)
     project.tool("uv", "pip", "install", "tide")

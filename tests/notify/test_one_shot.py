@@ -7,14 +7,14 @@ import pytest
 
 from listwatch import open_index
 from tests.support.autoindex import autoindex
-from tests.support.inline_cli import InlineCli
+from tests.support.cli import Cli
 from tests.support.notifying import keys
 from tests.support.server import Server
 
 
 @pytest.fixture
 def cli(tmp_path, location, receiver):
-    cli = InlineCli(tmp_path, location)
+    cli = Cli(tmp_path, location)
     (cli.config / "listwatch.toml").write_text(f'[[notify]]\nname = "team"\nurl = "{receiver.url}"\n')
     return cli
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.support.cli import Cli
 from tests.support.incidents import CASES, DEPENDENCIES
-from tests.support.inline_cli import InlineCli
 from tests.support.locks import FORMATS, write_lock
 from tests.support.package_site import PackageSite
 
@@ -46,7 +46,7 @@ def assert_fails_exactly(done, expected):
 @pytest.mark.parametrize("name", ON_BOTH_STORES)
 def test_every_shape_gives_its_result_twice_running(site, tmp_path, location, name):
     arguments, expected = review_of_every_shape(site, tmp_path, name)
-    cli = InlineCli(tmp_path, location)
+    cli = Cli(tmp_path, location)
     first = cli.run(*arguments, status=1)
     assert_fails_exactly(first, expected)
 
@@ -59,4 +59,4 @@ def test_every_shape_gives_its_result_twice_running(site, tmp_path, location, na
 @pytest.mark.parametrize("name", [it for it in FORMATS if it not in ON_BOTH_STORES])
 def test_every_shape_gives_its_result_in_the_other_formats(site, tmp_path, name):
     arguments, expected = review_of_every_shape(site, tmp_path, name)
-    assert_fails_exactly(InlineCli(tmp_path, tmp_path / "index.db").run(*arguments, status=1), expected)
+    assert_fails_exactly(Cli(tmp_path, tmp_path / "index.db").run(*arguments, status=1), expected)

@@ -1,10 +1,17 @@
-"""Running the real command line, as its own process."""
+"""Running the real command line."""
 
+import asyncio
 import json
 import os
 import subprocess
 import sys
+import threading
+from contextlib import chdir
 from pathlib import Path
+
+from click.testing import CliRunner
+
+from listwatch.cli import listwatch
 
 
 class Cli:
@@ -32,16 +39,47 @@ class Cli:
         return subprocess.Popen(command, env=self.env, cwd=self.folder, **options)
 
     def run(self, *args, status=0, stdin=""):
-        """The finished process, which must have ended with `status` (None: any) and without a traceback."""
+        """The finished command, which must have ended with `status` (None: any) and without a traceback.
+
+        It runs in this process where it can, since starting Python costs more than most commands do.
+        """
+        if self.prefix or not _can_run_a_loop():
+            return self.run_process(*args, status=status, stdin=stdin)
+        env = dict.fromkeys(os.environ) | self.env
+        with chdir(self.folder):
+            done = CliRunner().invoke(listwatch, [*map(str, args)], stdin, env, catch_exceptions=False)
+        return _checked(subprocess.CompletedProcess(args, done.exit_code, done.stdout, done.stderr), status)
+
+    def run_process(self, *args, status=0, stdin=""):
+        """As `run`, for a test that is about the process: its start, its signals or its standard streams."""
         with self.start(*args, stdin=subprocess.PIPE) as process:
             try:
                 stdout, stderr = process.communicate(stdin, timeout=180)
             finally:
                 process.kill()
-        assert "Traceback" not in stderr, stderr
-        assert status is None or process.returncode == status, f"exit {process.returncode}\n{stdout}{stderr}"
-        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+        return _checked(subprocess.CompletedProcess(args, process.returncode, stdout, stderr), status)
 
     def records(self, *args, status=0):
         output = self.run(*args, "--format", "jsonl", "--limit", "0", status=status).stdout
         return [json.loads(line) for line in output.split("\n") if line]
+
+
+class ProcessCli(Cli):
+    """Gives every command a process of its own."""
+
+    run = Cli.run_process
+
+
+def _checked(done, status):
+    assert "Traceback" not in done.stderr, done.stderr
+    assert status is None or done.returncode == status, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+    return done
+
+
+def _can_run_a_loop():
+    """A command starts an event loop and handles signals, so it needs the main thread, with no loop running."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return threading.current_thread() is threading.main_thread()
+    return False

@@ -5,7 +5,6 @@ import os
 import pwd
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from listwatch.store import open_database
+from tests.support.programs import free_port
 
 PASSWORD = "s3cret-w0rd"
 _QUICK = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB"}
@@ -48,8 +48,7 @@ class Postgres:
             options = ["--no-sync", "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8", "--auth-local=trust"]
             command = [programs() / "initdb", *options, "--auth-host=scram-sha-256", "data"]
             subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._as_owner)
-            with socket.create_server(("127.0.0.1", 0)) as free:
-                self.port = free.getsockname()[1]
+            self.port = free_port()
             self.start()
             self.sql(f"CREATE ROLE listwatch LOGIN PASSWORD '{PASSWORD}'")
         except BaseException:

@@ -2,22 +2,15 @@
 
 import os
 import pwd
-import shutil
 import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 from tests.support.daemon import until
 from tests.support.postgres import PASSWORD
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+from tests.support.programs import free_port, program
 
 
 @contextmanager
@@ -50,16 +43,12 @@ def pgbouncer(postgres, url, mode="session", settings=""):
 
 @contextmanager
 def _running(port, name, *arguments, **options):
-    program = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-
     def listens():
         assert process.poll() is None, f"{name} has stopped"
         with socket.socket() as client:
             return client.connect_ex(("127.0.0.1", port)) == 0
 
-    with subprocess.Popen([program, *arguments], **options) as process:
+    with subprocess.Popen([program(name), *arguments], **options) as process:
         try:
             until(listens)
             yield

@@ -3,8 +3,8 @@
 import json
 import subprocess
 
+from tests.support.cli import Cli
 from tests.support.incidents import DEPENDENCIES, HOOK, PTH, npm, wheel
-from tests.support.inline_cli import InlineCli
 from tests.support.locks import FORMATS, write_lock
 
 #: In each ecosystem, tide 1.4.1 is an ordinary patch, and 1.4.2 gains a hook. Rush has always had one.
@@ -16,7 +16,7 @@ RELEASES = [
 ]
 
 
-class Checkout(InlineCli):
+class Checkout(Cli):
     def __init__(self, folder, site, location=None):
         super().__init__(folder, location or folder / "index.db")
         self.site = site

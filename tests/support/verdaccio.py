@@ -5,7 +5,7 @@ import os
 import subprocess
 from contextlib import contextmanager
 
-from tests.support.downloads.programs import call, free_port, program, running
+from tests.support.programs import call, free_port, program, running
 
 
 class Verdaccio:

@@ -5,9 +5,13 @@ import ssl
 from pathlib import Path
 
 import aiohttp
+import pytest
 import trustme
 
-from tests.support.proxies import free_port, nginx
+from tests.support.programs import free_port
+from tests.support.proxies import nginx
+
+pytestmark = pytest.mark.external
 
 MANUAL = Path(__file__).parents[2] / "docs/web.md"
 

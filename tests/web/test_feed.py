@@ -3,6 +3,7 @@ import threading
 from contextlib import asynccontextmanager
 
 import feedparser
+import pytest
 from playwright.async_api import expect
 
 from listwatch.model.entry import Change, file_entry
@@ -106,6 +107,7 @@ async def test_a_running_crawl_gives_its_lines_once_they_are_whole(web, database
     assert await reader.poll() == [WHOLE]
 
 
+@pytest.mark.external
 async def test_in_a_browser_a_running_crawl_is_marked_and_its_feed_waits_for_the_whole_line(tmp_path):
     async def polled():
         feed = feedparser.parse(await (await tab.request.get(address)).body())

@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from tests.support.autoindex import autoindex
-from tests.support.inline_cli import InlineCli
+from tests.support.cli import Cli
 from tests.support.server import Reply, Server
 from tests.support.simple_index import SimpleIndex, build_wheel
 
@@ -14,7 +14,7 @@ WATCH = {"catch_up": True, "every": "15m"}
 
 @pytest.fixture
 def cli(tmp_path, location):
-    return InlineCli(tmp_path, location)
+    return Cli(tmp_path, location)
 
 
 def written(cli):

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.inline_cli import InlineCli
+from tests.support.cli import Cli
 
 URL = "https://mirror.example.org/pub/"
 
 
 @pytest.fixture
 def cli(tmp_path, location):
-    return InlineCli(tmp_path, location)
+    return Cli(tmp_path, location)
 
 
 def test_the_shipped_examples_are_valid(cli):

@@ -1,13 +1,13 @@
 import pytest
 
 from tests.support.autoindex import autoindex, render
-from tests.support.inline_cli import InlineCli
+from tests.support.cli import Cli
 from tests.support.server import Server
 
 
 @pytest.fixture
 def cli(tmp_path, location):
-    return InlineCli(tmp_path, location)
+    return Cli(tmp_path, location)
 
 
 def save(cli, name, tree, encoding="utf-8"):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.autoindex import autoindex, render
-from tests.support.inline_cli import InlineCli
+from tests.support.cli import Cli
 from tests.support.server import Reply, Server
 
 TREE = {"a.txt": 1, "sub": {"b.txt": 2}, "old": {"c.txt": 3}}
@@ -12,7 +12,7 @@ DOWNLOADS = '<table id="files"><tr><td>tide-1.0.zip</td><td>1,234 bytes</td></tr
 
 @pytest.fixture
 def cli(tmp_path, location):
-    return InlineCli(tmp_path, location)
+    return Cli(tmp_path, location)
 
 
 def draft(cli, rows):

@@ -77,6 +77,7 @@ def test_bad_usage_exits_with_2_and_prints_no_records(cli, args, advice):
 
 def test_a_plain_search_loads_no_heavy_library(cli):
     cli.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    loaded = {line.split("|")[-1].strip() for line in cli.run("search", "core", "size:>1").stderr.splitlines()}
+    imports = cli.run_process("search", "core", "size:>1").stderr
+    loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "click" in loaded
     assert not loaded & {"aiohttp", "lark", "packageurl", "pydantic", "rich"}

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.autoindex import autoindex
+from tests.support.cli import Cli
 from tests.support.crawling import failing
-from tests.support.inline_cli import InlineCli
 from tests.support.server import Reply, Server
 
 URL = "https://mirror.example.org/pub/"
@@ -12,7 +12,7 @@ URL = "https://mirror.example.org/pub/"
 
 @pytest.fixture
 def cli(tmp_path, location):
-    return InlineCli(tmp_path, location)
+    return Cli(tmp_path, location)
 
 
 def test_without_sources_it_says_how_to_start(cli):

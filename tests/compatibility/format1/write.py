@@ -16,12 +16,13 @@ import threading
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from tests.support.inline_cli import InlineCli
+
 from tests.compatibility import surface
 from tests.compatibility.format1.history import npm, sites_on
 from tests.compatibility.released import FORMAT_1, crawl_on, frozen, load, opened, restore, surroundings
 from tests.support.cli import Cli
 from tests.support.daemon import until
-from tests.support.inline_cli import InlineCli
 from tests.support.jsdelivr import directory_page
 from tests.support.postgres import Postgres, programs
 from tests.support.server import Request

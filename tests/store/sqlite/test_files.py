@@ -17,7 +17,6 @@ from tests.compatibility.released import FORMAT_1, restore
 from tests.support.autoindex import autoindex
 from tests.support.cli import Cli
 from tests.support.index import record
-from tests.support.inline_cli import InlineCli
 from tests.support.server import Server
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
@@ -100,7 +99,7 @@ def test_a_read_only_index_of_an_older_format_is_read_backed_up_and_copied_as_it
         shown = cli.records(*view)
         assert shown
         for name in ("backup.db", "copy.db"):
-            assert InlineCli(tmp_path, str(tmp_path / name)).records(*view) == shown
+            assert Cli(tmp_path, str(tmp_path / name)).records(*view) == shown
     assert file.read_bytes() == before
 
 

@@ -15,7 +15,7 @@ from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from tests.support.downloads.programs import call, free_port, own_folder, program, running
+from tests.support.programs import call, free_port, own_folder, program, running
 
 
 class Minio:

@@ -29,6 +29,7 @@ def form_for(alert, **more):
     return {"id": alert.id, "seen": alert.sequence, **more}
 
 
+@pytest.mark.external
 async def test_from_the_front_page_to_an_alert_its_diff_its_package_and_all_is_well(tmp_path):
     versions = [npm("tide", "1.3.0"), npm("tide", "1.4.0", {"more.js": 9000}), npm("tide", "1.4.1", **HOOK)]
     async with open_database(tmp_path / "index.db") as database, served(database) as web, new_tab() as tab:
@@ -80,6 +81,7 @@ async def test_from_the_front_page_to_an_alert_its_diff_its_package_and_all_is_w
         await expect(tab.locator("#well")).to_contain_text("All is well")
 
 
+@pytest.mark.external
 async def test_hostile_text_stays_text_and_the_pages_fit_a_phone(tmp_path):
     long = "pkg:npm/%40scope/" + "x" * 120
     async with open_database(tmp_path / "index.db") as database, served(database) as web, new_tab() as tab:

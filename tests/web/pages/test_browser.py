@@ -1,12 +1,12 @@
-import os
-import shutil
-
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from listwatch.web import links
+from tests.support.browser import chromium
 from tests.support.releases import sha256
 from tests.support.web import MARKUP, NEW, OLD, SCRIPT
+
+pytestmark = pytest.mark.external
 
 
 @pytest.fixture
@@ -17,13 +17,8 @@ def location(tmp_path):
 
 @pytest.fixture
 async def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    async with async_playwright() as playwright:
-        launched = await playwright.chromium.launch(executable_path=program)
+    async with chromium() as launched:
         yield launched
-        await launched.close()
 
 
 async def test_from_the_login_to_a_search_an_entry_its_history_and_a_diff_without_javascript(site, browser):

@@ -205,6 +205,7 @@ async def test_a_slip_gets_a_suggestion(site):
     assert (await site.get(answer.link("source:mirror"))).texts(".crawl h2") == ["mirror", "mirror"]
 
 
+@pytest.mark.external
 async def test_in_a_browser_the_grave_lines_stand_out_and_lead_to_their_evidence(tmp_path):
     before = [wheel(name, "1.4.0") for name in ("tide", "moss", "fern", "plain")]
     after = [wheel("tide", "1.4.0", {"pkg/client.py": 14_600}), wheel("moss", "1.4.0", yanked=True), *before[2:]]

@@ -74,6 +74,7 @@ async def test_alerts_then_sources_then_targets_then_the_last_days(web, database
     await web.get(page.link("busy"))
 
 
+@pytest.mark.external
 async def test_in_a_browser_each_need_is_below_the_search_box_and_leads_to_its_page(tmp_path):
     async with open_database(tmp_path / "index.db") as database, served(database) as web, new_tab() as tab:
         await _a_bad_weekend(web, database, tmp_path)
@@ -180,6 +181,7 @@ async def test_a_failing_source_is_not_well_while_it_is_tried_again(web, databas
     assert not page.texts("#well")
 
 
+@pytest.mark.external
 async def test_from_an_empty_index_through_a_failure_to_all_is_well_by_the_suggested_commands(tmp_path):
     cli, tree = Cli(tmp_path / "it's here", "the index.db"), {"pub": {"a.txt": 1}}
 

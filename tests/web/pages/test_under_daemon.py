@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import asynccontextmanager
 
+import pytest
 from playwright.async_api import expect
 
 from listwatch.store import open_database
@@ -126,6 +127,7 @@ async def test_schemathesis_finds_no_server_error_in_the_pages_and_forms_that_th
         await eventually(lambda: shows(web, "#held", []))
 
 
+@pytest.mark.external
 async def test_in_a_browser_a_hold_is_found_from_changes_and_confirmed(tmp_path):
     async with (
         open_database(str(tmp_path / "index.db")) as database,

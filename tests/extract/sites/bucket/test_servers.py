@@ -6,6 +6,8 @@ from tests.support.crawling import Watch
 from tests.support.downloads.imitations import sha256, sums
 from tests.support.downloads.real import Azurite, Minio
 
+pytestmark = pytest.mark.external
+
 AWKWARD = [
     "a b.txt",
     "a+b.txt",

@@ -4,8 +4,10 @@ import pytest
 
 from tests.support.crawling import Watch
 from tests.support.downloads.imitations import sha256, sums
-from tests.support.downloads.programs import call
 from tests.support.downloads.real import Gitea
+from tests.support.programs import call
+
+pytestmark = pytest.mark.external
 
 
 @pytest.fixture(scope="module")

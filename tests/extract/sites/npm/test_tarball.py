@@ -10,8 +10,8 @@ import tracemalloc
 
 import pytest
 
-from tests.support.downloads.programs import program
 from tests.support.fuzz import mutations
+from tests.support.programs import program
 from tests.support.tarballs import END, listed, member, packed, pax
 
 A, B = member("package/a.js", b"a"), member("package/b.js", b"b")
@@ -87,6 +87,7 @@ def shuffled(rng):
     return packed(*members, B, B, END)
 
 
+@pytest.mark.external
 def test_npm_unpacks_the_same_files(tmp_path):
     rng = random.Random(1)
     archives = [*(archive for archive, _ in SHAPES.values()), *(shuffled(rng) for _ in range(60))]

@@ -3,8 +3,12 @@
 import hashlib
 import json
 
+import pytest
+
 from tests.support.crawling import Watch
 from tests.support.verdaccio import verdaccio
+
+pytestmark = pytest.mark.external
 
 NAME, PURL = "@sea/kelp", "pkg:npm/%40sea/kelp"
 

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -10,8 +9,10 @@ from importlib.util import find_spec
 import pytest
 
 from tests.support.crawling import Watch
-from tests.support.downloads.programs import call, free_port, running
+from tests.support.programs import call, free_port, require, running
 from tests.support.simple_index import build_wheel
+
+pytestmark = pytest.mark.external
 
 LOGIN = {"Authorization": "Basic " + base64.b64encode(b"root:secret").decode(), "Accept": "application/json"}
 
@@ -19,8 +20,7 @@ LOGIN = {"Authorization": "Basic " + base64.b64encode(b"root:secret").decode(), 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     """The short URL of an empty index."""
-    if not find_spec("devpi_server"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("devpi-server, of the test extra, is not installed")
+    require(find_spec("devpi_server"), "devpi-server")
     folder, port = tmp_path_factory.mktemp("devpi") / "state", free_port()
     url = f"http://127.0.0.1:{port}"
 

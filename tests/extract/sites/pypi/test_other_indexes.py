@@ -5,8 +5,8 @@ import tomllib
 
 import pytest
 
+from tests.support.cli import Cli
 from tests.support.incidents import wheel
-from tests.support.inline_cli import InlineCli
 from tests.support.package_site import PackageSite
 
 OTHER = "https://wheels.example.org/simple"
@@ -15,7 +15,7 @@ OTHER = "https://wheels.example.org/simple"
 @pytest.fixture
 def cli(tmp_path):
     """`cli.follow(text, **keys)` writes the requirements file and its source."""
-    cli, path = InlineCli(tmp_path, str(tmp_path / "index.db")), tmp_path / "requirements.txt"
+    cli, path = Cli(tmp_path, str(tmp_path / "index.db")), tmp_path / "requirements.txt"
 
     def follow(text, **keys):
         path.write_text(text)

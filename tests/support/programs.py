@@ -1,4 +1,4 @@
-"""Running a real server on loopback for the length of some tests."""
+"""Finding the real programs that some tests need, and running a server on loopback."""
 
 import os
 import pwd
@@ -14,17 +14,34 @@ from urllib.parse import urlsplit
 
 import pytest
 
+#: The test that is running, which conftest.py sets. None in a benchmark.
+current_test = None
+_reserved = []
+
+
+def require(found, name):
+    """Give `found`, or skip the test for want of it. In CI nothing may be missing, so there the test fails."""
+    if current_test and not current_test.get_closest_marker("external"):
+        pytest.fail(f"this test needs {name}, so mark it with @pytest.mark.external")
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed; .ci/run shows how to get it")
+    return found
+
 
 def program(name):
-    found = shutil.which(name)
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH; .ci/run shows how to get it")
-    return Path(found).resolve()
+    return Path(require(shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin"), name)).resolve()
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+    """A port that stays reserved, so that nothing else is given it before the server has started, or restarted.
+
+    Linux hands out no port that a socket is bound to, yet lets a server that sets SO_REUSEADDR listen on it.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    _reserved.append(holder)
+    return holder.getsockname()[1]
 
 
 def call(method, url, body=b"", headers=None):
