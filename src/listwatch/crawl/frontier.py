@@ -92,7 +92,7 @@ def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
 
 def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
     link, parent = found.link, found.parent
-    if page.link != link and replace(page.link, stage=link.stage) != link:
+    if _is_read_otherwise(page.link, link):
         page.read_at = None
     page.link, page.crawl, page.state, page.problem = link, crawl, State.PENDING, None
     page.is_head = _enters_scope(found)
@@ -105,6 +105,11 @@ def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
         if link.by_header:
             page.trail = _extend_trail(page.trail, str(page_key(parent.link)), same_scope=True)
     return page
+
+
+def _is_read_otherwise(old: Link, new: Link) -> bool:
+    """Whether the same response could mean something else under the new link. Stages and stamps do not count."""
+    return old != new and replace(old, stage=new.stage, stamp=new.stamp, stamp_time=new.stamp_time) != new
 
 
 def _extend_trail(trail: str, signature: str, *, same_scope: bool) -> str:

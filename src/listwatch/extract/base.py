@@ -37,6 +37,10 @@ class Options(BaseModel):
         """What these keys knowingly leave unwatched, a sentence each. A source's status shows them."""
         return []
 
+    def has_quick_crawls(self) -> bool:
+        """Whether the daemon makes quick crawls where `quick_every` is not set. They pay where links have stamps."""
+        return False
+
 
 class RegistryAccess(NamedTuple):
     """How the ecosystem's own installer reaches its registry here, as the keys of a source."""

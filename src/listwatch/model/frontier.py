@@ -59,6 +59,8 @@ class LastRead:
     #: The crawls in a row that got an older page since, and the `Last-Modified` of the last.
     older_crawls: list[int] = field(default_factory=list)
     older_modified: int = 0
+    #: The link's stamp when the page was read, if that is a digest of the page.
+    digest: str = ""
 
 
 @dataclass(slots=True)

@@ -50,6 +50,14 @@ class Link:
     tolerated: tuple[int, ...] = ()
     #: `data` holds all that there is to read, so nothing is fetched: the extractor gets a page without a body.
     inline: bool = False
+    #: What the linking page shows of this one, and which changes when this one does: a directory's time, a project's
+    #: serial, a sitemap's `lastmod`. A quick crawl reads the page when its stamp changes. Empty if there is none.
+    stamp: str = ""
+    #: When the page last changed, in seconds since 1970, if the stamp says so. It hints where news is likely.
+    stamp_time: int | None = None
+    #: The stamp is a digest of the page, and the extractor refuses a page that does not match it. While it stays the
+    #: same, not even a complete crawl fetches the page again.
+    stamp_is_digest: bool = False
 
     @property
     def scope(self) -> tuple[str, str]:
@@ -190,6 +198,9 @@ class Extraction:
     pins: list[str] = field(default_factory=list)
     #: Files that other pages list, among which `checksums = true` may find checksum files for this one.
     beside: list[Entry] = field(default_factory=list)
+    #: The page's stamp as the page itself shows it, if it does. A page that lags behind its link's stamp, as a cached
+    #: one may, is read again by the next quick crawls.
+    stamp: str = ""
 
 
 class TableExtraction(NamedTuple):

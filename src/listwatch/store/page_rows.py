@@ -35,6 +35,9 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "tolerated": (),
     "inline": False,
     "by_header": False,
+    "stamp": "",
+    "stamp_time": None,
+    "stamp_is_digest": False,
 }
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
 _LAST_READ_FIELDS = {
@@ -55,6 +58,7 @@ _LAST_READ_FIELDS = {
     "modified": "modified",
     "older_crawls": "older_crawls",
     "older_modified": "older_modified",
+    "digest": "digest",
 }
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
 #: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.
@@ -162,6 +166,9 @@ def _from_link(link: Link) -> dict[str, Any]:
         "tolerated": link.tolerated,
         "inline": link.inline,
         "by_header": link.by_header,
+        "stamp": link.stamp,
+        "stamp_time": link.stamp_time,
+        "stamp_is_digest": link.stamp_is_digest,
     }
     return {key: value for key, value in stored.items() if value != _LINK_DEFAULTS[key]}
 
@@ -185,6 +192,9 @@ def _to_link(stored: dict[str, Any]) -> Link:
         tolerated=tuple(values["tolerated"]),
         inline=values["inline"],
         by_header=values["by_header"],
+        stamp=values["stamp"],
+        stamp_time=values["stamp_time"],
+        stamp_is_digest=values["stamp_is_digest"],
     )
 
 

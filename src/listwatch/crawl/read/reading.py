@@ -118,6 +118,8 @@ class Reader:
         if last_read and self._is_sealed(page, last_read):
             return Outcome(page, None, last_read, stored_links, fetched=False)
         last_read = last_read if last_read and last_read.options == self._plan.options else None
+        if last_read and _has_same_digest(page.link, last_read):
+            return Outcome(page, None, last_read, stored_links, fetched=False)
         try:
             response = await self._fetch(page, last_read)
         except FetchError as error:
@@ -139,6 +141,7 @@ class Reader:
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
             read.older_crawls, read.older_modified = [], 0
+            read.digest = page.link.stamp if page.link.stamp_is_digest else ""
             if response.modified:
                 read.modified = max(read.modified or 0, int(response.modified.timestamp()))
             # That a page is unchanged says nothing about its further parts.
@@ -281,6 +284,12 @@ class Reader:
         updates = {entry.identity: entry for entry in extraction.updates}
         links, passed = extraction.links, extraction.passed
         return Outcome(page, None, last_read, links, entries, members, passed, updates, baseline=extraction.baseline)
+
+
+def _has_same_digest(link: Link, last_read: LastRead) -> bool:
+    """Whether the link's stamp proves that the page is the one that was last read whole."""
+    was_whole = last_read.complete and not last_read.problems
+    return link.stamp_is_digest and was_whole and bool(link.stamp) and link.stamp == last_read.digest
 
 
 def _as_entries(table: EntryTable) -> list[Entry]:
