@@ -16,9 +16,7 @@ from tests.support.past import LINUX, wheel
 from tests.support.releases import sha256
 from tests.support.web import served
 
-pytestmark = pytest.mark.external
-
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.external, pytest.mark.asyncio(loop_scope="module")]
 shared = pytest_asyncio.fixture(scope="module", loop_scope="module")
 
 PHONE = {"width": 320, "height": 640}
