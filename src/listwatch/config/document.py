@@ -8,6 +8,7 @@ from typing import Any
 
 from listwatch.errors import ConfigError
 from listwatch.text.strings import decode_file, printable
+from listwatch.text.toml import parse_toml
 
 #: The keys and list positions that lead to a value.
 Location = tuple[str | int, ...]
@@ -82,10 +83,10 @@ def read_document(file: Path) -> Document:
         raise ConfigError(printable(f"{file}: cannot be read: {error.strerror}")) from None
     try:
         try:
-            keys = tomllib.loads(text)
+            keys = parse_toml(text)
         except tomllib.TOMLDecodeError:
-            keys = tomllib.loads(text.translate(_INVISIBLE))
-    except (ValueError, RecursionError) as error:
+            keys = parse_toml(text.translate(_INVISIBLE))
+    except ValueError as error:
         raise ConfigError(printable(_syntax_problem(file, text, error))) from None
     return Document(str(file), keys, file.absolute().parent, text)
 

@@ -1,7 +1,6 @@
 """listwatch-reviewed.toml: the findings that a person has looked at, each bound to a release and its digest."""
 
 import json
-import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -12,6 +11,7 @@ from listwatch.errors import UsageError
 from listwatch.model.alert import Reason
 from listwatch.review.mismatch import fingerprint
 from listwatch.text.strings import printable
+from listwatch.text.toml import parse_toml
 
 _HEADER = """\
 # What `listwatch review --accept` found, and somebody has looked at. Commit this file, and read changes to it as you
@@ -45,8 +45,8 @@ class Acceptance:
 def read_acceptances(path: Path) -> list[Acceptance]:
     """Raises UsageError."""
     try:
-        tables = tomllib.loads(read_text(path)) if path.exists() else {}
-    except (ValueError, RecursionError) as error:
+        tables = parse_toml(read_text(path)) if path.exists() else {}
+    except ValueError as error:
         raise UsageError(f"{path} cannot be used: {error}") from None
     entries = list_at(tables, "reviewed")
     is_whole = all(text_at(it, "package") and text_at(it, "digest") for it in entries)

@@ -1,7 +1,6 @@
 """TOML manifests: uv.lock, poetry.lock, pdm.lock, pylock.toml, and pyproject.toml with Poetry's and uv's tables."""
 
 import re
-import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from listwatch.ecosystems.python.locations import is_own_project, name_at
 from listwatch.ecosystems.python.locks import locked_file, want_pin
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.text.purl import normalise_project
+from listwatch.text.toml import parse_toml
 
 _POETRY_BOUND = re.compile(r"(\^|~=?|[<>]=?|!=|={1,3})? ?([^ ,<>=~^!][^ ,<>=~^]*)")
 _ELSEWHERE = ("git", "url", "path", "file")
@@ -66,8 +66,8 @@ class TomlFile:
 def read_toml(manifest: Manifest, path: Path, text: str) -> None:
     """Raises ValueError."""
     try:
-        file = TomlFile(manifest, path, text, tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        file = TomlFile(manifest, path, text, parse_toml(text))
+    except ValueError as error:
         raise ValueError(f"the file is not valid TOML: {error}") from None
     is_lock = path.name.lower().endswith(".lock") or {"package", "packages", "lock-version"} & file.tables.keys()
     (_read_lock if is_lock else _read_pyproject)(file)
