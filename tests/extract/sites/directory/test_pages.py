@@ -274,3 +274,12 @@ def test_a_saved_page_is_a_listing_of_its_own(style, url, listing):
     found = DirectoryExtractor.read_saved(Page(Link(""), url, STYLES[style].page.encode("utf-16")))
     assert [entry.identity for entry in found.entries] == [(listing, "dir", "sub dir"), (listing, "file", "a+b.tar.gz")]
     assert found.links == []
+
+
+@pytest.mark.parametrize(
+    ("shown", "stamp", "seconds"),
+    [("10-May-2024 17:21", "1715361660", 1715361660), ("5/10/2024 5:21 PM", "5/10/2024 5:21 PM", None), ("", "", None)],
+)
+def test_a_subdirectorys_link_is_stamped_with_the_time_in_its_row(shown, stamp, seconds):
+    found = extract(with_row(f'<a href="new/">new/</a>  {shown}  -'))
+    assert [(link.stamp, link.stamp_time) for link in found.links if link.path == "x/new"] == [(stamp, seconds)]

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import looks_like_json, signature_of
-from listwatch.extract.downloads import DownloadExtractor
+from listwatch.extract.downloads import DownloadExtractor, DownloadOptions
 from listwatch.extract.sites.directory.data_index import looks_like_xml, read_json, read_xml
 from listwatch.extract.sites.directory.html_index import read_html
 from listwatch.extract.sites.directory.index import IndexPage, Rows
@@ -21,10 +21,16 @@ from listwatch.text.urls import host_of
 _WEB = ("http://", "https://")
 
 
+class DirectoryOptions(DownloadOptions):
+    def has_quick_crawls(self) -> bool:
+        return True
+
+
 class DirectoryExtractor(DownloadExtractor, TableExtractor):
     """A web server's directory index."""
 
-    version = 2
+    Options = DirectoryOptions
+    version = 3
 
     def start(self) -> Extraction:
         return Extraction(links=[Link(self.options.url, path="")])
@@ -157,13 +163,17 @@ def _subdirectories(index: IndexPage, link: Link, prefix: str, directory: str) -
     # Where a page lists a whole tree, an entry must not be listed by its own directory's page as well.
     unfolded = {name.partition("/")[0] for name in rows.name if "/" in name}
     links = []
-    for name, url in compress(zip(rows.name, rows.url, strict=True), rows.is_directory):
+    columns = zip(rows.name, rows.url, rows.modified, rows.attrs, strict=True)
+    for name, url, modified, attrs in compress(columns, rows.is_directory):
         data: dict[str, Any] = {"shown": [*(shown or []), name]} if proxied else {}
         below = url.removeprefix(directory)
         if link.data.get("lister") or "?" in below or below.count("/") != 1:
             data = {"lister": True}
         if name.partition("/")[0] not in unfolded:
-            links.append(Link(url, section=prefix + name, path=prefix + name, data=data))
+            seconds = int(modified.timestamp()) if modified else None
+            stamp = str((attrs or {}).get("modified_text", "") if seconds is None else seconds)
+            path = prefix + name
+            links.append(Link(url, section=path, path=path, data=data, stamp=stamp, stamp_time=seconds))
     return links
 
 
