@@ -1,7 +1,7 @@
 import pytest
 
 from listwatch.model.entry import Change, Entry, dir_entry, file_entry
-from listwatch.present.timeline import LARGE, fold_changes
+from listwatch.present.folding import MOST_NAMED, fold_changes
 
 OLD, NEW = (f"pkg:pypi/requests@{it}?file_name=requests-{it}-py3-none-any.whl" for it in ("2.32.3", "2.32.4"))
 
@@ -40,13 +40,13 @@ def test_a_release_with_nothing_to_compare_with_claims_no_deltas():
     assert texts([released(listing), *files(2, "f", listing=listing)]) == ["@lit/x 1.0.0: 2 files"]
 
 
-def test_a_mutation_is_never_folded():
-    changes = files(LARGE + 1, "f", listing=NEW, mutated=True)
-    assert texts(changes) == [f"requests 2.32.4 f{n}: added" for n in range(LARGE + 1)]
+def test_an_altered_artefact_is_one_line_that_names_its_first_files():
+    changes = files(MOST_NAMED + 1, "f", listing=NEW, mutated=True)
+    assert texts(changes) == ["requests 2.32.4 (requests-2.32.4-py3-none-any.whl): added f0, f1, f2 and 18 more"]
 
 
 def test_only_a_large_baseline_is_folded():
-    assert len(texts(files(LARGE, "f", baseline=True))) == LARGE
+    assert len(texts(files(MOST_NAMED, "f", baseline=True))) == MOST_NAMED
     assert texts(files(1000, "f", baseline=True)) == ["first look: 1,000 entries"]
 
 
@@ -57,8 +57,9 @@ def test_a_large_directory_that_comes_or_goes_is_one_line(change_type):
     assert texts(changes) == ["pub/a/: 30 files, 1 directory", "pub/ab0"]
 
 
-def test_files_in_a_known_directory_keep_their_names():
-    assert len(texts(files(30, "pub/"))) == 30
+def test_files_in_a_known_directory_keep_their_names_while_they_are_few():
+    assert len(texts(files(MOST_NAMED, "pub/"))) == MOST_NAMED
+    assert texts(files(30, "pub/")) == ["pub/: 30 files"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from listwatch.model.entry import Change
 from listwatch.notify import messages
 from listwatch.notify.messages import Message
 from listwatch.notify.senders import is_webhook
-from listwatch.present.timeline import fold_changes, single_line
+from listwatch.present.folding import fold_changes
+from listwatch.present.timeline import single_line
 from listwatch.query import parse_query
 from listwatch.query.tree import Query, all_of
 from listwatch.store.alerts.records import alerts_in_sequence

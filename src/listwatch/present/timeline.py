@@ -1,17 +1,14 @@
-"""Changes as lines for people: a new release, a large baseline or a large directory is one line with counts."""
+"""A line of the timeline, and its words: for one change, or for several that `folding` has put together."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from listwatch.model.entry import Change, Entry
+from listwatch.model.entry import Change, Entry, is_package_status, is_release
 from listwatch.model.names import is_binary
 from listwatch.present.wording import entry_label, kinds_label, listing_label, release_parts, size_label, what_changed
 from listwatch.text.strings import counted
-
-#: A baseline or a directory with more changes than this is folded.
-LARGE = 20
 
 #: For a source and a listing, the listing that its deltas compare with.
 Previous = Mapping[tuple[str, str], str]
@@ -19,6 +16,8 @@ Previous = Mapping[tuple[str, str], str]
 Bundle = tuple[Change, int]
 
 _NOTABLE = ("hook", "dependency", "entry_point")
+_STATUSES = ("quarantined", "unpublished", "archived", "deprecated")
+_NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,28 +39,29 @@ class Line:
 
     @property
     def verb(self) -> str:
-        """The type of the change, or "baseline", or "mutated"."""
-        return "mutated" if self.change.mutated else "baseline" if self.change.baseline else self.change.type
+        """A `warning` such as "mutated" or "yanked", else "baseline", else the type of the change."""
+        return warning(self.change) or ("baseline" if self.change.baseline else self.change.type)
+
+    @property
+    def is_warning(self) -> bool:
+        return warning(self.change) is not None
 
 
-def fold_changes(changes: Iterable[Change], previous: Previous | None = None) -> list[Line]:
-    """The lines for some changes, in the order of the log. Counts are whole only if each crawl's changes are."""
-    return fold_bundles(((change, 1) for change in changes), previous or {})
-
-
-def fold_bundles(bundles: Iterable[Bundle], previous: Previous) -> list[Line]:
-    """`fold_changes` where the caller has already counted some.
-
-    Only more than `LARGE` additions of one crawl may be bundled: those of its baseline, or those of one release's
-    listing that agree in kind, delta and being binary.
-    """
-    ordered = sorted(bundles, key=lambda bundle: bundle[0].id)
-    directories = {_place(change, change.entry.path) for change, _ in ordered if change.entry.kind == "dir"}
-    groups: defaultdict[tuple[object, ...], list[Bundle]] = defaultdict(list)
-    for position, (change, count) in enumerate(ordered):
-        groups[_group_of(change, directories) or ("single", position)].append((change, count))
-    lines = [line for key, group in groups.items() for line in _lines(key, group, previous)]
-    return sorted(lines, key=lambda line: line.change.id)
+def warning(change: Change) -> str | None:
+    """The word for a change that alters or withdraws what was published; None for any other."""
+    entry = change.entry
+    if change.mutated:
+        return "mutated"
+    if change.baseline:
+        return None
+    if is_package_status(entry):
+        return entry.name if change.type != "removed" and entry.name in _STATUSES else None
+    if not is_release(entry.identity):
+        return None
+    if change.type == "removed":
+        return "delisted"
+    before = (change.before or {}).get("attrs", {})
+    return next((word for word in ("yanked", "deprecated") if entry.attrs.get(word) and not before.get(word, 1)), None)
 
 
 def single_line(change: Change, previous: Previous | None = None) -> Line:
@@ -80,40 +80,17 @@ def single_line(change: Change, previous: Previous | None = None) -> Line:
     return Line(change, subject, ", ".join(filter(None, [news, size_label(entry)])))
 
 
-def _place(change: Change, path: str | None) -> tuple[object, ...]:
-    return "directory", path, change.entry.source, change.crawl, change.entry.listing, change.type
+def total_of(group: Iterable[Bundle]) -> int:
+    return sum(count for _, count in group)
 
 
-def _group_of(change: Change, directories: set[tuple[object, ...]]) -> tuple[object, ...] | None:
-    entry = change.entry
-    if change.mutated or change.type == "changed":
-        return None
-    if change.type == "added" and change.baseline:
-        return "baseline", entry.source, change.crawl
-    if entry.package:
-        return ("release", entry.source, change.crawl, entry.package) if change.type == "added" else None
-    path, end = f"{entry.path}/" if entry.path else "", -1
-    while (end := path.find("/", end + 1)) >= 0:
-        if (topmost := _place(change, path[:end])) in directories:
-            return topmost
-    return None
+def baseline_line(group: list[Bundle]) -> Line:
+    total = total_of(group)
+    return Line(group[0][0], "first look", counted(total, "entry", "entries"), total, "baseline")
 
 
-def _lines(key: tuple[object, ...], group: list[Bundle], previous: Previous) -> Iterator[Line]:
-    first, total = group[0][0], sum(count for _, count in group)
-    if key[0] == "release" and total > 1:
-        yield _release_line(group, total, previous)
-    elif total <= LARGE:
-        yield from (single_line(change, previous) for change, _ in group)
-    elif key[0] == "baseline":
-        yield Line(first, "first look", counted(total, "entry", "entries"), total, "baseline")
-    else:
-        kinds = Counter(change.entry.kind for change, _ in group if change.entry.path != key[1])
-        subject = f"{first.entry.listing} {key[1]}/".removeprefix(" ")
-        yield Line(first, subject, kinds_label(kinds), total, "directory", f"{key[1]}/")
-
-
-def _release_line(group: list[Bundle], total: int, previous: Previous) -> Line:
+def release_line(group: list[Bundle], previous: Previous) -> Line:
+    """All that one crawl added of one release, in any of its artefacts."""
     first = group[0][0]
     contents = [(change, count) for change, count in group if change.entry.kind not in ("release", "dir")]
     deltas, uncompared, notable = Counter[str](), Counter[str](), Counter[str]()
@@ -136,7 +113,7 @@ def _release_line(group: list[Bundle], total: int, previous: Previous) -> Line:
     if (filled := len({change.entry.listing for change, _ in contents})) > 1:
         detail += f" in {filled:,} artefacts"
     subject = _versions([change.entry for change, _ in group if change.delta], first.entry, previous)
-    return Line(first, subject, detail, total, "release")
+    return Line(first, subject, detail, total_of(group), "release")
 
 
 def _versions(compared: list[Entry], release: Entry, previous: Previous) -> str:
@@ -145,3 +122,42 @@ def _versions(compared: list[Entry], release: Entry, previous: Previous) -> str:
     listings = filter(None, (previous.get((entry.source, entry.listing)) for entry in compared))
     earlier = ", ".join(sorted({release_parts(listing)[1] for listing in listings}))
     return f"{project} {earlier} → {version}" if earlier else f"{project} {version}".strip()
+
+
+def mutation_line(group: list[Bundle]) -> Line:
+    """All that one crawl found different in one published artefact. Its change is the artefact's own, if it has one."""
+    if len(group) == 1:
+        return single_line(group[0][0])
+    flagged = [change for change, _ in group if change.mutated]
+    change = next((it for it in flagged if it.entry.kind == "release"), flagged[0])
+    phrases = []
+    for verb in ("changed", "added", "removed"):
+        if found := [(it, count) for it, count in group if it.type == verb and it.entry.kind not in ("release", "dir")]:
+            # Dependencies and hooks come before files, and a wheel's record of its files last.
+            found.sort(key=lambda bundle: (bundle[0].entry.kind == "file", ".dist-info/" in bundle[0].entry.key))
+            phrases.append(f"{verb} {_names((_name(it) for it, _ in found), total_of(found))}")
+    file_name = release_parts(change.entry.listing)[2]
+    subject = listing_label(change.entry) + (f" ({file_name})" if file_name else "")
+    return Line(change, subject, "; ".join(phrases), total_of(group), "mutation")
+
+
+def withdrawal_line(group: list[Bundle]) -> Line:
+    """The artefacts of one release that one crawl found yanked, deprecated or delisted."""
+    first = group[0][0]
+    if len(group) == 1:
+        return single_line(first)
+    reason = first.entry.attrs.get("yanked_reason") if first.type == "changed" else None
+    detail = counted(len(group), "artefact") + (f": {reason}" if reason and isinstance(reason, str) else "")
+    return Line(first, listing_label(first.entry), detail, len(group), "withdrawal")
+
+
+def _name(change: Change) -> str:
+    entry = change.entry
+    if entry.kind == "file":
+        return entry_label(entry)
+    return f"{entry_label(entry)} ({entry.kind.replace('_', ' ')})"
+
+
+def _names(names: Iterable[str], total: int) -> str:
+    shown = list(names)[:_NAMES_SHOWN]
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")

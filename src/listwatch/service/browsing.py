@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, cast
 from listwatch.errors import DeadlineExceeded, StoreUnavailable
 from listwatch.model.alert import Alert
 from listwatch.model.entry import Entry
-from listwatch.present.overview import alerts_by_line, purl_of, shortened, warning
-from listwatch.present.timeline import LARGE, Line
+from listwatch.present.folding import MOST_NAMED, shortened
+from listwatch.present.line_alerts import alerts_by_line, purl_of
+from listwatch.present.timeline import Line, warning
 from listwatch.query import Query
 from listwatch.service.workspace import Workspace
 from listwatch.store.browse.activity import (
@@ -110,7 +111,7 @@ async def newest_lines(
     if before is not None and not expand and not selects_entries(query):
         # A line that starts before the id may count changes that lie beyond it.
         end = await end_of_crawls_at(database, before)
-    async with aclosing(_blocks(database, query, LARGE, found.alerts, expand, since=since, before=end)) as blocks:
+    async with aclosing(_blocks(database, query, MOST_NAMED, found.alerts, expand, since=since, before=end)) as blocks:
         async for block in blocks:
             found.lines.extend(line for line in reversed(block) if before is None or line.change.id < before)
             if len(found.lines) > limit:
@@ -159,7 +160,7 @@ async def _blocks(
 ) -> AsyncGenerator[list[Line], None]:
     """The timeline from its end, with `most` ordinary lines for each crawl. Their alerts are added to `alerts`."""
     is_whole = expand or selects_entries(query) or "crawl" in query.fields
-    async with aclosing(timeline_blocks(database, query, **span, backwards=True, expand=expand, overview=True)) as each:
+    async with aclosing(timeline_blocks(database, query, **span, backwards=True, expand=expand)) as each:
         async for block in each:
             purls = {purl for line in block if (purl := purl_of(line.change))}
             if purls or any(line.change.mutated for line in block):

@@ -5,7 +5,7 @@ import pytest
 
 from listwatch.model.entry import Change, dir_entry, file_entry
 from listwatch.model.tables import ChangeTable
-from listwatch.present.timeline import fold_changes
+from listwatch.present.folding import fold_changes
 from listwatch.query import parse_query
 from listwatch.store.browse import timeline
 from listwatch.store.search.log import previous_listings, read_changes

@@ -11,7 +11,7 @@ from listwatch.config.loading import Config
 from listwatch.config.settings import Settings
 from listwatch.crawl.crawler import Crawler
 from listwatch.model.entry import Change, Entry, dir_entry, file_entry
-from listwatch.present import overview
+from listwatch.present import folding
 from listwatch.service.alerts import acknowledge
 from listwatch.service.workspace import Workspace
 from listwatch.store import open_database
@@ -65,9 +65,9 @@ async def test_many_files_are_a_line_for_their_folder(web, database, entries, ex
 
 @pytest.mark.parametrize(("step", "huge"), [(2000, 2000), (2000, 60), (70, 60)])
 async def test_every_change_is_in_just_one_line_which_opens_to_it(web, database, monkeypatch, step, huge):
-    for name, value in {"BATCH": step, "_WIDEST_STEP": step, "HUGE": huge}.items():
+    for name, value in {"BATCH": step, "_WIDEST_STEP": step, "MOST_SPLIT": huge}.items():
         monkeypatch.setattr(timeline, name, value)
-    monkeypatch.setattr(overview, "HUGE", huge)
+    monkeypatch.setattr(folding, "MOST_SPLIT", huge)
     monkeypatch.setattr(changes, "_LINES", 1000)
     added = [*files(25, "{}"), *files(25, 'a "b"*/{}'), *files(22, 'a "b"*/c/{}'), *files(2, 'A "b"*/{}')]
     items = [*added, dir_entry('a "b"*/d'), *(Change("removed", it) for it in files(70, "old/{}/x"))]

@@ -24,7 +24,7 @@ _COLUMNS = (
     Column("id", right=True, shrink="never", colour="dim"),
     Column("time (UTC)", "at", shrink="never", colour="dim"),
     Column("source"),
-    Column("change", shrink="never", colour=lambda row: _COLOURS[row["change"].lower()]),
+    Column("change", shrink="never", colour=lambda row: _COLOURS.get(row["change"].lower(), "red")),
     Column("what", shrink="wrap"),
 )
 

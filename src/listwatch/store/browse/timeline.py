@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from listwatch.model.entry import Change
-from listwatch.present.overview import HUGE, common_folder, folder_of, overview_lines
-from listwatch.present.timeline import LARGE, Bundle, Line, Previous, fold_bundles, single_line
+from listwatch.present.folding import MOST_NAMED, MOST_SPLIT, common_folder, fold_bundles, folder_of
+from listwatch.present.timeline import Bundle, Line, Previous, single_line
 from listwatch.query.tree import Query
 from listwatch.store import rows
 from listwatch.store.database import Database, ReadTransaction
@@ -65,11 +65,10 @@ async def timeline_blocks(
     before: int | None = None,
     backwards: bool = False,
     expand: bool = False,
-    overview: bool = False,
 ) -> AsyncGenerator[list[Line], None]:
     """All lines, in blocks that are each oldest first. With `expand`, or a query for entries, nothing is folded.
 
-    Otherwise a block has whole crawls, and `overview` folds them as present/overview.py does.
+    Otherwise a block has whole crawls.
     """
     async with database.read() as view:
         log_range = await LogRange.start(view, database, query, since, after, before)
@@ -84,7 +83,7 @@ async def timeline_blocks(
         return
     held: list[Bundle] = []
     crawls: set[int] = set()
-    folders: dict[int, str] | None = {} if overview else None
+    folders: dict[int, str] = {}
     step = BATCH if log_range.plan.path.name == "all" else log_range.before
     while not log_range.is_done:
         async with database.read() as view:
@@ -100,7 +99,7 @@ async def timeline_blocks(
         if ready:
             block, held = held[:ready], held[ready:]
             previous = await _previous(database, [change for change, _ in block])
-            yield fold_bundles(block, previous) if folders is None else overview_lines(block, previous, folders)
+            yield fold_bundles(block, previous, folders)
 
 
 def _whole_crawls(held: list[Bundle], unfinished: set[int]) -> int:
@@ -128,22 +127,19 @@ async def _unfinished(view: ReadTransaction, log_range: LogRange, crawls: set[in
     return crawls - set(ended)
 
 
-async def _bundles(
-    view: ReadTransaction, log_range: LogRange, bounds: Sql, folders: dict[int, str] | None
-) -> list[Bundle]:
-    """The changes within the bounds. Given `folders`, those of a directory are bundled too, and noted there."""
+async def _bundles(view: ReadTransaction, log_range: LogRange, bounds: Sql, folders: dict[int, str]) -> list[Bundle]:
+    """The changes within the bounds. The folder of a bundle that spans several is noted in `folders`."""
     baselines = await log_range.plan.fetch(
         view,
         Sql("min(v.id), count(*), v.crawl"),
         bounds,
         Sql(_IN_BASELINE),
-        rest=f"GROUP BY v.crawl HAVING count(*) > {LARGE}",
+        rest=f"GROUP BY v.crawl HAVING count(*) > {MOST_NAMED}",
     )
     counts = {first: count for first, count, _ in baselines}
     others = Sql(f"NOT ({_IN_BASELINE} AND v.crawl IN ?)", ([crawl for _, _, crawl in baselines],))
-    if folders is not None:
-        others = joined(" AND ", [others, *await _count_huge(view, log_range, bounds, counts, folders)])
-    place = "NULL" if folders is None else f"CASE WHEN {_IN_DIRECTORY} THEN {_PLACE} END"
+    others = joined(" AND ", [others, *await _count_huge(view, log_range, bounds, counts, folders)])
+    place = f"CASE WHEN {_IN_DIRECTORY} THEN {_PLACE} END"
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     columns = Sql(f"v.id, {_IN_RELEASE}, {place}, l.is_binary, v.crawl, v.listing, v.flags, l.kind", needs=_NEEDS)
     for number, is_in_release, path, is_binary, *traits in await log_range.plan.fetch(view, columns, bounds, others):
@@ -152,7 +148,7 @@ async def _bundles(
         else:
             alike[(is_binary, *traits) if is_in_release else (number,)].append(number)
     for ids in alike.values():
-        counts.update({min(ids): len(ids)} if len(ids) > LARGE else dict.fromkeys(ids, 1))
+        counts.update({min(ids): len(ids)} if len(ids) > MOST_NAMED else dict.fromkeys(ids, 1))
     found = await read_versions(view, log_range.plan.conditions.dialect, list(counts))
     return [(rows.to_change(row), counts[row[0]]) for row in found]
 
@@ -167,7 +163,7 @@ async def _count_huge(
         Sql(f"min(v.id), count(*), min({place}), max({place}), {traits}", needs=_NEEDS),
         bounds,
         Sql(_IN_DIRECTORY),
-        rest=f"GROUP BY {traits} HAVING count(*) > {HUGE}",
+        rest=f"GROUP BY {traits} HAVING count(*) > {MOST_SPLIT}",
     )
     for first, count, lowest, highest, *_ in found:
         counts[first], folders[first] = count, common_folder([lowest, highest])

@@ -10,7 +10,6 @@ from aiohttp import web
 from listwatch.errors import ListwatchError
 from listwatch.model.report import SourceStatus
 from listwatch.present.alerts import summary
-from listwatch.present.overview import warning
 from listwatch.present.timeline import Line
 from listwatch.present.wording import listing_label
 from listwatch.query import Query, parse_query
@@ -83,7 +82,6 @@ async def _timeline(request: web.Request) -> dict[str, Any]:
         "troubled": [(it, text) for it in sources if (text := _trouble(it))],
         "meant": None if found.lines else await suggestion(workspace, query, changes=True, deadline=QUICK / 2),
         "line_link": partial(_line_link, query=query),
-        "verb": _verb,
         "feed": feed_link(site, query.text),
     }
 
@@ -97,10 +95,6 @@ def _trouble(source: SourceStatus) -> str | None:
         is_partial = crawl.pages and source.state != "failing"
         phrases.append(f"it could not be read{' whole' if is_partial else ''}, so changes may be missing")
     return "; ".join(phrases) or None
-
-
-def _verb(line: Line) -> str:
-    return warning(line.change) or line.verb
 
 
 def _line_link(line: Line, query: Query) -> str:
@@ -170,7 +164,7 @@ def _item(line: Line, finished: datetime | None, found: ChangeLines, query: Quer
     details = [*map(summary, found.alerts.get(change.id, ())), *(details or [line.text])]
     # An interrupted crawl may never go on, so its lines are given. If it does, they must count as unread once more.
     is_partial = change.crawl in found.state.interrupted
-    title = f"{source}: {line.text}" if line.fold == "rest" else f"{source}: {_verb(line)} {line.text}"
+    title = f"{source}: {line.text}" if line.fold == "rest" else f"{source}: {line.verb} {line.text}"
     return FeedItem(
         # The time keeps ids apart when an index is started afresh.
         name=f"listwatch:{source}:{change.id}:{at}" + f":{line.count}" * is_partial,
@@ -178,5 +172,5 @@ def _item(line: Line, finished: datetime | None, found: ChangeLines, query: Quer
         at=finished or change.at or EPOCH,
         summary="; ".join(details),
         link=_line_link(line, query),
-        category="more" if line.fold == "rest" else _verb(line),
+        category="more" if line.fold == "rest" else line.verb,
     )
