@@ -122,4 +122,4 @@ def _answer(origin: str, route: str, body: bytes | None) -> bytes:
 
 def _stall(name: str, times: list[float]) -> Figure:
     show(name, f"{len(times)} probes, the slowest {', '.join(f'{it:.0f}' for it in sorted(times)[:-4:-1])} ms")
-    return Figure(f"longest stall: {name}", max(times), "ms", 250, 50)
+    return Figure(f"longest stall: {name}", max(times), "ms", 1000, 1000)

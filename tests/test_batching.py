@@ -1,24 +1,17 @@
-import json
+import threading
 
 import pytest
 
-from listwatch.batching import BATCH, discard, drained, load_json
+from listwatch.batching import BATCH, batches, map_aside
 
 
-@pytest.mark.parametrize("size", [0, 1, BATCH, 2 * BATCH + 1])
-def test_a_drained_list_gives_its_items_in_order(size):
-    items = list(range(size))
-    assert list(drained(items)) == list(range(size))
-    assert items == []
+@pytest.mark.parametrize(("size", "is_aside"), [(1, False), (BATCH, False), (BATCH + 1, True)])
+async def test_only_a_long_list_goes_to_another_thread(size, is_aside):
+    results = await map_aside(lambda item: (item, threading.current_thread()), range(size))
+    assert [item for item, _ in results] == list(range(size))
+    assert (results[0][1] is not threading.current_thread()) == is_aside
 
 
-async def test_discarding_leaves_what_a_view_shows():
-    numbers = range(2 * BATCH + 1)
-    owned, shown = [list(numbers), set(numbers), dict.fromkeys(numbers)], dict.fromkeys(numbers)
-    await discard(*owned, shown.keys())
-    assert (owned, len(shown)) == ([[], set(), {}], len(numbers))
-
-
-def test_long_json_reads_as_short_json_does():
-    value = [{"name": "x" * 1000, "more": {"size": number}} for number in range(2000)]
-    assert load_json(json.dumps(value)) == value
+def test_the_last_batch_holds_the_rest():
+    assert list(batches(range(5), 2)) == [[0, 1], [2, 3], [4]]
+    assert list(batches([], 2)) == []

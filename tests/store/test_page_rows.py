@@ -27,8 +27,8 @@ def test_a_stored_page_is_read():
 
 
 def test_a_page_is_stored():
-    assert page_rows.placing(PAGE) == ROW[:11]
-    *columns, memo = page_rows.reading(PAGE)
+    assert page_rows.linked_row(PAGE) == ROW[:11]
+    *columns, memo = page_rows.read_row(PAGE)
     assert columns == [7, 2, 1, 1000, "why", 1]
     left_out = {"window": False, "complete": True, "redirected": False}
     assert json.loads(memo) | left_out == json.loads(STORED_MEMO)
@@ -38,19 +38,19 @@ def test_the_keys_that_a_memo_leaves_out_keep_their_meaning():
     memo = '{"options":"o","rules":"r"}'
     bare = LastRead("o", "r", None, None, None, "", False, True, [], [], False, False, False, 0, None, [], 0)
     assert page_rows.to_page((*ROW[:-1], memo)).last_read == bare
-    assert page_rows.reading(replace(PAGE, last_read=bare))[-1] == memo
+    assert page_rows.read_row(replace(PAGE, last_read=bare))[-1] == memo
 
 
 def test_a_link_is_stored_without_its_defaults():
     bare = replace(PAGE, link=Link("http://example.org/"))
-    assert page_rows.placing(bare)[1] == '{"url":"http://example.org/"}'
+    assert page_rows.linked_row(bare)[1] == '{"url":"http://example.org/"}'
     assert page_rows.to_page((7, '{"url":"http://example.org/"}', *ROW[2:])) == bare
 
 
 def test_every_field_is_stored():
     link, memo = (kind(*([field.name] for field in fields(kind))) for kind in (Link, LastRead))
     page = replace(PAGE, link=replace(link, byte_range=(1, 2), tolerated=(404,)), last_read=memo)
-    assert page_rows.to_page((*page_rows.placing(page), *page_rows.reading(page)[-2:])) == page
+    assert page_rows.to_page((*page_rows.linked_row(page), *page_rows.read_row(page)[-2:])) == page
 
 
 def test_states_and_keys_keep_their_numbers():

@@ -15,7 +15,8 @@ from listwatch.crawl.departures import Confirmation, count_held
 from listwatch.crawl.dispatch import Dispatcher, Task
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan, origins_of, plan_for
-from listwatch.crawl.read.reading import Outcome, Reader, TimeSlicer
+from listwatch.crawl.read.outcome import Outcome
+from listwatch.crawl.read.reading import Reader
 from listwatch.crawl.releases import Pins, load_history
 from listwatch.crawl.removals import Removals
 from listwatch.crawl.write.writer import Writer
@@ -29,7 +30,6 @@ from listwatch.store.write.crawls import Crawl, CrawlTransaction, begin_crawl, l
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
 _PATIENCE = 300
-_LONG_SLICE = 0.008
 #: Pages taken from the frontier and not yet committed.
 _WINDOW = 256
 #: Workers pause once they have read this many entries since the writer last made room. In a large index a commit
@@ -61,14 +61,11 @@ class Crawler:
         database: Database,
         watcher: Watcher | None = None,
         *,
-        owns_loop: bool = False,
         companion: Companion = lambda *_: nullcontext(),
     ) -> None:
-        """`owns_loop` says that nothing else on the event loop, such as a web server, needs to answer quickly."""
         self._database = database
         self._watcher = watcher
         self._companion = companion
-        self._slicer = TimeSlicer(_LONG_SLICE if owns_loop else 0)
         self.budget = database.host_budget() or LocalBudget()
         self._intervals: dict[str, float] = {}
 
@@ -136,7 +133,7 @@ class Crawler:
                 await Pins(plan).renew(transaction)
             full = crawl.fingerprint.endswith(_FULL)
             history = partial(load_history, crawl)
-            reader = Reader(plan, fetcher, crawl.report, full=full, slicer=self._slicer, history=history)
+            reader = Reader(plan, fetcher, crawl.report, full=full, history=history)
             while crawl.report.finished is None:
                 await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
                 async with crawl.transaction() as transaction:

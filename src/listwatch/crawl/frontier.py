@@ -55,8 +55,9 @@ async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int, ru
     for found in later:
         if scope_key(found.link.scope) in unfinished:
             found.novelty = Novelty.BASELINE
-    await pages.add([_place(PageRecord(0, it.link, crawl, novelty=_novelty(it, read_before)), it, crawl) for it in new])
-    pages.save_places([_place(page, first[key], crawl) for key, page in unreached.items() if page])
+    unknown = [(PageRecord(0, found.link, crawl, novelty=_novelty(found, read_before)), found) for found in new]
+    await pages.add([_make_pending(page, found, crawl) for page, found in unknown])
+    pages.save_linked([_make_pending(page, first[key], crawl) for key, page in unreached.items() if page])
     return len(unreached)
 
 
@@ -90,7 +91,7 @@ def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
     return min(found.novelty, Novelty.NEWS)
 
 
-def _place(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
+def _make_pending(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
     link, parent = found.link, found.parent
     if _is_read_otherwise(page.link, link):
         page.read_at = None

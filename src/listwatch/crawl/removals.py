@@ -1,6 +1,6 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
-from listwatch.batching import batches, call_aside
+from listwatch.batching import BATCH, batches, call_aside, map_aside
 from listwatch.crawl.departures import (
     COLLAPSE_FLOOR,
     Confirmation,
@@ -20,7 +20,8 @@ from listwatch.model.members import PASSED, SCOPE
 from listwatch.model.tables import ChangeTable
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
-_BATCH = 500
+#: Pages whose contents are held in memory together.
+_PAGES_LOADED = 500
 
 
 class Removals:
@@ -53,17 +54,15 @@ class Removals:
         await self._descend(scopes, read_in_part)
         await self._spare_releases_listed_elsewhere(departures)
         stored: dict[Identity, Entry] = {}
-        async for batch in batches(identity for it in departures for identity in it.identities):
+        for batch in batches((identity for it in departures for identity in it.identities), BATCH):
             stored |= await self._transaction.entries.current(batch)
-        async for some in batches(departures):
-            for departure in some:
-                departure.take(stored, self._plan.path_filter.keeps)
+        await map_aside(lambda departure: departure.take(stored, self._plan.path_filter.keeps), departures)
         if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
             self._read_again(paged)
             return False
         totals, at = await self._totals(departures), self._transaction.at
         decision = await call_aside(len(stored), decide, scopes, self._number, totals, self._confirmation, at)
-        await self._transaction.log([ChangeTable.of(it) async for it in batches(decision.removals.values())])
+        await self._transaction.log([ChangeTable.of(list(decision.removals.values()))])
         self._pages.save_absences(decision.absences)
         self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
         self._pages.delete(decision.deleted_pages)
@@ -89,8 +88,7 @@ class Removals:
         for key, pages in (await self._pages.in_scopes(keys)).items():
             reached = [page for page in pages if page.crawl == self._number]
             scopes.append(Scope(key, reached, [page for page in pages if page.crawl != self._number], absences[key]))
-        for start in range(0, len(scopes), _BATCH):
-            batch = scopes[start : start + _BATCH]
+        for batch in batches(scopes, _PAGES_LOADED):
             contents = await self._pages.contents(page.id for it in batch for page in (*it.pages, *it.unreached))
             for scope in batch:
                 listed = [contents[page.id] for page in (*scope.pages, *scope.unreached)]
@@ -151,8 +149,8 @@ class Removals:
             return
         pages = await self._pages.reached_outside_releases(self._number)
         listed: set[str] = set()
-        for start in range(0, len(pages), _BATCH):
-            for content in (await self._pages.contents(pages[start : start + _BATCH])).values():
+        for batch in batches(pages, _PAGES_LOADED):
+            for content in (await self._pages.contents(batch)).values():
                 listed.update(m[0] for m in content.members if m[1] in ("release", PASSED) and m[0] in leaving)
         for departure in departures:
             departure.identities = {it for it in departure.identities if not is_release(it) or it[0] not in listed}

@@ -5,7 +5,6 @@ import logging
 import os
 import resource
 import signal
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NoReturn
@@ -41,8 +40,6 @@ class Signals:
         self.is_stopping = True
         signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
         signal.setitimer(signal.ITIMER_REAL, _DEADLINE)
-        # A thread that is parsing would otherwise keep the interpreter for 5 ms at each step of the way out.
-        sys.setswitchinterval(0.0001)
         self._task.get_loop().call_soon_threadsafe(self._cancel)
 
     def _cancel(self) -> None:

@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
-from listwatch.batching import discard
 from listwatch.ecosystems.difference import (
     Difference,
     Pair,
@@ -163,7 +162,6 @@ async def diff(
     async with database.read() as view:
         before, after = await _read_sides(ReleaseReader(view, database.dialect), old, new, result)
     await asyncio.to_thread(_compare, old, new, before, after, result, callers)
-    await discard(before, after)
     return result
 
 

@@ -172,7 +172,7 @@ async def _read(answer: aiohttp.ClientResponse, limit: int, truncate: bool) -> b
         size += len(piece)
     if not truncate and size > wire_limit:
         raise _too_large(limit)
-    body = await call_aside(size // ENTRY_BYTES, b"".join, pieces)
+    body = b"".join(pieces)
     if codings and answer.content_length != 0:
         body = await call_aside(size // ENTRY_BYTES, decode, body, codings, limit)
     if not truncate and len(body) > limit:

@@ -32,9 +32,7 @@ class Members(Set[Member]):
     @classmethod
     def of(cls, entries: EntryTable) -> Self:
         if entries and is_uniform(entries.listing) and is_uniform(entries.kind):
-            # `dict.fromkeys` would keep the interpreter's lock throughout a large page.
-            keys = {key: None for key in entries.key}  # noqa: C420
-            return cls((), {(entries.listing[0], entries.kind[0]): keys})
+            return cls((), {(entries.listing[0], entries.kind[0]): dict.fromkeys(entries.key)})
         return cls(entries.identities())
 
     @classmethod

@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from listwatch.batching import discard
 from listwatch.diff.sides import Diff as Diff
 from listwatch.diff.sides import diff as diff_sides
 from listwatch.ecosystems.releases import is_same_release
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 MOST_COMPARED = 100_000
 MOST_IDENTIFIED = 20_000
 #: Requests about more entries or files than this take turns, and so many of them may wait.
-LARGE, MOST_WAITING = 5000, 8
+MOST_UNQUEUED, MOST_WAITING = 5000, 8
 _DIGEST_LENGTH = 64
 #: How many of the newest versions each round reads. Those that an earlier round read are not fetched again.
 _ROUNDS: tuple[int | str, ...] = (1, 4, 16, 64, "all")
@@ -66,7 +65,7 @@ class LargeRequests:
     @asynccontextmanager
     async def turn(self, size: int) -> AsyncIterator[None]:
         """Wait for the turn of a request about `size` entries or files. A small one need not wait."""
-        if size <= LARGE:
+        if size <= MOST_UNQUEUED:
             yield
             return
         if self._admitted > MOST_WAITING:
@@ -92,16 +91,14 @@ async def served_diff(
 ) -> AsyncIterator[Diff]:
     """`diff` for a server's client, who may name no directory, and compare no more than the server can hold in memory.
 
-    The request's turn and the diff's rows last until the block is left.
+    The request's turn lasts until the block is left.
     """
     if (size := await _size(workspace, a, b)) > MOST_COMPARED:
         raise UsageError(
             f"this would compare {size:,} entries, and the server compares {MOST_COMPARED:,}: run `listwatch diff`"
         )
     async with queue.turn(size + await _release_size(workspace, a) + await _release_size(workspace, b)):
-        result = await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers, allow_local=False)
-        yield result
-        await discard(result.rows)
+        yield await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers, allow_local=False)
 
 
 async def identify(

@@ -92,7 +92,7 @@ async def crawl(
         notifier.wake()
 
     judging = Judging(database, lambda: config.settings.alerts, alerted)
-    crawler = Crawler(database, observer, owns_loop=owns_loop, companion=judging)
+    crawler = Crawler(database, observer, companion=judging)
     slots = asyncio.Semaphore(SOURCES_AT_ONCE if owns_loop else 1)
 
     async def in_turn(source: Source) -> CrawlReport | Busy:

@@ -14,9 +14,9 @@ from listwatch.store.database import Row
 from listwatch.text.times import from_millis, to_millis
 
 #: The columns that are written when a link leads to a page, and those that are written when it has been read.
-PLACING = ("id", "link", "crawl", "state", "stage", "depth", "is_head", "look", "read_at", "problem", "trail")
-READING = ("id", "state", "look", "read_at", "problem", "has_dropped", "memo")
-COLUMNS = (*PLACING, "has_dropped", "memo")
+WHEN_LINKED = ("id", "link", "crawl", "state", "stage", "depth", "is_head", "look", "read_at", "problem", "trail")
+WHEN_READ = ("id", "state", "look", "read_at", "problem", "has_dropped", "memo")
+COLUMNS = (*WHEN_LINKED, "has_dropped", "memo")
 #: What a key that is missing from a stored link stands for. Like the keys, these belong to the storage format.
 _LINK_DEFAULTS: dict[str, Any] = {
     "url": None,
@@ -63,13 +63,11 @@ _LAST_READ_FIELDS = {
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
 #: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.
 _UNREAD = LastRead("?", "?")
-#: A sort holds the interpreter's lock, so the keys of a large page are sorted in runs of this many.
-_SORTED_AT_ONCE = 10_000
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _parse_json = json.JSONDecoder().raw_decode
 
 
-def placing(page: PageRecord) -> Row:
+def linked_row(page: PageRecord) -> Row:
     link, read_at = _compact_json(_from_link(page.link)), page.read_at and to_millis(page.read_at)
     return (
         *(page.id, link, page.crawl, int(page.state), page.stage, page.depth, int(page.is_head), int(page.novelty)),
@@ -77,7 +75,7 @@ def placing(page: PageRecord) -> Row:
     )
 
 
-def reading(page: PageRecord) -> Row:
+def read_row(page: PageRecord) -> Row:
     memo = page.last_read and _compact_json(_from_last_read(page.last_read))
     read_at = page.read_at and to_millis(page.read_at)
     return page.id, int(page.state), int(page.novelty), read_at, page.problem, int(page.has_dropped), memo
@@ -114,7 +112,7 @@ def from_members(members: Members) -> bytes | None:
     """The listing, kind and size of each group in JSON, then all keys, each after a NUL. JSON is slow for those."""
     if not members.groups:
         return None
-    groups = _sorted_runs(members)
+    groups = _sorted_groups(members)
     heading = _compact_json([(listing, kind, len(keys)) for listing, kind, keys in groups])
     return _compressed("\0".join(chain([heading], *(keys for _, _, keys in groups))))
 
@@ -208,17 +206,12 @@ def _to_last_read(stored: dict[str, Any]) -> LastRead:
 
 
 def _group(members: Iterable[Member]) -> list[tuple[str, str, list[str]]]:
-    return _sorted_runs(Members(members))
+    return _sorted_groups(Members(members))
 
 
-def _sorted_runs(members: Members) -> list[tuple[str, str, list[str]]]:
-    runs = []
-    for (listing, kind), keys in members.groups.items():
-        remaining = iter(keys)
-        # Sorted keys share their beginnings, and so compress well.
-        while run := sorted(islice(remaining, _SORTED_AT_ONCE)):
-            runs.append((listing, kind, run))
-    return runs
+def _sorted_groups(members: Members) -> list[tuple[str, str, list[str]]]:
+    # Sorted keys share their beginnings, and so compress well.
+    return [(listing, kind, sorted(keys)) for (listing, kind), keys in members.groups.items() if keys]
 
 
 def _ungroup(groups: list[tuple[str, str, list[str]]]) -> set[Member]:

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TypeVar
 from urllib.parse import parse_qsl
@@ -19,8 +18,6 @@ from listwatch.text.times import parse_as_of, parse_when
 from listwatch.web.site import site_of
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-#: Bodies are decoded in turn: each further busy thread is one more that the event loop must win the GIL from.
-_DECODER = ThreadPoolExecutor(1, "decoder")
 _Decoded = TypeVar("_Decoded")
 
 
@@ -99,7 +96,7 @@ async def _decoded(request: web.Request, decode: Callable[[bytes], _Decoded]) ->
         sent = await request.read()
     except web.RequestPayloadError:
         raise UsageError("the body is damaged, or not in the Content-Encoding that it declares") from None
-    return await asyncio.get_running_loop().run_in_executor(_DECODER, decode, sent)
+    return await asyncio.to_thread(decode, sent)
 
 
 def _text_of(sent: bytes) -> str:

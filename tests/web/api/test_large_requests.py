@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 
 import pytest
@@ -21,7 +22,7 @@ SUMS = "".join(f"{sha256(text)}  {path}\n" for path, text in FILES.items())
 @pytest.fixture
 async def large(site, database, monkeypatch):
     """A server to which two sources and one release are large."""
-    monkeypatch.setattr(comparing, "LARGE", 1000)
+    monkeypatch.setattr(comparing, "MOST_UNQUEUED", 1000)
     await record(database, "a", [file_entry(f"{number}.txt", size=1) for number in range(1500)])
     await record(database, "b", [file_entry(f"{number}.txt", size=1) for number in range(2, 1501)])
     await record(database, "npm", release_entries(BIG, FILES))
@@ -63,20 +64,18 @@ async def test_six_large_diffs_at_once_all_complete(large):
     assert (len(first["items"]), others) == (1000, [first] * 5)
 
 
-async def test_other_requests_get_in_while_a_large_side_is_loaded(large, monkeypatch):
-    loop, to_entry, made, seen = asyncio.get_running_loop(), rows.to_entry, [], []
+async def test_a_large_side_is_loaded_off_the_event_loop(large, monkeypatch):
+    to_entry, threads = rows.to_entry, []
 
-    def counting(row):
-        if not made:
-            loop.call_soon(lambda: seen.append(len(made)))
-        made.append(row)
+    def noting(row):
+        threads.append(threading.current_thread())
         return to_entry(row)
 
-    monkeypatch.setattr(rows, "to_entry", counting)
+    monkeypatch.setattr(rows, "to_entry", noting)
     for a, b in (("a", "b"), (BIG, BIG)):
-        made.clear()
+        threads.clear()
         await large.get("/api/v1/diff", a=a, b=b)
-    assert seen == [BATCH, BATCH]
+        assert len(threads) > BATCH > threads.count(threading.current_thread())
 
 
 @pytest.mark.parametrize("sides", [{"a": "a", "b": "b"}, {"a": BIG, "b": NEW}])

@@ -105,7 +105,7 @@ async def test_a_tree_gives_each_name_once_at_any_page_size(web, database, monke
     await record(database, "site", [*map(file_entry, paths), *map(dir_entry, directories), *twins])
     await record(database, "site", [Change("removed", it) for it in (file_entry("old/x"), dir_entry("old"))])
     await record(database, "other", [file_entry("lib/stranger")])
-    monkeypatch.setattr(listings, "LARGE", large)
+    monkeypatch.setattr(listings, "LARGE_LISTING", large)
     for rows in (1, 2, 5):
         monkeypatch.setattr(listing, "_ROWS", rows)
         for path, names in {

@@ -11,7 +11,6 @@ import click
 
 from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import note
-from listwatch.daemon.garbage import timed_collections
 from listwatch.daemon.logs import start_logging
 from listwatch.daemon.process import Signals, leave, widen_thread_pool
 from listwatch.errors import NoIndex, StoreUnavailable
@@ -72,7 +71,6 @@ async def _run(locations: Locations, listen: str | None, reload: asyncio.Event) 
     with watch.reading():
         config = usable(read_config(locations.config_directory))
     async with AsyncExitStack() as stack:
-        stack.enter_context(timed_collections())
         workspace = await waiting_out(StoreUnavailable, lambda: _open(stack, locations, log.warning))
         await Daemon(workspace.database, locations.config_directory, config).run(address, watch, reload)
 
@@ -124,7 +122,6 @@ async def serve(locations: Locations, listen: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as stack:
-        stack.enter_context(timed_collections())
         workspace = await _open(stack, locations, note)
         url = await stack.enter_async_context(serving(replace(workspace, config=lambda: config), address))
         click.echo(printable(f"Serving {workspace.database.location} at {url}/ (Ctrl-C stops)"))

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable
+from copy import copy
 from datetime import UTC
 from typing import Any
 
 from listwatch.model.entry import Entry, Identity, check_paths
 from listwatch.model.members import Members
-from listwatch.model.tables import EntryTable, regrouped
+from listwatch.model.tables import EntryTable
 from listwatch.text.purl import parse_purl
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.times import from_millis, to_millis
@@ -18,8 +19,6 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|d[89a-f])")
 _TEXT_FIELDS = ("listing", "kind", "key", "name", "path", "url", "host")
 _DUPLICATES_NAMED = 3
-#: A call into C holds the interpreter's lock, so it must not have too long a column.
-_CLEANED_AT_ONCE = 10_000
 _parse_json = json.JSONDecoder(parse_constant=str).decode
 
 
@@ -28,7 +27,7 @@ def clean_entries(entries: EntryTable, listing: str, problems: list[str]) -> tup
 
     Raises ValueError for a malformed digest or package URL, and PageError for a path past the limits.
     """
-    entries = EntryTable.joined([_clean(part, listing) for part in regrouped([entries], _CLEANED_AT_ONCE)])
+    entries = _clean(copy(entries), listing)
     members = Members.of(entries)
     check_listings(name for name, _ in members.groups)
     return entries if len(members) == len(entries) else _without_duplicates(entries, problems), members

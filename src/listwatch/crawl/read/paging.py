@@ -1,8 +1,8 @@
 """Lists that are paged by the `Link` header (RFC 8288), which the crawl follows for every source type."""
 
+import json
 from dataclasses import replace
 
-from listwatch.batching import load_json
 from listwatch.extract.documents.parsing import signature_of
 from listwatch.model.page import Extraction, Page
 from listwatch.model.tables import EntryTable
@@ -41,7 +41,7 @@ def header_may_change(page: Page) -> bool:
     if not (page.etag or page.last_modified) or not page.body[:64].lstrip().startswith(b"["):
         return False
     try:
-        rows = len(load_json(page.body))
+        rows = len(json.loads(page.body))
     except (ValueError, RecursionError):
         return False
     return rows > 0 and rows % 5 == 0

@@ -1,79 +1,36 @@
-"""Reading one page: fetch it unless there is no need, and extract it unless it is unchanged."""
+"""Reading one page: fetch it unless there is no need, and extract it unless it is unchanged.
 
-import asyncio
+The reader stores nothing. It gives an `Outcome`, which the writer commits.
+"""
+
 import hashlib
-import time
-from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
-from listwatch.batching import ENTRY_BYTES, call_aside, discard
+from listwatch.batching import ENTRY_BYTES, call_aside
 from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.read.checksums import ChecksumReader
-from listwatch.crawl.read.cleaning import check_listings, clean_entries, storable
-from listwatch.crawl.read.paging import follow_link_header, header_may_change
+from listwatch.crawl.read.cleaning import storable
+from listwatch.crawl.read.extracting import MISSING, Extracted, explain_page, extract_page
+from listwatch.crawl.read.outcome import Outcome
+from listwatch.crawl.read.paging import header_may_change
 from listwatch.errors import Barred, FetchError, PageError
-from listwatch.extract.base import extract_table
-from listwatch.extract.documents.nesting import check_nesting
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.fetch.fetcher import Fetcher
-from listwatch.model.entry import Entry, Identity
+from listwatch.model.entry import Entry
 from listwatch.model.frontier import LastRead, Novelty, PageRecord
-from listwatch.model.members import Members
-from listwatch.model.page import Extraction, Link, Page, PartNeeded, ReleaseHistory
+from listwatch.model.page import Extraction, Link, Page, ReleaseHistory
 from listwatch.model.report import CrawlReport
 from listwatch.model.tables import EntryTable
 from listwatch.text.times import now
 
-_MAX_PARTS = 32
-# Parsing anything larger would hold up the event loop noticeably.
-_PARSED_INLINE = 128 * 1024
-_MISSING = (404, 410)
+#: How many absent pages in a row a guessed list is probed past.
 _GAPS_PROBED = 2
-_Result = TypeVar("_Result")
-
-
-@dataclass(slots=True)
-class Outcome:
-    """What came of one page."""
-
-    page: PageRecord
-    #: Why the page could not be read at all. Otherwise `last_read` and `links` are set.
-    failure: str | None = None
-    last_read: LastRead | None = None
-    links: list[Link] = field(default_factory=list)
-    #: None when the page is as it was.
-    entries: EntryTable | None = None
-    #: The identities of `entries`.
-    members: Members = field(default_factory=Members)
-    passed: list[str] = field(default_factory=list)
-    updates: dict[Identity, Entry] = field(default_factory=dict)
-    #: False for a release's page that is not yet due for a recheck.
-    fetched: bool = True
-    #: As in `Extraction`.
-    baseline: list[str] = field(default_factory=list)
-    #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.
-    reinterpreted: bool = False
-    #: False if `links` are known to be those that are stored for the page.
-    has_other_links: bool = True
-
-
-class Extracted(NamedTuple):
-    """What a page lists, fit to store. The extraction holds no entries."""
-
-    extraction: Extraction
-    entries: EntryTable
-    members: Members
-
-    @classmethod
-    def without_entries(cls, extraction: Extraction) -> Self:
-        return cls(extraction, EntryTable.of(()), Members())
 
 
 class Reader:
@@ -84,9 +41,9 @@ class Reader:
         crawl: CrawlReport,
         *,
         full: bool,
-        slicer: "TimeSlicer | None" = None,
         history: Callable[[PageRecord], Awaitable[ReleaseHistory]] | None = None,
     ) -> None:
+        """With `full`, nothing that earlier crawls read is trusted. `history` loads a page's `Page.history`."""
         self._history = history
         self._plan = plan
         self._source = plan.source
@@ -96,17 +53,17 @@ class Reader:
         self._full = full
         #: Set to a list, it receives the extractor's account of each page.
         self.notes: list[str] | None = None
-        self._slicer = slicer or TimeSlicer()
         self._checksums = None
         if isinstance(plan.extractor, DownloadExtractor) and plan.extractor.options.checksums:
             self._checksums = ChecksumReader(plan, plan.extractor, fetcher)
 
     async def read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
+        """Read the page, whose links were `stored_links` last time. A failure is an outcome too."""
         try:
             if page.depth > self._source.max_depth:
                 raise PageError(f"not read: it lies deeper than max_depth = {self._source.max_depth}")
             outcome = self._check_sequence(await self._read(page, stored_links), stored_links)
-            outcome.has_other_links = outcome.links != stored_links
+            outcome.stored_links = stored_links
             return outcome
         except Barred as error:
             return Outcome(page, storable(f"{str(error).rstrip('.')}. {self._plan.extractor.when_barred}"))
@@ -114,28 +71,34 @@ class Reader:
             return Outcome(page, storable(str(error)))
 
     async def _read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
-        last_read = page.last_read if page.read_at and (not self._full or page.was_fetched_by(self._crawl)) else None
+        is_trusted = page.read_at is not None and (not self._full or page.was_fetched_by(self._crawl))
+        last_read = page.last_read if is_trusted else None
         if last_read and self._is_sealed(page, last_read):
             return Outcome(page, None, last_read, stored_links, fetched=False)
-        last_read = last_read if last_read and last_read.options == self._plan.options else None
+        if last_read and last_read.options != self._plan.options:
+            last_read = None
         if last_read and _has_same_digest(page.link, last_read):
             return Outcome(page, None, last_read, stored_links, fetched=False)
         try:
             response = await self._fetch(page, last_read)
         except FetchError as error:
             return self._missing(page, stored_links, error)
-        if response is None:
-            return Outcome(page, None, last_read, stored_links)
+        unchanged = Outcome(page, None, last_read, stored_links)
+        return await self._read_response(response, unchanged) if response else unchanged
+
+    async def _read_response(self, response: Page, unchanged: Outcome) -> Outcome:
+        """Parse the response, unless it is the same as last time. In that case the outcome is `unchanged`."""
+        page = unchanged.page
         redirected = _check_redirect(page, response)
         size = len(response.body) // ENTRY_BYTES
         own_hash = await call_aside(size, _body_hash, response)
         body_hash: str | None = own_hash
-        outcome = Outcome(page, None, last_read, stored_links)
-        if not last_read or last_read.body_hash != own_hash:
+        outcome = unchanged
+        if not unchanged.last_read or unchanged.last_read.body_hash != own_hash:
             lists_releases = page.link.role in self._plan.extractor.history_roles
             if self._history and lists_releases and page.novelty != Novelty.BASELINE:
                 response.history = await self._history(page)
-            outcome, body_hash = await self._parse(response, own_hash, outcome)
+            outcome, body_hash = await self._parse(response, own_hash, unchanged)
             if body_hash and page.last_read and page.last_read.options in self._plan.earlier_options:
                 outcome.reinterpreted = page.last_read.body_hash == body_hash
         if read := outcome.last_read:
@@ -150,21 +113,21 @@ class Reader:
             read.body_hash = body_hash
         return outcome
 
-    async def _parse(self, response: Page, own_hash: str, as_before: Outcome) -> tuple[Outcome, str | None]:
+    async def _parse(self, response: Page, own_hash: str, unchanged: Outcome) -> tuple[Outcome, str | None]:
         """The outcome, and a hash that stands for all that it rests on, if there can be one."""
         extracted = await self.extract(response)
         if not self._checksums:
-            return self._outcome(as_before.page, extracted), None if response.parts else own_hash
+            return self._parsed(unchanged.page, extracted), None if response.parts else own_hash
         extraction, size = extracted.extraction, len(extracted.entries)
         extraction.entries = await call_aside(size, _as_entries, extracted.entries)
         found = self._checksums.find(response.link, extraction)
         body_hash = own_hash + "".join(map(_body_hash, response.parts)) if found.are_marked else None
-        if body_hash and as_before.last_read and as_before.last_read.body_hash == body_hash:
-            return as_before, body_hash
+        if body_hash and unchanged.last_read and unchanged.last_read.body_hash == body_hash:
+            return unchanged, body_hash
         is_whole = await self._checksums.apply(response.link, extraction, found)
         extracted = extracted._replace(entries=await call_aside(size, EntryTable.of, extraction.entries))
-        await discard(extraction.entries)
-        return self._outcome(as_before.page, extracted), body_hash if is_whole else None
+        extraction.entries = []
+        return self._parsed(unchanged.page, extracted), body_hash if is_whole else None
 
     async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
         """None if the page is not modified."""
@@ -182,50 +145,11 @@ class Reader:
             raise
 
     async def extract(self, response: Page) -> Extracted:
-        """Run the extractor, fetching the further parts that it asks for."""
-        for _ in range(_MAX_PARTS + 1):
-            try:
-                size = len(response.body) + sum(len(part.body) for part in response.parts)
-                if size <= _PARSED_INLINE and not response.reader:
-                    return await self._slicer.run(partial(self._extract, response))
-                return await asyncio.to_thread(self._extract, response)
-            except PartNeeded as needed:
-                response.parts += [await self._part(link) for link in (needed.link, *needed.more)]
-        raise PageError(f"not read: it would take over {_MAX_PARTS} further requests")
-
-    def _extract(self, response: Page) -> Extracted:
-        try:
-            if self._plan.extractor.parses_html and not response.parts and not response.reader:
-                check_nesting(response, self._source.max_nesting)
-            extraction, entries = extract_table(self._plan.extractor, response)
-            entries, members = clean_entries(entries, response.link.listing, extraction.problems)
-            check_listings(extraction.passed)
-            if self.notes is not None:
-                self.notes += self._plan.extractor.explain(response)
-            follow_link_header(response, extraction, entries)
-            if extraction.updates:
-                extraction.updates = list(
-                    clean_entries(EntryTable.of(extraction.updates), response.link.listing, [])[0]
-                )
-            for link in extraction.links:
-                link.listing, link.section = storable(link.listing), storable(link.section)
-        except (PageError, PartNeeded):
-            raise
-        except (Exception, SystemExit) as error:
-            raise PageError(f"the {self._source.type} extractor failed on this page: {error!r}") from error
-        if len(extraction.links) > self._source.max_links:
-            raise PageError(
-                f"not read: it has {len(extraction.links):,} links, over max_links = {self._source.max_links}"
-            )
-        return Extracted(extraction, entries, members)
-
-    async def _part(self, link: Link) -> Page:
-        try:
-            return cast(Page, await self._fetcher.fetch(link))
-        except FetchError as error:
-            if link.if_missing == "skip" and error.status in _MISSING:
-                return Page(link, link.url, b"")
-            raise PageError(f"{link.url}: {error}") from error
+        """What a fetched or saved page lists."""
+        extracted = await extract_page(self._source, self._plan.extractor, self._fetcher, response)
+        if self.notes is not None:
+            self.notes += explain_page(self._source, self._plan.extractor, response)
+        return extracted
 
     def _is_sealed(self, page: PageRecord, last_read: LastRead) -> bool:
         """Whether the page lists a published release that was read whole, and is not yet due for a recheck."""
@@ -242,20 +166,22 @@ class Reader:
         )
 
     def _missing(self, page: PageRecord, stored_links: list[Link], error: FetchError) -> Outcome:
-        if error.status not in _MISSING or page.link.if_missing == "fail":
+        """The outcome of a page that is rightly absent. For any other, `error` is raised."""
+        if error.status not in MISSING or page.link.if_missing == "fail":
             raise error
         if page.link.if_missing == "skip":
             if page.last_read and page.last_read.has_items:
                 raise error
-            return self._outcome(page, Extracted.without_entries(Extraction()))
+            return self._parsed(page, Extracted.without_entries(Extraction()))
         return self._end_of_list(page, stored_links)
 
     def _end_of_list(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         """A guessed page is absent: the list has shrunk, or the page is broken. The pages after it tell which."""
         onward = [link for link in stored_links if link.scope == page.link.scope and gaps_before(page) < _GAPS_PROBED]
-        return self._outcome(page, Extracted.without_entries(Extraction(links=onward, signature=GAP)))
+        return self._parsed(page, Extracted.without_entries(Extraction(links=onward, signature=GAP)))
 
     def _check_sequence(self, outcome: Outcome, stored_links: list[Link]) -> Outcome:
+        """Set a page of a paged list against those before it: it may be the list's end, a loop, or follow a gap."""
         page, last_read = outcome.page, outcome.last_read
         if last_read is None or last_read.signature == GAP:
             return outcome
@@ -268,7 +194,7 @@ class Reader:
             raise PageError("the page before this one is missing, empty or a repeat, so the list cannot be read whole")
         return outcome
 
-    def _outcome(self, page: PageRecord, extracted: Extracted) -> Outcome:
+    def _parsed(self, page: PageRecord, extracted: Extracted) -> Outcome:
         extraction, entries, members = extracted
         links_below = any(link.scope != page.link.scope for link in extraction.links)
         last_read = LastRead(
@@ -322,36 +248,3 @@ def _body_hash(response: Page) -> str:
     digest.update(ascii((response.url, response.content_type, response.total_size)).encode())
     digest.update(response.next_url.encode())
     return digest.hexdigest()[:32]
-
-
-class TimeSlicer:
-    """Runs short jobs in their order: one in each round of the event loop, and more until `seconds` have passed.
-
-    Pages parse faster back to back, but then all else on the loop waits longer at each of its steps.
-    """
-
-    def __init__(self, seconds: float = 0) -> None:
-        self._seconds = seconds
-        self._waiting: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
-
-    def run(self, job: Callable[[], _Result]) -> asyncio.Future[_Result]:
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            loop.call_soon(self._serve)
-        self._waiting.append((job, result := loop.create_future()))
-        return result
-
-    def _serve(self) -> None:
-        end = time.monotonic() + self._seconds
-        while self._waiting:
-            job, result = self._waiting.popleft()
-            if result.cancelled():
-                continue
-            try:
-                result.set_result(job())
-            except Exception as error:
-                result.set_exception(error)
-            if time.monotonic() >= end:
-                break
-        if self._waiting:
-            asyncio.get_running_loop().call_soon(self._serve)

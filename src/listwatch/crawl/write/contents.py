@@ -2,13 +2,14 @@
 
 from collections.abc import Set
 
-from listwatch.crawl.read.reading import Outcome
+from listwatch.crawl.read.outcome import Outcome
 from listwatch.ecosystems.releases import listing_key
 from listwatch.model.frontier import Content, LastRead
 from listwatch.model.members import GONE, PASSED, SCOPE, Member, Members
 
 
 def content_of(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
+    """The page's members as they are to be stored, and those that it has dropped since its scope was last settled."""
     others = scopes_below(outcome)
     if passed := set(outcome.passed):
         others.update((listing, PASSED, "") for listing in passed)
@@ -23,11 +24,15 @@ def content_of(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
 
 
 def scopes_below(outcome: Outcome) -> set[Member]:
+    """The other scopes that the page links."""
     return {(link.listing, SCOPE, link.section) for link in outcome.links if link.scope != outcome.page.link.scope}
 
 
 def without_promotions(listed: Members, outcome: Outcome) -> Set[Member]:
-    """A passed-over release that is now selected is news if it follows one that we index, as when a tag moves."""
+    """`listed`, less the releases that count as news although the page showed them before.
+
+    A release that was passed over and is now selected is news if it is later than an indexed one, as when a tag moves.
+    """
     promoted = listed.listings_with(PASSED) & outcome.members.listings_with("release")
     if not (promoted and (indexed := listed.listings_with("release"))):
         return listed

@@ -60,7 +60,7 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[ChangeTable], cr
         by_listing.setdefault(table.entries.listing[0], []).append(table)
     added = {listing: _Release(tables) for listing, tables in by_listing.items()}
     previous, siblings = await _predecessors(entries, added)
-    async for group in batches(previous.items(), _LOADED_AT_ONCE):
+    for group in batches(previous.items(), _LOADED_AT_ONCE):
         compared = {listing: before for listing, before in group if added[listing].has_contents}
         digests = await entries.digests_in(compared.values())
         unpaired = {listing: added[listing].settle(digests[before]) for listing, before in compared.items()}

@@ -1,13 +1,13 @@
 """Reading a page's body as text, HTML or JSON, the same way in every extractor."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from listwatch.batching import load_json
 from listwatch.errors import NotRecognised
 from listwatch.model.page import Page
 from listwatch.text.urls import resolve
@@ -35,7 +35,7 @@ def parse_json(page: Page) -> Any:
     """The JSON value in the page, which must not be changed. Raises NotRecognised."""
     if page._json is None:
         try:
-            page._json = load_json(page.text)
+            page._json = json.loads(page.text)
         except (ValueError, RecursionError) as error:
             raise NotRecognised(f"the page is not valid JSON ({error})") from None
     return page._json

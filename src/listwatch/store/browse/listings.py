@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from listwatch.batching import converted
+from listwatch.batching import map_aside
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.query.tree import Match
 from listwatch.store import rows
@@ -16,7 +16,7 @@ from listwatch.store.search.log import read_snapshot
 from listwatch.store.search.planner import AccessPath, AccessPaths, read_versions
 
 #: Beyond this many rows, adding up each folder would take too long.
-LARGE = 60_000
+LARGE_LISTING = 60_000
 _MOST_KINDS = 12
 _PATH = f"coalesce({rows.PATH}, l.name)"
 
@@ -126,7 +126,7 @@ async def entries_by_digest(database: Database, digests: Collection[str], *, lim
                 wanted,
             )
             versions = await read_versions(view, database.dialect, [row[0] for row in found])
-            for entry in await converted(versions, rows.to_found_entry):
+            for entry in await map_aside(rows.to_found_entry, versions):
                 entries[getattr(entry, column)].append(entry)
     return entries
 
@@ -241,11 +241,11 @@ class _Subtree:
 
     async def choose_access_path(self) -> None:
         paths = AccessPaths(self._conditions, Match("path", (self._prefix.casefold(), "")))
-        self.is_large = await self.access_path.count_rows(self._view, LARGE) >= LARGE
+        self.is_large = await self.access_path.count_rows(self._view, LARGE_LISTING) >= LARGE_LISTING
         if self.is_large and paths.indexed:
             # In a large listing, the index of paths is the shorter way to one directory.
             self.access_path = paths.indexed[0]
-            self.is_large = await self.access_path.count_rows(self._view, LARGE) >= LARGE
+            self.is_large = await self.access_path.count_rows(self._view, LARGE_LISTING) >= LARGE_LISTING
 
     def select(self, access_path: AccessPath, columns: str, *more: Sql) -> Sql:
         tests = [access_path.condition, Sql(f"v.listing = ? AND {self._stood}", (self._listing.id,)), *more]

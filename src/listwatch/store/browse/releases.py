@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from listwatch.batching import converted
+from listwatch.batching import map_aside
 from listwatch.errors import UsageError
 from listwatch.model.entry import Change, Entry, package_of
 from listwatch.store import rows
@@ -91,7 +91,7 @@ class ReleaseReader:
             listing.partition("?")[0].partition("@")[0],
             listing,
         )
-        return await converted(found, rows.to_entry)
+        return await map_aside(rows.to_entry, found)
 
     async def file_totals(self, listing_ids: Iterable[int], at: datetime | None) -> dict[int, FileTotals]:
         """For each of these listings that holds files, now or `at` a time: how many, and how large together."""
@@ -132,7 +132,7 @@ class ReleaseReader:
             source,
             *moments,
         )
-        return await converted(found, rows.to_entry)
+        return await map_aside(rows.to_entry, found)
 
     async def _check_history(self, source: str, at: datetime) -> None:
         [(kept_from, first_crawl)] = await self._view.fetch(

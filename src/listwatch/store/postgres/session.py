@@ -7,7 +7,6 @@ from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
 
-from listwatch.batching import converted
 from listwatch.store.database import Row
 from listwatch.store.postgres.connections import Connection, Connections
 
@@ -43,7 +42,7 @@ class PostgresReadTransaction:
         statement = _with_parameters(sql, params)
         with self._connections.explained(self._connection):
             records = await self._connection.fetch(statement.sql, *statement.params)
-        return await converted(records, tuple)
+        return list(map(tuple, records))
 
     async def fetch_many(self, columns: Sequence[str], rest: str, *params: Any) -> list[Row]:
         return await self.fetch(f"SELECT {', '.join(columns)} {rest}", *params)

@@ -25,8 +25,6 @@ Statement = tuple[str, Sequence[Any]]
 _MAX_ROWS = 1024
 #: Batches that may wait for the connection's thread, each with its parameters.
 _MOST_SENT = 12
-#: Characters of JSON.
-_PARSED_AT_ONCE = 256 * 1024
 _MARK = re.compile(r"'[^']*'|\?")
 
 
@@ -81,16 +79,10 @@ class SqliteSession:
         return (await self.flush())[-1]
 
     async def fetch_many(self, columns: Sequence[str], rest: str, *params: Any) -> list[Row]:
-        # JSON escapes line breaks, so these lie only between rows, and the text can be parsed in pieces.
-        sql = f"SELECT group_concat(json_array({', '.join(columns)}), ',\n') {rest}"
+        # One JSON text costs far less than as many rows, each of which would take the interpreter's lock.
+        sql = f"SELECT group_concat(json_array({', '.join(columns)})) {rest}"
         [(packed,)] = await self.fetch(sql, *params)
-        rows: list[Row] = []
-        start = 0
-        while packed and (end := packed.find(",\n", start + _PARSED_AT_ONCE)) > 0:
-            rows += json.loads(f"[{packed[start:end]}]")
-            start = end + 2
-            await asyncio.sleep(0)
-        rows += json.loads(f"[{packed[start:]}]") if packed else ()
+        rows: list[Row] = json.loads(f"[{packed or ''}]")
         return rows
 
     async def send(self) -> None:

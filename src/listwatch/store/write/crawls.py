@@ -22,7 +22,7 @@ from listwatch.text.times import from_millis, to_millis
 
 REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held"
 _PROBLEMS_KEPT = 20
-#: The event loop has a turn between batches, which all share one transaction.
+#: The database writes one part while the next is prepared. All parts share one transaction.
 _LOGGED_AT_ONCE = 10_000
 #: Enough for a usual group of pages. All the columns of a very large page would double its memory.
 _BATCHES_PREPARED = 3
@@ -61,7 +61,7 @@ class CrawlTransaction:
         self.pages = Pages(transaction, crawl.database.dialect, self._counters, crawl.source)
 
     async def log(self, changes: Sequence[ChangeTable], *, for_alerts: bool = True) -> None:
-        async for parts in batches(regrouped(changes, _LOGGED_AT_ONCE), _BATCHES_PREPARED):
+        for parts in batches(regrouped(changes, _LOGGED_AT_ONCE), _BATCHES_PREPARED):
             await self._log(parts, for_alerts)
 
     async def _log(self, parts: Sequence[ChangeTable], for_alerts: bool) -> None:

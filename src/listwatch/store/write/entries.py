@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import chain, compress, repeat
 from operator import itemgetter
 
-from listwatch.batching import batches, converted
+from listwatch.batching import batches, map_aside
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.model.tables import ChangeTable, EntryTable
 from listwatch.store import rows
@@ -63,7 +63,7 @@ class EntryWriter:
             found = await self._current_rows(listings)
         else:
             found = await self._versions(entries.listing, entries.key, "AND v.until IS NULL")
-        stored = {entry.identity: entry for entry in await converted(found, rows.to_entry)}
+        stored = {entry.identity: entry for entry in await map_aside(rows.to_entry, found)}
         keys = {key for _, _, key in stored}
         candidates = compress(range(len(entries)), map(keys.__contains__, entries.key)) if keys else ()
         return {
@@ -132,7 +132,7 @@ class EntryWriter:
         """The current entries of each."""
         entries: dict[str, list[Entry]] = {name: [] for name in listings}
         if ids := list((await self._interning.known_listings(entries)).values()):
-            for entry in await converted(await self._current_rows(ids), rows.to_entry):
+            for entry in await map_aside(rows.to_entry, await self._current_rows(ids)):
                 entries[entry.listing].append(entry)
         return entries
 
@@ -150,7 +150,7 @@ class EntryWriter:
 
     async def with_ids(self, ids: Collection[int]) -> dict[int, Entry]:
         found = await rows.read_rows(self._transaction, self._dialect, "v.id IN ?", list(ids)) if ids else []
-        return {entry.change_id: entry for entry in await converted(found, rows.to_entry)}
+        return {entry.change_id: entry for entry in await map_aside(rows.to_entry, found)}
 
     async def releases_of(self, projects: Sequence[str]) -> dict[str, dict[str, bool]]:
         """This source's listings of each project, and whether each holds more than its release entry."""
@@ -271,14 +271,14 @@ class EntryWriter:
         if removed := changes.type.count("removed"):
             values["until"] = [millis if it == "removed" else None for it in changes.type]
         if any(changes.before):
-            values["before"] = await converted(changes.before.copy(), lambda it: rows.to_json(it) if it else None)
+            values["before"] = [rows.to_json(before) if before else None for before in changes.before]
         self._transaction.insert_columns("version", {name: it for name, it in values.items() if holds_a_value(it)})
         growth = len(changes) - removed - len(ended)
         self._transaction.execute("UPDATE source SET entries = entries + ? WHERE id = ?", growth, self._source)
 
     async def refine(self, entries: Sequence[Entry]) -> None:
         """Rewrite current versions in place: we know more about these entries, but they have not changed."""
-        async for batch in batches(entries, _REFINED_AT_ONCE):
+        for batch in batches(entries, _REFINED_AT_ONCE):
             table = EntryTable.of(batch)
             interned, prefixes = await self._intern(table)
             await self._labels.write_new()

@@ -9,7 +9,7 @@ from listwatch.model.page import Link
 from listwatch.store import page_rows
 from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
-from listwatch.store.page_rows import COLUMNS, PLACING, READING
+from listwatch.store.page_rows import COLUMNS, WHEN_LINKED, WHEN_READ
 from listwatch.store.write.ids import Counters
 
 #: About how many hex digits a packed member takes.
@@ -108,14 +108,14 @@ class Pages:
         rows = []
         for page, number in zip(pages, await self._counters.take("page", len(pages)), strict=True):
             page.id = number
-            rows.append((self._source, page_key(page.link), scope_key(page.link.scope), 0, *page_rows.placing(page)))
-        self._transaction.insert("page", ("source", "key", "scope", "has_dropped", *PLACING), rows)
+            rows.append((self._source, page_key(page.link), scope_key(page.link.scope), 0, *page_rows.linked_row(page)))
+        self._transaction.insert("page", ("source", "key", "scope", "has_dropped", *WHEN_LINKED), rows)
 
-    def save_places(self, pages: Sequence[PageRecord]) -> None:
-        self._transaction.update("page", PLACING, list(map(page_rows.placing, pages)))
+    def save_linked(self, pages: Sequence[PageRecord]) -> None:
+        self._transaction.update("page", WHEN_LINKED, list(map(page_rows.linked_row, pages)))
 
-    def save_readings(self, pages: Sequence[PageRecord]) -> None:
-        self._transaction.update("page", READING, list(map(page_rows.reading, pages)))
+    def save_read(self, pages: Sequence[PageRecord]) -> None:
+        self._transaction.update("page", WHEN_READ, list(map(page_rows.read_row, pages)))
 
     async def save_contents(self, contents: Mapping[int, tuple[list[Link], Content]]) -> None:
         if not contents:

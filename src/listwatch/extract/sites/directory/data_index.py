@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 
 from selectolax.lexbor import LexborHTMLParser
 
-from listwatch.batching import drained, load_json
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.directory.index import IndexPage, Row, Rows, is_name
 from listwatch.model.page import Page
@@ -38,12 +37,12 @@ def read_json(page: Page, directory: str) -> IndexPage:
     try:
         # nginx copies a name's bytes as they are, and they must go back to it unchanged.
         codec = json.detect_encoding(page.body)
-        items = load_json(page.body.decode(codec, "surrogateescape"))
+        items = json.loads(page.body.decode(codec, "surrogateescape"))
     except (ValueError, RecursionError) as error:
         raise NotRecognised(f"the page is not valid JSON, or was cut short ({error})") from None
     if not isinstance(items, list):
         raise NotRecognised("the page is JSON, but not a list of files")
-    return IndexPage(Rows.of([_row(item, directory) for item in drained(items)]))
+    return IndexPage(Rows.of([_row(item, directory) for item in items]))
 
 
 def read_xml(page: Page, directory: str) -> IndexPage:

@@ -7,7 +7,7 @@ import pytest
 
 from listwatch.model.compare import compare
 from listwatch.model.entry import file_entry
-from listwatch.model.illusions import ZoneShifts
+from listwatch.model.zone_shifts import ZoneShifts
 from listwatch.text.sizes import parse_size
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)

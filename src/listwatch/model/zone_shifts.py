@@ -1,16 +1,13 @@
-"""What makes a whole page look changed when nothing has: a shift of time zone, or a stale copy of the page."""
+"""Telling a change of the server's time zone, which moves every time on a page, from changes to the files."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from listwatch.model.compare import same_size, times_agree
 from listwatch.model.entry import Entry
-from listwatch.model.frontier import LastRead
 
-#: Crawls in a row that must get a page older than the stored one before it is taken.
-OLDER_CRAWLS = 3
 #: Zones lie whole quarter-hours apart. Beyond 14 hours, a nightly rebuild is likelier than a move round the world.
 _ZONE_STEP, _LARGEST_SHIFT = timedelta(minutes=15), timedelta(hours=14)
 _RECENT = timedelta(days=2)
@@ -85,24 +82,3 @@ def shifted(entry: Entry, offset: timedelta) -> Entry:
 def in_new_zone(stored: Entry, seen: Entry, offsets: Iterable[timedelta]) -> Entry:
     """The stored entry, moved by the offset that explains its new time, if one does."""
     return next((there for it in offsets if times_agree(there := shifted(stored, it), seen)), stored)
-
-
-def is_older(stored: LastRead, seen: LastRead) -> bool:
-    """Whether the page's `Last-Modified` has gone back, as it does when a mirror's node lags behind the others."""
-    return stored.modified is not None and seen.modified is not None and seen.modified < stored.modified
-
-
-def doubt_older(stored: LastRead, seen: LastRead, crawl: int) -> str | None:
-    """Note in `stored` that `crawl` got an older, different page. Returns why it is not taken; None once it is."""
-    if (seen.modified or 0) < stored.older_modified:
-        stored.older_crawls = []
-    stored.older_modified, stored.older_crawls = seen.modified or 0, sorted({*stored.older_crawls, crawl})
-    if len(stored.older_crawls) >= OLDER_CRAWLS:
-        return None
-    # A 304 would not tell which of the two pages the next node has.
-    stored.etag = stored.last_modified = None
-    sent, known = (f"{datetime.fromtimestamp(it.modified or 0, UTC):%Y-%m-%d %H:%M:%S}" for it in (seen, stored))
-    return (
-        f"the server sent an older page than before (of {sent}, not {known}), as a stale mirror does; "
-        f"it is taken once {OLDER_CRAWLS} crawls in a row get it"
-    )

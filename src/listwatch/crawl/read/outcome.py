@@ -1,0 +1,35 @@
+"""What the reader hands to the writer."""
+
+from dataclasses import dataclass, field
+
+from listwatch.model.entry import Entry, Identity
+from listwatch.model.frontier import LastRead, PageRecord
+from listwatch.model.members import Members
+from listwatch.model.page import Link
+from listwatch.model.tables import EntryTable
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What came of reading one page: it failed, it is unchanged, or it was parsed."""
+
+    #: The page as it is stored. Its own `last_read` is that of the reading before.
+    page: PageRecord
+    #: Why the page could not be read at all. Otherwise `last_read` and `links` are set.
+    failure: str | None = None
+    last_read: LastRead | None = None
+    links: list[Link] = field(default_factory=list)
+    #: None unless the page was parsed.
+    entries: EntryTable | None = None
+    #: The identities of `entries`.
+    members: Members = field(default_factory=Members)
+    #: These three are as in `Extraction`.
+    passed: list[str] = field(default_factory=list)
+    updates: dict[Identity, Entry] = field(default_factory=dict)
+    baseline: list[str] = field(default_factory=list)
+    #: False if no request was needed: the page is a release's that is not due for a recheck, or its digest is the same.
+    fetched: bool = True
+    #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.
+    reinterpreted: bool = False
+    #: The links that the page had when it was last read.
+    stored_links: list[Link] = field(default_factory=list)

@@ -1,0 +1,165 @@
+"""Comparing one parsed page with the index: which entries it adds, changes or only says more about."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from itertools import compress
+
+from listwatch.batching import call_aside
+from listwatch.crawl.plan import Plan
+from listwatch.crawl.read.outcome import Outcome
+from listwatch.crawl.write.conflicts import Claim, Conflicts, home_of
+from listwatch.crawl.write.contents import content_of, without_promotions
+from listwatch.crawl.write.matching import PageMatch
+from listwatch.crawl.write.mutations import MutationRules
+from listwatch.crawl.write.upgrades import correct_entries, mark_newly_understood, retract_mistakes
+from listwatch.extract.downloads import DownloadExtractor
+from listwatch.model.compare import compare
+from listwatch.model.downloads import compare_download
+from listwatch.model.entry import Change, Entry, Identity
+from listwatch.model.frontier import Content, LastRead, Novelty, PageRecord
+from listwatch.model.members import PASSED, Member
+from listwatch.model.report import CrawlReport
+from listwatch.model.stale_pages import doubt_older, is_older
+from listwatch.model.tables import ChangeTable, positions_by_value
+from listwatch.model.zone_shifts import ZoneShifts, in_new_zone
+from listwatch.store.write.crawls import CrawlTransaction
+from listwatch.text.times import now
+
+
+@dataclass(slots=True)
+class PageChanges:
+    """How one page differs from the index. What it has stopped listing is in `content`, and is removed later."""
+
+    #: What is to be logged.
+    changes: list[ChangeTable] = field(default_factory=list)
+    #: Those of `changes` that are additions to a new release.
+    released: list[ChangeTable] = field(default_factory=list)
+    #: Stored entries about which more is known now. They are updated in place.
+    refined: list[Entry] = field(default_factory=list)
+    #: What the page is to be remembered to list.
+    content: Content = field(default_factory=Content)
+    #: What the page already listed last time. Indexing or following any of that now is baseline, not news.
+    listed_before: Set[Member] = frozenset()
+
+
+class PageComparer:
+    """Compares the pages of one crawl with the index. It reads the index and writes nothing."""
+
+    def __init__(self, plan: Plan, crawl: CrawlReport) -> None:
+        self._plan = plan
+        self._crawl = crawl
+        self._conflicts = Conflicts(crawl.id)
+        self._shifts = ZoneShifts(crawl.started or now())
+        self._mutations = MutationRules(plan)
+        self._compare_entry = compare_download if isinstance(plan.extractor, DownloadExtractor) else compare
+
+    async def why_stale(self, outcome: Outcome, seen: LastRead, match: PageMatch, old: Content) -> str | None:
+        """Why the page is not taken, if it is older than the stored one and lists something else."""
+        known = outcome.page.last_read
+        if not known or not is_older(known, seen):
+            return None
+        if await call_aside(len(match.entries) + len(old.members), self._lists_the_same, outcome, seen, match, old):
+            seen.modified = known.modified
+            return None
+        # Under other options the two cannot be compared, and a published release must not change in any direction.
+        if known.options != seen.options or outcome.page.link.immutable:
+            return None
+        return doubt_older(known, seen, self._crawl.id)
+
+    async def compare(
+        self,
+        transaction: CrawlTransaction,
+        outcome: Outcome,
+        seen: LastRead,
+        match: PageMatch,
+        old: Content,
+        updated: Mapping[Identity, Entry],
+    ) -> PageChanges:
+        """`old` is what the page listed last time, and `updated` has the stored entries that its `updates` name."""
+        page, found = outcome.page, PageChanges()
+        size = len(match.entries) + len(old.members)
+        if outcome.reinterpreted:
+            found.refined += await call_aside(size, correct_entries, match)
+            retracted, old = await retract_mistakes(transaction.entries, outcome, old)
+            found.changes.append(retracted)
+        found.listed_before = self._listed_before(outcome, old)
+
+        additions = await call_aside(size, self._find_additions, page, match, found)
+        for added in additions:
+            await self._mutations.mark_added_files(transaction, page, added)
+
+        updates = [
+            (updated[identity], entry)
+            for identity, entry in outcome.updates.items()
+            if identity in updated and identity not in outcome.members
+        ]
+        logged = list(additions)
+        if claims := await call_aside(size, self._find_changes, page, match, updates, found):
+            changes = await self._conflicts.uncontested(transaction.pages, page, seen, claims)
+            logged.append(await call_aside(size, ChangeTable.of, changes))
+        if page.last_read and page.last_read.rules != self._plan.rules:
+            mark_newly_understood(page, page.last_read, logged)
+        found.changes += logged
+
+        found.content = await call_aside(size, content_of, outcome, seen, old)
+        return found
+
+    def _lists_the_same(self, outcome: Outcome, seen: LastRead, match: PageMatch, old: Content) -> bool:
+        if content_of(outcome, seen, old).members != old.members:
+            return False
+        return not any(compare(stored, entry, self._plan.source.ignore_fields)[1] for stored, entry in match.pairs())
+
+    def _listed_before(self, outcome: Outcome, old: Content) -> Set[Member]:
+        listed: Set[Member] = old.members
+        if outcome.page.last_read and outcome.page.last_read.options == self._plan.options:
+            listed = without_promotions(old.members, outcome)
+        if outcome.baseline:
+            return listed | {(listing, PASSED, "") for listing in outcome.baseline}
+        return listed
+
+    def _find_additions(self, page: PageRecord, match: PageMatch, found: PageChanges) -> list[ChangeTable]:
+        """The page's new entries, in a table for each listing. Those of new releases also go to `found.released`."""
+        positions, path_filter = match.unmatched(), self._plan.path_filter
+        if positions and path_filter:
+            positions = list(compress(positions, map(path_filter.keeps, match.entries.rows(positions))))
+        if not positions:
+            return []
+        new, additions = match.entries.rows(positions), []
+        for listing, rows in positions_by_value(new.listing).items():
+            # What the page listed before, and we did not index, was only left out by the options.
+            is_baseline = page.novelty == Novelty.BASELINE or (listing, PASSED, "") in found.listed_before
+            added = ChangeTable.adding(new.rows(rows), baseline=is_baseline)
+            if found.listed_before and not is_baseline:
+                added.baseline = [identity in found.listed_before for identity in added.entries.identities()]
+            additions.append(added)
+            if not listing.startswith("pkg:"):
+                continue
+            if page.novelty != Novelty.READ_BEFORE or listing != page.link.listing:
+                found.released.append(added)
+            elif page.link.immutable:
+                marked = zip(added.entries.kind, added.baseline, strict=True)
+                added.mutated = [kind == "file" and not baseline for kind, baseline in marked]
+        return additions
+
+    def _find_changes(
+        self, page: PageRecord, match: PageMatch, updates: list[tuple[Entry, Entry]], found: PageChanges
+    ) -> list[Claim]:
+        """The page's changes to stored entries, which other pages may contest. Refinements go to `found.refined`."""
+        keeps = self._plan.path_filter.keeps
+        pairs = [(stored, seen) for stored, seen in (*match.pairs(), *updates) if keeps(seen)]
+        if not pairs:
+            return []
+        claims: list[Claim] = []
+        offsets = self._shifts.of_page(pairs, filter(keeps, map(match.entries.row, match.same)))
+        for stored, seen in pairs:
+            expected = in_new_zone(stored, seen, offsets) if offsets else stored
+            entry, before = self._compare_entry(expected, seen, self._plan.source.ignore_fields)
+            if seen.summary and home_of(stored) == page.link.url:
+                # The page that described it now only mentions it, and says where it went.
+                entry.url = seen.url
+            if before:
+                mutated = self._mutations.is_mutation(page, seen, before)
+                claims.append((stored, Change("changed", entry, before, mutated=mutated)))
+            elif entry is not stored and entry != stored:
+                found.refined.append(entry)
+        return claims
