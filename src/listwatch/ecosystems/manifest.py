@@ -1,6 +1,7 @@
 """The result of reading a manifest or lock file, which has one shape for every format and ecosystem."""
 
 import base64
+import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -65,6 +66,8 @@ class Pin:
     #: The name that it is installed under, if that is not its own.
     alias: str | None = None
     bundled_in: BundledIn | None = None
+    #: The option by which the file has it built from source, whatever else the registry offers.
+    built_by: str | None = None
 
     @property
     def purl(self) -> Purl:
@@ -92,6 +95,12 @@ class Manifest:
     unread: dict[str, str] = field(default_factory=dict, compare=False)
     #: Given a file that this one includes, says whether it may be read. It may also fetch it.
     admits: Callable[[Path], bool] = field(default=lambda _: True, compare=False, repr=False)
+
+    def is_in_project(self, path: Path, folder: str) -> bool:
+        """Whether a folder that the file at `path` names lies below that file's own, or else where it may read."""
+        here = path.absolute().parent
+        target = Path(os.path.normpath(here / folder))
+        return target.is_relative_to(here) or ("\0" not in folder and self.admits(target))
 
     def report(
         self, path: Path, line: int | None, reason: str, package: str | None = None, pin: Pin | None = None

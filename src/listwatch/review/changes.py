@@ -87,6 +87,8 @@ def _differs(before: Sequence[Pin], pins: Sequence[Pin]) -> bool:
             continue
         if pin.origin not in {it.origin for it in before} or pin.index not in {None, *(it.index for it in before)}:
             return True
+        if pin.built_by and not any(it.built_by for it in before):
+            return True
         if (had and not pin.digests) or not all(any(_covers(old, new) for old in files) for new in pin.files):
             return True
     # Without its wheels, a Python release is built from source.

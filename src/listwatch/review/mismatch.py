@@ -9,9 +9,11 @@ from urllib.parse import unquote, urlsplit
 from listwatch.alerts.rules import quote
 from listwatch.ecosystems.denylist import DenyList
 from listwatch.ecosystems.manifest import LockedFile, Pin, digests_of, without_secrets
+from listwatch.ecosystems.releases import is_sdist
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Entry
 from listwatch.review.changes import LockChange, all_digests
+from listwatch.text.purl import parse_purl
 
 #: In a lock with no base, the fewest packages that make a host the project's own mirror, if they are also most.
 _FEWEST_ON_A_MIRROR = 10
@@ -47,6 +49,8 @@ def registry_digests(entries: Iterable[Entry]) -> frozenset[str]:
 
 def allowed(pins: Sequence[Pin], listed: Sequence[Entry]) -> list[Entry]:
     """Those of a version's artefacts that an installer may take under these pins. All, if the pins fit none."""
+    if any(pin.built_by for pin in pins):
+        listed = [it for it in listed if is_sdist(parse_purl(it.listing))] or listed
     digests, names = all_digests(pins), {file.name for pin in pins for file in pin.files}
     if not all(pin.files for pin in pins):
         return list(listed)
@@ -64,6 +68,7 @@ def without_registry(change: LockChange) -> Iterator[Reason]:
             )
             yield _mismatch(text, pin.origin, *pin.digests)
     yield from displacing(change)
+    yield from _newly_built(change)
     if change.sort != "altered":
         return
     had = all_digests(change.before)
@@ -72,6 +77,13 @@ def without_registry(change: LockChange) -> Iterator[Reason]:
     for digest in sorted(all_digests(change.pins) - had):
         if digest.startswith(_YARNS_OWN) and _algorithm(digest) in map(_algorithm, had):
             yield _mismatch("Yarn's checksum changed, and the version did not", digest)
+
+
+def _newly_built(change: LockChange) -> Iterator[Reason]:
+    option = next(filter(None, (pin.built_by for pin in change.pins)), None)
+    if option and change.before and not any(pin.built_by for pin in change.before):
+        text = f"{option} now has it built from source, which runs its build script"
+        yield Reason("hook-added", "high", text, None, option)
 
 
 def displacing(change: LockChange) -> Iterator[Reason]:

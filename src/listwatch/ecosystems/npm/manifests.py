@@ -4,11 +4,21 @@ from pathlib import Path
 from typing import Any
 
 from listwatch.ecosystems.formats import holds_packages_of, read_file
-from listwatch.ecosystems.manifest import Manifest, list_at, read_text, table_at, text_at
-from listwatch.ecosystems.npm.locks import READERS, add_dependency, checked_table, load_json, workspace_patterns
-from listwatch.ecosystems.npm.yaml_files import load_yaml
+from listwatch.ecosystems.manifest import Manifest, read_text, table_at, text_at
+from listwatch.ecosystems.npm.locks.bun import read_bun_lock
+from listwatch.ecosystems.npm.locks.package_lock import read_package_lock
+from listwatch.ecosystems.npm.locks.pins import add_dependency, checked_table, load_json
+from listwatch.ecosystems.npm.locks.pnpm import read_pnpm_lock
+from listwatch.ecosystems.npm.locks.yarn import read_yarn_lock
+from listwatch.ecosystems.npm.workspaces import member_files, read_settings
 
 _NAMES = ("package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock")
+_LOCK_READERS = {
+    "package-lock.json": read_package_lock,
+    "yarn.lock": read_yarn_lock,
+    "pnpm-lock.yaml": read_pnpm_lock,
+    "bun.lock": read_bun_lock,
+}
 _GROUPS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 #: Where pnpm and Yarn keep catalogs. Bun keeps them in package.json.
 _SETTINGS = ("pnpm-workspace.yaml", ".yarnrc.yml")
@@ -23,16 +33,14 @@ def read_manifest(path: Path, registry: str = "") -> Manifest:
 
 
 def read_format(manifest: Manifest, path: Path, text: str, form: str, _registry: str) -> None:
-    if form in READERS:
-        READERS[form](manifest, path, text)
+    if form in _LOCK_READERS:
+        _LOCK_READERS[form](manifest, path, text)
     else:
         _read_project(manifest, path, load_json(text))
 
 
 def _read_project(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
-    listed = list_at(_settings(manifest, path.with_name(_SETTINGS[0])), "packages")
-    patterns = [*workspace_patterns(root), *workspace_patterns({"workspaces": listed})]
-    members = {file: _load(manifest, file) for file in _workspace_files(manifest, path, patterns)}
+    members = {file: _load(manifest, file) for file in member_files(manifest, path, root)}
     own = {name for member in members.values() if isinstance(name := member.get("name"), str)}
     catalogs = None
     for file, document in {path: root, **members}.items():
@@ -53,31 +61,12 @@ def _catalogs(manifest: Manifest, path: Path, root: dict[str, Any]) -> dict[str,
     """By name, the catalogs of the nearest workspace that has any: `from` may name one of its members."""
     for folder in path.absolute().parents:
         project = root if folder == path.absolute().parent else _load(Manifest(), folder / "package.json")
-        for settings in (*(_settings(manifest, folder / it) for it in _SETTINGS), project.get("workspaces"), project):
+        files = (read_settings(manifest, folder / name) for name in _SETTINGS)
+        for settings in (*files, project.get("workspaces"), project):
             default, named = table_at(settings, "catalog"), table_at(settings, "catalogs")
             if default or named:
                 return {"default": default, **named}
     return {}
-
-
-def _workspace_files(manifest: Manifest, path: Path, patterns: list[str]) -> list[Path]:
-    found: set[Path] = set()
-    for pattern in patterns:
-        try:
-            files = set(path.parent.glob(f"{pattern.removeprefix('!').removeprefix('./')}/package.json"))
-        except (OSError, ValueError, NotImplementedError):
-            manifest.report(path, None, f"{pattern[:214]!r} is not watched: it is not a pattern of workspaces")
-            continue
-        found = found - files if pattern.startswith("!") else found | files
-    return sorted(file for file in found if "node_modules" not in file.relative_to(path.parent).parts)
-
-
-def _settings(manifest: Manifest, path: Path) -> Any:
-    try:
-        return next(iter(load_yaml(read_text(path))), None) if path.is_file() else None
-    except (OSError, ValueError) as error:
-        manifest.report(path, None, str(error))
-        return None
 
 
 def _load(manifest: Manifest, path: Path) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """TOML manifests: uv.lock, poetry.lock, pdm.lock, pylock.toml, and pyproject.toml with Poetry's and uv's tables."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, list_at, table_at, text_at
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, list_at, table_at, text_at, text_or_empty
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
 from listwatch.ecosystems.python.locations import is_own_project, name_at
 from listwatch.ecosystems.python.locks import locked_file, want_pin
@@ -15,7 +16,7 @@ from listwatch.text.toml import parse_toml
 
 _POETRY_BOUND = re.compile(r"(\^|~=?|[<>]=?|!=|={1,3})? ?([^ ,<>=~^!][^ ,<>=~^]*)")
 _ELSEWHERE = ("git", "url", "path", "file")
-_LOCKED_ELSEWHERE = ("git", "vcs", "url", "path", "file", "directory", "archive")
+_LOCKED_ELSEWHERE = ("git", "vcs", "url", "path", "file", "directory", "editable", "archive")
 
 
 @dataclass(slots=True)
@@ -73,6 +74,25 @@ def read_toml(manifest: Manifest, path: Path, text: str) -> None:
     (_read_lock if is_lock else _read_pyproject)(file)
 
 
+def own_packages(manifest: Manifest, folder: Path) -> dict[str, str]:
+    """By name, the version of the project in a folder and of the members of its uv workspace."""
+    root = _pyproject_in(manifest, folder)
+    members = []
+    for pattern in list_at(table_at(table_at(table_at(root, "tool"), "uv"), "workspace"), "members"):
+        with suppress(OSError, ValueError, NotImplementedError):
+            members += [_pyproject_in(manifest, member) for member in folder.glob(str(pattern))]
+    projects = [table_at(it, "project") or table_at(table_at(it, "tool"), "poetry") for it in (root, *members)]
+    return {normalise_project(text_at(project, "name")): text_at(project, "version") for project in projects}
+
+
+def _pyproject_in(manifest: Manifest, folder: Path) -> dict[str, Any]:
+    path = folder / "pyproject.toml"
+    try:
+        return parse_toml(text_or_empty(path)) if manifest.admits(path) else {}
+    except ValueError:
+        return {}
+
+
 def _read_lock(file: TomlFile) -> None:
     key = "packages" if "packages" in file.tables else "package"
     for package in file.items(key, file.tables.get(key, [])):
@@ -80,8 +100,7 @@ def _read_lock(file: TomlFile) -> None:
             file.report(key, "a package has no name")
             continue
         source = package["source"] if isinstance(package.get("source"), dict) else {}
-        if "editable" in source or "virtual" in source or _is_own_directory(file, package.get("directory")):
-            # The project that was locked, or a member of its workspace.
+        if _is_member(file, name, source) or _is_own_directory(file, package.get("directory")):
             continue
         index = text_at(source, "registry") or text_at(source, "url") or text_at(package, "index") or None
         pin = Pin("pypi", normalise_project(name), text_at(package, "version"), _files(file, package), index)
@@ -117,6 +136,16 @@ def _address(package: dict[str, Any], source: dict[str, Any]) -> str:
     tables = [source, package, *(table_at(package, key) for key in _LOCKED_ELSEWHERE)]
     keys = (*_LOCKED_ELSEWHERE, "resolved_reference", "revision", "commit-id", "subdirectory")
     return " ".join(filter(None, (text_at(table, key) for key in keys for table in tables))) or "an unknown place"
+
+
+def _is_member(file: TomlFile, name: str, source: dict[str, Any]) -> bool:
+    """Whether a package of uv.lock is the project that was locked, or a member of its workspace."""
+    if source.keys() == {"virtual"}:
+        # Nothing of it is installed but its dependencies.
+        return True
+    folder = text_at(source, "editable") or text_at(source, "directory")
+    is_listed = folder == "." or name in list_at(table_at(file.tables, "manifest"), "members")
+    return len(source) == 1 and bool(folder) and is_listed and file.manifest.is_in_project(file.path, folder)
 
 
 def _is_own_directory(file: TomlFile, directory: Any) -> bool:
