@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from listwatch.model.compare import compare
+from listwatch.model.compare import compare, contents_differ
 from listwatch.model.entry import Entry, dir_entry, file_entry
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -63,3 +63,17 @@ def test_a_detail_outranks_a_summary_in_either_order(order):
     detail = Entry("symbol", "k", "n", attrs={"brief": "long"})
     entry, before = compare(*[summary, detail][::order])
     assert (before, entry.summary, entry.attrs) == ({}, False, {"brief": "long", "type": "function"})
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "differ"),
+    [
+        ({"size": 5, "sha1": "a" * 40}, {"size": 5, "sha1": "b" * 40}, True),
+        ({"size": 5, "sha256": A}, {"size": 6, "sha256": A}, False),
+        ({"size": 1000, "sha256": A}, {"size": 1024, "size_slack": 103}, False),
+        ({"size": 5}, {"size": 6}, True),
+        ({"sha256": A}, {"sha1": "b" * 40}, False),
+    ],
+)
+def test_contents_differ_by_a_shared_digest_or_else_by_size(a, b, differ):
+    assert contents_differ(file_entry("x", **a), file_entry("x", **b)) is differ

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from listwatch.text.digests import LENGTHS, parse_digest, parse_digests
+from listwatch.text.digests import LENGTHS, parse_digest, parse_digests, parse_labelled
 
 DIGEST = hashlib.sha256(b"").digest()
 BASE64 = base64.b64encode(DIGEST).decode()
@@ -59,3 +59,8 @@ def test_a_column_reads_as_its_cells_do(texts):
             parse_digests(texts, "sha256")
     else:
         assert parse_digests(texts, "sha256") == expected
+
+
+def test_labelled_digests_have_one_spelling():
+    spellings = [f"sha256-{BASE64}?option", f"SHA-256={DIGEST.hex().upper()} sha1-short"]
+    assert parse_labelled(spellings) == {f"sha256:{DIGEST.hex()}", "invalid:sha1-short"}

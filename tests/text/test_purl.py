@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from packageurl import PackageURL
 
-from listwatch.text.purl import NORMALISED_NAMES, Purl, parse_purl
+from listwatch.text.purl import NORMALISED_NAMES, Purl, parse_purl, project_of
 
 _words = st.lists(st.sampled_from(["a", "B", "1", ".", "_", "-", "@", "/", "%40", "+", "?", "@s/"]), max_size=3).map(
     "".join
@@ -31,3 +31,9 @@ def test_a_purl_is_spelled_and_read_as_the_library_does(kind, start, version, fi
 def _parsed(text):
     with suppress(ValueError):
         return parse_purl(text)
+
+
+def test_the_project_of_a_purl_has_no_version_or_qualifiers():
+    assert project_of("pkg:npm/%40acme/tool@1.0.0") == "pkg:npm/%40acme/tool"
+    assert project_of("pkg:pypi/tool@1.0?file_name=tool-1.0.tar.gz") == "pkg:pypi/tool"
+    assert project_of("pkg:deb/acme/tool?arch=amd64") == "pkg:deb/acme/tool"

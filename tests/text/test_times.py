@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from listwatch.text.times import from_millis, now, parse_duration, parse_when, rfc3339, to_millis
+from listwatch.text.times import from_millis, now, parse_duration, parse_iso, parse_when, rfc3339, to_millis
 
 
 @pytest.mark.parametrize(
@@ -39,3 +39,19 @@ def test_what_is_no_moment(text):
 def test_moments_are_stored_and_printed_exactly(millis, text):
     moment = from_millis(millis).astimezone(timezone(timedelta(hours=2)))
     assert (to_millis(moment), rfc3339(moment)) == (millis, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "whole_seconds", "expected"),
+    [
+        ("2026-03-01T12:00:00.250Z", False, "2026-03-01T12:00:00.250Z"),
+        ("2026-03-01T12:00:00.250Z", True, "2026-03-01T12:00:00Z"),
+        ("2026-03-01T12:00:00+02:00", False, "2026-03-01T10:00:00Z"),
+        ("2026-03-01 12:00", False, "2026-03-01T12:00:00Z"),
+        ("0001-01-01T00:00:00+02:00", False, None),
+        ("soon", False, None),
+        (1772366400, False, None),
+    ],
+)
+def test_iso_times(text, whole_seconds, expected):
+    assert rfc3339(parse_iso(text, whole_seconds=whole_seconds)) == expected

@@ -5,11 +5,11 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
+from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.entry import Entry
 from listwatch.text.dates import ZONE_HOURS
 
-_DIGESTS = ("sha256", "sha1")
-_PLAIN = ("name", "path", *_DIGESTS)
+_PLAIN = ("name", "path", *DIGEST_FIELDS)
 #: All that a page can say of an entry. On most pages that have changed, most entries have not.
 _SHOWN = attrgetter(*_PLAIN, "size", "size_slack", "modified", "modified_slack", "url", "host", "attrs", "summary")
 _DIRECTORY_NOISE = frozenset({"size", "modified"})
@@ -18,6 +18,17 @@ _DIRECTORY_NOISE = frozenset({"size", "modified"})
 def sizes_agree(a: Entry, b: Entry) -> bool:
     """True unless both sizes are known and differ by more than their precision explains."""
     return a.size is None or b.size is None or _agree(abs(a.size - b.size), a.size_slack, b.size_slack)
+
+
+def shared_digest(a: Entry, b: Entry) -> str | None:
+    """The strongest kind of digest that both entries have."""
+    return "sha256" if a.sha256 and b.sha256 else "sha1" if a.sha1 and b.sha1 else None
+
+
+def contents_differ(a: Entry, b: Entry) -> bool:
+    """Whether two files are known to differ: by digest where both have one of a kind, else by size."""
+    digest = shared_digest(a, b)
+    return bool(getattr(a, digest) != getattr(b, digest)) if digest else not sizes_agree(a, b)
 
 
 def same_size(a: Entry, b: Entry) -> bool:
@@ -67,7 +78,7 @@ def compare(stored: Entry, seen: Entry, ignored: Collection[str] = ()) -> tuple[
     }
     merged = _overlay(stored, seen, keep_finer=not fields)
     if "size" in fields or "modified" in fields:
-        for digest in _DIGESTS:
+        for digest in DIGEST_FIELDS:
             if getattr(seen, digest) is None and getattr(stored, digest) is not None:
                 setattr(merged, digest, None)
                 fields.append(digest)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from listwatch.model.compare import compare
+from listwatch.model.digests import DIGEST_FIELDS, digests_of, set_digests
 from listwatch.model.entry import Change, Entry
 from listwatch.text.checksums import ALGORITHMS
 
@@ -16,22 +17,8 @@ STALE = "stale_checksum"
 #: A release is often published first, and its assets are uploaded as its builds end.
 ASSET_UPLOAD_TIME = timedelta(hours=2)
 
-_FIELDS = ("sha256", "sha1")
 _TIMES = frozenset({"modified", "modified_text"})
 _CONTENTS = frozenset({"size", *UPLOAD_MARKS, *ALGORITHMS})
-
-
-def digests_of(entry: Entry) -> dict[str, str]:
-    """By algorithm, the preferred first."""
-    known = ((name, getattr(entry, name) if name in _FIELDS else entry.attrs.get(name)) for name in ALGORITHMS)
-    return {name: digest for name, digest in known if digest}
-
-
-def set_digests(entry: Entry, digests: Mapping[str, str]) -> None:
-    """Replace all the entry's digests. Those that have no field of their own are attrs."""
-    entry.sha256, entry.sha1 = digests.get("sha256"), digests.get("sha1")
-    others = {name: digest for name, digest in digests.items() if name not in _FIELDS}
-    entry.attrs = {name: value for name, value in entry.attrs.items() if name not in ALGORITHMS} | others
 
 
 def upload_mark(entry: Entry) -> str | None:
@@ -59,7 +46,7 @@ def compare_download(stored: Entry, seen: Entry, ignored: Collection[str]) -> tu
     set_digests(entry, new if replaced else old | new)
     entry.attrs.pop(STALE, None)
     entry.attrs |= {STALE: stale} if stale else {}
-    before |= {name: old[name] for name in _FIELDS if name in old and replaced and name not in new}
+    before |= {name: old[name] for name in DIGEST_FIELDS if name in old and replaced and name not in new}
     if attrs := {name: value for name, value in before.pop("attrs", {}).items() if name != STALE}:
         before["attrs"] = attrs
     return entry, before

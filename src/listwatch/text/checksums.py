@@ -3,8 +3,10 @@
 import re
 from typing import NamedTuple
 
+from listwatch.text.digests import LENGTHS
+
 #: The algorithms that are read, the preferred first, and the length of each one's digest in hex.
-ALGORITHMS = {"sha256": 64, "sha1": 40, "sha512": 128, "md5": 32}
+ALGORITHMS = {name: 2 * LENGTHS[name] for name in ("sha256", "sha1", "sha512", "md5")}
 
 _BY_LENGTH = {length: name for name, length in ALGORITHMS.items()}
 _SIDE_FILE = re.compile(r"(.+)\.(sha256|sha1|sha512|md5)(?:sum)?(?:\.txt)?", re.IGNORECASE | re.DOTALL)
@@ -20,7 +22,8 @@ _LIST = re.compile(
 )
 _NAMED_ALGORITHM = re.compile(r"sha-?(?:sums)?(256|512|1)(?![0-9])|md5", re.IGNORECASE)
 _PLAIN = re.compile(r"([0-9a-fA-F]{32,128})(?:[ \t]+\*?(.*))?")
-_TAGGED = re.compile(r"([\w/-]{1,20}) ?\((.*)\) ?= ?([0-9a-fA-F]{32,128})")
+_TAGGED = re.compile(r"([\w/-]{1,20}) ?\((.*)\) ?= ?(\S+)", re.DOTALL)
+_HEX = re.compile(r"[0-9a-fA-F]{32,128}")
 _GPG = re.compile(r"[^:\n]+:([0-9A-F\s]{32,400})")
 _ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
 
@@ -29,7 +32,7 @@ class Checksum(NamedTuple):
     #: As the line has it, without "./". Empty for a digest that stands alone.
     path: str
     algorithm: str
-    #: Lower-case hex.
+    #: Lower-case hex, but from `read_tagged` as the line has it.
     digest: str
 
 
@@ -46,6 +49,16 @@ def is_checksum_list(name: str) -> bool:
 def unescape(line: str) -> str:
     """sha256sum starts a line with a backslash to say that the name in it has escapes."""
     return re.sub(r"\\.", lambda it: _ESCAPES.get(it[0], it[0]), line[1:]) if line.startswith("\\") else line
+
+
+def read_tagged(line: str) -> Checksum | None:
+    """A line in the form of BSD's tools and OpenSSL: "SHA256 (NAME) = DIGEST"."""
+    tagged = _TAGGED.fullmatch(line)
+    if tagged is None:
+        return None
+    # OpenSSL 3 writes SHA2-256.
+    algorithm = tagged[1].lower().replace("sha2-", "sha").replace("-", "")
+    return Checksum(tagged[2], algorithm, tagged[3])
 
 
 def parse_checksums(text: str, file_name: str) -> list[Checksum]:
@@ -73,10 +86,8 @@ def _read_line(line: str, named: str | None) -> Checksum | None:
     if plain := _PLAIN.fullmatch(line.removeprefix("\\")):
         digest, path = plain[1], plain[2] or ""
         algorithm = named or _BY_LENGTH.get(len(digest), "")
-    elif tagged := _TAGGED.fullmatch(line.removeprefix("\\")):
-        digest, path = tagged[3], tagged[2]
-        # OpenSSL 3 writes SHA2-256.
-        algorithm = tagged[1].lower().replace("sha2-", "sha").replace("-", "")
+    elif (tagged := read_tagged(line.removeprefix("\\"))) and _HEX.fullmatch(tagged.digest):
+        path, algorithm, digest = tagged
     else:
         return None
     path = unescape("\\" + path) if line.startswith("\\") else path

@@ -2,10 +2,14 @@
 
 import binascii
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 
-LENGTHS = {"md5": 16, "sha1": 20, "sha256": 32}
+#: The bytes in a digest of each algorithm.
+LENGTHS = {"md5": 16, "sha1": 20, "sha224": 28, "sha256": 32, "sha384": 48, "sha512": 64}
 
 _LABELS = {name: re.compile(rf"(?ai:{name.replace('sha', 'sha-?')})[=: -]\s*") for name in LENGTHS}
+_LABELLED = re.compile(r"(md5|sha-?(?:1|224|256|384|512))[-:=](.*)", re.IGNORECASE | re.DOTALL)
 _PADDING = (b"", b"==", b"=")
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
 
@@ -27,6 +31,23 @@ def parse_digest(text: str, algorithm: str) -> str:
     if len(digest) != length:
         raise ValueError(f"{text.strip()[:80]!r} is not a {algorithm} digest in hex or base64")
     return digest.hex()
+
+
+def parse_labelled(texts: Iterable[str]) -> frozenset[str]:
+    """Digests as "sha256:HEX", from "sha256:HEX", "SHA-1=HEX" or the "sha512-BASE64" of an `integrity`.
+
+    A text may hold several, apart by spaces. One that is no digest gives "invalid:TEXT", which matches no other.
+    """
+    return frozenset(_labelled(word) for text in texts for word in text.split())
+
+
+def _labelled(text: str) -> str:
+    if match := _LABELLED.fullmatch(text):
+        algorithm = match[1].lower().replace("-", "")
+        with suppress(ValueError):
+            # An `integrity` may have options after a "?".
+            return f"{algorithm}:{parse_digest(match[2].partition('?')[0], algorithm)}"
+    return f"invalid:{text}"
 
 
 def parse_digests(texts: list[str], algorithm: str) -> list[str]:

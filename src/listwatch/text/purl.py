@@ -36,6 +36,11 @@ class Purl:
         return replace(self, file_name=None)
 
 
+def project_of(purl: str) -> str:
+    """The purl without its version and qualifiers. It must be spelled as the index does, with a scope's "@" escaped."""
+    return purl.partition("?")[0].partition("@")[0]
+
+
 def normalise_project(name: str) -> str:
     """A Python project's name as PEP 503 has it."""
     return _SEPARATORS.sub("-", name).lower()

@@ -55,6 +55,25 @@ def rfc3339(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")
 
 
+def parse_iso(text: object, *, whole_seconds: bool = False) -> datetime | None:
+    """An ISO 8601 time in UTC, or None if `text` is none. A time without a zone is taken to be in UTC.
+
+    `whole_seconds` drops the fraction, for servers that show it in one answer and not in the next.
+    """
+    if not isinstance(text, str):
+        return None
+    try:
+        moment = in_utc(datetime.fromisoformat(text))
+    except (ValueError, OverflowError):
+        return None
+    return moment.replace(microsecond=0) if whole_seconds and moment.microsecond else moment
+
+
+def in_utc(moment: datetime) -> datetime:
+    """The same moment in UTC. One without a zone is taken to be in UTC already. Raises OverflowError."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 def parse_duration(text: str) -> float:
     """Seconds in "90s", "6 hours" or "1h 30m". Raises ValueError."""
     words, position, seconds = text.strip().lower(), 0, 0.0
@@ -76,11 +95,8 @@ def parse_when(text: str) -> datetime:
     named = {"now": now(), "today": midnight, "yesterday": midnight - timedelta(days=1)}
     if words in named:
         return named[words]
-    try:
-        moment = datetime.fromisoformat(words.upper().removesuffix("UTC").strip())
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        pass
+    if moment := parse_iso(words.upper().removesuffix("UTC").strip()):
+        return moment
     try:
         return now() - timedelta(seconds=parse_duration(words.removesuffix("ago")))
     except (ValueError, OverflowError):

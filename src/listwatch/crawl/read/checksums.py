@@ -13,7 +13,8 @@ from listwatch.crawl.plan import Plan
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.fetch.fetcher import Fetcher
-from listwatch.model.downloads import STALE, digests_of, set_digests, upload_mark
+from listwatch.model.digests import digests_of, set_digests
+from listwatch.model.downloads import STALE, upload_mark
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link
 from listwatch.text.checksums import ALGORITHMS, Checksum, is_checksum_list, parse_checksums, side_file

@@ -1,7 +1,7 @@
 """One page of a bucket's keys, in S3's XML or in Azure's."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from listwatch.errors import NotRecognised, PageError
 from listwatch.extract.documents.parsing import describe, markup_of, parse_markup
 from listwatch.extract.documents.xml_tree import parse_xml
 from listwatch.model.page import Page
+from listwatch.text.times import in_utc, parse_iso
 
 _QUERY_DROPPED = "a cache in front of the bucket may drop the query, so give the bucket's own address"
 #: The stores themselves allow 1,024 bytes or letters, and a byte that is not UTF-8 is spelled in four.
@@ -139,7 +140,7 @@ def _object(key: str, size: str | None, modified: str | None, etag: str | None) 
         raise PageError("a row of the list has no key")
     if len(key) > _LONGEST_KEY:
         raise PageError(f"a key has over {_LONGEST_KEY:,} characters: {key[:80]!r}")
-    return StoredObject(key, _number(size), _moment(modified), (etag or "").strip().strip('"') or None)
+    return StoredObject(key, _number(size), _last_modified(modified), (etag or "").strip().strip('"') or None)
 
 
 def _number(text: str | None) -> int | None:
@@ -147,14 +148,14 @@ def _number(text: str | None) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
 
 
-def _moment(text: str | None) -> datetime | None:
+def _last_modified(text: str | None) -> datetime | None:
     """To the second: some servers show a key's milliseconds in one answer and not in the next."""
     text = (text or "").strip()
+    if text[:4].isdigit():
+        return parse_iso(text, whole_seconds=True)
     try:
-        moment = datetime.fromisoformat(text) if text[:4].isdigit() else parsedate_to_datetime(text)
-        if moment.microsecond or moment.tzinfo is not UTC:
-            moment = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-        return moment
+        # Azure writes the time as an HTTP header does.
+        return in_utc(parsedate_to_datetime(text))
     except (ValueError, OverflowError):
         return None
 

@@ -18,7 +18,7 @@ from listwatch.extract.documents.parsing import looks_like_json, parse_html, sig
 from listwatch.extract.downloads import DownloadExtractor, first_that_answers
 from listwatch.extract.packages import ReleaseChoice, choose_releases, is_skipped
 from listwatch.extract.sites.forge.options import ForgeOptions
-from listwatch.extract.sites.forge.releases import ForgeRelease, moment, read_releases
+from listwatch.extract.sites.forge.releases import ForgeRelease, read_releases
 from listwatch.extract.sites.forge.repository import (
     API_PATHS,
     GITHUB_API,
@@ -26,11 +26,12 @@ from listwatch.extract.sites.forge.repository import (
     PUBLIC_FORGES,
     Api,
     possible_apis,
-    project_of,
+    repository_purl,
     repository_url,
 )
 from listwatch.model.entry import Entry
 from listwatch.model.page import Credentials, Extraction, Link, Page
+from listwatch.text.times import parse_iso
 from listwatch.text.urls import clean_url, host_of, resolve
 
 _WRONG_GUESS = (400, 401, 403, 404, 405)
@@ -128,7 +129,7 @@ class ForgeExtractor(DownloadExtractor):
 
     def _list_page(self, page: Page, rows: list[ForgeRelease]) -> Extraction:
         data = page.link.data
-        api, project = Api(*data["api"]), project_of(self.options.url)
+        api, project = Api(*data["api"]), repository_purl(self.options.url)
         releases = {str(replace(project, version=it["tag"])): it for it in rows if not it["is_draft"]}
         entries = {listing: self._release_entry(listing, api, it) for listing, it in releases.items()}
         choice, newer = self._choose(page, api, releases, entries)
@@ -170,7 +171,7 @@ class ForgeExtractor(DownloadExtractor):
         name, tag = api.repository.lower(), release["tag"]
         path = f"-/releases/{quote(tag, safe='')}" if api.kind == "gitlab" else f"releases/tag/{quote(tag)}"
         attrs = {"name": name, "version": tag, "prerelease": release["is_prerelease"], "commit": release["commit"]}
-        modified, url = moment(release["published"]), f"{self.options.url}/{path}"
+        modified, url = parse_iso(release["published"]), f"{self.options.url}/{path}"
         return Entry("release", listing, f"{name}@{tag}", modified=modified, url=url, attrs=attrs, listing=listing)
 
     def _past_the_cap(self, link: Link) -> Extraction:
@@ -214,7 +215,7 @@ def _asset_entries(assets: list[dict[str, Any]]) -> list[Entry]:
         # Gitea takes a second upload under one name, and goes on serving the first.
         key = f"{name} ({asset['upload_id'] or len(entries)})" if name in entries else name
         attrs = {"target": asset["url"]} if asset.get("is_link") else {"upload_id": asset["upload_id"]}
-        facts = {"size": asset["size"], "sha256": asset["sha256"], "modified": moment(asset["created"])}
+        facts = {"size": asset["size"], "sha256": asset["sha256"], "modified": parse_iso(asset["created"])}
         entries[key] = Entry("file", key, name, key, url=asset["url"], attrs=attrs, **facts)
     return list(entries.values())
 

@@ -1,7 +1,5 @@
 """Releases as the forges' APIs describe them. Whatever moves by itself, such as a download count, is left out."""
 
-from contextlib import suppress
-from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any, NotRequired, TypedDict
 
@@ -48,13 +46,6 @@ def read_releases(page: Page) -> list[ForgeRelease]:
     if not isinstance(rows, list):
         raise NotRecognised("the page is JSON, but not a list of releases")
     return [_release(row, page.url) for row in rows]
-
-
-def moment(text: str | None) -> datetime | None:
-    with suppress(ValueError, OverflowError):
-        found = datetime.fromisoformat(text or "")
-        return found.replace(tzinfo=found.tzinfo or UTC).astimezone(UTC)
-    return None
 
 
 def _release(row: Any, base: str) -> ForgeRelease:

@@ -49,7 +49,7 @@ def repository_url(url: str) -> str:
     return f"https://{host}{path if PUBLIC_FORGES[host] == 'gitlab' else '/'.join(path.split('/')[:3])}"
 
 
-def project_of(url: str) -> Purl:
+def repository_purl(url: str) -> Purl:
     """Not pkg:github, which stands for the files in a repository. Forges ignore the letter case of names."""
     parts = urlsplit(url)
     return Purl("generic", f"{parts.hostname}{unquote(parts.path)}".lower())

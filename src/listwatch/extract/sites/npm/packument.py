@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from listwatch.ecosystems.npm.package_json import release_entry
@@ -15,6 +14,7 @@ from listwatch.model.entry import Entry
 from listwatch.model.page import Page
 from listwatch.text.digests import parse_digest
 from listwatch.text.purl import Purl
+from listwatch.text.times import parse_iso
 from listwatch.text.urls import resolve
 
 #: Early packages have versions such as "1.0.0beta". The other keys of `time` start with a letter.
@@ -46,7 +46,7 @@ def read_packument(page: Page, name: str) -> Packument:
     releases = {}
     for version, manifest in manifests.items():
         release = releases[version] = release_entry(name, version)
-        release.modified = _moment(times.get(version))
+        release.modified = parse_iso(times.get(version))
         _describe_artefact(release, _object(manifest.get("dist")), page.url)
         release.attrs |= _publication(manifest, keeps_attestations)
     tags = {tag: it for tag, it in _object(document.get("dist-tags")).items() if isinstance(it, str)}
@@ -92,22 +92,14 @@ def _publication(manifest: dict[str, Any], keeps_attestations: bool) -> dict[str
 def _unpublished(name: str, times: dict[str, Any], listed: dict[str, Any]) -> list[Entry]:
     """`time` goes on naming a version that was unpublished, even one that no crawl saw."""
     entries = [
-        Entry("status", str(Purl("npm", name, version)), "unpublished", modified=_moment(moment))
+        Entry("status", str(Purl("npm", name, version)), "unpublished", modified=parse_iso(moment))
         for version, moment in times.items()
         if version not in listed and _VERSION.fullmatch(version)
     ]
     if times.get("unpublished") and not listed:
-        moment = _moment(_object(times["unpublished"]).get("time"))
+        moment = parse_iso(_object(times["unpublished"]).get("time"))
         entries.append(Entry("status", str(Purl("npm", name)), "unpublished", modified=moment))
     return entries
-
-
-def _moment(value: Any) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(_string(value))
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
 
 
 def _object(value: Any) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,6 +15,7 @@ from listwatch.model.page import Page
 from listwatch.text.digests import parse_digest
 from listwatch.text.purl import Purl, normalise_project
 from listwatch.text.sizes import MAX_SIZE
+from listwatch.text.times import parse_iso
 from listwatch.text.urls import decode_path, resolve
 
 ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
@@ -189,15 +189,7 @@ def _release(purl: Purl, row: _Row, digests: dict[str, str], knows_provenance: b
         size=row.size if type(row.size) is int and 0 < row.size <= MAX_SIZE else None,
         sha256=digests.get("sha256"),
         sha1=digests.get("sha1"),
-        modified=_moment(row.uploaded),
+        modified=parse_iso(row.uploaded, whole_seconds=True),
         url=row.url,
         attrs=attrs | ({"md5": digests["md5"]} if "md5" in digests else {}),
     )
-
-
-def _moment(text: Any) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text).replace(microsecond=0)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (TypeError, ValueError, OverflowError):
-        return None

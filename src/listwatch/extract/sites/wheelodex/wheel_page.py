@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from listwatch.ecosystems.python.artefacts import artefact_purl, release_entry
@@ -11,6 +11,7 @@ from listwatch.errors import NotRecognised
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction
 from listwatch.text.digests import parse_digest
+from listwatch.text.times import parse_iso
 from listwatch.text.urls import resolve
 
 _HEADINGS = frozenset(
@@ -39,11 +40,11 @@ def release_from(details: Mapping[str, str]) -> Entry:
             purl,
             size=parse_bytes(details["size"]),
             sha256=parse_digest(sha256, "sha256") if sha256 else None,
-            modified=_moment(uploaded) if uploaded else None,
+            modified=_upload_time(uploaded) if uploaded else None,
             url=resolve("", details.get("download", "")),
             attrs={"md5": parse_digest(md5, "md5")} if md5 else {},
         )
-    except (ValueError, OverflowError) as error:
+    except ValueError as error:
         raise NotRecognised(f"the wheel's details cannot be read: {error}") from None
 
 
@@ -60,9 +61,11 @@ def _given(text: str | None) -> str | None:
     return None if text in ("", "—", "None") else text
 
 
-def _moment(text: str) -> datetime:
-    moment = datetime.fromisoformat(re.sub(r" (?=[+-])", "", text)).replace(microsecond=0)
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+def _upload_time(text: str) -> datetime:
+    """Wheelodex puts a space before the zone. Raises ValueError."""
+    if moment := parse_iso(re.sub(r" (?=[+-])", "", text), whole_seconds=True):
+        return moment
+    raise ValueError(f"{text[:80]!r} is not a time")
 
 
 def read_copied_text(text: str) -> Extraction:
