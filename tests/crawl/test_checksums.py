@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from listwatch.diff.sides import diff
+from listwatch.diff.comparison import diff
 from listwatch.present.wording import what_changed
 from tests.support.alerts import all_alerts, crawl
 from tests.support.autoindex import MODIFIED, autoindex

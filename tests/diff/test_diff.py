@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from listwatch.diff.sides import diff
+from listwatch.diff.comparison import diff
 from listwatch.errors import UsageError
 from listwatch.model.entry import Change, Entry, file_entry
 from listwatch.text.times import now, rfc3339, to_millis
@@ -49,7 +49,7 @@ async def test_an_installed_package_is_compared_with_its_part_of_the_wheel(datab
     write_files(tmp_path, files | {"tide/b.py": "edited", "tide/__pycache__/a.cpython-311.pyc": "x"})
     result = await diff(database, "pkg:pypi/Tide@1.0.0", tmp_path / "tide")
     assert rows(result) == [("changed", "tide/b.py")]
-    assert "left out 1 .pyc file in __pycache__" in result.notes
+    assert "left out 1 cache file of compiled code" in result.notes
 
 
 async def test_of_several_wheels_like_is_compared_with_like(database):

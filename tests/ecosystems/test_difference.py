@@ -2,7 +2,8 @@ from hashlib import sha256
 
 import pytest
 
-from listwatch.ecosystems.difference import Predecessor, differences, metadata_difference, pair_identical, pair_releases
+from listwatch.diff.rows import differences, metadata_difference, pair_identical, pair_releases
+from listwatch.ecosystems.difference import Predecessor
 from listwatch.model.entry import Entry, file_entry
 
 OLD, NEW = "pkg:pypi/demo@1.0.9", "pkg:pypi/demo@1.1.0"

@@ -10,7 +10,8 @@ import pytest
 
 from listwatch.errors import UsageError
 from listwatch.identify.findings import SUSPECT
-from listwatch.identify.identify import gather, identify_sample
+from listwatch.identify.identify import identify_files
+from listwatch.identify.inputs import gather
 from listwatch.model.entry import Change, Entry, file_entry
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256, wheel_files, write_files
@@ -20,7 +21,7 @@ LICENCE = "Permission is hereby granted to do nearly anything.\n"
 
 
 async def identify(database, targets=(), **options):
-    return await identify_sample(database, await gather(database, targets, **options))
+    return await identify_files(database, await gather(database, targets, **options))
 
 
 def code(name):

@@ -1,22 +1,16 @@
-"""The one comparison of two sets of entries, behind both `diff` and a new release's `delta`."""
+"""What an entry was in an earlier release, and whether it differs: the rule behind `delta`, alerts and `diff`."""
 
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 from listwatch.model.compare import sizes_agree, times_agree
 from listwatch.model.downloads import STALE, UPLOAD_MARKS
 from listwatch.model.entry import Delta, Entry
-from listwatch.model.names import is_binary
 from listwatch.text.purl import normalise_project, parse_purl
-
-DifferenceType = Literal["added", "changed", "removed", "moved"]
-#: An entry and its counterpart; None on the side that lacks one.
-Pair = tuple[Entry | None, Entry | None]
 
 _CALL_GRAPH = ("referenced_by", "references")
 _MOST_PAIRINGS = 2500
@@ -30,53 +24,8 @@ _NAMESPACE_HOOK = re.compile(r"-py\d\.\d+(?=-nspkg\.pth$)")
 _HEX_HASH = re.compile(r"(?<![^-._~/])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{6,64})(?=[-._/].)")
 _SHORT_HASH = re.compile(r"(?<![^-./])[\w-]{8}(?=(?:\.[a-z][a-z0-9]{0,5}){1,3}$)", re.ASCII)
 _WORDS = re.compile(r"(?![A-Z2-7]{8})(?:[-_]?(?:[A-Z]?[a-z]{2,}+|[A-Z]++(?![a-z])))++[-_]?[0-9]*+|[0-9_-]+")
-#: The attrs of a release that differ as a matter of course, or that other rows show.
-_ROUTINE = frozenset(
-    {
-        "dynamic",
-        "generator",
-        "integrity",
-        "md5",
-        "metadata_version",
-        "name",
-        "requires_dist",
-        "version",
-        "wheel_version",
-    }
-)
-#: Those that come from a registry, which may not say. What a wheel's own metadata leaves out, it does not have.
-_FROM_REGISTRY = frozenset({"provenance", "publisher", "yanked", "yanked_reason"})
 # No file system allows a longer name, and the patterns above are quadratic at worst.
 _LONGEST_NAME = 255
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """One row of a diff."""
-
-    type: DifferenceType
-    before: Entry | None
-    after: Entry | None
-    #: For `changed`: the fields and attrs that differ.
-    fields: tuple[str, ...] = ()
-
-    @property
-    def entry(self) -> Entry:
-        """The later side, or what was removed."""
-        entry = self.after or self.before
-        assert entry is not None
-        return entry
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "type": self.type,
-            "kind": self.entry.kind,
-            "path": self.entry.path,
-            "name": self.entry.name,
-            "before": self.before and self.before.to_json(),
-            "after": self.after and self.after.to_json(),
-            "fields": list(self.fields),
-        }
 
 
 class Predecessor:
@@ -94,7 +43,7 @@ class Predecessor:
     def counterparts(self, entries: Sequence[Entry]) -> list[Entry | None]:
         """What each entry was in the earlier release. No earlier entry is given twice."""
         found = {id(new): old for new in entries if (old := self._exact.get((new.kind, new.key)))}
-        for olds, news in self._unpaired(entries, found, _stable_key):
+        for olds, news in self._unpaired(entries, found, stable_key):
             found.update((id(new), old) for old, new in _nearest_pairs(olds, news))
         for olds, news in self._unpaired(entries, found, _hashed_key):
             found.update((id(new), old) for old, new in _nearest_pairs(olds, news) if _are_hashed(old, new))
@@ -104,12 +53,12 @@ class Predecessor:
         self, entries: Sequence[Entry], found: dict[int, Entry], key: Callable[[Entry], Hashable]
     ) -> list[tuple[list[Entry], list[Entry]]]:
         """The earlier and the later entries of each key, of those that have no counterpart yet."""
-        later = _grouped((new for new in entries if id(new) not in found), key)
+        later = grouped((new for new in entries if id(new) not in found), key)
         later.pop(None, None)
         if not later:
             return []
         taken = {id(old) for old in found.values()}
-        earlier = _grouped((old for old in self._previous if id(old) not in taken), key)
+        earlier = grouped((old for old in self._previous if id(old) not in taken), key)
         return [(earlier[name], news) for name, news in later.items() if name in earlier]
 
     def _delta(self, old: Entry | None, new: Entry) -> Delta:
@@ -123,60 +72,6 @@ class Predecessor:
             return "changed" if differing_fields(old, new) or (lacks_own_digest(new) and old.key != new.key) else "same"
         # A further requirement on a known project brings no new code in.
         return "changed" if new.kind == "dependency" and new.name in self._required else "new"
-
-
-def pair_releases(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair]:
-    """Pair the entries of two releases, whose names may differ by versions, tags and hashes of their contents."""
-    counterparts = Predecessor(before).counterparts(after)
-    taken = {id(old) for old in counterparts}
-    return [*zip(counterparts, after, strict=True), *((old, None) for old in before if id(old) not in taken)]
-
-
-def pair_identical(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair]:
-    """Pair entries by identity alone: on a mirror, a new version in a file's name is a new file."""
-    left = {old.identity: old for old in before}
-    pairs: list[Pair] = [(left.pop(new.identity, None), new) for new in after]
-    return pairs + [(old, None) for old in left.values()]
-
-
-def differences(pairs: Sequence[Pair], *, callers: bool = False, times: bool = False) -> list[Difference]:
-    """The rows of a diff, in order. `callers` and `times` are as for `differing_fields`."""
-    rows, removed, added = [], [], []
-    for old, new in pairs:
-        if old and new:
-            is_rehashed = new.kind == "file" and old.key != new.key and _stable_key(old) != _stable_key(new)
-            if fields := differing_fields(old, new, callers=callers, times=times):
-                rows.append(Difference("changed", old, new, ("key", *fields) if is_rehashed else fields))
-            elif is_rehashed:
-                rows.append(Difference("moved", old, new))
-        elif old:
-            removed.append(old)
-        elif new:
-            added.append(new)
-    # Where a side has several listings, a file that two of them hold has not moved from one to the other.
-    by_listing = any(len({entry.listing for pair in pairs if (entry := pair[side])}) > 1 for side in (0, 1))
-    joined = [Difference("moved", old, new) for old, new in _moves(removed, added, by_listing)]
-    joined += [
-        Difference("changed", old, new, differing_fields(old, new, callers=callers))
-        for old, new in _sole_overloads(removed, added)
-    ]
-    taken = {id(entry) for row in joined for entry in (row.before, row.after)}
-    rows += joined
-    rows += [Difference("removed", old, None) for old in removed if id(old) not in taken]
-    rows += [Difference("added", None, new) for new in added if id(new) not in taken]
-    return sorted(rows, key=lambda row: (row.entry.kind == "file", row.entry.kind, row.entry.key, row.entry.listing))
-
-
-def metadata_difference(before: Sequence[Entry], after: Sequence[Entry]) -> Difference | None:
-    """A row for what differs in the metadata of two releases, each given as its entries."""
-    old, new = (next((it for it in side if it.kind == "release"), None) for side in (before, after))
-    if old is None or new is None:
-        return None
-    names = old.attrs.keys() & new.attrs.keys()
-    if "metadata_version" in names:
-        names |= (old.attrs.keys() | new.attrs.keys()) - _FROM_REGISTRY
-    fields = tuple(name for name in sorted(names - _ROUTINE) if old.attrs.get(name) != new.attrs.get(name))
-    return Difference("changed", old, new, fields) if fields else None
 
 
 def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bool = False) -> tuple[str, ...]:
@@ -211,7 +106,8 @@ def shared_digest(a: Entry, b: Entry) -> str | None:
     return "sha256" if a.sha256 and b.sha256 else "sha1" if a.sha1 and b.sha1 else None
 
 
-def _stable_key(entry: Entry) -> tuple[str, str]:
+def stable_key(entry: Entry) -> tuple[str, str]:
+    """An entry's kind and key, without what changes from one release to the next as a matter of course."""
     if entry.kind == "dependency":
         return entry.kind, entry.name
     if entry.kind not in ("file", "dir", "hook"):
@@ -224,7 +120,7 @@ def _hashed_key(entry: Entry) -> str | None:
     """A file's path without what may be a hash of its contents; None if there is no such part."""
     if entry.kind != "file" or len(entry.key) > 4 * _LONGEST_NAME:
         return None
-    path = _stable_key(entry)[1]
+    path = stable_key(entry)[1]
     masked = _SHORT_HASH.sub("#", _HEX_HASH.sub("#", path))
     return masked if masked != path else None
 
@@ -235,7 +131,7 @@ def _are_hashed(old: Entry, new: Entry) -> bool:
     return not all(map(_WORDS.fullmatch, parts[0] ^ parts[1]))
 
 
-def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> dict[Hashable, list[Entry]]:
+def grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> dict[Hashable, list[Entry]]:
     groups = defaultdict(list)
     for entry in entries:
         groups[key(entry)].append(entry)
@@ -262,40 +158,6 @@ def _distance(old: Entry, new: Entry) -> tuple[Any, ...]:
         old.key,
         new.key,
     )
-
-
-def _moves(removed: list[Entry], added: list[Entry], by_listing: bool) -> Iterable[tuple[Entry, Entry]]:
-    """Files with the same contents under another path; those that kept their name are paired first."""
-    taken: set[int] = set()
-    for by_name in (True, False):
-        waiting: dict[Hashable, deque[Entry]] = defaultdict(deque)
-        for old in removed:
-            if id(old) not in taken and (key := _move_key(old, by_name, by_listing)):
-                waiting[key].append(old)
-        for new in added:
-            if id(new) not in taken and (olds := waiting.get(_move_key(new, by_name, by_listing))):
-                taken.update((id(olds[0]), id(new)))
-                yield olds.popleft(), new
-
-
-def _move_key(entry: Entry, by_name: bool, by_listing: bool) -> Hashable:
-    digest = entry.sha256 or entry.sha1
-    if entry.kind != "file" or not digest or entry.size == 0:
-        return None
-    # Data that is renamed into a library or a start-up file is an addition, not a move.
-    runs = is_binary(entry.key), entry.key.endswith(".pth")
-    return digest, runs, entry.listing if by_listing else "", entry.name if by_name else ""
-
-
-def _sole_overloads(removed: list[Entry], added: list[Entry]) -> Iterable[tuple[Entry, Entry]]:
-    """The one overload of a name that went, with the one that came."""
-    gone, come = (
-        _grouped((it for it in side if it.kind == "symbol"), lambda it: (it.listing, it.name, it.attrs.get("type")))
-        for side in (removed, added)
-    )
-    for name, news in come.items():
-        if len(news) == 1 and len(olds := gone.get(name, [])) == 1:
-            yield olds[0], news[0]
 
 
 def stable_path(path: str, version: str | None = None) -> str:

@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl
@@ -91,6 +91,9 @@ class OwnFile(NamedTuple):
 class Installer:
     """An installer that only unpacks. An instance serves one question, and may remember the manifests it has read."""
 
+    #: The names of files that many unrelated releases have with the same contents.
+    boilerplate_names: ClassVar[tuple[str, ...]] = ()
+
     def installed_at(self, root: str, path: str) -> list[str]:
         """Where a release's file may lie when the release is unpacked or installed at `root`; the likeliest is last."""
         return [root + path]
@@ -113,6 +116,14 @@ class Installer:
     def source_of(self, key: str) -> str | None:
         """The file that the one at `key` was compiled from."""
         return None
+
+    def is_cache(self, key: str) -> bool:
+        """Whether the file at `key` is one that the runtime writes anew whenever it is missing or stale."""
+        return False
+
+    def replacement_packages(self, release: Sequence[Entry], path: str) -> set[str]:
+        """The packages from which the install script of `release` may copy a file over its own at `path`."""
+        return set()
 
     def declared_by(self, file: InputFile) -> Declaration | None:
         """The release whose manifest `file` is."""

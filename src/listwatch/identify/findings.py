@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 #: In the order of a report: what needs a look comes first.
-Verdict = Literal[
+FileVerdict = Literal[
     "denied", "lock-mismatch", "mutated", "modified", "missing", "unknown",
     "no-digest", "match-line-endings", "derived", "empty", "match",
 ]  # fmt: skip
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+VERDICTS: tuple[FileVerdict, ...] = get_args(FileVerdict)
 SUSPECT = VERDICTS[: VERDICTS.index("unknown") + 1]
 FINDING_KEYS = ("path", "sha256", "verdict", "package", "candidates", "hint", "note", "release_path", "sha1", "host")
 
 
 @dataclass(slots=True)
-class Finding:
+class FileFinding:
     #: None for a bare digest.
     path: str | None
     sha256: str | None
-    verdict: Verdict
+    verdict: FileVerdict
     #: The release that explains the file best; of several that tie, the newest.
     package: str | None = None
     #: Every release that explains it as well, `package` first.
@@ -49,7 +49,7 @@ class ReleaseSummary:
     #: The directory that holds the copy, and the directory of the release that it stands for. None for loose files.
     location: str | None = None
     inside: str = ""
-    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    verdicts: Counter[FileVerdict] = field(default_factory=Counter)
     #: Files of the release that a partial copy lacks, and that are not reported as missing.
     left_out: int = 0
     delisted: bool = False
@@ -65,7 +65,7 @@ class ReleaseSummary:
 
 @dataclass(slots=True)
 class Identification:
-    findings: list[Finding]
+    findings: list[FileFinding]
     releases: list[ReleaseSummary]
     #: Files of these releases that the sources describe differently.
     disagreements: list[str]

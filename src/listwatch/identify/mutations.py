@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from listwatch.diff.merging import contents_differ
 from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile
-from listwatch.identify.evidence import contents_differ
-from listwatch.identify.findings import Verdict
-from listwatch.identify.placing import Judgement
+from listwatch.identify.copies import FileJudgement
+from listwatch.identify.findings import FileVerdict
 from listwatch.model.entry import Change, Entry
 from listwatch.text.times import rfc3339
 
@@ -36,15 +36,15 @@ class MutatedRelease:
     def removed(self) -> Iterator[str]:
         return (path for path, entry in self.first.items() if entry and path not in self.later)
 
-    def judge(self, file: InputFile, path: str) -> Judgement | None:
+    def judge(self, file: InputFile, path: str) -> FileJudgement | None:
         """None unless the release changed at `path`, and the file is one of the forms."""
         said = "the release changed after publication, and"
         if (first := self.first.get(path)) and (exact := _is_form(file, first)) is not None:
-            verdict: Verdict = "match" if exact else "match-line-endings"
-            return Judgement(verdict, path or None, f"{said} this is the earlier form")
+            verdict: FileVerdict = "match" if exact else "match-line-endings"
+            return FileJudgement(verdict, path or None, f"{said} this is the earlier form")
         if any(_is_form(file, entry) is not None for entry in self.later.get(path, ())):
             what = "this is the later form" if first else "only the later form has this file"
-            return Judgement("mutated", path or None, f"{said} {what}")
+            return FileJudgement("mutated", path or None, f"{said} {what}")
         return None
 
 

@@ -7,14 +7,14 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from listwatch.diff.sides import Diff as Diff
-from listwatch.diff.sides import diff as diff_sides
+from listwatch.diff.comparison import Diff as Diff
+from listwatch.diff.comparison import diff as diff_sides
 from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import StoreUnavailable, UsageError
-from listwatch.identify.files import FileSet
 from listwatch.identify.findings import Identification, ReleaseSummary
-from listwatch.identify.identify import gather, identify_sample
-from listwatch.identify.installs import Policy
+from listwatch.identify.identify import identify_files
+from listwatch.identify.inputs import FileSet, gather
+from listwatch.identify.policy import Policy
 from listwatch.service.workspace import Workspace, usable
 from listwatch.store.browse.listings import release_size
 from listwatch.store.browse.sources import changes_between, source_size
@@ -124,7 +124,7 @@ async def identify(
     files.notes += notes
     went_well = await _index_packages(workspace, files, packages) if packages else True
     if fetch is None:
-        return await identify_sample(workspace.database, files, policy), went_well
+        return await identify_files(workspace.database, files, policy), went_well
     from listwatch.service.installs import NamedFetch
 
     return await NamedFetch(*fetch).identify(workspace, files, policy), went_well
@@ -143,7 +143,7 @@ async def identify_checksums(workspace: Workspace, queue: LargeRequests, checksu
             raise UsageError("there are no digests in this: send SHA-256 or SHA-1 digests, or the output of sha256sum")
         if len(files.files) > MOST_IDENTIFIED:
             raise UsageError(too_many)
-        return await identify_sample(workspace.database, files)
+        return await identify_files(workspace.database, files)
 
 
 async def _release_size(workspace: Workspace, side: str) -> int:
@@ -175,7 +175,7 @@ async def _index_packages(workspace: Workspace, files: FileSet, wanted: Packages
     config, database = usable(workspace.config()), workspace.database
     crawler = Crawler(database, wanted.observer)
     projects = [(package_purl(text), keys_for_url(clean_address(text)) or {}) for text in map(printable, wanted.purls)]
-    result, failed = await identify_sample(database, files), set[Purl]()
+    result, failed = await identify_files(database, files), set[Purl]()
     pins = {purl: [purl] if purl.version else _declared(purl, result) for purl, _ in projects}
     # The packages take turns, since a file that is still unknown may be any one's.
     for versions, (purl, keys) in product(_ROUNDS, projects):
@@ -190,7 +190,7 @@ async def _index_packages(workspace: Workspace, files: FileSet, wanted: Packages
             with wanted.observer.running():
                 if not CrawlOutcome([await crawl_source(crawler, wanted.observer, source)]).ok:
                     failed.add(purl)
-            result = await identify_sample(database, files)
+            result = await identify_files(database, files)
     return not failed
 
 

@@ -17,11 +17,12 @@ from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import Busy, PageError, UsageError
 from listwatch.extract.registry import extractor_class
 from listwatch.extract.sites.pypi.options import default_index
-from listwatch.identify.evidence import Declarations
-from listwatch.identify.files import FileSet
+from listwatch.identify.declarations import Declarations
 from listwatch.identify.findings import Identification
-from listwatch.identify.identify import identify_sample
-from listwatch.identify.installs import NamedRelease, Policy, named_releases
+from listwatch.identify.identify import identify_files
+from listwatch.identify.inputs import FileSet
+from listwatch.identify.installs import NamedRelease, named_releases
+from listwatch.identify.policy import Policy
 from listwatch.review.inputs import given_file
 from listwatch.review.reviewer import NoSuchPackage, Registry
 from listwatch.service.crawling import CrawlObserver, crawl_source
@@ -63,12 +64,12 @@ class NamedFetch:
         sources = _Sources(config, self._given)
         named, refusals = await _existing(sources, named)
         problems = await self._crawl(workspace, sources, named)
-        result = await identify_sample(workspace.database, files, policy)
+        result = await identify_files(workspace.database, files, policy)
         # A wheel is looked for by the tags inside it, which are not always those in its name.
         doubted = {_folder(it.path) for it in result.findings if it.verdict in ("unknown", "modified")}
         if again := [it._replace(builds=()) for it in named if it.builds and _folder(it.file.shown) in doubted]:
             problems |= await self._crawl(workspace, sources, again)
-            result = await identify_sample(workspace.database, files, policy)
+            result = await identify_files(workspace.database, files, policy)
         for finding in result.findings:
             # What a hint would fetch has been asked for.
             finding.hint = None if "@" in (finding.suggestion or "") else finding.hint

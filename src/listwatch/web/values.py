@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from listwatch.ecosystems.difference import Difference
+from listwatch.diff.rows import Difference
 from listwatch.model.entry import Change, Entry
 from listwatch.present.wording import entry_label, list_difference, value_text, wheel_tags
 from listwatch.text.sizes import format_size

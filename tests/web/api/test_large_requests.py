@@ -5,7 +5,7 @@ import time
 import pytest
 
 from listwatch.batching import BATCH
-from listwatch.diff import sides as diff
+from listwatch.diff import comparison as diff
 from listwatch.model.entry import file_entry
 from listwatch.service import comparing
 from listwatch.store import rows

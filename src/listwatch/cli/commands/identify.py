@@ -13,7 +13,7 @@ from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.errors import NoIndex, UsageError
-from listwatch.identify.findings import FINDING_KEYS, SUSPECT, VERDICTS, Finding, Identification, ReleaseSummary
+from listwatch.identify.findings import FINDING_KEYS, SUSPECT, VERDICTS, FileFinding, Identification, ReleaseSummary
 from listwatch.service import comparing
 from listwatch.service.workspace import Locations
 from listwatch.text.purl import parse_purl
@@ -176,16 +176,16 @@ def _needs_a_look(release: ReleaseSummary) -> bool:
     return is_doubtful or release.delisted or release.yanked or release.left_out > 0
 
 
-def _write_totals(findings: Sequence[Finding]) -> None:
+def _write_totals(findings: Sequence[FileFinding]) -> None:
     totals = Counter(finding.verdict for finding in findings)
     note(f"{counted(len(findings), 'file')}: " + ", ".join(f"{totals[it]:,} {it}" for it in VERDICTS if totals[it]))
     if compiled := sum(it.verdict == "derived" and (it.path or "").endswith(".pyc") for it in findings):
         note(f"Not verified: the contents of {counted(compiled, '.pyc file')}, which Python runs in place of sources.")
 
 
-def _folded(findings: Sequence[Finding]) -> Iterator[Record]:
+def _folded(findings: Sequence[FileFinding]) -> Iterator[Record]:
     """The suspect files' rows. Many that one hint would explain make one row, as do many that a release misses."""
-    groups: dict[object, list[Finding]] = {}
+    groups: dict[object, list[FileFinding]] = {}
     for number, finding in enumerate(findings):
         if finding.verdict in SUSPECT or (finding.verdict == "no-digest" and not finding.package):
             # A modified file is folded only if its manifest names another version, not on a guess from its path.

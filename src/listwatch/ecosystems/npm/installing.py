@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from listwatch.ecosystems.installing import Declaration, InputFile, Installer, OwnFile, enclosing, text_of
@@ -35,6 +36,13 @@ class NpmInstaller(Installer):
         return (
             bool(contents) and hashlib.sha256((contents or b"").replace(b"\n", b"\r\n", 1)).hexdigest() == entry.sha256
         )
+
+    def replacement_packages(self, release: Sequence[Entry], path: str) -> set[str]:
+        """A package such as esbuild replaces its command with the build in one of its optional dependencies."""
+        is_command = any(it.kind == "entry_point" and it.attrs.get("value") == path for it in release)
+        if not is_command or not any(it.kind == "hook" for it in release):
+            return set()
+        return {it.name for it in release if it.kind == "dependency" and it.attrs.get("type") == "optional"}
 
     def declared_by(self, file: InputFile) -> Declaration | None:
         if file.local_path and file.entry.size and file.entry.name == "package.json":

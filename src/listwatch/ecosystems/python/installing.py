@@ -78,6 +78,8 @@ _PROJECT_OF_PACKAGE = {
 
 
 class PythonInstaller(Installer):
+    boilerplate_names = ("py.typed", "zip-safe", "WHEEL", "INSTALLER")
+
     def __init__(self) -> None:
         self._recorded: dict[str, Declaration] = {}
         self._visited: set[str] = set()
@@ -137,6 +139,9 @@ class PythonInstaller(Installer):
         if not directory.endswith("/__pycache__"):
             return key[:-1]
         return f"{directory.removesuffix('__pycache__')}{_CACHE_TAG.sub('', name)}.py"
+
+    def is_cache(self, key: str) -> bool:
+        return key.endswith(".pyc") and "/__pycache__/" in f"/{key}"
 
     def declared_by(self, file: InputFile) -> Declaration | None:
         directory, _, name = file.entry.key.rpartition("/")

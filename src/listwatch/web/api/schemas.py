@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from listwatch.ecosystems.difference import DifferenceType
+from listwatch.diff.rows import DifferenceType
 from listwatch.identify.findings import VERDICTS
 from listwatch.model.alert import RULE_NAMES, Level
 from listwatch.model.entry import ChangeType, Delta

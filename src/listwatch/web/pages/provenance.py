@@ -7,7 +7,7 @@ from typing import get_args
 
 from aiohttp import web
 
-from listwatch.ecosystems.difference import DifferenceType
+from listwatch.diff.rows import DifferenceType
 from listwatch.errors import ListwatchError
 from listwatch.service import comparing
 from listwatch.service.comparing import Diff

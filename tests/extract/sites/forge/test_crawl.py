@@ -11,7 +11,8 @@ import pytest
 from listwatch.errors import PageError
 from listwatch.extract.detection import keys_for_page, keys_for_url
 from listwatch.extract.sites.forge import ForgeExtractor
-from listwatch.identify.identify import gather, identify_sample
+from listwatch.identify.identify import identify_files
+from listwatch.identify.inputs import gather
 from listwatch.model.page import Link, Page, PartNeeded
 from listwatch.present.wording import what_changed
 from listwatch.text.times import now
@@ -120,7 +121,7 @@ async def test_assets_that_were_not_downloaded_are_not_missing(database, tmp_pat
     (folder := tmp_path / "downloads").mkdir()
     for name in ("a.zip", "b.zip"):
         (folder / name).write_bytes(files[name])
-    found = await identify_sample(database, await gather(database, [folder]))
+    found = await identify_files(database, await gather(database, [folder]))
     assert [it.verdict for it in found.findings] == ["match", "match"]
 
 

@@ -1,179 +1,39 @@
-"""Laying releases over the files, and choosing those that explain them, the best-supported first."""
+"""Choosing the releases that explain the files, the best-supported first."""
 
 import asyncio
 import heapq
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterable
 
 from listwatch.batching import call_aside
-from listwatch.ecosystems import ecosystem_of
-from listwatch.ecosystems.difference import shared_digest
-from listwatch.ecosystems.installing import InputFile, Installer
+from listwatch.diff.merging import MergedRelease, merge
+from listwatch.ecosystems.installing import InputFile
 from listwatch.ecosystems.releases import is_same_release, listing_key
-from listwatch.identify.evidence import (
-    Alignment,
-    Declarations,
-    Holders,
-    MergedRelease,
-    cast_votes,
-    contents_differ,
-    merge,
-)
-from listwatch.identify.files import FileSet
-from listwatch.identify.findings import Verdict
-from listwatch.model.downloads import UPLOAD_MARKS
-from listwatch.model.entry import Entry, package_of
+from listwatch.identify.copies import MATCHES, FileJudgement, ReleaseCopy, lay_over
+from listwatch.identify.declarations import Declarations
+from listwatch.identify.holders import Alignment, Holders, cast_votes
+from listwatch.identify.inputs import FileSet
+from listwatch.model.entry import package_of
 from listwatch.store.browse.releases import ReleaseReader
-from listwatch.text.purl import Purl, normalise_project, parse_purl
+from listwatch.text.purl import Purl, parse_purl
 
-MATCHES: tuple[Verdict, ...] = ("match", "match-line-endings")
-
-_BY_INSTALLER = "written by the installer; contents not verified"
-_CONVINCING_MATCHES = 3
-_FEW_ABSENT = 20
-
-#: One file may tie in thousands of wheels. Past this many entries, the rest are named without a closer look.
+#: One file may tie in thousands of artefacts. Past this many entries, the rest are named without a closer look.
 _ENTRIES_PER_TIE = 100_000
 
 #: Sorts the better proposal first: declared, then whole paths before parts of them, then by votes.
 _Rank = tuple[bool, bool, int]
 
 
-class Judgement(NamedTuple):
-    verdict: Verdict
-    release_path: str | None
-    note: str | None = None
-
-
-@dataclass(slots=True, eq=False)
-class Copy:
-    release: MergedRelease
-    alignment: Alignment
-    #: A manifest at this place names this release.
-    is_declared: bool
-    judgements: dict[InputFile, Judgement] = field(default_factory=dict)
-    #: The release's files at which no file lies, by the key that one would have.
-    absent: dict[str, Entry] = field(default_factory=dict)
-    #: The keys among them to report, and how many more were looked for in vain.
-    missing: list[str] = field(default_factory=list)
-    left_out: int = 0
-    #: The purls that fit as well, this one's first.
-    candidates: tuple[str, ...] = ()
-
-    @property
-    def purl(self) -> Purl:
-        return parse_purl(self.release.listing).release
-
-    @property
-    def artefact(self) -> Entry | None:
-        return next((entry for entry in self.release.entries if entry.kind == "release"), None)
-
-    def count(self, *verdicts: Verdict) -> int:
-        return sum(judgement.verdict in verdicts for judgement in self.judgements.values())
-
-    @property
-    def is_convincing(self) -> bool:
-        """One borrowed file does not turn the index.js and README.md beside it into modified files of its release."""
-        if self.is_declared or self.count(*MATCHES) >= min(self.count("modified"), _CONVINCING_MATCHES):
-            return True
-        project = normalise_project(self.purl.name.rpartition("/")[2])
-        folders = {it.entry.key.split("/")[-2] for it in self.judgements} | {self.alignment.root.split("/")[-2]}
-        return project in map(normalise_project, folders)
-
-
-def lay_over(
-    release: MergedRelease, alignment: Alignment, is_declared: bool, at: Mapping[str, InputFile], inputs: FileSet
-) -> Copy:
-    """Judge the files that lie where the release has files. `at` finds a file by its key."""
-    copy = Copy(release, alignment, is_declared)
-    installer = ecosystem_of(copy.purl.type).installer()
-    files = {listed.key: listed for listed in release.files}
-    for listed in files.values():
-        if listed.key.startswith(alignment.inside):
-            keys = installer.installed_at(alignment.root, listed.key[len(alignment.inside) :])
-            found = [at[key] for key in keys if key in at]
-            # Some wheels ship a stray .pyc, which Python rewrites or drops like any other.
-            is_cache = "/__pycache__/" in listed.key and installer.source_of(listed.key) in files
-            for file in found:
-                judgement = _judge(file, listed, release, installer)
-                if not (is_cache and judgement.verdict == "modified"):
-                    copy.judgements[file] = judgement
-            if not found and not is_cache and not installer.has_no_fixed_place(listed.key):
-                copy.absent[keys[-1]] = listed
-    if not alignment.inside:
-        for entry in release.entries:
-            for file in filter(None, map(at.get, installer.by_products(alignment.root, entry))):
-                copy.judgements.setdefault(file, _judge_by_product(file, entry, installer))
-    _find_missing(copy, inputs)
-    # Bundles, each of which has a banner, are taken from a release one by one.
-    if copy.missing and not is_declared and any(map(installer.claimed_by, copy.judgements)):
-        copy.missing, copy.left_out = [], copy.left_out + len(copy.missing)
-    return copy
-
-
-def _judge(file: InputFile, listed: Entry, release: MergedRelease, installer: Installer) -> Judgement:
-    for account in release.disputed.get(listed.key, ()):
-        if shared_digest(file.entry, account) and not contents_differ(file.entry, account):
-            return Judgement("match", listed.key, f"as {account.source} lists it, but the sources disagree")
-    is_rewritten = installer.is_rewritten(listed.key)
-    if file.stray:
-        return Judgement("modified", listed.key)
-    if contents_differ(file.entry, listed) and not is_rewritten:
-        if listed.sha256 in file.variants():
-            return Judgement("match-line-endings", listed.key)
-        if installer.is_derived(file, listed):
-            return Judgement(
-                "derived", listed.key, "the release's script, but for how its first line names the interpreter"
-            )
-        return Judgement("modified", listed.key)
-    if file.is_empty:
-        return Judgement("empty", listed.key)
-    if is_rewritten and (not listed.sha256 or contents_differ(file.entry, listed)):
-        return Judgement("derived", listed.key, _BY_INSTALLER)
-    if not shared_digest(file.entry, listed):
-        return Judgement("no-digest", listed.key, None if listed.sha256 else "the release lists no digest for it")
-    return Judgement("match", listed.key)
-
-
-def _judge_by_product(file: InputFile, entry: Entry, installer: Installer) -> Judgement:
-    if entry.kind != "entry_point":
-        return Judgement("empty", None) if file.is_empty else Judgement("derived", None, _BY_INSTALLER)
-    if installer.is_derived(file, entry):
-        return Judgement("derived", None, f"the installer's launcher for {entry.key}")
-    return Judgement("modified", None, f"not a plain launcher for {entry.key}")
-
-
-def _find_missing(copy: Copy, inputs: FileSet) -> None:
-    """An installed release should be whole. Of a vendored part, only the directories that it mostly has should be."""
-    sought = {key: _folder(listed.key) for key, listed in copy.absent.items() if inputs.shown_if_read(key) is not None}
-    # A release's assets are downloaded one by one.
-    sought = {key: folder for key, folder in sought.items() if copy.absent[key].attrs.keys().isdisjoint(UPLOAD_MARKS)}
-    present = Counter(_folder(it.release_path) for it in copy.judgements.values() if it.release_path)
-    if copy.is_declared and len(sought) <= max(present.total(), _FEW_ABSENT):
-        copy.missing = list(sought)
-    else:
-        lacking = Counter(sought.values())
-        copy.missing = [key for key, folder in sought.items() if present[folder] > lacking[folder]]
-    copy.left_out = len(sought) - len(copy.missing)
-
-
-def _folder(path: str) -> str:
-    return path.rpartition("/")[0]
-
-
-class Placing:
+class ReleaseFinder:
     """After `run`, `copies` holds the releases found and `claims` the judgement of every file that they cover."""
 
     def __init__(self, reader: ReleaseReader, inputs: FileSet, holders_of: dict[InputFile, Holders]) -> None:
-        self.copies: list[Copy] = []
-        self.claims: dict[InputFile, tuple[Copy, Judgement]] = {}
+        self.copies: list[ReleaseCopy] = []
+        self.claims: dict[InputFile, tuple[ReleaseCopy, FileJudgement]] = {}
         #: For a file that no release holds: the release that its banner names, and the path of its namesake there.
         self.originals: dict[InputFile, tuple[str, str]] = {}
         self.evidence = {file for file, holders in holders_of.items() if holders.is_evidence(file)}
-        self.at = {file.entry.key: file for file in inputs.files}
+        self.by_key = {file.entry.key: file for file in inputs.files}
         self._reader = reader
         self.inputs = inputs
         self.holders_of = holders_of
@@ -233,7 +93,7 @@ class Placing:
             # A distribution patches what its Python puts into a new environment, so no registry has that.
             if entries := self.declarations.installer(declared.purl).bundled_copy(manifest, declared.purl):
                 release = self._releases[entries[0].listing] = merge(entries[0].listing, entries)
-                lying = ((self.at.get(declared.root + it.key), it) for it in release.files)
+                lying = ((self.by_key.get(declared.root + it.key), it) for it in release.files)
                 voters = [file for file, it in lying if file and not file.is_empty and file.entry.sha256 == it.sha256]
                 self._manifests[alignment, release.listing], self._votes[alignment][release.listing] = manifest, voters
 
@@ -265,13 +125,13 @@ class Placing:
             del proposals[other]
         return newest_first(ties)
 
-    async def _best_of(self, alignment: Alignment, ties: list[str]) -> Copy:
+    async def _best_of(self, alignment: Alignment, ties: list[str]) -> ReleaseCopy:
         copies, budget = [], _ENTRIES_PER_TIE if len(self.inputs.files) > 1 else 0
         for listing in ties:
             if not (release := self._releases.get(listing)):
                 entries = await self._reader.entries(listing)
                 release = await call_aside(len(entries), merge, listing, entries)
-            place = (alignment, (alignment, listing) in self._manifests, self.at, self.inputs)
+            place = (alignment, (alignment, listing) in self._manifests, self.by_key, self.inputs)
             copies.append(await call_aside(len(release.entries), lay_over, release, *place))
             if (budget := budget - len(release.entries)) <= 0:
                 break
@@ -286,7 +146,7 @@ class Placing:
         self._releases[best.release.listing] = best.release
         return best
 
-    def _elsewhere(self, copy: Copy, ties: list[str]) -> list[str]:
+    def _elsewhere(self, copy: ReleaseCopy, ties: list[str]) -> list[str]:
         """For a part of a release: the listings that hold the same files in another directory."""
         holders_of = {self.holders_of[it] for it in copy.judgements if it in self.holders_of and it not in self.claims}
         if not copy.alignment.inside or not holders_of:
@@ -294,7 +154,7 @@ class Placing:
         common = set.intersection(*(set(holders.paths) for holders in holders_of))
         return newest_first(common.difference(ties, self._votes[copy.alignment]))
 
-    def _accept(self, copy: Copy) -> None:
+    def _accept(self, copy: ReleaseCopy) -> None:
         place = copy.alignment, copy.purl.project
         # Files that an upgrade left behind are the older release's, but they are no copy of it.
         is_whole = copy.is_convincing and place not in self._placed
@@ -302,9 +162,9 @@ class Placing:
         for file, judgement in copy.judgements.items():
             if file in self.claims:
                 # Two projects may install a file at one path, and the later one's stays.
-                other, standing = self.claims[file]
+                other, earlier = self.claims[file]
                 shares_path = other.purl.project != copy.purl.project and other.alignment == copy.alignment
-                if not (shares_path and standing.verdict == "modified" and judgement.verdict in (*MATCHES, "empty")):
+                if not (shares_path and earlier.verdict == "modified" and judgement.verdict in (*MATCHES, "empty")):
                     continue
             elif judgement.verdict not in MATCHES and (
                 not is_whole or self._is_disowned(copy, file) or self._is_of_other_version(copy, file)
@@ -315,18 +175,18 @@ class Placing:
             copy.absent, copy.missing, copy.left_out = {}, [], 0
         self.copies.append(copy)
 
-    def _is_of_other_version(self, copy: Copy, file: InputFile) -> bool:
+    def _is_of_other_version(self, copy: ReleaseCopy, file: InputFile) -> bool:
         """Whether the file is as another version has it, where no manifest says which version should lie here."""
-        declared = self.declarations.of(file)
+        declared = self.declarations.owner(file)
         if copy.is_declared or (declared and declared.purl.version and declared.purl.project == copy.purl.project):
             return False
         (verdict, path, _), project = copy.judgements[file], f"{copy.purl.project}@"
         holders = self.holders_of[file].named_like(file) if verdict == "modified" and file in self.evidence else ()
         return any(other == path and any(it.startswith(project) for it in listings) for other, listings in holders)
 
-    def _is_disowned(self, copy: Copy, file: InputFile, *, any_version: bool = False) -> bool:
+    def _is_disowned(self, copy: ReleaseCopy, file: InputFile, *, any_version: bool = False) -> bool:
         """Whether a manifest gives the file to another project, or with `any_version` to another release."""
-        declared = None if copy.is_declared else self.declarations.of(file)
+        declared = None if copy.is_declared else self.declarations.owner(file)
         if not declared or not declared.purl.version:
             return False
         # An application's own package.json says nothing about what is vendored below it.

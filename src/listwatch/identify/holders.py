@@ -1,27 +1,21 @@
-"""What the index knows of files: which releases hold their contents and where, and what each release holds.
+"""Which indexed releases hold the contents of each file, and where those releases would then lie.
 
-A release must lie at one place for its matches to be no accident, and is merged from all the sources that list it.
+A release must lie at one place for its matches to be no accident, so each file votes for a release and a place.
 """
 
 import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from functools import cache
 from typing import NamedTuple
 
-from listwatch.ecosystems import all_ecosystems, ecosystem_of
-from listwatch.ecosystems.difference import shared_digest
-from listwatch.ecosystems.installing import Declaration, InputFile, Installer, OwnFile
-from listwatch.model.compare import sizes_agree
-from listwatch.model.entry import Entry
+from listwatch.ecosystems import all_ecosystems
+from listwatch.ecosystems.installing import InputFile
 from listwatch.store.browse.releases import Holder, ReleaseReader
-from listwatch.text.purl import Purl
 
-_BOILERPLATE = re.compile(
-    r"(?:(?:un)?licen[cs]e|copying|notice|copyright)(?:[-._](?!(?:py|[cm]?js|ts|json|so)$)[^-._]+){0,4}"
-    r"|py\.typed|zip-safe|(?-i:WHEEL|INSTALLER)",
+_LICENCE = re.compile(
+    r"(?:(?:un)?licen[cs]e|copying|notice|copyright)(?:[-._](?!(?:py|[cm]?js|ts|json|so)$)[^-._]+){0,4}",
     re.IGNORECASE,
 )
 # Strangers write a line such as {"type": "module"} alike, and anybody a blank one.
@@ -63,11 +57,12 @@ class Holders:
         return all(listing.startswith(first) for listing in self.paths)
 
     def is_evidence(self, file: InputFile) -> bool:
-        """Whether to hold this file says something about a release."""
+        """Whether the file is distinctive enough to suggest a release. A licence or a blank line is not."""
         size = file.entry.size
         if size is not None and size < _ONE_LINE and (size <= _BLANK or not self.is_of_one_project):
             return False
-        return not _BOILERPLATE.fullmatch(file.entry.name or min(self.by_name))
+        name = file.entry.name or min(self.by_name)
+        return not _LICENCE.fullmatch(name) and name not in _boilerplate_names()
 
     def named_like(self, file: InputFile) -> Iterator[tuple[str, list[str]]]:
         """The paths under which listings hold the file by its own name, and those listings."""
@@ -77,47 +72,6 @@ class Holders:
         if len(named) > _MOST_COPIES:
             paths = (key[start + 1 :] for start, letter in enumerate(key) if letter == "/")
         return ((path, named[path]) for path in paths if path in named)
-
-
-class Declarations:
-    """What files say about themselves, as the installer of each ecosystem reads it. None of it is evidence."""
-
-    def __init__(self, files: Sequence[InputFile]) -> None:
-        self._installers = [ecosystem.installer() for ecosystem in all_ecosystems()]
-        #: The manifests among the files.
-        self.manifests = {file: found for file in files for it in self._installers if (found := it.declared_by(file))}
-
-    def of(self, file: InputFile, key: str | None = None) -> Declaration | None:
-        """The release that a file, or the one at `key` beside it, is said to belong to."""
-        key = key or file.entry.key
-        owners = [it.owner(file, key) for it in self._installers]
-        return next(filter(None, chain(owners, (it.guess_owner(key) for it in self._installers))), None)
-
-    def installer(self, purl: Purl) -> Installer:
-        return self._installers[all_ecosystems().index(ecosystem_of(purl.type))]
-
-    def is_shipped(self, manifest: InputFile) -> bool:
-        return any(it.ships(manifest) for it in self._installers)
-
-    def is_in_install(self, file: InputFile) -> bool:
-        return any(it.is_install_folder(file.entry.key) for it in self._installers)
-
-    def claimed_by(self, file: InputFile) -> list[Purl]:
-        """The releases that a vendored file says it is from."""
-        if self.is_in_install(file):
-            return []
-        purls = [purl for it in self._installers for purl in it.claimed_by(file)]
-        declared = self.of(file) if purls else None
-        return [] if declared and declared.is_installed and declared.purl.version else purls
-
-    def check_own(self, file: InputFile) -> OwnFile | None:
-        return next(filter(None, (it.check_own(file) for it in self._installers)), None)
-
-    def linked(self, link: InputFile) -> Declaration | None:
-        return next(filter(None, (it.linked(link) for it in self._installers)), None)
-
-    def source_of(self, key: str) -> str | None:
-        return next(filter(None, (it.source_of(key) for it in self._installers)), None)
 
 
 async def find_holders(reader: ReleaseReader, files: Sequence[InputFile]) -> dict[InputFile, Holders]:
@@ -133,7 +87,7 @@ async def find_holders(reader: ReleaseReader, files: Sequence[InputFile]) -> dic
 
 
 def cast_votes(holders_of: dict[InputFile, Holders], evidence: set[InputFile]) -> Votes:
-    """Evidence proposes a release. Any other file can only help to choose among those proposed."""
+    """Only a file in `evidence` proposes a release. Any other can help to choose among those proposed."""
     installers = [ecosystem.installer() for ecosystem in all_ecosystems()]
     votes: Votes = defaultdict(lambda: defaultdict(list))
     for file in sorted(holders_of, key=lambda it: it not in evidence):
@@ -145,6 +99,11 @@ def cast_votes(holders_of: dict[InputFile, Holders], evidence: set[InputFile]) -
             for listing in proposed:
                 votes[alignment][listing].append(file)
     return votes
+
+
+@cache
+def _boilerplate_names() -> frozenset[str]:
+    return frozenset(name for ecosystem in all_ecosystems() for name in ecosystem.installer.boilerplate_names)
 
 
 def _digests(files: list[InputFile], algorithm: str | None) -> dict[InputFile, tuple[str, ...]]:
@@ -166,43 +125,3 @@ def _alignment(key: str, path: str) -> Alignment:
     while len(here) > 1 and there and here[-1] == there[-1]:
         del here[-1], there[-1]
     return Alignment("/".join(here) + "/", "/".join(there) + "/")
-
-
-@dataclass(slots=True)
-class MergedRelease:
-    listing: str
-    #: The best-informed source's entry for each kind and key.
-    entries: list[Entry]
-    #: For a file or artefact whose contents the sources disagree on: every source's entry, the preferred one first.
-    disputed: dict[str, list[Entry]] = field(default_factory=dict)
-
-    @property
-    def files(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.kind == "file"]
-
-    def disagreements(self) -> list[str]:
-        return [
-            f"sources disagree on {entries[0].path or 'the artefact'} in {self.listing}: "
-            + "; ".join(f"{it.source} has {it.sha256 or it.sha1 or f'{it.size} bytes'}" for it in entries)
-            for _, entries in sorted(self.disputed.items())
-        ]
-
-
-def merge(listing: str, entries: Iterable[Entry]) -> MergedRelease:
-    accounts: dict[tuple[str, str], list[Entry]] = {}
-    for entry in entries:
-        accounts.setdefault((entry.kind, entry.key), []).append(entry)
-    release = MergedRelease(listing, [])
-    for (kind, key), alike in accounts.items():
-        if len(alike) > 1:
-            alike.sort(key=lambda it: (not it.sha256, not it.sha1, it.size is None, it.size_slack, it.source))
-            if kind in ("file", "release") and any(contents_differ(alike[0], other) for other in alike[1:]):
-                release.disputed[key] = alike
-        release.entries.append(alike[0])
-    return release
-
-
-def contents_differ(a: Entry, b: Entry) -> bool:
-    """By digest where both have one of a kind, else by size."""
-    digest = shared_digest(a, b)
-    return bool(getattr(a, digest) != getattr(b, digest)) if digest else not sizes_agree(a, b)
