@@ -1,23 +1,28 @@
-"""What the source types that read packages share: the keys `catch_up` and `skip`, and which releases a crawl reads."""
+"""The base class of the source types that ask a registry for packages by name, and the keys that they share."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
 from listwatch.config.common import Text
-from listwatch.ecosystems.manifest import Manifest
-from listwatch.ecosystems.npm.versions import is_range
-from listwatch.extract.base import LaterKey
-from listwatch.model.compare import compare
-from listwatch.model.entry import Entry
-from listwatch.model.page import ReleaseHistory
+from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems.manifest import Manifest, Wanted
+from listwatch.ecosystems.npm.versions import is_range, split_name
+from listwatch.extract.base import LaterKey, TableExtractor
+from listwatch.model.page import Extraction, Link, Page
+from listwatch.text.purl import NORMALISED_NAMES, Purl
 
 #: Requests a second to a package registry, for `default_rate`. Installers ask for more, and an unchanged package is
 #: one conditional request.
 REGISTRY_RATE = 10
+#: The statuses by which a registry says that it has no such package.
+_ABSENT = (404, 410)
+#: The keys under which the link to an artefact keeps the digests that its registry gives.
+_DIGEST_KEYS = ("integrity", "sha256", "sha1")
 
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 #: None leaves it to the type.
@@ -32,9 +37,6 @@ Skip = Annotated[
     LaterKey,
     Field(description='Globs of package names that are neither looked up nor reported, such as "acme-*".'),
 ]
-
-_CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
-_CONTENT_ATTRS = frozenset({"md5", "integrity"})
 
 
 def _npm_versions(value: object) -> int | str:
@@ -76,50 +78,195 @@ def skip_advice(name: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class ReleaseChoice:
-    #: The versions to read, oldest first.
-    versions: list[str]
-    #: For `Extraction.baseline`: the listings among them that are read only to be compared with.
-    baseline: list[str]
+class PackageRequest:
+    """What is wanted of one package. A selector is a version, a range or a tag; an empty one means any version."""
+
+    name: str
+    #: The selectors to which the key `versions` applies.
+    watched: Sequence[str] = ()
+    #: Selectors for one version each, the one that an installer would take. They come from the `from` file or a lookup.
+    pinned: Sequence[str] = ()
+    #: It is asked outside a crawl, so that an absent package is an answer and no failure.
+    is_lookup: bool = False
+    #: Every artefact of the versions is wanted, whatever the source's keys leave out, and nothing beside them.
+    all_artefacts: bool = False
+
+    @property
+    def is_from_file(self) -> bool:
+        """Whether the `from` file names the package. Its newest versions are then read beside the pinned ones."""
+        return bool(self.pinned) and not self.is_lookup
+
+    @property
+    def all_watched(self) -> list[str]:
+        """`watched`, with the selector for any version if the `from` file names the package."""
+        return sorted({*self.watched, ""} if self.is_from_file else self.watched)
 
 
-def choose_releases(
-    releases: Mapping[str, Sequence[Entry]],
-    selected: Collection[str],
-    followed: Collection[str],
-    history: ReleaseHistory | None,
-) -> ReleaseChoice:
-    """The versions that a package's page should link.
+def is_absent(page: Page) -> bool:
+    """Whether the registry says that it lacks the package. Only a lookup's page can have such a status."""
+    return page.status in _ABSENT
 
-    `releases` has the release entries of each version that the page shows, oldest first. `selected` is what `versions`
-    and the pins ask for. `followed` is every version that would be read if it were new: empty without `catch_up`.
-    An indexed version is read again, followed or not, when one of its artefacts is replaced or it gains one.
+
+class PackageExtractor(TableExtractor):
+    """A type that reads a page for each package, which owns the package's releases and links their contents.
+
+    Its options have `skip`, `manifest` (the key `from`) and the keys that `registry_key` and `packages_key` name. A
+    subclass sets `purl_type` and defines `extract_table`, with the help of `request_of` and `release_choice`. The
+    defaults suit a registry that serves a package at its address plus the name.
     """
-    if history is None:
-        return ReleaseChoice([version for version in releases if version in selected], [])
-    chosen, followed, previous = set(selected), set(followed), None
-    for version, entries in releases.items():
-        listings = {entry.listing for entry in entries}
-        has_news = not listings <= history.shown
-        if version in followed and (has_news or not listings.isdisjoint(history.unread)):
-            chosen.add(version)
-            if previous is not None and (listings & history.shown) <= history.unread:
-                chosen.add(previous)
-        elif any(it in history.indexed for it in listings) and (
-            has_news or any(_is_outdated(entry, history) for entry in entries)
-        ):
-            chosen.add(version)
-        if version in followed:
-            previous = version
-    versions = [version for version in releases if version in chosen]
-    extra = (entry.listing for version in versions if version not in selected for entry in releases[version])
-    return ReleaseChoice(versions, [it for it in extra if it in history.shown and it not in history.indexed])
 
+    #: The ecosystem of its packages.
+    purl_type: ClassVar[str]
+    #: The keys that hold the registry's address, and the packages that the user names.
+    registry_key: ClassVar[str] = "url"
+    packages_key: ClassVar[str] = "packages"
+    #: An older type that reads the same packages. This one is chosen before it, but for a source that it already has.
+    supersedes: ClassVar[str] = ""
+    history_roles: ClassVar[tuple[str, ...]] = ("package",)
 
-def _is_outdated(entry: Entry, history: ReleaseHistory) -> bool:
-    """Whether the stored contents are those of another file than the one that the page shows."""
-    if (stored := history.indexed.get(entry.listing)) is None:
-        return False
-    _, before = compare(stored, entry)
-    is_replaced = not (_CONTENT_FIELDS.isdisjoint(before) and _CONTENT_ATTRS.isdisjoint(before.get("attrs", ())))
-    return is_replaced or entry.listing in history.outdated
+    # What the crawl and the registry client ask.
+
+    def start(self) -> Extraction:
+        manifest = without_skipped(self.read_manifest(), self.options.skip, self.normalise)
+        pins = {
+            str(Purl(self.purl_type, name, version))
+            for name, selector in manifest.wanted
+            if (version := self.exact_version(selector))
+        }
+        return Extraction(
+            links=self.start_links(self._requests(manifest)), problems=manifest.problems, pins=sorted(pins)
+        )
+
+    def lookup(self, name: str, spec: str) -> Link | None:
+        """The page of a package that a release depends on, which selects just what an installer takes for `spec`.
+
+        None if the source does not look that package up. An absent package's page lists nothing.
+        """
+        if self.skips(name):
+            return None
+        try:
+            wanted = self.clean_dependency(name, spec)
+        except ValueError:
+            return None
+        return self._lookup_link(PackageRequest(wanted.name, pinned=[wanted.specifier], is_lookup=True))
+
+    def package_link(self, name: str, versions: Iterable[str]) -> Link:
+        """The page of a package, which selects all artefacts of these versions. An absent package's lists nothing."""
+        selectors = sorted({self.selector_of(version) for version in versions})
+        return self._lookup_link(PackageRequest(name, pinned=selectors, is_lookup=True, all_artefacts=True))
+
+    def reads_package(self, name: str) -> bool:
+        """Whether the source's keys or its `from` file name the package."""
+        wanted = (*self.named_packages(), *self.read_manifest().wanted)
+        return not self.skips(name) and any(self.normalise(it.name) == self.normalise(name) for it in wanted)
+
+    def registry_keys(self) -> dict[str, Any]:
+        """The keys with which another source reaches the same registry."""
+        return {self.registry_key: getattr(self.options, self.registry_key)}
+
+    def registry_of(self, name: str) -> str:
+        """The address of the registry that is asked for a package."""
+        return str(self.registry_keys()[self.registry_key])
+
+    def cache_key(self, link: Link) -> str | None:
+        """All that the reading of an artefact depends on. None unless the registry gave the artefact's digest."""
+        if link.immutable and any(map(link.data.get, _DIGEST_KEYS)):
+            return ascii((link.url, link.listing, link.data))
+        return None
+
+    @classmethod
+    def public_registry(cls) -> str:
+        """The registry that the ecosystem's installer asks by default. Empty if there is none."""
+        return ""
+
+    @classmethod
+    def keys_for_releases(cls, releases: Iterable[Purl]) -> dict[str, Any]:
+        """The keys of a source that reads exactly these releases."""
+        wanted = {cls.spell_wanted(Wanted(it.name, cls.selector_of(it.version or ""))) for it in releases}
+        keys: dict[str, Any] = {cls.packages_key: sorted(wanted)}
+        if "catch_up" in cls.Options.model_fields:
+            keys["catch_up"] = False
+        return keys
+
+    @classmethod
+    def reads_manifest(cls, path: Path) -> bool:
+        return ecosystem_of(cls.purl_type).is_manifest(path)
+
+    # How the type spells names and versions.
+
+    @classmethod
+    def normalise(cls, name: str) -> str:
+        """The form in which two names, or a name and a glob, are compared."""
+        return NORMALISED_NAMES.get(cls.purl_type, str.lower)(name)
+
+    @classmethod
+    def parse_wanted(cls, text: str) -> Wanted:
+        """Read one item of the key that names packages."""
+        return Wanted(*split_name(text))
+
+    @classmethod
+    def spell_wanted(cls, wanted: Wanted) -> str:
+        """The reverse of `parse_wanted`."""
+        return "@".join(filter(None, wanted))
+
+    @classmethod
+    def selector_of(cls, version: str) -> str:
+        """The selector that means this version and no other."""
+        return version
+
+    @classmethod
+    def exact_version(cls, selector: str) -> str | None:
+        """The reverse of `selector_of`. None for a range or a tag."""
+        return selector or None
+
+    @classmethod
+    def clean_dependency(cls, name: str, spec: str) -> Wanted:
+        """What to ask for, given a dependency as a release declares it. Raises ValueError if no registry has such."""
+        return Wanted(name, spec)
+
+    # How the type's pages are linked.
+
+    def link_for(self, request: PackageRequest) -> Link:
+        """The link to a package's page. Indexes store such links, so their form is part of the storage format."""
+        data: dict[str, Any] = {"name": request.name, "watch": request.all_watched, "pins": list(request.pinned)}
+        if request.is_lookup:
+            data |= {"lookup": True, "all_artefacts": request.all_artefacts}
+        url = self.registry_of(request.name) + request.name.replace("/", "%2f")
+        return Link(url, section=f"{self.purl_type}/{request.name}", role=self.history_roles[0], data=data, api=True)
+
+    def request_of(self, link: Link) -> PackageRequest:
+        """The reverse of `link_for`."""
+        data = link.data
+        return PackageRequest(
+            data["name"], data["watch"], data["pins"], data.get("lookup", False), data.get("all_artefacts", False)
+        )
+
+    def start_links(self, requests: Sequence[PackageRequest]) -> list[Link]:
+        return [self.link_for(request) for request in requests]
+
+    def named_packages(self) -> list[Wanted]:
+        return [self.parse_wanted(text) for text in getattr(self.options, self.packages_key)]
+
+    def read_manifest(self) -> Manifest:
+        """What the `from` file names, if the source has one."""
+        if self.options.manifest is None:
+            return Manifest()
+        return ecosystem_of(self.purl_type).read_manifest(self.options.manifest, self.registry_of(""))
+
+    def skips(self, name: str) -> bool:
+        return is_skipped(name, self.options.skip, self.normalise)
+
+    def _requests(self, manifest: Manifest) -> list[PackageRequest]:
+        """One request for each package, however often it is named."""
+        watched: dict[str, set[str]] = {}
+        pinned: dict[str, set[str]] = {}
+        for name, selector in self.named_packages():
+            if not self.skips(name):
+                watched.setdefault(name, set()).add(selector)
+        for name, selector in manifest.wanted:
+            watched.setdefault(name, set())
+            pinned.setdefault(name, set()).add(selector)
+        return [PackageRequest(name, sorted(watched[name]), sorted(pinned.get(name, ()))) for name in watched]
+
+    def _lookup_link(self, request: PackageRequest) -> Link:
+        return replace(self.link_for(request), tolerated=_ABSENT)

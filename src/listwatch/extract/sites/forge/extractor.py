@@ -16,7 +16,8 @@ from listwatch.ecosystems.releases import listing_key
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import looks_like_json, parse_html, signature_of
 from listwatch.extract.downloads import DownloadExtractor, first_that_answers
-from listwatch.extract.packages import ReleaseChoice, choose_releases, is_skipped
+from listwatch.extract.packages import is_skipped
+from listwatch.extract.release_choice import ReleaseChoice, choose_releases, list_releases
 from listwatch.extract.sites.forge.options import ForgeOptions
 from listwatch.extract.sites.forge.releases import ForgeRelease, read_releases
 from listwatch.extract.sites.forge.repository import (
@@ -133,15 +134,17 @@ class ForgeExtractor(DownloadExtractor):
         releases = {str(replace(project, version=it["tag"])): it for it in rows if not it["is_draft"]}
         entries = {listing: self._release_entry(listing, api, it) for listing, it in releases.items()}
         choice, newer = self._choose(page, api, releases, entries)
-        result = Extraction(baseline=choice.baseline, signature=signature_of(releases or [data["number"]]))
-        result.passed = sorted(releases.keys() - set(choice.versions))
-        first_stage = max(_LAST_PAGE - data["number"], 1) * _STAGES_A_PAGE
-        for stage, listing in enumerate(choice.versions, first_stage):
-            result.entries.append(entry := entries[listing])
+
+        def assets_link(entry: Entry) -> Link:
             # Any difference in the data unseals the release.
-            facts = {"assets": releases[listing]["assets"], "checksums": self.options.checksums}
-            link = Link(entry.url or "", listing, role="release", data=facts, immutable=True, inline=True, stage=stage)
-            result.links.append(link)
+            facts = {"assets": releases[entry.listing]["assets"], "checksums": self.options.checksums}
+            return Link(entry.url or "", role="release", data=facts, immutable=True, inline=True)
+
+        in_order = {listing: [entries[listing]] for listing in sorted(entries, key=listing_key)}
+        first_stage = max(_LAST_PAGE - data["number"], 1) * _STAGES_A_PAGE
+        result = list_releases(in_order, choice, assets_link, first_stage=first_stage, updates_passed=False)
+        result.passed.sort()
+        result.signature = signature_of(releases or [data["number"]])
         if onward := _next_url(page, api, len(rows)):
             data = data | {"number": data["number"] + 1, "newer": newer, "listed": data["listed"] + len(rows)}
             tolerated = (HTTPStatus.UNPROCESSABLE_ENTITY.value,)

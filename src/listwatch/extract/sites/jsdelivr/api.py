@@ -1,7 +1,7 @@
 """The data API: a package's version list, and a release's file list."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
@@ -10,7 +10,8 @@ from listwatch.ecosystems.npm.versions import Published, exact_version
 from listwatch.ecosystems.version_order import semver_key
 from listwatch.errors import FetchError, NotRecognised
 from listwatch.extract.documents.parsing import describe, is_json, looks_like_json, parse_html, parse_json
-from listwatch.extract.packages import choose_releases
+from listwatch.extract.packages import PackageRequest
+from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.jsdelivr.cdn import directory_link
 from listwatch.extract.sites.jsdelivr.installation import ask_for_manifest, with_installation, without_file_list
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions
@@ -60,17 +61,13 @@ class _GitTags(Published):
         return version[0].isdigit() and not _EARLY.search(version)
 
 
-def version_links(api: str, watched: Iterable[Spec], pinned: Iterable[Spec]) -> list[Link]:
-    """One link a package, however often it is named. `versions` applies to the watched; a pin is one version."""
-    links: dict[str, Link] = {}
-    for sort, specs in (("watch", watched), ("pins", pinned)):
-        for spec in sorted(set(specs), key=str):
-            if spec.package.key not in links:
-                data = {"package": str(spec.package), "watch": [], "pins": []}
-                url = f"{api}/packages/{spec.package}"
-                links[spec.package.key] = Link(url, "", spec.package.key, "versions", data, accept=_JSON, api=True)
-            links[spec.package.key].data[sort].append(spec.selector)
-    return list(links.values())
+def versions_link(api: str, requests: Sequence[PackageRequest]) -> Link:
+    """The link to the version list of the one package that all these requests name."""
+    package = Package.named(requests[0].name)
+    watched = [selector for request in requests for selector in request.all_watched]
+    pinned = [selector for request in requests for selector in request.pinned]
+    data = {"package": str(package), "watch": watched, "pins": pinned}
+    return Link(f"{api}/packages/{package}", "", package.key, "versions", data, accept=_JSON, api=True)
 
 
 def with_exact_releases(api: str, links: Iterable[Link]) -> Iterator[Link]:
@@ -92,7 +89,6 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
     published = _published(api_document(page), package)
     requests = [(selector, options.versions) for selector in page.link.data["watch"]]
     requests += [(selector, 1) for selector in page.link.data["pins"]]
-    result = Extraction()
     chosen: set[str] = set()
     others: dict[tuple[str, str], Link] = {}
     for selector, amount in requests:
@@ -105,20 +101,25 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
     followed = published.followed(data["watch"], data["pins"], options.versions) if options.catches_up else ()
     listed = {it.version: [it.entry(cdn)] for it in _in_order(package, chosen.union(published.versions))}
     choice = choose_releases(listed, chosen, followed, page.history)
-    result.baseline = choice.baseline
-    # Two git tags, such as v1.0 and 1.0, can be one release.
-    releases = {release.listing: release for release in _in_order(package, choice.versions)}
-    for stage, release in enumerate(releases.values(), 1):
-        result.entries.append(release.entry(cdn))
-        result.links.append(_files_link(options.api, release, stage))
+    # Two git tags, such as v1.0 and 1.0, can be one release. The later of those that are chosen stands for it.
+    releases = {release.listing: release for release in _in_order(package, listed)}
+    releases |= {release.listing: release for release in _in_order(package, choice.versions)}
+    distinct = {
+        version: entries for version, entries in listed.items() if releases[entries[0].listing].version == version
+    }
+    choice = replace(choice, versions=[version for version in choice.versions if version in distinct])
+    result = list_releases(
+        distinct, choice, lambda entry: _files_link(options.api, releases[entry.listing]), updates_passed=False
+    )
     result.links += others.values()
-    shown = dict.fromkeys(entry.listing for version, [entry] in listed.items() if version in published.versions)
-    result.passed = [listing for listing in shown if listing not in releases]
     return result
 
 
 def read_unmatched(page: Page, options: JsdelivrOptions) -> Extraction:
-    """Say that a spec chose nothing. Said on the version list, it would keep an unpublished pin from being removed."""
+    """Report a spec that chose no version.
+
+    It has a page of its own, since a problem on the version list would keep an unpublished version from being removed.
+    """
     spec = parse_spec(page.link.data["spec"])
     api_document(page)
     wanted = [repr(spec.selector)] if spec.selector else []
@@ -260,7 +261,7 @@ def _in_order(package: Package, versions: Iterable[str]) -> list[Release]:
     return [Release(package, version) for version in sorted(versions, key=semver_key)]
 
 
-def _files_link(api: str, release: Release, stage: int) -> Link:
+def _files_link(api: str, release: Release, stage: int = 0) -> Link:
     url, data = f"{api}/packages/{release.in_url}", {"release": str(release)}
     link = Link(url, release.listing, _WHOLE, "files", data, immutable=True, stage=stage, accept=_JSON, api=True)
     return replace(link, tolerated=(_REFUSED,))

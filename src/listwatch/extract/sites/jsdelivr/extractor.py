@@ -1,18 +1,16 @@
 """The `jsdelivr` source type."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from listwatch.ecosystems.manifest import Manifest
-from listwatch.ecosystems.npm import ECOSYSTEM
+from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.npm.package_json import build_hooks
 from listwatch.ecosystems.npm.versions import exact_version
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import looks_like_json, parse_html
-from listwatch.extract.packages import is_skipped, without_skipped
+from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent
 from listwatch.extract.sites.jsdelivr import api, cdn
 from listwatch.extract.sites.jsdelivr.cdn import is_listing, read_html, read_text
 from listwatch.extract.sites.jsdelivr.options import JsdelivrOptions, directory_url
@@ -20,7 +18,6 @@ from listwatch.extract.sites.jsdelivr.packages import (
     PUBLIC_API,
     PUBLIC_CDN,
     Package,
-    Release,
     Spec,
     parse_address,
     parse_spec,
@@ -32,11 +29,14 @@ from listwatch.text.urls import clean_url, host_of
 _NAMING_HOSTS = ("data.jsdelivr.com", "www.jsdelivr.com", "jsdelivr.com")
 
 
-class JsdelivrExtractor(TableExtractor):
+class JsdelivrExtractor(PackageExtractor):
+    """Reads packages through the data API or, given a `url`, one directory of the CDN and all below it."""
+
     Options = JsdelivrOptions
     options: JsdelivrOptions
     version = 2
     history_roles = ("versions",)
+    purl_type = "npm"
     registry_key = "api_url"
     when_barred = (
         "Name the package in `packages` to read it through the data API, "
@@ -46,22 +46,38 @@ class JsdelivrExtractor(TableExtractor):
     def start(self) -> Extraction:
         if self.options.url:
             return Extraction(links=[cdn.start_link(self.options.url)])
-        manifest = ECOSYSTEM.read_manifest(path, self.options.api) if (path := self.options.manifest) else Manifest()
-        manifest = without_skipped(manifest, self.options.skip)
-        pins = [Spec(Package("npm", it.name), it.specifier) for it in manifest.wanted]
-        watched = [*map(parse_spec, self.options.packages), *(Spec(spec.package) for spec in pins)]
-        watched = [spec for spec in watched if not is_skipped(spec.package.name, self.options.skip)]
-        links = list(api.with_exact_releases(self.options.api, api.version_links(self.options.api, watched, pins)))
-        exact = sorted({Release(it.package, it.selector).listing for it in pins if exact_version(it.selector)})
-        return Extraction(links=links, problems=manifest.problems, pins=exact)
+        return super().start()
 
     def lookup(self, name: str, spec: str) -> Link | None:
-        if self.options.url or is_skipped(name, self.options.skip):
-            return None
-        try:
-            return api.version_links(self.options.api, [], [select(Package("npm", name), spec)])[0]
-        except ValueError:
-            return None
+        return None if self.options.url else super().lookup(name, spec)
+
+    @classmethod
+    def public_registry(cls) -> str:
+        return PUBLIC_API
+
+    @classmethod
+    def parse_wanted(cls, text: str) -> Wanted:
+        spec = parse_spec(text)
+        return Wanted(spec.package.name, spec.selector)
+
+    @classmethod
+    def exact_version(cls, selector: str) -> str | None:
+        return exact_version(selector)
+
+    @classmethod
+    def clean_dependency(cls, name: str, spec: str) -> Wanted:
+        return Wanted(name, select(Package("npm", name), spec).selector)
+
+    def link_for(self, request: PackageRequest) -> Link:
+        return api.versions_link(self.options.api, [request])
+
+    def start_links(self, requests: Sequence[PackageRequest]) -> list[Link]:
+        # GitHub ignores letter case, so several names may mean one repository.
+        by_package: dict[str, list[PackageRequest]] = {}
+        for request in sorted(requests, key=_first_spec):
+            by_package.setdefault(Package.named(request.name).key, []).append(request)
+        links = [api.versions_link(self.options.api, same) for same in by_package.values()]
+        return list(api.with_exact_releases(self.options.api, links))
 
     def origins(self) -> list[str]:
         if self.options.url:
@@ -71,7 +87,10 @@ class JsdelivrExtractor(TableExtractor):
         return sorted(urls, key=lambda url: url in (PUBLIC_API, PUBLIC_CDN))
 
     def registry_keys(self) -> dict[str, str]:
-        return {"api_url": self.options.api} | ({"cdn_url": self.options.cdn} if self.options.cdn else {})
+        keys = {"api_url": self.options.api}
+        if self.options.cdn:
+            keys["cdn_url"] = self.options.cdn
+        return keys
 
     def extract_table(self, page: Page) -> TableExtraction:
         return api.read_files(page, self.options) if page.link.role == "files" else TableExtraction.of(self._read(page))
@@ -79,7 +98,7 @@ class JsdelivrExtractor(TableExtractor):
     def _read(self, page: Page) -> Extraction:
         match page.link.role:
             case "versions":
-                return api.read_versions(page, self.options)
+                return Extraction() if is_absent(page) else api.read_versions(page, self.options)
             case "unmatched":
                 return api.read_unmatched(page, self.options)
             case "resolve":
@@ -115,10 +134,6 @@ class JsdelivrExtractor(TableExtractor):
         return None
 
     @classmethod
-    def reads_manifest(cls, path: Path) -> bool:
-        return ECOSYSTEM.is_manifest(path)
-
-    @classmethod
     def read_saved(cls, page: Page) -> Extraction:
         if looks_like_json(page):
             document = api.api_document(page)
@@ -135,6 +150,11 @@ class JsdelivrExtractor(TableExtractor):
         for entry in result.entries:
             entry.listing = result.entries[0].listing
         return result
+
+
+def _first_spec(request: PackageRequest) -> str:
+    """Orders the first links. An interrupted crawl is resumed only if their order has stayed the same."""
+    return str(Spec(Package.named(request.name), request.all_watched[0]))
 
 
 def _options_for_answer(page: Page) -> dict[str, Any] | None:

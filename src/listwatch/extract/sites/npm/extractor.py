@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from listwatch.ecosystems.manifest import Manifest, Wanted
-from listwatch.ecosystems.npm import ECOSYSTEM
+from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.npm.package_json import installation, installed_fields, parse_manifest, release_entry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, exact_version
 from listwatch.errors import NotRecognised, PageError
-from listwatch.extract.base import RegistryAccess, TableExtractor
+from listwatch.extract.base import RegistryAccess
 from listwatch.extract.documents.parsing import is_json, parse_json
-from listwatch.extract.packages import choose_releases, is_skipped, without_skipped
+from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent
+from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.npm.access import access_from_npmrc
-from listwatch.extract.sites.npm.options import NpmOptions, clean_package, default_registry, parse_package
+from listwatch.extract.sites.npm.options import NpmOptions, clean_package, default_registry
 from listwatch.extract.sites.npm.packument import Packument, read_packument
 from listwatch.extract.sites.npm.tarball import Integrity, Tarball
 from listwatch.model.entry import Entry, check_path
@@ -29,43 +29,37 @@ _ACCEPT = "application/json"
 _ACCESS_KEYS = ("url", "token", "scopes", "scope_tokens")
 
 
-class NpmExtractor(TableExtractor):
+class NpmExtractor(PackageExtractor):
     """A packument owns a package's releases, and links the tarball of each chosen one, which owns its contents."""
 
     Options = NpmOptions
     options: NpmOptions
     history_roles = ("packument",)
-    registry_key = "url"
+    purl_type = "npm"
     supersedes = "jsdelivr"
 
-    def start(self) -> Extraction:
-        options = self.options
-        manifest = ECOSYSTEM.read_manifest(options.manifest, options.url) if options.manifest else Manifest()
-        manifest = without_skipped(manifest, options.skip)
-        watched: dict[str, set[str]] = {}
-        pinned: dict[str, set[str]] = {}
-        for name, selector in (*map(parse_package, options.packages), *(Wanted(it.name) for it in manifest.wanted)):
-            if not is_skipped(name, options.skip):
-                watched.setdefault(name, set()).add(selector)
-        for name, selector in manifest.wanted:
-            pinned.setdefault(name, set()).add(selector)
-        links = [self._packument_link(it, sorted(watched[it]), sorted(pinned.get(it, ()))) for it in sorted(watched)]
-        pins = {str(Purl("npm", name, it)) for name, selector in manifest.wanted if (it := exact_version(selector))}
-        return Extraction(links=links, problems=manifest.problems, pins=sorted(pins))
+    @classmethod
+    def public_registry(cls) -> str:
+        return default_registry()
 
-    def lookup(self, name: str, spec: str) -> Link | None:
-        if not NAME.fullmatch(name) or is_skipped(name, self.options.skip):
-            return None
-        try:
-            return self._packument_link(name, [], [clean_selector(spec, name)])
-        except ValueError:
-            return None
+    @classmethod
+    def exact_version(cls, selector: str) -> str | None:
+        return exact_version(selector)
 
-    def _packument_link(self, name: str, watch: Sequence[str], pins: Sequence[str]) -> Link:
-        """`versions` applies to the selectors in `watch`; each of `pins` is one version."""
-        url = self.options.registry_of(name) + name.replace("/", "%2f")
-        data = {"name": name, "watch": watch, "pins": pins}
-        return Link(url, section=f"npm/{name}", role="packument", data=data, accept=_ACCEPT, api=True)
+    @classmethod
+    def clean_dependency(cls, name: str, spec: str) -> Wanted:
+        if not NAME.fullmatch(name):
+            raise ValueError(f"{name!r} is not the name of a package")
+        return Wanted(name, clean_selector(spec, name))
+
+    def link_for(self, request: PackageRequest) -> Link:
+        return replace(super().link_for(request), accept=_ACCEPT)
+
+    def start_links(self, requests: Sequence[PackageRequest]) -> list[Link]:
+        return super().start_links(sorted(requests, key=lambda request: request.name))
+
+    def registry_of(self, name: str) -> str:
+        return self.options.registry_of(name)
 
     def origins(self) -> list[str]:
         return [self.options.url, *self.options.scopes.values()]
@@ -74,7 +68,7 @@ class NpmExtractor(TableExtractor):
         return {key: value for key, value in self.options if key in _ACCESS_KEYS and value}
 
     def credentials(self, url: str) -> Credentials | None:
-        """The token of the registry that `url` lies below, else of one on its origin, where tarballs may lie too."""
+        """The token of the registry whose address `url` starts with, else that of any registry on the same origin."""
         options = self.options
         tokens = [(options.url, options.token)] if options.token else []
         tokens += [(options.scopes[scope], token) for scope, token in options.scope_tokens.items()]
@@ -96,44 +90,44 @@ class NpmExtractor(TableExtractor):
         return _contents(page) if page.link.role == "tarball" else TableExtraction.of(self._releases(page))
 
     def _releases(self, page: Page) -> Extraction:
-        wanted, history = page.link.data, page.history
-        packument = read_packument(page, wanted["name"])
-        selected, unmet = self._selected(packument, wanted)
+        if is_absent(page):
+            return Extraction()
+        request, history = self.request_of(page.link), page.history
+        packument = read_packument(page, request.name)
+        selected, unmet = self._selected(packument, request)
         followed = set[str]()
         if self.options.catch_up is not False:
-            followed = packument.published.followed(wanted["watch"], wanted["pins"], self.options.versions)
-        choice = choose_releases({it: [entry] for it, entry in packument.releases.items()}, selected, followed, history)
-        found = Extraction(list(packument.unpublished), baseline=choice.baseline, unmet=unmet)
-        stages = {version: stage for stage, version in enumerate(choice.versions, 1)}
-        for version, release in packument.releases.items():
-            if version not in stages:
-                found.passed.append(release.listing)
-                found.updates.append(release)
-                continue
-            found.entries.append(release)
-            metadata = installed_fields(wanted["name"], packument.manifests[version])
-            if self.options.files and release.url:
-                link = self._tarball_link(release, metadata)
-            else:
-                link = replace(page.link, section="metadata", role="metadata", data=metadata, inline=True)
-                if self.options.files:
-                    found.unmet.append(f"the registry gives no http(s) address for the tarball of {release.name}")
-            found.links.append(replace(link, listing=release.listing, stage=stages[version]))
-            if history and release.listing in history.indexed and release.listing not in history.unread:
-                # What a new page says of an old release, as after `files` is turned on, is no news.
-                found.baseline.append(release.listing)
+            followed = packument.published.followed(request.watched, request.pinned, self.options.versions)
+
+        def contents_link(release: Entry) -> Link:
+            metadata = installed_fields(request.name, packument.manifests[release.attrs["version"]])
+            if self.options.files or request.all_artefacts:
+                if release.url:
+                    return self._tarball_link(release, metadata)
+                unmet.append(f"the registry gives no http(s) address for the tarball of {release.name}")
+            return replace(page.link, section="metadata", role="metadata", data=metadata, inline=True, stamp="")
+
+        releases = {version: [release] for version, release in packument.releases.items()}
+        found = list_releases(releases, choose_releases(releases, selected, followed, history), contents_link)
+        if history:
+            # What a new page says of an old release, as after `files` is turned on, is no news.
+            read_before = history.indexed.keys() - history.unread
+            found.baseline += [release.listing for release in found.entries if release.listing in read_before]
+        found.entries[:0] = packument.unpublished
+        found.unmet = unmet
         return found
 
-    def _selected(self, packument: Packument, wanted: dict[str, Any]) -> tuple[set[str], list[str]]:
-        """The versions that the keys ask for, and what they ask for in vain."""
-        name, amount = wanted["name"], self.options.versions
+    def _selected(self, packument: Packument, request: PackageRequest) -> tuple[set[str], list[str]]:
+        """The versions that the keys ask for, and a problem for each selector that no version meets."""
+        amounts = [(selector, self.options.versions) for selector in request.watched]
+        amounts += [(selector, 1) for selector in request.pinned]
         chosen, unmet = set[str](), list[str]()
-        for selector, count in (*((it, amount) for it in wanted["watch"]), *((it, 1) for it in wanted["pins"])):
-            chosen.update(met := packument.published.choose(selector, count))
+        for selector, amount in amounts:
+            chosen.update(met := packument.published.choose(selector, amount))
             if not met:
-                unmet.append(_unmet(packument, name, selector, count))
+                unmet.append(_unmet(packument, request.name, selector, amount))
         if packument.unreadable:
-            unmet.append(f"{name} lists {packument.unreadable[0][:80]!r}, which is not a version")
+            unmet.append(f"{request.name} lists {packument.unreadable[0][:80]!r}, which is not a version")
         return chosen, list(dict.fromkeys(unmet))
 
     def _tarball_link(self, release: Entry, metadata: dict[str, Any]) -> Link:
@@ -181,13 +175,9 @@ class NpmExtractor(TableExtractor):
     def installer_access(cls, keys: dict[str, Any], project: Path | None) -> RegistryAccess:
         return access_from_npmrc(keys, project)
 
-    @classmethod
-    def reads_manifest(cls, path: Path) -> bool:
-        return ECOSYSTEM.is_manifest(path)
-
 
 def _is_same_origin(registry: str, url: str) -> bool:
-    """Whether `url` is on the registry's origin, or on that over https."""
+    """Whether `url` has the registry's host and port, and either its scheme or https."""
     own, other = urlsplit(registry), urlsplit(url)
     if own.hostname != other.hostname or other.scheme not in (own.scheme, "https"):
         return False
@@ -235,7 +225,7 @@ def _contents(page: Page) -> TableExtraction:
 
 
 def _within_limits(files: dict[str, tuple[int, str]], problems: list[str]) -> dict[str, tuple[int, str]]:
-    """One absurd path must not hide the rest of the release."""
+    """The files whose paths can be stored. Any other is a problem, and does not hide the rest of the release."""
     kept, refusal = dict(files), None
     for path in files:
         try:
@@ -243,5 +233,6 @@ def _within_limits(files: dict[str, tuple[int, str]], problems: list[str]) -> di
         except PageError as error:
             refusal = str(error)
             del kept[path]
-    problems += [refusal] if refusal else []
+    if refusal:
+        problems.append(refusal)
     return kept

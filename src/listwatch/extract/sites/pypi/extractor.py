@@ -8,14 +8,12 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from packaging.specifiers import SpecifierSet
 
-from listwatch.ecosystems.manifest import Manifest
-from listwatch.ecosystems.python import ECOSYSTEM
+from listwatch.ecosystems.manifest import Manifest, Wanted
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, is_wheel, parse_version, release_entry
 from listwatch.ecosystems.python.versions import (
     is_pin,
@@ -28,15 +26,15 @@ from listwatch.ecosystems.python.versions import (
 from listwatch.ecosystems.python.wheel import no_wheel_hook, wheel_extraction
 from listwatch.ecosystems.releases import closest
 from listwatch.errors import NotRecognised
-from listwatch.extract.base import TableExtractor
-from listwatch.extract.packages import choose_releases, is_skipped, skip_advice, without_skipped
+from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent, skip_advice
+from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first_range, read_archive
-from listwatch.extract.sites.pypi.options import PypiOptions
+from listwatch.extract.sites.pypi.options import PypiOptions, default_index
 from listwatch.extract.sites.pypi.project_page import ACCEPT, ProjectPage, declares_itself, read_project_page
 from listwatch.extract.sites.pypi.provenance import publisher_of
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page, TableExtraction
-from listwatch.text.purl import Purl, normalise_project, parse_purl
+from listwatch.text.purl import normalise_project, parse_purl
 
 _ABSENT = (404,)
 _REFUSALS = (400, 401, 403, 404)
@@ -44,147 +42,167 @@ _REFUSALS = (400, 401, 403, 404)
 _DEVPI_INDEX = re.compile(r"(?:/[^/+]+){2,}(?<!/simple)/")
 
 
-class PypiExtractor(TableExtractor):
+class PypiExtractor(PackageExtractor):
     """A project's page owns its releases, and links each selected wheel, which is read by range requests."""
 
     Options = PypiOptions
     options: PypiOptions
     version = 2
     history_roles = ("project",)
-    registry_key = "url"
+    purl_type = "pypi"
+    packages_key = "projects"
     registry_variable = "PIP_INDEX_URL"
 
-    def start(self) -> Extraction:
-        options = self.options
-        manifest = ECOSYSTEM.read_manifest(options.manifest, options.url) if options.manifest else Manifest()
-        manifest.problems = list(_unaccepted(manifest, options.skip_indexes))
-        manifest = without_skipped(manifest, options.skip, normalise_project)
-        watched = {it.name for it in manifest.wanted}
-        specifiers: dict[str, set[str]] = {}
-        for project, specifier in (*map(parse_wanted, options.projects), *manifest.wanted):
-            if not is_skipped(project, options.skip, normalise_project):
-                specifiers.setdefault(project, set()).add(specifier)
-        links = [
-            self._project_link(project, specifiers=sorted(found), newest=project in watched)
-            for project, found in specifiers.items()
-        ]
-        pins = {Purl("pypi", name, it) for name, specifier in manifest.wanted if (it := pinned_version(specifier))}
-        return Extraction(links=links, problems=manifest.problems, pins=sorted(map(str, pins)))
+    @classmethod
+    def public_registry(cls) -> str:
+        return default_index()
 
-    def lookup(self, name: str, spec: str) -> Link | None:
-        if not PROJECT_NAME.fullmatch(name) or is_skipped(name, self.options.skip, normalise_project):
-            return None
+    @classmethod
+    def parse_wanted(cls, text: str) -> Wanted:
+        return parse_wanted(text)
+
+    @classmethod
+    def spell_wanted(cls, wanted: Wanted) -> str:
+        return wanted.name + wanted.specifier
+
+    @classmethod
+    def selector_of(cls, version: str) -> str:
+        return f"=={version}" if parse_version(version) else f"==={version}"
+
+    @classmethod
+    def exact_version(cls, selector: str) -> str | None:
+        return pinned_version(selector)
+
+    @classmethod
+    def clean_dependency(cls, name: str, spec: str) -> Wanted:
+        if not PROJECT_NAME.fullmatch(name):
+            raise ValueError(f"{name!r} is not the name of a project")
         try:
-            specifier = str(SpecifierSet(spec))
+            return Wanted(normalise_project(name), str(SpecifierSet(spec)))
         except ValueError:
             # Published wheels hold bounds that installers of today refuse.
-            specifier = ""
-        return self._project_link(normalise_project(name), specifiers=[specifier], newest=False, lookup=True)
+            return Wanted(normalise_project(name))
 
-    def _project_link(self, project: str, **wanted: Any) -> Link:
+    def read_manifest(self) -> Manifest:
+        manifest = super().read_manifest()
+        manifest.problems = list(_without_skipped_indexes(manifest, self.options.skip_indexes))
+        return manifest
+
+    def link_for(self, request: PackageRequest) -> Link:
+        project = normalise_project(request.name)
         url = self.options.url if self.options.is_flat else f"{self.options.url}{project}/"
-        data = {"project": project, **wanted}
+        specifiers = sorted({*request.watched, *request.pinned})
+        data = {"project": project, "specifiers": specifiers, "newest": request.is_from_file}
+        if request.is_lookup:
+            data |= {"lookup": True, "all_artefacts": request.all_artefacts}
         return Link(
             url, section=f"project/{project}", role="project", data=data, accept=ACCEPT, api=True, tolerated=_ABSENT
         )
 
+    def request_of(self, link: Link) -> PackageRequest:
+        """A pin is a specifier like any other, so the link keeps no record of which ones the `from` file gave."""
+        data, is_lookup = link.data, link.data.get("lookup", False)
+        if is_lookup or data["newest"]:
+            return PackageRequest(data["project"], (), data["specifiers"], is_lookup, data.get("all_artefacts", False))
+        return PackageRequest(data["project"], data["specifiers"])
+
     def registry_keys(self) -> dict[str, str]:
-        return super().registry_keys() | ({"find_links": "true"} if self.options.find_links else {})
+        keys = super().registry_keys()
+        if self.options.find_links:
+            keys["find_links"] = "true"
+        return keys
 
     def extract_table(self, page: Page) -> TableExtraction:
         return _wheel(page) if page.link.role == "wheel" else TableExtraction.of(self._project(page))
 
     def _project(self, page: Page) -> Extraction:
-        wanted = page.link.data
-        if (project := self._read_project(page)) is None:
+        request = self.request_of(page.link)
+        if (project := self._read_project(page, request)) is None:
             return Extraction()
         versions = project.by_version()
-        yanked = {version: all(it.attrs["yanked"] for it in files) for version, files in versions.items()}
-        selected, unmet = self._selected(yanked, wanted)
+        yanked = {version: all(file.attrs["yanked"] for file in files) for version, files in versions.items()}
+        selected, unmet = self._selected(yanked, request)
         if project.status and project.status.name == "quarantined" and unmet:
-            unmet = [f"the index has quarantined {wanted['project']}, and offers none of its files"]
-        choice = choose_releases(versions, selected, self._followed(yanked, wanted), page.history)
-        found = Extraction([project.status] if project.status else [], baseline=choice.baseline, unmet=unmet)
+            unmet = [f"the index has quarantined {request.name}, and offers none of its files"]
+        choice = choose_releases(versions, selected, self._followed(yanked, request), page.history)
 
-        read = self._artefacts([release for version in choice.versions for release in versions[version]], wanted)
+        def contents_link(release: Entry) -> Link | None:
+            # Naming a wheel's publisher costs a request of its own, which a review does without.
+            attestations = None if request.all_artefacts else project.attestations.get(release.listing)
+            return _wheel_link(release, attestations) if _is_wheel(release) else None
+
+        wheels = [release for version in choice.versions for release in versions[version] if _is_wheel(release)]
+        found = list_releases(versions, choice, contents_link, left_out=self._wheels_left_out(wheels, request))
+        found.unmet = unmet + [project.faults[it.listing] for it in found.entries if it.listing in project.faults]
         with_wheels = {public_key(version) for version, files in versions.items() if any(map(_is_wheel, files))}
-        stages = {version: stage for stage, version in enumerate(choice.versions, 1)}
-        for purl, release in project.releases.items():
-            if release.listing not in read:
-                found.passed.append(release.listing)
-                found.updates.append(release)
-                continue
-            found.entries.append(release)
-            if purl in project.faults:
-                found.unmet.append(project.faults[purl])
-            if _is_wheel(release):
-                found.links.append(_wheel_link(release, stages[purl.version or ""], project.attestations.get(purl)))
-            elif public_key(purl.version or "") not in with_wheels:
-                found.entries.append(no_wheel_hook(purl))
+        for version in choice.versions:
+            if public_key(version) not in with_wheels:
+                found.entries += [no_wheel_hook(parse_purl(sdist.listing)) for sdist in versions[version]]
         if not found.links and not with_wheels.isdisjoint(map(public_key, choice.versions)):
-            found.unmet.append(f"no wheel of {wanted['project']} fits `wheels`, so none of its files is read")
+            found.unmet.append(f"no wheel of {request.name} fits `wheels`, so none of its files is read")
+        if project.status:
+            found.entries.insert(0, project.status)
         return found
 
-    def _read_project(self, page: Page) -> ProjectPage | None:
+    def _read_project(self, page: Page, request: PackageRequest) -> ProjectPage | None:
         """None if a project that is only looked up is absent, which is an answer and no failure."""
-        name, flat = page.link.data["project"], self.options.is_flat
-        if not flat and _DEVPI_INDEX.fullmatch(urlsplit(self.options.url).path):
+        name, is_flat = request.name, self.options.is_flat
+        if not is_flat and _DEVPI_INDEX.fullmatch(urlsplit(self.options.url).path):
             with suppress(NotRecognised):
-                if page.status not in _ABSENT:
+                if not is_absent(page):
                     return read_project_page(page, name)
             longer = page.part(replace(page.link, url=f"{self.options.url}+simple/{name}/", tolerated=_REFUSALS))
             page = page if longer.status in _REFUSALS else longer
-        if page.status not in _ABSENT:
-            return read_project_page(page, name, flat=flat)
-        if page.link.data.get("lookup") and not flat:
-            return None
-        if flat:
+        if not is_absent(page):
+            return read_project_page(page, name, flat=is_flat)
+        if is_flat:
             raise NotRecognised("HTTP 404 Not Found")
+        if request.is_lookup:
+            return None
         raise NotRecognised(f"HTTP 404 Not Found: the index has no project {name}; {skip_advice(name)}")
 
-    def _selected(self, yanked: dict[str, bool], wanted: dict[str, Any]) -> tuple[set[str], list[str]]:
-        """The versions that the keys ask for, and a problem for each requirement that none meets."""
-        versions, prereleases = (
-            (1, False) if wanted.get("lookup") else (self.options.versions, self.options.prereleases)
-        )
+    def _selected(self, yanked: dict[str, bool], request: PackageRequest) -> tuple[set[str], list[str]]:
+        """The versions that the keys ask for, and a problem for each requirement that no version meets."""
+        versions, prereleases = (1, False) if request.is_lookup else (self.options.versions, self.options.prereleases)
         chosen, problems = set(), []
-        for specifier in wanted["specifiers"]:
+        for specifier in (*request.watched, *request.pinned):
             met = select(yanked, specifier, versions, prereleases)
             chosen.update(met)
             if not met and (specifier or yanked or self.options.is_flat):
-                problems.append(_unmet(wanted["project"], specifier, yanked, versions))
-        if wanted["newest"]:
-            chosen.update(select(yanked, "", versions, self._takes_prereleases(wanted)))
+                problems.append(_unmet(request.name, specifier, yanked, versions))
+        if request.is_from_file:
+            chosen.update(select(yanked, "", versions, self._takes_prereleases(request)))
         return chosen, problems
 
-    def _followed(self, yanked: dict[str, bool], wanted: dict[str, Any]) -> set[str]:
+    def _followed(self, yanked: dict[str, bool], request: PackageRequest) -> set[str]:
         """The versions that `catch_up` reads when they appear, even if they are yanked by then."""
         if not self.options.catches_up:
             return set()
         versions = self.options.versions
-        early = self._takes_prereleases(wanted) or (
-            versions != "all" and isinstance(versions, str) and names_prerelease(versions)
-        )
-        limits = [""] if wanted["newest"] else wanted["specifiers"]
-        return {version for specifier in limits for version in select(yanked, specifier, "all", early)}
+        range_names_prerelease = isinstance(versions, str) and versions != "all" and names_prerelease(versions)
+        prereleases = self._takes_prereleases(request) or range_names_prerelease
+        limits = [""] if request.is_from_file else request.watched
+        return {version for specifier in limits for version in select(yanked, specifier, "all", prereleases)}
 
-    def _takes_prereleases(self, wanted: dict[str, Any]) -> bool:
+    def _takes_prereleases(self, request: PackageRequest) -> bool:
         # Whoever has installed a pre-release wants to hear of the next one.
-        return self.options.prereleases or any(map(names_prerelease, wanted["specifiers"]))
+        return self.options.prereleases or any(map(names_prerelease, (*request.watched, *request.pinned)))
 
-    def _artefacts(self, releases: list[Entry], wanted: dict[str, Any]) -> set[str]:
-        """The listings to index, of these: each sdist, and the wheels that fit `wheels`."""
-        read = {it.listing for it in releases if not _is_wheel(it) or self._reads(it.name)}
-        if wanted["newest"] or wanted.get("lookup"):
+    def _wheels_left_out(self, wheels: list[Entry], request: PackageRequest) -> set[str]:
+        """The listings of those wheels that the key `wheels` leaves unread."""
+        if request.all_artefacts:
+            return set()
+        left_out = {wheel.listing for wheel in wheels if not self._fits_wheels_key(wheel.name)}
+        if request.pinned:
             # A lock file also names what only other platforms install. One wheel stands for such a version.
-            wheels: dict[Any, list[str]] = {}
-            for release in filter(_is_wheel, releases):
-                wheels.setdefault(public_key(parse_purl(release.listing).version or ""), []).append(release.listing)
-            read.update(closest(None, listings) for listings in wheels.values() if read.isdisjoint(listings))
-        return read
+            by_version: dict[Any, list[str]] = {}
+            for wheel in wheels:
+                by_version.setdefault(public_key(parse_purl(wheel.listing).version or ""), []).append(wheel.listing)
+            left_out -= {closest(None, listings) for listings in by_version.values() if left_out.issuperset(listings)}
+        return left_out
 
-    def _reads(self, wheel: str) -> bool:
-        return any(fnmatchcase(wheel.lower(), pattern.lower()) for pattern in self.options.wheels)
+    def _fits_wheels_key(self, file_name: str) -> bool:
+        return any(fnmatchcase(file_name.lower(), pattern.lower()) for pattern in self.options.wheels)
 
     @classmethod
     def options_for_url(cls, url: str) -> dict[str, Any] | None:
@@ -196,7 +214,7 @@ class PypiExtractor(TableExtractor):
             purl, qualifiers = parse_purl(url), PackageURL.from_string(url).qualifiers
         except ValueError:
             return None
-        pin = f"{'==' if parse_version(purl.version) else '==='}{purl.version}" if purl.version else ""
+        pin = cls.selector_of(purl.version) if purl.version else ""
         keys: dict[str, Any] = {"projects": [purl.name + pin]}
         if purl.file_name:
             keys["wheels"] = glob.escape(purl.file_name)
@@ -220,24 +238,20 @@ class PypiExtractor(TableExtractor):
             return None
         return {"url": f"{parts.scheme}://{parts.netloc}{parent}/", "projects": [project]}
 
-    @classmethod
-    def reads_manifest(cls, path: Path) -> bool:
-        return ECOSYSTEM.is_manifest(path)
-
 
 def _is_wheel(release: Entry) -> bool:
     return is_wheel(release.name)
 
 
-def _wheel_link(release: Entry, stage: int, attestations: str | None) -> Link:
+def _wheel_link(release: Entry, attestations: str | None) -> Link:
     data = {"size": release.size, "sha256": release.sha256, "sha1": release.sha1, "md5": release.attrs.get("md5")}
+    if attestations:
+        data["attestations"] = attestations
     return Link(
         release.url or "",
-        listing=release.listing,
         role="wheel",
-        data=data | ({"attestations": attestations} if attestations else {}),
+        data=data,
         immutable=True,
-        stage=stage,
         byte_range=first_range(release.size),
         api=True,
         any_host=True,
@@ -260,8 +274,8 @@ def _wheel(page: Page) -> TableExtraction:
     return found
 
 
-def _unaccepted(manifest: Manifest, skipped: Collection[str]) -> Iterator[str]:
-    """The problems less those about a skipped index. One about any other index gains the line that accepts it."""
+def _without_skipped_indexes(manifest: Manifest, skipped: Collection[str]) -> Iterator[str]:
+    """The manifest's problems, but for those about a skipped index. One about another index says how to skip it."""
     line = f"skip_indexes = {json.dumps(sorted({*skipped, *manifest.indexes.values()}), ensure_ascii=False)}"
     for problem in manifest.problems:
         if problem not in manifest.indexes:

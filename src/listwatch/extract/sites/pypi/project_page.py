@@ -41,10 +41,10 @@ class _Row:
 class ProjectPage:
     #: The release entry of each of the project's files.
     releases: dict[Purl, Entry] = field(default_factory=dict)
-    #: What is wrong with a file's row. It matters only if that file is indexed.
-    faults: dict[Purl, str] = field(default_factory=dict)
-    #: The address of a file's attestations, where the index serves them itself.
-    attestations: dict[Purl, str] = field(default_factory=dict)
+    #: By listing, what is wrong with a file's row. It matters only if that file is indexed.
+    faults: dict[str, str] = field(default_factory=dict)
+    #: By listing, the address of a file's attestations, where the index serves them itself.
+    attestations: dict[str, str] = field(default_factory=dict)
     #: None while the project is active.
     status: Entry | None = None
 
@@ -69,14 +69,11 @@ def read_project_page(page: Page, project: str, *, flat: bool = False) -> Projec
             digests, fault = _digests(row)
             found.releases[purl] = _release(purl, row, digests, knows_provenance)
             # A mirror passes on its upstream's address, which this source has no business with.
-            if (
-                row.provenance
-                and (url := resolve(page.url, row.provenance))
-                and urlsplit(url)[:2] == urlsplit(page.url)[:2]
-            ):
-                found.attestations[purl] = url
+            attestations = resolve(page.url, row.provenance) if row.provenance else None
+            if attestations and urlsplit(attestations)[:2] == urlsplit(page.url)[:2]:
+                found.attestations[str(purl)] = attestations
             if fault:
-                found.faults[purl] = fault
+                found.faults[str(purl)] = fault
     if rows and not found.releases and not flat:
         raise NotRecognised(f"the page lists files such as {rows[0].name[:80]!r}, but no wheel or sdist of {project}")
     return found
