@@ -78,6 +78,36 @@ def test_osv_records_in_every_form(tmp_path, form):
     assert read_deny_lists([path]).release(parse_purl("pkg:npm/one@1.0.0")) == "MAL-one in osv"
 
 
+def test_every_advisory_is_given_with_its_summary_and_the_nearest_fix(tmp_path):
+    events = ["introduced 0", "fixed 1.2.0", "introduced 1.3.0", "fixed 1.10.0", "introduced 2.0.0", "fixed 2.1.0"]
+    records = [osv("a", events=events, summary="Runs code"), osv("a", versions=["1.4.0"], id="B", details="One\nTwo")]
+    (path := tmp_path / "osv").write_text(json.dumps(records))
+    assert [it[1:] for it in read_deny_lists([path]).denials(parse_purl("pkg:npm/a@1.4.0"))] == [
+        ("MAL-a", "Runs code", "1.10.0"),
+        ("B", "One", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("limits", "expected"), [("2.0.0", "1.9.0"), ("2.0.0 3.0.0", "1.9.0 2.0.0"), ("2.0.0 *", "1.9.0 2.0.0 3.0.0")]
+)
+def test_a_range_holds_only_below_one_of_its_limits(tmp_path, limits, expected):
+    events = ["introduced 1.0.0", *(f"limit {it}" for it in limits.split())]
+    (path := tmp_path / "osv").write_text(json.dumps(osv("a", events=events)))
+    found = denied(path, "npm/a@0.9.0 npm/a@1.9.0 npm/a@2.0.0 npm/a@3.0.0")
+    assert found == [f"npm/a@{it}" for it in expected.split()]
+
+
+@pytest.mark.parametrize("last", [{}, {"vulns": RECORDS[1:2], "next_page_token": ""}])
+def test_the_pages_of_an_answer_are_a_list_only_with_the_last(tmp_path, last):
+    first = json.dumps({"vulns": RECORDS[:1], "next_page_token": "abc"})
+    (path := tmp_path / "osv").write_text(first)
+    with pytest.raises(UsageError, match="append the further pages"):
+        read_deny_lists([path])
+    path.write_text(first + json.dumps(last))
+    assert denied(path, "npm/all@1.0.0") == ["npm/all@1.0.0"]
+
+
 @pytest.mark.parametrize(
     ("text", "says"),
     [

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from listwatch.ecosystems import ecosystem_of
@@ -27,17 +27,36 @@ _TWO_VERSIONS = re.compile(r"(?:^|[\s,|])=*v?\d[^\s,|]*[\s,]+=*v?\d")
 _BARE_DIGESTS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 _OSV_TYPES = {"npm": "npm", "pypi": "pypi"}
 _LARGEST_RECORD = 16 * 1024**2
+_LONGEST_SUMMARY = 200
 _SPACE = re.compile(r"\s*")
 
 _Test = Callable[[str], bool]
+#: The events of one range of an OSV record.
+_Events = list[Any]
+
+
+class Denial(NamedTuple):
+    """An entry of a deny list that names a release."""
+
+    #: As in "bad.txt, line 3" or "MAL-2025-1 in osv.zip".
+    where: str
+    #: For an OSV record: its id and summary, and the nearest later version that it says is fixed.
+    advisory: str | None = None
+    summary: str = ""
+    fixed_in: str | None = None
+
+
+class _PackageEntry(NamedTuple):
+    #: None takes every version.
+    test: _Test | None
+    denial: Denial
+    ranges: tuple[_Events, ...] = ()
 
 
 @dataclass(slots=True)
 class DenyList:
-    """Each answer says which entry matched, as in "bad.txt, line 3" or "MAL-2025-1 in osv.zip"."""
-
-    #: By purl type and name. A test of None takes every version.
-    _packages: dict[tuple[str, str], list[tuple[_Test | None, str]]] = field(default_factory=dict)
+    #: By purl type and name.
+    _packages: dict[tuple[str, str], list[_PackageEntry]] = field(default_factory=dict)
     _digests: dict[str, str] = field(default_factory=dict)
     #: How many packages in OSV records were of ecosystems that are not read.
     left_out: int = 0
@@ -53,12 +72,20 @@ class DenyList:
     def types(self) -> set[str]:
         return {purl_type for purl_type, _ in self._packages}
 
+    def denials(self, purl: Purl) -> list[Denial]:
+        """Every entry that names the release."""
+        return [
+            entry.denial._replace(fixed_in=_fixed_after(purl, entry.ranges))
+            for entry in self._packages.get(_key(purl.type, purl.name), ())
+            if entry.test is None or (purl.version and entry.test(purl.version))
+        ]
+
     def release(self, purl: Purl) -> str | None:
-        entries = self._packages.get(_key(purl.type, purl.name), ())
-        return next((why for test, why in entries if test is None or (purl.version and test(purl.version))), None)
+        """Where the release is first named."""
+        return next((it.where for it in self.denials(purl)), None)
 
     def digest(self, digest: str) -> str | None:
-        """`digest` is written as "sha256:HEX", in lower case."""
+        """Where a digest is named, which is written as "sha256:HEX", in lower case."""
         return self._digests.get(digest)
 
     def add_line(self, line: str, why: str) -> None:
@@ -69,7 +96,7 @@ class DenyList:
                 raise ValueError("a `vers` range is not read: write the range after the @, as the installer takes it")
             _check_can_match(purl_type, name, versions)
             test = None if versions in ("", "*") else ecosystem_of(purl_type).range_test(versions)
-            self._packages.setdefault(_key(purl_type, name), []).append((test, why))
+            self._packages.setdefault(_key(purl_type, name), []).append(_PackageEntry(test, Denial(why)))
             return
         # The rest of a line that sha256sum wrote is a file's name.
         word = line.split()[0]
@@ -92,7 +119,8 @@ class DenyList:
                 raise ValueError(f"the record {record['id'][:80]!r} has a package without a name")
             versions = [it.strip() for it in list_at(affected, "versions") if isinstance(it, str)]
             ranges = [list_at(it, "events") for it in list_at(affected, "ranges") if text_at(it, "type") != "GIT"]
-            entry = partial(_is_affected, purl_type, versions, ranges), f"{record['id']} in {place}"
+            denial = Denial(f"{record['id']} in {place}", record["id"], _summary(record))
+            entry = _PackageEntry(partial(_is_affected, purl_type, versions, ranges), denial, tuple(ranges))
             self._packages.setdefault(_key(purl_type, name.strip()), []).append(entry)
 
 
@@ -157,6 +185,7 @@ def _add_lines(found: DenyList, text: str, name: str) -> None:
 
 def _records(text: str) -> Iterator[Any]:
     """One record, a list, the answer of OSV's API, or several of these one after the other."""
+    has_next_page = False
     decoder, position = json.JSONDecoder(), len(text) - len(text.lstrip())
     while position < len(text):
         try:
@@ -165,17 +194,38 @@ def _records(text: str) -> Iterator[Any]:
             raise ValueError(f"it is not valid JSON ({error})") from None
         position = space.end() if (space := _SPACE.match(text, position)) else position
         if isinstance(value, dict) and value.keys() <= {"vulns", "next_page_token"}:
+            has_next_page = bool(value.get("next_page_token"))
             value = list_at(value, "vulns")
         yield from value if isinstance(value, list) else [value]
+    if has_next_page:
+        raise ValueError(
+            "it ends with a page of OSV's API that has a `next_page_token`, so records are missing: "
+            "append the further pages to this file, up to the one without a token"
+        )
 
 
-def _is_affected(purl_type: str, versions: list[str], ranges: list[list[Any]], version: str) -> bool:
+def _summary(record: dict[str, Any]) -> str:
+    """The record's own summary, or else the first line of its details."""
+    text = text_at(record, "summary").strip() or text_at(record, "details").strip()
+    return text.partition("\n")[0].strip()[:_LONGEST_SUMMARY]
+
+
+def _fixed_after(purl: Purl, ranges: Iterable[_Events]) -> str | None:
+    version_key = ecosystem_of(purl.type).version_key
+    fixes = filter(None, (text_at(event, "fixed") for events in ranges for event in events))
+    return min((it for it in fixes if version_key(it) > version_key(purl.version or "")), key=version_key, default=None)
+
+
+def _is_affected(purl_type: str, versions: list[str], ranges: list[_Events], version: str) -> bool:
     """The evaluation that the OSV schema gives."""
     ecosystem = ecosystem_of(purl_type)
     if any(ecosystem.fits_pin(version, it) for it in versions):
         return True
     own = (1, ecosystem.version_key(version))
     for events in ranges:
+        limits = [text for event in events if (text := text_at(event, "limit"))]
+        if limits and not any("*" in it or own < (1, ecosystem.version_key(it)) for it in limits):
+            continue
         bounds = sorted(
             ((0, ()) if text == "0" else (1, ecosystem.version_key(text)), order)
             for event in events
