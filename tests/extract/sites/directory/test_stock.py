@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from listwatch.extract.sites.directory import stock
-from listwatch.extract.sites.directory.html_index import read_html
+from listwatch.extract.sites.directory.markup.reader import read_html
 from listwatch.model.page import Link, Page
 from tests.support.autoindex import render
 from tests.support.fuzz import mutations

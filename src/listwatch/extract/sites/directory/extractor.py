@@ -10,8 +10,8 @@ from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import looks_like_json, signature_of
 from listwatch.extract.downloads import DownloadExtractor, DownloadOptions
 from listwatch.extract.sites.directory.data_index import looks_like_xml, read_json, read_xml
-from listwatch.extract.sites.directory.html_index import read_html
 from listwatch.extract.sites.directory.index import IndexPage, Rows
+from listwatch.extract.sites.directory.markup.reader import read_html
 from listwatch.extract.sites.directory.place import directory_url, ends_with, segments, url_segments
 from listwatch.extract.sites.directory.stock import read_stock
 from listwatch.model.page import Extraction, Link, Page, TableExtraction
@@ -96,9 +96,10 @@ def _read_unprompted(page: Page) -> IndexPage:
 
 
 def _check_address(page: Page) -> None:
-    """Only the start may redirect elsewhere: below it, the other directory's files would be filed under this one."""
+    """Raises NotRecognised if a subdirectory redirects to another, whose files would be filed under this one."""
     link = page.link
-    if page.url == link.url or not (link.section or link.data):
+    is_start = not (link.section or link.data)
+    if page.url == link.url or is_start:
         return
     if link.data.get("lister") and "?" in link.url:
         wanted, given = (set(parse_qsl(urlsplit(url).query)) for url in (link.url, page.url))
@@ -106,12 +107,13 @@ def _check_address(page: Page) -> None:
             raise NotRecognised(f"the directory redirects to another address, {page.url[:200]}")
         return
     asked, reached = (url_segments(directory_url(url)) for url in (link.url, page.url))
-    other_host = host_of(page.url) != host_of(link.url)
-    if reached != asked and not (other_host and ends_with(reached, segments(link.section))):
+    is_on_a_mirror = host_of(page.url) != host_of(link.url) and ends_with(reached, segments(link.section))
+    if reached != asked and not is_on_a_mirror:
         raise NotRecognised(f"the directory redirects to another address, {urlsplit(page.url).path[:200]}")
 
 
 def _check_shown_path(link: Link, directory: str, shown_path: str | None) -> None:
+    """Raises NotRecognised if a subdirectory's page has the title of another directory."""
     # A lister's title may give the script's own directory on every page.
     if shown_path is None or not link.section or link.data.get("lister"):
         return
@@ -167,7 +169,8 @@ def _subdirectories(index: IndexPage, link: Link, prefix: str, directory: str) -
     for name, url, modified, attrs in compress(columns, rows.is_directory):
         data: dict[str, Any] = {"shown": [*(shown or []), name]} if proxied else {}
         below = url.removeprefix(directory)
-        if link.data.get("lister") or "?" in below or below.count("/") != 1:
+        is_plain_subdirectory = "?" not in below and below.count("/") == 1
+        if link.data.get("lister") or not is_plain_subdirectory:
             data = {"lister": True}
         if name.partition("/")[0] not in unfolded:
             seconds = int(modified.timestamp()) if modified else None
@@ -178,6 +181,7 @@ def _subdirectories(index: IndexPage, link: Link, prefix: str, directory: str) -
 
 
 def _signature(index: IndexPage) -> str:
+    """A hash of the rows, by which the crawl notices that a page repeats one that led to it."""
     rows = index.rows
     # Chains such as org/org/org/ are common, and look the same at every level.
     if not rows.name or (rows.is_directory == [True] and not index.next_url):

@@ -30,16 +30,15 @@ class Heading:
     #: A heading is the directory's name, or a path that ends in it.
     names_directory: bool = False
 
-    def holds(self, text: str) -> bool:
+    def is_repeated_by(self, text: str) -> bool:
         """Whether a line only repeats the title or the path."""
         squeezed = "".join(text.split())
         return any(squeezed == "".join(own.split()) for own in self.texts if own == self.title or "/" in own)
 
 
 def read_heading(tree: LexborHTMLParser, directory: str) -> Heading:
-    return heading_of(
-        [text_of(node) for node in (tree.css_first("head > title"), *tree.css("h1, h2, h3, h4")[:4])], directory
-    )
+    nodes = (tree.css_first("head > title"), *tree.css("h1, h2, h3, h4")[:4])
+    return heading_of([text_of(node) for node in nodes], directory)
 
 
 def heading_of(texts: list[str], directory: str) -> Heading:
@@ -48,19 +47,33 @@ def heading_of(texts: list[str], directory: str) -> Heading:
     title = texts[0]
     wanted = url_segments(directory)
     announced = [path for text in texts if (path := _announced_path(text, wanted)) is not None]
-    # Breadcrumbs, or a theme's "Downloads: /pub/". A name that the server could not decode leaves a gap.
-    bare = [text.replace(" / ", "/") for text in texts if text.startswith("/") and "//" not in text.replace(" ", "")]
+    bare = [text.replace(" / ", "/") for text in texts if _is_bare_path(text)]
     mentioned = ["/".join(wanted) for text in texts if wanted and _mentions(text, "/".join(wanted))]
     paths = announced or bare or mentioned
     # A theme may have one fixed title for all pages, and the true path in a heading.
-    path = next(
-        (path for path in paths if wanted and ends_with(segments(path), wanted[-1:])), paths[0] if paths else None
+    fitting = [path for path in paths if _ends_in_name(path, wanted)]
+    return Heading(
+        title,
+        texts,
+        own_words=" ".join(wanted if directory else paths),
+        announces=bool(announced),
+        path=next(iter(fitting or paths), None),
+        names_directory=any(_ends_in_name(text, wanted) for text in texts[1:]),
     )
-    named = bool(wanted) and any(ends_with(segments(text), wanted[-1:]) for text in texts[1:])
-    return Heading(title, texts, " ".join([*wanted, *([] if directory else paths)]), bool(announced), path, named)
+
+
+def _ends_in_name(path: str, wanted: list[str]) -> bool:
+    """Whether `path` ends in the name of the directory whose path is `wanted`."""
+    return bool(wanted) and ends_with(segments(path), wanted[-1:])
+
+
+def _is_bare_path(text: str) -> bool:
+    # A name that the server could not decode leaves a gap between two slashes.
+    return text.startswith("/") and "//" not in text.replace(" ", "")
 
 
 def _announced_path(text: str, wanted: list[str]) -> str | None:
+    """The path that a text such as "Index of /pub" gives, if it is such a text."""
     match = _ANNOUNCEMENT.search(text)
     if not match:
         return None
@@ -71,12 +84,15 @@ def _announced_path(text: str, wanted: list[str]) -> str | None:
     readings = [path, _TRAILER.split(path)[0], path.rpartition("?")[0] or path]
     readings += [path[: trailer.start()] for trailer in list(_TRAILER.finditer(path))[-2:]]
     for reading in readings:
-        if wanted and ends_with(segments(reading), wanted[-1:]):
+        if _ends_in_name(reading, wanted):
             return reading
     path = readings[1].partition("?")[0]
     return path if "/" in path or path == "." else None
 
 
 def _mentions(text: str, path: str) -> bool:
-    words = text.removesuffix("/")
-    return words.endswith((f" /{path}", f":/{path}")) or ("/" in path and (words == path or words.endswith(f" {path}")))
+    """Whether a text ends in the path, as a theme's "Downloads: /pub/" does. A single name needs its slash."""
+    text = text.removesuffix("/")
+    if text.endswith((f" /{path}", f":/{path}")):
+        return True
+    return "/" in path and (text == path or text.endswith(f" {path}"))

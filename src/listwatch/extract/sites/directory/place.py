@@ -46,6 +46,7 @@ def ends_with(shown: list[str], wanted: list[str]) -> bool:
 
 
 def _same_name(shown: str, name: str) -> bool:
+    """Whether a page shows the name, though perhaps escaped, in another encoding or with other spaces."""
     if shown == name and "%" not in name:
         return True
     if "\ufffd" in shown or "\\x" in name or "\\x" in decode_path(shown):
@@ -66,6 +67,7 @@ def query_paths(query: str) -> Iterator[tuple[str, list[str], bool]]:
 
 
 def _decodings(value: str) -> Iterator[str]:
+    """What a parameter's value may stand for: escaped once or twice, in base64 or in hex."""
     once = decode_path(value)
     yield decode_path(value.replace("+", " "))
     yield once
@@ -104,7 +106,10 @@ class Target:
 
 
 class Place:
-    """`url`, `directory` and `base` are empty for a saved page that does not record its address."""
+    """Where a page is, and so where its links lead.
+
+    `url`, `directory` and `base` are empty for a saved page that does not record its address.
+    """
 
     def __init__(self, url: str, directory: str, base: str, shown_path: str | None) -> None:
         self.url = url
@@ -142,7 +147,9 @@ class Place:
                 if not path or is_name(path[-1]) or path[-1] == "..":
                     above = not path or path[-1] == ".." or self._is_above(key, path)
                     name = path[-1] if path else ""
-                    found.append(Target(name, tuple(path[:-1]), _known(url), slash, False, own_host, key, above, True))
+                    target = Target(name, tuple(path[:-1]), _known(url), slash, own_host=own_host, has_query=True)
+                    target.key, target.above = key, above
+                    found.append(target)
         return found
 
     def paths_under(self, key: str | None) -> list[tuple[str, ...]]:
@@ -167,22 +174,24 @@ class Place:
             # A proxy that strips a prefix leaves the server's own path in links that start with a slash.
             starts = (self.path, self._shown) if href.startswith(("/", "http")) else (self.path,)
             target.inside = parents in starts and bool(name) and (own_host or bool(parents))
-            target.above = own_host and not target.inside and any(it and names[:length] == it[:length] for it in starts)
-            target.above |= not name
+            is_on_own_path = any(start and names[:length] == start[:length] for start in starts)
+            target.above = not name or (own_host and not target.inside and is_on_own_path)
             if target.inside and self.directory:
-                target.url = self.directory + "/".join(written[length - 1 :]) + "/" * path.endswith("/")
+                target.url = self.directory + "/".join(written[length - 1 :]) + ("/" if path.endswith("/") else "")
             if not name or is_name(name):
                 yield target
 
 
 def _known(url: str) -> str:
+    """The address without the made-up host that stands in for a saved page's."""
     return url.removeprefix(_NOWHERE)
 
 
 def _escaped(href: str, label: str) -> str:
     """Some servers copy a name into its link as it is, where ":", "?" and "#" would mean something else."""
     start, _, last = href.removesuffix("/").rpartition("/")
-    if last != label.removesuffix("/") or href.startswith(_NOT_A_FILE) or not _RESERVED.search(last):
+    needs_escaping = last == label.removesuffix("/") and _RESERVED.search(last) and not href.startswith(_NOT_A_FILE)
+    if not needs_escaping:
         # Browsers read a backslash as a slash, and listers on Windows rely on that.
         return href if "\\" in label else href.replace("\\", "/")
     return href if "//" in start or "?" in start else quote(href, errors="replace")

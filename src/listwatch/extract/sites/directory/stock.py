@@ -15,7 +15,7 @@ from operator import not_
 
 from listwatch.extract.sites.directory.heading import heading_of
 from listwatch.extract.sites.directory.index import IndexPage, Rows, is_name
-from listwatch.extract.sites.directory.labels import read_label
+from listwatch.extract.sites.directory.markup.labels import read_label
 from listwatch.extract.sites.directory.place import PLAIN_SEGMENT, Target
 from listwatch.model.page import Page
 from listwatch.text.sizes import parse_sizes

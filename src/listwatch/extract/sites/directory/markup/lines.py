@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.extract.sites.directory import words
-from listwatch.extract.sites.directory.labels import Label, read_label
+from listwatch.extract.sites.directory.markup.labels import Label, read_label
 from listwatch.extract.sites.directory.place import Place, Target
 from listwatch.text.sizes import parse_size
 
@@ -37,6 +37,11 @@ class Anchor:
     #: Set if the link shows the name of what it leads to.
     label: Label | None
     column: int = -1
+
+    @property
+    def named_target(self) -> Target | None:
+        """What the link shows the name of, unless that is the page's own directory or one above."""
+        return self.label.target if self.label and not self.label.target.above else None
 
 
 @dataclass(slots=True)
@@ -97,6 +102,8 @@ def read_blocks(tree: LexborHTMLParser, place: Place) -> list[Block]:
 
 
 class _Walk:
+    """One pass over the document, which puts each link, text and mark on a line of a block."""
+
     def __init__(self, tree: LexborHTMLParser, place: Place) -> None:
         self.tree = tree
         self.blocks = [Block("body")]
@@ -106,9 +113,11 @@ class _Walk:
         self.counter_in: int | None = None
         links = [(node, _anchor(node, place)) for node in tree.css("a")]
         self.anchors = {node.mem_id: anchor for node, anchor in links}
-        named = [(node, it.label.target.name) for node, it in links if it.label and not it.label.target.above]
+        named = [(node, target.name) for node, anchor in links if (target := anchor.named_target)]
+        #: The elements that hold a link which shows its name, and those that hold links with several names.
         self.with_a_name, self.with_names = _holders(named)
-        places = ((node, _place_of(it)) for node, it in links if it.href)
+        places = ((node, _place_of(anchor)) for node, anchor in links if anchor.href)
+        #: The elements that hold links to several places.
         self.branching = _holders(places)[1] if tree.css_first("div > div") else set()
 
     def run(self) -> list[Block]:
@@ -119,14 +128,16 @@ class _Walk:
         while node is not None or stack:
             if node is None:
                 node, context, breaks = stack.pop()
-                self.line = None if breaks else self.line
+                if breaks:
+                    self.line = None
             elif (tag := node.tag or "-comment") == "-text":
                 self._text(node.text_content or "", context)
                 node = node.next
             elif tag in _UNSEEN:
                 node = node.next
             elif tag in ("br", "hr"):
-                self.line = self.line if context.in_row or context.anchor else None
+                if not context.in_row and not context.anchor:
+                    self.line = None
                 node = node.next
             else:
                 inner, breaks = self._enter(node, tag, context)
@@ -143,7 +154,7 @@ class _Walk:
             if hint == "crumb":
                 anchor.label, anchor.targets = None, []
             self._add(anchor, context)
-            return _Context(block, context.in_row, False, anchor, context.column, context.span, hint), False
+            return replace(context, holds_rows=False, anchor=anchor), False
         if context.anchor:
             return context, False
         # A class around a whole list says nothing about its cells.
@@ -157,7 +168,7 @@ class _Walk:
             written = node.attrs.get("colspan") or ""
             span = int(written) if written.isdecimal() and len(written) < 3 else 1
             block.columns += span
-            return _Context(block, True, False, None, block.columns - span, span, hint), False
+            return _Context(block, in_row=True, column=block.columns - span, span=span, hint=hint), False
         elif tag in _ROWS:
             inner, block.columns = _Context(block, in_row=True, hint=hint), 0
         elif tag in _WRAPPERS and context.holds_rows:
@@ -192,7 +203,8 @@ class _Walk:
             return inner, tag != "svg"
         hint = _HINT.search(f"{attributes.get('class')} {attributes.get('id')}".lower())
         # A wrapper's class may only say that there are breadcrumbs somewhere in it.
-        if hint and not (hint["crumb"] and node.css_first("table, pre, h1, h2")):
+        is_mere_wrapper = hint and hint["crumb"] and node.css_first("table, pre, h1, h2")
+        if hint and not is_mere_wrapper:
             inner = replace(inner, hint=hint.lastgroup or "")
         elif (title := attributes.get("title")) and not inner.anchor and _names_a_count(title):
             inner = replace(inner, hint="count")
@@ -212,7 +224,8 @@ class _Walk:
                 self.line = None
             if part := part.strip():
                 self.last_text = "" if context.anchor else part
-                hint, self.counter_in = "count" if self.counter_in == context.column else context.hint, None
+                hint = "count" if self.counter_in == context.column else context.hint
+                self.counter_in = None
                 self._add(Text(part, context.column, context.span, hint, context.anchor), context)
 
     def _add(self, piece: Anchor | Text | Mark, context: _Context) -> None:
@@ -260,6 +273,7 @@ def _holders(links: Iterable[tuple[LexborNode, str]]) -> tuple[dict[int, str], s
 
 
 def _mark(tag: str, attributes: dict[str, str | None]) -> Mark | None:
+    """What an element's attributes have that says "directory", if anything."""
     if tag == "img" or (tag in ("i", "span", "svg") and "class" in attributes):
         for text in (attributes.get("alt"), attributes.get("title"), attributes.get("aria-label")):
             if text and words.FOLDER.fullmatch(text.strip()):
@@ -268,15 +282,17 @@ def _mark(tag: str, attributes: dict[str, str | None]) -> Mark | None:
     source = attributes.get("src") if tag == "img" else background and background[1]
     if source and not source.startswith("data:"):
         file = re.split("[/=]", source[-100:])[-1]
-        if words.FOLDER_TOKEN.search(file) and not words.NOT_FOLDER_TOKEN.search(file):
+        if _says_folder(file):
             return Mark("icon", file)
     if attributes.get("data-isdir", attributes.get("data-is-dir")) in ("true", "1"):
         return Mark("attribute", "isdir")
     names = " ".join([name for key in _ICON_NAMES if (name := attributes.get(key))])
-    for name in names.split() if words.FOLDER_TOKEN.search(names) else ():
-        if words.FOLDER_TOKEN.search(name) and not words.NOT_FOLDER_TOKEN.search(name):
-            return Mark("class", name)
-    return None
+    return next((Mark("class", name) for name in names.split() if _says_folder(name)), None)
+
+
+def _says_folder(name: str) -> bool:
+    """Whether a class, or the file name of an icon, marks a directory."""
+    return bool(words.FOLDER_TOKEN.search(name)) and not words.NOT_FOLDER_TOKEN.search(name)
 
 
 def _exact_value(node: LexborNode, tag: str, attributes: dict[str, str | None]) -> str | None:

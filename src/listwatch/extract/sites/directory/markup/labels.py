@@ -48,6 +48,9 @@ def resembles(texts: list[str], name: str) -> bool:
     return not name.isdigit() and any(text and wanted.startswith(text) for text in shown)
 
 
+# Each of these three gives what `text` has before and after the name, or None if it does not spell the name that way.
+
+
 def _whole(text: str, name: str) -> tuple[str, str] | None:
     bare = text.rstrip("/\\@* ")
     after = "/" if text.endswith(("/", "\\")) else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from listwatch.extract.sites.directory import words
-from listwatch.extract.sites.directory.lines import Text
+from listwatch.extract.sites.directory.markup.lines import Text
 from listwatch.text.dates import ShownTime, find_time
 from listwatch.text.sizes import parse_size
 
@@ -122,13 +122,15 @@ class Cells:
 
 
 def read_cells(pieces: list[Text]) -> Cells:
+    """The times, numbers and words in the texts of a row, other than its name."""
     cells = Cells()
     if not pieces:
         return cells
     pieces = _joined(pieces[:_MAX_CELLS])
     text = "\t".join([piece.text for piece in pieces])
     time = _next_time(text)
-    if not (time and time.moment and time.slack <= 60):
+    is_to_the_minute = time and time.moment and time.slack <= 60
+    if not is_to_the_minute:
         pieces = [Text(_respelled(piece.text), piece.column, piece.span, piece.hint) for piece in pieces]
         text = "\t".join([piece.text for piece in pieces])
         time = _next_time(text)
@@ -142,8 +144,11 @@ def read_cells(pieces: list[Text]) -> Cells:
     before = sum(value.start() < cells.times[0].shown.start for value in values) if cells.times else 0
     for place, value in enumerate(values):
         at = bisect_right(starts, value.end() - 1) - 1
-        slot = pieces[at].column if pieces[at].column >= 0 else place - before + (place >= before)
-        label = value["label"] or (pieces[at - 1].text if at and pieces[at - 1].text[-1:] in ":\uff1a" else "")
+        slot = pieces[at].column
+        if slot < 0:
+            slot = place - before if place < before else place - before + 1
+        follows_label = at > 0 and pieces[at - 1].text[-1:] in ":\uff1a"
+        label = value["label"] or (pieces[at - 1].text if follows_label else "")
         if number := _number(value, slot, _kind_of(label) if label else pieces[at].hint):
             cells.numbers.append(number)
     mode = _MODE.search(text)
@@ -167,11 +172,13 @@ def _joined(pieces: list[Text]) -> list[Text]:
 
 
 def _continues(text: str, *, same_cell: bool) -> bool:
+    """Whether a text is the unit, or the rest, of the number before it."""
     # In a column of its own, "go" or "o" is more likely a file's type.
     return bool(_UNIT_CELL.fullmatch(text) or (same_cell and (_UNIT_PART.fullmatch(text) or _COUNTED.match(text))))
 
 
 def _respelled(text: str) -> str:
+    """The text with any date in it spelled as `find_time` knows it."""
     if len(text) < 8:
         return text
     if date := _FOREIGN_DATE.search(text):
@@ -207,7 +214,7 @@ def _number(value: re.Match[str], slot: int, hint: str) -> NumberCell | None:
     if _DOTTED.fullmatch(number) and (not prefix or "," in number or number.count(".") > 1):
         number = number.replace(".", "")
     try:
-        size, slack = parse_size(f"{'0' * number.startswith('.')}{number} {prefix}")
+        size, slack = parse_size(f"0{number} {prefix}" if number.startswith(".") else f"{number} {prefix}")
     except ValueError:
         # A fraction without a unit is a size only under a heading that gives one.
         return NumberCell(number, slot, None, 0, False, "fraction") if not unit and len(number) < 12 else None

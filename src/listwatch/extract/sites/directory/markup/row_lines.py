@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from listwatch.extract.sites.directory import words
-from listwatch.extract.sites.directory.cells import read_cells
-from listwatch.extract.sites.directory.lines import Anchor, Block, Line, Mark, Text
+from listwatch.extract.sites.directory.markup.cells import read_cells
+from listwatch.extract.sites.directory.markup.lines import Anchor, Block, Line, Mark, Text
 from listwatch.extract.sites.directory.place import Target
 
 _OWN_LINES = frozenset({"table", "pre", "ul", "ol"})
@@ -12,6 +12,7 @@ _LONGEST_CELL = 48
 
 
 def row_lines(block: Block) -> list[Line]:
+    """The block's lines, joined and split so that each row has one."""
     lines = block.lines if block.tag in _OWN_LINES else _join_grid(_join_headings(block.lines))
     return [row for line in lines for row in _split(line, block.tag)]
 
@@ -30,7 +31,7 @@ def cell_texts(line: Line) -> list[Text]:
 
 
 def _join_headings(lines: list[Line]) -> list[Line]:
-    """In a grid, each heading of a column is an element of its own."""
+    """Join a run of lines that each head a column: in a grid, each heading is an element of its own."""
     joined: list[Line] = []
     open_header = False
     for line in lines:
@@ -45,7 +46,7 @@ def _join_headings(lines: list[Line]) -> list[Line]:
 
 
 def _join_grid(lines: list[Line]) -> list[Line]:
-    """In a grid without rows, a link and its cells are siblings."""
+    """Join each link's line (a head) with the lines of its cells (in the gaps), where a grid has them as siblings."""
     heads: list[Line] = []
     gaps: list[list[Line]] = [[]]
     others: list[Line] = []
@@ -54,20 +55,25 @@ def _join_grid(lines: list[Line]) -> list[Line]:
         if anchors and not (heads and _repeats(anchors, heads[-1])):
             heads.append(line)
             gaps.append([])
+        elif anchors or _is_cell(line):
+            gaps[-1].append(line)
         else:
-            (gaps[-1] if anchors or _is_cell(line) else others).append(line)
+            others.append(line)
     named = [number for number, head in enumerate(heads) if _names(head)]
     # A date at the foot of a plain list is not its last row's.
     beside_cells = sum(bool(gaps[number] or gaps[number + 1]) for number in named)
-    if not named or 2 * beside_cells <= len(named) or any(_has_both(heads[number]) for number in named[:3]):
+    are_rows_already = any(_has_time_and_size(heads[number]) for number in named[:3])
+    if 2 * beside_cells <= len(named) or are_rows_already:
         return lines
-    first = named[0] - (named[0] > 0 and _leads_up(heads[named[0] - 1]))
-    last = named[-1] + 1
+    first, last = named[0], named[-1] + 1
+    if first > 0 and _leads_up(heads[first - 1]):
+        first -= 1
     rest = [line for gap in (*gaps[:first], *gaps[last + 1 :]) for line in gap]
     return [*others, *heads[:first], *_share(heads[first:last], gaps[first : last + 1]), *heads[last:], *rest]
 
 
 def _repeats(anchors: list[Anchor], head: Line) -> bool:
+    """Whether the links only lead again to what the head names."""
     names = {target.name for target in _names(head)}
     return all(any(target.name in names for target in anchor.targets) for anchor in anchors)
 
@@ -85,13 +91,13 @@ def _is_cell(line: Line) -> bool:
     return not texts or bool(read_cells(texts))
 
 
-def _has_both(line: Line) -> bool:
+def _has_time_and_size(line: Line) -> bool:
     cells = read_cells(cell_texts(line))
     return bool(cells.times) and cells.sized
 
 
 def _names(line: Line) -> list[Target]:
-    return [it.label.target for it in line if isinstance(it, Anchor) and it.label and not it.label.target.above]
+    return [target for piece in line if isinstance(piece, Anchor) and (target := piece.named_target)]
 
 
 def _share(heads: list[Line], gaps: list[list[Line]]) -> list[Line]:
@@ -99,15 +105,22 @@ def _share(heads: list[Line], gaps: list[list[Line]]) -> list[Line]:
     leading, trailing = (sum(map(_has_value, gap)) for gap in (gaps[0], gaps[-1]))
     rows = [[piece for line in gaps[0] for piece in line] + heads[0]]
     for gap, head in zip(gaps[1:], heads[1:], strict=False):
-        cut, wanted = len(gap), leading if trailing or not leading else len(gap)
-        # An icon stands before its name.
-        while cut and (wanted or all(isinstance(piece, Mark) for piece in gap[cut - 1])):
-            cut -= 1
-            wanted -= bool(wanted) and _has_value(gap[cut])
+        all_cells_lead = leading and not trailing
+        cut = 0 if all_cells_lead else _start_of_next_row(gap, leading)
         rows[-1] += [piece for line in gap[:cut] for piece in line]
         rows.append([piece for line in gap[cut:] for piece in line] + head)
     rows[-1] += [piece for line in gaps[-1] for piece in line]
     return rows
+
+
+def _start_of_next_row(gap: list[Line], values_before_name: int) -> int:
+    """Where the cells between two names stop being the first's. An icon stands before its name, too."""
+    start, wanted = len(gap), values_before_name
+    while start and (wanted or all(isinstance(piece, Mark) for piece in gap[start - 1])):
+        start -= 1
+        if wanted and _has_value(gap[start]):
+            wanted -= 1
+    return start
 
 
 def _has_value(line: Line) -> bool:
@@ -119,7 +132,7 @@ def _split(line: Line, tag: str) -> list[Line]:
     if len(_names(line)) < 2:
         return [line]
     _unname_views(line)
-    named = [piece for piece in line if isinstance(piece, Anchor) and piece.label and not piece.label.target.above]
+    named = [piece for piece in line if isinstance(piece, Anchor) and piece.named_target]
     targets = _names(line)
     if len({(target.parents, target.name) for target in targets}) < 2:
         return [line]
@@ -130,12 +143,12 @@ def _split(line: Line, tag: str) -> list[Line]:
     if tag in ("table", "pre") and _has_value(line):
         return _split_described(line, named, targets)
     # The link to the parent may be one more item of the line, with cells of its own.
-    starts = [it for it in line if isinstance(it, Anchor) and not it.label and it.texts and _is_parent(it)]
-    return _cut_at(line, {*starts, *_first_of_each(named, targets)})
+    parents = [piece for piece in line if isinstance(piece, Anchor) and not piece.label and _is_parent(piece)]
+    return _cut_at(line, {*parents, *_first_of_each(named, targets)})
 
 
 def _unname_views(line: Line) -> None:
-    """A link such as "a.c?revision=12" is a view of the row's own file, even where its text is "12"."""
+    """Take the label from each link that is only a view of the row's own file, as "a.c?revision=12" is."""
     own = {target.name for target in _names(line) if target.inside}
     for text in line:
         if isinstance(text, Text) and (anchor := text.anchor) and anchor.label:
@@ -153,19 +166,22 @@ def _is_trail(targets: list[Target]) -> bool:
 
 
 def _first_of_each(anchors: list[Anchor], targets: list[Target]) -> list[Anchor]:
+    """The first link of each run of links that have the same name."""
     names = [None, *(target.name for target in targets)]
     return [anchor for anchor, target, last in zip(anchors, targets, names, strict=False) if target.name != last]
 
 
 def _split_described(line: Line, named: list[Anchor], targets: list[Target]) -> list[Line]:
+    """Split a row that has columns and several named links. Those unlike its main link are part of a description."""
     main = max(targets, key=lambda target: (target.inside, target.has_known_key, target.key is None))
-    alike = [(it.key, it.parents) == (main.key, main.parents) for it in targets]
-    for anchor, is_alike in zip(named, alike, strict=True):
-        anchor.label = anchor.label if is_alike else None
+    for anchor, target in zip(named, targets, strict=True):
+        if (target.key, target.parents) != (main.key, main.parents):
+            anchor.label = None
     named = [anchor for anchor in named if anchor.label]
     first, *rest = _cut_at(line, set(_first_of_each(named, _names(line))))
     cells = [read_cells(cell_texts(row)) for row in (first, *rest)]
-    if sum(bool(it.times) or it.has_size for it in cells) > 1 and (not cells[0].times or cells[-1].times):
+    several_have_values = sum(bool(own.times) or own.has_size for own in cells) > 1
+    if several_have_values and (not cells[0].times or cells[-1].times):
         return [first, *rest]
     # The row's one time and size are its first name's. A name beside that one is a file too, such as its signature.
     rows: list[Line] = [[it for it in line if not isinstance(it, Anchor) or it is named[0]]]
@@ -175,13 +191,16 @@ def _split_described(line: Line, named: list[Anchor], targets: list[Target]) -> 
 
 
 def _cut_at(line: Line, starts: set[Anchor]) -> list[Line]:
+    """A line for each of the links in `starts`, with its own texts and its share of the cells between them."""
     heads: list[Line] = []
     gaps: list[list[Line]] = [[]]
     for piece in line:
         if isinstance(piece, Anchor) and piece in starts:
             heads.append([piece])
             gaps.append([])
-        elif heads and not gaps[-1] and not isinstance(piece, Anchor) and piece.anchor is heads[-1][0]:
+            continue
+        is_within_last_link = bool(heads) and not isinstance(piece, Anchor) and piece.anchor is heads[-1][0]
+        if is_within_last_link and not gaps[-1]:
             heads[-1].append(piece)
         else:
             gaps[-1].append([piece])
