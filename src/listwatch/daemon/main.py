@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
+
 from listwatch.config.loading import Config
 from listwatch.config.settings import Settings
 from listwatch.crawl.crawler import Crawler
@@ -136,14 +138,16 @@ class Daemon:
 
 async def waiting_out(kind: type[Exception], work: Callable[[], Awaitable[_Result]]) -> _Result:
     """Do `work` again and again until it ends without that kind of error."""
-    pause = 0.5
-    while True:
-        try:
-            return await work()
-        except kind as error:
-            log.error("%s; trying again in %g s", error, pause, exc_info=not isinstance(error, StoreError))
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, _LONGEST_RETRY)
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(kind), wait=wait_exponential(0.5, max=_LONGEST_RETRY), before_sleep=_log_retry
+    )
+    return await retrying(work)
+
+
+def _log_retry(state: RetryCallState) -> None:
+    error = state.outcome.exception() if state.outcome else None
+    unexpected = None if isinstance(error, StoreError) else error
+    log.error("%s; trying again in %g s", error, state.upcoming_sleep, exc_info=unexpected)
 
 
 async def _keep_pruned(database: Database, settings: Settings) -> None:

@@ -1,9 +1,10 @@
 """One attempt to bring one target up to date: waiting when asked to, shrinking messages, and passing refused ones."""
 
-import asyncio
 from collections.abc import Mapping
 from contextlib import aclosing
 from typing import NamedTuple
+
+from tenacity import AsyncRetrying, RetryCallState
 
 from listwatch.config.settings import NotifyTarget
 from listwatch.notify.messages import Message
@@ -27,16 +28,21 @@ class Refused(NamedTuple):
 
 async def send_patiently(target: NotifyTarget, message: Message) -> None:
     """Send, and wait out the short pauses that the target asks for. Raises Undelivered."""
-    waited = 0.0
-    for pauses in range(_PAUSES):
-        try:
-            return await send(target, message)
-        except Undelivered as error:
-            pause = 2**pauses / 2 if error.pause is None and error.status == 429 else error.pause
-            if pause is None or (waited := waited + pause) > _LONGEST_PAUSE:
-                raise
-        await asyncio.sleep(pause)
-    return await send(target, message)
+    retrying = AsyncRetrying(
+        retry=lambda state: _pause_asked_for(state) is not None,
+        wait=lambda state: _pause_asked_for(state) or 0,
+        stop=lambda state: state.attempt_number > _PAUSES or state.idle_for + state.upcoming_sleep > _LONGEST_PAUSE,
+        reraise=True,
+    )
+    await retrying(send, target, message)
+
+
+def _pause_asked_for(state: RetryCallState) -> float | None:
+    """The seconds to wait after this attempt. After a 429 that names none, they double from a half."""
+    error = state.outcome.exception() if state.outcome else None
+    if not isinstance(error, Undelivered):
+        return None
+    return 2.0**state.attempt_number / 4 if error.pause is None and error.status == 429 else error.pause
 
 
 class Delivery:

@@ -18,13 +18,13 @@ def page(body, content_type=""):
         ('<meta charset="Shift_JIS">あ'.encode("shift_jis"), "", "あ"),
         ('<!-- <meta charset="koi8-r"> -->é'.encode(), "", "é"),
         ('<meta charset="utf-16">é'.encode(), "", "é"),
-        (b"\xff", "", "\ufffd"),
-        (b"caf\xc3\xa9 \xe9", "", "é \ufffd"),
+        ("Télécharger le café".encode("cp1252"), "", "café"),
+        (b"caf\xc3\xa9 \xe9", "text/html; charset=utf-8", "é \ufffd"),
         (b"<p><META", "", "META "),
         *((b"+ADw-\\x3c", f"text/html; charset={name}", "+ADw-\\x3c") for name in ("utf-7", "unicode_escape", "hex")),
     ],
 )
-def test_the_encoding_is_the_mark_then_the_header_then_the_meta_tag_then_utf_8(body, content_type, end):
+def test_the_encoding_is_the_one_that_a_browser_would_take(body, content_type, end):
     assert page(body, content_type).text.endswith(end)
 
 

@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeAlias, TypeVar
 
 import asyncpg
+from tenacity import AsyncRetrying, before_sleep_log, retry_if_exception_type, stop_before_delay, wait_exponential
 
 from listwatch.errors import StoreError, StoreUnavailable
 from listwatch.store.database import Row
@@ -155,26 +156,32 @@ class Connections:
     async def _begun(
         self, begin: Callable[[Connection], Awaitable[_Result]], give_up: float
     ) -> tuple[Connection, _Result]:
-        pause = 0.05
-        while True:
-            was_idle = bool(self._idle)
-            try:
-                connection = self._idle.pop() if was_idle else await self._connect(give_up)
-                try:
-                    with self.explained(connection):
-                        return connection, await begin(connection)
-                except BaseException:
-                    self._drop(connection)
-                    raise
-            except StoreUnavailable as error:
-                # An idle connection may have died long ago, which says nothing of the server now.
-                if was_idle:
-                    continue
-                if time.monotonic() + pause > give_up:
-                    raise
-                log.debug("%s; trying again", error)
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, 1)
+        while self._idle:
+            # An idle connection may have died long ago, which says nothing of the server now.
+            with suppress(StoreUnavailable):
+                return await self._begin_on(self._idle.pop(), begin)
+
+        async def begin_anew() -> tuple[Connection, _Result]:
+            return await self._begin_on(self._idle.pop() if self._idle else await self._connect(give_up), begin)
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(StoreUnavailable),
+            wait=wait_exponential(0.05, max=1),
+            stop=stop_before_delay(give_up - time.monotonic()),
+            before_sleep=before_sleep_log(log, logging.DEBUG),
+            reraise=True,
+        )
+        return await retrying(begin_anew)
+
+    async def _begin_on(
+        self, connection: Connection, begin: Callable[[Connection], Awaitable[_Result]]
+    ) -> tuple[Connection, _Result]:
+        try:
+            with self.explained(connection):
+                return connection, await begin(connection)
+        except BaseException:
+            self._drop(connection)
+            raise
 
     async def _connect(self, give_up: float) -> Connection:
         timeout = min(_CONNECTING, max(_TIDYING, give_up - time.monotonic()))

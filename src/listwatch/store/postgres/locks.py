@@ -7,13 +7,13 @@ import asyncio
 import logging
 import os
 import socket
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from typing import NamedTuple
 
 import asyncpg
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay
 
 from listwatch.errors import Busy, StoreError
 from listwatch.store.database import Lease, WriteTransaction
@@ -46,16 +46,16 @@ _CLOCK_AND_LEASE = """
 
 async def lock_for_writing(connection: Connection, timing: Timing) -> None:
     """Begin a transaction, and wait until no other writer is in one."""
-    give_up = time.monotonic() + _LONGEST_WAIT + timing.stall
-    while True:
-        try:
+    async for attempt in AsyncRetrying(
+        retry=retry_if_exception_type(asyncpg.LockNotAvailableError),
+        stop=stop_after_delay(_LONGEST_WAIT + timing.stall),
+        reraise=True,
+    ):
+        if attempt.retry_state.attempt_number > 1:
+            await connection.execute("ROLLBACK")
+            await evict_stalled_writer(connection, timing)
+        with attempt:
             await connection.execute(f"BEGIN; SELECT pg_advisory_xact_lock({WRITE_LOCK})")
-            return
-        except asyncpg.LockNotAvailableError:
-            if time.monotonic() > give_up:
-                raise
-        await connection.execute("ROLLBACK")
-        await evict_stalled_writer(connection, timing)
 
 
 async def evict_stalled_writer(connection: Connection, timing: Timing) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import sqlite3
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -195,17 +194,20 @@ class SqliteDatabase:
         return connection
 
     async def _connect_writer(self) -> Connection:
+        # Commands that only read are spared the import.
+        from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_fixed
+
         connection = await self._connect("rwc")
-        give_up = time.monotonic() + _BUSY_TIMEOUT
-        while True:
-            try:
+        # Switching a new file to WAL does not wait for another process that is doing the same.
+        async for attempt in AsyncRetrying(
+            retry=retry_if_exception(_is_busy),
+            wait=wait_fixed(0.05),
+            stop=stop_after_delay(_BUSY_TIMEOUT),
+            reraise=True,
+        ):
+            with attempt:
                 await connection.executescript(_WRITER_PRAGMAS)
-                return connection
-            except sqlite3.OperationalError as error:
-                # Switching a new file to WAL does not wait for another process that is doing the same.
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                    raise
-                await asyncio.sleep(0.05)
+        return connection
 
     async def _release(self, connection: Connection) -> None:
         """Stop whatever a cancelled reader left running, and end its snapshot."""
@@ -263,3 +265,7 @@ def explained(file: Path) -> Iterator[None]:
         if error.filename is None:
             raise
         raise StoreError(f"cannot use {error.filename} for the index: {error.strerror}") from error
+
+
+def _is_busy(error: BaseException) -> bool:
+    return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode == sqlite3.SQLITE_BUSY
