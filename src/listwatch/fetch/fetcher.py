@@ -1,6 +1,5 @@
 """Fetching a link: the origin policy, robots.txt, retries and redirects."""
 
-import asyncio
 import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -8,10 +7,11 @@ from functools import partial
 from typing import Self, TypeVar
 
 from aiohttp.abc import AbstractResolver
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from listwatch.config.source import Source
 from listwatch.errors import FetchError
-from listwatch.fetch import robots
+from listwatch.fetch import heads, robots
 from listwatch.fetch.content_encoding import ACCEPT_ENCODING
 from listwatch.fetch.failures import Dropped, Transient, error_text, is_transient, status_failure
 from listwatch.fetch.identity import Identity
@@ -28,6 +28,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _ROBOTS_REDIRECTS = 5
 #: The host's pause, in seconds, after a 429 that names none.
 _UNSTATED_PAUSE = 0.5
+_IF_TRANSIENT = retry_if_exception_type(Transient)
 
 _Result = TypeVar("_Result")
 
@@ -107,13 +108,23 @@ class Fetcher:
             if (added := self._credentials(url)) and (added.is_bound or self._policy.trusts(origin)):
                 request = replace(request, headers={**headers, **added.headers}, secret_query=added.query)
             try:
-                result = await self._exchange(request, partial(self._page, link))
+                result = await self._ask(link, request)
             except _AskAfresh:
                 return await self.fetch(link, new_reader=new_reader)
             if not isinstance(result, _Redirect):
                 return result
             url = result.url
         raise FetchError(f"more redirects than max_redirects ({self._source.max_redirects}); they may form a loop")
+
+    async def _ask(self, link: Link, request: Request) -> Page | _Redirect | None:
+        """Ask one address, in the way that the link's `method` names."""
+        if heads.starts_with_head(link, request.url) and (
+            answer := await self._exchange(heads.as_head(link, request), partial(self._head, link))
+        ):
+            return answer
+        if link.method != "GET":
+            request = heads.as_get(link, request)
+        return await self._exchange(request, partial(self._page, link))
 
     def _admit(self, url: str, link: Link, *, redirected: bool) -> Origin:
         origin = origin_of(url)
@@ -141,12 +152,20 @@ class Fetcher:
             headers["Accept"] = link.accept
         return headers
 
+    def _head(self, link: Link, request: Request, response: Response) -> Page | None:
+        """None if the answer to a HEAD is not enough: the method was refused, or the body is wanted."""
+        if response.status in request.tolerated or heads.wants_body(link, response):
+            return None
+        return self._page(link, request, response)
+
     def _page(self, link: Link, request: Request, response: Response) -> Page | None:
         if response.status == 304 and request.headers.keys() & {"If-None-Match", "If-Modified-Since"}:
             if belies_not_modified(request.url, response, request.headers.get("If-Modified-Since")):
                 raise _AskAfresh
             return None
         if response.status in (*WITH_CONTENT, 204):
+            if not heads.wants_body(link, response):
+                return heads.page_of_headers(link, request.url, response)
             return page_from(link, request.url, response)
         if response.status in link.tolerated:
             return Page(link, request.url, response.body, status=response.status)
@@ -174,24 +193,29 @@ class Fetcher:
 
     async def _exchange(self, request: Request, read: Callable[[Request, Response], _Result]) -> _Result | _Redirect:
         """Send a request until it has a final answer, and `read` that unless it is a redirect."""
-        attempts = 0
-        while True:
-            attempts += 1
-            try:
-                await self._pacer.wait(request.origin.host)
-                response = await self._transport.send(request, partial(self._heed, request.origin.host))
-                if _is_rate_limited(response):
-                    raise Transient(str(self._failure(response)), 429)
-                if response.status in request.tolerated and "Location" not in response.headers:
-                    return read(request, response)
-                if is_transient(response.status) or response.status >= 500:
-                    raise self._failure(response)
-                return _redirect(request, response) if response.status in _REDIRECTS else read(request, response)
-            except Transient as error:
-                # A kept-alive connection that went stale is no fault of the page, even with retries = 0.
-                if attempts > max(self._source.retries, 1 if isinstance(error, Dropped) else 0):
-                    raise
-            await asyncio.sleep(back_off(attempts))
+        retrying = AsyncRetrying(
+            retry=_IF_TRANSIENT,
+            stop=self._has_no_retry_left,
+            wait=lambda state: back_off(state.attempt_number),
+            reraise=True,
+        )
+        return await retrying(self._attempt, request, read)
+
+    def _has_no_retry_left(self, state: RetryCallState) -> bool:
+        # A kept-alive connection that went stale is no fault of the page, even with retries = 0.
+        was_dropped = state.outcome is not None and isinstance(state.outcome.exception(), Dropped)
+        return state.attempt_number > max(self._source.retries, 1 if was_dropped else 0)
+
+    async def _attempt(self, request: Request, read: Callable[[Request, Response], _Result]) -> _Result | _Redirect:
+        await self._pacer.wait(request.origin.host)
+        response = await self._transport.send(request, partial(self._heed, request.origin.host))
+        if _is_rate_limited(response):
+            raise Transient(str(self._failure(response)), 429)
+        if response.status in request.tolerated and "Location" not in response.headers:
+            return read(request, response)
+        if is_transient(response.status) or response.status >= 500:
+            raise self._failure(response)
+        return _redirect(request, response) if response.status in _REDIRECTS else read(request, response)
 
     async def _heed(self, host: str, response: Response) -> None:
         is_limited = _is_rate_limited(response)

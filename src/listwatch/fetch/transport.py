@@ -51,6 +51,11 @@ class Request:
     tolerated: tuple[int, ...] = ()
     #: May give a reader to take the body in. `limit` then applies only to a body with a Content-Encoding.
     new_reader: Callable[[], BodyReader | None] | None = None
+    method: str = "GET"
+    #: What a POST sends.
+    body: bytes | None = None
+    #: Says from the headers of a successful response whether its body is to be read. Without it, it is.
+    wants_body: Callable[["Response"], bool] | None = None
 
 
 @dataclass(slots=True)
@@ -83,6 +88,8 @@ class Transport:
             async with asyncio.timeout(self._source.timeout) as deadline, await self._open(request) as answer:
                 response = Response(answer.status, answer.headers)
                 await on_headers(response)
+                if answer.status in WITH_CONTENT and not _is_read(request, response):
+                    return response
                 if answer.status in WITH_CONTENT and request.new_reader and (reader := request.new_reader()):
                     await self._stream(answer, reader, request.limit, deadline)
                     response.body, response.reader, response.framed = reader.finish(), reader, _is_framed(answer)
@@ -127,8 +134,10 @@ class Transport:
         url = request.url
         if request.secret_query:
             url += ("&" if "?" in url else "?") + request.secret_query
-        return await self._session(resolver).get(
+        return await self._session(resolver).request(
+            request.method,
             URL(url, encoded=True),
+            data=request.body,
             headers=request.headers,
             allow_redirects=False,
             proxy=proxy,
@@ -158,6 +167,10 @@ async def _report_drops(request: aiohttp.ClientRequest, send: aiohttp.ClientHand
         raise
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
         raise Dropped("the server closed the connection without an answer") from None
+
+
+def _is_read(request: Request, response: Response) -> bool:
+    return request.method != "HEAD" and (request.wants_body is None or request.wants_body(response))
 
 
 async def _read(answer: aiohttp.ClientResponse, limit: int, truncate: bool) -> bytes:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from listwatch.model.entry import Entry
@@ -58,6 +59,9 @@ class Link:
     #: The stamp is a digest of the page, and the extractor refuses a page that does not match it. While it stays the
     #: same, not even a complete crawl fetches the page again.
     stamp_is_digest: bool = False
+    #: With "HEAD" no body is downloaded, and the page has `head`. "auto" is for an address that may be a web page's
+    #: or a file's: HTML is downloaded, and anything else is treated as with "HEAD".
+    method: Literal["GET", "HEAD", "auto"] = "GET"
 
     @property
     def scope(self) -> tuple[str, str]:
@@ -113,6 +117,15 @@ class ReleaseHistory:
     outdated: set[str] = field(default_factory=set)
 
 
+class FileHeaders(NamedTuple):
+    """What a response's headers say of a file that was not downloaded."""
+
+    size: int | None = None
+    etag: str | None = None
+    #: The name in `Content-Disposition`.
+    file_name: str | None = None
+
+
 @dataclass(slots=True)
 class Page:
     """A whole response, or a saved file."""
@@ -142,20 +155,21 @@ class Page:
     status: int = 200
     #: What took the body in, for a link that has a `body_reader`. `body` is then its digest.
     reader: BodyReader | None = None
+    #: Set if only the headers were read, as the link's `method` allows. `body` is then a summary of them.
+    head: FileHeaders | None = None
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
     #: Kept by `parse_json`, since a page is extracted once more for each part that it asks for.
     _json: Any = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def text(self) -> str:
-        """The body, decoded by its byte order mark, else the header, else its own declaration, else as UTF-8."""
+        """The body, decoded as a browser decodes it."""
         if self._text is None:
             from w3lib.encoding import html_to_unicode
 
             # w3lib 2.6.0 panics on a body that is cut off just after "<meta".
             body = self.body + b" " if self.body[-5:].lower() == b"<meta" else self.body
-            # Without a default w3lib guesses, and one new row could then change how all the others are spelled.
-            self._text = html_to_unicode(self.content_type, body, default_encoding="utf-8")[1]
+            self._text = html_to_unicode(self.content_type, body)[1]
         return self._text
 
     def part(self, link: Link) -> "Page":
@@ -164,10 +178,13 @@ class Page:
 
     def all_parts(self, links: Sequence[Link]) -> list["Page"]:
         """As `part`, for resources that are known together. They count as one against the limit on further parts."""
-        fetched = {(part.link.url, part.link.byte_range): part for part in reversed(self.parts)}
-        if missing := [link for link in links if (link.url, link.byte_range) not in fetched]:
+        fetched = {_request_of(part.link): part for part in reversed(self.parts)}
+        if missing := [link for link in links if _request_of(link) not in fetched]:
             raise PartNeeded(*missing)
-        return [fetched[link.url, link.byte_range] for link in links]
+        return [fetched[_request_of(link)] for link in links]
+
+
+_request_of = attrgetter("url", "byte_range", "method")
 
 
 @dataclass(slots=True)

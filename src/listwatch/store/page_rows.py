@@ -38,6 +38,7 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "stamp": "",
     "stamp_time": None,
     "stamp_is_digest": False,
+    "method": "GET",
 }
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
 _LAST_READ_FIELDS = {
@@ -167,6 +168,7 @@ def _from_link(link: Link) -> dict[str, Any]:
         "stamp": link.stamp,
         "stamp_time": link.stamp_time,
         "stamp_is_digest": link.stamp_is_digest,
+        "method": link.method,
     }
     return {key: value for key, value in stored.items() if value != _LINK_DEFAULTS[key]}
 
@@ -193,6 +195,7 @@ def _to_link(stored: dict[str, Any]) -> Link:
         stamp=values["stamp"],
         stamp_time=values["stamp_time"],
         stamp_is_digest=values["stamp_is_digest"],
+        method=values["method"],
     )
 
 
