@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from listwatch.alerts.facts import Update
-from listwatch.alerts.rules import judge
+from listwatch.alerts.rules import apply_rules
 from tests.support.alerts import as_release, source_keys
 from tests.support.cli import Cli
 from tests.support.package_site import PackageSite, load, order
@@ -113,11 +113,11 @@ def plant(packages):
     chance, planted, caught, fired = random.Random(1), Counter(), Counter(), Counter()
     for old, new in (pair for found in packages.values() for pair in pairwise(found)):
         before = as_release(old)
-        fired.update({it.rule for it in judge(Update(as_release(new), before)) if it.level == "high"})
+        fired.update({it.rule for it in apply_rules(Update(as_release(new), before)) if it.level == "high"})
         for add, rules in PLANTS.items():
             if bad := add(old, new, chance):
                 planted[add] += 1
-                caught[add] += any(it.rule in rules for it in judge(Update(as_release(bad), before)))
+                caught[add] += any(it.rule in rules for it in apply_rules(Update(as_release(bad), before)))
     print("high without a fault and without lookups:", ", ".join(f"{rule} {n}" for rule, n in fired.most_common()))
     for add, count in planted.items():
         print(f"{add.__name__}: {caught[add]:,} of {count:,} caught ({caught[add] / count:.1%})")

@@ -1,22 +1,25 @@
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from listwatch.alerts.facts import Lookup, Update
-from listwatch.alerts.late_wheels import displaces, late_artefact
-from listwatch.alerts.rules import RULES, judge
+from listwatch.alerts.late_artefacts import late_artefact
+from listwatch.alerts.rules import GROWTH, LARGE_FILE, YOUNG, apply_rules, dependency_added
+from listwatch.ecosystems.python.precedence import displaces
 from listwatch.model.alert import RULE_NAMES
-from listwatch.model.entry import Entry
+from listwatch.model.entry import Entry, file_entry
 from tests.support.alerts import as_release
 from tests.support.incidents import HOOK, LINUX, NATIVE, PTH, npm, wheel
 
 KB = 1024
 
 
-def said(make, old, new, **more):
-    update = Update(as_release(make("tide", "1.4.1", **new)), as_release(make("tide", "1.4.0", **old)), **more)
-    return [f"{it.level} {it.rule}: {it.text}" for it in judge(update)]
+def said(make, old, new, lookups=None, moment=None):
+    update = Update(as_release(make("tide", "1.4.1", **new)), as_release(make("tide", "1.4.0", **old)))
+    reasons = [*apply_rules(update), *dependency_added(update, lookups or defaultdict(Lookup), moment)]
+    return [f"{it.level} {it.rule}: {it.text}" for it in reasons]
 
 
 def files(**sizes):
@@ -135,7 +138,7 @@ def test_an_extra_is_no_dependency(marker, is_required):
 def test_a_new_dependency_is_judged_by_what_it_is(keys, days, expected):
     moment = datetime(2026, 3, 30, tzinfo=UTC)
     lookup = Lookup(as_release(npm("rush", "4.2.0", **keys)), days and moment - timedelta(days))
-    assert said(npm, {}, needs(rush="^4"), lookups={("rush", "^4"): lookup}, seen_at=moment) == [expected]
+    assert said(npm, {}, needs(rush="^4"), lookups={("rush", "^4"): lookup}, moment=moment) == [expected]
 
 
 @pytest.mark.parametrize(
@@ -153,18 +156,18 @@ def test_a_new_dependency_is_judged_by_what_it_is(keys, days, expected):
 )
 def test_what_a_registry_does_not_say_is_not_lost(old, new, expected):
     releases = as_release(npm("tide", "1.4.1"), **new), as_release(npm("tide", "1.4.0"), **old)
-    assert [it.rule for it in judge(Update(*releases, publishers=frozenset({"earlier"})))] == expected
+    assert [it.rule for it in apply_rules(Update(*releases, publishers=frozenset({"earlier"})))] == expected
 
 
 def test_against_nothing_hooks_are_added_and_no_file_is_large():
     release = as_release(npm("tide", "1.0.0", scripts=HOOK["scripts"], files={"a.js": 9_000_000}, dependencies={}))
-    assert [it.rule for it in judge(Update(release, None))] == ["hook-added"]
+    assert [it.rule for it in apply_rules(Update(release, None))] == ["hook-added"]
 
 
 def test_a_file_that_an_older_index_did_not_mark_as_a_hook_is_not_added():
     old, new = (wheel("tide", version, {"a.start": 20}) for version in ("1.0", "1.1"))
     hook = Entry("hook", "a.start", "a.start", size=20, sha256=f"{20:010x}".ljust(64, "0"))
-    assert judge(Update(as_release(new, hook), as_release(old))) == []
+    assert apply_rules(Update(as_release(new, hook), as_release(old))) == []
 
 
 @pytest.mark.parametrize(
@@ -195,7 +198,45 @@ def test_a_late_wheel_with_the_same_contents_is_low():
     assert late_artefact(late, [there]).level == "low"
 
 
-def test_the_docs_show_the_table_of_rules():
-    assert set(RULES) == set(RULE_NAMES)
-    rows = "".join(f"| `{name}` | {rule.high} | {rule.low} |\n".replace("|  |", "| |") for name, rule in RULES.items())
-    assert rows in (Path(__file__).parents[2] / "docs/release-watch.md").read_text("utf-8"), rows
+def test_the_docs_show_every_rule_and_the_thresholds():
+    text = (Path(__file__).parents[2] / "docs/release-watch.md").read_text("utf-8")
+    assert [name for name in RULE_NAMES if f"\n| `{name}` |" not in text] == []
+    assert all(it in text for it in (f"{LARGE_FILE // KB} KB", f"{GROWTH // KB} KB", f"{YOUNG.days} days"))
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "is_run"),
+    [
+        ("node install.js", "install.js", True),
+        ("node ./lib/install --quiet", "lib/install.js", True),
+        ("node --no-warnings setup", "setup/index.js", True),
+        ("node -e \"try{require('./postinstall')}catch(e){}\"", "postinstall.js", True),
+        ("node .\\lib\\a.js||exit 0", "lib/a.js", True),
+        ("sh 'my setup.sh'", "my setup.sh", True),
+        ("npm install", "install.js", False),
+        ("cat NOTICE.md", "NOTICE.md", False),
+        ("node install.js", "lib/install.js", False),
+    ],
+)
+def test_a_command_that_stays_while_its_script_is_replaced(command, path, is_run):
+    old, new = ({"scripts": {"postinstall": command}, "files": {path: size}} for size in (20, 21))
+    assert [it.partition(":")[0] for it in said(npm, old, new)] == (["high hook-changed"] if is_run else [])
+    assert said(npm, old, old) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_changed"),
+    [
+        ({"sha1": "a" * 40}, {"sha1": "b" * 40}, True),
+        ({"sha1": "a" * 40}, {"sha1": "a" * 40}, False),
+        ({"sha256": "a" * 64}, {"sha1": "a" * 40}, True),
+        ({}, {}, False),
+    ],
+)
+def test_a_start_up_file_that_changes_at_equal_size(before, after, is_changed):
+    def release(version, digests):
+        hook = Entry("hook", "a.pth", "a.pth", size=20, attrs={"file": "a.pth"})
+        return as_release(wheel("tide", version), hook, file_entry("a.pth", size=20, **digests))
+
+    reasons = apply_rules(Update(release("1.1", after), release("1.0", before)))
+    assert [it.rule for it in reasons] == (["hook-changed"] if is_changed else [])

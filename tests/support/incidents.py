@@ -96,6 +96,7 @@ DEPENDENCIES = [
 ]
 
 CASES = [
+    update("script-edited", npm, "hook-changed", HOOK, files={"setup.js": 930}),
     update("hook-added", npm, "hook-added", **HOOK),
     update(
         "hook-changed",
@@ -158,7 +159,7 @@ CASES = [
         files={"dist/chunk-Dk41pZr0.js": 1_910_000},
     ),
     update("source-map", npm, None, files={"index.js.map": 2_500_000}),
-    update("same-hook", npm, None, HOOK, files={"setup.js": 930}),
+    update("same-hook", npm, None, HOOK, files={"setup.js": 900, "index.js": 4_300}),
     update("own-command", npm, None, bin={"own-command": "index.js"}),
     update(
         "to-trusted-publishing", npm, None, {"record": {"provenance": False}}, record={"publisher": "GitHub Actions"}

@@ -10,15 +10,16 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
-from listwatch.alerts.late_wheels import late_artefact
+from listwatch.alerts.facts import ReleaseFacts, Update
+from listwatch.alerts.judge import LookUp, at_set_levels, judge_dependencies, judge_update, shortened
+from listwatch.alerts.late_artefacts import late_artefact
 from listwatch.alerts.merging import merge
 from listwatch.alerts.mutations import is_mutation, mutated, undone
 from listwatch.alerts.project import Project
-from listwatch.alerts.rules import judge
 from listwatch.alerts.withdrawals import GONE
+from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.releases import closest
-from listwatch.model.alert import Alert, Reason, RuleLevels, Topic, Verdict, distinct_reasons
+from listwatch.model.alert import Alert, Reason, RuleLevels, Topic, Verdict
 from listwatch.model.entry import Change
 from listwatch.store.alerts.evidence import Evidence
 from listwatch.store.alerts.queue import Queued, dequeue, queued
@@ -27,15 +28,9 @@ from listwatch.store.database import Database
 from listwatch.text.purl import parse_purl
 from listwatch.text.times import now
 
-#: Reads a package that a release depends on, given its name and spec, and the listing of that release.
-LookUp = Callable[[str, str, str], Awaitable[Lookup]]
-
-#: The purl types whose releases are installed. Of any other, only mutations and withdrawals are news.
-_INSTALLED = ("npm", "pypi")
 #: How long a release stays in the queue for a dependency, or the only release to compare it with, to become readable.
 _PATIENCE = timedelta(hours=1)
 _PROJECTS_AT_ONCE = 8
-_REASONS_A_RULE = 10
 
 
 @dataclass(slots=True)
@@ -147,7 +142,8 @@ class Assessor:
                     continue
             crawl = max((change.crawl for change in changes), default=0)
             for case in cases:
-                case.updates = [await with_lookups(update, self._look_up) for update in case.updates]
+                for update in case.updates:
+                    case.reasons += judge_update(update).reasons + await judge_dependencies(update, self._look_up)
             verdicts = [self._verdict(project, subject, case, crawl) for case in cases]
             if corrections := project.corrections(changes):
                 verdicts.append(Verdict(Alert(self._source, subject, []), "release", crawl, corrections=corrections))
@@ -155,8 +151,7 @@ class Assessor:
                 reasons = project.withdrawals(release, changes)
                 alert = Alert(self._source, release, reasons, None, project.pin_for(release))
                 verdicts.append(Verdict(alert, "withdrawn", crawl, all(it.subject != GONE for it in reasons)))
-            lookups = [it for case in cases for update in case.updates for it in update.lookups.values()]
-            if any(it.may_pass for it in lookups) and _is_recent(changes[0]):
+            if any(reason.provisional for case in cases for reason in case.reasons) and _is_recent(changes[0]):
                 # What is known is said at once, and a later try adds to it.
                 self._put_off.update(own)
                 own = []
@@ -167,19 +162,18 @@ class Assessor:
         return Project(name, artefacts, statuses, self._pins.get(name, []), artefacts.keys() & unread)
 
     def _verdict(self, project: Project, release: str, case: _Case, crawl: int) -> Verdict:
-        reasons = [*case.reasons, *(reason for update in case.updates for reason in judge(update))]
         olds = [update.old.purl.release for update in case.updates if update.old and case.topic == "release"]
         previous = str(Counter(olds).most_common(1)[0][0]) if olds else None
-        alert = Alert(self._source, release, reasons, previous, project.pin_for(release))
+        alert = Alert(self._source, release, case.reasons, previous, project.pin_for(release))
         return Verdict(alert, case.topic, crawl, case.topic == "mutated")
 
     async def _record(self, verdicts: Iterable[Verdict], items: Sequence[Queued]) -> None:
         kept = []
         for verdict in verdicts:
             alert = verdict.alert
-            reasons = self._levels.apply(alert.reasons, [package_name(alert.package)] if alert.package else [])
+            reasons = at_set_levels(alert.reasons, self._levels, alert.package)
             if reasons or verdict.corrections:
-                kept.append(replace(verdict, alert=replace(alert, reasons=shortened(distinct_reasons(reasons)))))
+                kept.append(replace(verdict, alert=replace(alert, reasons=shortened(reasons))))
         if not kept and not items:
             return
         saved = []
@@ -193,33 +187,6 @@ class Assessor:
                     saved.append(await save_verdict(transaction, result))
         for alert in saved:
             self._on_alert(alert)
-
-
-async def with_lookups(update: Update, look_up: LookUp) -> Update:
-    """The update with what the registry says of each dependency that it adds."""
-    wanted = list(dict.fromkeys((it.name, it.spec) for it in update.added_dependencies))
-    if not wanted:
-        return update
-    found = await asyncio.gather(*(look_up(name, spec, str(update.new.purl)) for name, spec in wanted))
-    return replace(update, lookups=dict(zip(wanted, found, strict=True)), seen_at=update.seen_at or now())
-
-
-def package_name(purl: str) -> str:
-    """What the globs of [alerts] are matched against."""
-    return parse_purl(purl).name
-
-
-def shortened(reasons: Sequence[Reason]) -> list[Reason]:
-    """At most ten reasons of a rule and level, and then one that counts the rest."""
-    totals, seen, kept = Counter((it.rule, it.level) for it in reasons), Counter[tuple[str, str]](), []
-    for reason in reasons:
-        seen[group := (reason.rule, reason.level)] += 1
-        if seen[group] <= _REASONS_A_RULE or totals[group] == _REASONS_A_RULE + 1:
-            kept.append(reason)
-        elif seen[group] == _REASONS_A_RULE + 1:
-            text = f"and {totals[group] - _REASONS_A_RULE:,} more of this kind"
-            kept.append(Reason(reason.rule, reason.level, text, None, f"more {reason.level}"))
-    return kept
 
 
 async def _cases(evidence: Evidence, project: Project, changes: Sequence[Change]) -> list[_Case]:
@@ -240,7 +207,7 @@ async def _cases(evidence: Evidence, project: Project, changes: Sequence[Change]
     for listing, own in sorted(listings.items()):
         purl, artefact = parse_purl(listing), project.artefacts.get(listing)
         cases["mutated"].reasons += [mutated(it) for it in own if is_mutation(it)]
-        if purl.type not in _INSTALLED:
+        if not ecosystem_of(purl.type).is_judged:
             continue
         if amendments := _amendments(own):
             entries = await evidence.entries(listing)
@@ -259,7 +226,7 @@ async def _add_artefact(
     first: Change,
 ) -> None:
     new = await load(listing)
-    if listing.endswith(".whl") and not new.files:
+    if new.ecosystem.is_build(new.purl) and not new.files:
         # It is queued again when its files are read.
         return
     if there := project.there_before(listing):

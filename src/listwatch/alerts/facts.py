@@ -1,11 +1,13 @@
 """What the rules know of a release, gathered from its entries."""
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from listwatch.ecosystems import Ecosystem, ecosystem_of
+from listwatch.ecosystems.contents import Dependency
 from listwatch.ecosystems.difference import Predecessor
 from listwatch.model.entry import Entry
 from listwatch.model.names import extension_of, is_binary
@@ -17,32 +19,11 @@ _SCRIPT_EXTENSIONS = frozenset(
 _DECLARATIONS = (".d.ts", ".d.cts", ".d.mts")
 #: A file in bin/ has no extension to tell its sort by. Launcher scripts are small, and executables seldom are.
 _LARGEST_LAUNCHER = 64 * 1024
-_COMMAND_GROUPS = ("bin", "console_scripts", "gui_scripts")
-_INSTALLED_SCRIPT = re.compile(r"[^/]+\.data/(?:scripts|data/bin)/([^/]+)")
-#: npm reads "user/repo" as a repository on GitHub, and "git@host:path" as one over SSH.
-_NPM_ADDRESS = re.compile(
-    r"(?:git(?:\+\w+)?|https?|ssh|github|gitlab|bitbucket|gist):|[^\s:/]+@[^\s:/]+:|\w[\w.-]*/", re.I
-)
-_OPERAND = r"""(?:"[^"]*"|'[^']*'|[a-z_.]+)"""
-_COMPARISON = re.compile(rf"({_OPERAND})\s*(===?|[<>!~]=|[<>]|\bnot in\b|\bin\b)\s*({_OPERAND})")
-
-
-@dataclass(frozen=True, slots=True)
-class Dependency:
-    #: The name under which the release asks for it.
-    alias: str
-    #: The package that is installed under that name.
-    name: str
-    spec: str
-    #: Where it comes from, if not from the registry.
-    address: str | None
-    #: Whether an installer brings it in unasked.
-    required: bool
 
 
 @dataclass(frozen=True)
 class ReleaseFacts:
-    """One artefact of a version: a wheel, an sdist or an npm tarball."""
+    """One artefact of a version, such as one of its builds or its source archive."""
 
     purl: Purl
     #: The `release` entry.
@@ -55,16 +36,26 @@ class ReleaseFacts:
 
     @classmethod
     def from_entries(cls, purl: Purl, entries: Iterable[Entry]) -> "ReleaseFacts":
-        kinds: dict[str, list[Entry]] = {"release": [], "file": [], "hook": [], "dependency": [], "entry_point": []}
-        for entry in sorted(entries, key=lambda it: it.key):
-            kinds.get(entry.kind, []).append(entry)
-        commands = {it.name for it in kinds["entry_point"] if it.attrs.get("group") in _COMMAND_GROUPS}
-        if purl.type == "pypi":
-            commands.update(match[1] for it in kinds["file"] if (match := _INSTALLED_SCRIPT.fullmatch(it.key)))
-        read = _python_dependency if purl.type == "pypi" else _npm_dependency
+        ecosystem, ordered = ecosystem_of(purl.type), sorted(entries, key=lambda entry: entry.key)
+        kinds: dict[str, list[Entry]] = defaultdict(list)
+        for entry in ordered:
+            kinds[entry.kind].append(entry)
         [release, *_] = kinds["release"] or [Entry("release", str(purl), purl.file_name or purl.name)]
-        dependencies = list(map(read, kinds["dependency"]))
-        return cls(purl, release, kinds["file"], kinds["hook"], dependencies, frozenset(commands))
+        dependencies = [ecosystem.read_dependency(entry) for entry in kinds["dependency"]]
+        commands = frozenset(ecosystem.command_names(ordered))
+        return cls(purl, release, kinds["file"], kinds["hook"], dependencies, commands)
+
+    @property
+    def ecosystem(self) -> Ecosystem:
+        return ecosystem_of(self.purl.type)
+
+    @cached_property
+    def by_path(self) -> dict[str, Entry]:
+        return {file.key: file for file in self.files}
+
+    def run_by(self, hook: Entry) -> list[Entry]:
+        """The files that a hook runs, as far as they are known."""
+        return [self.by_path[path] for path in self.ecosystem.hook_files(hook, self.by_path) if path in self.by_path]
 
     @cached_property
     def scripts(self) -> list[Entry]:
@@ -96,12 +87,8 @@ class Update:
     new: ReleaseFacts
     #: None judges it against nothing, so that all it has is new.
     old: ReleaseFacts | None
-    #: For each of `added_dependencies`, by name and spec.
-    lookups: Mapping[tuple[str, str], Lookup] = field(default_factory=dict)
     #: Who published the releases before `old`, as far as is known.
     publishers: frozenset[str] = frozenset()
-    #: Stands in for the time of publication where the registry gives none.
-    seen_at: datetime | None = None
 
     @cached_property
     def earlier_files(self) -> dict[str, Entry]:
@@ -126,33 +113,3 @@ def _is_script(file: Entry) -> bool:
     if extension := extension_of(file.name):
         return extension in _SCRIPT_EXTENSIONS and not file.name.endswith(_DECLARATIONS)
     return is_binary(file.key) and (file.size or 0) <= _LARGEST_LAUNCHER
-
-
-def _npm_dependency(entry: Entry) -> Dependency:
-    # The key is "ALIAS@WANTED", and a scope puts another @ first.
-    alias = entry.key[0] + entry.key[1:].partition("@")[0]
-    spec = str(entry.attrs.get("range", ""))
-    required = not (entry.attrs.get("type") == "peer" and entry.attrs.get("optional"))
-    return Dependency(alias, entry.name, spec, spec if _NPM_ADDRESS.match(spec) else None, required)
-
-
-def _python_dependency(entry: Entry) -> Dependency:
-    required = _holds_without_extras(entry.attrs.get("marker", ""))
-    return Dependency(entry.name, entry.name, entry.attrs.get("specifier", ""), entry.attrs.get("url"), required)
-
-
-def _holds_without_extras(marker: str) -> bool:
-    """Whether a marker can be true on some machine when no extra is asked for."""
-
-    def compared(match: re.Match[str]) -> str:
-        left, operator, right = match.groups()
-        names_one = "extra" in (left, right) and operator in ("==", "===") and len(left) > 2 and len(right) > 2
-        return "0" if names_one else "1"
-
-    def truth(text: str) -> str:
-        return "1" if any("0" not in alternative for alternative in text.split("or")) else "0"
-
-    text, count = _COMPARISON.sub(compared, marker), 1
-    while count:
-        text, count = re.subn(r"\(([^()]*)\)", lambda match: truth(match[1]), text)
-    return truth(text) == "1"

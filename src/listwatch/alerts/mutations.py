@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from listwatch.alerts.rules import contents
 from listwatch.model.alert import Reason
 from listwatch.model.downloads import upload_mark
 from listwatch.model.entry import Change, Entry
-from listwatch.present.wording import what_changed
+from listwatch.present.wording import contents, what_changed
 
 _CONTENTS = ("size", "sha256", "sha1")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from listwatch.alerts.rules import quote
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Entry
+from listwatch.text.strings import quote
 
 #: The subject of a reason that says that nothing can be installed, however the registry shows it.
 GONE = "gone"

@@ -3,20 +3,30 @@
 The layers above ask `ecosystem_of` and name no ecosystem themselves. Only a source type imports its own directly.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from listwatch.ecosystems.contents import (
+    Dependency,
+    entry_point_names,
+    own_file,
+    plain_dependency,
+    plain_hook_description,
+)
 from listwatch.ecosystems.installing import Installer
 from listwatch.ecosystems.manifest import Manifest, Pin
 from listwatch.ecosystems.version_order import natural_key, semver_key
+from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl
 
-#: The subpackage whose ECOSYSTEM holds a type's rules, imported on first use. npm also installs from GitHub's tags.
-_SUBPACKAGES = {"pypi": "python", "npm": "npm", "github": "npm"}
+#: The subpackage whose ECOSYSTEM holds a type's rules, imported on first use.
+_SUBPACKAGES = {"pypi": "python", "npm": "npm"}
+#: Types that are no ecosystem of their own, but whose releases another installs, as npm does GitHub's tags.
+_BORROWED = {"github": "npm"}
 #: Of these types nothing is known but that their versions follow SemVer.
 _SEMVER_TYPES = ("cargo", "golang", "hex", "pub")
 
@@ -48,9 +58,38 @@ class Ecosystem:
     add_pin: Callable[[Manifest, Path, Pin], None] = lambda manifest, _, pin: manifest.pins.append(pin)
     installer: type[Installer] = Installer
 
+    # What the alert rules ask.
+    #: Whether a new release is judged by what it installs. If not, only mutations and withdrawals raise alerts.
+    is_judged: bool = False
+    read_dependency: Callable[[Entry], Dependency] = plain_dependency
+    #: The commands that an artefact with these entries puts on the PATH.
+    command_names: Callable[[Iterable[Entry]], set[str]] = entry_point_names
+    #: A hook's short name, and a phrase that says what it runs.
+    name_hook: Callable[[Entry], str] = lambda hook: hook.name
+    describe_hook: Callable[[Entry], str] = plain_hook_description
+    #: The files that a hook runs, given the paths of its artefact.
+    hook_files: Callable[[Entry, Collection[str]], list[str]] = lambda hook, _: own_file(hook)
+    #: The hook that a source archive has when it is what gets installed.
+    source_hook: Callable[[Purl], Entry | None] = lambda _: None
+    #: Whether an installer may take the first file of a version where it could take the second. Both are names.
+    displaces: Callable[[str, str], bool] = lambda _, __: False
+    #: Whether a path is among those that every build writes anew about itself.
+    is_build_record: Callable[[str], bool] = lambda _: False
+    #: What a version's builds and its source archive are called.
+    build_noun: str = "build"
+    source_noun: str = "source archive"
+
+    def files_run_at_install(self, entries: Collection[Entry]) -> list[str]:
+        """The paths that the hooks among one artefact's entries run."""
+        paths = {entry.key for entry in entries if entry.kind == "file"}
+        hooks = [entry for entry in entries if entry.kind == "hook"]
+        return list(dict.fromkeys(path for hook in hooks for path in self.hook_files(hook, paths)))
+
 
 @cache
 def ecosystem_of(purl_type: str) -> Ecosystem:
+    if purl_type in _BORROWED:
+        return replace(ecosystem_of(_BORROWED[purl_type]), is_judged=False)
     if purl_type not in _SUBPACKAGES:
         return Ecosystem(version_key=semver_key) if purl_type in _SEMVER_TYPES else Ecosystem()
     ecosystem: Ecosystem = import_module(f"{__name__}.{_SUBPACKAGES[purl_type]}").ECOSYSTEM
@@ -59,4 +98,4 @@ def ecosystem_of(purl_type: str) -> Ecosystem:
 
 def all_ecosystems() -> list[Ecosystem]:
     """Each ecosystem once, for questions about a file whose purl is not known."""
-    return list(dict.fromkeys(map(ecosystem_of, _SUBPACKAGES)))
+    return list(map(ecosystem_of, _SUBPACKAGES))

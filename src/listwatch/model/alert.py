@@ -1,16 +1,17 @@
 """Alerts and their reasons, and the levels that a user gives the rules."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from listwatch.text.times import rfc3339
 
 Level = Literal["high", "low"]
 LevelSetting = Literal["high", "low", "off"]
-#: In the order in which an alert gives its reasons. alerts/rules.py says what each means.
+#: In the order in which an alert gives its reasons. docs/release-watch.md says what each means.
 RuleName = Literal[
     "denied",
     "lock-mismatch",
@@ -31,16 +32,60 @@ RuleName = Literal[
 RULE_NAMES: tuple[RuleName, ...] = get_args(RuleName)
 
 
+class Finding(NamedTuple):
+    """What acknowledging or accepting a reason covers. It is the same whichever artefact or source shows it."""
+
+    rule: RuleName
+    #: What the rule speaks of, such as a hook, a dependency or a file.
+    subject: str
+    #: What was seen there, such as the command, the address or the advisory's id.
+    seen: str = ""
+    #: Of the contents behind that. Empty if there are none, or if the source does not give it.
+    digest: str = ""
+
+    def covers(self, other: "Finding") -> bool:
+        """Whether the two are the same, as far as both are known."""
+        has_other_contents = self.digest and other.digest and self.digest != other.digest
+        return (self.rule, self.subject, self.seen) == (
+            other.rule,
+            other.subject,
+            other.seen,
+        ) and not has_other_contents
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(ascii(tuple(self)).encode()).hexdigest()[:32]
+
+
 @dataclass(frozen=True, slots=True)
 class Reason:
+    """A finding, with its level and its wording."""
+
     rule: RuleName
     level: Level
     #: A sentence that a person can act on. It quotes crawled text.
     text: str
     #: The file that it is about, if any.
     path: str | None = None
-    #: What it is about, the same whichever artefact or source shows it. A rule gives one reason for each subject.
+    #: These three are the `Finding`'s.
     subject: str = ""
+    seen: str = ""
+    digest: str = ""
+    #: Something could not be read, so a later judgement takes the place of this one.
+    provisional: bool = False
+    #: The artefact in which it was seen, and the one that that was compared with.
+    listing: str | None = None
+    previous: str | None = None
+    #: Further files that it is about, beside `path`.
+    more_paths: tuple[str, ...] = ()
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.rule, self.subject or self.text, self.seen, self.digest)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, *self.more_paths) if self.path else ()
 
     def to_json(self) -> dict[str, Any]:
         return {"rule": self.rule, "level": self.level, "text": self.text, "path": self.path}
@@ -124,8 +169,19 @@ class RuleLevels:
 
 
 def distinct_reasons(reasons: Iterable[Reason]) -> list[Reason]:
-    """One reason for each rule and subject, the higher if there are two. High ones come first."""
-    found = dict[tuple[str, str], Reason]()
+    """One reason for each finding, high ones first. A low one is left out where its subject has a high one."""
+    found: dict[Finding, Reason] = {}
+    high_subjects = set()
     for reason in sorted(reasons, key=lambda it: (it.level != "high", RULE_NAMES.index(it.rule))):
-        found.setdefault((reason.rule, reason.subject or reason.text), reason)
+        finding = reason.finding
+        if reason.level == "high":
+            high_subjects.add((finding.rule, finding.subject))
+        elif (finding.rule, finding.subject) in high_subjects:
+            continue
+        found.setdefault(finding, reason)
     return list(found.values())
+
+
+def findings_id(reasons: Iterable[Reason]) -> str:
+    """Stands for just these findings, in any order."""
+    return hashlib.sha256(" ".join(sorted({reason.finding.id for reason in reasons})).encode()).hexdigest()[:32]

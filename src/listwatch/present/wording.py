@@ -133,3 +133,10 @@ def value_text(value: Any) -> str:
 
 def _cut(text: str) -> str:
     return text if len(text) <= _VALUE_SHOWN else text[: _VALUE_SHOWN - 1] + "…"
+
+
+def contents(entry: Entry) -> str:
+    """A file's size and the start of its digest, as far as they are known."""
+    size = None if entry.size is None else format_size(entry.size)
+    digest = f"sha256 {entry.sha256[:12]}" if entry.sha256 else f"sha1 {entry.sha1[:12]}" if entry.sha1 else None
+    return f"{size} ({digest})" if size and digest else size or digest or "unknown contents"

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from listwatch.alerts.rules import quote
 from listwatch.ecosystems.denylist import DenyList
 from listwatch.ecosystems.manifest import LockedFile, Pin, digests_of, without_secrets
 from listwatch.ecosystems.releases import is_sdist
@@ -14,6 +13,7 @@ from listwatch.model.alert import Reason
 from listwatch.model.entry import Entry
 from listwatch.review.changes import LockChange, all_digests
 from listwatch.text.purl import parse_purl
+from listwatch.text.strings import quote
 
 #: In a lock with no base, the fewest packages that make a host the project's own mirror, if they are also most.
 _FEWEST_ON_A_MIRROR = 10

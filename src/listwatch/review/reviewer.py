@@ -7,16 +7,13 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import NamedTuple, Protocol
 
-from listwatch.alerts.assessor import with_lookups
 from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
-from listwatch.alerts.late_wheels import displaces, late_artefact
-from listwatch.alerts.rules import dependency_added, judge
+from listwatch.alerts.judge import judge_artefact, judge_dependencies
 from listwatch.alerts.withdrawals import GONE, withdrawn
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.denylist import DenyList
 from listwatch.ecosystems.manifest import BundledIn, Pin
-from listwatch.ecosystems.python.wheel import no_wheel_hook
-from listwatch.ecosystems.releases import closest, is_sdist
+from listwatch.ecosystems.releases import is_sdist
 from listwatch.errors import PageError
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Entry
@@ -157,19 +154,12 @@ class Reviewer:
     async def _artefact(
         self, found: ReleaseFindings, artefacts: "_Artefacts", listing: str, earlier: list[str]
     ) -> tuple[Update, list[Reason]] | None:
-        counterpart = closest(listing, earlier) if earlier else None
-        name, others = _file_name(listing), list[str]()
-        is_late = found.change.sort == "altered" and counterpart is not None and artefacts.came_after(listing, earlier)
-        if is_late:
-            others = [it for it in earlier if it != counterpart and displaces(name, _file_name(it))]
-        read = await asyncio.gather(*map(artefacts.facts, filter(None, (listing, counterpart, *others))))
-        if None in read:
+        is_late = found.change.sort == "altered" and artefacts.came_after(listing, earlier)
+        publishers = artefacts.publishers_before(listing)
+        judged = await judge_artefact(listing, earlier, artefacts.facts, is_late=is_late, publishers=publishers)
+        if judged is None:
             return None
-        new, *siblings = filter(None, read)
-        update = Update(new, siblings[0] if siblings else None, publishers=artefacts.publishers_before(new))
-        reasons = [it for it in judge(update) if it.rule != "dependency-added"]
-        reasons += [late_artefact(new, siblings)] if is_late else []
-        return update, [*reasons, *mismatch.denied(self._deny, found.change, new.files)]
+        return judged.update, [*judged.reasons, *mismatch.denied(self._deny, found.change, judged.update.new.files)]
 
     async def _bundled(self, found: ReleaseFindings) -> None:
         """A package that was never published by itself is judged as part of those whose archives really hold it."""
@@ -199,7 +189,7 @@ class Reviewer:
                 # What a new package needs and the project already has is no news.
                 needs = [it for it in update.new.dependencies if not self._was_locked(it.name)]
                 update = Update(replace(update.new, dependencies=needs), None)
-            found.reasons += dependency_added(await with_lookups(update, self._look_up))
+            found.reasons += await judge_dependencies(update, self._look_up)
 
     def _was_locked(self, name: str) -> bool:
         return any(it.change.before for it in self._locked.get(name, ()))
@@ -235,8 +225,8 @@ class _Artefacts:
         own, last = times[listing], max(filter(None, map(times.get, others)), default=None)
         return not is_sdist(parse_purl(listing)) and not (own and last and own - last <= _ONE_UPLOAD)
 
-    def publishers_before(self, release: ReleaseFacts) -> frozenset[str]:
-        moment = release.entry.modified
+    def publishers_before(self, listing: str) -> frozenset[str]:
+        moment = next(it.modified for it in self.all if it.listing == listing)
         earlier = (it for it in self.all if moment and it.modified and it.modified < moment)
         return frozenset(filter(None, (it.attrs.get("publisher") for it in earlier)))
 
@@ -255,7 +245,7 @@ class _Artefacts:
         self._found.problems += problems
         if is_sdist(purl) and not any(it.kind == "hook" for it in entries):
             # The version has wheels, but the lock allows none of them.
-            entries.append(no_wheel_hook(purl))
+            entries += filter(None, [ecosystem_of(purl.type).source_hook(purl)])
         return ReleaseFacts.from_entries(purl, entries)
 
 
@@ -269,10 +259,6 @@ def _gone(statuses: Sequence[Entry]) -> list[Reason]:
     # A stand-in for the release's entry, since a status reads otherwise for a release that nobody saw.
     said = withdrawn([Entry("release", "-", "-")], [], statuses, pinned=True)
     return [*said, Reason("withdrawn", "high", "the registry does not list this version", None, GONE)]
-
-
-def _file_name(listing: str) -> str:
-    return parse_purl(listing).file_name or ""
 
 
 def _fits(pin: Pin, spec: str) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from listwatch.alerts.assessor import shortened
+from listwatch.alerts.judge import shortened
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.lookup import CachingReader, PackagePage, PackageReader

@@ -5,6 +5,7 @@ import re
 
 # Control codes, line separators, the marks that reorder text, and lone surrogates.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_QUOTE = 200
 
 
 def decode_file(data: bytes) -> str:
@@ -26,3 +27,9 @@ def printable(text: str) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """A number with its noun: "1 page", "2,000 pages"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def quote(text: object) -> str:
+    """Crawled text within a sentence. Both ends are kept, since a command is often changed by appending to it."""
+    line, half = " ".join(str(text).split()), _LONGEST_QUOTE // 2
+    return f"`{line}`" if len(line) <= _LONGEST_QUOTE else f"`{line[:half]} … {line[-half:]}`"

@@ -1,6 +1,7 @@
 """npm's packages: package.json and lock files, ranges, install scripts and node_modules."""
 
 from listwatch.ecosystems import Ecosystem
+from listwatch.ecosystems.npm.contents import command_names, describe_hook, hook_files, name_hook, read_dependency
 from listwatch.ecosystems.npm.installing import NpmInstaller
 from listwatch.ecosystems.npm.locks import add_pin
 from listwatch.ecosystems.npm.manifests import is_manifest, read_format, read_manifest
@@ -15,4 +16,10 @@ ECOSYSTEM = Ecosystem(
     read_format=read_format,
     add_pin=add_pin,
     installer=NpmInstaller,
+    is_judged=True,
+    read_dependency=read_dependency,
+    command_names=command_names,
+    name_hook=name_hook,
+    describe_hook=describe_hook,
+    hook_files=hook_files,
 )

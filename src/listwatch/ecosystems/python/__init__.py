@@ -2,10 +2,13 @@
 
 from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.python.artefacts import is_wheel, likeness
+from listwatch.ecosystems.python.contents import command_names, describe_hook, is_build_record, read_dependency
 from listwatch.ecosystems.python.installing import PythonInstaller
 from listwatch.ecosystems.python.locks import add_pin
 from listwatch.ecosystems.python.manifests import is_manifest, read_format, read_manifest
+from listwatch.ecosystems.python.precedence import displaces
 from listwatch.ecosystems.python.versions import fits_pin, public_version, range_test, version_key
+from listwatch.ecosystems.python.wheel import no_wheel_hook
 
 ECOSYSTEM = Ecosystem(
     version_key=version_key,
@@ -20,4 +23,13 @@ ECOSYSTEM = Ecosystem(
     read_format=read_format,
     add_pin=add_pin,
     installer=PythonInstaller,
+    is_judged=True,
+    read_dependency=read_dependency,
+    command_names=command_names,
+    describe_hook=describe_hook,
+    source_hook=no_wheel_hook,
+    displaces=displaces,
+    is_build_record=is_build_record,
+    build_noun="wheel",
+    source_noun="sdist",
 )

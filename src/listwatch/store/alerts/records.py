@@ -154,7 +154,7 @@ def _to_verdict(row: Row) -> Verdict:
     alert = Alert(
         source,
         package,
-        [Reason(*fields) for fields in json.loads(reasons)],
+        [Reason(*fields[:10], *map(tuple, fields[10:])) for fields in json.loads(reasons)],
         previous,
         pinned,
         id=number,

@@ -1,17 +1,13 @@
-"""The rule for a wheel that is added to a version after its publication."""
+"""Which of a version's artefacts an installer prefers."""
 
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from listwatch.alerts.facts import ReleaseFacts, Update
-from listwatch.alerts.rules import contents_differ
-from listwatch.model.alert import Reason
+from listwatch.ecosystems.python.artefacts import is_wheel
 
 _PLATFORM = re.compile(r"([a-z]+)(1|20\d\d)?(?:_(\d+)_(\d+))?_?(.*)")
 _LEGACY_GLIBC = {"1": (2, 5), "2010": (2, 12), "2014": (2, 17)}
 _FAT_BINARIES = ("universal2", "universal", "intel", "fat64")
-_NAMED = 3
 
 
 class _Tag(NamedTuple):
@@ -40,25 +36,10 @@ class _Tag(NamedTuple):
         )
 
 
-def late_artefact(late: ReleaseFacts, siblings: Sequence[ReleaseFacts]) -> Reason:
-    """The verdict on a wheel, given the artefacts that its version had before."""
-    name = late.purl.file_name or ""
-    start = f"{name} was added to the published version"
-    for sibling in siblings:
-        other = sibling.purl.file_name or ""
-        if not other.endswith(".whl"):
-            return Reason("late-artefact", "high", f"{start}, and would be installed in place of {other}", name, name)
-        if displaces(name, other) and (differing := _differences(late, sibling)):
-            more = f" and {len(differing) - _NAMED:,} more" if len(differing) > _NAMED else ""
-            text = f"{start}, would be installed in place of {other}, and differs in {', '.join(differing[:_NAMED])}"
-            return Reason("late-artefact", "high", text + more, name, name)
-    is_copy = any(displaces(name, sibling.purl.file_name or "") for sibling in siblings)
-    ending = "with the same contents as a wheel there" if is_copy else "for a platform or Python that it lacked"
-    return Reason("late-artefact", "low", f"{start}, {ending}", name, name)
-
-
 def displaces(wheel: str, other: str) -> bool:
-    """Whether, on some machine that both wheels fit, an installer may take the first. They are given by file name."""
+    """Whether, on some machine that both files fit, an installer may take the first. They are given by name."""
+    if not is_wheel(other):
+        return is_wheel(wheel)
     return any(a.rank >= b.rank and _fit_one_machine(a, b) for a in _tags(wheel) for b in _tags(other))
 
 
@@ -92,15 +73,3 @@ def _tags(wheel: str) -> list[_Tag]:
             for abi in parts[-2].split(".")
         ]
     return tags
-
-
-def _differences(late: ReleaseFacts, sibling: ReleaseFacts) -> list[str]:
-    """What installing the one wheel gives that the other does not. Every build writes its own .dist-info."""
-    earlier = Update(late, sibling).earlier_files
-    kept = {old.key for old in earlier.values()}
-    paths = [it.key for it in late.files if it.key not in earlier or contents_differ(earlier[it.key], it)]
-    paths += [it.key for it in sibling.files if it.key not in kept]
-    found = [path for path in paths if not path.partition("/")[0].endswith(".dist-info")]
-    if set(late.dependencies) != set(sibling.dependencies):
-        found.append("its dependencies")
-    return found + ["its commands"] * (late.commands != sibling.commands)
