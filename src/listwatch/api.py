@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from listwatch.model.report import CrawlReport, SetAside, SourceStatus, TargetSt
 from listwatch.query import parse_query
 from listwatch.service.searching import ChangeSearch, EntrySearch
 from listwatch.service.workspace import Locations, Workspace, usable
-from listwatch.text.times import parse_as_of, parse_when
+from listwatch.text.times import in_utc, parse_as_of, parse_when
 
 if TYPE_CHECKING:
     from listwatch.identify.findings import Identification
@@ -179,7 +179,7 @@ def _paths(given: _Paths) -> list[Path]:
 
 def _moment(when: datetime | str | None, parse: Callable[[str], datetime] = parse_when) -> datetime | None:
     if not isinstance(when, str):
-        return when.replace(tzinfo=UTC) if when and not when.tzinfo else when
+        return when and in_utc(when)
     try:
         return parse(when)
     except ValueError as error:

@@ -6,6 +6,7 @@ from listwatch.model.entry import package_of
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link
 from listwatch.store.write.pages import Pages
+from listwatch.text.purl import project_of
 
 #: A page, with the links that it had when last read.
 Task = tuple[PageRecord, list[Link]]
@@ -72,4 +73,4 @@ class Dispatcher:
 def _package(page: PageRecord) -> str | None:
     """The purl of the package, if the page is a release's that the package's own page has linked."""
     release = package_of(page.link.listing)
-    return release.partition("@")[0] if release and page.link.api and page.depth else None
+    return project_of(release) if release and page.link.api and page.depth else None

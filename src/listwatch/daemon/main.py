@@ -141,7 +141,10 @@ async def waiting_out(kind: type[Exception], work: Callable[[], Awaitable[_Resul
     retrying = AsyncRetrying(
         retry=retry_if_exception_type(kind), wait=wait_exponential(0.5, max=_LONGEST_RETRY), before_sleep=_log_retry
     )
-    return await retrying(work)
+    async for attempt in retrying:
+        with attempt:
+            result = await work()
+    return result
 
 
 def _log_retry(state: RetryCallState) -> None:

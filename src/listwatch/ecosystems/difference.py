@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import product
 from typing import Any
 
-from listwatch.model.compare import sizes_agree, times_agree
+from listwatch.model.compare import shared_digest, sizes_agree, times_agree
 from listwatch.model.downloads import STALE, UPLOAD_MARKS
 from listwatch.model.entry import Delta, Entry
 from listwatch.text.purl import normalise_project, parse_purl
@@ -99,11 +99,6 @@ def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bo
 def lacks_own_digest(entry: Entry) -> bool:
     """Whether this is a wheel's RECORD, the list that the digests of all its other files come from."""
     return entry.key.endswith(".dist-info/RECORD")
-
-
-def shared_digest(a: Entry, b: Entry) -> str | None:
-    """The strongest kind of digest that both entries have."""
-    return "sha256" if a.sha256 and b.sha256 else "sha1" if a.sha1 and b.sha1 else None
 
 
 def stable_key(entry: Entry) -> tuple[str, str]:

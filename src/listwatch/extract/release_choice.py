@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from listwatch.model.compare import compare
+from listwatch.model.digests import CONTENT_FIELDS
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, ReleaseHistory
 
 #: The `release` entries of each version that a page shows, oldest version first. A version has one for each artefact.
 Releases = Mapping[str, Sequence[Entry]]
 
-_CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
 _CONTENT_ATTRS = frozenset({"md5", "integrity"})
 
 
@@ -88,5 +88,5 @@ def _is_outdated(entry: Entry, history: ReleaseHistory) -> bool:
     if (stored := history.indexed.get(entry.listing)) is None:
         return False
     _, before = compare(stored, entry)
-    is_replaced = not (_CONTENT_FIELDS.isdisjoint(before) and _CONTENT_ATTRS.isdisjoint(before.get("attrs", ())))
+    is_replaced = not (CONTENT_FIELDS.isdisjoint(before) and _CONTENT_ATTRS.isdisjoint(before.get("attrs", ())))
     return is_replaced or entry.listing in history.outdated

@@ -3,7 +3,7 @@
 from urllib.parse import urlencode
 
 from listwatch.model.alert import Alert
-from listwatch.text.purl import parse_purl
+from listwatch.text.purl import parse_purl, project_of
 
 
 def subject(alert: Alert) -> str:
@@ -55,5 +55,5 @@ def _changes_query(alert: Alert) -> str:
     if any(reason.rule != "withdrawn" for reason in alert.reasons):
         return f'+package:"{alert.package}" +baseline:false'
     # A status belongs to no release's listing, and may be the whole project's.
-    keys = " OR ".join(f'key:="{key}"' for key in dict.fromkeys((alert.package, alert.package.partition("@")[0])))
+    keys = " OR ".join(f'key:="{key}"' for key in dict.fromkeys((alert.package, project_of(alert.package))))
     return f'(+package:"{alert.package}" +kind:release) OR (+kind:status +({keys}))'

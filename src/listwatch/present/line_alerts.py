@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from listwatch.model.alert import Alert, Verdict
 from listwatch.model.entry import Change, is_package_status
 from listwatch.present.timeline import Line, warning
+from listwatch.text.purl import project_of
 
 
 def purl_of(change: Change) -> str | None:
@@ -17,12 +18,12 @@ def alerts_by_line(lines: Iterable[Line], verdicts: Iterable[Verdict]) -> dict[i
     """Each line's alerts, by the id of its change. Of a crawl's lines, the first that fits an alert has it."""
     by_project: defaultdict[str, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
-        by_project[(verdict.alert.package or "").partition("@")[0]].append(verdict)
+        by_project[project_of(verdict.alert.package or "")].append(verdict)
     found: dict[int, list[Alert]] = {}
     placed = set[tuple[int, int]]()
     for line in lines:
         change = line.change
-        for verdict in by_project.get((purl_of(change) or "").partition("@")[0], ()):
+        for verdict in by_project.get(project_of(purl_of(change) or ""), ()):
             if (place := (change.crawl, verdict.alert.id)) not in placed and _is_about(verdict, line):
                 placed.add(place)
                 found.setdefault(change.id, []).append(verdict.alert)

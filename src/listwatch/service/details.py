@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from listwatch.ecosystems.releases import ProjectReleases, closest, is_same_release, is_sdist, listing_key
 from listwatch.errors import DeadlineExceeded
+from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.entry import Entry, Identity, package_of
 from listwatch.query import Query, parse_query, quote_term
 from listwatch.query.tree import Exact, Match, all_of, any_of
@@ -44,7 +45,7 @@ async def entry_details(
     if not changes:
         return None
     entry, others, releases = changes[0].entry, [], []
-    if digest := next((Exact(name, value) for name in ("sha256", "sha1") if (value := getattr(entry, name))), None):
+    if digest := next((Exact(name, value) for name in DIGEST_FIELDS if (value := getattr(entry, name))), None):
         found = await search(database, Query(root=digest), limit=places + 2, at=at)
         others = [other for other in found.items if (other.source, other.identity) != (entry.source, entry.identity)]
         holders = await count_by(database, Query(root=digest), "package", at=at)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import NamedTuple
 
-from listwatch.text.times import EPOCH
+from listwatch.text.times import EPOCH, in_utc
 
 Moment = tuple[datetime, int]
 
@@ -123,7 +123,7 @@ def date_reader(form: str | None) -> Callable[[str], Moment]:
     def read(text: str) -> Moment:
         try:
             moment = datetime.strptime(text, form).replace(microsecond=0)  # noqa: DTZ007
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC), slack
+            return in_utc(moment), slack
         except (ValueError, OverflowError, re.error):
             raise ValueError(f"{text[:80]!r} is not a date in the format {form!r}") from None
 

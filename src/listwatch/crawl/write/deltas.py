@@ -6,10 +6,10 @@ from itertools import islice
 from listwatch.batching import batches, call_aside
 from listwatch.ecosystems.difference import Predecessor
 from listwatch.ecosystems.releases import ProjectReleases
-from listwatch.model.entry import Delta, Entry
+from listwatch.model.entry import Delta, Entry, package_of
 from listwatch.model.tables import ChangeTable, EntryTable
 from listwatch.store.write.entries import EntryWriter
-from listwatch.store.write.ids import project_of
+from listwatch.text.purl import project_of
 
 #: Releases whose entries one statement reads. Any of them may be large.
 _LOADED_AT_ONCE = 32
@@ -83,7 +83,7 @@ async def _predecessors(entries: EntryWriter, added: Mapping[str, _Release]) -> 
     """The version before each listing; and, for a new one that has none, another build of its own version."""
     projects: dict[str, dict[str, bool]] = {}
     for listing, release in added.items():
-        projects.setdefault(project_of(listing) or "", {})[listing] = release.has_contents
+        projects.setdefault(project_of(package_of(listing) or ""), {})[listing] = release.has_contents
     previous: dict[str, str] = {}
     siblings: dict[str, str] = {}
     for project, known in (await entries.releases_of(list(projects))).items():

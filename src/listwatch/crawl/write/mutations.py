@@ -4,13 +4,12 @@ from typing import Any
 
 from listwatch.crawl.plan import PathFilter, Plan
 from listwatch.extract.downloads import DownloadExtractor
+from listwatch.model.digests import CONTENT_FIELDS
 from listwatch.model.downloads import came_back_changed, completes_release, is_replacement
 from listwatch.model.entry import Entry, is_release
 from listwatch.model.frontier import PageRecord
 from listwatch.model.tables import ChangeTable, positions_of
 from listwatch.store.write.crawls import CrawlTransaction
-
-_CONTENT_FIELDS = frozenset({"sha256", "sha1", "size"})
 
 
 class MutationRules:
@@ -24,7 +23,7 @@ class MutationRules:
 
     def is_mutation(self, page: PageRecord, seen: Entry, before: dict[str, Any]) -> bool:
         """Whether a changed entry is a mutation. `before` has the old values of the fields that changed."""
-        has_other_contents = not _CONTENT_FIELDS.isdisjoint(before)
+        has_other_contents = not CONTENT_FIELDS.isdisjoint(before)
         if seen.kind == "file":
             if not (page.link.immutable or self._matches_patterns(seen)):
                 return False

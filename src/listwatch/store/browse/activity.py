@@ -12,6 +12,7 @@ from listwatch.store.database import Database, source_lease
 from listwatch.store.dialect import Sql
 from listwatch.store.search.log import LogRange, id_before, read_history
 from listwatch.store.write.crawls import moment
+from listwatch.text.purl import project_of
 
 #: Filters are counted among this many of the newest changes.
 COUNTED = 200_000
@@ -98,7 +99,7 @@ async def tallies(
 
 async def verdicts_about(database: Database, packages: Collection[str], crawls: Collection[int]) -> list[Verdict]:
     """The alerts on these releases, and those that these crawls raised on their projects or on plain files."""
-    projects = list({package.partition("@")[0] for package in packages})
+    projects = list({project_of(package) for package in packages})
     async with database.read() as view:
         found = await view.fetch(
             "SELECT id, topic, crawl FROM alert WHERE project IN ? AND (package IN ? OR crawl IN ?) "

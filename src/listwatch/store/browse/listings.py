@@ -14,6 +14,7 @@ from listwatch.store.dialect import Sql, joined
 from listwatch.store.search.conditions import Conditions, Snapshot
 from listwatch.store.search.log import read_snapshot
 from listwatch.store.search.planner import AccessPath, AccessPaths, read_versions
+from listwatch.text.purl import project_of
 
 #: Beyond this many rows, adding up each folder would take too long.
 LARGE_LISTING = 60_000
@@ -137,7 +138,7 @@ async def release_size(database: Database, package: str) -> int:
         [(size,)] = await view.fetch(
             "SELECT max((SELECT count(*) FROM version v WHERE v.listing = g.id)) FROM listing g "
             "WHERE g.project = ? AND g.package = ?",
-            package.partition("@")[0],
+            project_of(package),
             package,
         )
     return int(size or 0)

@@ -11,6 +11,7 @@ from listwatch.store import rows
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.search.log import read_snapshot
+from listwatch.text.purl import project_of
 from listwatch.text.times import from_millis, rfc3339, to_millis
 
 _DIGESTS_AT_ONCE = 2000
@@ -88,7 +89,7 @@ class ReleaseReader:
             self._view,
             self._dialect,
             "v.listing IN (SELECT id FROM listing WHERE project = ? AND name = ?) AND v.until IS NULL",
-            listing.partition("?")[0].partition("@")[0],
+            project_of(listing),
             listing,
         )
         return await map_aside(rows.to_entry, found)
@@ -111,7 +112,7 @@ class ReleaseReader:
             ("g.id",),
             "FROM listing g WHERE g.project IN ? AND g.name IN ? "
             f"AND EXISTS (SELECT 1 FROM version v WHERE v.listing = g.id AND v.flags & {rows.MUTATED} > 0)",
-            sorted({name.partition("?")[0].partition("@")[0] for name in names}),
+            sorted({project_of(name) for name in names}),
             names,
         )
         ids = [row[0] for row in mutated]
@@ -186,7 +187,7 @@ async def read_withdrawals(database: Database, listings: Iterable[str], at: date
             f"CROSS JOIN {by_index('version v', 'version_label')} WHERE g.project IN ? AND g.package IN ? "
             "AND s.id = g.source AND l.key_hash = g.name_hash AND l.kind = 'release' "
             f"AND v.label = l.id AND v.listing = g.id AND {snapshot.has_begun('v')}",
-            list({package.partition("@")[0] for package in packages}),
+            list({project_of(package) for package in packages}),
             list(packages),
         )
     states = {}

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.query.fields import ATTRS_PREFIX
 from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range, any_of
 from listwatch.store import rows
@@ -131,7 +132,7 @@ class Conditions:
         """The field's value, to sort or count by. `decode` undoes the store's codes."""
         if name := _attr_name(field):
             return self.dialect.attr(name)
-        if field in ("sha256", "sha1"):
+        if field in DIGEST_FIELDS:
             return Sql(f"nullif({self.dialect.hex(f'v.{field}')}, '')")
         if field == "url":
             tail = f"{self.dialect.url_path(rows.PATH)} || CASE l.kind WHEN 'dir' THEN '/' ELSE '' END"
@@ -168,7 +169,7 @@ class Conditions:
             return Sql(f"{_VALUES[field]} = {value:d}")
         if field in _CODES:
             return Sql(f"{_VALUES[field]} = {_CODES[field].index(value)}")
-        if field in ("sha256", "sha1"):
+        if field in DIGEST_FIELDS:
             return Sql(f"v.{field} = ?", (bytes.fromhex(value),))
         if field == "path" and value.endswith("/"):
             return Sql(f"substr({rows.PATH}, 1, {len(value):d}) = ?", (value,))
@@ -200,7 +201,7 @@ def _digests(node: Node) -> list[Node]:
     if isinstance(node, Group):
         return [term for part in node.parts for term in _digests(part)]
     is_named = isinstance(node, Exact) or (isinstance(node, Match) and node.parts[0])
-    return [node] if is_named and not isinstance(node, Not) and node.field in ("sha256", "sha1") else []
+    return [node] if is_named and not isinstance(node, Not) and node.field in DIGEST_FIELDS else []
 
 
 def _among(column: str, select: Sql) -> Sql:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from listwatch.errors import QueryError
+from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.query.fields import FIELDS, find_field
 from listwatch.query.tree import WORD, Exact, Group, Match, Node, Range, alternatives, conjuncts, fields_of
 from listwatch.store import rows
@@ -101,7 +102,7 @@ class AccessPaths:
                 return
 
     def _digest(self) -> AccessPath | None:
-        for column in ("sha256", "sha1"):
+        for column in DIGEST_FIELDS:
             for part in self._parts:
                 if texts := _starts(part, column):
                     heads = list({bytes.fromhex(text) for text in texts})

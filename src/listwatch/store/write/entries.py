@@ -12,8 +12,9 @@ from listwatch.store import rows
 from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.write.columns import Columns, flags_of, holds_a_value, naming_columns, url_prefixes, value_columns
-from listwatch.store.write.ids import Counters, Interning, project_of
+from listwatch.store.write.ids import Counters, Interning
 from listwatch.store.write.labels import Labels, RecentLabels
+from listwatch.text.purl import project_of
 from listwatch.text.times import all_to_millis, to_millis
 
 #: So many entries can be looked for in the time that it takes to read one.

@@ -6,6 +6,7 @@ from listwatch.model.entry import package_of
 from listwatch.store.database import WriteTransaction
 from listwatch.store.rows import text_hash
 from listwatch.store.write.columns import holds_a_value
+from listwatch.text.purl import project_of
 
 
 class Counters:
@@ -65,7 +66,7 @@ class Interning:
         self._transaction.insert(
             "listing",
             ("id", "source", "name", "name_hash", "project", "package"),
-            [(n, self._source, name, text_hash(name), project_of(name), package_of(name)) for name, n in made.items()],
+            [(n, self._source, name, text_hash(name), _project(name), package_of(name)) for name, n in made.items()],
         )
         return ids | made
 
@@ -87,7 +88,7 @@ class Interning:
         return list(map((ids | made).get, zip(hosts, prefixes, strict=True)))
 
 
-def project_of(listing: str) -> str | None:
+def _project(listing: str) -> str | None:
     """The purl of a release's listing without its version, as `listing.project` holds it."""
     package = package_of(listing)
-    return package and package.partition("@")[0]
+    return package and project_of(package)

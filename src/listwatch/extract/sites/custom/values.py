@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.text.dates import date_reader
 from listwatch.text.digests import parse_digest, parse_digests
 from listwatch.text.sizes import parse_size, parse_sizes
@@ -30,14 +31,14 @@ def converter(name: str, form: str | None) -> Callable[[str], Any] | None:
         return lambda text: rfc3339(read(text)[0])
     if form is not None:
         raise ValueError("only sizes and dates take a `format`; use `regex` to pick out a part")
-    if name in ("sha256", "sha1"):
+    if name in DIGEST_FIELDS:
         return lambda text: parse_digest(text, name)
     return {"path": _path, "host": str.lower}.get(name)
 
 
 def column_converter(name: str, form: str | None) -> Callable[[list[str]], list[Any]]:
     """What `converter` does, for a whole column, which spares a page of sound rows about a quarter of its time."""
-    if name in ("sha256", "sha1"):
+    if name in DIGEST_FIELDS:
         return lambda texts: parse_digests(texts, name)
     if name == "size" and form is None:
         return lambda texts: list(zip(*parse_sizes(texts), strict=True))
