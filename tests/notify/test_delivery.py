@@ -7,7 +7,7 @@ import pytest
 
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import StoreError
-from listwatch.notify import delivery, senders
+from listwatch.notify import delivery
 from listwatch.notify.notifier import target_statuses
 from listwatch.store.targets import set_aside_messages
 from tests.support.notifying import events, keys, notifier_for
@@ -102,8 +102,9 @@ async def test_nothing_is_set_aside_from_a_target_that_takes_nothing(database, n
     assert await shown(database) == ("ok", 0, 0, f"it answered HTTP {status}")
 
 
-async def test_bodies_shrink_until_a_slow_receiver_answers_in_time(notifier, add, receiver, monkeypatch):
-    monkeypatch.setattr(senders, "_TIMEOUT", 1)
+async def test_bodies_shrink_until_a_slow_receiver_answers_in_time(database, watch, add, receiver):
+    await watch.crawl()
+    notifier = await notifier_for(database, receiver.url, timeout=1, events=("changes",))
     receiver.refuse = lambda request: len(sent(request)) > 30 and (time.sleep(1.5) or 500)
     names = await add(f"f{n:03}" for n in range(100))
     assert await notifier.deliver() == []
@@ -148,7 +149,7 @@ async def test_a_message_is_not_repeated_while_its_position_cannot_be_saved(noti
 
 
 WAVES = "\N{WATER WAVE}x" * 40
-LONG_NAMES = [f"{n:02}-{WAVES}.tar.gz" for n in range(24)]
+LONG_NAMES = [f"{n:02}-{WAVES}.tar.gz" for n in range(20)]
 
 
 def utf16_length(text):
@@ -167,7 +168,7 @@ async def test_discord_gets_at_most_2000_characters(database, watch, add, receiv
     assert await notifier.deliver() == []
     [body] = receiver.taken
     assert 1500 < utf16_length(body["content"]) <= 2000
-    assert body["content"].startswith("listwatch: 24 changes in site")
+    assert body["content"].startswith("listwatch: 20 changes in site")
     assert "listwatch changes --after 1" in body["content"].splitlines()[-1].replace("\\", "")
 
 
@@ -180,5 +181,5 @@ async def test_a_teams_workflow_gets_an_adaptive_card(database, watch, add, rece
     [attachment] = body["attachments"]
     assert (body["type"], attachment["contentType"]) == ("message", "application/vnd.microsoft.card.adaptive")
     lines = [block["inlines"][0]["text"] for block in attachment["content"]["body"]]
-    assert lines == ["listwatch: 1 change in site", "added __init__.py: 1 B"]
+    assert lines == ["listwatch: 1 change in site", f"added __init__.py: 1 B {watch.changes[0].entry.url}"]
     assert keys(receiver) == ["__init__.py"]

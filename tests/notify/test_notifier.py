@@ -2,7 +2,6 @@ import asyncio
 import hashlib
 import hmac
 import os
-import socket
 import time
 from email import message_from_bytes, policy
 
@@ -16,6 +15,7 @@ from listwatch.store.write.crawls import lease_source
 from tests.support.autoindex import autoindex
 from tests.support.daemon import eventually
 from tests.support.notifying import events, keys, notifier_for
+from tests.support.programs import free_port
 from tests.support.server import Reply, Server
 
 
@@ -28,7 +28,7 @@ async def test_a_first_crawl_sends_one_baseline_and_later_ones_their_changes_sig
     baseline, changes = receiver.taken
     assert (baseline["event"], baseline["source"]) == ("baseline", "site")
     assert changes["changes"] == [change.to_json() for change in watch.changes]
-    assert changes["text"] == "listwatch: 1 change in site\nadded b.txt: 2 B"
+    assert changes["text"] == f"listwatch: 1 change in site\nadded b.txt: 2 B {watch.keys['url']}/b.txt"
     for request in receiver.requests:
         expected = "sha256=" + hmac.new(b"s3", request.body, hashlib.sha256).hexdigest()
         assert request.headers["X-Listwatch-Signature"] == expected
@@ -149,7 +149,8 @@ async def test_crawled_names_cannot_act_in_a_chat(database, watch, tree, receive
     await watch.crawl()
     await notifier.deliver()
     assert keys(receiver) == [name]
-    assert receiver.taken[0]["text"].endswith("added ‹!channel› @ everyone [x] (y)\\x1b[2J: 1 B")
+    link = f"{watch.keys['url']}/%3C%21channel%3E%20%40everyone%20%5Bx%5D%28y%29%1B%5B2J"
+    assert receiver.taken[0]["text"].endswith(f"added ‹!channel› @ everyone [x] (y)\\x1b[2J: 1 B {link}")
 
 
 async def test_apprise_mails_a_short_digest(database, watch, tree):
@@ -158,8 +159,7 @@ async def test_apprise_mails_a_short_digest(database, watch, tree):
             self.append(message_from_bytes(envelope.content, policy=policy.default))
             return "250 OK"
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     await watch.crawl()
     url = f"mailto://example.org:{port}?smtp=127.0.0.1&from=listwatch@example.org&to=team@example.org"
     notifier = await notifier_for(database, url)
@@ -174,7 +174,8 @@ async def test_apprise_mails_a_short_digest(database, watch, tree):
         server.stop()
     [mail] = mailbox
     assert mail["Subject"] == "listwatch: 602 changes in site"
-    assert mail.get_body(("plain",)).get_content().splitlines() == ["added ‹b›.txt: 5 B", "added big/: 600 files"]
+    lines = mail.get_body(("plain",)).get_content().splitlines()
+    assert lines == [f"added ‹b›.txt: 5 B {watch.keys['url']}/%3Cb%3E.txt", "added big/: 600 files"]
 
 
 def test_a_one_shot_crawl_delivers_and_notify_test_rehearses(cli, tree, receiver):

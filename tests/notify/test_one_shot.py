@@ -99,3 +99,31 @@ def test_a_source_whose_file_is_deleted_is_unwatched_but_a_bare_url_is_not(cli, 
     states = {it["source"]: it["state"] for it in cli.records("status")}
     assert (states.pop("site"), list(states.values())) == ("unwatched", ["ok"])
     assert "no longer watched" in cli.run("status").stdout
+
+
+@pytest.mark.parametrize("goes_without", [False, True], ids=["edited", "taken out first"])
+def test_a_corrected_address_gets_what_waited(cli, site, tree, receiver, goes_without):
+    def target(path):
+        (cli.config / "listwatch.toml").write_text(f'[[notify]]\nurl = "{receiver.url}/{path}"\n' if path else "")
+
+    receiver.refuse = lambda request: request.path == "/dead" and 404
+    target("dead")
+    tree["b.txt"] = 1
+    cli.run("crawl", status=1)
+    if goes_without:
+        target(None)
+        cli.run("crawl")
+    target("alive")
+    assert [(it["state"], it["backlog"]) for it in cli.records("status", "--targets")] == [("behind", 1)]
+    cli.run("crawl")
+    assert keys(receiver) == ["b.txt"]
+
+
+def test_a_new_target_gets_nothing_of_one_that_left_in_good_order(cli, site, tree, receiver):
+    (cli.config / "listwatch.toml").write_text("")
+    tree["b.txt"] = 1
+    cli.run("crawl")
+    (cli.config / "listwatch.toml").write_text(f'[[notify]]\nurl = "{receiver.url}"\n')
+    tree["c.txt"] = 1
+    cli.run("crawl")
+    assert keys(receiver) == ["c.txt"]

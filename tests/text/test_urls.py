@@ -84,3 +84,10 @@ _pieces = st.lists(st.sampled_from(_PIECES), max_size=6).map("".join)
 def test_a_plain_link_resolves_as_any_other(site, path, scheme, href):
     # The space takes a link the long way round.
     assert resolve(site + path, scheme + href) == resolve(site + path, f" {scheme}{href}")
+
+
+@pytest.mark.parametrize(
+    ("base", "href", "path"), [("/d/", "a;", "/d/a;"), ("/d/", "a;?x", "/d/a;?x"), ("/d/a;", "?x", "/d/a;?x")]
+)
+def test_a_semicolon_is_part_of_a_name(base, href, path):
+    assert resolve(f"https://example.org{base}", href) == f"https://example.org{path}"

@@ -9,13 +9,15 @@ from listwatch.model.alert import Level, RuleLevels
 
 Event = Literal["changes", "baseline", "failing", "recovered", "alert"]
 #: What a target gets unless it says otherwise.
-EVENTS: tuple[Event, ...] = tuple(event for event in get_args(Event) if event != "alert")
+EVENTS: tuple[Event, ...] = get_args(Event)
+NOTIFY_TIMEOUT = 20.0
 
 
 @dataclass(frozen=True, slots=True)
 class NotifyTarget:
     #: Unique, safe to show, and the same from run to run: the target's position in the log is stored under it.
     name: str
+    #: Empty for a `command`.
     url: str = field(repr=False)
     query: str = ""
     events: tuple[Event, ...] = EVENTS
@@ -24,6 +26,11 @@ class NotifyTarget:
     level: Level = "high"
     #: Where the links in its messages lead: `url` under [web].
     web_url: str | None = None
+    #: A program and its arguments, which is run in `directory` and reads each message on its standard input.
+    command: tuple[str, ...] = field(default=(), repr=False)
+    directory: Path | None = None
+    #: Seconds within which it must have taken a message.
+    timeout: float = NOTIFY_TIMEOUT
 
 
 @dataclass(frozen=True, slots=True)

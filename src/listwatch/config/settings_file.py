@@ -15,7 +15,7 @@ from listwatch.config.common import CommonKeys, Keys, Text
 from listwatch.config.document import Document, read_document
 from listwatch.config.paths import settings_file
 from listwatch.config.secrets import MissingSecret, expand, read_secret
-from listwatch.config.settings import EVENTS, Event, NotifyTarget, Retention, Settings, WebSettings
+from listwatch.config.settings import EVENTS, NOTIFY_TIMEOUT, Event, NotifyTarget, Retention, Settings, WebSettings
 from listwatch.config.validation import closest, validate
 from listwatch.config.values import TimeLimit, Url, duration
 from listwatch.errors import ConfigError
@@ -40,13 +40,29 @@ def _kept_for(value: object) -> float | None:
     return seconds
 
 
+def _command(value: object) -> tuple[str, ...]:
+    if not (isinstance(value, list) and value and value[0] and all(isinstance(word, str) for word in value)):
+        raise ValueError('must be a list of a program and its arguments, such as ["python3", "fetch.py"]')
+    return tuple(value)
+
+
 class _Notify(Keys):
-    url: Annotated[Text, AfterValidator(_target_url)]
+    url: Annotated[Text, AfterValidator(_target_url)] | None = None
+    command: Annotated[Any, AfterValidator(_command)] = ()
+    timeout: TimeLimit = NOTIFY_TIMEOUT
     name: Text | None = None
     query: str = ""
     events: tuple[Event, ...] = EVENTS
     secret: Text | None = None
     level: Level | None = None
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Self:
+        if bool(self.url) == bool(self.command):
+            raise ValueError("give either `url` or `command`")
+        if self.command and self.secret:
+            raise ValueError("`secret` signs what is sent to a `url`; a `command` needs none")
+        return self
 
     @model_validator(mode="after")
     def _level_needs_alerts(self) -> Self:
@@ -146,30 +162,45 @@ def _targets(
     targets, disabled, problems = [], {}, []
     seen: Counter[str] = Counter()
     for number, table in enumerate(tables):
-        name = table.name or _name_for(table.url)
+        name = table.name or _default_name(table)
         seen[name] += 1
         if seen[name] > 1:
             if table.name:
                 problems.append(document.problem(("notify", number, "name"), f"another target is named {name!r}"))
             name = f"{name}-{seen[name]}"
         try:
-            url, secret = expand(table.url).strip(), table.secret and expand(table.secret)
-            if not _SCHEME.match(url):
-                raise MissingSecret(f"with its variables filled in, `url` {_NOT_A_TARGET}")
+            targets.append(_target(name, table, web_url, document.directory))
         except MissingSecret as error:
             reason = f"the target {name} is off: {'; '.join(error.problems)}"
             disabled[name] = document.problem(("notify", number), reason)
-        else:
-            targets.append(
-                NotifyTarget(name, url, table.query.strip(), table.events, secret, table.level or "high", web_url)
-            )
     if problems:
         raise ConfigError(*problems)
     return tuple(targets), disabled
 
 
-def _name_for(url: str) -> str:
-    """A target's name, from its URL as written, so that it outlasts a variable's value."""
+def _target(name: str, table: _Notify, web_url: str | None, directory: Path) -> NotifyTarget:
+    """Raises MissingSecret."""
+    url = expand(table.url or "").strip()
+    if table.url and not _SCHEME.match(url):
+        raise MissingSecret(f"with its variables filled in, `url` {_NOT_A_TARGET}")
+    return NotifyTarget(
+        name,
+        url,
+        query=table.query.strip(),
+        events=table.events,
+        secret=table.secret and expand(table.secret),
+        level=table.level or "high",
+        web_url=web_url,
+        command=tuple(map(expand, table.command)),
+        directory=directory if table.command else None,
+        timeout=table.timeout,
+    )
+
+
+def _default_name(table: _Notify) -> str:
+    """Made from the URL or command as written, so that it outlasts a variable's value."""
+    if not (url := table.url):
+        return f"command-{hashlib.sha256(repr(table.command).encode()).hexdigest()[:6]}"
     # An Apprise "host" may be a token, and is left out.
     label = scheme[1].lower() if (scheme := _SCHEME.match(url)) else "notify"
     if label in ("http", "https") and (host := host_of(url)) and "$" not in host:

@@ -15,8 +15,11 @@ from listwatch.text.strings import decode_file
 
 _LARGEST = 64 * 1024**2
 _LONGEST_REASON = 300
-#: What in a URL may be a secret: its user and password, and its query.
-_SECRETS = re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=\?)[^\s'\"]+")
+#: A URL's user and password. People leave a password's slashes unescaped, so after "user:" it runs to the last "@"
+#: before a host and a path, or else to the first. But "host:8080/" starts no password, and "/@scope" is of the path.
+_LOGIN = r"(?<=://)(?:[^/\s:\[]*+:(?!\d{1,5}/)(?:\S{0,2000}(?<!/)(?=@[^\s/@]++/)|[^\s@]*+[^/\s]*(?=@))|[^/\s]*(?=@))"
+#: What in a URL may be a secret: those, and its query.
+_SECRETS = re.compile(rf"{_LOGIN}|(?<=\?)[^\s'\"]+")
 #: A name that can be written in quotes as a glob for itself.
 _PLAIN_NAME = re.compile(r"[\w@/.~+-]{1,214}")
 _DIGEST = re.compile(r"(md5|sha-?(?:1|224|256|384|512))[-:=](.*)", re.IGNORECASE | re.DOTALL)
@@ -123,7 +126,7 @@ def without_secrets(text: str) -> str:
 
 def index_address(text: str) -> str:
     """An index's address less its credentials, query and last slash, so that it can be shown and compared."""
-    return re.sub(r"(?<=://)[^/]*@", "", text).partition("?")[0].rstrip("/")
+    return re.sub(f"{_LOGIN}@", "", text).partition("?")[0].rstrip("/")
 
 
 def digests_of(texts: Iterable[str]) -> frozenset[str]:

@@ -1,23 +1,19 @@
 """What a target is told."""
 
-import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from listwatch.model.alert import Alert
 from listwatch.model.entry import Change
 from listwatch.model.report import CrawlReport, Problem
+from listwatch.notify.chat_text import chat_length, inert, safe_link
 from listwatch.present.alerts import evidence_command, evidence_path, headline
 from listwatch.present.timeline import Line
-from listwatch.text.strings import counted, printable
+from listwatch.text.strings import counted
 
 DIGEST_LINES = 25
-_LINE_LENGTH = 300
-_MENTION = re.compile(r"@(?=(?:everyone|here|channel|all)\b)", re.IGNORECASE)
-# Chat services read <...> as a link or a mention, and [...](...) as a link.
-_INERT = str.maketrans({"<": "\u2039", ">": "\u203a"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +34,14 @@ class Message:
     def from_json(cls, body: dict[str, Any]) -> "Message":
         return cls(body["text"], {key: value for key, value in body.items() if key != "text"})
 
-    def shortened(self, limit: int) -> str:
-        """The text within so many characters: its first lines, then `more`."""
-        if _length(self.text) <= limit:
+    def shortened(self, limit: int, length: Callable[[str], int] = chat_length) -> str:
+        """The text within a limit, as `length` measures it: its first lines, then `more`."""
+        if length(self.text) <= limit:
             return self.text
         title, *lines = self.text.split("\n")
-        while lines and _length("\n".join([title, *lines, self.more])) > limit:
+        while lines and length("\n".join([title, *lines, self.more])) > limit:
             lines.pop()
         return "\n".join([title, *lines, self.more])[:limit]
-
-
-def _length(text: str) -> int:
-    """The length as chat services count it, with two for a character beyond the basic plane."""
-    return len(text.encode("utf-16-le", "replace")) // 2
 
 
 def about_changes(lines: Sequence[Line], changes: Sequence[Change] = (), *, is_cut: bool = False) -> Message:
@@ -63,7 +54,7 @@ def about_changes(lines: Sequence[Line], changes: Sequence[Change] = (), *, is_c
     title += f", {mutated:,} in published releases" if mutated else ""
     # Mutations go first, so that no shortening drops them.
     shown = sorted(lines, key=lambda line: (not line.change.mutated, line.change.id))[:DIGEST_LINES]
-    body = [f"{f'{line.change.entry.source}: ' if len(sources) > 1 else ''}{line.verb} {line.text}" for line in shown]
+    body = [_change_line(line, names_source=len(sources) > 1) for line in shown]
     more = f"and more: see `listwatch changes --after {lines[0].change.id - 1}`"
     if is_cut or len(shown) < len(lines):
         body.append(more)
@@ -71,27 +62,42 @@ def about_changes(lines: Sequence[Line], changes: Sequence[Change] = (), *, is_c
     return replace(message, changes=total, more=more)
 
 
+def _change_line(line: Line, *, names_source: bool) -> str:
+    """A line that stands for one entry ends with the link to it."""
+    entry = line.change.entry
+    text = inert(f"{entry.source}: {line.verb} {line.text}" if names_source else f"{line.verb} {line.text}")
+    link = safe_link(entry.url) if entry.url and line.fold is None and line.change.type != "removed" else None
+    return f"{text} {link}" if link else text
+
+
 def about_alert(alert: Alert, web_url: str | None) -> Message:
     """The reasons, and last the way to the evidence, which no shortening drops."""
-    body = [f"{reason.rule}: {reason.text}" for reason in alert.reasons[:DIGEST_LINES]]
+    body = [inert(f"{reason.rule}: {reason.text}") for reason in alert.reasons[:DIGEST_LINES]]
     if len(alert.reasons) > DIGEST_LINES:
         body.append(f"and {len(alert.reasons) - DIGEST_LINES} more reasons")
     title = f"{alert.level} alert {alert.id} on {headline(alert)}, from {alert.source}"
     message = _message(title, body, {"event": "alert", "alert": alert.to_json()})
-    link = web_url + evidence_path(alert) if web_url else _inert(f"see `{shlex.join(evidence_command(alert))}`")
+    link = web_url + evidence_path(alert) if web_url else inert(f"see `{shlex.join(evidence_command(alert))}`")
     return replace(message, text=f"{message.text}\n{link}", more=link)
 
 
 def about_baseline(crawl: CrawlReport) -> Message:
     title = f"{crawl.source} is now watched"
-    return _message(title, [crawl.summary()], {"event": "baseline", "source": crawl.source})
+    return _message(title, [inert(crawl.summary())], {"event": "baseline", "source": crawl.source})
 
 
 def about_failure(crawl: CrawlReport, failures: int) -> Message:
     title = f"{crawl.source} is failing ({counted(failures, 'crawl')} in a row)"
     problems = [{"url": url or None, "reason": reason} for url, reason in crawl.problems]
-    body = [*map(str, crawl.problems[:5]), "What could not be read stays in the index as it was."]
+    body = [*map(_problem_line, crawl.problems[:5]), "What could not be read stays in the index as it was."]
     return _message(title, body, {"event": "failing", "source": crawl.source, "problems": problems})
+
+
+def _problem_line(problem: Problem) -> str:
+    """The page's address is the source's own, and stays a link. The reason may quote the page."""
+    if not problem.url:
+        return inert(problem.reason)
+    return f"{safe_link(problem.url) or inert(problem.url)} : {inert(problem.reason)}"
 
 
 def about_crashes(source: str, crashes: int) -> Message:
@@ -101,11 +107,11 @@ def about_crashes(source: str, crashes: int) -> Message:
 
 def about_recovery(crawl: CrawlReport) -> Message:
     title = f"{crawl.source} has recovered"
-    return _message(title, [crawl.summary()], {"event": "recovered", "source": crawl.source})
+    return _message(title, [inert(crawl.summary())], {"event": "recovered", "source": crawl.source})
 
 
 def about_unwritable(source: str, reason: str) -> Message:
-    body = [reason, "No change is recorded or sent until it can be."]
+    body = [inert(reason), "No change is recorded or sent until it can be."]
     fields = {"event": "failing", "source": source, "problems": [{"url": None, "reason": reason}]}
     return _message(f"{source} is failing: the index cannot be written to", body, fields)
 
@@ -117,13 +123,9 @@ def about_writable(source: str) -> Message:
 
 
 def about_test(target: str) -> Message:
-    return _message("test", [f"The target {target} works."], {"event": "test"})
+    return _message("test", [inert(f"The target {target} works.")], {"event": "test"})
 
 
 def _message(title: str, body: Sequence[str], fields: dict[str, Any]) -> Message:
-    return Message("\n".join(map(_inert, [f"listwatch: {title}", *body])), fields)
-
-
-def _inert(line: str) -> str:
-    line = line if len(line) <= _LINE_LENGTH else line[: _LINE_LENGTH - 1] + "…"
-    return _MENTION.sub("@ ", printable(line).translate(_INERT)).replace("](", "] (")
+    """The lines of `body` must be inert already."""
+    return Message("\n".join([inert(f"listwatch: {title}"), *body]), fields)

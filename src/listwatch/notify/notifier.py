@@ -26,6 +26,7 @@ from listwatch.store.targets import (
     save_error,
     save_position,
     set_aside_counts,
+    starting_positions,
 )
 from listwatch.text.strings import counted, printable
 from listwatch.text.times import now, rfc3339
@@ -57,7 +58,7 @@ class Notifier:
         self._set_aside: list[str] = []
 
     async def register(self) -> None:
-        """Start new targets at the log's present end. Call it before crawling, or they would miss that crawl."""
+        """Give new targets their place in the log. Call it before crawling, or they would miss that crawl."""
         await register_targets(self._database, target_names(self._settings))
 
     def wake(self) -> None:
@@ -185,7 +186,8 @@ class Notifier:
             )
         if start is None:
             await self.register()
-        return start or end, end, crashing, error
+            return await self._span(target)
+        return start, end, crashing, error
 
 
 def _least_crashes(settings: Settings) -> int:
@@ -209,7 +211,8 @@ async def target_statuses(database: Database, settings: Settings) -> list[Target
     async with database.read() as view:
         set_aside, end = await set_aside_counts(view), await log_end(view)
         names = list(dict.fromkeys([*target_names(settings), *sorted(set_aside)]))
-        known, crashing = await positions(view, names), await crashing_sources(view, _least_crashes(settings))
+        known = await starting_positions(view, target_names(settings))
+        crashing = await crashing_sources(view, _least_crashes(settings))
         errors = {name: await last_error(view, name) for name in names}
     targets, statuses = {target.name: target for target in settings.notify}, []
     for name, error in errors.items():
@@ -221,7 +224,7 @@ async def target_statuses(database: Database, settings: Settings) -> list[Target
         try:
             # The query of a target that is off is not at hand, so all news counts.
             outbox = Outbox(database, targets.get(name) or NotifyTarget(name, ""), settings.failing_after)
-            status.changes, status.events = await outbox.backlog(known.get(name, end), end, crashing)
+            status.changes, status.events = await outbox.backlog(known[name], end, crashing)
         except QueryError as fault:
             status.state, status.last_error = "failing", f"its query cannot be used: {fault}"
             continue

@@ -7,7 +7,7 @@ from listwatch.config.settings import NotifyTarget
 from listwatch.model.entry import Change
 from listwatch.notify import messages
 from listwatch.notify.messages import Message
-from listwatch.notify.senders import is_webhook
+from listwatch.notify.senders import takes_records
 from listwatch.present.folding import fold_changes
 from listwatch.present.timeline import single_line
 from listwatch.query import parse_query
@@ -152,7 +152,7 @@ class Outbox:
         while (after := self.position.last_change) < until:
             message, reached = None, until
             if "changes" in self._target.events:
-                read = self._records if is_webhook(self._target) or self.batch < BATCH else self._digest
+                read = self._records if takes_records(self._target) or self.batch < BATCH else self._digest
                 message, reached = await read(after, until)
             self.position = replace(self.position, last_change=reached)
             if message:

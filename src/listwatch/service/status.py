@@ -148,6 +148,7 @@ async def index_sizes(workspace: Workspace) -> tuple[int, int]:
 def check_config(locations: Locations) -> Checked:
     """Find every fault of the configuration at once. Nothing is fetched."""
     from listwatch.crawl.plan import plan_for
+    from listwatch.notify.senders import why_unusable
 
     if locations.given_config and not locations.config_directory.is_dir():
         raise ConfigError(f"{locations.config_directory} is not a directory")
@@ -156,6 +157,11 @@ def check_config(locations: Locations) -> Checked:
     faults += config.unusable.values()
     for number, _, fault in faulty_queries(config.settings):
         faults.append(f"{locations.config_directory / SETTINGS_FILE}: notify[{number}].query: {fault}")
+    for target in config.settings.notify:
+        if reason := why_unusable(target):
+            faults.append(
+                f"{locations.config_directory / SETTINGS_FILE}: the target {target.name} cannot work: {reason}"
+            )
     unread = []
     for name, source in config.sources.items():
         try:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from listwatch.model.report import CrawlReport, Problem, SetAside
@@ -12,6 +12,9 @@ from listwatch.store.search.log import id_before, read_history
 from listwatch.store.write.crawls import REPORT_COLUMNS, moment, to_report
 from listwatch.store.write.ids import Counters
 from listwatch.text.times import from_millis, now, to_millis
+
+#: How long the backlog of a failing target that was taken out of the configuration waits for a new target.
+_KEPT_FOR_SUCCESSOR = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +51,62 @@ class FinishedCrawl(NamedTuple):
 
 
 async def register_targets(database: Database, names: Sequence[str]) -> None:
-    """A target that is new starts at the log's present end."""
+    """Store where each new target starts, and note which of the stored ones have left the configuration."""
     async with database.read() as view:
-        if len(await positions(view, names)) == len(set(names)):
+        if {name for name, state in (await _states(view)).items() if not state.get("has_left")} == set(names):
             return
     async with database.write() as transaction:
-        end, known = await log_end(transaction), await positions(transaction, names)
-        new = [(name, end.last_change, end.last_finish, end.last_alert) for name in set(names) - set(known)]
-        transaction.insert("target", ("name", "last_change", "last_finish", "last_alert"), new)
+        states, starts = await _states(transaction), await starting_positions(transaction, names)
+        new = sorted(set(names) - states.keys())
+        replaced = await _replaceable(transaction, names) if new else []
+        for name in new:
+            start = starts[name]
+            row = (name, start.last_change, start.last_finish, start.last_alert, _state_json(start))
+            transaction.insert("target", ("name", "last_change", "last_finish", "last_alert", "state"), [row])
+        for name, state in states.items():
+            state["has_left"] = name not in names
+            transaction.execute("UPDATE target SET state = ? WHERE name = ?", json.dumps(state), name)
+        if replaced:
+            transaction.execute("UPDATE target SET failures = 0 WHERE name IN ?", replaced)
+        if len(new) == len(replaced) == 1:
+            transaction.execute("UPDATE set_aside SET target = ? WHERE target = ?", *new, *replaced)
+
+
+async def starting_positions(view: ReadTransaction, names: Sequence[str]) -> dict[str, TargetPosition]:
+    """Where each of all configured targets stands, be it registered or not.
+
+    A new target starts at the log's end, unless it replaces others, as when an address is corrected. It then starts
+    where the hindmost of them stood.
+    """
+    known = await positions(view, names)
+    if len(known) == len(set(names)):
+        return known
+    earlier = [await log_end(view), *(await positions(view, await _replaceable(view, names))).values()]
+    start = TargetPosition(
+        last_change=min(position.last_change for position in earlier),
+        last_finish=min(position.last_finish for position in earlier),
+        last_alert=min(position.last_alert for position in earlier),
+        failing=frozenset().union(*(position.failing for position in earlier)),
+    )
+    return dict.fromkeys(names, start) | known
+
+
+async def _replaceable(view: ReadTransaction, names: Sequence[str]) -> list[str]:
+    """The targets that have only just left the configuration, or that were failing when they left not long ago."""
+    since = to_millis(now() - _KEPT_FOR_SUCCESSOR)
+    failed = {
+        name for (name,) in await view.fetch("SELECT name FROM target WHERE failures > 0 AND error_at > ?", since)
+    }
+    absent = {name: state for name, state in (await _states(view)).items() if name not in names}
+    return [name for name, state in absent.items() if name in failed or not state.get("has_left")]
+
+
+async def _states(view: ReadTransaction) -> dict[str, dict[str, Any]]:
+    return {name: json.loads(state) for name, state in await view.fetch("SELECT name, state FROM target")}
+
+
+def _state_json(position: TargetPosition) -> str:
+    return json.dumps({"failing": sorted(position.failing), "crashing": sorted(position.crashing)})
 
 
 async def positions(view: ReadTransaction, names: Sequence[str]) -> dict[str, TargetPosition]:
@@ -96,7 +147,7 @@ async def save_position(
     database: Database, lease: Lease, name: str, position: TargetPosition, refused: Sequence[tuple[Any, str]] = ()
 ) -> None:
     """Move a target on. `refused` holds the messages that it passes undelivered, as JSON values with their reasons."""
-    state = json.dumps({"failing": sorted(position.failing), "crashing": sorted(position.crashing)})
+    state = _state_json(position)
     async with database.write(lease) as transaction:
         transaction.execute(
             "UPDATE target SET last_change = ?, last_finish = ?, last_alert = ?, state = ?, failures = 0, "

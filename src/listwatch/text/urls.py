@@ -10,6 +10,8 @@ _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+(?:%[\w.-]+)?\]")
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_.~/-]*+")
 #: A link whose path, after any origin and first slash or any steps up, stands in the resolved URL as it is.
 _PLAIN_LINK = re.compile(r"((?:https?://[\w.:-]++)?/|(?:\.\./)*+)((?:[\w@+-][\w.@+-]*+/?)++)(?:#[\w=]*+)?", re.ASCII)
+#: Stands in for ";", which `urljoin` takes for the start of parameters and drops from the end of a name.
+_SEMICOLON = "\udfff"
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 
 
@@ -39,7 +41,8 @@ def resolve(base: str, href: str) -> str | None:
 
 def _resolve(base: str, href: str) -> str | None:
     try:
-        return _normalise(urlsplit(urljoin(base, href.strip())))
+        joined = urljoin(base.replace(";", _SEMICOLON), href.strip().replace(";", _SEMICOLON))
+        return _normalise(urlsplit(joined.replace(_SEMICOLON, ";")))
     except ValueError:
         return None
 

@@ -9,7 +9,7 @@ from listwatch.model.entry import package_of
 from listwatch.store.alerts.records import prune_alerts
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.search.log import id_before, read_history
-from listwatch.store.targets import TargetPosition, log_end, positions
+from listwatch.store.targets import TargetPosition, log_end, starting_positions
 from listwatch.store.upkeep.deletion import CHUNK, delete_listings, delete_unused_labels
 from listwatch.text.times import from_millis, now, to_millis
 
@@ -98,7 +98,7 @@ async def thin_crawls(database: Database, before: datetime, *, failing_after: in
 async def _delivered(database: Database, targets: Sequence[str]) -> TargetPosition:
     """How far all the targets have been served."""
     async with database.read() as view:
-        served = [await log_end(view), *(await positions(view, targets)).values()]
+        served = [await log_end(view), *(await starting_positions(view, targets)).values()]
         # The rules read the changes that wait for them.
         [(unjudged,)] = await view.fetch("SELECT min(first_change) - 1 FROM unjudged")
     last_change = min(it.last_change for it in served)
