@@ -99,3 +99,24 @@ def test_a_shrinkwrap_beside_the_lock_is_read_too(project):
     assert pins(project, "package-lock.json", lock("kelp")) == {"kelp": None, "reed": None}
     (project / "npm-shrinkwrap.json").write_text("{")
     assert "installs from the npm-shrinkwrap.json beside it" in read_file(project / "package-lock.json").problems[0]
+
+
+def bom(*purls, tool="syft"):
+    components = [{"type": "library", "name": "", "purl": purl} for purl in purls]
+    return {"bomFormat": "CycloneDX", "metadata": {"tools": {"components": [{"name": tool}]}}, "components": components}
+
+
+def test_an_sbom_lists_the_projects_own_packages(project):
+    (project / "pyproject.toml").write_text('[project]\nname = "My.App"\nversion = "2"\n')
+    own = ["pkg:npm/app@1.0.0", "pkg:npm/wa@1.2.0", "pkg:npm/wa", "pkg:npm/packages/wa@1.2.0", "pkg:pypi/my-app@2"]
+    assert pins(project, "bom.json", bom(*own, "pkg:npm/kelp@1.0.0")) == {"kelp": None}
+    assert pins(project, "bom.json", bom("pkg:npm/wa@99.0.0")) == {"wa": None}
+    assert pins(project, "bom.json", bom("pkg:npm/elsewhere@1.0.0", tool="pnpm")) == {}
+
+
+@pytest.mark.parametrize(
+    ("revision", "is_origin"), [("", False), ("%23packages/kelp", False), ("%23" + "ab" * 20, True), ("%40v1", True)]
+)
+def test_a_repository_in_a_purl_is_an_origin_only_with_a_revision(project, revision, is_origin):
+    purl = f"pkg:npm/kelp@1.0.0?vcs_url=git%2Bssh%3A%2F%2Fgit%40git.example.org%2Fkelp.git{revision}"
+    assert bool(pins(project, "bom.json", bom(purl))["kelp"]) == is_origin

@@ -56,6 +56,8 @@ class Ecosystem:
     read_format: Callable[[Manifest, Path, str, str, str], None] = lambda *_: None
     #: Adds a package of an SBOM to a manifest.
     add_pin: Callable[[Manifest, Path, Pin], None] = lambda manifest, _, pin: manifest.pins.append(pin)
+    #: By name, the version of the project in a folder and of its workspace's members. An SBOM may list them too.
+    own_packages: Callable[[Manifest, Path], dict[str, str]] = lambda _, __: {}
     installer: type[Installer] = Installer
 
     # What the alert rules ask.

@@ -1,7 +1,9 @@
 """The packages that a CycloneDX or SPDX 2 document in JSON lists."""
 
 import json
+import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,9 @@ from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, digests_of,
 #: Only a library is expected to have a purl. A scanner also lists files, systems and the application itself.
 _LIBRARIES = ("library", "framework", "")
 _NO_LOCATION = ("", "NOASSERTION", "NONE")
+#: These tools give neither address nor digest for a workspace's member, or for what another package bundles.
+_TOOLS_THAT_GIVE_ADDRESSES = ("npm", "pnpm")
+_REVISION = re.compile(r"@[^/@:#]+(?:#.*)?$|#(?:commit=)?[0-9a-f]{7,64}$")
 
 
 class _Component(NamedTuple):
@@ -27,10 +32,10 @@ def read_sbom(manifest: Manifest, path: Path, text: str, purl_type: str | None) 
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"the file is not valid JSON ({error})") from None
-    by_npm = _is_by_npm(document)
+    gives_addresses = not _tools(document).isdisjoint(_TOOLS_THAT_GIVE_ADDRESSES)
+    own_packages = cache(lambda purl_type: ecosystem_of(purl_type).own_packages(manifest, path.parent))
     for component in _spdx(document) if text_at(document, "spdxVersion") else _cyclonedx(document):
-        if by_npm and not component.files:
-            # npm gives neither address nor digest for a workspace, or for what another package bundles.
+        if gives_addresses and not component.files:
             continue
         try:
             pin = _pin(component)
@@ -38,6 +43,8 @@ def read_sbom(manifest: Manifest, path: Path, text: str, purl_type: str | None) 
             if component.purl or component.sort in _LIBRARIES:
                 reason = f"{component.name[:214]!r} is not watched: it has no valid purl"
                 manifest.report(path, None, reason, component.name)
+            continue
+        if _is_own(pin, own_packages(pin.type)):
             continue
         if purl_type in (None, pin.type):
             ecosystem_of(pin.type).add_pin(manifest, path, pin)
@@ -52,11 +59,19 @@ def _pin(component: _Component) -> Pin:
     name = f"{purl.namespace}/{purl.name}" if purl.namespace else purl.name
     # A purl folds the letter case that some old names need.
     name = component.name if component.name.lower() == name else name
-    origin = text_at(purl.qualifiers, "vcs_url") or text_at(purl.qualifiers, "download_url")
+    # Tools also put there the repository that a published package names. Only a revision tells of an install from it.
+    repository = text_at(purl.qualifiers, "vcs_url")
+    origin = repository if _REVISION.search(repository) else text_at(purl.qualifiers, "download_url")
     is_plain_download = any(file.url == origin for file in component.files) and origin.startswith("http")
     index = text_at(purl.qualifiers, "repository_url") or None
     version = purl.version or component.version
     return Pin(purl.type, name, version, tuple(component.files), index, None if is_plain_download else origin or None)
+
+
+def _is_own(pin: Pin, own: dict[str, str]) -> bool:
+    """Whether a component is one of the project's own packages, which scanners list like any other."""
+    version = own.get(pin.name, own.get(pin.name.lower()))
+    return version is not None and not pin.files and (not version or pin.version in (version, "", "UNKNOWN"))
 
 
 def _cyclonedx(document: Any) -> Iterator[_Component]:
@@ -72,7 +87,8 @@ def _cyclonedx(document: Any) -> Iterator[_Component]:
             if text_at(it, "type") == "distribution"
         ]
         name = "/".join(filter(None, (text_at(item, "group"), text_at(item, "name"))))
-        files = files or [LockedFile(own)] * bool(own)
+        if own and not files:
+            files = [LockedFile(own)]
         yield _Component(name, text_at(item, "version"), text_at(item, "purl"), text_at(item, "type"), files)
 
 
@@ -90,7 +106,8 @@ def _spdx(document: Any) -> Iterator[_Component]:
         )
         digests = _digests(list_at(item, "checksums"), "algorithm", "checksumValue")
         url = None if (location := text_at(item, "downloadLocation")) in _NO_LOCATION else location
-        sort, files = text_at(item, "primaryPackagePurpose").lower(), [LockedFile(digests, url)] * bool(digests or url)
+        sort = text_at(item, "primaryPackagePurpose").lower()
+        files = [LockedFile(digests, url)] if digests or url else []
         yield _Component(text_at(item, "name"), text_at(item, "versionInfo"), purl, sort, files)
 
 
@@ -100,9 +117,13 @@ def _digests(items: list[Any], algorithm: str, value: str) -> frozenset[str]:
     return digests_of(f"{name}:{text}" for name, text in named if name in ("md5", "sha1", "sha256", "sha512"))
 
 
-def _is_by_npm(document: Any) -> bool:
-    tools = list_at(table_at(document, "metadata"), "tools")
-    creators = list_at(table_at(document, "creationInfo"), "creators")
-    return any(text_at(it, "vendor") == "npm" for it in tools) or any(
-        isinstance(it, str) and it.startswith("Tool: npm/") for it in creators
-    )
+def _tools(document: Any) -> set[str]:
+    """The names of the programs that wrote the document."""
+    metadata = table_at(document, "metadata")
+    names = {text_at(tool, "vendor") for tool in list_at(metadata, "tools")}
+    # CycloneDX's own tool names npm among its components, and may give no address at all.
+    names |= {text_at(tool, "name") for tool in list_at(table_at(metadata, "tools"), "components")} - {"npm"}
+    for creator in list_at(table_at(document, "creationInfo"), "creators"):
+        if match := re.match(r"Tool: (\w+)", str(creator)):
+            names.add(match[1])
+    return names

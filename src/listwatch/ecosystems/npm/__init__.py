@@ -3,9 +3,10 @@
 from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.npm.contents import command_names, describe_hook, hook_files, name_hook, read_dependency
 from listwatch.ecosystems.npm.installing import NpmInstaller
-from listwatch.ecosystems.npm.locks import add_pin
+from listwatch.ecosystems.npm.locks.pins import add_pin
 from listwatch.ecosystems.npm.manifests import is_manifest, read_format, read_manifest
 from listwatch.ecosystems.npm.versions import range_test
+from listwatch.ecosystems.npm.workspaces import own_packages
 from listwatch.ecosystems.version_order import semver_key
 
 ECOSYSTEM = Ecosystem(
@@ -15,6 +16,7 @@ ECOSYSTEM = Ecosystem(
     read_manifest=read_manifest,
     read_format=read_format,
     add_pin=add_pin,
+    own_packages=own_packages,
     installer=NpmInstaller,
     is_judged=True,
     read_dependency=read_dependency,
