@@ -215,11 +215,11 @@ async def test_a_manifest_cannot_put_words_into_a_hint(database, site):
     assert [it.hint for it in (await identify(database, ["."])).findings] == [None, None]
 
 
-async def test_bytecode_is_derived_only_from_a_source_of_the_release(database, tides, site):
+async def test_bytecode_belongs_to_a_release_only_by_a_source_of_it(database, tides, site):
     caches = [f"tide/__pycache__/{name}.cpython-311.opt-1.pyc" for name in ("moon", "implant")]
     write_files(site, tides["1.0"] | dict.fromkeys(caches, "bytecode"))
     result = await identify(database, ["."])
-    assert [finding(result, path).verdict for path in caches] == ["derived", "unknown"]
+    assert [finding(result, path).verdict for path in caches] == ["unverified", "unknown"]
 
 
 async def test_links_pipes_and_odd_names_are_reported_and_never_hang(database, tides, site, tmp_path):
@@ -326,10 +326,10 @@ async def test_indexed_files_lie_beside_each_other_only_on_one_host(database, ti
     await record(database, "hits", hits)
     result = await identify(database, query="source:hits")
     assert [(it.host[0], it.verdict, it.package or it.suggestion) for it in result.findings] == [
+        ("a", "unverified", "pkg:pypi/tide@1.9"),
         ("b", "unknown", "pkg:pypi/torch"),
         ("b", "unknown", None),
         ("a", "no-digest", "pkg:pypi/tide@1.9"),
-        ("a", "derived", "pkg:pypi/tide@1.9"),
         ("a", "match", "pkg:pypi/tide@1.9"),
     ]
 

@@ -1,112 +1,19 @@
 """Installs that real package managers make from a loopback registry, identified from an empty index."""
 
 import json
-import os
 import shutil
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from listwatch import open_index
-from listwatch.identify.findings import SUSPECT
-from tests.support.cli import Cli
-from tests.support.installs import Registries, build_tarball, installer_environment, run
-from tests.support.programs import require
+from tests.support.identifying import code, script, unpacked
+from tests.support.installs import build_tarball
 from tests.support.releases import sha256, write_files
-from tests.support.server import Server
 from tests.support.simple_index import build_wheel, unpack
 
 SITE = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
-
-
-def code(name):
-    return f"print('what {name} alone would say')\n"
-
-
-def script(name):
-    return f"#!/usr/bin/env node\nconsole.log('what {name} alone would say')\n"
-
-
-@pytest.fixture
-def registries():
-    found = Registries()
-    for version in ("1.0.0", "2.0.0"):
-        files = {"tide/__init__.py": code(f"tide {version}"), "tide/_vendor/moon-0.1.dist-info/METADATA": "Name: moon"}
-        commands = "[console_scripts]\nflood = tide:run\n"
-        found.add(*build_wheel("tide", version, files, requires=["salt"], entry_points=commands))
-        found.add(*build_wheel("tide", version, files | {"tide/win.py": code("w")}, tag="cp27-cp27m-win32"))
-        found.publish(build_tarball("salt", version, {"index.js": script(f"salt {version}")}, bin="index.js"))
-    found.add(*build_wheel("salt", "1.0", {"salt.py": code("salt"), "salt.pth": "import sys  # it ships one\n"}))
-    files = {
-        "index.js": script("tide"),
-        "cli.js": script("cli").replace("\n", "\r\n"),
-        "ebb.sh": "#!/bin/sh -e\necho the tide is going out\n",
-        "fixture/package.json": json.dumps({"name": "fixture", "version": "9.9.9"}),
-        "node_modules/kelp/package.json": json.dumps({"name": "kelp", "version": "0.1.0"}),
-    }
-    needs = {"dependencies": {"salt": "1.0.0"}, "bin": {"flood": "cli.js", "ebb": "ebb.sh"}}
-    found.publish(build_tarball("@sea/tide", "1.0.0", {k: v for k, v in files.items() if "kelp" not in k}, **needs))
-    found.publish(
-        build_tarball(
-            "reef",
-            "1.0.0",
-            files | {"index.js": script("reef")},
-            bundleDependencies=["kelp"],
-            dependencies={"kelp": "0.1.0"},
-        )
-    )
-    found.publish(build_tarball("moon", "1.0.0", {"index.js": script("moon")}))
-    found.publish(build_tarball("moon", "1.1.0", {"index.js": script("a later moon")}))
-    return found
-
-
-class Project(Cli):
-    def tool(self, *command):
-        require(shutil.which(command[0], path=self.env["PATH"]), command[0])
-        return run(command, self.folder, self.env)
-
-    def suspects(self, *args, fetch=True):
-        """The files that need a look. The exit status must say whether there are any."""
-        done = self.run(
-            "identify", *["--fetch"] * fetch, *args, "--exit-code", "--format", "jsonl", "--limit", "0", status=None
-        )
-        self.rows = {row["path"]: row for row in map(json.loads, done.stdout.splitlines())}
-        found = {path: row["verdict"] for path, row in self.rows.items() if row["verdict"] in SUSPECT}
-        assert done.returncode == bool(found), done.stderr
-        return found
-
-    @contextmanager
-    def changed(self, path, change):
-        """Put another file at `path` for a while, leaving alone any cache that the old one is linked with."""
-        file, kept = self.folder / path, self.folder / "kept"
-        old = file.read_text() if file.exists() and file.stat().st_size < 10**5 and file.name != "python" else ""
-        if os.path.lexists(file):
-            file.rename(kept)
-        file.symlink_to(change) if isinstance(change, Path) else file.write_text(change(old))
-        yield
-        file.unlink()
-        if os.path.lexists(kept):
-            kept.rename(file)
-
-    def shows(self, changes, *args):
-        for path, change, verdict in changes:
-            with self.changed(path, change):
-                assert self.suspects(*args, fetch=False).get(path) == verdict, path
-
-
-@pytest.fixture
-def project(registries, tmp_path):
-    with Server(registries) as site:
-        made = Project(tmp_path / "app", tmp_path / "index.db")
-        made.site = site
-        made.env = installer_environment(tmp_path / "home", site.url) | {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "LISTWATCH_CONFIG": str(made.config),
-            "LISTWATCH_DB": made.location,
-        }
-        yield made
 
 
 def appended(line):
@@ -133,6 +40,9 @@ def test_a_virtual_environment(project, manager):
     project.site.requests.clear()
     assert project.suspects(".venv", "--lock", lock) == {}
     assert not [it for it in project.site.targets if "win32" in it or "moon" in it or "2.0.0" in it]
+    # Checking all of pip's byte-code again for each change below would only cost time.
+    for cache in list(project.folder.glob(f"{SITE}/*/*/**/__pycache__")):
+        shutil.rmtree(cache)
 
     changes = [
         (f"{SITE}/tide/__init__.py", appended("import os"), "modified"),
@@ -210,11 +120,6 @@ def test_node_modules(project, registries, manager, lock, record):
     found = project.suspects("node_modules", "--lock", f"config/{lock}")
     assert found[real("luna/package.json")] == "lock-mismatch"
     assert found.keys() <= {real("luna/package.json"), "node_modules/luna"}
-
-
-def unpacked(project, registries, name="tide-1.0.0-py3-none-any.whl"):
-    write_files(project.folder / "site-packages", unpack(registries.files[name].data))
-    return f"site-packages/{'-'.join(name.split('-')[:2])}.dist-info/METADATA"
 
 
 @pytest.mark.parametrize(
@@ -381,11 +286,9 @@ def test_of_many_releases_the_table_shows_those_that_need_a_look(project, regist
         name, wheel = build_wheel(f"p{number}", "1.0", {f"p{number}.py": code(number)})
         registries.add(name, wheel)
         write_files(project.folder / "site-packages", unpack(wheel))
-    write_files(project.folder, {"site-packages/__pycache__/p1.cpython-311.pyc": "compiled"})
     clean = project.run("identify", "--fetch", "site-packages", "--exit-code")
     assert "pkg:" not in clean.stdout
     assert "Nothing to report in 22 releases" in clean.stderr
-    assert "Not verified: the contents of 1 .pyc file" in clean.stderr
     assert "no-digest" not in clean.stderr
     with project.changed("site-packages/p7.py", appended("import os")):
         edited = project.run("identify", "site-packages", "--exit-code", status=1)

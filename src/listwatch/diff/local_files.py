@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
+from listwatch.ecosystems import all_ecosystems
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.model.entry import file_entry
 
@@ -56,6 +57,10 @@ def existing_path(text: str | Path) -> Path | None:
     return Path(path) if os.path.lexists(path) else None
 
 
+def _is_installed(path: str) -> bool:
+    return any(ecosystem.installer().is_install_folder(text_of(path)) for ecosystem in all_ecosystems())
+
+
 class _FileReader:
     def __init__(self, paths: Sequence[Path], sha1: bool) -> None:
         self.cancelled = Event()
@@ -93,8 +98,9 @@ class _FileReader:
                 name = shown + text_of(child.name)
                 if not is_directory:
                     self._add(child.path, name, is_link=is_link)
-                elif child.name == ".git":
-                    self._unhashed(child.path, name, "a git repository's own data; not read")
+                elif child.name == ".git" and not _is_installed(child.path):
+                    # Only the repository of the folder that was named is expected. Any other could hide files.
+                    self._unhashed(child.path, name, "a git repository's own data; not read", stray=directory != root)
                 else:
                     pending.append((child.path, name + "/"))
 

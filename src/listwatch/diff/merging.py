@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from listwatch.ecosystems.difference import shared_digest
-from listwatch.model.compare import sizes_agree
+from listwatch.model.compare import contents_differ
 from listwatch.model.entry import Entry
 
 
@@ -41,9 +40,3 @@ def merge(listing: str, entries: Iterable[Entry]) -> MergedRelease:
                 release.disputed[key] = alike
         release.entries.append(alike[0])
     return release
-
-
-def contents_differ(a: Entry, b: Entry) -> bool:
-    """By digest where both have one of a kind, else by size."""
-    digest = shared_digest(a, b)
-    return bool(getattr(a, digest) != getattr(b, digest)) if digest else not sizes_agree(a, b)

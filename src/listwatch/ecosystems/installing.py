@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
@@ -82,7 +82,7 @@ class Declaration:
 class OwnFile(NamedTuple):
     """What came of checking a file at a place where an installer writes one of its own."""
 
-    verdict: Literal["derived", "modified", "unknown"]
+    verdict: Literal["derived", "modified", "unknown", "unverified"]
     note: str
     #: For a link or a shim, the real path of the file that it runs.
     target: str | None = None
@@ -116,6 +116,10 @@ class Installer:
     def source_of(self, key: str) -> str | None:
         """The file that the one at `key` was compiled from."""
         return None
+
+    def check_compiled(self, sources: Mapping[InputFile, InputFile | None]) -> dict[InputFile, OwnFile]:
+        """Whether each file is what its source compiles to. The source is the file at `source_of`, if there is one."""
+        return dict.fromkeys(sources, OwnFile("unverified", "compiled code, which cannot be checked"))
 
     def is_cache(self, key: str) -> bool:
         """Whether the file at `key` is one that the runtime writes anew whenever it is missing or stale."""

@@ -4,12 +4,12 @@ import re
 
 from listwatch.ecosystems.installing import InputFile
 from listwatch.errors import UsageError
+from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.entry import file_entry
-from listwatch.text.checksums import unescape
+from listwatch.text.checksums import read_tagged, unescape
 from listwatch.text.digests import parse_digest
 from listwatch.text.strings import counted
 
-_TAGGED_LINE = re.compile(r"SHA-?(?:256|1) ?\((.*)\) ?= ?(\S+)", re.IGNORECASE | re.DOTALL)
 _HEX = "(?:[0-9a-f]{64}|[0-9a-f]{40})"
 # A path can pass for a digest: node_modules/lodash/LICENSE is a SHA-1 in base64, and caches name files in hex. After
 # a digest in hex it is a path if two spaces precede it, as sha256sum writes, or if it is not in hex itself.
@@ -22,7 +22,7 @@ _SKIPPED_SHOWN = 5
 
 def of_digest(text: str, path: str | None = None) -> InputFile | None:
     """The file that a SHA-256 or SHA-1 in hex or base64 stands for; None if `text` is no digest."""
-    for algorithm in ("sha256", "sha1"):
+    for algorithm in DIGEST_FIELDS:
         try:
             digest = parse_digest(text, algorithm)
         except ValueError:
@@ -67,8 +67,8 @@ def of_checksums(text: str) -> tuple[list[InputFile], list[str]]:
 def _read_line(written: str) -> list[InputFile]:
     line = written.strip()
     several = [of_digest(word) for word in line.replace(",", " ").split()]
-    if tagged := _TAGGED_LINE.fullmatch(line):
-        file = of_digest(tagged[2], tagged[1])
+    if (tagged := read_tagged(line)) and tagged.algorithm in DIGEST_FIELDS:
+        file = of_digest(tagged.digest, tagged.path)
     elif several and all(several) and not _FILE_LINE.fullmatch(line):
         return list(filter(None, several))
     elif (exact := _SUM_LINE.fullmatch(written)) and exact[1].strip():

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from listwatch.diff.merging import MergedRelease, contents_differ
+from listwatch.diff.merging import MergedRelease
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile, Installer
 from listwatch.identify.findings import FileVerdict
 from listwatch.identify.holders import Alignment
 from listwatch.identify.inputs import FileSet
+from listwatch.model.compare import contents_differ
 from listwatch.model.downloads import UPLOAD_MARKS
 from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl, normalise_project, parse_purl

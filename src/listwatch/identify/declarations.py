@@ -1,6 +1,6 @@
 """What files say about themselves: in a manifest, a banner or their path."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from listwatch.ecosystems import all_ecosystems, ecosystem_of
@@ -44,6 +44,13 @@ class Declarations:
 
     def linked(self, link: InputFile) -> Declaration | None:
         return next(filter(None, (it.linked(link) for it in self._installers)), None)
+
+    def check_compiled(self, sources: Mapping[InputFile, InputFile | None]) -> dict[InputFile, OwnFile]:
+        verdicts: dict[InputFile, OwnFile] = {}
+        for installer in self._installers:
+            if own := {file: source for file, source in sources.items() if installer.source_of(file.entry.key)}:
+                verdicts |= installer.check_compiled(own)
+        return verdicts
 
     def source_of(self, key: str) -> str | None:
         return next(filter(None, (it.source_of(key) for it in self._installers)), None)

@@ -15,7 +15,7 @@ from listwatch.identify.holders import Alignment, Holders, cast_votes
 from listwatch.identify.inputs import FileSet
 from listwatch.model.entry import package_of
 from listwatch.store.browse.releases import ReleaseReader
-from listwatch.text.purl import Purl, parse_purl
+from listwatch.text.purl import Purl, parse_purl, project_of
 
 #: One file may tie in thousands of artefacts. Past this many entries, the rest are named without a closer look.
 _ENTRIES_PER_TIE = 100_000
@@ -199,7 +199,7 @@ class ReleaseFinder:
 
 def newest_first(listings: Iterable[str]) -> list[str]:
     """By project, and within each from the highest version."""
-    return sorted(sorted(listings, key=listing_key, reverse=True), key=lambda listing: listing.partition("@")[0])
+    return sorted(sorted(listings, key=listing_key, reverse=True), key=project_of)
 
 
 def packages(listings: Iterable[str]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 #: In the order of a report: what needs a look comes first.
 FileVerdict = Literal[
-    "denied", "lock-mismatch", "mutated", "modified", "missing", "unknown",
+    "denied", "lock-mismatch", "mutated", "modified", "missing", "unverified", "unknown",
     "no-digest", "match-line-endings", "derived", "empty", "match",
 ]  # fmt: skip
 VERDICTS: tuple[FileVerdict, ...] = get_args(FileVerdict)

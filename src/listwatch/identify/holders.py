@@ -13,6 +13,7 @@ from typing import NamedTuple
 from listwatch.ecosystems import all_ecosystems
 from listwatch.ecosystems.installing import InputFile
 from listwatch.store.browse.releases import Holder, ReleaseReader
+from listwatch.text.purl import project_of
 
 _LICENCE = re.compile(
     r"(?:(?:un)?licen[cs]e|copying|notice|copyright)(?:[-._](?!(?:py|[cm]?js|ts|json|so)$)[^-._]+){0,4}",
@@ -53,7 +54,7 @@ class Holders:
 
     @property
     def is_of_one_project(self) -> bool:
-        first = next(iter(self.paths)).partition("@")[0] + "@"
+        first = project_of(next(iter(self.paths))) + "@"
         return all(listing.startswith(first) for listing in self.paths)
 
     def is_evidence(self, file: InputFile) -> bool:

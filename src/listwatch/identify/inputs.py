@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from listwatch.diff.local_files import LocalFiles, existing_path, read_local
-from listwatch.ecosystems.installing import InputFile, text_of
+from listwatch.ecosystems.installing import InputFile, OwnFile, text_of
 from listwatch.errors import UsageError
 from listwatch.extract.packages import is_skipped
 from listwatch.identify.checksum_lines import of_checksums, of_digest
@@ -35,6 +35,8 @@ class FileSet(LocalFiles):
     ignored: Sequence[str] = ()
     #: Globs for the names of the packages to leave out.
     skipped: Sequence[str] = ()
+    #: What came of checking compiled files. It is slow, and the same files may be judged again after a crawl.
+    compiled: dict[InputFile, OwnFile] = field(default_factory=dict)
 
     def ignores(self, shown: str | None, package: Purl | None = None) -> bool:
         """Whether the package is skipped, or a glob matches the path, or a part of it from one slash to another."""

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from listwatch.diff.merging import contents_differ
 from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile
 from listwatch.identify.copies import FileJudgement
 from listwatch.identify.findings import FileVerdict
+from listwatch.model.compare import contents_differ
 from listwatch.model.entry import Change, Entry
 from listwatch.text.times import rfc3339
 

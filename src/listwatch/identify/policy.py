@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.denylist import DenyList
-from listwatch.ecosystems.manifest import Manifest, Pin, digests_of
+from listwatch.ecosystems.manifest import Manifest, Pin
 from listwatch.identify.findings import FileVerdict
+from listwatch.model.digests import labelled_digests
 from listwatch.model.entry import Entry
 from listwatch.text.purl import NORMALISED_NAMES, Purl
 
@@ -36,7 +37,7 @@ class Policy:
 
     def against_contents(self, entry: Entry) -> Objection | None:
         """Against a file or an artefact, by its digests."""
-        why = next(filter(None, map(self.deny.digest, sorted(_digests(entry)))), None)
+        why = next(filter(None, map(self.deny.digest, sorted(labelled_digests(entry)))), None)
         return Objection("denied", f"its digest is on the deny list ({why})") if why else None
 
     def against_release(self, purl: Purl, artefact: Entry | None = None) -> Objection | None:
@@ -70,13 +71,8 @@ def _project(purl_type: str, name: str) -> Purl:
     return Purl(purl_type, NORMALISED_NAMES.get(purl_type, str)(name))
 
 
-def _digests(entry: Entry) -> frozenset[str]:
-    known = {"sha256": entry.sha256, "sha1": entry.sha1, "md5": entry.attrs.get("md5")}
-    return digests_of([entry.attrs.get("integrity") or "", *(f"{name}:{it}" for name, it in known.items() if it)])
-
-
 def _forbids(pin: Pin, artefact: Entry) -> bool:
     """Whether the pin has digests of an algorithm that the artefact's are known in, and none of them is its."""
-    own = _digests(artefact)
+    own = labelled_digests(artefact)
     algorithms = {it.partition(":")[0] for it in own} & {it.partition(":")[0] for it in pin.digests}
     return bool(algorithms) and own.isdisjoint(pin.digests)

@@ -67,7 +67,7 @@ class Reporter:
         return self._inputs.ignores(file.shown, declared.purl if declared else None)
 
     def _check_install(self) -> None:
-        """Judge the installers' own files, and then mark what the lock files and deny lists do not allow."""
+        """Judge the installers' own files and compiled ones, then mark what locks and deny lists do not allow."""
         for file, judgement in self._checks.own_files():
             self._claims[file] = None, judgement
         for file, judgement in self._checks.replaced_at_install():
@@ -75,10 +75,9 @@ class Reporter:
         for file in self._checks.misplaced(self._claims):
             summary, (_, path, _) = self._claims[file]
             held = f"{path} in {summary.package}" if summary else path
-            self._claims[file] = (
-                None,
-                FileJudgement("unknown", None, f"a copy of {held}, where no installed release has one"),
-            )
+            note = f"a copy of {held}, where no installed release has one"
+            self._claims[file] = None, FileJudgement("unknown", None, note)
+        self._check_compiled()
         fitting = {file: summary.candidates for file, (summary, _) in self._claims.items() if summary}
         for file, objection in self._checks.objections(fitting):
             summary, (verdict, path, _) = self._claims.get(file) or self._unclaimed(file)
@@ -95,9 +94,8 @@ class Reporter:
             if not (release := self._mutated.get(summary.listing)):
                 continue
             for entry in release.entry_points:
-                for file in filter(
-                    None, map(self._finder.by_key.get, installer.by_products(copy.alignment.root, entry))
-                ):
+                launchers = installer.by_products(copy.alignment.root, entry)
+                for file in filter(None, map(self._finder.by_key.get, launchers)):
                     if installer.is_derived(file, entry):
                         self._claims[file] = summary, FileJudgement("derived", None, f"a launcher for {entry.key}")
 
@@ -149,10 +147,8 @@ class Reporter:
             summary = self._by_listing.get(listing) or self._loose.setdefault(
                 (listing,), ReleaseSummary(listing, (listing,), listing)
             )
-            self._claims[file] = (
-                summary,
-                FileJudgement("modified", path, f"it names this release, whose {path} differs"),
-            )
+            note = f"it names this release, whose {path} differs"
+            self._claims[file] = summary, FileJudgement("modified", path, note)
 
     def _owner(self, holders: Holders, support: Counter[str]) -> tuple[ReleaseSummary, str]:
         if found := sorted(holders.paths.keys() & self._by_listing.keys()):
@@ -176,7 +172,8 @@ class Reporter:
             summary.verdicts[verdict] += 1
         if verdict == "modified" and (holders := self._finder.holders_of.get(file)):
             note = f"these are the contents of a file in {packages(newest_first(holders.paths))[0]}"
-        if verdict in ("unknown", "modified") or (verdict == "no-digest" and not summary):
+        is_unexplained = verdict in ("unknown", "modified") or (verdict == "no-digest" and not summary)
+        if is_unexplained and file not in self._inputs.compiled:
             finding.suggestion, remark = self._suggest(file, summary)
             finding.hint = (
                 finding.suggestion and f"listwatch identify --package {finding.suggestion} {self._inputs.arguments}"
@@ -186,8 +183,6 @@ class Reporter:
         return finding
 
     def _unclaimed(self, file: InputFile) -> _Claim:
-        if (source := self._declarations.source_of(file.entry.key)) and (derived := self._compiled_from(source)):
-            return derived
         if file.is_empty:
             return None, FileJudgement("empty", None)
         if not (file.entry.sha256 or file.entry.sha1 or file.stray):
@@ -198,16 +193,26 @@ class Reporter:
         only_sha1 = file.entry.sha1 and not file.entry.sha256
         return None, FileJudgement("unknown", None, "most releases list SHA-256 alone" if only_sha1 else None)
 
-    def _compiled_from(self, source: str) -> _Claim | None:
-        summary, path = None, None
-        if source in self._absent:
-            copy, listed = self._absent[source]
-            summary, path = self._summaries[copy], listed.key
-        elif (beside := self._finder.by_key.get(source)) in self._claims:
-            summary, (verdict, path, _) = self._claims[beside]
-            path = path or (source if verdict == "derived" else None)
-        note = f"compiled from {source.rpartition('/')[2]}; contents not verified"
-        return (summary, FileJudgement("derived", None, note)) if path else None
+    def _check_compiled(self) -> None:
+        """Give each file that is compiled from a release's file to that release, and check it against its source."""
+        owners: dict[InputFile, ReleaseSummary | None] = {}
+        sources: dict[InputFile, InputFile | None] = {}
+        for file in self._inputs.files:
+            key = self._declarations.source_of(file.entry.key)
+            if not key or file in self._claims or file.is_empty or self._is_left_out(file):
+                continue
+            if key in self._absent:
+                owners[file], sources[file] = self._summaries[self._absent[key][0]], None
+            elif (source := self._finder.by_key.get(key)) in self._claims:
+                summary, (verdict, path, _) = self._claims[source]
+                if verdict == "modified":
+                    self._claims[file] = summary, FileJudgement("derived", None, "its source is reported as modified")
+                elif path or verdict == "derived":
+                    owners[file], sources[file] = summary, source
+        checked = self._inputs.compiled
+        checked |= self._declarations.check_compiled({it: sources[it] for it in sources if it not in checked})
+        for file, summary in owners.items():
+            self._claims[file] = summary, FileJudgement(checked[file].verdict, None, checked[file].note)
 
     def _suggest(self, file: InputFile, summary: ReleaseSummary | None) -> tuple[str | None, str | None]:
         """The release that the file claims to be from, or else why to index that would not help."""

@@ -23,6 +23,8 @@ from listwatch.text.strings import counted, decode_file, printable
 _FEW = 20
 #: More files than this with one explanation become one row.
 _FOLD_ABOVE = 8
+#: Files with these verdicts are folded where their notes agree.
+_EXPLAINED_BY_NOTE = ("denied", "unverified")
 _LONG_FOLDER = 30
 _TIES_SHOWN = 6
 _HINTS_SHOWN = 20
@@ -179,8 +181,6 @@ def _needs_a_look(release: ReleaseSummary) -> bool:
 def _write_totals(findings: Sequence[FileFinding]) -> None:
     totals = Counter(finding.verdict for finding in findings)
     note(f"{counted(len(findings), 'file')}: " + ", ".join(f"{totals[it]:,} {it}" for it in VERDICTS if totals[it]))
-    if compiled := sum(it.verdict == "derived" and (it.path or "").endswith(".pyc") for it in findings):
-        note(f"Not verified: the contents of {counted(compiled, '.pyc file')}, which Python runs in place of sources.")
 
 
 def _folded(findings: Sequence[FileFinding]) -> Iterator[Record]:
@@ -191,7 +191,7 @@ def _folded(findings: Sequence[FileFinding]) -> Iterator[Record]:
             # A modified file is folded only if its manifest names another version, not on a guess from its path.
             is_guess = finding.verdict == "modified" and "@" not in (finding.suggestion or "")
             reason = finding.package if finding.verdict == "missing" else None if is_guess else finding.suggestion
-            reason = finding.note if finding.verdict == "denied" else reason
+            reason = finding.note if finding.verdict in _EXPLAINED_BY_NOTE else reason
             alike = (finding.verdict, finding.host, reason) if reason else number
             groups.setdefault(alike, []).append(finding)
     for group in groups.values():
@@ -199,7 +199,7 @@ def _folded(findings: Sequence[FileFinding]) -> Iterator[Record]:
             yield from (finding.to_json() for finding in group)
         else:
             hinted = f" that seem to be from {group[0].suggestion}" if group[0].suggestion else ""
-            why = f": {group[0].note}" if group[0].verdict == "denied" else ""
+            why = f": {group[0].note}" if group[0].verdict in _EXPLAINED_BY_NOTE else ""
             about = f"{counted(len(group), 'file')}{hinted}{why}; --all lists them"
             yield group[0].to_json() | {"path": _common_folder([it.path for it in group]) + "…", "note": about}
 

@@ -8,6 +8,7 @@ import json
 import os
 import posixpath
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -139,6 +140,11 @@ class PythonInstaller(Installer):
         if not directory.endswith("/__pycache__"):
             return key[:-1]
         return f"{directory.removesuffix('__pycache__')}{_CACHE_TAG.sub('', name)}.py"
+
+    def check_compiled(self, sources: Mapping[InputFile, InputFile | None]) -> dict[InputFile, OwnFile]:
+        from listwatch.ecosystems.python.bytecode import check_bytecode
+
+        return check_bytecode(sources)
 
     def is_cache(self, key: str) -> bool:
         return key.endswith(".pyc") and "/__pycache__/" in f"/{key}"
