@@ -13,6 +13,7 @@ from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.manifest import Manifest, Wanted
 from listwatch.ecosystems.npm.versions import is_range, split_name
 from listwatch.extract.base import LaterKey, TableExtractor
+from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
 from listwatch.text.purl import NORMALISED_NAMES, Purl
 
@@ -25,7 +26,7 @@ _ABSENT = (404, 410)
 _DIGEST_KEYS = ("integrity", "sha256", "sha1")
 
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-#: None leaves it to the type.
+#: None means true. It is the default of some types, whose stored fingerprints would change with another.
 CatchUp = Annotated[
     bool | None,
     LaterKey,
@@ -70,7 +71,9 @@ def without_skipped(manifest: Manifest, skip: Sequence[str], normalise: Callable
             problems.append(problem)
         elif not is_skipped(name, skip, normalise):
             problems.append(f"{problem}; {skip_advice(name)}")
-    return Manifest([it for it in manifest.wanted if not is_skipped(it.name, skip, normalise)], problems)
+    wanted = [it for it in manifest.wanted if not is_skipped(it.name, skip, normalise)]
+    pins = [pin for pin in manifest.pins if not is_skipped(pin.name, skip, normalise)]
+    return replace(manifest, wanted=wanted, pins=pins, problems=problems)
 
 
 def skip_advice(name: str) -> str:
@@ -127,7 +130,7 @@ class PackageExtractor(TableExtractor):
     # What the crawl and the registry client ask.
 
     def start(self) -> Extraction:
-        manifest = without_skipped(self.read_manifest(), self.options.skip, self.normalise)
+        manifest = self.manifest() or Manifest()
         pins = {
             str(Purl(self.purl_type, name, version))
             for name, selector in manifest.wanted
@@ -136,6 +139,16 @@ class PackageExtractor(TableExtractor):
         return Extraction(
             links=self.start_links(self._requests(manifest)), problems=manifest.problems, pins=sorted(pins)
         )
+
+    def manifest(self) -> Manifest | None:
+        """What the `from` file names, less what `skip` names. None if the source has no such file."""
+        if self.options.manifest is None:
+            return None
+        return without_skipped(self.read_manifest(), self.options.skip, self.normalise)
+
+    def declared(self, link: Link) -> list[Entry] | None:
+        """What the package's page says that an artefact installs, for when it cannot be fetched. None if nothing."""
+        return None
 
     def lookup(self, name: str, spec: str) -> Link | None:
         """The page of a package that a release depends on, which selects just what an installer takes for `spec`.

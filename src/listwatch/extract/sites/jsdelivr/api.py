@@ -98,7 +98,9 @@ def read_versions(page: Page, options: JsdelivrOptions) -> Extraction:
             link = _unlisted_link(Spec(package, selector), options)
             others[link.scope] = link
     data = page.link.data
-    followed = published.followed(data["watch"], data["pins"], options.versions) if options.catches_up else ()
+    followed = set[str]()
+    if options.catch_up is not False:
+        followed = published.followed(data["watch"], data["pins"], options.versions)
     listed = {it.version: [it.entry(cdn)] for it in _in_order(package, chosen.union(published.versions))}
     choice = choose_releases(listed, chosen, followed, page.history)
     # Two git tags, such as v1.0 and 1.0, can be one release. The later of those that are chosen stands for it.

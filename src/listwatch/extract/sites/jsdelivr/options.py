@@ -60,10 +60,6 @@ class JsdelivrOptions(BaseModel):
         return self
 
     @property
-    def catches_up(self) -> bool:
-        return self.manifest is not None if self.catch_up is None else self.catch_up
-
-    @property
     def api(self) -> str:
         return self.api_url or PUBLIC_API
 

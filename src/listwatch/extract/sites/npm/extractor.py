@@ -61,6 +61,11 @@ class NpmExtractor(PackageExtractor):
     def registry_of(self, name: str) -> str:
         return self.options.registry_of(name)
 
+    def declared(self, link: Link) -> list[Entry] | None:
+        if link.role != "tarball":
+            return None
+        return [replace(entry, listing=link.listing) for entry in installation({}, (), link.data["metadata"])]
+
     def origins(self) -> list[str]:
         return [self.options.url, *self.options.scopes.values()]
 

@@ -176,7 +176,7 @@ class PypiExtractor(PackageExtractor):
 
     def _followed(self, yanked: dict[str, bool], request: PackageRequest) -> set[str]:
         """The versions that `catch_up` reads when they appear, even if they are yanked by then."""
-        if not self.options.catches_up:
+        if self.options.catch_up is False:
             return set()
         versions = self.options.versions
         range_names_prerelease = isinstance(versions, str) and versions != "all" and names_prerelease(versions)

@@ -92,9 +92,5 @@ class PypiOptions(Options):
         return [f"the index {it} is not watched by this source (`skip_indexes`)" for it in self.skip_indexes]
 
     @property
-    def catches_up(self) -> bool:
-        return self.manifest is not None if self.catch_up is None else self.catch_up
-
-    @property
     def is_flat(self) -> bool:
         return self.find_links or self.url.lower().endswith(_PAGE_ENDINGS)
