@@ -84,7 +84,7 @@ async def test_no_release_is_skipped_and_each_has_the_one_before(database, site,
 
 @both
 async def test_turning_it_on_is_no_news(database, site, kind):
-    watch = Package(database, site, kind)
+    watch = Package(database, site, kind, catch_up=False)
     await watch.publish("1.0.0", "2.0.0")
     assert await watch.publish("1.0.1", "2.0.1", "2.0.2") == (["2.0.2"], [])
     watch.keys["catch_up"] = True

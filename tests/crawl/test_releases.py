@@ -89,6 +89,7 @@ class TestOnAnIndex:
         assert await watch.crawl() == []
 
     async def test_a_skipped_version_that_becomes_the_newest_is_news(self, watch, index):
+        watch.keys["catch_up"] = False
         index.add(*build_wheel("tide", "1.2", {"x.pth": "import os"}))
         index.add(*build_wheel("tide", "1.3"))
         await watch.crawl()
