@@ -29,8 +29,6 @@ class FoundLink:
     novelty: Novelty = Novelty.BASELINE
     #: What the parent listed before; None if it is unchanged.
     listed_before: Collection[Member] | None = None
-    #: The parent was last read by format 1, so the rest of its list may have been there all along.
-    header_was_ignored: bool = False
 
 
 async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int, rules: str) -> int:
@@ -73,8 +71,6 @@ def _continues_list(found: FoundLink) -> bool:
 
 def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
     link, parent = found.link, found.parent
-    if link.by_header and found.header_was_ignored:
-        return Novelty.BASELINE
     if not _enters_scope(found):
         return found.novelty
     if read_before and scope_key(found.link.scope) in read_before:

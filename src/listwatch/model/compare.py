@@ -7,7 +7,7 @@ from typing import Any
 
 from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.entry import Entry
-from listwatch.text.dates import ZONE_HOURS
+from listwatch.model.older_formats import with_zone_applied
 
 _PLAIN = ("name", "path", *DIGEST_FIELDS)
 #: All that a page can say of an entry. On most pages that have changed, most entries have not.
@@ -58,8 +58,7 @@ def compare(stored: Entry, seen: Entry, ignored: Collection[str] = ()) -> tuple[
     """
     if is_as_stored(stored, seen):
         return stored, {}
-    if _zone_was_ignored(stored, seen):
-        stored = replace(stored, modified=seen.modified)
+    stored = with_zone_applied(stored, seen)
     if seen.summary and not stored.summary:
         return _overlay(_with_history(seen, stored), stored, keep_finer=True), {}
     if stored.summary and not seen.summary:
@@ -86,13 +85,6 @@ def compare(stored: Entry, seen: Entry, ignored: Collection[str] = ()) -> tuple[
         return merged, {}
     old_values = stored.to_json()
     return merged, {name: old_values[name] for name in fields} | ({"attrs": attrs} if attrs else {})
-
-
-def _zone_was_ignored(stored: Entry, seen: Entry) -> bool:
-    """Whether `stored` holds the time that the page still shows, but as format 1 read it: "12:00 PST" as 12:00 UTC."""
-    if ZONE_HOURS not in seen.attrs or ZONE_HOURS in stored.attrs or not stored.modified or not seen.modified:
-        return False
-    return bool((stored.modified - seen.modified).total_seconds() / 3600 == seen.attrs[ZONE_HOURS])
 
 
 def _agree(distance: float, slack: int, other_slack: int) -> bool:

@@ -50,7 +50,7 @@ class LastRead:
     has_items: bool = False
     #: Whether the page was found at another path than its link's.
     redirected: bool = False
-    #: Whether the page's `Link` header was heeded, which format 1 did not do.
+    #: Set by every reading. See `older_formats.ignored_link_header`.
     knows_link_header: bool = False
     #: The crawl that last fetched the page.
     crawl: int = 0

@@ -8,7 +8,8 @@ from operator import attrgetter
 from typing import Any
 
 from listwatch.model.frontier import Absence, LastRead, Novelty, PageRecord, State
-from listwatch.model.members import SCOPE, Groups, Member, Members
+from listwatch.model.members import Groups, Member, Members
+from listwatch.model.older_formats import entries_held_with
 from listwatch.model.page import Link
 from listwatch.store.database import Row
 from listwatch.text.times import from_millis, to_millis
@@ -135,16 +136,13 @@ def from_absence(absence: Absence) -> bytes:
 
 def to_absence(packed: str) -> Absence:
     missing, held, first_pass, first_pass_of, *later = _unpack(packed)
-    # Format 1 did not keep what lies below a held directory, or since when it is held.
-    entries, held_at = later or ([group for group in held if group[1] != SCOPE], None)
-    return Absence(
-        _ungroup(missing),
-        _ungroup(held),
-        _ungroup(first_pass),
-        first_pass_of,
-        _ungroup(entries),
-        held_at and from_millis(held_at),
-    )
+    absence = Absence(_ungroup(missing), _ungroup(held), _ungroup(first_pass), first_pass_of)
+    if later:
+        entries, held_at = later
+        absence.held_entries, absence.held_at = _ungroup(entries), held_at and from_millis(held_at)
+    else:
+        absence.held_entries = entries_held_with(absence.held)
+    return absence
 
 
 def _from_link(link: Link) -> dict[str, Any]:

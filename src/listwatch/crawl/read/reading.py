@@ -24,6 +24,7 @@ from listwatch.extract.downloads import DownloadExtractor
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry
 from listwatch.model.frontier import LastRead, Novelty, PageRecord
+from listwatch.model.older_formats import ignored_link_header
 from listwatch.model.page import Extraction, Link, Page, ReleaseHistory
 from listwatch.model.report import CrawlReport
 from listwatch.model.tables import EntryTable
@@ -132,7 +133,9 @@ class Reader:
     async def _fetch(self, page: PageRecord, last_read: LastRead | None) -> Page | None:
         """None if the page is not modified."""
         link = page.link
-        validators = (last_read.etag, last_read.last_modified) if last_read and last_read.knows_link_header else ()
+        validators: tuple[str | None, ...] = ()
+        if last_read and not ignored_link_header(last_read):
+            validators = (last_read.etag, last_read.last_modified)
         try:
             return await self._fetcher.fetch(
                 link, *validators, new_reader=partial(self._plan.extractor.body_reader, link)

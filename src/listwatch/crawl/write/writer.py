@@ -23,6 +23,7 @@ from listwatch.crawl.write.matching import PageMatch, match_stored
 from listwatch.crawl.write.mutations import mark_returned_artefacts
 from listwatch.model.frontier import Content, Novelty, PageRecord, State
 from listwatch.model.members import Member
+from listwatch.model.older_formats import ignored_link_header
 from listwatch.model.page import Link
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 
@@ -92,13 +93,14 @@ class Writer:
 
     def _links_to_follow(self, outcome: Outcome, listed_before: Set[Member] | None) -> Iterator[FoundLink]:
         page = outcome.page
-        header_was_ignored = page.last_read is not None and not page.last_read.knows_link_header
         # Under other patterns, a next page at a new address cannot tell news from what was only left out.
         is_refiltered = page.last_read is not None and page.last_read.rules != self._plan.rules
         for link in outcome.links:
             if self._follows(page, link):
-                novelty = Novelty.BASELINE if is_refiltered and link.scope == page.link.scope else page.novelty
-                yield FoundLink(link, page, novelty, listed_before, header_was_ignored)
+                was_left_out = is_refiltered and link.scope == page.link.scope
+                was_overlooked = link.by_header and ignored_link_header(page.last_read)
+                novelty = Novelty.BASELINE if was_left_out or was_overlooked else page.novelty
+                yield FoundLink(link, page, novelty, listed_before)
 
     def _follows(self, page: PageRecord, link: Link) -> bool:
         # A next page on another origin is followed so that it fails: the list was not read whole.
