@@ -3,7 +3,7 @@ VENV ?= .venv
 RELEASES ?= ../shared/releases/*.jsonl.xz
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all lint lowest faults kills fuzz soak replay bench
+.PHONY: demo test test-all lint lowest newest faults kills fuzz soak replay bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
@@ -28,6 +28,13 @@ lowest:
 	build/lowest/bin/pip install --quiet --constraint build/lowest/constraints.txt '.[apprise,postgres]'
 	timeout 300 build/lowest/bin/python examples/demo.py --folder build/lowest/demo
 	build/lowest/bin/listwatch check --schema > /dev/null
+
+# The demo on the newest Python that conda-forge has. With CC set so, a dependency that needs a compiler fails.
+newest:
+	rm -rf build/newest
+	micromamba create --yes --quiet --prefix $(CURDIR)/build/newest --channel conda-forge python pip
+	CC=false CXX=false CARGO=false build/newest/bin/python -m pip install --quiet --no-cache-dir .
+	timeout 300 build/newest/bin/python examples/demo.py --folder build/newest/demo
 
 # The long runs.
 

@@ -137,11 +137,15 @@ class PostgresDatabase:
         return int(size), 0
 
     async def backup(self, file: Path) -> None:
-        from listwatch.store import open_database
+        from listwatch.store.sqlite.database import SqliteDatabase
         from listwatch.store.upkeep.copying import copy_index
 
-        async with open_database(file) as copy:
+        copy = SqliteDatabase(file)
+        try:
+            await copy.open(create=True)
             await copy_index(self, copy)
+        finally:
+            await copy.close()
 
     async def close(self) -> None:
         try:

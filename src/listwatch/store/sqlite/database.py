@@ -1,4 +1,4 @@
-"""One SQLite file: its connections, transactions and leases, and what its errors mean to a user."""
+"""One SQLite file: its connections, transactions and leases."""
 
 import asyncio
 import os
@@ -7,11 +7,12 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError, StoreUnavailable
+from listwatch.errors import Busy, DeadlineExceeded, NoIndex, StoreError
 from listwatch.store.database import Lease, source_lease
 from listwatch.store.dialect import Dialect
 from listwatch.store.sqlite import schema
 from listwatch.store.sqlite.dialect import SqliteDialect
+from listwatch.store.sqlite.failures import MEANINGS, explained, is_busy, result_code
 from listwatch.store.sqlite.session import Connection, SqliteSession
 from listwatch.text.times import now
 
@@ -63,7 +64,7 @@ class SqliteDatabase:
             async with self.write() as transaction:
                 await schema.migrate(transaction, self.location)
         except StoreError as error:
-            if not version or _code(error.__cause__) not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            if not version or result_code(error.__cause__) not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
                 raise
             async with self.read() as view:
                 self._stand_ins = await schema.stand_ins(view, self.dialect)
@@ -111,6 +112,7 @@ class SqliteDatabase:
 
     @asynccontextmanager
     async def lease(self, name: str) -> AsyncIterator[Lease]:
+        # Imported here, since filelock is slow to load and a search takes no lease.
         from listwatch.store.sqlite.locks import locked
 
         holder = f"process {os.getpid()}"
@@ -141,7 +143,7 @@ class SqliteDatabase:
         return None
 
     def write_fault(self) -> str | None:
-        return f"the index {_MEANINGS[sqlite3.SQLITE_IOERR]}" if self._full_mark.exists() else None
+        return f"the index {MEANINGS[sqlite3.SQLITE_IOERR]}" if self._full_mark.exists() else None
 
     async def sizes(self) -> tuple[int, int]:
         return _size(self._file), _size(Path(f"{self._file}-wal"))
@@ -169,7 +171,7 @@ class SqliteDatabase:
         try:
             yield
         except sqlite3.Error as error:
-            if _code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            if result_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
                 with suppress(OSError):
                     self._full_mark.touch()
             raise
@@ -200,7 +202,7 @@ class SqliteDatabase:
         connection = await self._connect("rwc")
         # Switching a new file to WAL does not wait for another process that is doing the same.
         async for attempt in AsyncRetrying(
-            retry=retry_if_exception(_is_busy),
+            retry=retry_if_exception(is_busy),
             wait=wait_fixed(0.05),
             stop=stop_after_delay(_BUSY_TIMEOUT),
             reraise=True,
@@ -227,45 +229,8 @@ class SqliteDatabase:
             )
 
 
-def _code(error: BaseException | None) -> int:
-    """SQLite's primary result code; 0 for any other error."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
 def _size(file: Path) -> int:
     try:
         return file.stat().st_size
     except OSError:
         return 0
-
-
-_MEANINGS = {
-    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space and run again; what was committed is kept",
-    sqlite3.SQLITE_IOERR: "cannot be read or written: the disk is full, over a quota or failing. "
-    "What was committed is kept",
-    sqlite3.SQLITE_READONLY: "is read-only: check the permissions of the file and of its directory",
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened: check the permissions of the file, and that its directory is not "
-    "read-only",
-    sqlite3.SQLITE_CORRUPT: "is corrupt: restore a backup, or choose another file with --db",
-    sqlite3.SQLITE_NOTADB: "is not a listwatch database, or is corrupt: choose another file with --db",
-}
-
-
-@contextmanager
-def explained(file: Path) -> Iterator[None]:
-    """Turn the errors of SQLite and of the file system into a StoreError."""
-    try:
-        yield
-    except sqlite3.Error as error:
-        code = _code(error)
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            raise StoreUnavailable(f"{file} is locked by another program: end that, or try again later") from error
-        raise StoreError(f"{file} {_MEANINGS.get(code, f'gave an error: {error}')}") from error
-    except OSError as error:
-        if error.filename is None:
-            raise
-        raise StoreError(f"cannot use {error.filename} for the index: {error.strerror}") from error
-
-
-def _is_busy(error: BaseException) -> bool:
-    return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode == sqlite3.SQLITE_BUSY

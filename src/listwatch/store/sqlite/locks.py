@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from listwatch.store.sqlite.database import explained
+from listwatch.store.sqlite.failures import explained
 
 
 @asynccontextmanager

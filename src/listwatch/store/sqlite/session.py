@@ -38,7 +38,7 @@ class Connection(aiosqlite.Connection):
         def connect() -> sqlite3.Connection:
             # Should a failed statement end the transaction, this isolation level keeps any later one from committing
             # by itself.
-            connection = sqlite3.connect(uri, timeout, isolation_level="IMMEDIATE", uri=True)
+            connection = sqlite3.connect(uri, timeout=timeout, isolation_level="IMMEDIATE", uri=True)
             for name, function in FUNCTIONS.items():
                 connection.create_function(name, 1, function, deterministic=True)
             return connection

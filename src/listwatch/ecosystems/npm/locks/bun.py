@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import jsonc
+
 from listwatch.ecosystems.manifest import (
     Manifest,
 )
@@ -10,12 +12,10 @@ from listwatch.ecosystems.npm.versions import exact_version, split_name
 
 
 def read_bun_lock(manifest: Manifest, path: Path, text: str) -> None:
-    import pyjson5
-
     try:
-        document = pyjson5.decode(text)
-    except pyjson5.Json5Exception as error:
-        raise ValueError(f"the file is not a valid bun.lock ({error.message})") from None
+        document = jsonc.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the file is not a valid bun.lock ({error})") from None
     packages = checked_table(manifest, path, document if isinstance(document, dict) else {}, "packages")
     for place, item in packages.items():
         # A package from a registry is [name@version, address or "", dependencies, integrity]. Others are shorter.
