@@ -18,6 +18,7 @@ from tests.support.postgres import programs
 from tests.support.server import Reply, Server
 
 FORMAT_1 = Path(__file__).parent / "format1"
+FORMAT_2 = Path(__file__).parent / "format2"
 #: Between the second and the third day of the fixture's history.
 MIDWAY = "2025-03-02T18:00:00Z"
 #: Every field of the query language, each with a value that selects something.
@@ -40,7 +41,9 @@ def frozen(responses):
     """An answer for `Server` from `{url: [status, content type, body in base64]}`."""
 
     def answer(request):
-        status, content_type, body = responses.get(request.target, (404, None, ""))
+        # A bucket's or a forge's list is saved without its query, which a later release may spell otherwise.
+        whatever_the_query = responses.get(request.target.partition("?")[0], (404, None, ""))
+        status, content_type, body = responses.get(request.target, whatever_the_query)
         return Reply(base64.b64decode(body), status, content_type)
 
     return answer
@@ -69,11 +72,25 @@ class Sites:
         return Reply(body, 200, reply.content_type, headers)
 
 
+class Webhook(Receiver):
+    """Also answers for the target at /picky, which refuses what names `refuses`."""
+
+    def __init__(self):
+        super().__init__()
+        self.refuses = b"new.tar.gz"
+        self.picky = Receiver()
+
+    def __call__(self, request):
+        if request.path != "/picky":
+            return super().__call__(request)
+        return Reply(status=422) if self.refuses and self.refuses in request.body else self.picky(request)
+
+
 @contextmanager
 def surroundings(cli, fixture):
     """Gives `cli` the fixture's configuration, and yields the `Sites` and the webhook that all its requests go to."""
     shutil.copytree(fixture / "config", cli.config, dirs_exist_ok=True)
-    sites, webhook = Sites(), Receiver()
+    sites, webhook = Sites(), Webhook()
     with Server(sites) as proxy, Server(webhook) as team:
         cli.env = {name: value for name, value in cli.env.items() if not name.lower().endswith("_proxy")}
         cli.env |= {"HTTP_PROXY": proxy.url, "HTTPS_PROXY": proxy.url, "NO_PROXY": "127.0.0.1"}
@@ -107,6 +124,24 @@ def opened(cli):
     }
 
 
+def opened_with_alerts(cli):
+    """As `opened`, with what format 2 added."""
+    return opened(cli) | {
+        "open alerts": cli.records("alerts"),
+        "all alerts": cli.records("alerts", "--all"),
+        "set aside": cli.records("set-aside"),
+        "targets": cli.records("status", "--targets"),
+    }
+
+
+def without_added_keys(value, old):
+    if isinstance(value, dict) and isinstance(old, dict):
+        return {key: without_added_keys(item, old[key]) for key, item in value.items() if key in old}
+    if isinstance(value, list) and isinstance(old, list) and len(value) == len(old):
+        return list(map(without_added_keys, value, old))
+    return value
+
+
 def crawl_on(cli, sites, webhook, present, future, *, with_alerts=False):
     """The news and the messages of each of four crawls. The sites stay as they are until the last."""
     last, seen = cli.records("changes")[-1]["id"], {}
@@ -117,13 +152,14 @@ def crawl_on(cli, sites, webhook, present, future, *, with_alerts=False):
         ("after a change", future, ()),
     ):
         sites.answer, sites.asked, webhook.messages = answer, [], []
-        said = cli.run("crawl", *flags).stderr
+        said = cli.run("crawl", *flags, status=None).stderr
         changes = cli.records("changes", "--after", last)
         last = max((it["id"] for it in changes), default=last)
         seen[step] = {
             "news": sorted(gist(it) for it in changes if not it["baseline"]),
             "delivered": sorted(gist(it) for message in webhook.messages for it in message.get("changes", ())),
             "events": sorted([it["event"], it.get("source", "")] for it in webhook.messages if "changes" not in it),
+            "alerted": sorted(it["alert"]["id"] for it in webhook.messages if "alert" in it),
             "alerts": cli.records("alerts", "--all") if with_alerts else [],
             "resumed": re.findall(r"^(\S+): resumed", said, re.MULTILINE),
             "asked": sorted(set(sites.asked)),

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 import listwatch
 from listwatch.cli import listwatch as program
+from tests.compatibility.released import FORMAT_1, FORMAT_2
 from tests.support.daemon import daemon_process, until
 
 _OLD, _NEW = "pkg:npm/tide@1.0.0", "pkg:npm/tide@1.1.0"
@@ -22,6 +23,13 @@ _PAGES = (
     *("/api/v1/changes/export?format=csv", "/api/v1/changes/export?format=jsonl"),
     *("/api/v1/search?limit=1000", "/api/v1/changes?limit=1000", f"/api/v1/diff?a={_OLD}&b={_NEW}"),
     *("/api/v1/sources", "/api/v1/search?limit=none", "/api/v1/openapi.json"),
+)
+_PAGES_OF_FORMAT_2 = (
+    *("/alerts", "/alert?id=1", "/alerts.atom", "/api/v1/alerts?all=true", "/api/v1/targets", "/api/v1/set-aside"),
+)
+REVIEW = (
+    *("review", "config/package-lock.json", "config/proposed/package-lock.json"),
+    *("--registry", "http://packages.example.org/registry/"),
 )
 
 
@@ -101,10 +109,10 @@ def _signature(name, function):
             yield f"python {name}() defaults {parameter.name} to {parameter.default!r}"
 
 
-def records(cli):
-    """The JSON keys and CSV columns that the commands print, for the index of format 1."""
+def records(cli, fixture=FORMAT_1):
+    """The JSON keys and CSV columns that the commands print, for the index of that fixture."""
     digest = _digest(cli)
-    for name, arguments in {
+    printing = {
         "search": (),
         "search --count-by": ("kind",),
         "changes": (),
@@ -113,18 +121,23 @@ def records(cli):
         "diff": (_OLD, _NEW),
         "identify": (digest,),
         "preview": ("mirror",),
-    }.items():
+    }
+    if fixture == FORMAT_2:
+        printing |= {"alerts": ("--all",), "set-aside": (), "status --targets": ()}
+        lines = cli.run(*REVIEW, "--format", "jsonl", status=1).stdout.splitlines()
+        yield from _keys("jsonl review ", list(map(json.loads, lines)))
+    for name, arguments in printing.items():
         yield from _keys(f"jsonl {name} ", cli.records(*name.split(), *arguments))
         heading = cli.run(*name.split(), *arguments, "--format", "csv").stdout.splitlines()[0]
         yield from (f"csv {name} column {number} is {key}" for number, key in enumerate(heading.split(","), 1))
 
 
-def served(cli, webhook):
-    """The routes, JSON keys, metrics and webhook bodies of a daemon on the index of format 1."""
+def served(cli, webhook, fixture=FORMAT_1):
+    """The routes, JSON keys, metrics and webhook bodies of a daemon on the index of that fixture."""
     digest = _digest(cli)
     with daemon_process(cli, "--listen", "127.0.0.1:0") as daemon:
         port = int(until(lambda: re.search(r"listening on http://127\.0\.0\.1:(\d+)", daemon.log()))[1])
-        for target in _PAGES:
+        for target in _PAGES + (_PAGES_OF_FORMAT_2 if fixture == FORMAT_2 else ()):
             yield from _answer(port, "GET", target)
         yield from _answer(port, "GET", f"/api/v1/hashes/{digest}")
         yield from _answer(port, "POST", "/api/v1/hashes", json.dumps({"hashes": [digest]}), "application/json")

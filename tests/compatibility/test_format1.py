@@ -1,16 +1,8 @@
 """An index that f76ad71 wrote opens whole, and carries on as that release would have."""
 
-from tests.compatibility.released import FORMAT_1, crawl_on, load, opened
+from tests.compatibility.released import FORMAT_1, crawl_on, load, opened, without_added_keys
 
 EXPECTED = load(FORMAT_1 / "expected.json.gz")
-
-
-def without_added_keys(value, old):
-    if isinstance(value, dict) and isinstance(old, dict):
-        return {key: without_added_keys(item, old[key]) for key, item in value.items() if key in old}
-    if isinstance(value, list) and isinstance(old, list) and len(value) == len(old):
-        return list(map(without_added_keys, value, old))
-    return value
 
 
 def test_it_shows_what_it_showed(format1):
