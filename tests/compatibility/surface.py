@@ -145,6 +145,10 @@ def served(cli, webhook, fixture=FORMAT_1):
         for target, form in {"/identify": "", "/sources/crawl": "name=mirror", "/login": "", "/logout": ""}.items():
             yield from _answer(port, "POST", target, form, _FORM)
         until(lambda: ("recovered", "failing") in webhook.events and webhook.changes)
+        if fixture == FORMAT_2:
+            # A source shows its problems only between crawls.
+            until(lambda: ("failing", "node") in webhook.events)
+            yield from _answer(port, "GET", "/api/v1/sources")
     for message in webhook.messages:
         yield from _keys(f"webhook {message['event']} ", message)
 
