@@ -18,8 +18,16 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tests.support.server import Reply
+from tests.support.tarballs import member, packed
 
 JSON_TYPE = "application/vnd.pypi.simple.v1+json"
+
+
+def build_sdist(name, version, files=None):
+    """The file's name and its bytes."""
+    files = {"PKG-INFO": f"Name: {name}\nVersion: {version}\n", **(files or {})}
+    members = (member(f"{name}-{version}/{path}", text.encode()) for path, text in files.items())
+    return f"{name}-{version}.tar.gz", packed(*members)
 
 
 def build_wheel(name, version, files=None, *, requires=(), entry_points="", metadata="", tag="py3-none-any"):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
 from listwatch.alerts.late_artefacts import displaces, late_artefact
 from listwatch.alerts.rules import apply_rules, dependency_added
-from listwatch.ecosystems.releases import closest
+from listwatch.ecosystems.releases import closest, is_sdist
 from listwatch.model.alert import Level, Reason, RuleLevels, RuleName, distinct_reasons, findings_id
 from listwatch.text.purl import parse_purl
 from listwatch.text.times import now
@@ -52,7 +52,11 @@ async def judge_artefact(
     if any(facts is None for facts in read):
         return None
     new, *siblings = filter(None, read)
-    judgement = judge_update(Update(new, siblings[0] if siblings else None, publishers=publishers))
+    old = siblings[0] if siblings else None
+    if old and is_sdist(old.purl) != is_sdist(new.purl):
+        # The files of a source archive say nothing of those that a build makes of them.
+        old = replace(old, files=[])
+    judgement = judge_update(Update(new, old, publishers=publishers))
     if is_late and siblings:
         judgement.reasons.extend(_placed([late_artefact(new, siblings)], judgement.update))
     return judgement

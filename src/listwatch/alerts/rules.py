@@ -122,6 +122,14 @@ def fails_integrity(update: Update) -> Iterator[Reason]:
         yield Reason("mutated", "high", text, None, "integrity", str(update.new.entry.attrs.get("integrity", "")))
 
 
+def ambiguous_archive(update: Update) -> Iterator[Reason]:
+    entry = update.new.entry
+    digest = entry.sha256 or entry.sha1 or ""
+    for doubt in entry.attrs.get("ambiguous", ()):
+        text = f"installers may unpack it differently: its archive {doubt}"
+        yield Reason("ambiguous-archive", "high", text, None, "archive", doubt, digest)
+
+
 #: The rules that need nothing but the two artefacts. docs/release-watch.md describes them.
 _RULES: tuple[Callable[[Update], Iterator[Reason]], ...] = (
     hook_added,
@@ -134,6 +142,7 @@ _RULES: tuple[Callable[[Update], Iterator[Reason]], ...] = (
     provenance_lost,
     publisher_new,
     fails_integrity,
+    ambiguous_archive,
 )
 
 

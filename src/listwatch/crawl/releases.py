@@ -30,10 +30,10 @@ async def load_history(crawl: Crawl, page: PageRecord) -> ReleaseHistory:
     for pages in below.values():
         latest = max(pages, key=lambda it: it.crawl)
         had_problem = bool(latest.last_read and latest.last_read.problems)
-        if latest.novelty == Novelty.READ_BEFORE and (latest.read_at is None or had_problem):
-            history.outdated.add(latest.link.listing)
-        elif latest.novelty == Novelty.NEWS:
+        if latest.novelty == Novelty.NEWS:
             history.unread.add(latest.link.listing)
+        elif latest.read_at is None or had_problem:
+            history.outdated.add(latest.link.listing)
     return history
 
 

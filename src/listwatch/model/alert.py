@@ -18,6 +18,7 @@ RuleName = Literal[
     "mutated",
     "withdrawn",
     "late-artefact",
+    "ambiguous-archive",
     "hook-added",
     "hook-changed",
     "dependency-source",

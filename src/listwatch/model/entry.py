@@ -15,6 +15,7 @@ Delta = Literal["new", "changed", "same"]
 Identity = tuple[str, str, str]
 #: Every directory on a path is an entry that spells out its own, so a path costs its length times its depth.
 MAX_PATH_LENGTH, MAX_PATH_DEPTH = 4096, 128
+_MOST_DIRECTORIES, _LONGEST_DIRECTORIES = 500_000, 32_000_000
 
 
 @dataclass(slots=True)
@@ -165,9 +166,19 @@ def dir_entry(path: str, **fields: Any) -> Entry:
 
 
 def directories_of(paths: Iterable[str]) -> list[str]:
-    """Every directory that holds one of the files, at any depth."""
+    """Every directory that holds one of the files, at any depth.
+
+    Raises PageError past the limits. A few deep paths can imply directories whose paths are a hundred times as long.
+    """
     directories: dict[str, None] = {}
+    length = 0
     for path in paths:
         while (path := path.rpartition("/")[0]) and path not in directories:
             directories[path] = None
+            length += len(path)
+            if length > _LONGEST_DIRECTORIES or len(directories) > _MOST_DIRECTORIES:
+                raise PageError(
+                    f"not read: the paths imply over {_MOST_DIRECTORIES:,} directories, "
+                    f"or over {_LONGEST_DIRECTORIES:,} characters of their paths"
+                )
     return list(directories)

@@ -74,7 +74,26 @@ def test_pth_files_that_reach_site_packages_are_hooks():
     paths = ["a.pth", "demo-1.0.data/purelib/b.pth", "demo-1.0-py3.11-nspkg.pth", "demo/weights.pth"]
     paths += ["demo-1.0.data/data/c.pth", "demo-1.0.data/platlib/a.pth"]
     hooks = entries("hook", files=[WheelFile(path) for path in paths])
-    assert {hook.key for hook in hooks} == {"a.pth", "b.pth", "demo-nspkg.pth", "demo-1.0.data/platlib/a.pth"}
+    assert {hook.key for hook in hooks} == {"a.pth", "b.pth", "c.pth", "demo-nspkg.pth", "demo-1.0.data/platlib/a.pth"}
+
+
+@pytest.mark.parametrize(
+    ("path", "hook"),
+    [
+        (".data/purelib/a.pth", "a.pth"),
+        ("d.data/data/Lib/sitecustomize.py", "sitecustomize.py"),
+        ("d.data/data/lib/python3.12/sitecustomize.py", "lib/python3.12/sitecustomize.py"),
+        ("d.data/data/lib/python3.12/encodings/aliases.py", "lib/python3.12/encodings/aliases.py"),
+        ("d.data/data/lib/python312.zip", "lib/python312.zip"),
+        ("d.data/scripts/python._pth", "python._pth"),
+        ("d.data/data/pyvenv.cfg", "pyvenv.cfg"),
+        ("d.data/data/lib/python3.12/site-packages/demo/a.py", None),
+        ("d.data/data/share/demo/sitecustomize.py", None),
+        ("d.data/data/lib/libdemo.so", None),
+    ],
+)
+def test_what_lands_beside_site_packages_may_be_a_hook(path, hook):
+    assert [it.key for it in entries("hook", files=[WheelFile(path)])] == ([hook] if hook else [])
 
 
 def test_a_digest_of_another_kind_or_a_malformed_one_is_unknown():

@@ -10,6 +10,7 @@ from listwatch.ecosystems.npm.versions import resolve_alias, split_name
 from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl
 
+SHRINKWRAP = "npm-shrinkwrap.json"
 _SCRIPTS = ("preinstall", "install", "postinstall")
 _DEPENDENCY_FIELDS = ("dependencies", "optionalDependencies", "peerDependencies")
 #: The package's own folder, or that of a bundled package at any depth.
@@ -30,6 +31,12 @@ def release_entry(name: str, version: str) -> Entry:
 def is_package_json(path: str) -> bool:
     """Whether npm reads this file of a release for scripts to run: its own package.json, or a bundled package's."""
     return path.endswith("package.json") and bool(_PACKAGE_JSON.fullmatch(path))
+
+
+def steers_installation(path: str) -> bool:
+    """Whether a file of a release decides, by its name alone, what an installer runs or fetches."""
+    is_build_file = path.endswith("binding.gyp") and bool(_BINDING_GYP.fullmatch(path))
+    return is_build_file or path == SHRINKWRAP or is_package_json(path)
 
 
 def parse_manifest(text: str) -> dict[str, Any]:

@@ -2,7 +2,13 @@
 
 from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.python.artefacts import is_wheel, likeness
-from listwatch.ecosystems.python.contents import command_names, describe_hook, is_build_record, read_dependency
+from listwatch.ecosystems.python.contents import (
+    command_names,
+    describe_hook,
+    hook_files,
+    is_build_record,
+    read_dependency,
+)
 from listwatch.ecosystems.python.installing import PythonInstaller
 from listwatch.ecosystems.python.locks import add_pin
 from listwatch.ecosystems.python.manifests import is_manifest, read_format, read_manifest
@@ -29,6 +35,7 @@ ECOSYSTEM = Ecosystem(
     read_dependency=read_dependency,
     command_names=command_names,
     describe_hook=describe_hook,
+    hook_files=hook_files,
     source_hook=no_wheel_hook,
     displaces=displaces,
     is_build_record=is_build_record,

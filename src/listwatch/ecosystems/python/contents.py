@@ -1,9 +1,10 @@
 """What a Python release's entries mean for an installation: its dependencies, commands and start-up files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from listwatch.ecosystems.contents import Dependency
+from listwatch.ecosystems.contents import Dependency, own_file
+from listwatch.ecosystems.python.building import BUILD_SCRIPTS
 from listwatch.model.entry import Entry
 from listwatch.text.sizes import format_size
 
@@ -31,8 +32,18 @@ def command_names(entries: Iterable[Entry]) -> set[str]:
 def describe_hook(hook: Entry) -> str:
     if hook.attrs.get("type") == "build":
         return "a build step: there is no wheel, so installing it runs its build script"
+    if hook.attrs.get("type") == "backend":
+        return f"{hook.name}, a build backend of its own, which installing it runs"
     size = "" if hook.size is None else f" ({format_size(hook.size)})"
+    if hook.attrs.get("type") == "interpreter":
+        return f"{hook.name}{size}, which lands among the interpreter's own files"
     return f"{hook.name}{size}, which Python runs at every start"
+
+
+def hook_files(hook: Entry, paths: Collection[str]) -> list[str]:
+    if hook.attrs.get("type") == "build":
+        return [script for script in BUILD_SCRIPTS if script in paths]
+    return own_file(hook)
 
 
 def is_build_record(path: str) -> bool:

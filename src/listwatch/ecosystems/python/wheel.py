@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from email.parser import HeaderParser
+from email.policy import compat32
 from itertools import repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -24,12 +26,26 @@ _REPEATABLE = frozenset(
     | {"requires_external", "supported_platform", "tag"}
 )
 #: The attributes that come from elsewhere, which a wheel's own metadata must not overwrite.
-_RESERVED = frozenset({"md5", "namespace_packages", "provenance", "publisher", "top_level", "yanked", "yanked_reason"})
-#: Where in a wheel a file lies that lands in site-packages. `data` is the environment's root, whose layout varies.
-_ROOT = re.compile(r"[^/]+\.data/(?:purelib|platlib)/")
-_BY_DATA = re.compile(r"[^/]+\.data/data/(?:local/)?(?:lib(?:64)?/(?:[^/]+/)?)?(?:site|dist)-packages/", re.IGNORECASE)
+_RESERVED = frozenset(
+    {"ambiguous", "md5", "namespace_packages", "provenance", "publisher", "top_level", "yanked", "yanked_reason"}
+)
+#: Where in a wheel a file lies that lands in site-packages. pip takes any top folder that ends in ".data".
+_ROOT = re.compile(r"[^/]*\.data/(?:purelib|platlib)/")
+#: `data` is the environment's root, whose layout varies. On Windows that is itself a site directory.
+_BY_DATA = re.compile(
+    r"[^/]*\.data/data/(?:(?:local/)?(?:lib(?:64)?/(?:[^/]+/)?)?(?:site|dist)-packages/|(?:lib(?:64)?|dlls)/)?",
+    re.IGNORECASE,
+)
+#: Code beside site-packages, where it takes the place of the standard library's; and the files that set Python's path.
+_INTERPRETER_FILE = re.compile(
+    r"[^/]*\.data/(?:data/((?:local/)?lib(?:64)?/(?:python|pypy)[\d.]*t?/(?!(?:site|dist)-packages/).+\.(?:pyc?|so|pth)"
+    r"|(?:lib(?:64)?/)?python\d+\.zip)|(?:data|scripts|data/bin|data/scripts)/(pyvenv\.cfg|[^/]+\._pth))",
+    re.IGNORECASE,
+)
 #: Python imports these modules at every start, in any form that it can import.
 _CUSTOMIZE = re.compile(r"((?:site|user)customize(?:/__init__)?)(?:\.[\w-]+(?=\.(?:so|pyd)$))?(\.(?:py[cwd]?|so))")
+#: A licence is often given whole in a field, and some run to thousands of lines.
+_MOST_HEADER_LINES = 100_000
 _VERSIONED_PTH = re.compile(r"([^-]+)-[0-9].*(-nspkg\.pth)")
 
 
@@ -52,6 +68,16 @@ class WheelContents:
     entry_points: list[str] = field(default_factory=list)
     top_level: list[str] | None = None
     namespace_packages: list[str] | None = None
+    #: Why installers would unpack it differently, each as the rest of a sentence about the archive.
+    ambiguities: list[str] = field(default_factory=list)
+
+
+def header_fields(text: str) -> list[tuple[str, str]]:
+    """The fields of METADATA, WHEEL or PKG-INFO. Raises ValueError."""
+    header = re.split(r"\n\r?\n", text, maxsplit=1)[0]
+    if header.count("\n") + header.count("\r") > _MOST_HEADER_LINES:
+        raise ValueError(f"its metadata has over {_MOST_HEADER_LINES:,} lines of fields")
+    return [(name, str(value)) for name, value in HeaderParser(policy=compat32).parsestr(header).items()]
 
 
 def record_row(path: str, digests: Iterable[str], size: int | None) -> WheelFile:
@@ -129,6 +155,8 @@ def _attributes(contents: WheelContents) -> dict[str, Any]:
     for name, lines in (("top_level", contents.top_level), ("namespace_packages", contents.namespace_packages)):
         if lines is not None:
             attrs[name] = [line.strip() for line in lines if line.strip()]
+    if contents.ambiguities:
+        attrs["ambiguous"] = contents.ambiguities
     return attrs
 
 
@@ -162,9 +190,11 @@ def _landing(path: str) -> str:
 
 def _start_up_file(path: str) -> tuple[str, str] | None:
     """The name and type of the hook that a file is. The name holds nothing that changes with every release."""
-    if not (path.endswith((".pth", ".start")) or "customize" in path):
+    if not (path.endswith((".pth", ".start")) or "customize" in path or ".data/" in path):
         return None
     path = _landing(path)
+    if own := _INTERPRETER_FILE.fullmatch(path):
+        return own[1] or own[2], "interpreter"
     name = path[folder.end() :] if (folder := _ROOT.match(path) or _BY_DATA.match(path)) else path
     if module := _CUSTOMIZE.fullmatch(name):
         return module[1] + module[2], "sitecustomize"

@@ -1,5 +1,6 @@
 import contextlib
 import hashlib
+import io
 import json
 import random
 import zipfile
@@ -138,12 +139,22 @@ def test_a_file_that_is_not_as_its_index_says_is_read_and_reported(listed, probl
         (pack({"a.py": ""}), "0 .dist-info folders"),
         (pack(unpack(SMALL) | {f"{INFO}/WHEEL": bytes(2**21)}), "larger than 1.0 MB"),
         (pack(unpack(SMALL), zipfile.ZIP_BZIP2), "other than deflate"),
+        (pack(unpack(SMALL) | {f"{INFO}/RECORD": "a,,\n" * 500_000}), "RECORD has over 400,000 rows"),
+        (pack(unpack(SMALL) | {f"{INFO}/RECORD": "," * 2_000_000}), "RECORD has over 400,000 rows"),
+        (pack(unpack(SMALL) | {f"{INFO}/METADATA": "a:\n" * 200_000}), "over 100,000 lines of fields"),
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_what_is_no_wheel_or_could_unpack_without_bound_is_refused(wheel, reason):
     with pytest.raises(NotRecognised, match=reason):
         read(wheel)
+
+
+def test_two_members_of_one_name_are_ambiguous():
+    with zipfile.ZipFile(file := io.BytesIO(SMALL), "a") as archive:
+        archive.writestr("a.py", "first")
+        archive.writestr("./a.py", "second")
+    assert "has `a.py` twice" in repr(read(file.getvalue()))
 
 
 def test_a_damaged_wheel_is_read_or_refused():

@@ -9,7 +9,7 @@ from tests.support.crawling import Watch, make_source
 from tests.support.incidents import wheel as release
 from tests.support.package_site import PackageSite
 from tests.support.server import Reply, Server
-from tests.support.simple_index import JSON_TYPE, SimpleIndex, build_wheel
+from tests.support.simple_index import JSON_TYPE, SimpleIndex, build_sdist, build_wheel
 
 
 def news(cli, after):
@@ -39,12 +39,13 @@ def test_a_replaced_wheel_is_a_mutation_and_a_delisted_one_is_kept(cli, form):
         assert (release["sha256"], release["size"]) == (index.files[name].sha256, len(index.files[name].data))
 
         del index.files[name]
-        index.add("demo-1.1.tar.gz")
+        index.add(*build_sdist("demo", "1.1"))
         cli.run("crawl")
         assert news(cli, last)[0] == {
             ("removed", "release", name, False),
             ("added", "release", "demo-1.1.tar.gz", False),
             ("added", "hook", "no-wheel", False),
+            ("added", "file", "PKG-INFO", False),
         }
 
 

@@ -36,7 +36,8 @@ def read(body, **keys):
 
 
 def wheel_versions(found):
-    return list(dict.fromkeys(parse_purl(it.listing).version for it in sorted(found.links, key=lambda it: it.stage)))
+    wheels = sorted((link for link in found.links if link.role == "wheel"), key=lambda link: link.stage)
+    return list(dict.fromkeys(parse_purl(link.listing).version for link in wheels))
 
 
 @pytest.mark.parametrize("form", ["json", "html"])

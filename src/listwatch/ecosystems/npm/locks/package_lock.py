@@ -19,7 +19,7 @@ _MODULES = "node_modules/"
 
 def read_package_lock(manifest: Manifest, path: Path, text: str) -> None:
     """Reads the npm-shrinkwrap.json beside it too, from which npm 11 and earlier install instead."""
-    _read_one_file(manifest, path, text)
+    read_npm_lock_text(manifest, path, text)
     shrinkwrap = path.with_name("npm-shrinkwrap.json")
     if path.name.lower() != "package-lock.json":
         return
@@ -29,12 +29,12 @@ def read_package_lock(manifest: Manifest, path: Path, text: str) -> None:
             return
         if not (is_admitted and shrinkwrap.is_file()):
             raise ValueError("the file is a link to something outside the project, and is not read")
-        _read_one_file(manifest, shrinkwrap, read_text(shrinkwrap))
+        read_npm_lock_text(manifest, shrinkwrap, read_text(shrinkwrap))
     except ValueError as error:
         manifest.report(path, None, f"npm installs from the {shrinkwrap.name} beside it, and {error}")
 
 
-def _read_one_file(manifest: Manifest, path: Path, text: str) -> None:
+def read_npm_lock_text(manifest: Manifest, path: Path, text: str) -> None:
     document = load_json(text)
     if "packages" not in document:
         _read_first_lock_format(manifest, path, document)

@@ -3,26 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from listwatch.ecosystems.manifest import Wanted
-from listwatch.ecosystems.npm.package_json import installation, installed_fields, parse_manifest, release_entry
+from listwatch.ecosystems.npm.package_json import installation, installed_fields
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, exact_version
-from listwatch.errors import NotRecognised, PageError
 from listwatch.extract.base import RegistryAccess
 from listwatch.extract.documents.parsing import is_json, parse_json
 from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent
 from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.npm.access import access_from_npmrc
+from listwatch.extract.sites.npm.contents import tarball_contents
 from listwatch.extract.sites.npm.options import NpmOptions, clean_package, default_registry
 from listwatch.extract.sites.npm.packument import Packument, read_packument
 from listwatch.extract.sites.npm.tarball import Integrity, Tarball
-from listwatch.model.entry import Entry, check_path
+from listwatch.model.entry import Entry
 from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page, TableExtraction
-from listwatch.model.tables import EntryTable
 from listwatch.text.purl import Purl
-from listwatch.text.strings import decode_file
 
 #: The full form. The abbreviated one, which installers ask for, has no times, scripts or publishers.
 _ACCEPT = "application/json"
@@ -34,6 +32,7 @@ class NpmExtractor(PackageExtractor):
 
     Options = NpmOptions
     options: NpmOptions
+    version = 2
     history_roles = ("packument",)
     purl_type = "npm"
     supersedes = "jsdelivr"
@@ -92,7 +91,10 @@ class NpmExtractor(PackageExtractor):
     def extract_table(self, page: Page) -> TableExtraction:
         if page.link.role == "metadata":
             return TableExtraction.of(Extraction(installation({}, (), page.link.data)))
-        return _contents(page) if page.link.role == "tarball" else TableExtraction.of(self._releases(page))
+        if page.link.role == "tarball":
+            registries = [*self.origins(), page.link.url, default_registry()]
+            return tarball_contents(page, lambda url: any(_is_same_origin(it, url) for it in registries))
+        return TableExtraction.of(self._releases(page))
 
     def _releases(self, page: Page) -> Extraction:
         if is_absent(page):
@@ -183,11 +185,14 @@ class NpmExtractor(PackageExtractor):
 
 def _is_same_origin(registry: str, url: str) -> bool:
     """Whether `url` has the registry's host and port, and either its scheme or https."""
-    own, other = urlsplit(registry), urlsplit(url)
-    if own.hostname != other.hostname or other.scheme not in (own.scheme, "https"):
+    try:
+        own, other = urlsplit(registry), urlsplit(url)
+        if own.hostname != other.hostname or other.scheme not in (own.scheme, "https") or "\\" in other.netloc:
+            return False
+        usual = {"http": 80, "https": 443}[other.scheme]
+        return (own.port or usual) == (other.port or usual)
+    except ValueError:
         return False
-    usual = {"http": 80, "https": 443}[other.scheme]
-    return (own.port or usual) == (other.port or usual)
 
 
 def _unmet(packument: Packument, name: str, selector: str, amount: int | str) -> str:
@@ -201,43 +206,3 @@ def _unmet(packument: Packument, name: str, selector: str, amount: int | str) ->
     if isinstance(amount, str) and amount != "all":
         limits.append(f"versions = {amount!r}")
     return f"{name} has no version" + (f" that matches {' and '.join(limits)}" if limits else "")
-
-
-def _contents(page: Page) -> TableExtraction:
-    tarball, listed = cast(Tarball | None, page.reader), page.link.data
-    if tarball is None or not (tarball.members or tarball.is_abandoned):
-        raise NotRecognised(f"expected a tarball, but got {page.content_type[:80] or 'something'} with no file in it")
-    release = release_entry(listed["metadata"]["name"], listed["version"])
-    # Half a list would make the other half news when it is read, so a tarball's files are listed all or not at all.
-    found = Extraction(complete=tarball.fault is None)
-    if not tarball.is_abandoned and tarball.integrity.holds is not None:
-        release.attrs["verified"] = tarball.integrity.holds
-        if not tarball.integrity.holds:
-            found.problems.append(f"the tarball of {release.name} fails the `integrity` that the registry gives")
-    if tarball.left_out:
-        release.attrs["not_unpacked"] = tarball.left_out
-    if tarball.fault:
-        found.problems.append(f"the files of {release.name} are unknown: its tarball {tarball.fault}")
-    files = EntryTable.of_tree({} if tarball.fault else _within_limits(tarball.files, found.problems))
-    manifests = {}
-    for path, body in tarball.manifests.items():
-        try:
-            manifests[path] = parse_manifest(decode_file(body))
-        except ValueError as error:
-            found.problems.append(f"the hooks of {release.name} may be more than are listed: {path[:200]} {error}")
-    installed = EntryTable.of(installation(manifests, tarball.files, listed["metadata"]))
-    return TableExtraction(found, EntryTable.joined([EntryTable.of([release]), files, installed]))
-
-
-def _within_limits(files: dict[str, tuple[int, str]], problems: list[str]) -> dict[str, tuple[int, str]]:
-    """The files whose paths can be stored. Any other is a problem, and does not hide the rest of the release."""
-    kept, refusal = dict(files), None
-    for path in files:
-        try:
-            check_path(path)
-        except PageError as error:
-            refusal = str(error)
-            del kept[path]
-    if refusal:
-        problems.append(refusal)
-    return kept

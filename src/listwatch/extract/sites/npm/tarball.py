@@ -12,8 +12,10 @@ from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from listwatch.ecosystems.npm.package_json import is_package_json
+from listwatch.ecosystems.npm.package_json import SHRINKWRAP, is_package_json
+from listwatch.extract.sites.npm.ambiguity import Ambiguities, strict_pax_fields
 from listwatch.text.sizes import format_size
+from listwatch.text.strings import quote
 
 _BLOCK = 512
 _GZIP = b"\x1f\x8b"
@@ -28,6 +30,8 @@ _LEFT_OUT_NAMED = 20
 _FILES, _LINKS, _DIRECTORY = "07", "12", "5"
 #: The types of member that a pax header can describe, and the types that describe the next member.
 _DESCRIBED, _EXTENSIONS = "01234567D", "xXgLNK"
+_USUAL_TYPES = "0125xgLK"
+_USTAR = b"ustar\x0000"
 _AFTER_NUL = re.compile("\0[^\n\r\u2028\u2029]*")
 _OCTAL = re.compile(rb"\s*\+?([0-7]+)")
 _PLAIN_PATH = re.compile(r"(?:[\w@-][\w.@-]*+/)*+[\w@-][\w.@-]*+", re.ASCII)
@@ -74,7 +78,7 @@ class Integrity:
 
 
 class Tarball:
-    """A `BodyReader` that keeps each file's size and digest, and the contents of the package.json files alone."""
+    """A `BodyReader` that keeps each file's size and digest, and the text of each package.json and of a shrinkwrap."""
 
     def __init__(self, integrity: Integrity, max_size: int, max_files: int) -> None:
         #: Size and SHA-256 by path. As on disk, a later file replaces an earlier one.
@@ -83,6 +87,7 @@ class Tarball:
         #: The first of the members that npm does not unpack: links, devices, and paths that lead outside.
         self.left_out: list[str] = []
         self.members = 0
+        self.ambiguities = Ambiguities()
         #: Why `files` is not whole, as the rest of a sentence about the tarball.
         self.fault: str | None = None
         #: A cap was passed, so the rest was not even downloaded.
@@ -147,11 +152,8 @@ class Tarball:
         self._unpacked += len(piece)
         if self._unpacked > self._max_size:
             raise self._too_large()
-        if piece and not self._has_ended:
-            try:
-                self._parser.send(piece)
-            except StopIteration:
-                self._has_ended = True
+        if piece:
+            self._parser.send(piece)
 
     def _too_large(self) -> _Unreadable:
         return _Unreadable(f"holds more than max_unpacked_size ({format_size(self._max_size)})")
@@ -160,19 +162,24 @@ class Tarball:
         extended: dict[str, str] = {}
         everywhere: dict[str, str] = {}
         empty_blocks = headers = 0
-        while empty_blocks < 2:
+        while True:
             while len(self._data) - self._at < _BLOCK:
                 self._data, self._at = self._data[self._at :] + (yield), 0
             block = self._data[self._at : self._at + _BLOCK]
             self._at += _BLOCK
             if _is_empty(block):
                 empty_blocks += 1
+                self._has_ended = self._has_ended or empty_blocks >= 2
+                continue
+            if empty_blocks and _has_checksum(block):
+                self.ambiguities.note("has members after an empty block, at which some stop")
+            if self._has_ended:
                 continue
             empty_blocks, headers = 0, headers + 1
             # A file may have a pax header, a long name and a directory to itself. Bad headers count, as they take time.
             if headers > 4 * self._max_files + 100:
                 raise self._too_many()
-            if (member := _read_header(block, extended, everywhere)) is None:
+            if (member := self._read_header(block, extended, everywhere)) is None:
                 continue
             self._is_within_member = True
             if member.type in _EXTENSIONS:
@@ -182,9 +189,21 @@ class Tarball:
                 yield from self._read_member(member)
             self._is_within_member = False
 
+    def _read_header(self, block: bytes, extended: dict[str, str], everywhere: dict[str, str]) -> _Member | None:
+        member = _parse_header(block, extended, everywhere)
+        if member is None:
+            self.ambiguities.note("has a malformed header, which npm passes over")
+        elif member.size != (_number(block[124:136]) or 0) or (member.size and member.type in _LINKS):
+            self.ambiguities.note(f"gives {quote(member.path)} two sizes")
+        elif member.type not in _USUAL_TYPES or (block[345] >= ord("A") and block[257:265] != _USTAR):
+            self.ambiguities.note(f"has an unusual header for {quote(member.path)}")
+        return member
+
     def _read_extension(self, member: _Member, extended: dict[str, str], everywhere: dict[str, str]) -> _Parsing:
         # npm goes by an earlier pax header's size to decide what to do with this one, and by its own to do it.
         size = int(everywhere.get("size") or extended.get("size") or member.size)
+        if (extended and member.type != "K") or size > _MAX_EXTENSION:
+            self.ambiguities.note("has two extended headers for one member, or a huge one")
         if size > _MAX_EXTENSION:
             yield from self._read_body(member.size)
         elif size:
@@ -194,24 +213,34 @@ class Tarball:
             if member.type in "LN":
                 extended["path"] = _AFTER_NUL.sub("", text, 1)
             elif member.type != "K":
-                (everywhere if member.type == "g" else extended).update(_pax_fields(text))
+                fields = _pax_fields(text)
+                (everywhere if member.type == "g" else extended).update(fields)
+                is_usual = fields == strict_pax_fields(bytes(body)) and not (fields and member.type == "g")
+                if not is_usual and (b"path" in body or b"size" in body):
+                    self.ambiguities.note("has a pax header that can be read in two ways")
 
     def _read_member(self, member: _Member) -> _Parsing:
         self.members += 1
         path = _unpacked_path(member.path) if member.type in _FILES else None
-        if path is None:
-            if member.type != _DIRECTORY and len(self.left_out) < _LEFT_OUT_NAMED:
-                self.left_out.append(member.path[:200])
-            yield from self._read_body(member.size)
-            return
-        self._count_names(len(path))
-        digest, body = hashlib.sha256(), bytearray() if is_package_json(path) else None
-        if body is not None:
+        self._count_names(len(member.path))
+        is_kept = path is not None and (path == SHRINKWRAP or is_package_json(path))
+        digest, body = hashlib.sha256(), bytearray() if is_kept else None
+        if is_kept:
             self._kept += member.size
             if self._kept > _MAX_MANIFESTS:
                 raise _Unreadable(f"has more than {format_size(_MAX_MANIFESTS)} of package.json files")
         yield from self._read_body(member.size, digest, body)
-        self.files[path] = member.size, digest.hexdigest()
+        if member.type == _DIRECTORY:
+            return
+        sha256 = digest.hexdigest()
+        if not (path and member.path == f"package/{path}" and _PLAIN_PATH.fullmatch(path)):
+            self.ambiguities.add_irregular(member.path, sha256 if member.type in _FILES else None)
+        if path is None:
+            if len(self.left_out) < _LEFT_OUT_NAMED:
+                self.left_out.append(member.path[:200])
+            return
+        self.files[path] = member.size, sha256
+        self.ambiguities.add_file(path, sha256)
         if body is not None:
             self.manifests[path] = bytes(body)
         if len(self.files) > self._max_files:
@@ -245,10 +274,13 @@ def _is_empty(block: bytes) -> bool:
     return not block[0] and not any(block[:148]) and not any(block[156:]) and _number(block[148:156]) is None
 
 
-def _read_header(block: bytes, extended: dict[str, str], everywhere: dict[str, str]) -> _Member | None:
+def _has_checksum(block: bytes) -> bool:
+    return _number(block[148:156]) == _byte_sum(block[:148] + b" " * 8 + block[156:256]) + _byte_sum(block[256:])
+
+
+def _parse_header(block: bytes, extended: dict[str, str], everywhere: dict[str, str]) -> _Member | None:
     """None for a header that npm passes over, to read the next block as one."""
-    checksum = _byte_sum(block[:148] + b" " * 8 + block[156:256]) + _byte_sum(block[256:])
-    if _number(block[148:156]) != checksum:
+    if not _has_checksum(block):
         return None
     kind, path, size = chr(block[156] or ord("0")), _text(block[:100]), _number(block[124:136]) or 0
     if kind in _DESCRIBED:
@@ -256,7 +288,7 @@ def _read_header(block: bytes, extended: dict[str, str], everywhere: dict[str, s
         size = int(extended.get("size") or everywhere.get("size") or size)
     if kind == _DIRECTORY or (kind == "0" and path.endswith("/")):
         kind, size = _DIRECTORY, 0
-    if block[257:265] == b"ustar\x0000" and (block[345] or block[475]):
+    if block[257:265] == _USTAR and (block[345] or block[475]):
         path = f"{_text(block[345:500] if block[475] else block[345:475])}/{path}"
     has_target = bool(block[157])
     if not path or (kind not in "xg" and has_target != (kind in _LINKS)):

@@ -8,15 +8,15 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
-from email.parser import HeaderParser
-from email.policy import compat32
 from http import HTTPStatus
+from itertools import islice
 
-from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, member_path, record_rows
+from listwatch.ecosystems.python.wheel import WheelContents, WheelFile, header_fields, member_path, record_rows
 from listwatch.errors import NotRecognised
 from listwatch.model.page import Link, Page
 from listwatch.text.purl import normalise_project
 from listwatch.text.sizes import MAX_SIZE, format_size
+from listwatch.text.strings import quote
 
 #: Fetching this much more costs less than a further request.
 _SPARE = 64 * 1024
@@ -138,6 +138,8 @@ _LIMITS = {
     "top_level.txt": 4 * _MEGABYTE,
     "namespace_packages.txt": _MEGABYTE,
 }
+#: The largest real wheels have some tens of thousands of files.
+_MOST_ROWS = 400_000
 #: Room for a member's local header, whose exact length only the header itself tells.
 _HEADER_ROOM = 1024
 _UTF8_FLAG = 0x800
@@ -160,12 +162,15 @@ def read_archive(file: SparseFile, project: str) -> WheelContents:
                 (it.header_offset, it.header_offset + _HEADER_ROOM + it.compress_size) for it in wanted.values()
             )
             texts = {name: _text(archive, member) for name, member in wanted.items()}
+            ambiguities = _ambiguities(archive.infolist(), members)
         record = _record(texts.get("RECORD", ""))
+        fields = header_fields(texts.get("METADATA", "")) + header_fields(texts.get("WHEEL", ""))
     except _DAMAGE as error:
         raise NotRecognised(f"the file cannot be read as a wheel: {error or 'it ends too soon'}") from None
     record_path = f"{folder}/RECORD"
     return WheelContents(
-        fields=_fields(texts.get("METADATA", "")) + _fields(texts.get("WHEEL", "")),
+        fields=fields,
+        ambiguities=ambiguities,
         files=[_file(path, it, record.get(path), path == record_path) for path, it in members.items()],
         entry_points=texts.get("entry_points.txt", "").splitlines(),
         top_level=texts.get("top_level.txt", "").split() or None,
@@ -203,11 +208,20 @@ def _check(member: zipfile.ZipInfo, limit: int) -> None:
 
 def _text(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> str:
     with archive.open(member) as stream:
-        return stream.read(member.file_size + 1).decode("utf-8-sig", "replace")
+        text = stream.read(member.file_size + 1).decode("utf-8-sig", "replace")
+    # A row takes far more memory than its few bytes, which also pack to almost nothing.
+    rows = max(text.count("\n"), text.count("\r"), text.count(",") // 4)
+    if rows > _MOST_ROWS:
+        raise NotRecognised(f"{member.filename} has over {_MOST_ROWS:,} rows, the most that is read")
+    return text
 
 
-def _fields(text: str) -> list[tuple[str, str]]:
-    return [(name, str(value)) for name, value in HeaderParser(policy=compat32).parsestr(text).items()]
+def _ambiguities(listed: list[zipfile.ZipInfo], members: dict[str, zipfile.ZipInfo]) -> list[str]:
+    """Of two members with one name, pip takes the last and some installers the first."""
+    if len(listed) == len(members):
+        return []
+    shadowed = (path for it in listed if (path := _path_of(it)) in members and members[path].CRC != it.CRC)
+    return [f"has {quote(path)} twice, with different contents" for path in islice(shadowed, 3)]
 
 
 def _record(text: str) -> dict[str, WheelFile]:

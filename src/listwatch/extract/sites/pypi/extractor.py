@@ -32,8 +32,10 @@ from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first
 from listwatch.extract.sites.pypi.options import PypiOptions, default_index
 from listwatch.extract.sites.pypi.project_page import ACCEPT, ProjectPage, declares_itself, read_project_page
 from listwatch.extract.sites.pypi.provenance import publisher_of
+from listwatch.extract.sites.pypi.sdist import Sdist
+from listwatch.extract.sites.pypi.sdist_contents import sdist_contents, sdist_link
 from listwatch.model.entry import Entry
-from listwatch.model.page import Extraction, Link, Page, TableExtraction
+from listwatch.model.page import BodyReader, Extraction, Link, Page, TableExtraction
 from listwatch.text.purl import normalise_project, parse_purl
 
 _ABSENT = (404,)
@@ -47,7 +49,7 @@ class PypiExtractor(PackageExtractor):
 
     Options = PypiOptions
     options: PypiOptions
-    version = 2
+    version = 3
     history_roles = ("project",)
     purl_type = "pypi"
     packages_key = "projects"
@@ -112,7 +114,12 @@ class PypiExtractor(PackageExtractor):
             keys["find_links"] = "true"
         return keys
 
+    def body_reader(self, link: Link) -> BodyReader | None:
+        return Sdist() if link.role == "sdist" else None
+
     def extract_table(self, page: Page) -> TableExtraction:
+        if page.link.role == "sdist":
+            return sdist_contents(page)
         return _wheel(page) if page.link.role == "wheel" else TableExtraction.of(self._project(page))
 
     def _project(self, page: Page) -> Extraction:
@@ -125,20 +132,26 @@ class PypiExtractor(PackageExtractor):
         if project.status and project.status.name == "quarantined" and unmet:
             unmet = [f"the index has quarantined {request.name}, and offers none of its files"]
         choice = choose_releases(versions, selected, self._followed(yanked, request), page.history)
+        with_wheels = {public_key(version) for version, files in versions.items() if any(map(_is_wheel, files))}
 
         def contents_link(release: Entry) -> Link | None:
+            if not _is_wheel(release):
+                # A lock may allow only the sdist of a version that has wheels.
+                has_wheels = public_key(parse_purl(release.listing).version or "") in with_wheels
+                is_wanted = request.all_artefacts or not (has_wheels or request.is_lookup)
+                return sdist_link(release) if is_wanted else None
             # Naming a wheel's publisher costs a request of its own, which a review does without.
             attestations = None if request.all_artefacts else project.attestations.get(release.listing)
-            return _wheel_link(release, attestations) if _is_wheel(release) else None
+            return _wheel_link(release, attestations)
 
         wheels = [release for version in choice.versions for release in versions[version] if _is_wheel(release)]
         found = list_releases(versions, choice, contents_link, left_out=self._wheels_left_out(wheels, request))
         found.unmet = unmet + [project.faults[it.listing] for it in found.entries if it.listing in project.faults]
-        with_wheels = {public_key(version) for version, files in versions.items() if any(map(_is_wheel, files))}
         for version in choice.versions:
             if public_key(version) not in with_wheels:
                 found.entries += [no_wheel_hook(parse_purl(sdist.listing)) for sdist in versions[version]]
-        if not found.links and not with_wheels.isdisjoint(map(public_key, choice.versions)):
+        reads_a_wheel = any(link.role == "wheel" for link in found.links)
+        if not reads_a_wheel and not with_wheels.isdisjoint(map(public_key, choice.versions)):
             found.unmet.append(f"no wheel of {request.name} fits `wheels`, so none of its files is read")
         if project.status:
             found.entries.insert(0, project.status)

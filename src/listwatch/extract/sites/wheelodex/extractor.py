@@ -51,7 +51,7 @@ class WheelodexExtractor(base.TableExtractor):
 
     Options = WheelodexOptions
     options: WheelodexOptions
-    version = 2
+    version = 3
     when_barred = (
         "The public Wheelodex bars all crawlers. You can save a page in your browser and read it with "
         "`listwatch ingest FILE`; crawl an instance of your own with robots = false; "
