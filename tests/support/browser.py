@@ -21,3 +21,14 @@ async def chromium():
 async def new_tab():
     async with chromium() as browser:
         yield await browser.new_page(java_script_enabled=False)
+
+
+async def slow_double_click(tab, button):
+    """The second click lands on the page that answers the first, as it does when the server is quick."""
+    await button.scroll_into_view_if_needed()
+    box = await button.bounding_box()
+    place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    async with tab.expect_navigation():
+        await tab.mouse.click(*place)
+    await tab.mouse.click(*place)
+    await tab.wait_for_load_state("networkidle")

@@ -8,16 +8,18 @@ from typing import NamedTuple
 from listwatch.config.loading import Config
 from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
 from listwatch.config.settings import NotifyTarget, Settings
-from listwatch.errors import ConfigError, ListwatchError, NoIndex, QueryError, UsageError
+from listwatch.errors import ConfigError, DeadlineExceeded, ListwatchError, NoIndex, QueryError, UsageError
 from listwatch.extract.base import Options
 from listwatch.model.alert import Alert
 from listwatch.model.report import Problem, SourceStatus, StuckTarget
 from listwatch.query import parse_query
 from listwatch.service.alerts import alerts, is_any_waiting, open_count
 from listwatch.service.workspace import Locations, Workspace
+from listwatch.store.browse.activity import new_releases
 from listwatch.store.browse.sources import Activity, recent_activity, source_statuses
 
 ALL_PROBLEMS = 10**6
+_COUNTING_SECONDS = 0.5
 _UNWATCHED = "it is no longer watched, since its source file is gone: restore that, or `listwatch forget` the source"
 #: The states of a source whose silence cannot be trusted, the gravest first.
 _TROUBLES = ("broken", "failing", "held", "partial", "unwatched", "overdue", "interrupted", "new")
@@ -89,6 +91,8 @@ class Overview:
     #: listwatch.toml cannot be read, so the settings in force are not those in the file.
     has_faulty_settings: bool
     activity: dict[str, Activity]
+    #: How many new releases each source has had. Empty if counting them would take long.
+    releases: dict[str, int]
 
     @property
     def watched(self) -> list[SourceStatus]:
@@ -112,7 +116,7 @@ class Overview:
 
 
 async def overview(workspace: Workspace, since: datetime, *, most_alerts: int) -> Overview:
-    """Neither the entries nor the log is read, so a large index answers as quickly as a small one."""
+    """Of the log only the new releases are read, and only if that is quick, so a large index answers at once too."""
     from listwatch.notify.notifier import stuck_targets
 
     config, sources = workspace.config(), await statuses(workspace, problems=0)
@@ -125,7 +129,15 @@ async def overview(workspace: Workspace, since: datetime, *, most_alerts: int) -
         stuck=await stuck_targets(workspace.database, config.settings),
         has_faulty_settings=bool(config.problems),
         activity=await recent_activity(workspace.database, since),
+        releases=await _new_releases(workspace, since),
     )
+
+
+async def _new_releases(workspace: Workspace, since: datetime) -> dict[str, int]:
+    try:
+        return await new_releases(workspace.database, since, _COUNTING_SECONDS)
+    except DeadlineExceeded:
+        return {}
 
 
 def gravest_first(sources: Iterable[SourceStatus]) -> list[SourceStatus]:

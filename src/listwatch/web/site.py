@@ -35,6 +35,8 @@ class Site:
     def __init__(self, workspace: Workspace, control: Control | None, host: str) -> None:
         self.workspace = rationed(workspace, lambda: self.settings.query_timeout)
         self.large_requests = LargeRequests()
+        #: Held while a refused message is sent again.
+        self.resending = asyncio.Lock()
         self.config = workspace.config
         self.control = control
         #: What the server listens on.

@@ -161,7 +161,8 @@ async def test_filters_are_counted_in_the_period_and_say_when_older_changes_were
         return [text.split()[-1] for text in (await web.get("/changes", **parameters)).texts(".chips a")]
 
     assert await counts() == ["8", "3", "0", "0", "1"]
-    assert await counts(since="1d", q="new1") == ["3", "3", "0", "0", "1"]
+    assert await counts(since="1d", q="new1") == ["1", "1", "0", "0", "0"]
+    assert await counts(since="1d", q="change:removed") == ["3", "3", "0", "0", "1"]
     monkeypatch.setattr(activity, "COUNTED", 4)
     assert await counts() == ["4+", "3+", "releases", "dependencies", "1+"]
 
@@ -245,3 +246,20 @@ async def test_in_a_browser_the_grave_lines_stand_out_and_lead_to_their_evidence
         await page.get_by_role("link", name="Changes", exact=True).click()
         await expect(row("fern")).to_contain_text("high alert, acknowledged")
         assert await style(row("fern"), "backgroundColor") == plain
+
+
+@pytest.mark.parametrize("typed", ["source:=a", "source:=a baseline:false", "baseline:false source:=a"])
+async def test_a_chip_keeps_the_rest_of_the_query(web, database, typed):
+    for source in "ab":
+        await record(database, source, [file_entry("new"), Change("removed", file_entry(f"gone from {source}"))])
+    answer = await web.get("/changes", q=typed, since="7d")
+    assert answer.texts(".chips [aria-current]") == ["News only 2" if "baseline" in typed else "Everything 2"]
+    answer = await web.get(answer.link("Removals 1"))
+    assert answer.texts(".lines div > a") == ["gone from a"]
+    assert answer.link("Everything 2") == "/changes?q=source:%3Da&since=7d"
+
+
+async def test_a_chip_is_not_cut_out_of_an_alternative(web, database):
+    await record(database, "a", [file_entry("new")])
+    answer = await web.get("/changes", q="new OR change:removed")
+    assert answer.texts(".chips [aria-current]") == ["Everything 1"]

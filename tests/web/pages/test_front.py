@@ -14,7 +14,7 @@ from playwright.async_api import expect
 from listwatch.config.loading import Config
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.crawl.crawler import Crawler
-from listwatch.model.entry import file_entry
+from listwatch.model.entry import Change, file_entry
 from listwatch.store import open_database
 from listwatch.store.sqlite.session import SqliteSession
 from listwatch.store.targets import TargetPosition, register_targets, save_position
@@ -26,6 +26,7 @@ from tests.support.cli import Cli
 from tests.support.crawling import Watch, make_source
 from tests.support.daemon import eventually
 from tests.support.index import record
+from tests.support.releases import release_entries
 from tests.support.server import Reply, Server
 from tests.support.web import MARKUP, NEW, OLD, served
 
@@ -214,11 +215,10 @@ async def test_from_an_empty_index_through_a_failure_to_all_is_well_by_the_sugge
     assert [it.name for it in tmp_path.iterdir()] == ["it's here"]
 
 
-async def test_it_reads_no_entry_no_change_and_no_old_crawl(tmp_path, monkeypatch):
+async def test_it_scans_neither_entries_nor_changes_nor_old_crawls(tmp_path, monkeypatch):
     steps, fetch = [], SqliteSession.fetch
 
     async def explained(session, sql, *params):
-        assert not re.search(r"\b(version|label|listing|place)\b", sql), sql
         steps.extend(row[3] for row in await fetch(session, f"EXPLAIN QUERY PLAN {sql}", *params))
         return await fetch(session, sql, *params)
 
@@ -235,3 +235,12 @@ async def test_it_reads_no_entry_no_change_and_no_old_crawl(tmp_path, monkeypatc
     assert scanned <= {"s", "counter", "set_aside", "unjudged", "json_each", "recent"}, steps
     assert "SEARCH crawl USING INDEX crawl_finish (finish>?)" in steps
     assert sum("alert_open" in it for it in steps) == 2, steps
+
+
+async def test_new_releases_are_counted_in_place_of_their_files(web, database):
+    await record(database, "npm", [Change("added", it, baseline=True) for it in release_entries(OLD, {"a.js": "a"})])
+    for minor in (1, 2):
+        for wheel in "ab":
+            listing = f"pkg:pypi/tide@1.{minor}?file_name={wheel}.whl"
+            await record(database, "npm", release_entries(listing, {"a.py": "a", "b.py": "b"}))
+    assert (await web.get("/")).texts("#activity .tally") == ["2 releases"]

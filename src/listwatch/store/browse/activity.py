@@ -1,11 +1,11 @@
-"""What the Changes page and its feed read beside the lines: how far each crawl is, counts, and alerts."""
+"""What the pages and feeds read of the log beside its lines: how far each crawl is, counts, and alerts."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.model.alert import Verdict
-from listwatch.query.tree import Query
+from listwatch.query.tree import Exact, Query, all_of
 from listwatch.store import rows
 from listwatch.store.alerts.records import AlertFilter, read_alerts
 from listwatch.store.database import Database, source_lease
@@ -13,6 +13,7 @@ from listwatch.store.dialect import Sql
 from listwatch.store.search.log import LogRange, id_before, read_history
 from listwatch.store.write.crawls import moment
 from listwatch.text.purl import project_of
+from listwatch.text.times import to_millis
 
 #: Filters are counted among this many of the newest changes.
 COUNTED = 200_000
@@ -95,6 +96,18 @@ async def tallies(
             [(others, mutations)] = await log_range.plan.fetch(view, Sql(_TALLY), bounds)
             found[name] = Tally(others + mutations, not log_range.is_done)
     return found
+
+
+async def new_releases(database: Database, since: datetime, deadline: float) -> dict[str, int]:
+    """For each source, how many releases were news since then. One with several artefacts counts once."""
+    query = Query(root=all_of(Exact("kind", "release"), Exact("change", "added"), Exact("baseline", False)))
+    async with database.read(deadline) as view:
+        after = max(await id_before(view, to_millis(since)), (await read_history(view)).start_id)
+        log_range = await LogRange.start(view, database, query, None, after, None)
+        columns = Sql("g.source, count(DISTINCT g.package)", needs=("listing",))
+        counts = await log_range.plan.fetch(view, columns, log_range.bounds, rest="GROUP BY g.source")
+        names = {row[0]: row[1] for row in await view.fetch("SELECT s.id, s.name FROM source s")}
+    return {names[source]: count for source, count in counts}
 
 
 async def verdicts_about(database: Database, packages: Collection[str], crawls: Collection[int]) -> list[Verdict]:

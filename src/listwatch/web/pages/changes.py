@@ -1,18 +1,20 @@
 """The timeline of changes, as a page and as an Atom feed."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from listwatch.errors import ListwatchError
+from listwatch.errors import ListwatchError, QueryError
 from listwatch.model.report import SourceStatus
 from listwatch.present.alerts import summary
 from listwatch.present.timeline import Line
 from listwatch.present.wording import listing_label
 from listwatch.query import Query, parse_query
+from listwatch.query.tree import all_of, conjuncts
 from listwatch.service.browsing import QUICK, ChangeLines, filter_counts, newest_lines, previous_releases, settled_lines
 from listwatch.service.searching import suggestion
 from listwatch.service.status import gravest_first, statuses
@@ -61,9 +63,9 @@ async def changes_page(request: web.Request) -> web.Response:
     try:
         timeline = await _timeline(request)
     except ListwatchError as error:
-        asked |= {"error": str(error), "counts": {}}
-        return page(request, "changes.html", status=status_of(error), shortcuts=_SHORTCUTS, **asked)
-    return page(request, "changes.html", shortcuts=_SHORTCUTS, **timeline, **asked)
+        asked |= {"error": str(error), "counts": {}, "shortcuts": _SHORTCUTS, "chosen": None}
+        return page(request, "changes.html", status=status_of(error), **asked)
+    return page(request, "changes.html", **timeline, **asked)
 
 
 async def _timeline(request: web.Request) -> dict[str, Any]:
@@ -72,11 +74,17 @@ async def _timeline(request: web.Request) -> dict[str, Any]:
     before, expand = parameters.number(request, "before"), parameters.flag(request, "expand")
     async with site.one_deadline():
         found = await newest_lines(workspace, query, _LINES, before=before, since=since, expand=expand)
-    filters = {name: parse_query(text, changes=True) for name, text in _SHORTCUTS.items()}
+    chosen, rest = _split_shortcut(query)
+    filters = {
+        name: Query(f"{rest.text} {text}".strip(), all_of(rest.root, parse_query(text, changes=True).root))
+        for name, text in _SHORTCUTS.items()
+    }
     sources = gravest_first(await statuses(workspace, problems=0))
     return {
         "crawls": _by_crawl(found.lines),
         "found": found,
+        "shortcuts": {name: shortcut.text for name, shortcut in filters.items()},
+        "chosen": chosen,
         "previous": await previous_releases(workspace, found.lines),
         "counts": await filter_counts(workspace, filters, since),
         "troubled": [(it, text) for it in sources if (text := _trouble(it))],
@@ -84,6 +92,20 @@ async def _timeline(request: web.Request) -> dict[str, Any]:
         "line_link": partial(_line_link, query=query),
         "feed": feed_link(site, query.text),
     }
+
+
+def _split_shortcut(query: Query) -> tuple[str, Query]:
+    """The shortcut that the query holds, and the rest of it, which stays when another shortcut is chosen."""
+    for name, text in _SHORTCUTS.items():
+        before, found, after = f" {query.text} ".rpartition(f" {text} ")
+        if text and found:
+            # What was cut may have stood in a phrase or a group, or after an operator.
+            with suppress(QueryError):
+                rest = parse_query(f"{before} {after}".strip(), changes=True)
+                whole = all_of(rest.root, parse_query(text, changes=True).root)
+                if set(conjuncts(whole)) == set(conjuncts(query.root)):
+                    return name, rest
+    return "Everything", query
 
 
 def _trouble(source: SourceStatus) -> str | None:
