@@ -28,8 +28,8 @@ def replacements(old: Sequence[str], new: Sequence[str]) -> list[Replacement]:
     """What turns `old` into `new`, in order. It is always right, and short unless that would take long to find."""
     matcher, found = _Matcher(old, new), []
     for gap in _gaps(Replacement(0, len(old), 0, len(new)), _unique_matches(old, new)):
-        gap = matcher.trimmed(gap)  # noqa: PLW2901 (the same gap, without its equal ends)
-        found += _gaps(gap, matcher.matches_in(gap))
+        inner = matcher.trimmed(gap)
+        found += _gaps(inner, matcher.matches_in(inner))
     return found
 
 
