@@ -69,11 +69,18 @@ class Index:
 
         return (await alerts(self._workspace, everything=all, since=_moment(since)))[::-1]
 
-    async def ack(self, *ids: int, note: str | None = None) -> list[Alert]:
-        """Acknowledge alerts: all of them, or none if one does not exist."""
-        from listwatch.service.alerts import acknowledge
+    async def ack(self, *ids: int, note: str | None = None, approve: bool = False, undo: bool = False) -> list[Alert]:
+        """Acknowledge alerts: all of them, or none if one does not exist.
 
-        return await acknowledge(self._workspace, ids, note)
+        `approve` also declares them fit to install. `undo` takes both back.
+        """
+        from listwatch.service import alerts
+
+        if undo and approve:
+            raise UsageError("give either `approve` or `undo`")
+        if undo:
+            return await alerts.undo(self._workspace, ids, note)
+        return (await alerts.acknowledge(self._workspace, ids, note, approve=approve)).settled
 
     async def diff(self, a: str | Path, b: str | Path, *, wheel: str | None = None, callers: bool = False) -> "Diff":
         """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN."""

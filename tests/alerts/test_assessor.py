@@ -13,8 +13,8 @@ from listwatch.crawl.crawler import Crawler
 from listwatch.model.alert import RuleLevels
 from listwatch.present.alerts import evidence_command
 from listwatch.query import parse_query
+from listwatch.store.alerts.acknowledging import acknowledge
 from listwatch.store.alerts.queue import unjudged_counts
-from listwatch.store.alerts.records import acknowledge
 from listwatch.store.search.log import read_changes
 from listwatch.store.upkeep.deletion import forget
 from listwatch.store.upkeep.pruning import prune

@@ -82,6 +82,10 @@ async def test_the_python_api(index):
         "acknowledged": False,
         "acknowledged_at": None,
         "note": None,
+        "affects": [{"source": "deps", "pinned": "pkg:npm/tide@1.4.0"}],
+        "approved": False,
+        "notes": [],
+        "ended_at": None,
     }
     assert await index.alerts(since="2999-01-01") == []
     await index.ack(1)
@@ -129,7 +133,7 @@ async def test_a_target_that_asks_is_sent_each_alert_of_its_level_once(cli, inde
     sent = {
         name: [it["alert"]["id"] for it in got.messages if it["event"] == "alert"] for name, got in receivers.items()
     }
-    assert sent == {"high": [1], "low": [1, 2], "unasked": [], "new": []}
+    assert sent == {"high": [1], "low": [1, 2], "unasked": [1], "new": []}
     assert receivers["high"].messages[0]["text"].splitlines() == [
         "listwatch: high alert 1 on tide 1.4.1 (after 1.4.0; you pin 1.4.0), from deps",
         "hook-added: it gained the install script install: `echo \\x1b[2J ‹b›@ everyone‹/b›`",
@@ -154,7 +158,10 @@ def test_levels_are_read_as_people_type_them(tmp_path):
     [
         ('[alerts]\nhook-add = "off"', "did you mean 'hook-added'"),
         ('[alerts]\nhook-added = "medium"', 'must be "high", "low" or "off"'),
-        ('[[notify]]\nurl = "http://127.0.0.1/"\nlevel = "low"', 'only if `events` names "alert"'),
+        (
+            '[[notify]]\nurl = "http://127.0.0.1/"\nevents = ["changes"]\nlevel = "low"',
+            'only if `events` names "alert"',
+        ),
         ('[web]\nurl = "https://index.example.org/?key=1"', "without a query"),
         ("alerts = true", "must be a table"),
         ('[alerts]\npackages = ["a"]', "a table for each glob"),

@@ -21,7 +21,9 @@ from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.releases import closest
 from listwatch.model.alert import Alert, Reason, RuleLevels, Topic, Verdict
 from listwatch.model.entry import Change
+from listwatch.store.alerts.affected import watchers_of, with_watchers
 from listwatch.store.alerts.evidence import Evidence
+from listwatch.store.alerts.pins import save_pins
 from listwatch.store.alerts.queue import Queued, dequeue, queued
 from listwatch.store.alerts.records import save_verdict, verdicts_on
 from listwatch.store.database import Database
@@ -180,11 +182,15 @@ class Assessor:
         async with self._database.write() as transaction:
             if not await dequeue(transaction, items):
                 return
+            await save_pins(transaction, self._source, [pin for pins in self._pins.values() for pin in pins])
             for verdict in kept:
                 package = verdict.alert.package
                 recorded = await verdicts_on(transaction, package) if package else []
                 if result := merge(verdict, recorded, transaction.began):
-                    saved.append(await save_verdict(transaction, result))
+                    watchers = (await watchers_of(transaction, [_project_of(package or "")])).popitem()[1]
+                    saved.append(
+                        await save_verdict(transaction, replace(result, alert=with_watchers(result.alert, watchers)))
+                    )
         for alert in saved:
             self._on_alert(alert)
 

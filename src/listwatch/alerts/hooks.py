@@ -64,7 +64,7 @@ def _may_differ(before: Entry, file: Entry) -> bool:
 
 
 def _was_there(update: Update, hook: Entry) -> bool:
-    """Whether the old release had the hook's very file. An index of format 1 did not mark every such file as a hook."""
+    """Whether the old release had the hook's very file."""
     earlier = [update.earlier_files.get(file.key) for file in update.new.run_by(hook)]
     return hook.sha256 is not None and any(file and file.sha256 == hook.sha256 for file in earlier)
 

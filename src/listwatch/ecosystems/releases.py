@@ -72,3 +72,18 @@ class ProjectReleases:
         is_build = ecosystem_of(parse_purl(listing).type).is_build
         builds = [name for name in names if name != listing and self._filled[name] and is_build(parse_purl(name))]
         return closest(listing, builds) if builds and is_build(parse_purl(listing)) else None
+
+
+def is_pinned_by(release: str, pin: str) -> bool:
+    """Whether an installer takes the release for the pin, as pip takes 1.0.0 and 1.0+cpu for 1.0. Both are purls."""
+    own = parse_purl(release)
+    return bool(own.version) and ecosystem_of(own.type).fits_pin(own.version or "", parse_purl(pin).version or "")
+
+
+def pin_for(release: str, pins: Sequence[str]) -> str | None:
+    """The release itself if one of its project's pins takes it; else the pin that would be updated to it."""
+    if any(is_pinned_by(release, pin) for pin in pins):
+        return release
+    ordered = sorted(pins, key=listing_key)
+    lower = [pin for pin in ordered if listing_key(pin) < listing_key(release)]
+    return lower[-1] if lower else next(iter(ordered), None)

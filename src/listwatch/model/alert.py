@@ -29,6 +29,7 @@ RuleName = Literal[
     "file-grew",
     "provenance-lost",
     "publisher-new",
+    "unreadable",
 ]
 RULE_NAMES: tuple[RuleName, ...] = get_args(RuleName)
 
@@ -92,23 +93,43 @@ class Reason:
         return {"rule": self.rule, "level": self.level, "text": self.text, "path": self.path}
 
 
+class Affected(NamedTuple):
+    """A source that lists an alert's package, and the release of it that the source's lock file pins."""
+
+    source: str
+    pinned: str | None = None
+
+
+class Note(NamedTuple):
+    at: datetime
+    text: str
+
+
 @dataclass(slots=True)
 class Alert:
-    """The verdict on one release, or on a published file that changed. The purls have no qualifiers."""
+    """The findings on one release, or on a published file that changed. The purls have no qualifiers."""
 
+    #: The source that is most affected.
     source: str
     package: str | None
     reasons: list[Reason]
     previous: str | None = None
-    #: The version that the user's lock file has.
+    #: The version that the lock file of `source` has.
     pinned: str | None = None
 
     # Set by the store.
     id: int = 0
     at: datetime | None = None
+    #: Every source that lists the package, the most affected first.
+    affects: list[Affected] = field(default_factory=list)
     acknowledged_at: datetime | None = None
-    note: str | None = None
-    #: Its place in the order of delivery. It moves to the end when the alert gains a high reason.
+    #: When it was declared fit to install, so that a lock file may take the release in silence.
+    approved_at: datetime | None = None
+    #: Oldest first.
+    notes: list[Note] = field(default_factory=list)
+    #: When the withdrawal was undone, or the mutation overwritten. Another one is then an alert of its own.
+    ended_at: datetime | None = None
+    #: Its place in the order of delivery. It moves to the end when the alert is opened again.
     sequence: int = 0
 
     @property
@@ -118,6 +139,24 @@ class Alert:
     @property
     def acknowledged(self) -> bool:
         return self.acknowledged_at is not None
+
+    @property
+    def approved(self) -> bool:
+        return self.approved_at is not None
+
+    @property
+    def note(self) -> str | None:
+        """The latest of the notes."""
+        return self.notes[-1].text if self.notes else None
+
+    @property
+    def revision(self) -> str:
+        """Changes whenever the alert gains something that a person must see before acknowledging it."""
+        return f"{self.sequence}-{findings_id(reason for reason in self.reasons if reason.level == 'high')}"
+
+    def reopened(self, at: datetime) -> "Alert":
+        """The alert as it is to be stored, so that it is open and is delivered again."""
+        return replace(self, at=at, acknowledged_at=None, approved_at=None, sequence=0)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -132,6 +171,10 @@ class Alert:
             "acknowledged": self.acknowledged,
             "acknowledged_at": rfc3339(self.acknowledged_at),
             "note": self.note,
+            "affects": [affected._asdict() for affected in self.affects],
+            "approved": self.approved,
+            "notes": [{"at": rfc3339(note.at), "text": note.text} for note in self.notes],
+            "ended_at": rfc3339(self.ended_at),
         }
 
 
@@ -144,7 +187,7 @@ class Verdict:
 
     alert: Alert
     topic: Topic
-    #: The crawl that found it.
+    #: The crawl that found it; 0 if no change in the log did.
     crawl: int
     #: It can happen again, as a yank can: what its source reported in another crawl is then no repeat of it.
     recurs: bool = False

@@ -22,6 +22,17 @@ def headline(alert: Alert) -> str:
     return subject(alert) + (f" ({'; '.join(notes)})" if notes else "")
 
 
+def affected_sources(alert: Alert) -> str:
+    """Whom it concerns: "shop (pins it), blog (pins 1.4.0), mirror"."""
+    names = []
+    for source, pinned in alert.affects:
+        if pinned is None:
+            names.append(source)
+        else:
+            names.append(f"{source} (pins {'it' if pinned == alert.package else parse_purl(pinned).version})")
+    return ", ".join(names)
+
+
 def summary(alert: Alert) -> str:
     """One line, with the first reason."""
     more = f" (and {len(alert.reasons) - 1} more)" if len(alert.reasons) > 1 else ""

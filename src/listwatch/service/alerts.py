@@ -1,13 +1,15 @@
 """Reading and acknowledging alerts."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from listwatch.errors import UsageError
-from listwatch.model.alert import Alert, Level
+from listwatch.model.alert import RULE_NAMES, Alert, Level, RuleName
 from listwatch.service.workspace import Workspace
-from listwatch.store.alerts import records
+from listwatch.store.alerts import acknowledging, records
+from listwatch.store.alerts.acknowledging import Acknowledged
 from listwatch.store.alerts.queue import has_unjudged, unjudged_counts
 from listwatch.store.alerts.records import AlertFilter
 from listwatch.text.purl import Purl, parse_purl
@@ -23,6 +25,7 @@ async def alerts(
     everything: bool = False,
     since: datetime | None = None,
     source: str | None = None,
+    rule: str | None = None,
     package: str | None = None,
     after: int | None = None,
     before: int | None = None,
@@ -30,12 +33,14 @@ async def alerts(
 ) -> list[Alert]:
     """The open alerts, newest first: high and not acknowledged. `everything` adds the others.
 
-    `package` is the purl of a release, or of a project for all its releases. `after` and `before` are ids.
+    `source` is any that an alert affects. `package` is the purl of a release, or of a project for all its releases.
+    `after` and `before` are ids.
     """
     wanted = replace(
         AlertFilter() if everything else _OPEN,
         since=since,
         source=source and printable(source),
+        rule=_rule(rule) if rule else None,
         package=package and _release(package),
         after=after,
         before=before,
@@ -64,6 +69,13 @@ async def unacknowledged_counts(workspace: Workspace) -> dict[tuple[str, Level],
         return await records.count_alerts(view, AlertFilter(acknowledged=False))
 
 
+async def open_counts(workspace: Workspace) -> tuple[Counter[str], Counter[RuleName]]:
+    """How many open alerts affect each source, and how many have a reason of each rule."""
+    found = await alerts(workspace)
+    by_source = Counter(affected.source for it in found for affected in it.affects)
+    return by_source, Counter(rule for it in found for rule in {reason.rule for reason in it.reasons})
+
+
 async def open_count(workspace: Workspace) -> int:
     async with workspace.database.read() as view:
         return sum((await records.count_alerts(view, _OPEN)).values())
@@ -82,13 +94,34 @@ async def waiting_counts(workspace: Workspace) -> dict[str, int]:
 
 
 async def acknowledge(
-    workspace: Workspace, ids: Sequence[int], note: str | None = None, *, seen: int | None = None
-) -> list[Alert]:
-    """Acknowledge all of them, or raise UsageError and acknowledge none.
+    workspace: Workspace,
+    ids: Sequence[int],
+    note: str | None = None,
+    *,
+    approve: bool = False,
+    shown: Mapping[int, str] | None = None,
+) -> Acknowledged:
+    """Mark the alerts as seen, or with `approve` as fit to install. Raises UsageError, and marks none, for a wrong id.
 
-    `seen` is the latest `sequence` that the user was shown, so that no high reason is acknowledged unread.
+    `shown` has the `revision` of each alert as the user saw it. One that has changed since is left open, so that no
+    finding is acknowledged unread.
     """
-    return await records.acknowledge(workspace.database, ids, printable(" ".join((note or "").split())) or None, seen)
+    return await acknowledging.acknowledge(workspace.database, ids, _clean_note(note), approve=approve, shown=shown)
+
+
+async def undo(workspace: Workspace, ids: Sequence[int], note: str | None = None) -> list[Alert]:
+    """Take back the acknowledgement and approval of the alerts, and keep their notes. Raises as `acknowledge` does."""
+    return await acknowledging.undo(workspace.database, ids, _clean_note(note))
+
+
+def _clean_note(note: str | None) -> str | None:
+    return printable(" ".join((note or "").split())) or None
+
+
+def _rule(name: str) -> RuleName:
+    if name not in RULE_NAMES:
+        raise UsageError(f"there is no rule {printable(name)[:80]!r}: the rules are {', '.join(RULE_NAMES)}")
+    return name
 
 
 def _release(package: str) -> str:

@@ -29,7 +29,7 @@ from listwatch.extract.sites.pypi.options import default_index
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.fetch.origins import is_loopback
 from listwatch.fetch.pacing import LocalBudget
-from listwatch.model.alert import Alert, RuleLevels, distinct_reasons
+from listwatch.model.alert import Alert, Note, RuleLevels, distinct_reasons
 from listwatch.model.entry import Entry
 from listwatch.model.page import Link
 from listwatch.model.review import REVIEWED_FILE, Review, Unjudged
@@ -334,7 +334,8 @@ def _conclude(
             if given is None and accept:
                 added.append(given := needed)
             if given:
-                alert.acknowledged_at, alert.note = given.on, given.note
+                alert.acknowledged_at = given.on
+                alert.notes = [Note(given.on, given.note)] if given.note else []
     if added:
         add_acceptances(Path(REVIEWED_FILE), added)
         result.notes.append(f"{counted(len(added), 'release')} added to {REVIEWED_FILE}: commit that file")

@@ -26,7 +26,7 @@ def items(answer, tag="title"):
 
 
 def form_for(alert, **more):
-    return {"id": alert.id, "seen": alert.sequence, **more}
+    return {"id": alert.id, "seen": alert.revision, **more}
 
 
 @pytest.mark.external

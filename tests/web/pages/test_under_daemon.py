@@ -117,7 +117,7 @@ async def test_schemathesis_finds_no_server_error_in_the_pages_and_forms_that_th
             "/alert": get(id=alert.id),
             "/package": get(purl=NEW, at="1d"),
             "/source": get(name="mirror", held=12),
-            "/alerts/ack": post(id=alert.id, seen=alert.sequence, note="read"),
+            "/alerts/ack": post(id=alert.id, seen=alert.revision, note="read"),
             "/sources/accept": post(name="mirror", count=30),
         }
         document = tmp_path / "pages.json"

@@ -88,11 +88,13 @@ async def forget(locations: Locations, name: str, yes: bool) -> int:
     """
     name = printable(name)
 
-    def confirm(entries: int, changes: int) -> bool:
+    def confirm(entries: int, changes: int, open_alerts: int) -> bool:
         note(f"{name}: {counted(entries, 'entry', 'entries')} and {counted(changes, 'change')} would go.")
+        if open_alerts:
+            note(f"So would {counted(open_alerts, 'open alert')} about what no other source lists.")
         return confirmed(yes)
 
-    if not await upkeep.forget(locations, name, lambda contents: confirm(contents.entries, contents.changes)):
+    if not await upkeep.forget(locations, name, lambda held: confirm(held.entries, held.changes, held.open_alerts)):
         return 1
     file = locations.config_directory / "sources" / f"{name}.toml"
     note(f"Forgot {name}." + (f" Delete {file} too, or the next crawl starts it afresh." if file.exists() else ""))

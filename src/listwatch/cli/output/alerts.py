@@ -3,13 +3,14 @@
 import shlex
 import sys
 from collections.abc import Sequence
+from datetime import datetime
 
 import click
 
 from listwatch.cli.output.records import write_records
 from listwatch.cli.output.tables import has_colour
 from listwatch.model.alert import Alert
-from listwatch.present.alerts import evidence_command, headline
+from listwatch.present.alerts import affected_sources, evidence_command, headline
 from listwatch.text.strings import printable
 from listwatch.text.times import rfc3339
 
@@ -33,11 +34,19 @@ def reason_lines(alert: Alert) -> list[str]:
 def _lines(alert: Alert) -> list[str]:
     colour = "red" if alert.level == "high" and not alert.acknowledged else None
     heading = click.style(f"{alert.id}  {alert.level.upper()}  {printable(headline(alert))}", fg=colour, bold=True)
-    when = rfc3339(alert.at)[:16].replace("T", " ") if alert.at else ""
-    lines = [heading + click.style(f"  {printable(alert.source)}, {when} UTC", dim=True), *reason_lines(alert)]
-    if alert.acknowledged_at:
-        note = f": {printable(alert.note)}" if alert.note else ""
-        lines.append(f"    acknowledged on {rfc3339(alert.acknowledged_at)[:10]}{note}")
-    elif alert.level == "high":
+    when = _minute(alert.at) if alert.at else ""
+    lines = [heading + click.style(f"  {printable(alert.source)}, {when}", dim=True), *reason_lines(alert)]
+    if len(alert.affects) > 1:
+        lines.append(f"    affects: {printable(affected_sources(alert))}")
+    if alert.ended_at:
+        lines.append(f"    no longer so since {_minute(alert.ended_at)}")
+    if settled := alert.approved_at or alert.acknowledged_at:
+        lines.append(f"    {'approved' if alert.approved else 'acknowledged'} on {_minute(settled)}")
+    lines += [f"    note of {_minute(note.at)}: {printable(note.text)}" for note in alert.notes]
+    if alert.level == "high" and not alert.acknowledged:
         lines.append(click.style(f"    see: {printable(shlex.join(evidence_command(alert)))}", dim=True))
     return lines
+
+
+def _minute(moment: datetime) -> str:
+    return f"{rfc3339(moment)[:16].replace('T', ' ')} UTC"

@@ -1,22 +1,28 @@
-"""Writing, reading and acknowledging alerts."""
+"""Reading and writing alerts."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
+from typing import Any
 
-from listwatch.errors import UsageError
-from listwatch.model.alert import Alert, Level, Reason, Verdict
+from listwatch.model.alert import Affected, Alert, Level, Note, Reason, RuleName, Verdict
 from listwatch.store.database import Database, ReadTransaction, Row, WriteTransaction
 from listwatch.store.dialect import Sql, joined
 from listwatch.store.write.ids import Counters
+from listwatch.text.purl import project_of
 from listwatch.text.times import from_millis, to_millis
 
+_FROM = "FROM alert a JOIN source s ON s.id = a.source"
 _SELECT = (
-    "SELECT a.id, a.sequence, a.at, s.name, a.package, a.previous, a.pinned, a.reasons, a.acknowledged, a.note, "
-    "a.topic, a.crawl FROM alert a JOIN source s ON s.id = a.source"
+    "SELECT a.id, a.sequence, a.at, s.name, a.package, a.previous, a.pinned, a.reasons, a.topic, a.crawl, "
+    f"a.acknowledged, a.approved, a.ended, a.note, a.notes {_FROM}"
 )
+_AFFECTS = "EXISTS (SELECT 1 FROM affected f JOIN source o ON o.id = f.source WHERE f.alert = a.id AND o.name = ?)"
 _LARGEST_ID = 2**63 - 1
+#: The rules whose subject is all that they see.
+_KNOWN_BY_SUBJECT = ("withdrawn", "command-added", "provenance-lost", "publisher-new")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +32,10 @@ class AlertFilter:
     level: Level | None = None
     acknowledged: bool | None = None
     since: datetime | None = None
+    #: One of the sources that it affects.
     source: str | None = None
+    rule: RuleName | None = None
+    projects: Sequence[str] | None = None
     #: A release's purl, or a project's for all its releases.
     package: str | None = None
     ids: Sequence[int] | None = None
@@ -39,7 +48,8 @@ class AlertFilter:
         for text, value in (
             ("a.level = ?", self.level),
             ("a.at >= ?", self.since and to_millis(self.since)),
-            ("s.name = ?", self.source),
+            ("a.project IN ?", self.projects),
+            ("a.reasons LIKE ?", self.rule and f'%["{self.rule}", "%'),
             ("a.package = ?" if "@" in (self.package or "") else "a.project = ?", self.package),
             ("a.id IN ?", None if self.ids is None else [it for it in self.ids if 0 < it <= _LARGEST_ID]),
             ("a.id > ?", self.after and min(self.after, _LARGEST_ID)),
@@ -47,6 +57,8 @@ class AlertFilter:
         ):
             if value is not None:
                 tests.append(Sql(text, (value,)))
+        if self.source is not None:
+            tests.append(Sql(f"(s.name = ? OR {_AFFECTS})", (self.source, self.source)))
         if self.acknowledged is not None:
             tests.append(Sql(f"a.acknowledged IS {'NOT ' if self.acknowledged else ''}NULL"))
         return joined(" AND ", tests)
@@ -54,113 +66,134 @@ class AlertFilter:
 
 async def read_alerts(view: ReadTransaction, wanted: AlertFilter, limit: int | None = None) -> list[Alert]:
     """Newest first."""
-    where = wanted.to_sql()
-    rows = await view.fetch(
-        f"{_SELECT} WHERE {where.text} ORDER BY a.id DESC LIMIT ?",
-        *where.params,
-        min(limit or _LARGEST_ID, _LARGEST_ID),
-    )
-    return [_to_verdict(row).alert for row in rows]
+    return [verdict.alert for verdict in await read_verdicts(view, wanted, limit)]
+
+
+async def read_verdicts(view: ReadTransaction, wanted: AlertFilter, limit: int | None = None) -> list[Verdict]:
+    """Newest first."""
+    where, most = wanted.to_sql(), min(limit or _LARGEST_ID, _LARGEST_ID)
+    return await _read(view, f"{where.text} ORDER BY a.id DESC LIMIT ?", *where.params, most)
 
 
 async def count_alerts(view: ReadTransaction, wanted: AlertFilter) -> dict[tuple[str, Level], int]:
-    """By source and level."""
+    """By level and by the source that is most affected, so that each alert counts once."""
     where = wanted.to_sql()
     rows = await view.fetch(
-        "SELECT s.name, a.level, count(*) FROM alert a JOIN source s ON s.id = a.source "
-        f"WHERE {where.text} GROUP BY s.name, a.level",
-        *where.params,
+        f"SELECT s.name, a.level, count(*) {_FROM} WHERE {where.text} GROUP BY s.name, a.level", *where.params
     )
     return {(row[0], row[1]): row[2] for row in rows}
 
 
 async def alerts_in_sequence(view: ReadTransaction, after: int, until: int, limit: int) -> list[Alert]:
     """In the order of delivery."""
-    rows = await view.fetch(
-        f"{_SELECT} WHERE a.sequence > ? AND a.sequence <= ? ORDER BY a.sequence LIMIT ?", after, until, limit
-    )
-    return [_to_verdict(row).alert for row in rows]
+    verdicts = await _read(view, "a.sequence > ? AND a.sequence <= ? ORDER BY a.sequence LIMIT ?", after, until, limit)
+    return [verdict.alert for verdict in verdicts]
 
 
 async def verdicts_on(view: ReadTransaction, package: str) -> list[Verdict]:
     """Oldest first."""
-    rows = await view.fetch(
-        f"{_SELECT} WHERE a.project = ? AND a.package = ? ORDER BY a.id", package.partition("@")[0], package
-    )
-    return list(map(_to_verdict, rows))
+    return await _read(view, "a.project = ? AND a.package = ? ORDER BY a.id", project_of(package), package)
 
 
 async def save_verdict(transaction: WriteTransaction, verdict: Verdict) -> Alert:
     """Insert or rewrite an alert, giving it the id and the place in the order of delivery that it lacks."""
     alert, counters = verdict.alert, Counters(transaction)
-    if not alert.sequence:
-        alert = replace(alert, sequence=(await counters.take("alert_sequence"))[0])
+    alert = replace(
+        alert,
+        id=alert.id or (await counters.take("alert"))[0],
+        sequence=alert.sequence or (await counters.take("alert_sequence"))[0],
+        affects=alert.affects or [Affected(alert.source, alert.pinned)],
+    )
+    names = [affected.source for affected in alert.affects]
+    sources = {row[0]: row[1] for row in await transaction.fetch("SELECT name, id FROM source WHERE name IN ?", names)}
     values = {
-        "id": alert.id or (await counters.take("alert"))[0],
+        "id": alert.id,
         "sequence": alert.sequence,
         "at": to_millis(alert.at or transaction.began),
+        "source": sources[alert.source],
+        "previous": alert.previous,
         "pinned": alert.pinned,
         "level": alert.level,
         "reasons": json.dumps([astuple(reason) for reason in alert.reasons]),
         "acknowledged": alert.acknowledged_at and to_millis(alert.acknowledged_at),
+        "approved": alert.approved_at and to_millis(alert.approved_at),
+        "ended": alert.ended_at and to_millis(alert.ended_at),
+        "notes": json.dumps([(to_millis(note.at), note.text) for note in alert.notes]),
     }
-    if alert.id:
+    if verdict.alert.id:
         transaction.update("alert", list(values), [list(values.values())])
-        return alert
-    [(source,)] = await transaction.fetch("SELECT id FROM source WHERE name = ?", alert.source)
-    values |= {"source": source, "crawl": verdict.crawl, "topic": verdict.topic, "previous": alert.previous}
-    values |= {"package": alert.package, "project": alert.package and alert.package.partition("@")[0]}
-    transaction.insert("alert", list(values), [list(values.values())])
-    return replace(alert, id=await counters.last("alert"))
-
-
-async def acknowledge(database: Database, ids: Sequence[int], note: str | None, seen: int | None = None) -> list[Alert]:
-    """All of them or, if one does not exist, none. An earlier time stays, and an earlier note unless one is given.
-
-    An alert whose `sequence` has moved past `seen` is refused too.
-    """
-    async with database.write() as transaction:
-        found = {alert.id: alert.sequence for alert in await read_alerts(transaction, AlertFilter(ids=ids))}
-        if missing := [str(it) for it in dict.fromkeys(ids) if it not in found]:
-            raise UsageError(f"there is no alert {', '.join(missing)}: `listwatch alerts --all` lists them")
-        if grown := [it for it, sequence in found.items() if seen is not None and sequence > seen]:
-            raise UsageError(f"alert {grown[0]} has gained a reason since it was shown: read it again first")
-        moment = to_millis(transaction.began)
-        transaction.execute(
-            "UPDATE alert SET acknowledged = ? WHERE id IN ? AND acknowledged IS NULL", moment, list(ids)
-        )
-        if note:
-            transaction.execute("UPDATE alert SET note = ? WHERE id IN ?", note, list(ids))
-        return await read_alerts(transaction, AlertFilter(ids=ids))
+        transaction.execute("DELETE FROM affected WHERE alert = ?", alert.id)
+    else:
+        values |= {"crawl": verdict.crawl, "topic": verdict.topic, "package": alert.package}
+        values["project"] = alert.package and project_of(alert.package)
+        transaction.insert("alert", list(values), [list(values.values())])
+    rows = [(alert.id, sources[source], pinned) for source, pinned in alert.affects]
+    transaction.insert("affected", ("alert", "source", "pinned"), rows)
+    return alert
 
 
 async def prune_alerts(database: Database, before: datetime, delivered: int, *, dry_run: bool) -> int:
     """Delete the low and the acknowledged alerts from before then, up to a place in the order of delivery."""
-    # The alert about a withdrawn pin is what keeps it from being raised again.
+    # An approval lets a lock file take the release later, and the withdrawal of a pin concerns whoever still has it.
     old = (
         "FROM alert WHERE at < ? AND sequence <= ? AND (level = 'low' OR acknowledged IS NOT NULL) "
-        "AND NOT (topic = 'withdrawn' AND coalesce(pinned, '') = package)"
+        "AND approved IS NULL AND NOT (topic = 'withdrawn' AND coalesce(pinned, '') = package)"
     )
     async with database.read() as view:
         [(count,)] = await view.fetch(f"SELECT count(*) {old}", to_millis(before), delivered)
     if count and not dry_run:
         async with database.write() as transaction:
+            transaction.execute(f"DELETE FROM affected WHERE alert IN (SELECT id {old})", to_millis(before), delivered)
             transaction.execute(f"DELETE {old}", to_millis(before), delivered)
     return int(count)
 
 
-def _to_verdict(row: Row) -> Verdict:
-    number, sequence, at, source, package, previous, pinned, reasons, acknowledged, note, topic, crawl = row
+async def _read(view: ReadTransaction, condition: str, *params: Any) -> list[Verdict]:
+    rows = await view.fetch(f"{_SELECT} WHERE {condition}", *params)
+    if not rows:
+        return []
+    affects: dict[int, list[Affected]] = defaultdict(list)
+    for alert, source, pinned in await view.fetch(
+        "SELECT f.alert, s.name, f.pinned FROM affected f JOIN source s ON s.id = f.source WHERE f.alert IN ?",
+        [row[0] for row in rows],
+    ):
+        affects[alert].append(Affected(source, pinned))
+    return [_to_verdict(row, affects[row[0]]) for row in rows]
+
+
+def _to_verdict(row: Row, affects: Sequence[Affected]) -> Verdict:
+    number, sequence, at, source, package, previous, pinned, reasons, topic, crawl = row[:10]
+    acknowledged, approved, ended, format2_note, notes = row[10:]
+    written = json.loads(notes) if notes else []
+    if notes is None and format2_note:
+        written = [(acknowledged or at, format2_note)]
+    others = sorted((it for it in affects if it.source != source), key=lambda it: (it.pinned != package, it.source))
     alert = Alert(
         source,
         package,
-        [Reason(*fields[:10], *map(tuple, fields[10:])) for fields in json.loads(reasons)],
+        [_to_reason(fields) for fields in json.loads(reasons)],
         previous,
         pinned,
         id=number,
         at=from_millis(at),
-        acknowledged_at=None if acknowledged is None else from_millis(acknowledged),
-        note=note,
+        affects=[Affected(source, pinned), *others],
+        acknowledged_at=_moment(acknowledged),
+        approved_at=_moment(approved),
+        notes=[Note(from_millis(millis), text) for millis, text in written],
+        ended_at=_moment(ended),
         sequence=sequence,
     )
     return Verdict(alert, topic, crawl)
+
+
+def _to_reason(fields: list[Any]) -> Reason:
+    if len(fields) > 5:
+        reason = Reason(*fields)
+        return replace(reason, more_paths=tuple(reason.more_paths))
+    # Format 2 kept what was seen only within the sentence, so acknowledging it covered just that sentence.
+    reason = Reason(*fields)
+    return reason if reason.rule in _KNOWN_BY_SUBJECT else replace(reason, seen=reason.text)
+
+
+def _moment(millis: int | None) -> datetime | None:
+    return None if millis is None else from_millis(millis)

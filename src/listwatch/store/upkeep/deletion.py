@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from listwatch.errors import UsageError
+from listwatch.store.alerts.affected import alerts_left_by, release_alerts
 from listwatch.store.database import Database, WriteTransaction
 from listwatch.store.rows import PATH, search_texts
 from listwatch.store.write.crawls import lease_source
@@ -21,6 +22,8 @@ class SourceContents:
     id: int
     entries: int
     changes: int
+    #: The open alerts that concern no other source, and would go with it.
+    open_alerts: int
 
 
 async def holding_of(database: Database, name: str) -> SourceContents:
@@ -30,9 +33,11 @@ async def holding_of(database: Database, name: str) -> SourceContents:
             "WHERE g.source = s.id) FROM source s WHERE name = ?",
             name,
         )
+        going = [verdict.alert for verdict, remaining in await alerts_left_by(view, name) if remaining is None]
     if not rows:
         raise UsageError(f"the index holds no source named {name!r}: `listwatch status` lists them")
-    return SourceContents(*rows[0])
+    [(number, entries, changes)] = rows
+    return SourceContents(number, entries, changes, sum(it.level == "high" and not it.acknowledged for it in going))
 
 
 async def forget(database: Database, name: str) -> None:
@@ -42,13 +47,15 @@ async def forget(database: Database, name: str) -> None:
         async with database.write(lease) as transaction:
             # The pages go first, so that if this is cut short the next crawl reads everything again.
             transaction.execute("DELETE FROM page_content WHERE id IN (SELECT id FROM page WHERE source = ?)", source)
-            for table in ("page", "absence", "crawl", "unjudged", "alert"):
+            for table in ("page", "absence", "crawl", "unjudged", "pending", "pin", "lock_file"):
                 transaction.execute(f"DELETE FROM {table} WHERE source = ?", source)
             listings = [row[0] for row in await transaction.fetch_many(["id"], "FROM listing WHERE source = ?", source)]
         for start in range(0, len(listings), _LISTINGS):
             async with database.write(lease) as transaction:
                 await delete_listings(transaction, source, listings[start : start + _LISTINGS])
         async with database.write(lease) as transaction:
+            # Last, since until its listings have gone another source's alert may come to name it.
+            await release_alerts(transaction, name)
             transaction.execute("DELETE FROM source WHERE id = ?", source)
     await delete_unused_labels(database)
 

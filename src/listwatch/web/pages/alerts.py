@@ -75,12 +75,14 @@ async def alert_page(request: web.Request) -> web.Response:
 @routes.post("/alerts/ack")
 async def acknowledge(request: web.Request) -> web.Response:
     form = await parameters.form(request)
-    if not all(re.fullmatch("[0-9]{1,18}", form.get(name, "")) for name in ("id", "seen")):
+    if not (re.fullmatch("[0-9]{1,18}", form.get("id", "")) and form.get("seen")):
         raise UsageError("the form does not name an alert: send it from the alert's page")
     if len(note := form.get("note", "")) > _LONGEST_NOTE:
         raise UsageError(f"the note is longer than {_LONGEST_NOTE:,} characters: shorten it")
-    [alert] = await service.acknowledge(site_of(request).workspace, [int(form["id"])], note, seen=int(form["seen"]))
-    return auth.redirect(form.get("next", ""), links.alert(alert.id))
+    number = int(form["id"])
+    if (await service.acknowledge(site_of(request).workspace, [number], note, shown={number: form["seen"]})).changed:
+        raise UsageError(f"alert {number} has gained a reason since it was shown: read it again first")
+    return auth.redirect(form.get("next", ""), links.alert(number))
 
 
 @routes.get("/alerts.atom", name="alerts_feed")

@@ -1,0 +1,58 @@
+-- Format 3.
+
+-- Alerts.
+
+ALTER TABLE alert ADD COLUMN approved INTEGER;
+ALTER TABLE alert ADD COLUMN ended INTEGER;
+-- JSON: [time, text] for each. NULL: `note`, which format 2 wrote, is the only one.
+ALTER TABLE alert ADD COLUMN notes TEXT;
+
+-- The releases that each source's `from` file pins, whether or not the registry has them.
+CREATE TABLE pin (
+    source INTEGER NOT NULL,
+    package TEXT NOT NULL,
+    project TEXT NOT NULL,
+    -- JSON: the subjects of the `withdrawn` findings that held when it was last looked at. NULL: an earlier format
+    -- watched it until now, so that those which hold at the next look are no news.
+    withdrawn TEXT,
+    PRIMARY KEY (source, package)
+);
+CREATE INDEX pin_project ON pin (project);
+INSERT INTO pin (source, package, project) SELECT DISTINCT source, package, project FROM listing WHERE pinned = 1;
+-- No crawl has recorded the source's pins since the upgrade, so those that `pin` lacks are not new.
+ALTER TABLE source ADD COLUMN pins_inherited INTEGER NOT NULL DEFAULT 0;
+UPDATE source SET pins_inherited = 1;
+
+-- Each source's `from` file as it was last read, against which its next change is judged.
+CREATE TABLE lock_file (
+    source INTEGER PRIMARY KEY,
+    pins TEXT NOT NULL                    -- JSON; see alerts/lock_changes.py
+);
+
+-- Every source that lists an alert's package. `alert.source` and `alert.pinned` repeat the most affected.
+CREATE TABLE affected (
+    alert INTEGER NOT NULL,
+    source INTEGER NOT NULL,
+    pinned TEXT,
+    PRIMARY KEY (alert, source)
+);
+CREATE INDEX affected_source ON affected (source);
+INSERT INTO affected SELECT id, source, pinned FROM alert;
+INSERT INTO affected
+SELECT a.id, g.source, coalesce(
+    max(CASE WHEN g.pinned = 1 AND g.package = a.package THEN g.package END),
+    max(CASE WHEN g.pinned = 1 THEN g.package END)
+) FROM alert a JOIN listing g ON g.project = a.project AND g.source != a.source GROUP BY a.id, g.source;
+
+-- Judgements that are yet to be made, or to be made again once all can be read. See store/alerts/pending.py.
+CREATE TABLE pending (
+    source INTEGER NOT NULL,
+    key TEXT NOT NULL,                    -- a digest of `task`
+    subject TEXT NOT NULL,                -- the purl of a release or a project
+    task TEXT NOT NULL,                   -- JSON
+    since INTEGER NOT NULL,
+    problem TEXT NOT NULL,                -- why the last try did not finish it
+    provisional TEXT NOT NULL,            -- JSON: the ids of the findings that the tries so far have raised, by release
+    is_told INTEGER NOT NULL,             -- an `unreadable` alert stands for it
+    PRIMARY KEY (source, key)
+);
