@@ -34,6 +34,9 @@ class QueryCommand(click.Command):
                 if value is None:
                     return super().parse_args(ctx, [*options, arg])
                 options += [arg, value]
+            elif arg == "--hash" or arg.startswith(("--hash=", "--hash ")):
+                # As pasted from a requirements file.
+                terms.append(arg)
             elif arg.startswith("--") or arg in ctx.help_option_names:
                 options.append(arg)
             else:

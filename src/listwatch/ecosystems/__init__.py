@@ -13,6 +13,7 @@ from typing import Any
 from listwatch.ecosystems.contents import (
     Dependency,
     entry_point_names,
+    no_entries,
     own_file,
     plain_dependency,
     plain_hook_description,
@@ -21,6 +22,7 @@ from listwatch.ecosystems.installing import Installer
 from listwatch.ecosystems.manifest import Manifest, Pin
 from listwatch.ecosystems.version_order import natural_key, semver_key
 from listwatch.model.entry import Entry
+from listwatch.query.tree import Glob, Node
 from listwatch.text.purl import Purl
 
 #: The subpackage whose ECOSYSTEM holds a type's rules, imported on first use.
@@ -80,6 +82,13 @@ class Ecosystem:
     #: What a version's builds and its source archive are called.
     build_noun: str = "build"
     source_noun: str = "source archive"
+
+    # What search asks.
+    #: For `module:` and `command:`: queries for the entries by which a release has a module or a command of some name.
+    module_entries: Callable[[Glob], list[Node]] = no_entries
+    command_entries: Callable[[Glob], list[Node]] = no_entries
+    #: The outermost modules of an artefact with these paths.
+    module_names: Callable[[Iterable[str]], list[str]] = lambda _: []
 
     def files_run_at_install(self, entries: Collection[Entry]) -> list[str]:
         """The paths that the hooks among one artefact's entries run."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from listwatch.model.entry import Entry
+from listwatch.query.tree import Glob, Node
 from listwatch.text.strings import quote
 
 #: Commands that a machine is likely to have, so that a package which installs one takes its place on the PATH.
@@ -40,6 +41,10 @@ def plain_dependency(entry: Entry) -> Dependency:
 
 def entry_point_names(entries: Iterable[Entry]) -> set[str]:
     return {entry.name for entry in entries if entry.kind == "entry_point"}
+
+
+def no_entries(name: Glob) -> list[Node]:
+    return []
 
 
 def plain_hook_description(hook: Entry) -> str:

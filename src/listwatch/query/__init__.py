@@ -3,7 +3,7 @@
 import re
 
 from listwatch.errors import QueryError
-from listwatch.query.pasted import joined_up
+from listwatch.query.pasted import as_digest_terms, joined_up
 from listwatch.query.terms import fault, quote_term, read_term
 from listwatch.query.tree import Group, Node, Not, Query, all_of
 
@@ -27,7 +27,7 @@ def parse_query(text: str, *, changes: bool = False) -> Query:
             raise fault(text, position, position + 1, "this is not a character of text: queries are in UTF-8")
     if '"' not in text:
         text = text.translate(_CURLY_QUOTES)
-    text = joined_up(text)
+    text = joined_up(as_digest_terms(text))
     if re.search(_NEEDS_GRAMMAR, text):
         from listwatch.query.grammar import parse
 

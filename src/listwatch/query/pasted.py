@@ -3,11 +3,15 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from listwatch.errors import QueryError
 from listwatch.query.fields import FIELDS, find_field
 from listwatch.query.tree import Exact, Match, Node, all_of, any_of
 from listwatch.text.digests import parse_digest
+
+if TYPE_CHECKING:
+    from listwatch.text.purl import Purl
 
 #: By the number of their hex digits.
 DIGESTS = {40: "sha1", 64: "sha256"}
@@ -17,7 +21,21 @@ _HEX = "[0-9a-fA-F]{12,}"
 _TERM_START = r"(?:(?<![^\s(])|(?<=[+-])(?<![^\s(][+-]))"
 _TIMES = "|".join(name.replace("_", "[_-]") for it in FIELDS if it.type == "time" for name in (it.name, *it.aliases))
 _SPLIT_TIME = rf"(?i)({_TERM_START}(?:{_TIMES}):\S*[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}) (?=[0-9]{{2}}:[0-9]{{2}})"
-_SPLIT_DIGEST = rf"((?<!\S)sha(?:1|256)) (?={_HEX}(?!\S))"
+_SPLIT_DIGEST = rf"(?i)((?<!\S)sha(?:1|256)):? (?={_HEX}(?!\S))"
+_WHOLE_HEX = "[0-9a-fA-F]{64}|[0-9a-fA-F]{40}"
+#: What follows the digest on a line of sha256sum: two spaces and a name that is no term of a query, or a star and a
+#: name. A shell leaves one space of the two, and then only a path tells the line from a query of two terms.
+_AFTER_SUM = r"(?:  |\t)(?![\w.-]+:[^\\]|[+-]\S|OR |AND |NOT |\().+| \*[^*]+\.[^*]+| [\w./~][^\s:*]*/[^\s:*/]+| -"
+#: A digest and its file's name as tools print them: sha256sum, BSD and OpenSSL, a wheel's RECORD, a link on an index.
+_DIGEST_LINES = (
+    rf"\\?({_WHOLE_HEX})(?:{_AFTER_SUM})",
+    rf"\\?(?i:sha(?:2?-?256|-?1)) ?\(.*\) ?= ?({_WHOLE_HEX})",
+    r"[^\s,:]+[\s,]+(sha256=[\w-]{43})[\s,]+[0-9]+",
+    r"https?://\S+#(sha256=[0-9a-fA-F]{64})",
+)
+#: A requirement's digests as pip takes them, with the requirement if the text starts with one.
+_PIP_HASHES = r"(?:^[\w.\[\],-]+ ?==[^\\]*?[\s\\]+)?(?:--hash[= ]sha256:[0-9a-fA-F]{64}[\s\\]*)+(?:#[\s\S]*)?"
+_PROJECT_NAME = r"(?:@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*"
 _SIZE = r"[0-9,]++(?:\.[0-9]++)?(?: ?(?:[kmgtp]i?)?b)?"
 _SPLIT_SIZE = rf"(?i){_TERM_START}size:[<>=]*{_SIZE}(?:\.\.{_SIZE})?(?![^\s)])"
 _CALL = r"(?:[^()]*[\s*&])?([\w:.~]++)\(.*\)(?: const)?"
@@ -25,6 +43,24 @@ _REQUIREMENT = r"((?:@[\w.-]+/)?\w[\w.-]*)((?:\[[^]]*\])?(?:[=<>~!]=|[<>@]).+)"
 #: The purl type whose installer pins a version with each operator.
 _PINS = {"==": "pypi", "@": "npm"}
 _KIND_SYNONYMS = {"directory": "dir", "folder": "dir", "package": "release"}
+
+
+def as_digest_terms(text: str) -> str:
+    """A query in which pasted lines of digests are terms. The names on them go, since a file may have been renamed."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if lines and all(digests := list(map(_digest_on_line, lines))):
+        return _either(digests)
+    if "--hash" not in text or text.startswith('"'):
+        return text
+    return re.sub(_PIP_HASHES, lambda found: _either(re.findall(r"sha256:\w+", found[0])) + " ", text).strip()
+
+
+def _digest_on_line(line: str) -> str:
+    return next((found[1] for form in _DIGEST_LINES if (found := re.fullmatch(form, line))), "")
+
+
+def _either(terms: list[str]) -> str:
+    return terms[0] if len(terms) == 1 else f"({' '.join(terms)})"
 
 
 def joined_up(text: str) -> str:
@@ -87,7 +123,7 @@ def _as_symbol(word: str) -> list[Node]:
 def _as_requirement(word: str) -> list[Node]:
     if not (found := re.fullmatch(_REQUIREMENT, word)):
         return []
-    from listwatch.text.purl import NORMALISED_NAMES, Purl
+    from listwatch.text.purl import NORMALISED_NAMES
 
     name, bound = found.groups()
     spellings = dict.fromkeys([name.casefold(), *(normalise(name) for normalise in NORMALISED_NAMES.values())])
@@ -96,11 +132,33 @@ def _as_requirement(word: str) -> list[Node]:
         key = spelling + bound.casefold()
         with_any_condition = any_of(Match("key", (key,)), Match("key", (f"{key};", "")))
         readings.append(all_of(Exact("kind", "dependency"), Match("name", (spelling,)), with_any_condition))
-    if pin := re.fullmatch(r"(?:\[[^]]*\])?(==|@)([0-9][\w.+!-]*)", bound):
-        with suppress(ValueError):
-            purl = Purl(_PINS[pin[1]], name, pin[2])
-            readings.insert(0, all_of(Exact("project", str(purl.project)), Exact("package", str(purl))))
+    if purl := pinned_release(word):
+        readings.insert(0, all_of(Exact("project", str(purl.project)), Exact("package", str(purl))))
     return readings
+
+
+def pinned_release(text: str) -> "Purl | None":
+    """The release that text such as requests==2.32.4 or lit@3.1.4 names."""
+    from listwatch.text.purl import Purl
+
+    pin = re.fullmatch(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:\[[^]]*\])? ?(==|@) ?([0-9][\w.+!-]*)", text)
+    if pin is None:
+        return None
+    purl = Purl(_PINS[pin[2]], pin[1], pin[3])
+    with suppress(ValueError):
+        str(purl)
+        return purl
+    return None
+
+
+def projects_named(word: str) -> list[str]:
+    """The purl that a project of this name would have in each ecosystem. `word` is in lower case."""
+    if not re.fullmatch(_PROJECT_NAME, word):
+        return []
+    from listwatch.text.purl import NORMALISED_NAMES
+
+    name = word.replace("@", "%40")
+    return [f"pkg:{purl_type}/{NORMALISED_NAMES.get(purl_type, str)(name)}" for purl_type in _PINS.values()]
 
 
 def _as_entry_point(word: str) -> list[Node]:
@@ -152,6 +210,10 @@ def rephrased(text: str) -> list[str]:
         return [operator.join(release.groups()) for operator in _PINS]
     if (requirement := re.split(r" ?; | \\| --hash", text)[0]) != text and re.fullmatch(_REQUIREMENT, requirement):
         return [requirement]
+    if line := re.fullmatch(rf"({_WHOLE_HEX}) [^:]+", text):
+        return [line[1]]
+    if module := re.fullmatch(r"(?i)(module:)(\w+(?:-\w+)+)", text):
+        return [module[1] + module[2].replace("-", separator) for separator in "_."]
     # A symbol's badge shows its type where others show their kind.
     if typed := re.fullmatch(r'((?:[^"]*\s)?)kind:=?(\w+)((?:\s.*)?)', text):
         return [f"{typed[1]}kind:symbol attrs.type:={typed[2].lower()}{typed[3]}"]

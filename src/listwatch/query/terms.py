@@ -49,7 +49,7 @@ def field_term(field: Field, operator: str, typed: str) -> Node:
         return _purl(field.name, operator, parts)
     if field.name == "extension":
         return _extension(parts)
-    if operator and field.name not in ("host", "requires"):
+    if operator and field.name not in ("host", "requires", "module", "command"):
         return Exact(field.name, text)
     if field.name == "kind" and len(parts) == 1:
         return Exact("kind", text.lower())
@@ -120,7 +120,7 @@ def _extension(parts: list[str]) -> Node:
 
 def _purl(field: str, operator: str, parts: list[str]) -> Node:
     text = parts[0]
-    if operator and field == "listing":
+    if operator and field in ("listing", "project"):
         return Exact(field, text)
     if len(parts) > 1 or not text.lower().startswith("pkg:"):
         if operator:
@@ -195,8 +195,8 @@ def _is_age(text: str) -> bool:
     return True
 
 
-#: A name and one colon start a field, but for the start of a purl or a URL.
-FIELD = r"(?!(?i:pkg:|https?://))[A-Za-z][A-Za-z0-9_.-]*+:(?!:)"
+#: A name and one colon start a field, but for the start of a purl or a URL, and for a host with its port.
+FIELD = r"(?!(?i:pkg:|https?://|(?:localhost|(?!attrs\.)[a-z0-9-]+\.[a-z0-9.-]+):[0-9]+(?![^\s/)])))[A-Za-z][A-Za-z0-9_.-]*+:(?!:)"
 OPERATOR = r"(?:[<>]=?|=|~)?+"
 _PLAIN, _QUOTED = r'[^\s()"]', r'"(?:[^"\\]|\\[\s\S])*+"'
 #: Brackets that open and close within a word belong to it: mean(), report(1).pdf.

@@ -6,6 +6,9 @@ from typing import Literal
 #: The field of a bare word, which is matched against names and paths.
 WORD = "word"
 
+#: The texts between the stars of a glob.
+Glob = tuple[str, ...]
+
 
 @dataclass(frozen=True, slots=True)
 class Match:
@@ -16,7 +19,7 @@ class Match:
 
     field: str
     #: Case-folded.
-    parts: tuple[str, ...]
+    parts: Glob
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,15 @@ class Range:
 
 
 @dataclass(frozen=True, slots=True)
+class Releases:
+    """The `release` entries of these listings. No query is typed so: the planner puts it for terms that it looks up."""
+
+    #: Ids.
+    listings: tuple[int, ...]
+    field: str = "release"
+
+
+@dataclass(frozen=True, slots=True)
 class Not:
     """True also where the value that `part` asks about is unknown."""
 
@@ -49,7 +61,7 @@ class Group:
     parts: tuple["Node", ...]
 
 
-Term = Match | Exact | Range
+Term = Match | Exact | Range | Releases
 Node = Term | Not | Group
 
 EVERYTHING = Group("all", ())
@@ -88,6 +100,15 @@ def fields_of(node: Node) -> frozenset[str]:
     if isinstance(node, Group):
         return frozenset().union(*map(fields_of, node.parts))
     return fields_of(node.part) if isinstance(node, Not) else frozenset([node.field])
+
+
+def join_globs(*globs: Glob) -> Glob:
+    """The glob that is these, written one after another."""
+    joined = [""]
+    for first, *rest in globs:
+        joined[-1] += first
+        joined += rest
+    return tuple(joined)
 
 
 def _group(needs: Literal["all", "any"], parts: tuple[Node, ...]) -> Node:

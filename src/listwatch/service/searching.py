@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +11,7 @@ from listwatch.errors import DeadlineExceeded, QueryError, StoreUnavailable
 from listwatch.model.entry import Change, Entry
 from listwatch.query import Query, parse_query
 from listwatch.query.pasted import corrected, rephrased
+from listwatch.query.tree import all_of, conjuncts, fields_of
 from listwatch.service.workspace import Workspace
 from listwatch.store.browse.releases import Withdrawals, read_withdrawals
 from listwatch.store.search.entries import Found, count_by, search, stream
@@ -24,9 +25,23 @@ if TYPE_CHECKING:
 
 Counts = Sequence[tuple[Any, int]]
 
+_RESPELLINGS = 4
 _POLL = 0.5
 #: A patient follower waits this many polls at most for a busy crawl to pause.
 _PATIENCE = 20
+
+
+@dataclass(frozen=True, slots=True)
+class PackageMatches:
+    #: The package's purl, without a version.
+    project: str
+    #: The purls of the releases that hold matches, newest first.
+    releases: list[str]
+    #: How many entries match in all of them.
+    count: int
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +65,28 @@ class EntrySearch:
 
     async def count_by(self, field: str, limit: int, deadline: float | None = None) -> Counts:
         return await count_by(self.workspace.database, self.query, field, **self._view, limit=limit, deadline=deadline)
+
+    async def by_package(self, deadline: float | None = None) -> list[PackageMatches]:
+        """The packages whose releases hold matches, by name. Matches outside any release are left out."""
+        from listwatch.ecosystems.releases import listing_key
+        from listwatch.text.purl import project_of
+
+        projects: dict[str, dict[str, int]] = {}
+        for release, count in await self.count_by("package", 0, deadline):
+            if release:
+                projects.setdefault(project_of(release), {})[release] = count
+        packages = []
+        for project, counts in sorted(projects.items()):
+            releases = sorted(counts, key=listing_key, reverse=True) if len(counts) > 1 else list(counts)
+            packages.append(PackageMatches(project, releases, sum(counts.values())))
+        return packages
+
+    async def names_unknown_source(self) -> bool:
+        """Whether the query's terms on `source` fit no source, so that they alone keep it from matching."""
+        from listwatch.store.browse.listings import has_source
+
+        terms = [part for part in conjuncts(self.query.root) if fields_of(part) == {"source"}]
+        return bool(terms) and not await has_source(self.workspace.database, all_of(*terms))
 
     async def why_nothing(self, deadline: float | None = None) -> Literal["empty", "too-early", "gone", "never"]:
         """Why nothing matches: the index is empty, or was so `at` that time; the matches are gone; or none was seen."""
@@ -94,10 +131,24 @@ async def suggestion(
         meant = parse_query(corrected(query.text, await known_values(database, deadline)), changes=changes)
         if meant.text.lower() != query.text.lower():
             return meant.text
-        for text in rephrased(query.text):
+        for text in [*rephrased(query.text), *await _respelled(workspace, query, deadline)]:
             if await read_changes(database, parse_query(text, changes=changes), limit=1, deadline=deadline):
                 return text
     return None
+
+
+async def _respelled(workspace: Workspace, query: Query, deadline: float | None) -> list[str]:
+    """The query with one name replaced by a known one, from which a slip of the hand would lead to it."""
+    from listwatch.query.slips import one_slip_away, typed_names
+    from listwatch.store.browse.listings import known_names
+
+    queries = []
+    for name, before, after in typed_names(query.text):
+        # A name that exists is no slip, though another term may rule it out.
+        if before.endswith(":") or not await known_names(workspace.database, [name], deadline):
+            known = await known_names(workspace.database, one_slip_away(name), deadline)
+            queries += [before + other + after for other in known[:_RESPELLINGS] if other != name]
+    return queries
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """A piece of SQL with its parameters, and the pieces that the backends spell differently."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -18,6 +19,11 @@ def joined(separator: str, pieces: Iterable[Sql]) -> Sql:
     listed = list(pieces)
     params, needs = (p for it in listed for p in it.params), (table for it in listed for table in it.needs)
     return Sql(separator.join(it.text for it in listed), tuple(params), tuple(needs))
+
+
+def like_pattern(parts: Iterable[str]) -> str:
+    """For `Dialect.like`: the pattern of these texts with anything between them."""
+    return "%".join(re.sub(r"[\\%_]", r"\\\g<0>", part) for part in parts)
 
 
 #: Case-folded texts of three characters or more. A label's search text must hold one of each inner sequence.

@@ -1,7 +1,14 @@
 """npm's packages: package.json and lock files, ranges, install scripts and node_modules."""
 
 from listwatch.ecosystems import Ecosystem
-from listwatch.ecosystems.npm.contents import command_names, describe_hook, hook_files, name_hook, read_dependency
+from listwatch.ecosystems.npm.contents import (
+    command_entries,
+    command_names,
+    describe_hook,
+    hook_files,
+    name_hook,
+    read_dependency,
+)
 from listwatch.ecosystems.npm.installing import NpmInstaller
 from listwatch.ecosystems.npm.locks.pins import add_pin
 from listwatch.ecosystems.npm.manifests import is_manifest, read_format, read_manifest
@@ -24,4 +31,5 @@ ECOSYSTEM = Ecosystem(
     name_hook=name_hook,
     describe_hook=describe_hook,
     hook_files=hook_files,
+    command_entries=command_entries,
 )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from listwatch.ecosystems.contents import Dependency, own_file
 from listwatch.model.entry import Entry
+from listwatch.query.tree import Exact, Glob, Match, Node, all_of
 from listwatch.text.strings import quote
 
 #: npm reads "user/repo" as a repository on GitHub, and "git@host:path" as one over SSH.
@@ -34,6 +35,10 @@ def read_dependency(entry: Entry) -> Dependency:
 
 def command_names(entries: Iterable[Entry]) -> set[str]:
     return {it.name for it in entries if it.kind == "entry_point" and it.attrs.get("group") == "bin"}
+
+
+def command_entries(name: Glob) -> list[Node]:
+    return [all_of(Exact("kind", "entry_point"), Match("name", name), Match("key", ("bin:", "")))]
 
 
 def name_hook(hook: Entry) -> str:

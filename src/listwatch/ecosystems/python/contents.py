@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable
 
 from listwatch.ecosystems.contents import Dependency, own_file
 from listwatch.ecosystems.python.building import BUILD_SCRIPTS
+from listwatch.ecosystems.python.modules import IN_WHEEL
 from listwatch.model.entry import Entry
+from listwatch.query.tree import Exact, Glob, Match, Node, Not, all_of, any_of, join_globs
 from listwatch.text.sizes import format_size
 
 _COMMAND_GROUPS = ("console_scripts", "gui_scripts")
@@ -27,6 +29,23 @@ def command_names(entries: Iterable[Entry]) -> set[str]:
         elif entry.kind == "file" and (script := _INSTALLED_SCRIPT.fullmatch(entry.key)):
             names.add(script[1])
     return names
+
+
+def command_entries(name: Glob) -> list[Node]:
+    """`command_names` as a search of the index. A program for Windows is also found without its ending."""
+    in_group = any_of(*(Match("key", (f"{group}:", "")) for group in _COMMAND_GROUPS))
+    file_name = any_of(Match("name", name), Match("name", join_globs(name, (".exe",))))
+    in_folder = any_of(
+        *(
+            all_of(Match("path", ("", folder, "")), Not(Match("key", ("", folder, "/", ""))))
+            for folder in (".data/scripts/", ".data/data/bin/")
+        )
+    )
+    is_at_top = Not(Match("key", ("", "/", ".data/", "")))
+    return [
+        all_of(Exact("kind", "entry_point"), Match("name", name), in_group, IN_WHEEL),
+        all_of(Exact("kind", "file"), file_name, in_folder, is_at_top, IN_WHEEL),
+    ]
 
 
 def describe_hook(hook: Entry) -> str:

@@ -1,19 +1,22 @@
 """Looking up listings and what they hold: files a level at a time, other kinds, an entry's history, and digests."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from listwatch.batching import map_aside
 from listwatch.model.entry import Change, Entry, Identity
-from listwatch.query.tree import Match
+from listwatch.query.pasted import projects_named
+from listwatch.query.tree import Match, Node
 from listwatch.store import rows
 from listwatch.store.database import Database, ReadTransaction, Row
 from listwatch.store.dialect import Sql, joined
+from listwatch.store.search.access_paths import AccessPath, AccessPaths
 from listwatch.store.search.conditions import Conditions, Snapshot
 from listwatch.store.search.log import read_snapshot
-from listwatch.store.search.planner import AccessPath, AccessPaths, read_versions
+from listwatch.store.search.planner import read_versions
 from listwatch.text.purl import project_of
 
 #: Beyond this many rows, adding up each folder would take too long.
@@ -68,6 +71,28 @@ async def known_values(database: Database, deadline: float | None) -> dict[str, 
         kinds = await view.fetch("SELECT DISTINCT kind FROM label WHERE kind != 'file'")
         sources = await view.fetch("SELECT name FROM source")
     return {"kind": ["file", *(row[0] for row in kinds)], "source": [row[0] for row in sources]}
+
+
+async def has_source(database: Database, terms: Node) -> bool:
+    """Whether a source fits these terms, which are about the field `source` alone."""
+    test = Conditions(database.dialect, None).of(terms)
+    async with database.read() as view:
+        found = await view.fetch(f"SELECT 1 FROM (SELECT id AS source FROM source) g WHERE {test.text}", *test.params)
+    return bool(found)
+
+
+async def known_names(database: Database, names: Sequence[str], deadline: float | None) -> list[str]:
+    """Those of these names, in lower case, that a project has; then those that an entry has."""
+    # Of several spellings, the one in the purl stands for a project.
+    projects = {project: unquote(project.partition("/")[2]) for name in names for project in projects_named(name)}
+    async with database.read(deadline) as view:
+        indexed = await view.fetch("SELECT DISTINCT project FROM listing WHERE project IN ?", list(projects))
+        labels = await view.fetch(
+            "SELECT DISTINCT name FROM label WHERE name_hash IN ?", list(map(rows.text_hash, names))
+        )
+    of_projects, of_entries = {row[0] for row in indexed}, {row[0].casefold() for row in labels}
+    found = [name for project, name in projects.items() if project in of_projects]
+    return list(dict.fromkeys([*found, *(name for name in names if name in of_entries)]))
 
 
 async def entry_history(

@@ -1,13 +1,12 @@
 """A query's syntax tree as a condition on `version v`, `label l`, `listing g`, `source s` and `place p`."""
 
-import re
 from dataclasses import dataclass
 
 from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.query.fields import ATTRS_PREFIX
-from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range, any_of
+from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range, Releases, any_of
 from listwatch.store import rows
-from listwatch.store.dialect import Dialect, Sql, joined
+from listwatch.store.dialect import Dialect, Sql, joined, like_pattern
 
 _REMOVED = rows.TYPES.index("removed")
 _VALUES = {
@@ -110,6 +109,9 @@ class Conditions:
             return joined(" OR ", map(self.of, node.parts)).within("(", ")")
         if isinstance(node, Range):
             return Sql(f"{_VALUES[node.field]} BETWEEN ? AND ?", (node.low, node.high))
+        if isinstance(node, Releases):
+            is_own = "l.kind = 'release' AND l.key = g.name"
+            return Sql(f"({is_own} AND v.listing + 0 IN ?)", (list(node.listings),), ("label", "listing"))
         if node.field == "attrs" or _attr_name(node.field):
             return self.dialect.any_attr(_attr_name(node.field), self._test("a.text", node))
         if node.field == "source":
@@ -187,8 +189,7 @@ class Conditions:
     def _test(self, text: str, node: Match | Exact) -> Sql:
         if isinstance(node, Exact):
             return Sql(f"{text} = ?", (node.value,))
-        pattern = "%".join(re.sub(r"[\\%_]", r"\\\g<0>", part) for part in node.parts)
-        return Sql(self.dialect.like(text), (pattern,))
+        return Sql(self.dialect.like(text), (like_pattern(node.parts),))
 
 
 def decode(field: str, code: int) -> str | None:

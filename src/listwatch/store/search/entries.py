@@ -20,13 +20,14 @@ from listwatch.store.rows import to_found_entry
 from listwatch.store.search.conditions import Conditions, Snapshot
 from listwatch.store.search.log import read_snapshot
 from listwatch.store.search.planner import BATCH, Count, plan_query, read_versions
+from listwatch.store.search.readings import project_releases
 
 
 class Cursor(NamedTuple):
     #: The snapshot that the first page saw, which all later pages show too.
     last_id: int
     at: int | None
-    #: Exact names are one stage, and the other matches the next.
+    #: The releases of a project that a word names are one stage, exact names the next, and other matches the last.
     stage: int = 0
     #: The access path of each stage so far, with commas between. Another path would give another order.
     path: str = ""
@@ -133,9 +134,9 @@ async def search(
 ) -> Found:
     """One page of the entries that match, as they are or as they were `at` some time.
 
-    Exact names come first, unless `sort` names a field ("-size" for the largest first). The pages of one search all
-    show the index as the first page saw it, whatever is written between them. With `snapshot`, that is the index
-    as it was once the change with this id had been recorded.
+    A project that a word names comes first, then exact names, unless `sort` names a field ("-size" for the largest
+    first). The pages of one search all show the index as the first page saw it, whatever is written between them.
+    With `snapshot`, that is the index as it was once the change with this id had been recorded.
     """
     if limit < 1:
         raise QueryError("a page holds at least one entry: give a limit of 1 or more")
@@ -204,8 +205,7 @@ async def count_by(
 
 
 async def _staged(view: ReadTransaction, conditions: Conditions, root: Node, start: Cursor, limit: int) -> list[_Hit]:
-    names = [Match("name", (word,)) for word in _words(root)]
-    stages = [all_of(any_of(*names), root), all_of(root, Not(any_of(*names)))] if names else [root]
+    stages = await _stages(view, root)
     if not 0 <= start.stage < len(stages) or not all(map(is_integer, start.after)):
         raise invalid_cursor()
     hits: list[_Hit] = []
@@ -213,7 +213,10 @@ async def _staged(view: ReadTransaction, conditions: Conditions, root: Node, sta
     for stage in range(start.stage, len(stages)):
         after = start.after if stage == start.stage else ()
         kept = paths[stage] if stage < len(paths) else None
-        plan = await plan_query(view, conditions, stages[stage], "page", resume=kept)
+        if (node := stages[stage]) is None:
+            paths[stage : stage + 1] = [kept or "none"]
+            continue
+        plan = await plan_query(view, conditions, node, "page", resume=kept)
         if after and (plan.path.name != kept or len(after) != len(plan.path.keys)):
             raise invalid_cursor()
         if kept is None:
@@ -223,6 +226,17 @@ async def _staged(view: ReadTransaction, conditions: Conditions, root: Node, sta
         if len(hits) >= limit:
             break
     return hits
+
+
+async def _stages(view: ReadTransaction, root: Node) -> list[Node | None]:
+    """The query in parts that share no entry, the best matches first. None is a part that is known to be empty."""
+    if not (words := _words(root)):
+        return [root]
+    is_named = any_of(*(Match("name", (word,)) for word in words))
+    releases = await project_releases(view, words)
+    if not releases.listings:
+        return [None, all_of(is_named, root), all_of(root, Not(is_named))]
+    return [all_of(releases, root), all_of(is_named, root, Not(releases)), all_of(root, Not(is_named), Not(releases))]
 
 
 def _words(node: Node) -> list[str]:
