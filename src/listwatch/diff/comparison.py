@@ -7,14 +7,16 @@ from pathlib import Path
 
 from listwatch.diff.merging import merge
 from listwatch.diff.rows import Difference, Pair, differences, metadata_difference, pair_identical, pair_releases
-from listwatch.diff.sides import LocalSide, ReleaseSide, Side, SourceSide, choices, read_side
+from listwatch.diff.sides import LocalSide, ReleaseSide, Side, SideReader, SourceSide, choices
 from listwatch.ecosystems import all_ecosystems
 from listwatch.ecosystems.difference import lacks_own_digest, shared_digest
-from listwatch.ecosystems.releases import closest
+from listwatch.ecosystems.releases import closest, is_sdist
 from listwatch.errors import UsageError
 from listwatch.model.entry import Entry, package_of
+from listwatch.model.patch import Patch
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
+from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted
 
 
@@ -29,6 +31,20 @@ class Diff:
     size_exact: bool = True
     #: What weakens the comparison or was left out of it, and where sources disagree.
     notes: list[str] = field(default_factory=list)
+    #: The changed lines, if they were asked for.
+    patch: Patch | None = None
+
+
+@dataclass(slots=True)
+class Comparison:
+    """A diff, with the sides and entries that it was made from."""
+
+    diff: Diff
+    old: Side
+    new: Side
+    #: Under the paths by which they were paired.
+    before: list[Entry] = field(default_factory=list)
+    after: list[Entry] = field(default_factory=list)
 
 
 async def diff(
@@ -40,49 +56,55 @@ async def diff(
     callers: bool = False,
     allow_local: bool = True,
 ) -> Diff:
-    """Compare two sides, each a purl, SOURCE, SOURCE@WHEN or a directory.
+    """`compare`, where no registry is asked."""
+    return (await compare(SideReader(database, None, wheel, allow_local), a, b, callers=callers)).diff
 
-    `wheel` is a glob for a part of a wheel's name. With `callers`, a symbol's callers and callees count. Without
-    `allow_local` the file system is never touched.
+
+async def compare(reader: SideReader, a: str | Path | None, b: str | Path, *, callers: bool = False) -> Comparison:
+    """Compare two sides, each a purl, SOURCE, SOURCE@WHEN or a directory. Without `a`, all of `b` is added.
+
+    With `callers`, a symbol's callers and callees count.
     """
-    old, new = [await read_side(database, given, wheel, allow_local) for given in (a, b)]
-    result = Diff(str(a), str(b))
-    async with database.read() as view:
-        before, after = await _read_sides(ReleaseReader(view, database.dialect), old, new, result)
-    await asyncio.to_thread(_compare, old, new, before, after, result, callers)
-    return result
+    old = LocalSide() if a is None else await reader.read(a)
+    found = Comparison(Diff(str(a or ""), str(b)), old, await reader.read(b))
+    found.before, found.after = await _read_sides(found.old, found.new, found.diff)
+    await asyncio.to_thread(_compare, found, callers)
+    return found
 
 
-async def _read_sides(reader: ReleaseReader, old: Side, new: Side, result: Diff) -> tuple[list[Entry], list[Entry]]:
-    if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
-        return (
-            await reader.source_entries(old.name, old.at, unless=new.at),
-            await reader.source_entries(new.name, new.at, unless=old.at),
-        )
-    before = None if isinstance(old, ReleaseSide) else await _entries(reader, old, result)
-    after = None if isinstance(new, ReleaseSide) else await _entries(reader, new, result)
+async def _read_sides(old: Side, new: Side, result: Diff) -> tuple[list[Entry], list[Entry]]:
+    if isinstance(old, SourceSide) and isinstance(new, SourceSide):
+        async with old.database.read() as view:
+            reader, is_one = ReleaseReader(view, old.database.dialect), old.name == new.name
+            return (
+                await reader.source_entries(old.name, old.at, unless=new.at if is_one else None),
+                await reader.source_entries(new.name, new.at, unless=old.at if is_one else None),
+            )
+    before = [] if isinstance(old, ReleaseSide) else await _entries(old, result)
     if isinstance(new, ReleaseSide):
         only = old.listings[0] if isinstance(old, ReleaseSide) and len(old.listings) == 1 else None
-        result.b, after = await _release(reader, new, only, before, result)
+        result.b, after = await _release(new, only, before, result)
+    else:
+        after = await _entries(new, result)
     if isinstance(old, ReleaseSide):
-        like = result.b if isinstance(new, ReleaseSide) else None
-        result.a, before = await _release(reader, old, like, None if isinstance(new, ReleaseSide) else after, result)
-    assert before is not None
-    assert after is not None
+        like, other = (result.b, []) if isinstance(new, ReleaseSide) else (None, after)
+        result.a, before = await _release(old, like, other, result)
     return before, after
 
 
-def _compare(old: Side, new: Side, before: list[Entry], after: list[Entry], result: Diff, callers: bool) -> None:
+def _compare(found: Comparison, callers: bool) -> None:
+    old, new, result = found.old, found.new, found.diff
     if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
-        result.rows = differences(pair_identical(before, after), callers=callers, times=True)
+        result.rows = differences(pair_identical(found.before, found.after), callers=callers, times=True)
     else:
-        pairs = _pair(old, new, before, after, result)
+        pairs = _pair(found)
         result.notes += _notes_on_missing_digests(pairs)
         result.rows += differences(pairs, callers=callers)
     _add_sizes(result)
 
 
-def _pair(old: Side, new: Side, before: list[Entry], after: list[Entry], result: Diff) -> list[Pair]:
+def _pair(found: Comparison) -> list[Pair]:
+    old, new, before, after, result = found.old, found.new, found.before, found.after, found.diff
     listings = [sorted({entry.listing for entry in side}) for side in (before, after)]
     are_sources = isinstance(old, SourceSide) and isinstance(new, SourceSide)
     if are_sources and max(map(len, listings)) > 1:
@@ -91,10 +113,11 @@ def _pair(old: Side, new: Side, before: list[Entry], after: list[Entry], result:
         if len(held) > 1:
             raise UsageError(f"{name} holds several listings: compare it with a source, or name a purl.{choices(held)}")
     are_releases = any(package_of(listing) for held in listings for listing in held)
-    if isinstance(old, LocalSide):
+    if isinstance(old, LocalSide) and result.a:
         before, after = _align(old, after, result)
     if isinstance(new, LocalSide):
         after, before = _align(new, before, result)
+    found.before, found.after = before, after
     if are_releases or not (isinstance(old, SourceSide) or isinstance(new, SourceSide)):
         if metadata := metadata_difference(before, after):
             result.rows.append(metadata)
@@ -104,28 +127,30 @@ def _pair(old: Side, new: Side, before: list[Entry], after: list[Entry], result:
     return pair_identical(before, after)
 
 
-async def _entries(reader: ReleaseReader, side: SourceSide | LocalSide, result: Diff) -> list[Entry]:
+async def _entries(side: SourceSide | LocalSide, result: Diff) -> list[Entry]:
     if isinstance(side, SourceSide):
-        return await reader.source_entries(side.name, side.at)
+        async with side.database.read() as view:
+            return await ReleaseReader(view, side.database.dialect).source_entries(side.name, side.at)
     result.notes += side.notes
     return side.files
 
 
-async def _release(
-    reader: ReleaseReader, side: ReleaseSide, like: str | None, other: list[Entry] | None, result: Diff
-) -> tuple[str, list[Entry]]:
+async def _release(side: ReleaseSide, like: str | None, other: list[Entry], result: Diff) -> tuple[str, list[Entry]]:
     """The artefact that shares most files with the `other` side where that is known, else the one most `like`."""
-    listings = side.listings
-    if other is not None and len(listings) > 1:
+    # A source archive is compared with another, or where the version has nothing else.
+    wants_source = like is not None and is_sdist(parse_purl(like))
+    listings = [name for name in side.listings if is_sdist(parse_purl(name)) == wants_source] or side.listings
+    if other and len(listings) > 1:
         digests = {entry.sha256 for entry in other if entry.sha256}
-        shared = {name: sum(it.sha256 in digests for it in await reader.entries(name)) for name in listings}
+        shared = {name: sum(it.sha256 in digests for it in await side.entries(name)) for name in listings}
         listings = [name for name in listings if shared[name] == max(shared.values())]
     chosen = closest(like, listings)
-    if others := [name.partition("=")[2] for name in side.listings if name != chosen]:
+    builds = [parse_purl(name) for name in side.listings if name != chosen]
+    if others := [purl.file_name for purl in builds if not is_sdist(purl)]:
         # The command, the page, the API and Python all show this note, and each spells the option in its own way.
         wheels = counted(len(others), "other wheel")
         result.notes.append(f"{package_of(chosen)} has {wheels}, such as {others[0]}: the wheel option chooses")
-    release = await asyncio.to_thread(merge, chosen, await reader.entries(chosen))
+    release = await asyncio.to_thread(merge, chosen, await side.entries(chosen))
     result.notes += release.disagreements()
     return chosen, release.entries
 

@@ -30,6 +30,11 @@ class Holder(NamedTuple):
     path: str
 
 
+class CrawledSource(NamedTuple):
+    type: str
+    url: str | None
+
+
 class FileTotals(NamedTuple):
     files: int
     #: The bytes of those whose size is listed; None if none is.
@@ -119,8 +124,16 @@ class ReleaseReader:
         found = await rows.read_rows(self._view, self._dialect, "v.listing IN ?", ids) if ids else []
         return sorted(map(rows.to_change, found), key=lambda change: change.id)
 
-    async def sources(self) -> list[str]:
-        return sorted(row[0] for row in await self._view.fetch("SELECT name FROM source"))
+    async def sources(self) -> dict[str, CrawledSource]:
+        found = await self._view.fetch("SELECT name, type, url FROM source")
+        return {name: CrawledSource(kind, url) for name, kind, url in found}
+
+    async def sources_of(self, project: str) -> list[str]:
+        """The sources that list, or once listed, a release of the project."""
+        found = await self._view.fetch(
+            "SELECT DISTINCT s.name FROM listing g JOIN source s ON s.id = g.source WHERE g.project = ?", project
+        )
+        return sorted(row[0] for row in found)
 
     async def source_entries(self, source: str, at: datetime, unless: datetime | None = None) -> list[Entry]:
         """A source's entries as they stood `at` a moment, without those that stood just so at the moment `unless`."""

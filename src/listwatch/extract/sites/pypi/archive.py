@@ -54,12 +54,12 @@ class SparseFile(io.RawIOBase):
         return next((it.body for it in self._pieces if it.offset == 0 and len(it.body) == self.size), None)
 
     def fetch_end(self) -> None:
-        if self._missing(max(0, self.size - 1), self.size):
+        if self.missing(max(0, self.size - 1), self.size):
             self._fetch(_tail_start(self.size), self.size)
 
     def fetch_spans(self, spans: Iterable[tuple[int, int]]) -> None:
         """Make sure of each span, from its first byte to the one after its last, with one request for neighbours."""
-        gaps = sorted(gap for start, end in spans if (gap := self._missing(max(0, start), min(end, self.size))))
+        gaps = sorted(gap for start, end in spans if (gap := self.missing(max(0, start), min(end, self.size))))
         if gaps:
             first, last = gaps[0]
             for start, end in gaps:
@@ -83,7 +83,7 @@ class SparseFile(io.RawIOBase):
     def read(self, size: int | None = -1, /) -> bytes:
         start = self._position
         end = self.size if size is None or size < 0 else min(start + size, self.size)
-        if self._missing(start, end):
+        if self.missing(start, end):
             # The long read is the zip directory. Just before it lies RECORD, which packs to about half its size.
             self._fetch(max(0, start - (end - start) // 2 - _SPARE // 2), end)
         chunks = []
@@ -93,7 +93,7 @@ class SparseFile(io.RawIOBase):
                 self._position += len(chunks[-1])
         return b"".join(chunks)
 
-    def _missing(self, start: int, end: int) -> tuple[int, int] | None:
+    def missing(self, start: int, end: int) -> tuple[int, int] | None:
         """The span without what is at hand at either end of it."""
         for piece in self._pieces:
             if piece.offset <= start:
@@ -104,7 +104,7 @@ class SparseFile(io.RawIOBase):
         return (start, end) if start < end else None
 
     def _fetch(self, start: int, end: int) -> None:
-        start, end = self._missing(start, end) or (start, end)
+        start, end = self.missing(start, end) or (start, end)
         self._page.part(Link(self._page.link.url, byte_range=(start, end - 1), api=True, any_host=True))
         # `part` returned, so this range was fetched before and did not bring its bytes.
         raise NotRecognised(f"the server did not send bytes {start} to {end - 1} of the file when asked for them")
@@ -153,7 +153,7 @@ def read_archive(file: SparseFile, project: str) -> WheelContents:
     file.fetch_end()
     try:
         with zipfile.ZipFile(file) as archive:
-            members = {path: it for it in archive.infolist() if not (path := _path_of(it)).endswith("/")}
+            members = {path: it for it in archive.infolist() if not (path := path_of(it)).endswith("/")}
             folder = _dist_info(members, project)
             wanted = {name: members[f"{folder}/{name}"] for name in _LIMITS if f"{folder}/{name}" in members}
             for name, member in wanted.items():
@@ -178,7 +178,7 @@ def read_archive(file: SparseFile, project: str) -> WheelContents:
     )
 
 
-def _path_of(member: zipfile.ZipInfo) -> str:
+def path_of(member: zipfile.ZipInfo) -> str:
     name = member.filename
     if not name.isascii() and not member.flag_bits & _UTF8_FLAG:
         # Some tools write UTF-8 without saying so, and zipfile then reads it as code page 437.
@@ -220,7 +220,7 @@ def _ambiguities(listed: list[zipfile.ZipInfo], members: dict[str, zipfile.ZipIn
     """Of two members with one name, pip takes the last and some installers the first."""
     if len(listed) == len(members):
         return []
-    shadowed = (path for it in listed if (path := _path_of(it)) in members and members[path].CRC != it.CRC)
+    shadowed = (path for it in listed if (path := path_of(it)) in members and members[path].CRC != it.CRC)
     return [f"has {quote(path)} twice, with different contents" for path in islice(shadowed, 3)]
 
 
