@@ -9,7 +9,7 @@ from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.read.reading import Reader, may_lack_slash
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
-from listwatch.extract.detection import keys_for_page, keys_for_refusal
+from listwatch.extract.detection import keys_for_file, keys_for_page, keys_for_refusal
 from listwatch.extract.documents.nesting import check_nesting
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.budget import HostBudget
@@ -58,7 +58,11 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
 
 
 async def _keys_at(fetcher: Fetcher, url: str, nesting: int) -> dict[str, Any]:
-    page = cast(Page, await fetcher.fetch(Link(url)))
+    page = cast(Page, await fetcher.fetch(Link(url, method="auto")))
+    if page.head:
+        if keys := keys_for_file(page):
+            return keys
+        page = cast(Page, await fetcher.fetch(Link(url)))
     check_nesting(page, nesting)
     return keys_for_page(page)
 

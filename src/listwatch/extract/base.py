@@ -71,6 +71,10 @@ class Extractor(ABC):
     supersedes: ClassVar[str] = ""
     #: False if no page is ever parsed as HTML, so that `max_nesting`, which guards that parser, does not apply.
     parses_html = True
+    #: An entry's `url` is what the page says of it, so another address is a change. Otherwise it is mere noise.
+    states_addresses = False
+    #: A page shows only the latest entries, so new ones make up for those that leave when a collapse is judged.
+    replaces_entries: ClassVar[bool] = False
 
     def __init__(self, options: Any) -> None:
         self.options = options

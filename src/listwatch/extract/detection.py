@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-#: Many sites' pages would also pass for a directory index, so it is asked last.
-_GENERIC = "directory"
+#: Many sites' pages would also pass for a directory index, and any index for a page of links, so these are asked last.
+_GENERIC = {"directory": 1, "links": 2}
 #: It takes npm's packages and lock files too, but the `npm` type sees more of them.
 _SUPERSEDED = "jsdelivr"
 
@@ -37,6 +37,12 @@ def keys_for_page(page: Page) -> dict[str, Any]:
         '. If it is a listing, write a source of type "custom" that gives its `rows` and `[fields]`'
     )
     raise NotRecognised(f"got {_describe(page)}, which no source type recognises{advice}")
+
+
+def keys_for_file(page: Page) -> dict[str, Any] | None:
+    """Source-file keys, with "type", if the headers of a response show it to be a single file and no list."""
+    keys = extractor_class("links").options_for_page(page)
+    return keys and {"type": "links", **keys}
 
 
 def keys_for_refusal(page: Page) -> dict[str, Any] | None:
@@ -74,7 +80,7 @@ def _answers(
 ) -> Iterator[tuple[str, T]]:
     """Each type that has an answer, and the answer, from the most specific type to the least."""
     plug_ins = [name for name in known_types() if name not in BUILT_IN]
-    for name in sorted([*BUILT_IN, *plug_ins], key=lambda name: (name == _GENERIC, name == _SUPERSEDED)):
+    for name in sorted([*BUILT_IN, *plug_ins], key=lambda name: (_GENERIC.get(name, 0), name == _SUPERSEDED)):
         try:
             answer = ask(extractor_class(name))
         except NotRecognised as refusal:

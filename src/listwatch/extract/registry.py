@@ -26,6 +26,7 @@ BUILT_IN = {
     "filesearch": "FilesearchExtractor",
     "forge": "ForgeExtractor",
     "jsdelivr": "JsdelivrExtractor",
+    "links": "LinksExtractor",
     "npm": "NpmExtractor",
     "pypi": "PypiExtractor",
     "wheelodex": "WheelodexExtractor",

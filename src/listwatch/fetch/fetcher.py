@@ -95,6 +95,8 @@ class Fetcher:
         conditions = {"If-None-Match": etag, "If-Modified-Since": last_modified}
         url = link.url
         for hop in range(self._source.max_redirects + 1):
+            if hop and heads.is_file_target(link, url) and not self.allows(replace(link, url=url)):
+                return heads.page_of_target(link, url)
             origin = self._admit(url, link, redirected=hop > 0)
             if self._source.robots and not link.api:
                 await self._obey_robots(url, origin, link)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from listwatch.fetch.pacing import http_date
 from listwatch.fetch.transport import Request, Response
 from listwatch.model.page import FileHeaders, Link, Page
+from listwatch.text.downloads import is_download, last_segment
 from listwatch.text.strings import printable
 
 #: How servers refuse the method itself. An address that is signed for GET gives 403.
@@ -56,6 +57,16 @@ def page_of_headers(link: Link, url: str, response: Response) -> Page:
     content_type = printable(response.headers.get("Content-Type", ""))
     modified = http_date(response.headers.get("Last-Modified"))
     return Page(link, url, ascii((head, modified)).encode(), content_type, modified=modified, head=head)
+
+
+def is_file_target(link: Link, url: str) -> bool:
+    """Whether a redirect of a link that may be a file's leads to one, by the name in either address."""
+    return link.method == "auto" and (is_download(last_segment(url)) or is_download(last_segment(link.url)))
+
+
+def page_of_target(link: Link, url: str) -> Page:
+    """A page for a file on a host that may not be contacted: only its address is known."""
+    return Page(link, url, b"", status=302, head=FileHeaders())
 
 
 def _disposition(response: Response) -> Message:

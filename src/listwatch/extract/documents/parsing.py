@@ -13,6 +13,10 @@ from listwatch.model.page import Page
 from listwatch.text.urls import resolve
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
+_SENTINEL = "end of the page"
+#: Elements that a whole page may leave open.
+_LEFT_OPEN = frozenset(("html", "head", "body", "p", "center", "font"))
 
 
 def parse_html(page: Page) -> LexborHTMLParser:
@@ -61,6 +65,25 @@ def is_binary(page: Page) -> bool:
         return True
     start = page.text[:1024]
     return len(_CONTROLS.sub("", start)) < 0.95 * len(start)
+
+
+def is_cut_short(page: Page) -> bool:
+    """Whether an HTML page stops before its end."""
+    if page.body[-32:].rstrip().endswith(b"</html>"):
+        return False
+    text = markup_of(page)
+    if _CLOSED.search(text) or "<" not in text:
+        return False
+    if text.rfind("<") > text.rfind(">"):
+        return True
+    if re.search("</head>", text, re.IGNORECASE):
+        # Closing tags for head, body and html are optional, but a page that writes the first writes the others.
+        return True
+    # A comment put at the end lands in whatever is still open.
+    node = parse_markup(f"{text}<body><!--{_SENTINEL}-->").root
+    while node is not None and node.tag in _LEFT_OPEN:
+        node = node.last_child
+    return node is None or node.comment_content != _SENTINEL
 
 
 def base_url(page: Page, tree: LexborHTMLParser) -> str:

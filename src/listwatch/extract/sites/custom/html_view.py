@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.next_link import is_disabled, next_page_of_list
-from listwatch.extract.documents.parsing import base_url, describe, markup_of, parse_html, parse_markup
+from listwatch.extract.documents.parsing import base_url, describe, is_cut_short, parse_html
 from listwatch.extract.documents.unlinked_pages import may_state_a_part, scripted_pager, stated_parts, states_the_end
 from listwatch.extract.sites.custom.links import LATER_PAGE
 from listwatch.extract.sites.custom.options import CustomOptions
@@ -16,10 +16,6 @@ from listwatch.extract.sites.custom.selectors import Selector, explain_miss, par
 from listwatch.extract.sites.custom.view import PageToken
 from listwatch.model.page import Page
 
-_CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
-_SENTINEL = "end of the page"
-#: Elements that a whole page may leave open.
-_LEFT_OPEN = frozenset(("html", "head", "body", "p", "center", "font"))
 _INVISIBLE = frozenset(("script", "style", "template"))
 _BREAKS = re.compile(r"br|hr|p|div|li|d[dt]|t[dhr]|h[1-6]|pre|section|article|header|footer|blockquote|summary|option")
 #: NUL, and all in ASCII that `str.split` takes for white space.
@@ -47,7 +43,7 @@ class HtmlView:
         self._page = page
         if options.end and not self._select(options.end):
             raise NotRecognised(f"got {describe(self._tree)}, in which `end` ({options.end!r}) matches nothing")
-        if not options.end and _cut_short(page):
+        if not options.end and is_cut_short(page):
             raise NotRecognised(
                 f"got {describe(self._tree)} that seems cut short, as it leaves tags open; if the site's pages always "
                 "do, set `end` to a selector for something at the foot of each"
@@ -254,21 +250,3 @@ def _lies_in(node: LexborNode | None, row: LexborNode) -> bool:
     while node is not None and node.mem_id != row.mem_id:
         node = node.parent
     return node is not None
-
-
-def _cut_short(page: Page) -> bool:
-    if page.body[-32:].rstrip().endswith(b"</html>"):
-        return False
-    text = markup_of(page)
-    if _CLOSED.search(text) or "<" not in text:
-        return False
-    if text.rfind("<") > text.rfind(">"):
-        return True
-    if re.search("</head>", text, re.IGNORECASE):
-        # Closing tags for head, body and html are optional, but a page that writes the first writes the others.
-        return True
-    # A comment put at the end lands in whatever is still open.
-    node = parse_markup(f"{text}<body><!--{_SENTINEL}-->").root
-    while node is not None and node.tag in _LEFT_OPEN:
-        node = node.last_child
-    return node is None or node.comment_content != _SENTINEL

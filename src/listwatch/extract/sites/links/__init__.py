@@ -1,0 +1,1 @@
+"""Ordinary pages that link to downloads, and single files."""
