@@ -36,6 +36,8 @@ _Result = TypeVar("_Result")
 @dataclass(frozen=True, slots=True)
 class _Redirect:
     url: str
+    #: False if a POST goes on as a GET.
+    keeps_method: bool
 
 
 class _AskAfresh(Exception):
@@ -92,23 +94,14 @@ class Fetcher:
         """
         if link.inline:
             return Page(link, link.url, b"")
-        conditions = {"If-None-Match": etag, "If-Modified-Since": last_modified}
+        given = {"If-None-Match": etag, "If-Modified-Since": last_modified}
+        conditions = {name: value for name, value in given.items() if value}
         url = link.url
         for hop in range(self._source.max_redirects + 1):
             if hop and heads.is_file_target(link, url) and not self.allows(replace(link, url=url)):
                 return heads.page_of_target(link, url)
-            origin = self._admit(url, link, redirected=hop > 0)
-            if self._source.robots and not link.api:
-                await self._obey_robots(url, origin, link)
-            headers = self._headers(origin, link)
-            if is_same_resource(link.url, url):
-                headers |= {name: value for name, value in conditions.items() if value}
-            limit, guarded = self._source.max_page_size, self._guards(origin, link)
-            request = Request(
-                url, origin, headers, limit, guarded=guarded, tolerated=link.tolerated, new_reader=new_reader
-            )
-            if (added := self._credentials(url)) and (added.is_bound or self._policy.trusts(origin)):
-                request = replace(request, headers={**headers, **added.headers}, secret_query=added.query)
+            validators = conditions if is_same_resource(link.url, url) else {}
+            request = await self._request(link, url, validators, new_reader, redirected=hop > 0)
             try:
                 result = await self._ask(link, request)
             except _AskAfresh:
@@ -116,7 +109,54 @@ class Fetcher:
             if not isinstance(result, _Redirect):
                 return result
             url = result.url
-        raise FetchError(f"more redirects than max_redirects ({self._source.max_redirects}); they may form a loop")
+        raise self._too_many_redirects()
+
+    async def relay(self, link: Link, method: str, headers: Mapping[str, str], body: bytes | None) -> Response:
+        """The answer to a request that a page's script makes, after any redirects. Raises FetchError or Barred.
+
+        The source's own headers count before the script's.
+        """
+        url = link.url
+        for hop in range(self._source.max_redirects + 1):
+            request = await self._request(link, url, {}, None, redirected=hop > 0)
+            own = {name.lower() for name in request.headers}
+            added = {name: value for name, value in headers.items() if name.lower() not in own}
+            request = replace(request, method=method, body=body, headers={**added, **request.headers})
+            result = await self._exchange(request, self._successful)
+            if not isinstance(result, _Redirect):
+                return result
+            url = result.url
+            if not result.keeps_method:
+                method, body = "GET", None
+        raise self._too_many_redirects()
+
+    async def _request(
+        self,
+        link: Link,
+        url: str,
+        conditions: Mapping[str, str],
+        new_reader: Callable[[], BodyReader | None] | None,
+        *,
+        redirected: bool,
+    ) -> Request:
+        """The request for one address on a link's way, if the origin policy and robots.txt allow it."""
+        origin = self._admit(url, link, redirected=redirected)
+        if self._source.robots and not link.api:
+            await self._obey_robots(url, origin, link)
+        headers = {**self._headers(origin, link), **conditions}
+        limit, guarded = self._source.max_page_size, self._guards(origin, link)
+        request = Request(url, origin, headers, limit, guarded=guarded, tolerated=link.tolerated, new_reader=new_reader)
+        if (added := self._credentials(url)) and (added.is_bound or self._policy.trusts(origin)):
+            return replace(request, headers={**headers, **added.headers}, secret_query=added.query)
+        return request
+
+    def _too_many_redirects(self) -> FetchError:
+        return FetchError(f"more redirects than max_redirects ({self._source.max_redirects}); they may form a loop")
+
+    def _successful(self, _: Request, response: Response) -> Response:
+        if response.status >= 300:
+            raise self._failure(response)
+        return response
 
     async def _ask(self, link: Link, request: Request) -> Page | _Redirect | None:
         """Ask one address, in the way that the link's `method` names."""
@@ -255,4 +295,4 @@ def _redirect(request: Request, response: Response) -> _Redirect:
     location = response.headers.get("Location")
     if not location or not (url := resolve(request.url, location)):
         raise FetchError(f"HTTP {response.status} redirects to no valid http(s) URL", response.status)
-    return _Redirect(url)
+    return _Redirect(url, response.status in (307, 308))

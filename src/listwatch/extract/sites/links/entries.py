@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from listwatch.extract.sites.links.facts import Fact, digest_in_fragment, find_digests, find_sizes
 from listwatch.extract.sites.links.layout import Layout
 from listwatch.extract.sites.links.offers import Offer, are_mirrors
-from listwatch.extract.sites.links.owners import Owners, Subject
+from listwatch.extract.sites.links.owners import FileMention, Owners
 from listwatch.model.digests import set_digests
 from listwatch.model.entry import Entry, file_entry
 from listwatch.text.downloads import lasting_address
@@ -85,7 +85,7 @@ def _is_a_build_folder(folder: str) -> bool:
     return bool(_BUILD_FOLDER.fullmatch(folder.rpartition("/")[2]))
 
 
-def _address_ending_in(subject: Subject, addresses: dict[str, _Address]) -> _Address | None:
+def _address_ending_in(subject: FileMention, addresses: dict[str, _Address]) -> _Address | None:
     end = f"/{subject.folder.lstrip('./')}/{subject.name}"
     found = [address for url, address in islice(addresses.items(), _MOST_ADDRESSES) if url.endswith(end)]
     return found[0] if len(found) == 1 and len(addresses) <= _MOST_ADDRESSES else None

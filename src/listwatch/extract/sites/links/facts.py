@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from listwatch.extract.sites.links.layout import Box, Layout
-from listwatch.extract.sites.links.offers import Anchor
+from listwatch.extract.sites.links.offers import LinkElement
 from listwatch.text.checksums import ALGORITHMS
 from listwatch.text.digests import parse_digest
 from listwatch.text.sizes import parse_size
@@ -54,7 +54,7 @@ class Fact(NamedTuple):
     end: int
 
 
-def digest_in_fragment(anchor: Anchor) -> Fact | None:
+def digest_in_fragment(anchor: LinkElement) -> Fact | None:
     """The digest that a link carries as package indexes write it: #sha256=HEX."""
     if match := _FRAGMENT.search(anchor.href):
         with suppress(ValueError):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
-from listwatch.extract.sites.links.offers import Anchor
+from listwatch.extract.sites.links.offers import LinkElement
 
 _UNSEEN = frozenset({"head", "script", "style", "template", "svg", "del", "s", "strike"})
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "hr"})
@@ -77,7 +77,7 @@ class Layout:
     """Digests that a page keeps in attributes, as for a "copy" button, are put into the text where they stand."""
 
     def __init__(self, root: LexborNode | None) -> None:
-        self.anchors: list[Anchor] = []
+        self.anchors: list[LinkElement] = []
         self.headings: list[Box] = []
         self._pieces: list[str] = []
         self._length = 0
@@ -100,7 +100,7 @@ class Layout:
 
     def _walk(self, root: LexborNode | None) -> None:
         # The elements that are open, each with its anchor if it is one. A page may be nested too deep to recurse.
-        opened: list[tuple[LexborNode, Anchor | None]] = []
+        opened: list[tuple[LexborNode, LinkElement | None]] = []
         node = root
         while node is not None or opened:
             if node is None:
@@ -118,7 +118,7 @@ class Layout:
         """Text that is struck out is no longer meant, but a link in it still works."""
         return node.tag in _UNSEEN and (node.tag == "head" or node.css_first("a[href]") is None)
 
-    def _enter(self, tag: str, attributes: Mapping[str, str | None]) -> Anchor | None:
+    def _enter(self, tag: str, attributes: Mapping[str, str | None]) -> LinkElement | None:
         if tag in _BLOCKS:
             self._open_box(tag, attributes)
         elif tag == "br":
@@ -135,7 +135,7 @@ class Layout:
             self._add(f" {hidden} ")
         return anchor
 
-    def _leave(self, tag: str, anchor: Anchor | None) -> None:
+    def _leave(self, tag: str, anchor: LinkElement | None) -> None:
         if anchor:
             anchor.end = self._length
         if tag in _BLOCKS:
@@ -189,16 +189,16 @@ def _span(text: str | None) -> int:
     return max(int(text), 1) if text and text.isdecimal() and len(text) < 5 else 1
 
 
-def _anchor(tag: str, attributes: Mapping[str, str | None], start: int) -> Anchor | None:
+def _anchor(tag: str, attributes: Mapping[str, str | None], start: int) -> LinkElement | None:
     href = (attributes.get("href") or "").strip() if tag in ("a", "area") else ""
     if href and not href.startswith(("#", "javascript:")):
-        return Anchor(href, attributes, start)
+        return LinkElement(href, attributes, start)
     if scripted := _SCRIPTED_ADDRESS.search(attributes.get("onclick") or href):
-        return Anchor(scripted[1], attributes, start, is_link=False)
+        return LinkElement(scripted[1], attributes, start, is_link=False)
     own = {"option": "value", "form": "action"}.get(tag)
     for name, value in attributes.items():
         if value and "/" in value and (name == own or _ADDRESS_ATTRIBUTE.fullmatch(name)):
-            return Anchor(value, attributes, start, is_link=False)
+            return LinkElement(value, attributes, start, is_link=False)
     return None
 
 

@@ -42,7 +42,7 @@ _PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|\*|[\x00-\x1f]")
 
 
 @dataclass(slots=True)
-class Anchor:
+class LinkElement:
     """A link, or a control that stands for one."""
 
     href: str
@@ -58,10 +58,10 @@ class Anchor:
 class Offer:
     name: str
     url: str
-    anchor: Anchor
+    anchor: LinkElement
 
 
-def find_offers(anchors: Sequence[Anchor], text: str, base: str) -> list[Offer]:
+def find_offers(anchors: Sequence[LinkElement], text: str, base: str) -> list[Offer]:
     """The anchors that lead to files, in the page's order. `text` is the page's."""
     addressed = [(anchor, url) for anchor in anchors if (url := _address(base, anchor.href))]
     # Whatever is signed or has a checksum file is a download, whatever its name.
@@ -115,7 +115,7 @@ def _base_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2].strip()
 
 
-def _unusual_name(url: str, anchor: Anchor, vouched: set[str]) -> str | None:
+def _unusual_name(url: str, anchor: LinkElement, vouched: set[str]) -> str | None:
     """The last segment, if it has no well-known ending but something else shows it to be a file."""
     parts, name = urlsplit(url), _base_name(last_segment(url))
     if parts.path.endswith("/download") and "/files/" in parts.path and "/latest/" not in parts.path:
@@ -141,7 +141,7 @@ def _is_versioned_file(name: str, ending: str) -> bool:
     return not _DOCUMENT.fullmatch(ending) and not _NO_ENDING.fullmatch(ending)
 
 
-def _name_shown(url: str, anchor: Anchor, text: str) -> str | None:
+def _name_shown(url: str, anchor: LinkElement, text: str) -> str | None:
     """The name that a link gives where its address is a script's, such as get.php?id=7."""
     if is_download(name := _base_name(anchor.attributes.get("download") or "")):
         return name
@@ -153,7 +153,7 @@ def _name_shown(url: str, anchor: Anchor, text: str) -> str | None:
     return names[0] if len(names) == 1 and len(words) <= 4 else None
 
 
-def _with_companions(offers: list[Offer], addressed: list[tuple[Anchor, str]]) -> list[Offer]:
+def _with_companions(offers: list[Offer], addressed: list[tuple[LinkElement, str]]) -> list[Offer]:
     """Add the signatures of files with unusual names, and those named for a version. A person's key is neither."""
     names, taken = {offer.name for offer in offers}, {id(offer.anchor) for offer in offers}
     for anchor, url in addressed:

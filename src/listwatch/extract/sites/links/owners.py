@@ -30,7 +30,7 @@ _HARMLESS_LINK = re.compile(r"\W*(?:|copy|sig\w*|pgp|gpg|asc|torrent|mirrors?|ho
 _FURTHEST = 1500
 
 
-class Subject(NamedTuple):
+class FileMention(NamedTuple):
     """A place at which the page links or names a file."""
 
     start: int
@@ -42,7 +42,7 @@ class Subject(NamedTuple):
 
 
 class Owner(NamedTuple):
-    subject: Subject
+    subject: FileMention
     #: The two share a line or a row. What is said there counts before what is said further off.
     is_close: bool
 
@@ -72,12 +72,12 @@ class Owners:
             if owner := self._owner_by_link(fact) or self._owner_by_place(fact, starts):
                 yield fact, owner
 
-    def _linked(self) -> Iterator[Subject]:
+    def _linked(self) -> Iterator[FileMention]:
         """A signature or a checksum file beside its file is no rival to it, unless it has a row of its own."""
         for offer in self._offers:
             anchor = offer.anchor
             if not _is_companion(offer.name) or self._has_own_row(offer):
-                yield Subject(anchor.start, offer.name, offer)
+                yield FileMention(anchor.start, offer.name, offer)
 
     def _has_own_row(self, offer: Offer) -> bool:
         anchor = offer.anchor
@@ -85,7 +85,7 @@ class Owners:
         shows_name = offer.name in self._layout.text[anchor.start : anchor.end]
         return shows_name and row is not None and _count(self._offer_starts, row.start, row.end) == 1
 
-    def _named(self) -> Iterator[Subject]:
+    def _named(self) -> Iterator[FileMention]:
         names = {offer.name for offer in self._offers}
         for word in _WORD.finditer(self._layout.text):
             folder, _, name = word[0].rstrip(".").rpartition("/")
@@ -93,7 +93,7 @@ class Owners:
             if not is_a_name or self._offer_at(word.start()):
                 continue
             if not _is_companion(name) or self._follows_a_digest(word.start()):
-                yield Subject(word.start(), name, None, folder)
+                yield FileMention(word.start(), name, None, folder)
 
     def _follows_a_digest(self, position: int) -> bool:
         return bool(re.search(r"[0-9a-fA-F]{32} +\*?\Z|\(\Z", self._layout.text[max(position - 40, 0) : position]))
@@ -108,7 +108,7 @@ class Owners:
         if offer is None or not offer.anchor.is_link:
             return None
         if fact.field == "size" or not _is_companion(offer.name):
-            return Owner(Subject(offer.anchor.start, offer.name, offer), is_close=True)
+            return Owner(FileMention(offer.anchor.start, offer.name, offer), is_close=True)
         return None
 
     def _owner_by_place(self, fact: Fact, facts: list[int]) -> Owner | None:
@@ -131,7 +131,9 @@ class Owners:
                 own = box
         return None
 
-    def _taking_turns(self, fact: Fact, facts: list[int], start: int, end: int, *, is_close: bool) -> Subject | None:
+    def _taking_turns(
+        self, fact: Fact, facts: list[int], start: int, end: int, *, is_close: bool
+    ) -> FileMention | None:
         """The fact's owner among the subjects from `start` to `end`, if their order leaves no doubt."""
         first, last = bisect_left(self._starts, start), bisect_left(self._starts, end) - 1
         following = bisect_left(self._starts, fact.start)
@@ -166,7 +168,7 @@ class Owners:
         between = self._layout.text[offer.anchor.end : fact.start] if offer else ""
         return fact.field == "size" and between.strip(" ") in ("(", "[")
 
-    def _goes_on_about(self, subject: Subject, fact: Fact, part: Box, is_close: bool) -> bool:
+    def _goes_on_about(self, subject: FileMention, fact: Fact, part: Box, is_close: bool) -> bool:
         """Whether a line or row without a file says more of `subject`, and is not about something else."""
         text, line = self._layout.text, self._layout.line_at(fact.start)
         before = text[max(line.start, fact.start - 300) : fact.start]
@@ -186,7 +188,7 @@ class Owners:
         return is_close or all(word.lower() in known for word in words)
 
 
-def _number_runs(subjects: list[Subject]) -> Iterator[int]:
+def _number_runs(subjects: list[FileMention]) -> Iterator[int]:
     number, name, url = 0, "", None
     for subject in subjects:
         own = subject.offer and lasting_address(subject.offer.url)
