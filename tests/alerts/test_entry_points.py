@@ -137,7 +137,7 @@ async def test_a_target_that_asks_is_sent_each_alert_of_its_level_once(cli, inde
     assert receivers["high"].messages[0]["text"].splitlines() == [
         "listwatch: high alert 1 on tide 1.4.1 (after 1.4.0; you pin 1.4.0), from deps",
         "hook-added: it gained the install script install: `echo \\x1b[2J ‹b›@ everyone‹/b›`",
-        "https://index.example.org/lw/diff?a=pkg%3Anpm%2Ftide%401.4.0&b=pkg%3Anpm%2Ftide%401.4.1",
+        "https://index.example.org/lw/diff?a=pkg%3Anpm%2Ftide%401.4.0&b=pkg%3Anpm%2Ftide%401.4.1&alert=1",
     ]
 
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlencode
 
-from listwatch.model.alert import Alert
+from listwatch.model.alert import Alert, Reason
 from listwatch.text.purl import parse_purl, project_of
 
 
@@ -39,24 +39,45 @@ def summary(alert: Alert) -> str:
     return f"{alert.level} alert {alert.id} on {headline(alert)}: {alert.reasons[0].text}{more}"
 
 
+def cut_command(reason: Reason) -> str | None:
+    """The whole install command, if the reason's text quotes only a part of it."""
+    is_command = reason.rule in ("hook-added", "hook-changed")
+    return reason.seen if is_command and "…" in reason.text and reason.seen not in reason.text else None
+
+
+def compared_by(reason: Reason) -> tuple[str, str] | None:
+    """The two artefacts whose comparison gave a reason. The first is empty if there was no earlier one."""
+    if reason.listing is None or reason.rule in ("mutated", "withdrawn"):
+        return None
+    return reason.previous or "", reason.listing
+
+
 def compared_releases(alert: Alert) -> tuple[str, str] | None:
-    """The two sides of its diff, if it has one. A release without a wheel lists no files to compare."""
+    """The two sides of the diff that shows its first reason, if it has one."""
+    if pair := next(filter(None, map(compared_by, alert.reasons)), None):
+        return pair
+    # An alert from an index of format 2 names no artefacts, and that format lists no files of an sdist.
     if not (alert.package and alert.previous) or any(reason.subject == "no-wheel" for reason in alert.reasons):
         return None
     return alert.previous, alert.package
 
 
+def diff_path(pair: tuple[str, str], alert: Alert) -> str:
+    """The diff page, with the alert at its top."""
+    return "/diff?" + urlencode({"a": pair[0], "b": pair[1], "alert": alert.id})
+
+
 def evidence_path(alert: Alert) -> str:
     """The page that shows what the alert is about: the diff against the release before, or else the changes."""
     if pair := compared_releases(alert):
-        return "/diff?" + urlencode({"a": pair[0], "b": pair[1]})
+        return diff_path(pair, alert)
     return "/changes?" + urlencode({"q": _changes_query(alert)})
 
 
 def evidence_command(alert: Alert) -> list[str]:
     """The arguments of the command that shows the same."""
     if pair := compared_releases(alert):
-        return ["listwatch", "diff", *pair]
+        return ["listwatch", "diff", *filter(None, pair)]
     return ["listwatch", "changes", _changes_query(alert)]
 
 

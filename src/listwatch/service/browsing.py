@@ -1,7 +1,7 @@
 """Reading the index for the web: what each page shows, under the names of its template, and its share of readers."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from datetime import datetime
 from functools import partial
@@ -10,11 +10,13 @@ from typing import Any, NamedTuple, cast
 from listwatch.errors import DeadlineExceeded, StoreUnavailable
 from listwatch.model.alert import Alert
 from listwatch.model.entry import Entry
+from listwatch.present.alert_groups import AlertPage
 from listwatch.present.folding import MOST_NAMED, shortened
 from listwatch.present.line_alerts import alerts_by_line, purl_of
 from listwatch.present.timeline import Line, warning
 from listwatch.query import Query
 from listwatch.service.workspace import Workspace
+from listwatch.store.alerts.records import AlertFilter, read_alerts
 from listwatch.store.browse.activity import (
     CrawlEnd,
     LogState,
@@ -181,6 +183,25 @@ async def previous_releases(workspace: Workspace, lines: Iterable[Line]) -> dict
     """For each line that is a release, by its source and listing: the listing that it was compared with."""
     releases = [(line.change.entry.source, line.change.entry.listing) for line in lines if line.fold == "release"]
     return await previous_listings(workspace.database, releases)
+
+
+async def alert_page_of(
+    read: Callable[[int, int | None], Awaitable[list[Alert]]], most: int, before: int | None = None
+) -> AlertPage:
+    """The newest `most` groups of the alerts below an id. `read` takes a limit and such an id."""
+    found, limit = AlertPage(most), most + 1
+    while found.older is None:
+        found.add(alerts := await read(limit, before))
+        if len(alerts) < limit:
+            break
+        before, limit = alerts[-1].id, 4 * limit
+    return found
+
+
+async def alerts_with_ids(workspace: Workspace, ids: Sequence[int]) -> list[Alert]:
+    """Those that exist, newest first."""
+    async with workspace.database.read() as view:
+        return await read_alerts(view, AlertFilter(ids=ids))
 
 
 async def source_details(workspace: Workspace, name: str, after: str | None) -> dict[str, Any]:

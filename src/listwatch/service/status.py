@@ -10,10 +10,11 @@ from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import ConfigError, DeadlineExceeded, ListwatchError, NoIndex, QueryError, UsageError
 from listwatch.extract.base import Options
-from listwatch.model.alert import Alert
 from listwatch.model.report import Problem, SourceStatus, StuckTarget
+from listwatch.present.alert_groups import AlertGroup
 from listwatch.query import parse_query
 from listwatch.service.alerts import alerts, is_any_waiting, open_count
+from listwatch.service.browsing import alert_page_of
 from listwatch.service.workspace import Locations, Workspace
 from listwatch.store.browse.activity import new_releases
 from listwatch.store.browse.sources import Activity, recent_activity, source_statuses
@@ -80,7 +81,7 @@ class Overview:
     """What needs a person, and what the last days brought."""
 
     #: The newest of the open alerts, and how many are open.
-    alerts: list[Alert]
+    alerts: list[AlertGroup]
     open_alerts: int
     #: Some changes have yet to be judged, so more alerts may come.
     has_unjudged: bool
@@ -120,8 +121,9 @@ async def overview(workspace: Workspace, since: datetime, *, most_alerts: int) -
     from listwatch.notify.notifier import stuck_targets
 
     config, sources = workspace.config(), await statuses(workspace, problems=0)
+    newest = await alert_page_of(lambda limit, before: alerts(workspace, limit=limit, before=before), most_alerts)
     return Overview(
-        alerts=await alerts(workspace, limit=most_alerts),
+        alerts=newest.groups[:most_alerts],
         open_alerts=await open_count(workspace),
         has_unjudged=await is_any_waiting(workspace),
         sources=sources,

@@ -7,7 +7,7 @@ import hmac
 import re
 import time
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -53,15 +53,15 @@ def feed_key(token: str, query: str) -> str:
     return _sign(token, "feed", query.strip())
 
 
-def alerts_key(token: str, everything: str, package: str) -> str:
+def alerts_key(token: str, asked: Mapping[str, str]) -> str:
     """A key that opens the feed of alerts with these parameters, and nothing else."""
-    return _sign(token, "alerts", links.to("", all=everything, package=package))
+    return _sign(token, "alerts", links.to("", **{name: asked.get(name) for name in _ALERT_FILTERS}))
 
 
 def _has_feed_key(request: web.Request, token: str) -> bool:
     route, asked = request.match_info.route.name, request.query
     if route == "alerts_feed":
-        return _same(asked.get("key", ""), alerts_key(token, asked.get("all", ""), asked.get("package", "")))
+        return _same(asked.get("key", ""), alerts_key(token, asked))
     return route == "feed" and _same(asked.get("key", ""), feed_key(token, asked.get("q", "")))
 
 
@@ -94,6 +94,7 @@ _HEADERS = {
 }
 _OPEN = ("login", "static")
 _FEEDS = ("feed", "alerts_feed")
+_ALERT_FILTERS = ("all", "package", "source", "rule")
 _LOCAL_TARGET = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -169,7 +170,11 @@ async def logout(request: web.Request) -> web.Response:
 
 def redirect(target: str, otherwise: str = "/") -> web.Response:
     """Send the browser on to the page that a form named, if that is one of this server's."""
-    return web.Response(status=303, headers={"Location": target if _LOCAL_TARGET.fullmatch(target) else otherwise})
+    return web.Response(status=303, headers={"Location": local_target(target, otherwise)})
+
+
+def local_target(target: str, otherwise: str) -> str:
+    return target if _LOCAL_TARGET.fullmatch(target) else otherwise
 
 
 def _page_of(request: web.Request) -> str | None:

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from listwatch.present import alerts, wording
+from listwatch.present.alert_groups import AlertGroup
 from listwatch.query.terms import fault_parts
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted, printable
@@ -24,7 +25,8 @@ from listwatch.web.site import Site, site_of
 def page(request: web.Request, template: str, *, status: int = 200, **context: Any) -> web.Response:
     site = site_of(request)
     has_token = bool(site.settings.token)
-    defaults = {"error": None, "present": links.present(request), "command": partial(_command, site)}
+    defaults: dict[str, Any] = {"error": None, "present": links.present(request), "command": partial(_command, site)}
+    defaults["answers_a_button"] = "settled" in request.query
     html = _environment().get_template(template).render(defaults | context, has_token=has_token)
     return web.Response(body=html.encode("utf-8", "replace"), status=status, content_type="text/html", charset="utf-8")
 
@@ -49,7 +51,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(links=links, wording=wording, values=values, counted=counted, version=__version__)
-    environment.globals.update(alert_words=alerts)
+    environment.globals.update(alert_words=alerts, group_of=AlertGroup)
     environment.filters.update(
         age=format_age,
         rfc3339=rfc3339,

@@ -18,7 +18,7 @@ from listwatch.web import auth, problems
 from listwatch.web.api import export
 from listwatch.web.api import routes as api
 from listwatch.web.auth import is_loopback
-from listwatch.web.pages import alerts, changes, listing, provenance, reference, search, set_aside, sources
+from listwatch.web.pages import alerts, changes, listing, provenance, reference, search, set_aside, settling, sources
 from listwatch.web.site import SITE, Control, Site, site_of
 
 _STATIC = {"style.css": "text/css", "icon.svg": "image/svg+xml"}
@@ -37,7 +37,20 @@ def make_app(workspace: Workspace, control: Control | None, host: str) -> web.Ap
     app.router.add_get("/healthz", _health, name="health")
     app.router.add_get("/metrics", _metrics)
     app.router.add_get("/static/{name}", _static, name="static")
-    for module in (auth, api, export, search, alerts, listing, changes, sources, set_aside, provenance, reference):
+    for module in (
+        auth,
+        api,
+        export,
+        search,
+        alerts,
+        settling,
+        listing,
+        changes,
+        sources,
+        set_aside,
+        provenance,
+        reference,
+    ):
         app.add_routes(module.routes)
     return app
 

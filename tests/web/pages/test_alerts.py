@@ -139,14 +139,23 @@ async def test_only_this_site_and_its_users_acknowledge(site, database):
     await site.post("/alerts/ack", 403, data=form, headers={"Origin": "https://other.example.org"})
     await site.post("/alerts/ack", 403, data=form, headers={"Sec-Fetch-Site": "cross-site"})
     await site.get("/alerts/ack", 405, **form)
-    for wrong in ({"id": "x"}, {"id": 2}, {"id": "9" * 30}, {"seen": ""}, {"note": "n" * 1001}, {"note": "\0"}):
+    for wrong in (
+        {"id": "x"},
+        {"id": 2},
+        {"id": "9" * 30},
+        {"id": "1-9999999"},
+        {"seen": ""},
+        {"action": "x"},
+        {"note": "n" * 1001},
+        {"note": "\0"},
+    ):
         await site.post("/alerts/ack", 400, data=form | wrong)
     site.configure(token="s3cret")
     assert (await site.post("/alerts/ack", 303, data=form)).headers["Location"].startswith("/login")
     assert not (await all_alerts(database))[0].acknowledged
     away = form | {"next": "//other.example.org/"}
     done = await site.post("/alerts/ack", 303, data=away, headers={"Authorization": "Bearer s3cret"})
-    assert done.headers["Location"] == "/alert?id=1"
+    assert done.headers["Location"] == "/alert?id=1&settled=1#alert-1"
     assert (await all_alerts(database))[0].acknowledged
 
 
@@ -154,7 +163,8 @@ async def test_a_reason_that_came_after_the_page_is_not_acknowledged_unread(site
     shown = await raise_alert(database, NEW)
     before = items(await site.get("/alerts.atom"), "id")
     grown = await raise_alert(database, NEW, "it gained a binary", id=shown.id)
-    assert "has gained a reason" in (await site.post("/alerts/ack", 400, data=form_for(shown))).text
+    assert "has changed since you saw it" in (await site.post("/alerts/ack", 409, data=form_for(shown))).text
+    assert not (await all_alerts(database))[0].acknowledged
     [after] = items(await site.get("/alerts.atom"), "id")
     assert [after] != before
     await site.post("/alerts/ack", 303, data=form_for(grown))

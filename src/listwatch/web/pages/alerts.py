@@ -1,25 +1,29 @@
-"""The alerts, as pages and as an Atom feed, and acknowledging one."""
+"""The alerts, as pages and as an Atom feed."""
 
-import re
+from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from aiohttp import web
 
-from listwatch.errors import UsageError
 from listwatch.model.alert import Alert
+from listwatch.present.alert_groups import AlertGroup
 from listwatch.present.alerts import headline
 from listwatch.service import alerts as service
+from listwatch.service.browsing import alert_page_of
 from listwatch.text.times import EPOCH, rfc3339
 from listwatch.web import auth, links, parameters
 from listwatch.web.api.openapi import MAX_LIMIT, PAGE
 from listwatch.web.atom import FeedItem, feed_response
+from listwatch.web.pages.settling import just_settled
 from listwatch.web.problems import Refusal
 from listwatch.web.rendering import page
 from listwatch.web.site import site_of
 
 routes = web.RouteTableDef()
 
-_LONGEST_NOTE = 1000
+#: The most sources that are offered as filters.
+_MOST_CHOICES = 30
 
 
 class AlertView(NamedTuple):
@@ -27,40 +31,73 @@ class AlertView(NamedTuple):
 
     all: str
     package: str
+    source: str
+    rule: str
 
     @classmethod
     def asked(cls, request: web.Request) -> "AlertView":
-        return cls("true" if parameters.flag(request, "all") else "", parameters.text(request, "package").strip())
+        narrowing = (parameters.text(request, name).strip() for name in ("package", "source", "rule"))
+        return cls("true" if parameters.flag(request, "all") else "", *narrowing)
 
     async def read(self, request: web.Request, limit: int, before: int | None = None) -> list[Alert]:
-        workspace, package = site_of(request).workspace, self.package or None
-        return await service.alerts(workspace, everything=bool(self.all), package=package, before=before, limit=limit)
+        return await service.alerts(
+            site_of(request).workspace,
+            everything=bool(self.all),
+            package=self.package or None,
+            source=self.source or None,
+            rule=self.rule or None,
+            before=before,
+            limit=limit,
+        )
 
-    def page_link(self, before: int | None = None) -> str:
-        return links.to("/alerts", all=self.all, package=self.package, before=before)
+    def link(self, **changed: object) -> str:
+        return links.to("/alerts", **self._asdict() | changed)
 
     def feed_link(self, request: web.Request) -> str:
         token = site_of(request).settings.token
-        return links.to("/alerts.atom", all=self.all, package=self.package, key=token and auth.alerts_key(token, *self))
+        return links.to("/alerts.atom", **self._asdict(), key=token and auth.alerts_key(token, self._asdict()))
 
 
 @routes.get("/alerts")
 async def alerts_page(request: web.Request) -> web.Response:
     workspace, view, before = site_of(request).workspace, AlertView.asked(request), parameters.number(request, "before")
-    found, done = await view.read(request, PAGE + 1, before), parameters.number(request, "acknowledged")
-    acknowledged = await service.alert(workspace, done) if done else None
+    found = await alert_page_of(partial(view.read, request), PAGE, before)
+    groups, settled = found.groups, await just_settled(request)
+    if settled and (view.all or not settled.first.acknowledged):
+        # They are in the list.
+        settled = None
     return page(
         request,
         "alerts.html",
         view=view,
         before=before,
-        alerts=found[:PAGE],
-        older=view.page_link(found[PAGE - 1].id) if len(found) > PAGE else None,
+        groups=groups,
+        older=found.older and view.link(before=found.older),
         feed=view.feed_link(request),
         open_alerts=await service.open_count(workspace),
+        filters=await _filters(request, view),
         waiting=await service.waiting_counts(workspace),
-        acknowledged=acknowledged if acknowledged and acknowledged.acknowledged else None,
+        settled=settled,
+        settled_place=settled and sum(group.first.id > settled.first.id for group in groups),
     )
+
+
+async def _filters(request: web.Request, view: AlertView) -> dict[str, dict[str, int]]:
+    """The sources and rules to narrow by, each with the open alerts that choosing it would leave."""
+    found = await view._replace(all="", source="", rule="").read(request, 0)
+    sources, rules = Counter[str](), Counter[str]()
+    for alert in found:
+        own_sources, own_rules = {it.source for it in alert.affects}, {reason.rule for reason in alert.reasons}
+        if not view.rule or view.rule in own_rules:
+            sources.update(own_sources)
+        if not view.source or view.source in own_sources:
+            rules.update(own_rules)
+    return {"source": _choices(sources, view.source), "rule": _choices(rules, view.rule)}
+
+
+def _choices(counts: Counter[str], chosen: str) -> dict[str, int]:
+    names = {name for name, _ in counts.most_common(_MOST_CHOICES)}.union(filter(None, [chosen]))
+    return {name: counts[name] for name in sorted(names)}
 
 
 @routes.get("/alert")
@@ -69,20 +106,7 @@ async def alert_page(request: web.Request) -> web.Response:
     number = parameters.number(request, "id") or 0
     if not (alert := await service.alert(site_of(request).workspace, number)):
         raise Refusal(404, f"there is no alert {number}: it may have been pruned, or its source forgotten")
-    return page(request, "alert.html", alert=alert)
-
-
-@routes.post("/alerts/ack")
-async def acknowledge(request: web.Request) -> web.Response:
-    form = await parameters.form(request)
-    if not (re.fullmatch("[0-9]{1,18}", form.get("id", "")) and form.get("seen")):
-        raise UsageError("the form does not name an alert: send it from the alert's page")
-    if len(note := form.get("note", "")) > _LONGEST_NOTE:
-        raise UsageError(f"the note is longer than {_LONGEST_NOTE:,} characters: shorten it")
-    number = int(form["id"])
-    if (await service.acknowledge(site_of(request).workspace, [number], note, shown={number: form["seen"]})).changed:
-        raise UsageError(f"alert {number} has gained a reason since it was shown: read it again first")
-    return auth.redirect(form.get("next", ""), links.alert(number))
+    return page(request, "alert.html", group=AlertGroup([alert]), has_changed=False, note="", known=None, back="")
 
 
 @routes.get("/alerts.atom", name="alerts_feed")
@@ -90,7 +114,7 @@ async def feed(request: web.Request) -> web.Response:
     view = AlertView.asked(request)
     found = await view.read(request, parameters.number(request, "limit", 1, MAX_LIMIT) or 2 * PAGE)
     title = ("all alerts" if view.all else "open alerts") + (f" on {view.package}" if view.package else "")
-    return feed_response(request, title, list(map(_item, found)), page=view.page_link(), own=view.feed_link(request))
+    return feed_response(request, title, list(map(_item, found)), page=view.link(), own=view.feed_link(request))
 
 
 def _item(alert: Alert) -> FeedItem:

@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 from aiohttp import web
 
 from listwatch.service import notifying
+from listwatch.service.alerts import open_counts
 from listwatch.service.browsing import Day, changes_by_day, source_details
 from listwatch.service.holds import held_removals
 from listwatch.service.searching import withdrawals
@@ -47,7 +48,8 @@ async def sources_page(request: web.Request) -> web.Response:
     sources = await statuses(site.workspace, problems=3)
     charts = await _charts(site, [status.name for status in sources])
     targets = await notifying.targets(site.workspace)
-    return page(request, "sources.html", statuses=sources, charts=charts, crawlable=_crawlable(site), targets=targets)
+    shown = {"charts": charts, "crawlable": _crawlable(site), "open_alerts": (await open_counts(site.workspace))[0]}
+    return page(request, "sources.html", statuses=sources, targets=targets, **shown)
 
 
 @routes.get("/source")
@@ -64,6 +66,7 @@ async def source_page(request: web.Request) -> web.Response:
     details["withdrawn"] = await withdrawals(site.workspace, (it.name for it in details["listings"]))
     details |= {"held": await held_removals(site.workspace, name, limit=start + _HELD), "start": start}
     details |= {"charts": await _charts(site, [name]), "crawlable": _crawlable(site), "progress": progress}
+    details["open_alerts"] = (await open_counts(site.workspace))[0]
     return page(request, "source.html", source=status, **details)
 
 
