@@ -4,16 +4,19 @@ Each function takes a time `at`, and then answers as the index was.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
+from listwatch.batching import call_aside
+from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.releases import ProjectReleases, closest, is_same_release, is_sdist, listing_key
 from listwatch.errors import DeadlineExceeded
 from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.entry import Entry, Identity, package_of
 from listwatch.query import Query, parse_query, quote_term
-from listwatch.query.tree import Exact, Match, all_of, any_of
+from listwatch.query.tree import Exact, Match, Not, all_of, any_of
 from listwatch.service.alerts import alerts_on
 from listwatch.service.browsing import QUICK
 from listwatch.service.searching import withdrawals
@@ -22,6 +25,7 @@ from listwatch.store.browse.listings import (
     Listing,
     TreeCursor,
     entry_history,
+    file_paths,
     find_listing,
     other_kinds,
     project_listings,
@@ -34,6 +38,7 @@ from listwatch.store.search.log import read_changes
 from listwatch.text.purl import Purl, parse_purl
 
 _OF_A_KIND, _DEPENDANTS, _REQUIREMENTS, _SAME_AS, _ENUM_VALUES = 100, 20, 400, 20, 200
+_MEMBERS, _ENTRY_POINTS = 500, 2000
 
 
 async def entry_details(
@@ -74,7 +79,7 @@ async def resolve_symbols(
 ) -> dict[str, tuple[str, list[str]]]:
     """For each name that a symbol refers to and its listing holds: the full name, and the keys of its overloads."""
     # A name is written as seen from the symbol, so it may lie in any scope around that: the innermost first.
-    scopes = ["", *(entry.name[: found.end()] for found in re.finditer(r"::|\.", entry.name[:500]))][::-1]
+    scopes = [*(name + separator for name, separator in _outer_scopes(entry.name)), ""]
     wanted = {scope + name for name in names for scope in scopes}
     known = await symbol_keys(workspace.database, entry.source, entry.listing, wanted, at) if wanted else {}
     full_names = {name: next((scope + name for scope in scopes if scope + name in known), None) for name in names}
@@ -86,6 +91,47 @@ async def resolve_symbols(
         if value := next(meant, None):
             resolved[name] = (value.name, [value.key])
     return resolved
+
+
+class Family(NamedTuple):
+    """A symbol's place among the others of its listing."""
+
+    #: The innermost indexed symbol around it: that one's name, and the keys of the symbols with that name.
+    owner: tuple[str, list[str]] | None
+    #: The first symbols that lie directly in it, by name.
+    members: list[Entry]
+    has_more: bool
+
+
+async def symbol_family(workspace: Workspace, entry: Entry, at: datetime | None = None) -> Family:
+    outer = [name for name, _ in _outer_scopes(entry.name)]
+    known = await symbol_keys(workspace.database, entry.source, entry.listing, outer, at) if outer else {}
+    owner = next(((name, known[name]) for name in outer if name in known), None)
+    members, has_more = [], False
+    for separator in ("::", "."):
+        scope = entry.name + separator
+        start = scope.casefold()
+        # The name of a template or a conversion may hold a separator of its own, so those are looked at one by one.
+        may_be_direct = any_of(
+            Not(Match("name", (start, separator, ""))),
+            Match("name", (start, ">")),
+            Match("name", (f"{start}operator", "")),
+        )
+        here = (Exact("source", entry.source), Exact("listing", entry.listing), Exact("kind", "symbol"))
+        query = Query(root=all_of(*here, Match("name", (start, "")), may_be_direct))
+        found = await search(workspace.database, query, sort="name", limit=_MEMBERS, at=at)
+        members += [it for it in found.items if it.name.startswith(scope) and _is_unqualified(it.name[len(scope) :])]
+        has_more |= found.next is not None
+    return Family(owner, members, has_more)
+
+
+def _outer_scopes(name: str) -> list[tuple[str, str]]:
+    """Each start of a qualified name that may name a scope, with the separator after it. The innermost is first."""
+    return [(name[: found.start()], found[0]) for found in re.finditer(r"::|\.", name[:500])][::-1]
+
+
+def _is_unqualified(name: str) -> bool:
+    return len(_scopes(re.sub(r"\boperator\b.*|<.*>", "", name[:500]))) == 1
 
 
 async def _enum_values(workspace: Workspace, entry: Entry, names: Iterable[str], at: datetime | None) -> list[Entry]:
@@ -115,10 +161,16 @@ async def listing_details(
     rows: int,
     at: datetime | None = None,
 ) -> dict[str, Any] | None:
-    """A page of one directory of a listing; at the top also its other kinds and its release. None if there is none."""
+    """A page of one directory of a listing; at the top also its other kinds and its release.
+
+    None if the index has never held that listing or that directory.
+    """
     database = workspace.database
     listing = await find_listing(database, source, name)
     if listing is None:
+        return None
+    level = await read_level(database, listing, path, after=after and TreeCursor(*after), limit=rows, at=at)
+    if path and not (level.folders or level.files or await _was_ever_listed(workspace, listing, path)):
         return None
     is_top, purl = not path and not after, _release_purl(name)
     release = await _release(workspace, listing, purl, at) if purl and is_top else None
@@ -127,11 +179,44 @@ async def listing_details(
         "listing": listing,
         "is_top": is_top,
         "purl": purl,
-        "level": await read_level(database, listing, path, after=after and TreeCursor(*after), limit=rows, at=at),
+        "level": level,
         "kinds": await other_kinds(database, listing, limit=_OF_A_KIND, at=at) if is_top else [],
         "release": release,
         "withdrawn": await withdrawals(workspace, [name, *related], at),
     }
+
+
+async def _was_ever_listed(workspace: Workspace, listing: Listing, folder: str) -> bool:
+    itself = all_of(Exact("kind", "dir"), Exact("path", folder))
+    here = (Exact("source", listing.source), Exact("listing", listing.name))
+    query = Query(root=all_of(*here, any_of(itself, Exact("path", f"{folder}/"))))
+    return bool(await read_changes(workspace.database, query, limit=1))
+
+
+class Provided(NamedTuple):
+    """What installing an artefact gives its user, each sorted."""
+
+    listing: Listing
+    modules: list[str]
+    commands: list[str]
+
+
+async def provided_by(workspace: Workspace, listings: Sequence[Listing], at: datetime | None = None) -> Provided | None:
+    """The modules and commands of the first version among a project's listings whose files are known."""
+    built = [it for it in listings if not is_sdist(parse_purl(it.name))]
+    filled = await _filled(workspace, parse_purl(built[0].name)) if built else {}
+    if not (usable := [it for it in built if filled.get(it.name)] or built):
+        return None
+    usual = closest(None, [it.name for it in usable if package_of(it.name) == package_of(usable[0].name)])
+    listing = next(it for it in usable if it.name == usual)
+    ecosystem = ecosystem_of(parse_purl(listing.name).type)
+    paths = await file_paths(workspace.database, listing, at)
+    here = (Exact("source", listing.source), Exact("listing", listing.name), Exact("kind", "entry_point"))
+    entry_points = (await search(workspace.database, Query(root=all_of(*here)), limit=_ENTRY_POINTS, at=at)).items
+    files = (Entry("file", path, path) for path in paths)
+    modules = await call_aside(len(paths), ecosystem.module_names, paths)
+    commands = await call_aside(len(paths), ecosystem.command_names, chain(entry_points, files))
+    return Provided(listing, modules, sorted(commands))
 
 
 async def package_listings(workspace: Workspace, purl: Purl, at: datetime | None = None) -> list[Listing]:
@@ -201,6 +286,7 @@ async def _release(workspace: Workspace, listing: Listing, purl: Purl, at: datet
     return {
         "latest": latest[0] if latest else None,
         "alerts": await alerts_on(workspace, purl, at),
+        "provided": await provided_by(workspace, [listing], at),
         "others": others,
         "comparable": comparable,
         "counterpart": _counterpart(listing.name, comparable),

@@ -72,7 +72,7 @@ async def test_schemathesis_finds_no_server_error_and_no_mismatch(site, database
         await save_position(database, lease, "team", TargetPosition(), [(refused, "it answered HTTP 400")])
     for route in ("alerts", "targets", "set-aside"):
         assert (await site.get(f"/api/v1/{route}")).json["items"], route
-    assert "Tested: 14" in await schemathesis(tmp_path, f"{site.url}/api/v1/openapi.json")
+    assert "Tested: 15" in await schemathesis(tmp_path, f"{site.url}/api/v1/openapi.json")
 
 
 @pytest.mark.parametrize("sort", [None, "-size"])

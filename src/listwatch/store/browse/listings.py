@@ -134,6 +134,14 @@ async def symbol_keys(
     return dict(keys)
 
 
+async def file_paths(database: Database, listing: Listing, at: datetime | None = None) -> list[str]:
+    """The path of each file of a listing, in no particular order."""
+    async with database.read() as view:
+        subtree = _Subtree(view, database, listing, "", await read_snapshot(view, at))
+        select = subtree.select(subtree.access_path, _PATH, Sql("l.kind = 'file'"))
+        return [row[0] for row in await view.fetch(select.text, *select.params)]
+
+
 async def entries_by_digest(database: Database, digests: Collection[str], *, limit: int) -> dict[str, list[Entry]]:
     """Up to `limit` current entries or delisted releases for each SHA-256 or SHA-1 digest, given in lower-case hex."""
     entries: dict[str, list[Entry]] = {digest: [] for digest in digests}

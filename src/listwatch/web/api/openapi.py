@@ -85,6 +85,14 @@ _OPERATIONS = {
         *(*_ENTRIES, _limit(PAGE), _CURSOR),
         headers={SNAPSHOT: {"description": "The last change that the search takes in", "schema": of("integer")}},
     ),
+    ("get", "/api/v1/search/packages"): _operation(
+        "search_packages",
+        "The packages that hold matches, by name",
+        _page("PackageMatches", "integer null"),
+        *(parameter for parameter in _ENTRIES if parameter["name"] != "sort"),
+        _limit(PAGE),
+        _CURSOR | {"schema": of("integer", minimum=0)},
+    ),
     ("get", "/api/v1/changes"): _operation(
         "changes", "The log, oldest first", _page("Change", "integer null"), *_CHANGES, _limit(PAGE)
     ),

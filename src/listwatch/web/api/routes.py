@@ -38,6 +38,14 @@ async def search_entries(request: web.Request) -> web.Response:
     )
 
 
+@routes.get("/api/v1/search/packages")
+async def search_packages(request: web.Request) -> web.Response:
+    start, limit = parameters.number(request, "cursor") or 0, _limit(request)
+    packages = await parameters.entry_search(request).by_package()
+    following = start + limit if start + limit < len(packages) else None
+    return _answer({"items": packages[start : start + limit], "next": following})
+
+
 @routes.get("/api/v1/changes")
 async def changes(request: web.Request) -> web.Response:
     limit, query = _limit(request), parameters.query(request, changes=True)

@@ -102,6 +102,11 @@ SCHEMAS = {
         after=_side("In b"),
         fields=array(of("string"), "The fields and attrs that differ"),
     ),
+    "PackageMatches": record(
+        project=of("string", "The package's purl, without a version"),
+        releases=array(of("string"), "The purls of its releases that hold matches, newest first"),
+        count=of("integer", "The matches in all of them"),
+    ),
     "Hash": record(
         hash=of("string", "The digest, in lower case"),
         entries=array(named("Entry"), "The first entries that have it"),

@@ -13,7 +13,9 @@ from listwatch.service.details import (
     entry_details,
     listing_details,
     package_listings,
+    provided_by,
     resolve_symbols,
+    symbol_family,
     version_sizes,
 )
 from listwatch.service.searching import withdrawals
@@ -41,6 +43,8 @@ async def listing_page(request: web.Request) -> web.Response:
     after = None if version is None else (parameters.text(request, "after"), version)
     details = await listing_details(site.workspace, source, name, path, after, rows=_ROWS, at=at)
     if details is None:
+        if path:
+            raise Refusal(404, "the index has no such folder: it was never listed there, or has been pruned")
         raise Refusal(404, "the index has no such listing: it may have been pruned, or its source forgotten")
     return page(request, "listing.html", path=path, is_first=not after, at=at and format_as_of(at), **details)
 
@@ -68,6 +72,7 @@ async def package_page(request: web.Request) -> web.Response:
         totals={it.listing.id: it.totals for it in sizes or []},
         purl=purl,
         listings=listings,
+        provided=await provided_by(workspace, listings, at),
         requires=dependants_query(purl),
         withdrawn=await withdrawals(workspace, (it.name for it in listings), at),
         at=moment,
@@ -84,8 +89,21 @@ async def entry_page(request: web.Request) -> web.Response:
         if at:
             raise Refusal(404, f"the index had no such entry at {format_as_of(at)}")
         raise Refusal(404, "the index has no such entry: it may have been pruned, or its source forgotten")
-    relations = await _relations(site, details["entry"], at)
-    return page(request, "entry.html", relations=relations, at=at and format_as_of(at), **details)
+    entry, moment = details["entry"], format_as_of(at) if at else None
+    if entry.kind == "symbol":
+        details["family"] = family = await symbol_family(site.workspace, entry, at)
+        details["owner_link"] = family.owner and _symbol_link(entry, *family.owner, moment)
+        starts = (links.terms(name=entry.name + separator).replace(":=", ":", 1) for separator in ("::", "."))
+        within = f"{links.terms(source=entry.source, kind='symbol')} {'* OR '.join(starts)}*"
+        details["members_link"] = links.search(within, sort="name", at=moment)
+    return page(request, "entry.html", relations=await _relations(site, entry, at), at=moment, **details)
+
+
+def _symbol_link(beside: Entry, name: str, keys: list[str], moment: str | None) -> str:
+    """The page of a symbol in the listing of another, or a search if several have the name."""
+    if len(keys) == 1:
+        return links.entry(replace(beside, key=keys[0]), moment)
+    return links.search(f"kind:symbol {links.terms(source=beside.source, name=name)}", at=moment)
 
 
 async def _relations(
@@ -101,11 +119,6 @@ async def _relations(
     moment = format_as_of(at) if at else None
 
     def link(name: str) -> str | None:
-        if name not in known:
-            return None
-        full, keys = known[name]
-        if len(keys) == 1:
-            return links.entry(replace(entry, key=keys[0]), moment)
-        return links.search(f"kind:symbol {links.terms(source=entry.source, name=full)}", at=moment)
+        return _symbol_link(entry, *known[name], moment) if name in known else None
 
     return {attr: (_RELATIONS[attr], [(name, link(name)) for name in names]) for attr, names in lists.items()}

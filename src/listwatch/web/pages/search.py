@@ -22,7 +22,7 @@ from listwatch.web.site import site_of
 
 routes = web.RouteTableDef()
 
-_PAGE = 40
+_PAGE, _PACKAGES = 40, 100
 _FRONT_DAYS, _FRONT_ALERTS = 7, 5
 _FACETS = ("kind", "source", "extension")
 #: The most values that a facet offers.
@@ -48,10 +48,10 @@ class Choice(NamedTuple):
 @routes.get("/")
 async def search_page(request: web.Request) -> web.Response:
     site = site_of(request)
-    if not request.query.keys() & {"q", "sort", "at", "cursor"}:
+    if not request.query.keys() & {"q", "sort", "at", "cursor", "group"}:
         state = await overview(site.workspace, now() - timedelta(days=_FRONT_DAYS), most_alerts=_FRONT_ALERTS)
         return page(request, "front.html", state=state, days=_FRONT_DAYS)
-    asked: dict[str, Any] = {name: parameters.text(request, name) for name in ("q", "sort", "at", "cursor")}
+    asked: dict[str, Any] = {name: parameters.text(request, name) for name in ("q", "sort", "at", "cursor", "group")}
     orders = _ORDERS | {asked["sort"]: _ORDERS.get(asked["sort"], asked["sort"])}
     try:
         results = await _results(request, asked["cursor"])
@@ -74,12 +74,31 @@ async def _results(request: web.Request, cursor: str) -> dict[str, Any]:
         reason = await entries.why_nothing(QUICK / 2)
         last_match = await entries.last_match(QUICK / 2) if reason == "gone" else None
         return shown | {"why_nothing": reason, "meant": meant, "last_match": last_match}
+    if parameters.text(request, "group"):
+        parameters.choice(request, "group", ("package",))
+        return shown | await _packages(entries, parameters.number(request, "start") or 0)
     counts = await _counts(entries)
     return shown | {
         "facets": {field: _facet(query, field, counts.get(field) or _seen(found.items, field)) for field in _FACETS},
         "cut_facets": [field for field in counts if len(counts[field]) > _CHOICES],
         "total": sum(filter(None, counts["kind"].values())) if counts else None,
         "withdrawn": await withdrawals(workspace, (entry.listing for entry in found.items), at),
+    }
+
+
+async def _packages(entries: EntrySearch, start: int) -> dict[str, Any]:
+    def narrowed(project: str) -> str:
+        choice = _choice(entries.query, "project", project, None)
+        return entries.query.text if choice.is_chosen else choice.query
+
+    packages = await entries.by_package()
+    return {
+        "narrowed": narrowed,
+        "packages": packages[start : start + _PACKAGES],
+        "total": len(packages),
+        "start": start,
+        "preceding": max(0, start - _PACKAGES),
+        "following": start + _PACKAGES if start + _PACKAGES < len(packages) else None,
     }
 
 
