@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import overload
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -40,6 +41,8 @@ def all_to_millis(moments: Sequence[datetime | None]) -> Sequence[int | None]:
     return [(moment - EPOCH) // _MILLISECOND if moment else None for moment in moments]
 
 
+# Entries come in long runs of one time, here and in `_spelled`.
+@lru_cache(maxsize=256)
 def from_millis(millis: int) -> datetime:
     return EPOCH + millis * _MILLISECOND
 
@@ -49,8 +52,11 @@ def rfc3339(moment: datetime) -> str: ...
 @overload
 def rfc3339(moment: datetime | None) -> str | None: ...
 def rfc3339(moment: datetime | None) -> str | None:
-    if moment is None:
-        return None
+    return None if moment is None else _spelled(moment)
+
+
+@lru_cache(maxsize=256)
+def _spelled(moment: datetime) -> str:
     timespec = "milliseconds" if moment.microsecond else "seconds"
     return moment.astimezone(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")
 

@@ -85,8 +85,7 @@ async def changes(
 
 
 async def _write_records(writer: RecordWriter, log: ChangeSearch, limit: int) -> None:
-    async for change in log.stream(limit):
-        writer.write(change.to_json())
+    await writer.write_all(log.stream(limit))
 
 
 async def _write_timeline(writer: RecordWriter, expand: bool, log: ChangeSearch, limit: int) -> None:

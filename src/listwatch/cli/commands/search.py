@@ -82,16 +82,14 @@ async def search(
             printed = write_records(records, output_format, _PACKAGE_KEYS, _PACKAGE_COLUMNS, limit=limit)
         else:
             with RecordWriter(output_format, ENTRY_KEYS, _COLUMNS, limit=limit) as writer:
-                await (_write_table if output_format == "table" else _write_records)(writer, entries, one_more)
+                if output_format == "table":
+                    await _write_table(writer, entries, one_more)
+                else:
+                    await writer.write_all(entries.stream(limit))
             printed = writer.count
         if not printed and output_format == "table":
             is_outside_packages = by_package and (await entries.page(1)).items
             note("No match is in a package: leave out --by-package." if is_outside_packages else await _advice(entries))
-
-
-async def _write_records(writer: RecordWriter, entries: EntrySearch, limit: int) -> None:
-    async for entry in entries.stream(limit):
-        writer.write(entry.to_json())
 
 
 async def _write_table(writer: RecordWriter, entries: EntrySearch, limit: int) -> None:

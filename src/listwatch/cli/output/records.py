@@ -1,21 +1,22 @@
 """Printing records as a table, JSON lines or CSV. Every command that prints records does it through here."""
 
-import json
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import click
 
 from listwatch.cli.output.tables import Column, Table
-from listwatch.present.cells import cell_reader, csv_cell
+from listwatch.present.cells import values_of
+from listwatch.present.export import Exportable, Render, csv_lines, exported, json_lines
 from listwatch.text.strings import counted, printable
 
 Record = Mapping[str, Any]
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 _MAX_LIMIT = 10**15
-_to_json = json.JSONEncoder(separators=(",", ":")).encode
+_RECORDS_HELD = 1000
 
 
 def record_options(default_limit: int = 0) -> Callable[[_Command], _Command]:
@@ -66,31 +67,36 @@ class RecordWriter:
         self._is_cut = False
         self._header = ""
         self._table: Table | None = None
-        self._emit: Callable[[Record], object]
+        self._held: list[Record] = []
+        self._render: Render = json_lines
         if output_format == "table":
-            self._table = Table(columns or [Column(key, cell_reader(key)) for key in keys])
-            self._emit = self._table.add
+            self._table = Table(columns or [Column(key, partial(_value, key)) for key in keys])
         elif output_format == "csv":
-            import csv
-
-            writer, readers = csv.writer(sys.stdout, lineterminator="\n"), [cell_reader(key) for key in keys]
-            self._header = ",".join(keys) + "\n"
-            self._emit = lambda record: writer.writerow([csv_cell(read(record)) for read in readers])
-        else:
-            self._emit = lambda record: sys.stdout.write(_to_json(record) + "\n")
+            self._header, self._render = ",".join(keys) + "\n", partial(csv_lines, keys)
 
     def write(self, record: Record) -> bool:
         """Print a record, or return False if the limit has been reached."""
         if self._limit and self.count >= self._limit:
             self._is_cut = True
             return False
-        self._start()
-        self._emit(record)
         self.count += 1
+        if self._table:
+            self._table.add(record)
+        else:
+            self._held.append(record)
+            if len(self._held) == _RECORDS_HELD:
+                self._print_held()
         return True
 
+    async def write_all(self, items: AsyncIterator[Exportable]) -> None:
+        """Print a stream, which must keep within the limit itself, as JSON lines or CSV."""
+        async for count, text in exported(items, self._render):
+            self._print_held()
+            sys.stdout.write(text)
+            self.count += count
+
     def flush(self) -> None:
-        self._start()
+        self._print_held()
         if self._table:
             self._table.flush()
         sys.stdout.flush()
@@ -105,10 +111,14 @@ class RecordWriter:
         if self._is_cut and self._table:
             note(f"Showing the first {counted(self.count, 'row')}; --limit 0 shows all.")
 
-    def _start(self) -> None:
-        if self._header:
-            sys.stdout.write(self._header)
-            self._header = ""
+    def _print_held(self) -> None:
+        text = self._header + (self._render(self._held) if self._held else "")
+        self._header, self._held = "", []
+        sys.stdout.write(text)
+
+
+def _value(key: str, record: Record) -> Any:
+    return values_of(key, [record])[0]
 
 
 def write_records(

@@ -1,16 +1,15 @@
 """Every match of a query as one download, streamed."""
 
 import asyncio
-import csv
-import io
-import json
 import logging
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 from aiohttp import web
 
 from listwatch.model.entry import Change, Entry
-from listwatch.present.cells import CHANGE_KEYS, ENTRY_KEYS, cell_reader, csv_cell
+from listwatch.present.cells import CHANGE_KEYS, ENTRY_KEYS
+from listwatch.present.export import csv_lines, exported, json_lines
 from listwatch.service.searching import ChangeSearch
 from listwatch.web import parameters
 from listwatch.web.api.openapi import EXPORT_TYPES
@@ -19,7 +18,6 @@ from listwatch.web.site import site_of
 routes = web.RouteTableDef()
 
 _log = logging.getLogger(__name__)
-_CHUNK = 65536
 
 
 @routes.get("/api/v1/search/export", allow_head=False)
@@ -61,18 +59,8 @@ async def _send(
 
 async def _chunks(records: AsyncIterator[Entry | Change], columns: Sequence[str] | None) -> AsyncIterator[bytes]:
     """CSV with these columns, or JSON lines. There is always a last chunk, even if it is empty."""
-    buffer = io.StringIO()
-    writer, readers = csv.writer(buffer), [cell_reader(key) for key in columns or ()]
-    if columns:
-        writer.writerow(columns)
-    async for record in records:
-        fields = record.to_json()
-        if columns:
-            writer.writerow([csv_cell(read(fields)) for read in readers])
-        else:
-            buffer.write(json.dumps(fields, separators=(",", ":")) + "\n")
-        if buffer.tell() >= _CHUNK:
-            yield buffer.getvalue().encode()
-            buffer.seek(0)
-            buffer.truncate()
-    yield buffer.getvalue().encode()
+    header = ",".join(columns) + "\r\n" if columns else ""
+    async for _, text in exported(records, partial(csv_lines, columns, line_end="\r\n") if columns else json_lines):
+        yield (header + text).encode()
+        header = ""
+    yield header.encode()
