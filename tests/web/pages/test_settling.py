@@ -128,7 +128,10 @@ async def test_withdrawn_versions_are_a_group_but_for_the_one_that_is_pinned(sit
     alerts = [replace(it, reasons=[Reason("withdrawn", "high", "it was yanked")]) for it in install_scripts(6)]
     alerts[2].pinned = alerts[2].package
     await raise_many(database, alerts)
-    assert (await site.get("/alerts")).texts("article h2") == ["high reed: 5 versions withdrawn", "high reed 1.2.0"]
+    assert (await site.get("/alerts")).texts("article h2") == [
+        "high reed: 5 versions withdrawn",
+        "high reed 1.2.0 you pin it",
+    ]
 
 
 async def test_every_alert_is_on_just_one_page(site, database):
