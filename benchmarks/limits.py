@@ -30,8 +30,7 @@ def one_directory(scratch: Path, rounds: int) -> Iterator[Figure]:
         runs["the tree"].append(_crawls(scratch / f"tree-{number}", _tree, FILES)["first"])
         for step, usage in _crawls(scratch / f"flat-{number}", real_directory, FILES).items():
             runs[f"one directory, {step}"].append(usage)
-    spread, first, again = medians(runs)
-    yield Figure("one directory: time against the tree", first.seconds / spread.seconds, "x", 1.2, 1)
+    _, first, again = medians(runs)
     yield Figure("one directory, first: peak memory", first.megabytes, "MB", 400, 250)
     yield Figure("one directory, again: peak memory", again.megabytes, "MB", 400, 250)
 

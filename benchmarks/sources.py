@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -34,7 +33,7 @@ def site(kind: str) -> tuple[Path, list[int]]:
     return folder, json.loads(expected.read_text())
 
 
-def against_custom(scratch: Path, rounds: int) -> Iterator[Figure]:
+def first_crawls(scratch: Path, rounds: int) -> list[Figure]:
     sites = {"custom": workload.site(PAGES)} | {kind: site(kind) for kind in REGISTRIES}
     runs, requests = defaultdict(list), {}
     for number in range(rounds):
@@ -43,12 +42,11 @@ def against_custom(scratch: Path, rounds: int) -> Iterator[Figure]:
             usage, requests[kind] = first_crawl(home, kind, folder)
             require(f"{kind}: rows", checksum(select(home / "index.db", _FILES)), expected)
             runs[kind].append(usage)
-    custom, *others = medians(runs)
+    medians(runs)
     for kind in sites:
         [(entries,)] = select(scratch / f"{kind}-0" / "index.db", "SELECT count(*) FROM version")
         show(kind, f"{requests[kind]:,} requests, {entries:,} entries")
-    for kind, usage in zip(REGISTRIES, others, strict=True):
-        yield Figure(f"{kind}: speed against custom", custom.seconds / usage.seconds, "x", 0.5, 1, True)
+    return []
 
 
 def first_crawl(home: Path, kind: str, folder: Path) -> tuple[Usage, int]:

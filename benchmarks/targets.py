@@ -8,16 +8,23 @@ class Figure:
     name: str
     value: float
     unit: str
-    must: float
+    #: None for a figure that is only reported.
+    must: float | None
     aim: float
     more_is_better: bool = False
 
-    def reaches(self, target: float) -> bool:
+    def reaches(self, target: float | None) -> bool:
+        if target is None:
+            return True
         return self.value >= target if self.more_is_better else self.value <= target
 
     def __str__(self) -> str:
-        verdict = "aim met" if self.reaches(self.aim) else "must met" if self.reaches(self.must) else "SHORT"
-        return f"{self.name:62} {self.value:8.2f} {self.unit:5} must {self.must:<4g} aim {self.aim:<4g} {verdict}"
+        if self.must is None:
+            must, verdict = "-", "aim met" if self.reaches(self.aim) else ""
+        else:
+            must, verdict = f"{self.must:g}", "aim met" if self.reaches(self.aim) else "must met"
+        verdict = verdict if self.reaches(self.must) else "SHORT"
+        return f"{self.name:62} {self.value:8.2f} {self.unit:5} must {must:4} aim {self.aim:<4g} {verdict}"
 
 
 def show(name: str, result: object) -> None:

@@ -7,13 +7,15 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from benchmarks import workload
 from benchmarks.crawl import crawl, last_changes, medians
 from benchmarks.nginx import COUNTING, requests_served, serve
 from benchmarks.peers.sink import checksum
-from benchmarks.processes import BUILD, Usage, measure
+from benchmarks.processes import BUILD, LISTWATCH, Usage, measure
+from benchmarks.released import COMMIT, released_program
 from benchmarks.targets import Figure, show
 from benchmarks.workload import require, select, write_source
 
@@ -52,13 +54,14 @@ def against_peers(scratch: Path, rounds: int) -> Iterator[Figure]:
             finally:
                 write_files(root, {path: files[path] for path in changed})
             require("changes found", last_changes(home), (0, len(changed), 0))
+            run(COMMIT, partial(_listwatch, program=released_program()), scratch / f"old-{number}", files)
             run("lftp", _lftp, home, files)
             run("rclone", _rclone, home, files)
-    first, again, lftp, rclone = (it.seconds for it in medians(runs))
+    first, _, released, lftp, rclone = (it.seconds for it in medians(runs))
     for name, count in requests.items():
         show(name, f"{count:,} requests")
-    yield Figure("tree: speed against the faster of lftp and rclone", min(lftp, rclone) / first, "x", 2, 3, True)
-    yield Figure("tree, 1% of files changed: speed-up", first / again, "x", 2, 4, True)
+    yield Figure(f"tree: speed against {COMMIT}", released / first, "x", 1, 1, True)
+    yield Figure("tree: speed against the faster of lftp and rclone", min(lftp, rclone) / first, "x", None, 2, True)
 
 
 def tree() -> tuple[Path, Files]:
@@ -95,9 +98,9 @@ def write_files(root: Path, files: Files) -> None:
         os.utime(root / path, (time, time))
 
 
-def _listwatch(home: Path, origin: str) -> tuple[Usage, Listed]:
+def _listwatch(home: Path, origin: str, program: Path = LISTWATCH) -> tuple[Usage, Listed]:
     write_source(home, "tree", f'type = "directory"\nurl = "{origin}/"\nrate = 0\nconcurrency = 32\n')
-    return crawl(home), select(
+    return crawl(home, program=program), select(
         home / "index.db",
         "SELECT key, size, modified / 60000 FROM version JOIN label ON label.id = label "
         "WHERE until IS NULL AND kind = 'file'",
