@@ -30,9 +30,12 @@ class Index:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    async def crawl(self, *targets: str, full: bool = False, accept_removals: bool = False) -> list[CrawlReport]:
+    async def crawl(
+        self, *targets: str, full: bool = False, quick: bool = False, accept_removals: bool = False
+    ) -> list[CrawlReport]:
         """Crawl sources by name, URL or purl, one after another; by default every enabled source.
 
+        With `quick`, each gets a quick crawl, or a complete one if it has had none.
         A page that cannot be read raises nothing: it is in its report's `problems`.
         """
         from listwatch.service import crawling
@@ -40,7 +43,13 @@ class Index:
         config = usable(self._workspace.config())
         chosen = crawling.checked_targets(config, targets)
         outcome = await crawling.crawl(
-            self._workspace, config, chosen, crawling.CrawlObserver(), full=full, accept_removals=accept_removals
+            self._workspace,
+            config,
+            chosen,
+            crawling.CrawlObserver(),
+            full=full,
+            quick=quick,
+            accept_removals=accept_removals,
         )
         reports = []
         for result in outcome.results:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import fields, replace
 
-from listwatch.model.frontier import LastRead, Novelty, PageRecord, State, page_key, scope_key
+from listwatch.model.frontier import Forecast, LastRead, Novelty, PageRecord, State, page_key, scope_key
 from listwatch.model.page import Link
 from listwatch.store import page_rows
 from listwatch.text.times import from_millis
@@ -19,17 +19,27 @@ STORED_MEMO = (
     '"complete":true,"problems":["p"],"unmet":["u"],"filled":true,"redirected":false}'
 )
 PAGE = PageRecord(7, LINK, 3, State.PARTIAL, 2, 4, True, Novelty.NEWS, True, from_millis(1000), "why", "t", MEMO)
-ROW = (7, STORED_LINK, 3, 2, 2, 4, 1, 1, 1000, "why", "t", 1, STORED_MEMO)
+STORED = {"id": 7, "link": STORED_LINK, "crawl": 3, "state": 2, "stage": 2, "depth": 4, "is_head": 1, "look": 1}
+STORED |= {"read_at": 1000, "problem": "why", "trail": "t", "has_dropped": 1, "memo": STORED_MEMO}
+
+
+def page_in(**columns):
+    """The columns of later formats are 0, as their migrations leave them."""
+    return page_rows.to_page([(STORED | columns).get(name, 0) for name in page_rows.COLUMNS])
+
+
+def columns_of(page):
+    linked = zip(page_rows.WHEN_LINKED, page_rows.linked_row(page), strict=True)
+    return dict(linked) | dict(zip(page_rows.WHEN_READ, page_rows.read_row(page), strict=True))
 
 
 def test_a_stored_page_is_read():
-    assert page_rows.to_page(ROW) == PAGE
+    assert page_in() == PAGE
 
 
 def test_a_page_is_stored():
-    assert page_rows.linked_row(PAGE) == ROW[:11]
-    *columns, memo = page_rows.read_row(PAGE)
-    assert columns == [7, 2, 1, 1000, "why", 1]
+    memo = columns_of(PAGE)["memo"]
+    assert columns_of(PAGE) == dict.fromkeys(page_rows.COLUMNS, 0) | STORED | {"memo": memo}
     left_out = {"window": False, "complete": True, "redirected": False}
     assert json.loads(memo) | left_out == json.loads(STORED_MEMO)
 
@@ -37,20 +47,21 @@ def test_a_page_is_stored():
 def test_the_keys_that_a_memo_leaves_out_keep_their_meaning():
     memo = '{"options":"o","rules":"r"}'
     bare = LastRead("o", "r", None, None, None, "", False, True, [], [], False, False, False, 0, None, [], 0)
-    assert page_rows.to_page((*ROW[:-1], memo)).last_read == bare
+    assert page_in(memo=memo).last_read == bare
     assert page_rows.read_row(replace(PAGE, last_read=bare))[-1] == memo
 
 
 def test_a_link_is_stored_without_its_defaults():
     bare = replace(PAGE, link=Link("http://example.org/"))
-    assert page_rows.linked_row(bare)[1] == '{"url":"http://example.org/"}'
-    assert page_rows.to_page((7, '{"url":"http://example.org/"}', *ROW[2:])) == bare
+    assert columns_of(bare)["link"] == '{"url":"http://example.org/"}'
+    assert page_in(link='{"url":"http://example.org/"}') == bare
 
 
 def test_every_field_is_stored():
     link, memo = (kind(*([field.name] for field in fields(kind))) for kind in (Link, LastRead))
     page = replace(PAGE, link=replace(link, byte_range=(1, 2), tolerated=(404,)), last_read=memo)
-    assert page_rows.to_page((*page_rows.linked_row(page), *page_rows.read_row(page)[-2:])) == page
+    page = replace(page, parent=5, forecast=Forecast(1, 2, True, 3, 4, 5, 6))
+    assert page_in(**columns_of(page)) == page
 
 
 def test_states_and_keys_keep_their_numbers():

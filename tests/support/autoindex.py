@@ -14,7 +14,7 @@ def render(path, directory):
     rows = []
     for name, item in sorted(directory.items()):
         size, modified = item if isinstance(item, tuple) else (item, MODIFIED)
-        if isinstance(item, dict):
+        if isinstance(size, dict):
             name, size = name + "/", "-"
         shown = name if len(name) <= 50 else name[:47] + "..>"
         columns = f"{' ' * (50 - len(shown))} {modified:%d-%b-%Y %H:%M} {size:>19}"

@@ -47,6 +47,17 @@ def _every(value: object) -> tuple[float, float]:
     return bounds[0], bounds[-1]
 
 
+def _quick_every(value: object) -> float | bool:
+    if isinstance(value, bool):
+        return value
+    if (word := str(value).strip().lower()) in ("false", "off", "no", "never", "true"):
+        return word == "true"
+    seconds = duration(value)
+    if seconds <= 0:
+        raise ValueError("must be longer than 0 seconds; write false for no quick crawls")
+    return seconds
+
+
 def _rate(value: object) -> float:
     text = str(value).strip().lower()
     try:
@@ -136,6 +147,7 @@ _Every = Annotated[
     AfterValidator(_every),
     WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}, "minItems": 1, "maxItems": 2}),
 ]
+_QuickEvery = Annotated[Any, AfterValidator(_quick_every), WithJsonSchema({"type": ["string", "boolean"]})]
 _Rate = Annotated[float, BeforeValidator(_rate), WithJsonSchema({"type": ["number", "string"], "minimum": 0})]
 
 
@@ -147,6 +159,9 @@ def _key(description: str, **limits: Any) -> Any:
 class CommonKeys(Keys):
     enabled: bool | None = _key("Whether the daemon and a plain `listwatch crawl` take this source.")
     every: _Every | None = _key('The time between crawls, such as "6h"; or ["15m", "1d"] to adapt between the two.')
+    quick_every: _QuickEvery | None = _key(
+        'The time between quick crawls, such as "5m"; or false. For a directory or a whole index it is every / 72.'
+    )
     rate: _Rate | None = _key("Requests a second to a host: 1, or 10 for a registry; 0, as on loopback, is no limit.")
     concurrency: int | None = _key("Requests under way at once.", ge=1, le=1024)
     retries: int | None = _key("Further attempts after a failure that may pass.", ge=0, le=100)

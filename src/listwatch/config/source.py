@@ -7,6 +7,8 @@ from typing import Any
 
 #: The source that `ingest` writes to by default, and the type of every source that it writes to.
 INGESTED = "ingested"
+#: By default, there are so many quick crawls between two complete ones, but at most one in so many seconds.
+_QUICK_CRAWLS, _SHORTEST_QUICK_EVERY = 72, 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,8 @@ class Source:
     enabled: bool = True
     #: The shortest and longest time between crawls; equal for a fixed schedule.
     every: tuple[float, float] = (6 * 3600, 6 * 3600)
+    #: As given: the time between quick crawls, or whether there are any. None leaves that to the type.
+    quick_every: float | bool | None = None
     #: Requests a second to a host. 0 is no limit; None is the type's `default_rate`, or no limit on loopback.
     rate: float | None = None
     concurrency: int = 4
@@ -43,3 +47,18 @@ class Source:
     username: str | None = field(default=None, repr=False)
     password: str | None = field(default=None, repr=False)
     ca_file: Path | None = None
+
+    @property
+    def quick_interval(self) -> float | None:
+        """The seconds between the daemon's quick crawls; None if it makes none."""
+        given = self.quick_every
+        if given is None:
+            # A plug-in's options may be any model.
+            given = hasattr(self.options, "has_quick_crawls") and bool(self.options.has_quick_crawls())
+        if isinstance(given, bool):
+            return self.default_quick_interval if given else None
+        return given
+
+    @property
+    def default_quick_interval(self) -> float:
+        return max(self.every[0] / _QUICK_CRAWLS, _SHORTEST_QUICK_EVERY)

@@ -1,56 +1,46 @@
-"""One crawl of one source: workers read pages from the frontier, and one writer commits them in groups."""
+"""One crawl of one source, complete or quick, from winning its lease to closing its record."""
 
-import asyncio
-import time
+import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
-from itertools import count
-from typing import Protocol
+from typing import NamedTuple
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
+from listwatch.config.settings import Settings
 from listwatch.config.source import INGESTED, Source
 from listwatch.crawl.departures import Confirmation, count_held
-from listwatch.crawl.dispatch import Dispatcher, Task
 from listwatch.crawl.frontier import FoundLink, enqueue
+from listwatch.crawl.loop import Loop, Watcher
 from listwatch.crawl.plan import Plan, origins_of, plan_for
-from listwatch.crawl.read.outcome import Outcome
+from listwatch.crawl.quick.crawling import crawl_quickly
+from listwatch.crawl.quick.interludes import QuickInterludes, QuickSchedule
 from listwatch.crawl.read.reading import Reader
 from listwatch.crawl.releases import Pins, load_history
 from listwatch.crawl.removals import Removals
 from listwatch.crawl.write.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
 from listwatch.fetch.fetcher import Fetcher
-from listwatch.fetch.pacing import LocalBudget, strictest_rates
+from listwatch.fetch.pacing import LocalBudget, budget_host, interval_for, strictest_rates
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.store.database import Database, Lease
-from listwatch.store.write.crawls import Crawl, CrawlTransaction, begin_crawl, lease_source, source_type
+from listwatch.store.write.crawls import begin_crawl, lease_source, source_type
+from listwatch.store.write.quick_crawls import QuickCrawl, begin_quick_crawl
+from listwatch.text.urls import host_of
 
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
 _PATIENCE = 300
-#: Pages taken from the frontier and not yet committed.
-_WINDOW = 256
-#: Workers pause once they have read this many entries since the writer last made room. In a large index a commit
-#: rewrites much of each random index whatever its size, so a writer that falls behind needs large groups.
-_BACKLOG = 20_000
-#: Seconds after which a transaction takes in no more pages. Other sources and nodes are waiting for it.
-_LONGEST_GROUPING = 0.5
-
-
-class Watcher(Protocol):
-    """Follows a crawl, for a progress display or for metrics."""
-
-    def page_read(self, source: str, outcome: str, seconds: float) -> None:
-        """A page was read; `outcome` is parsed, unchanged, skipped or failed."""
-
-    def committed(self, report: CrawlReport, waiting: int) -> None:
-        """Pages were committed; `waiting` is how many this run has found and not yet committed."""
-
-
 #: Entered around each crawl, with the source's lease held. It may fetch too, within the source's limits.
 Companion = Callable[[Plan, Fetcher], AbstractAsyncContextManager[None]]
+
+
+class _Wanted(NamedTuple):
+    full: bool
+    quick: bool
+    confirmation: Confirmation
+    schedule: QuickSchedule | None
 
 
 class Crawler:
@@ -68,9 +58,11 @@ class Crawler:
         self._companion = companion
         self.budget = database.host_budget() or LocalBudget()
         self._intervals: dict[str, float] = {}
+        #: As in the settings. A quick crawl that fails as those before it did is recorded only this often.
+        self.failing_after = Settings().failing_after
 
     def share_hosts(self, sources: Iterable[Source]) -> None:
-        """Keep to the strictest rate that any of these sources sets for a host, whichever of them is crawled."""
+        """Keep to the strictest `rate` that any of these sources sets for a host, whichever of them is crawled."""
         intervals = strictest_rates((source, origins_of(source)) for source in sources)
         self._intervals.clear()
         self._intervals.update(intervals)
@@ -80,12 +72,16 @@ class Crawler:
         source: Source,
         *,
         full: bool = False,
+        quick: bool = False,
         accept_removals: bool = False,
         confirm_after: float = 0,
         lease: Lease | None = None,
+        schedule: QuickSchedule | None = None,
     ) -> CrawlReport:
         """Crawl the source, or resume its interrupted crawl. Raises Busy if another process is at it.
 
+        With `quick` it is a quick crawl, if the source has had a complete one under its present options. With a
+        `schedule`, a complete crawl pauses for quick ones, and a quick one ends when the next is due.
         Removals are confirmed only once held for `confirm_after` seconds. `lease` is the source's, if the caller
         holds it already.
         """
@@ -99,7 +95,8 @@ class Crawler:
             stop=stop_after_delay(_PATIENCE),
             reraise=True,
         )
-        return await retrying(self._crawl, plan, full, Confirmation(accept_removals, confirm_after), lease)
+        confirmation = Confirmation(accept_removals, confirm_after)
+        return await retrying(self._crawl, plan, _Wanted(full, quick, confirmation, schedule), lease)
 
     async def record_failure(
         self, name: str, reason: str, kind: str = "", *, lease: Lease | None = None
@@ -112,12 +109,10 @@ class Crawler:
                 await transaction.finish([Problem("", reason)])
         return crawl.report
 
-    async def _crawl(self, plan: Plan, full: bool, confirmation: Confirmation, held: Lease | None) -> CrawlReport:
+    async def _crawl(self, plan: Plan, wanted: _Wanted, held: Lease | None) -> CrawlReport:
         source = plan.source
         if await source_type(self._database, source.name) == INGESTED:
             raise UsageError(f"{source.name} holds ingested pages: rename the source file, or `forget` the source")
-        fingerprints = [it + suffix for it in plan.resumable for suffix in ((_FULL,) if full else ("", _FULL))]
-        url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
         async with (
             nullcontext(held) if held else lease_source(self._database, source.name) as lease,
             Fetcher(
@@ -125,20 +120,52 @@ class Crawler:
             ) as fetcher,
             self._companion(plan, fetcher),
         ):
-            crawl = await begin_crawl(
-                self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
-            )
+            fingerprints = [plan.fingerprint, plan.fingerprint + _FULL]
+            if wanted.quick and (quick := await begin_quick_crawl(self._database, lease, source.name, fingerprints)):
+                await self._crawl_quickly(plan, fetcher, wanted.schedule, quick)
+                return quick.report
+            return await self._crawl_completely(plan, fetcher, wanted, lease)
+
+    async def _crawl_quickly(
+        self, plan: Plan, fetcher: Fetcher, schedule: QuickSchedule | None, crawl: QuickCrawl
+    ) -> None:
+        seconds = schedule.interval if schedule else math.inf
+        host = budget_host(host_of(plan.origins[0]) or "") if plan.origins else ""
+        interval = max(interval_for(plan.source, host), self._intervals.get(host, 0))
+        await crawl_quickly(
+            plan, crawl, fetcher, self._watcher, failing_after=self.failing_after, interval=interval, seconds=seconds
+        )
+
+    async def _crawl_completely(self, plan: Plan, fetcher: Fetcher, wanted: _Wanted, lease: Lease) -> CrawlReport:
+        source = plan.source
+        fingerprints = [it + suffix for it in plan.resumable for suffix in ((_FULL,) if wanted.full else ("", _FULL))]
+        url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
+        crawl = await begin_crawl(
+            self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
+        )
+        async with crawl.transaction() as transaction:
+            await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl, plan.rules)
+            await Pins(plan).renew(transaction)
+        full = crawl.fingerprint.endswith(_FULL)
+        reader = Reader(plan, fetcher, crawl.report, full=full, history=partial(load_history, crawl))
+        interludes = None
+        if wanted.schedule:
+            own = crawl.fingerprint.removesuffix(_FULL)
+            carry_out = partial(self._crawl_quickly, plan, fetcher, wanted.schedule)
+            interludes = QuickInterludes(crawl, [own, own + _FULL], wanted.schedule, carry_out)
+        earlier_shifts, first_turn = crawl.zone_shifts, crawl.turn
+        while crawl.report.finished is None:
+            writer = Writer(plan, crawl, fetcher.allows)
+            if interludes:
+                interludes.shifts = writer.shifts
+            await Loop(plan, crawl, reader, writer, self._watcher).run(interludes=interludes)
             async with crawl.transaction() as transaction:
-                await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl.report.id, plan.rules)
-                await Pins(plan).renew(transaction)
-            full = crawl.fingerprint.endswith(_FULL)
-            history = partial(load_history, crawl)
-            reader = Reader(plan, fetcher, crawl.report, full=full, history=history)
-            while crawl.report.finished is None:
-                await Loop(plan, crawl, reader, Writer(plan, crawl, fetcher.allows), self._watcher).run()
-                async with crawl.transaction() as transaction:
-                    if await Removals(crawl, transaction, plan, confirmation).settle():
-                        await transaction.finish([Problem("", reason) for reason in plan.start.problems])
+                if await Removals(crawl, transaction, plan, wanted.confirmation).settle():
+                    await transaction.finish([Problem("", reason) for reason in plan.start.problems])
+                    if crawl.zone_shifts and crawl.report.pages:
+                        # A shift is forgotten once all pages have shown it: not if a quick crawl met it midway.
+                        later = [offset for offset in crawl.zone_shifts if offset not in earlier_shifts]
+                        transaction.save_zone_shifts(later if crawl.turn > first_turn else [])
         return crawl.report
 
 
@@ -148,96 +175,3 @@ def is_as_crawled(source: Source, fingerprint: str) -> bool:
         return plan_for(source).fingerprint == fingerprint.removesuffix(_FULL)
     except ListwatchError:
         return not fingerprint
-
-
-class Loop:
-    """The workers and the writer of one pass, which lasts until the frontier is empty."""
-
-    def __init__(self, plan: Plan, crawl: Crawl, reader: Reader, writer: Writer, watcher: Watcher | None) -> None:
-        self._source = plan.source
-        self._crawl = crawl
-        self._reader = reader
-        self._writer = writer
-        self._watcher = watcher
-        #: Later stages go first, since they finish what is begun; then the order in which pages were handed out.
-        self._todo: asyncio.PriorityQueue[tuple[bool, int, Task]] = asyncio.PriorityQueue()
-        self._numbers = count()
-        allowance = plan.source.max_pages - (0 if crawl.rereading else crawl.report.pages)
-        self._dispatcher = Dispatcher(max(_WINDOW, 2 * plan.source.concurrency), allowance)
-        self._done: list[Outcome] = []
-        self._backlog = 0
-        self._has_done, self._has_room = asyncio.Event(), asyncio.Event()
-
-    async def run(self) -> None:
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                workers = [tasks.create_task(self._work()) for _ in range(self._source.concurrency)]
-                await self._write()
-                for worker in workers:
-                    worker.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
-
-    async def _work(self) -> None:
-        while True:
-            _, _, (page, stored_links) = await self._todo.get()
-            while self._backlog > _BACKLOG:
-                self._has_room.clear()
-                await self._has_room.wait()
-            began = time.monotonic()
-            outcome = await self._reader.read(page, stored_links)
-            self._done.append(outcome)
-            self._backlog += len(outcome.entries or ())
-            self._has_done.set()
-            if self._watcher:
-                self._watcher.page_read(self._source.name, _name_of(outcome), time.monotonic() - began)
-
-    async def _write(self) -> None:
-        waiting = 0
-        while True:
-            async with self._crawl.transaction() as transaction:
-                waiting += await self._write_groups(transaction)
-            waiting = max(waiting, len(self._dispatcher.taken))
-            if self._watcher:
-                self._watcher.committed(self._crawl.report, waiting)
-            if not self._dispatcher.taken:
-                return
-            await self._has_done.wait()
-
-    async def _write_groups(self, transaction: CrawlTransaction) -> int:
-        """Write what was read, and go on for a while if more is read meanwhile. Returns as `_write_done` does.
-
-        The pages of a list are read one by one, and a commit for each would take longer than all else.
-        """
-        grown, entries, end = 0, 0, time.monotonic() + _LONGEST_GROUPING
-        while True:
-            entries += sum(len(outcome.entries or ()) for outcome in self._done)
-            grown += await self._write_done(transaction)
-            # The writes are only queued so far: the workers go on while the database runs them.
-            self._backlog = 0
-            self._has_room.set()
-            if entries >= _BACKLOG or not self._dispatcher.taken:
-                return grown
-            await transaction.written()
-            if not self._done or time.monotonic() > end:
-                return grown
-
-    async def _write_done(self, transaction: CrawlTransaction) -> int:
-        """Write what was read and hand out more pages. Returns by how many pages the frontier has grown."""
-        outcomes, self._done = self._done, []
-        self._has_done.clear()
-        async with self._writer.committing(transaction, outcomes) as found:
-            for outcome in outcomes:
-                self._dispatcher.committed(outcome.page, outcome.links)
-            if self._dispatcher.allowance <= 0 and not self._dispatcher.taken:
-                transaction.pages.fail_pending(f"not read: the crawl reached max_pages = {self._source.max_pages}")
-            tasks = await self._dispatcher.take(transaction.pages)
-        for task in tasks:
-            self._todo.put_nowait((not task[0].stage, next(self._numbers), task))
-        return found - len(outcomes)
-
-
-def _name_of(outcome: Outcome) -> str:
-    if outcome.last_read is None or outcome.last_read.problems or outcome.last_read.unmet:
-        return "failed"
-    return "parsed" if outcome.entries is not None else "unchanged" if outcome.fetched else "skipped"

@@ -60,6 +60,10 @@ class Scope:
         shows_nothing = not any(page.last_read and page.last_read.has_items for page in self.pages)
         return shows_nothing and sum(len(it.entries) for it in self.departures) >= COLLAPSE_FLOOR
 
+    def was_read_after(self, crawl: int) -> bool:
+        """Whether a quick crawl has read any of it since the complete crawl did."""
+        return any(page.last_read and page.last_read.crawl > crawl for page in self.pages)
+
     @property
     def needs_second_pass(self) -> bool:
         """Rows slide from page to page while a list is read, so one pass may miss a row that is still there."""
@@ -84,8 +88,13 @@ class Confirmation:
     #: Those held for at least this many seconds; none if it is infinite.
     after: float = 0
 
-    def covers(self, absence: Absence, now: datetime) -> bool:
-        if self.accept or not self.after:
+    def covers(self, absence: Absence, crawl: int, now: datetime) -> bool:
+        if self.accept:
+            return True
+        if absence.held_by > crawl:
+            # A quick crawl held them while this one was under way, which may have read their pages before that.
+            return False
+        if not self.after:
             return True
         return self.after < math.inf and (not absence.held_at or (now - absence.held_at).total_seconds() >= self.after)
 
@@ -131,7 +140,7 @@ def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, confirmation: Co
     """Remove what is certain to have left, unless it is part of a collapse that is not yet confirmed."""
     certain = {it: scope for scope in scopes for it in scope.departures if _is_certain(scope, it, crawl)}
     held_before = {it for scope in scopes for it in scope.departures if it.member in scope.absence.held}
-    confirmed = {it for it in held_before & certain.keys() if confirmation.covers(certain[it].absence, now)}
+    confirmed = {it for it in held_before & certain.keys() if confirmation.covers(certain[it].absence, crawl, now)}
     unconfirmed = [] if confirmation.accept else [it for it in certain if it not in confirmed]
     emptied = {scope.key for scope in scopes if scope.is_emptied}
     held = {it for it in unconfirmed if it.entries and certain[it].key in emptied}
@@ -149,10 +158,13 @@ def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, confirmation: Co
             if departure in held:
                 absence.held.add(departure.member)
                 absence.held_entries.update(entry.identity for entry in departure.entries)
+                if departure.in_doubt and not departure.entries:
+                    absence.held_entries |= scope.absence.held_entries
         if absence.held:
             # A time that is yet to come was taken from a wrong clock.
             is_as_before = absence.held <= scope.absence.held
             absence.held_at = min(scope.absence.held_at or now, now) if is_as_before else now
+            absence.held_by = scope.absence.held_by if is_as_before else crawl
             # An unchanged page cannot confirm a collapse: it may have come from a cache.
             decision.refetched.append(scope.key)
     return decision

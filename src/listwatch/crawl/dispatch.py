@@ -5,11 +5,8 @@ from collections.abc import Iterable
 from listwatch.model.entry import package_of
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link
-from listwatch.store.write.pages import Pages
+from listwatch.store.write.pages import Pages, Task
 from listwatch.text.purl import project_of
-
-#: A page, with the links that it had when last read.
-Task = tuple[PageRecord, list[Link]]
 
 
 class Dispatcher:
@@ -34,6 +31,11 @@ class Dispatcher:
             if link.api and package_of(link.listing):
                 self._has_releases = True
                 self._has_unstaged_releases |= not link.stage
+
+    def give_back(self, page: PageRecord) -> None:
+        """Nothing is to be committed of the page, which stays in the frontier."""
+        del self.taken[page.id]
+        self.allowance += 1
 
     async def take(self, pages: Pages) -> list[Task]:
         """The pages that may be read now."""

@@ -7,10 +7,12 @@ Where a `Link` header leads on, the key of each page follows its signature.
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
+from listwatch.crawl.quick.learning import heed_stamp
 from listwatch.errors import PageError
 from listwatch.model.frontier import Novelty, PageRecord, State, page_key, scope_key
 from listwatch.model.members import PASSED, SCOPE, Member
 from listwatch.model.page import Link
+from listwatch.store.write.crawls import Crawl
 from listwatch.store.write.pages import Pages
 
 #: Stands for the signature of a guessed page that was not there.
@@ -31,13 +33,41 @@ class FoundLink:
     listed_before: Collection[Member] | None = None
 
 
-async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int, rules: str) -> int:
-    """Make the pages pending that this crawl has not reached yet, and return their number."""
+async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: Crawl, rules: str) -> int:
+    """Make the pages pending that this complete crawl has not reached yet, and return their number.
+
+    Those that are new or have a new stamp are also made due: they go first, and the next quick crawl takes them on.
+    """
+    first, number = by_page_key(found_links), crawl.report.id
+    unreached = await pages.unreached(first, number)
+    added = await new_pages(pages, [first[key] for key, page in unreached.items() if page is None], number, rules)
+    for page in added:
+        if page.novelty == Novelty.NEWS:
+            page.forecast.due = crawl.turn + 1
+    known = []
+    for key, stored in unreached.items():
+        if stored:
+            found = first[key]
+            if stored.link.stamp and stored.link.stamp != found.link.stamp:
+                heed_stamp(stored.forecast, crawl.turn + 1)
+            stored.crawl, stored.state, stored.problem = number, State.PENDING, None
+            renew_link(stored, found.link)
+            known.append(attach(stored, found))
+    await pages.add(added)
+    pages.save_linked(known)
+    return len(unreached)
+
+
+def by_page_key(found_links: Iterable[FoundLink]) -> dict[int, FoundLink]:
+    """The first link to each page."""
     first: dict[int, FoundLink] = {}
     for found in found_links:
         first.setdefault(page_key(found.link), found)
-    unreached = await pages.unreached(first, crawl)
-    new = [first[key] for key, page in unreached.items() if page is None]
+    return first
+
+
+async def new_pages(pages: Pages, new: list[FoundLink], crawl: int, rules: str) -> list[PageRecord]:
+    """A pending record for each link to an unknown page, which says whether what the page lists will be news."""
     read_before = await pages.scopes_with(
         Novelty.READ_BEFORE, {scope_key(it.link.scope) for it in new if _enters_scope(it)}
     )
@@ -48,22 +78,20 @@ async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: int, ru
             if not any(it.last_read and it.last_read.rules == rules for it in known):
                 read_before.remove(scope)
     # A list whose tail has failed from the start may lead to it by another address each time, as with a cursor.
-    later = [it for it in new if it.novelty != Novelty.BASELINE and _continues_list(it)]
+    later = [it for it in new if it.novelty != Novelty.BASELINE and continues_list(it)]
     unfinished = await pages.scopes_with(Novelty.BASELINE, {scope_key(it.link.scope) for it in later})
     for found in later:
         if scope_key(found.link.scope) in unfinished:
             found.novelty = Novelty.BASELINE
-    unknown = [(PageRecord(0, found.link, crawl, novelty=_novelty(found, read_before)), found) for found in new]
-    await pages.add([_make_pending(page, found, crawl) for page, found in unknown])
-    pages.save_linked([_make_pending(page, first[key], crawl) for key, page in unreached.items() if page])
-    return len(unreached)
+    return [attach(PageRecord(0, found.link, crawl, novelty=_novelty(found, read_before)), found) for found in new]
 
 
 def _enters_scope(found: FoundLink) -> bool:
     return found.parent is None or found.parent.link.scope != found.link.scope
 
 
-def _continues_list(found: FoundLink) -> bool:
+def continues_list(found: FoundLink) -> bool:
+    """Whether the link leads to the next page of a paged list."""
     return not _enters_scope(found) and bool(
         found.parent and found.parent.last_read and found.parent.last_read.signature
     )
@@ -87,14 +115,20 @@ def _novelty(found: FoundLink, read_before: set[int]) -> Novelty:
     return min(found.novelty, Novelty.NEWS)
 
 
-def _make_pending(page: PageRecord, found: FoundLink, crawl: int) -> PageRecord:
-    link, parent = found.link, found.parent
+def renew_link(page: PageRecord, link: Link) -> None:
+    """Give the page its link as it is now. If that has other context, the page's last reading no longer counts."""
     if _is_read_otherwise(page.link, link):
         page.read_at = None
-    page.link, page.crawl, page.state, page.problem = link, crawl, State.PENDING, None
+    page.link = link
+
+
+def attach(page: PageRecord, found: FoundLink) -> PageRecord:
+    """Set where the page stands in the crawl, from the page that linked it."""
+    link, parent = found.link, found.parent
     page.is_head = _enters_scope(found)
-    page.stage, page.depth, page.trail = link.stage, 0, ""
+    page.stage, page.depth, page.trail, page.parent = link.stage, 0, "", 0
     if parent:
+        page.parent = parent.id
         page.stage = max(link.stage, parent.stage)
         page.depth = parent.depth + page.is_head
         signature = parent.last_read.signature if parent.last_read else ""

@@ -15,7 +15,7 @@ from listwatch.crawl.departures import (
 )
 from listwatch.crawl.plan import Plan
 from listwatch.model.entry import Entry, Identity, is_release, package_of
-from listwatch.model.frontier import Absence, State, scope_key
+from listwatch.model.frontier import Absence, PageRecord, State, scope_key
 from listwatch.model.members import PASSED, SCOPE
 from listwatch.model.tables import ChangeTable
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
@@ -25,6 +25,8 @@ _PAGES_LOADED = 500
 
 
 class Removals:
+    """The removals of a complete crawl."""
+
     def __init__(self, crawl: Crawl, transaction: CrawlTransaction, plan: Plan, confirmation: Confirmation) -> None:
         self._crawl = crawl
         self._number = crawl.report.id
@@ -32,6 +34,8 @@ class Removals:
         self._pages = transaction.pages
         self._plan = plan
         self._confirmation = confirmation
+        #: Pages that no crawl has reached since this one list nothing that counts.
+        self._watched_since = self._number
 
     async def settle(self) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
@@ -50,13 +54,13 @@ class Removals:
 
     async def _remove_from(self, read_whole: list[int], read_in_part: list[int]) -> bool:
         scopes = await self._load_scopes(read_whole)
+        await self._find_losses(scopes, read_in_part)
         departures = [departure for scope in scopes for departure in scope.departures]
-        await self._descend(scopes, read_in_part)
-        await self._spare_releases_listed_elsewhere(departures)
         stored: dict[Identity, Entry] = {}
         for batch in batches((identity for it in departures for identity in it.identities), BATCH):
             stored |= await self._transaction.entries.current(batch)
         await map_aside(lambda departure: departure.take(stored, self._plan.path_filter.keeps), departures)
+        self._weigh(scopes)
         if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
             self._read_again(paged)
             return False
@@ -68,6 +72,21 @@ class Removals:
         self._pages.delete(decision.deleted_pages)
         self._pages.force_refetch(decision.refetched)
         return True
+
+    async def _find_losses(self, scopes: list[Scope], read_in_part: list[int]) -> None:
+        """Fill in the identities that go with each departure."""
+        await self._descend(scopes, read_in_part)
+        await self._spare_releases_listed_elsewhere([departure for scope in scopes for departure in scope.departures])
+
+    def _weigh(self, scopes: list[Scope]) -> None:
+        """Put in doubt what is not to be removed yet, now that the departures have their entries."""
+
+    def _has_reached(self, page: PageRecord) -> bool:
+        return page.crawl == self._number
+
+    def _is_linked_elsewhere(self, pages: list[PageRecord], departure: Departure, *, is_delisted: bool) -> bool:
+        """Whether the scope of these pages stays, although one page has stopped linking it."""
+        return any(map(self._has_reached, pages))
 
     async def _learn_from(self, read_in_part: list[int]) -> None:
         """Scopes that were not read whole lose nothing, but what they were seen to list is held no longer."""
@@ -86,8 +105,8 @@ class Removals:
         absences = await self._pages.absences(keys)
         scopes = []
         for key, pages in (await self._pages.in_scopes(keys)).items():
-            reached = [page for page in pages if page.crawl == self._number]
-            scopes.append(Scope(key, reached, [page for page in pages if page.crawl != self._number], absences[key]))
+            reached = [page for page in pages if self._has_reached(page)]
+            scopes.append(Scope(key, reached, [page for page in pages if not self._has_reached(page)], absences[key]))
         for batch in batches(scopes, _PAGES_LOADED):
             contents = await self._pages.contents(page.id for it in batch for page in (*it.pages, *it.unreached))
             for scope in batch:
@@ -105,18 +124,25 @@ class Removals:
             if departure.member[1] == SCOPE and not departure.in_doubt
         ]
         in_doubt = await self._scopes_below(read_in_part) if level else set()
+        seen_quickly = {it for scope in scopes if scope.was_read_after(self._number) for it in scope.departures}
         visited: set[int] = set()
         while level:
             keys = [scope_key((listing, section)) for _, (listing, _, section), _ in level]
             pages = await self._pages.in_scopes(keys)
             going = []
-            for key, (departure, (listing, _, _), linked_from) in zip(keys, level, strict=True):
-                if key in visited or key not in pages or any(page.crawl == self._number for page in pages[key]):
+            for key, (departure, (listing, _, section), linked_from) in zip(keys, level, strict=True):
+                if key in visited or key not in pages:
+                    continue
+                is_delisted = listing != linked_from and bool(package_of(listing))
+                if self._is_linked_elsewhere(pages[key], departure, is_delisted=is_delisted):
+                    # This crawl may have reached it by the very link that a quick crawl has seen go since.
+                    is_own = departure.member == (listing, SCOPE, section)
+                    departure.in_doubt |= is_own and departure in seen_quickly
                     continue
                 visited.add(key)
                 if key in in_doubt:
                     departure.in_doubt = True
-                elif listing != linked_from and package_of(listing):
+                elif is_delisted:
                     departure.delisted.append(key)
                 else:
                     departure.scopes.append(key)
@@ -147,7 +173,7 @@ class Removals:
         leaving = {identity[0] for it in departures for identity in it.identities if is_release(identity)}
         if not leaving:
             return
-        pages = await self._pages.reached_outside_releases(self._number)
+        pages = await self._pages.reached_outside_releases(self._watched_since)
         listed: set[str] = set()
         for batch in batches(pages, _PAGES_LOADED):
             for content in (await self._pages.contents(batch)).values():

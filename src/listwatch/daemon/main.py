@@ -117,6 +117,7 @@ class Daemon:
             self._background = [tasks.create_task(waiting_out(Exception, job)) for job in jobs]
         self._config = config
         self._crawler.share_hosts(config.sources.values())
+        self._crawler.failing_after = settings.failing_after
         self._scheduler.configure(config)
         _log_faults(config)
         status = f"watching {counted(len(jobs_in(config)), 'source')}"

@@ -93,7 +93,10 @@ class Metrics:
         ProcessCollector(registry=registry)
         self._pages = Counter("listwatch_pages", "Pages read, by outcome.", ["outcome"], registry=registry)
         self._changes = Counter("listwatch_changes", "Changes of finished crawls.", ["type"], registry=registry)
-        self._crawls = Counter("listwatch_crawls", "Finished crawls, by outcome.", ["outcome"], registry=registry)
+        self._crawls = Counter("listwatch_crawls", "Complete crawls, by outcome.", ["outcome"], registry=registry)
+        self._quick_crawls = Counter(
+            "listwatch_quick_crawls", "Quick crawls, by outcome.", ["outcome"], registry=registry
+        )
         self._running = Gauge("listwatch_crawls_running", "Crawls under way.", registry=registry)
         self._seconds = Histogram(
             "listwatch_fetch_seconds",
@@ -107,6 +110,7 @@ class Metrics:
             (self._pages, ("parsed", "unchanged", "skipped", "failed")),
             (self._changes, (*_CHANGE_TYPES, "baseline")),
             (self._crawls, ("ok", "held", "partial", "failing")),
+            (self._quick_crawls, ("ok", "held", "partial", "failing")),
         ):
             for label in labels:
                 counter.labels(label)
@@ -117,19 +121,22 @@ class Metrics:
             self._seconds.observe(seconds)
 
     def committed(self, report: CrawlReport, waiting: int) -> None:
-        self._progress[report.source] = report.pages
+        if not report.quick:
+            self._progress[report.source] = report.pages
 
     def pages_read(self, source: str) -> int:
         """How many pages the source's unfinished crawl has read."""
         return self._progress.get(source, 0)
 
     def finished(self, report: CrawlReport) -> None:
-        self._progress.pop(report.source, None)
+        if not report.quick:
+            self._progress.pop(report.source, None)
         counts = (report.added - report.baseline, report.changed, report.removed)
         for label, count in (*zip(_CHANGE_TYPES, counts, strict=True), ("baseline", report.baseline)):
             self._changes.labels(label).inc(max(count, 0))
         outcome = ("partial" if report.pages else "failing") if report.failed else "ok"
-        self._crawls.labels("held" if report.held else outcome).inc()
+        crawls = self._quick_crawls if report.quick else self._crawls
+        crawls.labels("held" if report.held else outcome).inc()
 
     def exposition(self, crawling: Collection[str]) -> bytes:
         self._running.set(len(crawling))

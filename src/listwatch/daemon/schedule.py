@@ -58,6 +58,25 @@ def due_at(state: ScheduleState) -> float:
     return state.next_run
 
 
+def quick_due_at(state: ScheduleState, interval: float | None, now: float) -> float:
+    """When the next quick crawl is due. Infinite if the source has none, or nothing for one to build on."""
+    if interval is None or not (state.fingerprint and state.has_baseline) or state.crashes >= SUSPECT:
+        return math.inf
+    # A complete crawl begins with the same pages as a quick one.
+    return _last_look(now + interval, state.quick_at, state.started) + interval
+
+
+def first_interlude_in(state: ScheduleState, interval: float, now: float) -> float:
+    """The time from the start of a complete crawl, or from its resumption, until it pauses for a quick one."""
+    last = _last_look(now, state.quick_at, state.started)
+    return last + interval - now if state.is_unfinished or last + interval > now else interval
+
+
+def _last_look(latest: float, *times: float | None) -> float:
+    """The last of the times. One beyond `latest` was taken from a wrong clock."""
+    return max((moment for moment in times if moment and moment <= latest), default=0)
+
+
 def latest_run(every: Every, state: ScheduleState, now: float) -> float | None:
     """A next run past this is out of date: `every` was shortened, a crawl by hand went well, or the clock was wrong."""
     if state.finished is None:

@@ -13,7 +13,7 @@ from functools import partial
 from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.daemon import schedule
-from listwatch.daemon.runner import CrawlRunner, Job, jobs_in, was_edited
+from listwatch.daemon.runner import CrawlRunner, Job, jobs_in, quick_interval, was_edited
 from listwatch.errors import Busy, StoreError, StoreUnavailable
 from listwatch.store.database import Database
 from listwatch.store.schedule import ScheduleState, activity, bring_forward, clear_crashes, schedule_states
@@ -39,6 +39,7 @@ _PROBATION, _ALL_PROBATIONS = 20.0, 60.0
 class _Slot:
     job: Job
     due: float = math.inf
+    quick_due: float = math.inf
     crashes: int = 0
     #: Whether the job has been compared with its latest crawl since it was loaded.
     is_checked: bool = False
@@ -52,17 +53,27 @@ class _Slot:
     write_error: str = ""
 
     @property
-    def start(self) -> float:
+    def complete_start(self) -> float:
         return max(0 if self.is_wanted else self.due, self.not_before)
+
+    @property
+    def quick_start(self) -> float:
+        return max(self.quick_due, self.not_before)
+
+    @property
+    def start(self) -> float:
+        return min(self.complete_start, self.quick_start)
 
     def learn(self, state: ScheduleState) -> None:
         self.due, self.crashes = schedule.due_at(state), state.crashes
+        self.quick_due = schedule.quick_due_at(state, quick_interval(self.job), time.time())
 
 
 @dataclass(slots=True)
 class _Running:
     task: asyncio.Task[None]
     descriptors: int
+    is_quick: bool
     #: On the monotonic clock.
     probation_ends: float = 0
     is_claiming: bool = True
@@ -92,7 +103,7 @@ class Scheduler:
 
     @property
     def crawling(self) -> list[str]:
-        return [name for name, running in self._running.items() if not running.is_claiming]
+        return [name for name, running in self._running.items() if not (running.is_claiming or running.is_quick)]
 
     @property
     def write_fault(self) -> tuple[str, str] | None:
@@ -208,49 +219,56 @@ class Scheduler:
                 return self._next_start - time.monotonic()
             if slot.crashes >= schedule.SUSPECT and self._is_trying_a_suspect():
                 continue
-            if not self._has_room(slot.job):
-                break
-            self._start(slot)
-        return min((slot.start for slot in waiting if slot.start > now), default=math.inf) - now
+            if slot.complete_start <= now and self._has_room(slot.job, quick=False):
+                self._start(slot, quick=False)
+            elif slot.quick_start <= now and self._has_room(slot.job, quick=True):
+                self._start(slot, quick=True)
+        starts = (start for slot in waiting for start in (slot.complete_start, slot.quick_start))
+        return min((start for start in starts if start > now), default=math.inf) - now
 
     def _is_trying_a_suspect(self) -> bool:
         now = time.monotonic()
         return any(running.probation_ends > now for running in self._running.values())
 
-    def _has_room(self, job: Job) -> bool:
+    def _has_room(self, job: Job, *, quick: bool) -> bool:
+        """Quick crawls have places of their own, so that news does not wait for other sources' complete crawls."""
         running = self._running.values()
         return not running or (
-            len(running) < (self._max_crawls or math.inf)
+            sum(it.is_quick == quick for it in running) < (self._max_crawls or math.inf)
             and sum(it.is_claiming for it in running) < _CLAIMS
             and sum(it.descriptors for it in running) + _descriptors_for(job) <= self._descriptors
         )
 
-    def _start(self, slot: _Slot) -> None:
+    def _start(self, slot: _Slot, *, quick: bool) -> None:
         name, now = slot.job.name, time.monotonic()
-        task = asyncio.create_task(self._run_job(slot), name=f"crawl {name}")
+        task = asyncio.create_task(self._run_job(slot, quick=quick), name=f"crawl {name}")
         task.add_done_callback(partial(self._ended, name))
-        running = self._running[name] = _Running(task, _descriptors_for(slot.job))
+        running = self._running[name] = _Running(task, _descriptors_for(slot.job), quick)
         if slot.crashes >= schedule.SUSPECT:
             suspects = sum(other.crashes >= schedule.SUSPECT for other in self._slots.values())
             running.probation_ends = now + min(_PROBATION, _ALL_PROBATIONS / suspects)
         if self._is_shared:
             self._next_start = now + min(len(self._running) * _YIELD, _LONGEST_YIELD)
 
-    async def _run_job(self, slot: _Slot) -> None:
+    async def _run_job(self, slot: _Slot, *, quick: bool) -> None:
         name, confirm = slot.job.name, slot.is_accepted
 
-        def started(state: ScheduleState) -> None:
-            # Removals that were accepted while this crawl sought its lease need another.
-            slot.is_wanted = slot.is_accepted = slot.is_accepted and not confirm
-            slot.is_checked = True
-            self._running[name].is_claiming = False
-            self._running[name].resumed = (time.monotonic(), state.pages) if state.crashes else None
+        def started(state: ScheduleState, is_quick: bool) -> None:
+            running = self._running[name]
+            running.is_claiming, running.is_quick = False, is_quick
+            if not is_quick:
+                # Removals that were accepted while this crawl sought its lease need another.
+                slot.is_wanted = slot.is_accepted = slot.is_accepted and not confirm
+                slot.is_checked = True
+                running.resumed = (time.monotonic(), state.pages) if state.crashes else None
             self._wake.set()
 
         wait = _RETRY
         try:
             slot.learn(
-                await self._runner.run(slot.job, even_if_early=slot.is_wanted, confirm=confirm, on_start=started)
+                await self._runner.run(
+                    slot.job, even_if_early=slot.is_wanted, confirm=confirm, only_quick=quick, on_start=started
+                )
             )
             slot.write_faults = 0
             return
@@ -260,7 +278,8 @@ class Scheduler:
             log.warning("%s: %s; trying again", name, error)
         except StoreError as error:
             # Each attempt may fetch pages that it then cannot store.
-            slot.is_wanted, slot.write_faults, slot.write_error = True, slot.write_faults + 1, str(error)
+            slot.is_wanted |= not quick
+            slot.write_faults, slot.write_error = slot.write_faults + 1, str(error)
             wait = max(wait, schedule.wait_after_write_faults(slot.write_faults, slot.job.every))
             log.error("%s: %s; trying again in about %.0f s", name, error, wait)
         except Exception:

@@ -11,7 +11,7 @@ from listwatch.model.page import Link
 
 
 class State(IntEnum):
-    """How a page fared in the last crawl that reached it."""
+    """How a page fared in the last crawl that reached it. Pending pages are the frontier of a complete crawl."""
 
     PENDING = 0
     READ = 1
@@ -59,15 +59,37 @@ class LastRead:
     #: The crawls in a row that got an older page since, and the `Last-Modified` of the last.
     older_crawls: list[int] = field(default_factory=list)
     older_modified: int = 0
-    #: The link's stamp when the page was read, if that is a digest of the page.
-    digest: str = ""
+    #: The link's stamp when the page was last fetched, and the stamp that the page showed of itself.
+    stamp: str = ""
+    own_stamp: str = ""
+    #: The readings in a row in which those two differed.
+    lagging: int = 0
+
+
+@dataclass(slots=True)
+class Forecast:
+    """When quick crawls should read a page. Time is counted in *turns*: a source's quick crawls are numbered from 1."""
+
+    #: The turn from which the page must be read; 0 if nothing calls for that.
+    due: int = 0
+    #: Readings in a row that a changed stamp called for, and that found the page as it was.
+    false_alarms: int = 0
+    #: Whether a quick crawl may pick the page although it is not due.
+    is_candidate: bool = False
+    #: The latest turn when the page was last fetched.
+    turn: int = 0
+    #: The latest time on the page, in seconds since 1970, and how many of its times lie shortly before that.
+    newest: int = 0
+    recent: int = 0
+    #: How often reading it told of news that no other page had. This and `recent` are in thousandths.
+    finds: int = 0
 
 
 @dataclass(slots=True)
 class PageRecord:
     id: int
     link: Link
-    #: The last crawl that reached it.
+    #: The last complete crawl that reached it, or the quick one that has found it since.
     crawl: int
     state: State = State.PENDING
     stage: int = 0
@@ -82,6 +104,16 @@ class PageRecord:
     #: Signatures of the pages that led here; see `crawl.frontier`.
     trail: str = ""
     last_read: LastRead | None = None
+    #: The id of the page that linked it; 0 for a start page.
+    parent: int = 0
+    forecast: Forecast = field(default_factory=Forecast)
+
+    @property
+    def is_announced(self) -> bool:
+        """Whether another page has told of news here: this one is new, or its stamp has changed since it was read."""
+        if self.last_read is None:
+            return self.novelty != Novelty.BASELINE
+        return self.link.stamp != self.last_read.stamp
 
     def was_fetched_by(self, crawl: int) -> bool:
         return self.read_at is not None and self.last_read is not None and self.last_read.crawl == crawl
@@ -112,6 +144,8 @@ class Absence:
     #: The entries that go with `held`, and when the last was added to it.
     held_entries: set[Identity] = field(default_factory=set)
     held_at: datetime | None = None
+    #: The crawl that last added to `held`.
+    held_by: int = 0
 
 
 def page_key(link: Link) -> int:

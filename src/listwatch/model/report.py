@@ -39,10 +39,16 @@ class CrawlReport:
     #: Removals that wait for another crawl to confirm them.
     held: int = 0
     resumed: bool = False
+    #: It was a quick crawl, and so speaks only of the pages that it read.
+    quick: bool = False
 
     @property
     def ok(self) -> bool:
         return not self.failed and not self.held
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.added or self.changed or self.removed)
 
     def summary(self) -> str:
         pages = counted(self.pages, "page") + (f" ({self.unchanged:,} unchanged)" if self.unchanged else "")
@@ -53,9 +59,12 @@ class CrawlReport:
             "removed": self.removed,
         }
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "no changes"
-        trouble = [f"{self.failed:,} failed"] * bool(self.failed)
-        trouble += [f"{counted(self.held, 'removal')} held"] * bool(self.held)
-        return "; ".join([pages, changes, *trouble])
+        parts = [f"quick crawl of {pages}" if self.quick else pages, changes]
+        if self.failed:
+            parts.append(f"{self.failed:,} failed")
+        if self.held:
+            parts.append(f"{counted(self.held, 'removal')} held")
+        return "; ".join(parts)
 
 
 @dataclass(slots=True)

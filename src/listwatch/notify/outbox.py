@@ -135,6 +135,9 @@ class Outbox:
         if not crawl.failures:
             events += [messages.about_recovery(report)] if report.source in failing else []
             failing -= {report.source}
+        elif not report.failed:
+            # A quick crawl that went well has no word on the failing pages that it did not read.
+            pass
         elif crawl.failures == least or (crawl.failures > least and report.source not in failing):
             events.append(messages.about_failure(report, crawl.failures))
             failing |= {report.source}

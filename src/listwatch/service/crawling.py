@@ -75,6 +75,7 @@ async def crawl(
     observer: CrawlObserver,
     *,
     full: bool = False,
+    quick: bool = False,
     accept_removals: bool = False,
     notify: bool = False,
     owns_loop: bool = False,
@@ -84,6 +85,8 @@ async def crawl(
     A caller that `owns_loop` has them crawled side by side. Any other shares its event loop, and gets one at a time.
     With `notify` it stands in for the daemon: it delivers before, during and after the crawls, then applies retention.
     """
+    if quick and (full or accept_removals):
+        raise UsageError("a quick crawl neither reads every page nor confirms removals: ask for one or the other")
     database = workspace.database
     notifier, raised = Notifier(database, config.settings), dict[int, Alert]()
 
@@ -93,11 +96,14 @@ async def crawl(
 
     judging = Judging(database, lambda: config.settings.alerts, alerted)
     crawler = Crawler(database, observer, companion=judging)
+    crawler.failing_after = config.settings.failing_after
     slots = asyncio.Semaphore(SOURCES_AT_ONCE if owns_loop else 1)
 
     async def in_turn(source: Source) -> CrawlReport | Busy:
         async with slots:
-            result = await crawl_source(crawler, observer, source, full=full, accept_removals=accept_removals)
+            result = await crawl_source(
+                crawler, observer, source, full=full, quick=quick, accept_removals=accept_removals
+            )
         notifier.wake()
         return result
 
@@ -120,11 +126,17 @@ async def crawl(
 
 
 async def crawl_source(
-    crawler: Crawler, observer: CrawlObserver, source: Source, *, full: bool = False, accept_removals: bool = False
+    crawler: Crawler,
+    observer: CrawlObserver,
+    source: Source,
+    *,
+    full: bool = False,
+    quick: bool = False,
+    accept_removals: bool = False,
 ) -> CrawlReport | Busy:
     try:
         with observer.crawling(source.name):
-            report = await crawler.crawl(source, full=full, accept_removals=accept_removals)
+            report = await crawler.crawl(source, full=full, quick=quick, accept_removals=accept_removals)
     except Busy as error:
         observer.say(f"{source.name}: not crawled, since another crawl of it is already running ({error})")
         return error

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
-from listwatch.model.frontier import Absence, LastRead, Novelty, PageRecord, State
+from listwatch.model.frontier import Absence, Forecast, LastRead, Novelty, PageRecord, State
 from listwatch.model.members import Groups, Member, Members
 from listwatch.model.older_formats import entries_held_with
 from listwatch.model.page import Link
@@ -15,9 +15,10 @@ from listwatch.store.database import Row
 from listwatch.text.times import from_millis, to_millis
 
 #: The columns that are written when a link leads to a page, and those that are written when it has been read.
-WHEN_LINKED = ("id", "link", "crawl", "state", "stage", "depth", "is_head", "look", "read_at", "problem", "trail")
-WHEN_READ = ("id", "state", "look", "read_at", "problem", "has_dropped", "memo")
-COLUMNS = (*WHEN_LINKED, "has_dropped", "memo")
+_EITHER_TIME = ("id", "state", "look", "read_at", "problem", "due")
+WHEN_LINKED = (*_EITHER_TIME, "link", "crawl", "stage", "depth", "is_head", "trail", "parent")
+WHEN_READ = (*_EITHER_TIME, "false_alarms", "is_candidate", "turn", "newest", "recent", "finds", "has_dropped", "memo")
+COLUMNS = (*WHEN_LINKED, *WHEN_READ[len(_EITHER_TIME) :])
 #: What a key that is missing from a stored link stands for. Like the keys, these belong to the storage format.
 _LINK_DEFAULTS: dict[str, Any] = {
     "url": None,
@@ -60,7 +61,9 @@ _LAST_READ_FIELDS = {
     "modified": "modified",
     "older_crawls": "older_crawls",
     "older_modified": "older_modified",
-    "digest": "digest",
+    "stamp": "stamp",
+    "own_stamp": "own_stamp",
+    "lagging": "lagging",
 }
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
 #: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.
@@ -70,21 +73,28 @@ _parse_json = json.JSONDecoder().raw_decode
 
 
 def linked_row(page: PageRecord) -> Row:
-    link, read_at = _compact_json(_from_link(page.link)), page.read_at and to_millis(page.read_at)
-    return (
-        *(page.id, link, page.crawl, int(page.state), page.stage, page.depth, int(page.is_head), int(page.novelty)),
-        *(read_at, page.problem, page.trail),
-    )
+    link = _compact_json(_from_link(page.link))
+    return (*_either_time(page), link, page.crawl, page.stage, page.depth, int(page.is_head), page.trail, page.parent)
 
 
 def read_row(page: PageRecord) -> Row:
-    memo = page.last_read and _compact_json(_from_last_read(page.last_read))
+    forecast, memo = page.forecast, page.last_read and _compact_json(_from_last_read(page.last_read))
+    return (
+        *_either_time(page),
+        *(forecast.false_alarms, int(forecast.is_candidate), forecast.turn),
+        *(forecast.newest, forecast.recent, forecast.finds, int(page.has_dropped), memo),
+    )
+
+
+def _either_time(page: PageRecord) -> Row:
     read_at = page.read_at and to_millis(page.read_at)
-    return page.id, int(page.state), int(page.novelty), read_at, page.problem, int(page.has_dropped), memo
+    return page.id, int(page.state), int(page.novelty), read_at, page.problem, page.forecast.due
 
 
 def to_page(row: Row) -> PageRecord:
-    number, link, crawl, state, stage, depth, is_head, look, read_at, problem, trail, has_dropped, memo = row[:13]
+    """From a row that starts with COLUMNS."""
+    number, state, look, read_at, problem, due, link, crawl, stage, depth, is_head, trail, parent = row[:13]
+    false_alarms, is_candidate, turn, newest, recent, finds, has_dropped, memo = row[13:21]
     return PageRecord(
         number,
         _to_link(_parse_json(link)[0]),
@@ -99,6 +109,8 @@ def to_page(row: Row) -> PageRecord:
         problem,
         trail,
         _to_last_read(_parse_json(memo)[0]) if memo else None,
+        parent,
+        Forecast(due, false_alarms, bool(is_candidate), turn, newest, recent, finds),
     )
 
 
@@ -131,14 +143,15 @@ def to_members(packed: str | None) -> Members:
 def from_absence(absence: Absence) -> bytes:
     groups = map(_group, (absence.missing, absence.held, absence.first_pass))
     held_at = absence.held_at and to_millis(absence.held_at)
-    return _pack([*groups, absence.first_pass_of, _group(absence.held_entries), held_at])
+    return _pack([*groups, absence.first_pass_of, _group(absence.held_entries), held_at, absence.held_by])
 
 
 def to_absence(packed: str) -> Absence:
     missing, held, first_pass, first_pass_of, *later = _unpack(packed)
     absence = Absence(_ungroup(missing), _ungroup(held), _ungroup(first_pass), first_pass_of)
     if later:
-        entries, held_at = later
+        entries, held_at, *held_by = later
+        absence.held_by = held_by[0] if held_by else 0
         absence.held_entries, absence.held_at = _ungroup(entries), held_at and from_millis(held_at)
     else:
         absence.held_entries = entries_held_with(absence.held)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from listwatch.store.database import Database, Lease
+from listwatch.store.database import Database, Lease, Row
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,30 +13,43 @@ class ScheduleState:
     next_run: float | None = None
     period: float | None = None
     crashes: int = 0
-    #: Of the source's latest crawl. The fingerprint is None if it has had none.
+    #: Of the source's latest complete crawl. The fingerprint is None if it has had none.
     fingerprint: str | None = None
     finished: float | None = None
     pages: int = 0
+    started: float | None = None
+    #: Some complete crawl has finished that read anything, so a quick one has something to build on.
+    has_baseline: bool = False
+    #: When the latest quick crawl began, and whether it is under way or was killed.
+    quick_at: float | None = None
+    is_quick_unfinished: bool = False
 
     @property
     def is_unfinished(self) -> bool:
-        """A crawl is under way, or was interrupted."""
+        """A complete crawl is under way, or was interrupted."""
         return self.fingerprint is not None and self.finished is None
 
 
 async def schedule_states(database: Database, name: str | None = None) -> dict[str, ScheduleState]:
     """The schedule of the named source, or of all sources."""
-    columns = ("s.name", "s.next_run", "s.period", "s.crashes", "c.fingerprint", "c.finished", "c.pages")
-    rest = "FROM source s LEFT JOIN crawl c ON c.id = (SELECT max(id) FROM crawl WHERE source = s.id)"
+    has_baseline = "(SELECT id FROM crawl WHERE source = s.id AND is_first = 1 LIMIT 1)"
+    quick = ("c.started", has_baseline, "s.quick_at", "s.is_quick_running")
+    columns = ("s.name", "s.next_run", "s.period", "s.crashes", "c.fingerprint", "c.finished", "c.pages", *quick)
+    rest = "FROM source s LEFT JOIN crawl c ON c.id = (SELECT max(id) FROM crawl WHERE source = s.id AND quick = 0)"
     async with database.read() as view:
         if name is None:
             rows = await view.fetch_many(columns, rest)
         else:
             rows = await view.fetch_many(columns, f"{rest} WHERE s.name = ?", name)
-    return {
-        source: ScheduleState(_seconds(due), _seconds(period), crashes, fingerprint, _seconds(finished), pages or 0)
-        for source, due, period, crashes, fingerprint, finished, pages in rows
-    }
+    return {row[0]: _to_state(row[1:]) for row in rows}
+
+
+def _to_state(row: Row) -> ScheduleState:
+    due, period, crashes, fingerprint, finished, pages, started, baseline, quick_at, is_quick_running = row
+    return ScheduleState(
+        *(_seconds(due), _seconds(period), crashes, fingerprint, _seconds(finished), pages or 0, _seconds(started)),
+        *(baseline is not None, _seconds(quick_at), bool(is_quick_running)),
+    )
 
 
 async def activity(database: Database) -> tuple[int, ...]:
@@ -50,11 +63,11 @@ async def activity(database: Database) -> tuple[int, ...]:
 
 
 async def fruitless_crawls(database: Database, name: str, most: int) -> int:
-    """How many of the source's last crawls in a row failed to read anything, up to `most`."""
+    """How many of the source's last complete crawls in a row failed to read anything, up to `most`."""
     async with database.read() as view:
         rows = await view.fetch(
             "SELECT pages, failed FROM crawl WHERE source = (SELECT id FROM source WHERE name = ?) "
-            "AND finish IS NOT NULL ORDER BY id DESC LIMIT ?",
+            "AND finish IS NOT NULL AND quick = 0 ORDER BY id DESC LIMIT ?",
             *(name, most),
         )
     return next((count for count, (pages, failed) in enumerate(rows) if pages or not failed), len(rows))

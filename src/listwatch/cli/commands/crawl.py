@@ -16,16 +16,18 @@ from listwatch.text.strings import counted
 
 @click.command("crawl", short_help="Crawl sources once, and record what changed.")
 @click.argument("targets", nargs=-1, metavar="[SOURCE|URL]...", shell_complete=complete_source)
+@click.option("--quick", is_flag=True, help="Read only the start page and the pages that are likeliest to show news.")
 @click.option("--full", is_flag=True, help="Fetch and parse every page, even those of published releases.")
 @click.option("--accept-removals", is_flag=True, help="Record a collapse at once, without a second crawl.")
 @with_locations
-async def crawl(locations: Locations, targets: tuple[str, ...], full: bool, accept_removals: bool) -> int:
+async def crawl(locations: Locations, targets: tuple[str, ...], quick: bool, full: bool, accept_removals: bool) -> int:
     """Crawl the named sources, or every enabled one. A bare URL or purl needs no source file: its type is detected.
 
     \b
     Examples:
       listwatch crawl
       listwatch crawl https://mirror.example.org/pub/
+      listwatch crawl --quick mirror
       listwatch crawl --full dependencies
     """
     config, display = locations.load_config(), Display()
@@ -43,7 +45,15 @@ async def crawl(locations: Locations, targets: tuple[str, ...], full: bool, acce
         raise UsageError(f"there are no sources in {folder}: give a URL, or run `listwatch add URL`")
     async with locations.open() as workspace:
         outcome = await crawling.crawl(
-            workspace, config, chosen, display, full=full, accept_removals=accept_removals, notify=True, owns_loop=True
+            workspace,
+            config,
+            chosen,
+            display,
+            full=full,
+            quick=quick,
+            accept_removals=accept_removals,
+            notify=True,
+            owns_loop=True,
         )
     if high := [alert for alert in outcome.alerts if alert.level == "high" and not alert.acknowledged]:
         display.say(f"{counted(len(high), 'high alert')}: see `listwatch alerts`")

@@ -31,5 +31,7 @@ class Outcome:
     fetched: bool = True
     #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.
     reinterpreted: bool = False
+    #: The failure is that the server has no such page.
+    is_missing: bool = False
     #: The links that the page had when it was last read.
     stored_links: list[Link] = field(default_factory=list)

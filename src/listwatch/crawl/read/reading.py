@@ -69,7 +69,8 @@ class Reader:
         except Barred as error:
             return Outcome(page, storable(f"{str(error).rstrip('.')}. {self._plan.extractor.when_barred}"))
         except PageError as error:
-            return Outcome(page, storable(str(error)))
+            is_missing = isinstance(error, FetchError) and error.status in MISSING
+            return Outcome(page, storable(str(error)), is_missing=is_missing)
 
     async def _read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         is_trusted = page.read_at is not None and (not self._full or page.was_fetched_by(self._crawl))
@@ -78,8 +79,12 @@ class Reader:
             return Outcome(page, None, last_read, stored_links, fetched=False)
         if last_read and last_read.options != self._plan.options:
             last_read = None
-        if last_read and _has_same_digest(page.link, last_read):
-            return Outcome(page, None, last_read, stored_links, fetched=False)
+        if last_read and page.link.stamp_is_digest:
+            if page.link.stamp != last_read.stamp:
+                # Only the extractor can tell whether the server's copy has caught up with its digest.
+                last_read = None
+            elif page.link.stamp and last_read.complete and not last_read.problems:
+                return Outcome(page, None, last_read, stored_links, fetched=False)
         try:
             response = await self._fetch(page, last_read)
         except FetchError as error:
@@ -105,7 +110,6 @@ class Reader:
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
             read.older_crawls, read.older_modified = [], 0
-            read.digest = page.link.stamp if page.link.stamp_is_digest else ""
             if response.modified:
                 read.modified = max(read.modified or 0, int(response.modified.timestamp()))
             # That a page is unchanged says nothing about its further parts.
@@ -208,17 +212,12 @@ class Reader:
             complete=extraction.complete,
             problems=[storable(problem) for problem in extraction.problems],
             unmet=[storable(it) for it in extraction.unmet],
+            own_stamp=storable(extraction.stamp),
             has_items=bool(entries or extraction.passed) or links_below,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
         links, passed = extraction.links, extraction.passed
         return Outcome(page, None, last_read, links, entries, members, passed, updates, baseline=extraction.baseline)
-
-
-def _has_same_digest(link: Link, last_read: LastRead) -> bool:
-    """Whether the link's stamp proves that the page is the one that was last read whole."""
-    was_whole = last_read.complete and not last_read.problems
-    return link.stamp_is_digest and was_whole and bool(link.stamp) and link.stamp == last_read.digest
 
 
 def _as_entries(table: EntryTable) -> list[Entry]:

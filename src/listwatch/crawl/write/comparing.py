@@ -11,7 +11,9 @@ from listwatch.crawl.write.conflicts import Claim, Conflicts, home_of
 from listwatch.crawl.write.contents import content_of, without_promotions
 from listwatch.crawl.write.matching import PageMatch
 from listwatch.crawl.write.mutations import MutationRules
+from listwatch.crawl.write.stale_pages import doubt_older, is_older
 from listwatch.crawl.write.upgrades import correct_entries, mark_newly_understood, retract_mistakes
+from listwatch.crawl.write.zone_shifts import ZoneShifts, in_new_zone
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.model.compare import compare
 from listwatch.model.downloads import compare_download
@@ -19,11 +21,8 @@ from listwatch.model.entry import Change, Entry, Identity
 from listwatch.model.frontier import Content, LastRead, Novelty, PageRecord
 from listwatch.model.members import PASSED, Member
 from listwatch.model.report import CrawlReport
-from listwatch.model.stale_pages import doubt_older, is_older
 from listwatch.model.tables import ChangeTable, positions_by_value
-from listwatch.model.zone_shifts import ZoneShifts, in_new_zone
 from listwatch.store.write.crawls import CrawlTransaction
-from listwatch.text.times import now
 
 
 @dataclass(slots=True)
@@ -40,16 +39,24 @@ class PageChanges:
     content: Content = field(default_factory=Content)
     #: What the page already listed last time. Indexing or following any of that now is baseline, not news.
     listed_before: Set[Member] = frozenset()
+    #: What it listed last time and lists no longer.
+    lost: Set[Member] = frozenset()
+    #: Whether it lists anything other than last time, even if `include` or `exclude` leave that out.
+    differs: bool = False
+
+    @property
+    def has_news(self) -> bool:
+        return any(False in table.baseline for table in self.changes)
 
 
 class PageComparer:
     """Compares the pages of one crawl with the index. It reads the index and writes nothing."""
 
-    def __init__(self, plan: Plan, crawl: CrawlReport) -> None:
+    def __init__(self, plan: Plan, crawl: CrawlReport, shifts: ZoneShifts) -> None:
         self._plan = plan
         self._crawl = crawl
         self._conflicts = Conflicts(crawl.id)
-        self._shifts = ZoneShifts(crawl.started or now())
+        self._shifts = shifts
         self._mutations = MutationRules(plan)
         self._compare_entry = compare_download if isinstance(plan.extractor, DownloadExtractor) else compare
 
@@ -64,7 +71,7 @@ class PageComparer:
         # Under other options the two cannot be compared, and a published release must not change in any direction.
         if known.options != seen.options or outcome.page.link.immutable:
             return None
-        return doubt_older(known, seen, self._crawl.id)
+        return doubt_older(known, seen, None if self._crawl.quick else self._crawl.id)
 
     async def compare(
         self,
@@ -102,6 +109,8 @@ class PageComparer:
         found.changes += logged
 
         found.content = await call_aside(size, content_of, outcome, seen, old)
+        found.lost = found.content.dropped - old.dropped
+        found.differs = found.has_news or found.content.members != old.members
         return found
 
     def _lists_the_same(self, outcome: Outcome, seen: LastRead, match: PageMatch, old: Content) -> bool:

@@ -2,7 +2,7 @@
 
 1. looks the pages' entries up in the index, with a few statements for all of them (`matching`);
 2. works out what each page adds, changes and refines (`comparing`);
-3. saves what each page now lists, and its validators;
+3. saves what each page now lists, its validators, and when to read it next (`crawl.quick.learning`);
 4. puts the pages that they link into the frontier (`crawl.frontier`);
 5. compares new releases with their predecessors (`deltas`), and appends the changes to the log.
 
@@ -10,32 +10,61 @@ It removes nothing. What a page has stopped listing is noted with the page, for 
 """
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence, Set
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 
+from listwatch.batching import call_aside
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan
+from listwatch.crawl.quick.learning import LinkNews, compare_links, is_changing_now, learn, note_times
 from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.releases import Pins
 from listwatch.crawl.write.comparing import PageChanges, PageComparer
 from listwatch.crawl.write.deltas import mark_deltas
 from listwatch.crawl.write.matching import PageMatch, match_stored
 from listwatch.crawl.write.mutations import mark_returned_artefacts
-from listwatch.model.frontier import Content, Novelty, PageRecord, State
-from listwatch.model.members import Member
+from listwatch.crawl.write.zone_shifts import ZoneShifts
+from listwatch.model.frontier import Content, LastRead, Novelty, PageRecord, State
 from listwatch.model.older_formats import ignored_link_header
 from listwatch.model.page import Link
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
+from listwatch.text.times import now
+
+#: Of the pages that are read for the first time, so many are read again because their stamps show the present minute.
+#: In a tree that was just unpacked, all stamps do.
+_MOST_FRESH = 20
+
+
+@dataclass(slots=True)
+class Reading:
+    """One page's outcome, and how it compares with what was stored."""
+
+    outcome: Outcome
+    #: The turn for which the page was due.
+    was_due: int
+    #: The page's reading before this one.
+    before: LastRead | None
+    #: The page's novelty before this reading.
+    novelty: Novelty
+    #: None unless the page was parsed.
+    changes: PageChanges | None = None
+    links: LinkNews = field(default_factory=LinkNews)
 
 
 class Writer:
+    """The writer of a complete crawl."""
+
     def __init__(self, plan: Plan, crawl: Crawl, allows: Callable[[Link], bool]) -> None:
         """`allows` says whether a link stays within the source's origins."""
         self._plan = plan
+        self._crawl = crawl
         self._report = crawl.report
         self._allows = allows
         self._pins = Pins(plan)
-        self._comparer = PageComparer(plan, crawl.report)
+        self.shifts = ZoneShifts(crawl.report.started or now(), crawl.zone_shifts)
+        self._comparer = PageComparer(plan, crawl.report, self.shifts)
+        self._fresh = 0
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
@@ -43,44 +72,54 @@ class Writer:
 
         The entries are written on leaving, so that reading the frontier meanwhile does not wait for them.
         """
-        found_links: list[FoundLink] = []
+        readings: list[Reading] = []
         unlogged: list[PageChanges] = []
         for group in _without_overlap(outcomes):
             await self._log(transaction, unlogged)
-            unlogged, links = await self._save_pages(transaction, group)
-            found_links += links
-        yield await enqueue(transaction.pages, found_links, self._report.id, self._plan.rules)
+            saved = await self._save_pages(transaction, group)
+            unlogged = [reading.changes for reading in saved if reading.changes]
+            readings += saved
+        yield await self._follow_links(transaction, readings)
         await self._log(transaction, unlogged)
         transaction.save_progress()
+        if self.shifts.known != self._crawl.zone_shifts:
+            transaction.save_zone_shifts(self.shifts.known)
 
-    async def _save_pages(
-        self, transaction: CrawlTransaction, outcomes: list[Outcome]
-    ) -> tuple[list[PageChanges], list[FoundLink]]:
-        """Compare and save the pages. Returns their changes, which are yet to be logged, and the links to follow."""
+    async def _save_pages(self, transaction: CrawlTransaction, outcomes: list[Outcome]) -> list[Reading]:
+        """Compare the pages with the index, and save what they list. Their changes are yet to be logged."""
         matches = {
             it.page.id: PageMatch(it.entries, bool(it.page.last_read)) for it in outcomes if it.entries is not None
         }
         stored = await transaction.pages.contents(number for number, match in matches.items() if match.is_known)
         await match_stored(transaction.entries, list(matches.values()))
         updated = await transaction.entries.current([identity for it in outcomes for identity in it.updates])
-        unlogged, contents, found_links = [], {}, list[FoundLink]()
+        readings, contents = [], {}
         for outcome in outcomes:
-            page, seen, listed_before = outcome.page, outcome.last_read, None
+            page, seen = outcome.page, outcome.last_read
+            reading = Reading(outcome, page.forecast.due, page.last_read, page.novelty)
             if seen and (match := matches.get(page.id)):
                 old = stored.get(page.id) or Content()
                 if reason := await self._comparer.why_stale(outcome, seen, match, old):
-                    self._note_reading(Outcome(page, reason), transaction)
-                    continue
-                changes = await self._comparer.compare(transaction, outcome, seen, match, old, updated)
-                unlogged.append(changes)
-                if outcome.links != outcome.stored_links or changes.content != stored.get(page.id):
-                    contents[page.id] = (outcome.links, changes.content)
-                page.has_dropped, listed_before = bool(changes.content.dropped), changes.listed_before
-            found_links += self._links_to_follow(outcome, listed_before)
-            self._note_reading(outcome, transaction)
+                    reading.outcome = Outcome(page, reason)
+                else:
+                    reading.changes = await self._comparer.compare(transaction, outcome, seen, match, old, updated)
+                    await call_aside(len(match.entries), self._note_parsed, reading, match, transaction)
+                    page.has_dropped = bool(reading.changes.content.dropped)
+                    if outcome.links != outcome.stored_links or reading.changes.content != stored.get(page.id):
+                        contents[page.id] = (outcome.links, reading.changes.content)
+            self._note_reading(reading, transaction)
+            readings.append(reading)
         transaction.pages.save_read([outcome.page for outcome in outcomes])
+        # Some servers move the stamps of all directories above a change. Those were no false alarms, then.
+        found = [it.outcome.page for it in readings if it.was_due and it.changes and it.changes.differs]
+        transaction.pages.clear_false_alarms({page.parent for page in found if page.link.stamp})
         await transaction.pages.save_contents(contents)
-        return unlogged, found_links
+        return readings
+
+    async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[Reading]) -> int:
+        """Put the pages that these link into the frontier. Returns how many that adds."""
+        found_links = [found for reading in readings for found in self._links_to_follow(reading, reading.outcome.links)]
+        return await enqueue(transaction.pages, found_links, self._crawl, self._plan.rules)
 
     async def _log(self, transaction: CrawlTransaction, pages: list[PageChanges]) -> None:
         released = [added for page in pages for added in page.released]
@@ -91,37 +130,62 @@ class Writer:
         await transaction.log([table for page in pages for table in page.changes])
         self._pins.mark_new(transaction, (added.entries.listing[0] for added in released))
 
-    def _links_to_follow(self, outcome: Outcome, listed_before: Set[Member] | None) -> Iterator[FoundLink]:
-        page = outcome.page
+    def _links_to_follow(self, reading: Reading, links: Iterable[Link]) -> Iterator[FoundLink]:
+        page, before = reading.outcome.page, reading.before
+        listed_before = reading.changes.listed_before if reading.changes else None
         # Under other patterns, a next page at a new address cannot tell news from what was only left out.
-        is_refiltered = page.last_read is not None and page.last_read.rules != self._plan.rules
-        for link in outcome.links:
+        is_refiltered = before is not None and before.rules != self._plan.rules
+        for link in links:
             if self._follows(page, link):
                 was_left_out = is_refiltered and link.scope == page.link.scope
-                was_overlooked = link.by_header and ignored_link_header(page.last_read)
-                novelty = Novelty.BASELINE if was_left_out or was_overlooked else page.novelty
+                was_overlooked = link.by_header and ignored_link_header(before)
+                novelty = Novelty.BASELINE if was_left_out or was_overlooked else reading.novelty
                 yield FoundLink(link, page, novelty, listed_before)
 
     def _follows(self, page: PageRecord, link: Link) -> bool:
         # A next page on another origin is followed so that it fails: the list was not read whole.
         return link.scope == page.link.scope or (self._plan.path_filter.enters(link.path) and self._allows(link))
 
-    def _note_reading(self, outcome: Outcome, transaction: CrawlTransaction) -> None:
+    def _note_parsed(self, reading: Reading, match: PageMatch, transaction: CrawlTransaction) -> None:
+        outcome = reading.outcome
+        if not outcome.page.link.immutable:
+            note_times(outcome.page, outcome.links, match.entries.modified, transaction.at.timestamp())
+        # Stamps that were taken under other options, or by an older extractor, cannot be compared.
+        if reading.before and reading.before.options == self._plan.options:
+            reading.links = compare_links(outcome.stored_links, outcome.links)
+        elif self._report.quick:
+            reading.links = LinkNews(new=compare_links(outcome.stored_links, outcome.links).new)
+
+    def _note_reading(self, reading: Reading, transaction: CrawlTransaction) -> None:
         """Bring the page's record, and the crawl's counts, up to date with the outcome."""
-        page, last_read, report = outcome.page, outcome.last_read, self._report
-        if last_read is None:
+        outcome, report = reading.outcome, self._report
+        page, seen = outcome.page, outcome.last_read
+        if seen is None:
             page.state, page.problem = State.FAILED, outcome.failure
+            if not page.is_announced:
+                page.forecast.due = 0
             report.failed += 1
             return
         if not page.was_fetched_by(report.id):
             report.pages += 1
             report.unchanged += outcome.entries is None
-        page.last_read, page.problem = last_read, "; ".join(last_read.problems + last_read.unmet) or None
-        page.state = State.FAILED if last_read.problems else State.READ if last_read.complete else State.PARTIAL
         if outcome.fetched:
-            page.read_at, last_read.crawl = transaction.at, report.id
-        if last_read.complete:
+            self._forecast(reading, seen, transaction)
+            page.read_at, seen.crawl = transaction.at, report.id
+        else:
+            page.forecast.due = 0
+        page.last_read, page.problem = seen, "; ".join(seen.problems + seen.unmet) or None
+        page.state = State.FAILED if seen.problems else State.READ if seen.complete else State.PARTIAL
+        if seen.complete:
             page.novelty = Novelty.READ_BEFORE
+
+    def _forecast(self, reading: Reading, seen: LastRead, transaction: CrawlTransaction) -> None:
+        page, turn = reading.outcome.page, self._crawl.turn
+        learn(page, seen, turn, differs=bool(reading.changes and reading.changes.differs), links=reading.links)
+        if is_changing_now(page, transaction.at.timestamp()):
+            self._fresh += reading.novelty == Novelty.BASELINE
+            if reading.novelty != Novelty.BASELINE or self._fresh <= _MOST_FRESH:
+                page.forecast.due = turn + 1
 
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:

@@ -31,8 +31,8 @@ async def source_statuses(database: Database, *, problems: int = 100) -> list[So
                     "has_file",
                 ),
                 "(SELECT count(*) FROM page WHERE source = s.id AND state = 0)",
-                "(SELECT max(id) FROM crawl WHERE source = s.id)",
-                "(SELECT id FROM crawl WHERE source = s.id AND finish IS NOT NULL ORDER BY id DESC LIMIT 1)",
+                "(SELECT max(id) FROM crawl WHERE source = s.id AND quick = 0)",
+                "(SELECT id FROM crawl WHERE source = s.id AND finish > 0 AND quick = 0 ORDER BY id DESC LIMIT 1)",
             ),
             "FROM source s",
         )

@@ -15,14 +15,16 @@ from listwatch.text.times import from_millis, now, to_millis
 
 _CRAWLS = 2000
 _SETTLING, _LEAP = timedelta(days=3), timedelta(days=7)
+_COMPLETE = "FROM crawl WHERE finish IS NOT NULL AND quick = 0"
 _OF_ITS_SOURCE = "FROM crawl o WHERE o.source = c.source AND o.finish IS NOT NULL"
-# A source's last crawl and its last good one stay, for `status` and for telling which releases are still reached.
+# A source's last complete crawl and its last good one stay, for `status` and to tell which releases are reached.
 _IS_UNEVENTFUL = f"""
     c.added + c.changed + c.removed + c.held + c.is_first = 0 AND (
-        c.failures > ? AND c.later_problems NOT LIKE ? AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id)
+        c.failures > ? AND c.later_problems NOT LIKE ?
+            AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id AND o.quick <= c.quick)
         OR c.failures = 0
             AND (SELECT o.failures {_OF_ITS_SOURCE} AND o.id < c.id ORDER BY o.id DESC LIMIT 1) = 0
-            AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id AND o.failed + o.held = 0)
+            AND EXISTS (SELECT 1 {_OF_ITS_SOURCE} AND o.id > c.id AND o.failed + o.held + o.quick = 0)
     )
 """
 
@@ -141,8 +143,8 @@ async def _prune_history(
             transaction.execute("UPDATE counter SET value = ? WHERE name = ? AND value < ?", value, name, value)
         transaction.execute(
             "DELETE FROM crawl WHERE coalesce(horizon, finished) < ? AND coalesce(finish, 0) <= ? AND is_first = 0 "
-            "AND id NOT IN (SELECT max(id) FROM crawl WHERE finish IS NOT NULL GROUP BY source) "
-            "AND id NOT IN (SELECT max(id) FROM crawl WHERE finish IS NOT NULL AND failed + held = 0 GROUP BY source)",
+            f"AND id NOT IN (SELECT max(id) {_COMPLETE} GROUP BY source) "
+            f"AND id NOT IN (SELECT max(id) {_COMPLETE} AND failed + held = 0 GROUP BY source)",
             start,
             delivered.last_finish,
         )
@@ -166,7 +168,7 @@ async def _prune_releases(
                 # A project's page that is reached again must be parsed again, or its releases would not return.
                 transaction.execute(
                     "UPDATE page SET read_at = NULL WHERE source = ? "
-                    "AND crawl < (SELECT max(id) FROM crawl WHERE source = ? AND failed = 0)",
+                    "AND crawl < (SELECT max(id) FROM crawl WHERE source = ? AND failed = 0 AND quick = 0)",
                     *(source, source),
                 )
                 await delete_listings(transaction, source, list(listings))
@@ -177,7 +179,7 @@ async def _prune_releases(
 async def _old_releases(view: ReadTransaction, source: int, last: int) -> tuple[dict[int, int], list[int]]:
     """The listings that crawls no longer reach and that have no change after `last`, with sizes; and their pages."""
     [(last_good, running)] = await view.fetch(
-        "SELECT max(CASE WHEN finish IS NOT NULL AND failed = 0 AND held = 0 THEN id END), "
+        "SELECT max(CASE WHEN finish IS NOT NULL AND failed = 0 AND held = 0 AND quick = 0 THEN id END), "
         "count(*) - count(finished) FROM crawl WHERE source = ?",
         source,
     )

@@ -1,6 +1,7 @@
 """A crawl's record, from its start to its finish, and the transactions that it writes in."""
 
 import json
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
@@ -20,8 +21,10 @@ from listwatch.store.write.pages import Pages
 from listwatch.store.write.streaks import count_streaks
 from listwatch.text.times import from_millis, to_millis
 
-REPORT_COLUMNS = "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held"
-_PROBLEMS_KEPT = 20
+REPORT_COLUMNS = (
+    "id, started, finished, pages, unchanged, failed, problems, added, baseline, changed, removed, held, quick"
+)
+PROBLEMS_KEPT = 20
 #: The database writes one part while the next is prepared. All parts share one transaction.
 _LOGGED_AT_ONCE = 10_000
 #: Enough for a usual group of pages. All the columns of a very large page would double its memory.
@@ -38,16 +41,25 @@ class Crawl:
     fingerprint: str
     rereading: bool
     report: CrawlReport
+    #: The number of the source's latest quick crawl.
+    turn: int = 0
+    #: Offsets in seconds by which the server's time zone has moved, and that some pages may have yet to show.
+    zone_shifts: list[int] = field(default_factory=list)
+    #: When the crawl would have begun had it never been interrupted, on the monotonic clock.
+    began: float = field(default_factory=time.monotonic)
     labels: RecentLabels = field(default_factory=RecentLabels)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator["CrawlTransaction"]:
         try:
             async with self.database.write(self.lease) as transaction:
-                yield CrawlTransaction(self, transaction)
+                yield self._wrap(transaction)
         except BaseException:
             self.labels.ids.clear()
             raise
+
+    def _wrap(self, transaction: WriteTransaction) -> "CrawlTransaction":
+        return CrawlTransaction(self, transaction)
 
 
 class CrawlTransaction:
@@ -82,12 +94,18 @@ class CrawlTransaction:
         await self._transaction.fetch("SELECT 1")
 
     def save_progress(self) -> None:
-        report = self._crawl.report
+        report, worked = self._crawl.report, round((time.monotonic() - self._crawl.began) * 1000)
         self._transaction.execute(
             "UPDATE crawl SET pages = ?, unchanged = ?, added = ?, baseline = ?, changed = ?, removed = ?, held = ?, "
-            "rereading = ? WHERE id = ?",
+            "rereading = ?, worked = ? WHERE id = ?",
             *(report.pages, report.unchanged, report.added, report.baseline, report.changed, report.removed),
-            *(report.held, int(self._crawl.rereading), report.id),
+            *(report.held, int(self._crawl.rereading), worked, report.id),
+        )
+
+    def save_zone_shifts(self, offsets: list[int]) -> None:
+        self._crawl.zone_shifts = offsets
+        self._transaction.execute(
+            "UPDATE source SET zone_shifts = ? WHERE id = ?", json.dumps(offsets), self._crawl.source
         )
 
     async def finish(self, problems: Sequence[Problem]) -> None:
@@ -95,31 +113,36 @@ class CrawlTransaction:
         source, report, write = self._crawl.source, self._crawl.report, self._transaction
         self.save_progress()
         write.execute(
-            "UPDATE page SET problem = NULL WHERE source = ? AND problem IS NOT NULL AND crawl != ?", source, report.id
+            "UPDATE page SET problem = NULL WHERE source = ? AND problem IS NOT NULL AND crawl < ?", source, report.id
         )
         [(failed, read_before, failures)] = await write.fetch(
             "SELECT (SELECT count(*) FROM page WHERE source = s.id AND problem IS NOT NULL), "
-            "EXISTS (SELECT 1 FROM crawl WHERE source = s.id AND finish IS NOT NULL AND pages > 0), s.failures "
-            "FROM source s WHERE s.id = ?",
+            "EXISTS (SELECT 1 FROM crawl WHERE source = s.id AND finish IS NOT NULL AND pages > 0 AND quick = 0), "
+            "s.failures FROM source s WHERE s.id = ?",
             source,
         )
         report.failed = failed + len(problems)
-        report.problems = [*problems, *await failing_pages(write, source, _PROBLEMS_KEPT)]
+        report.problems = [*problems, *await failing_pages(write, source, PROBLEMS_KEPT)]
         report.finished = self.at
         failures = failures + 1 if report.failed else 0
-        later = await count_streaks(write, source, report, problems, failures, _PROBLEMS_KEPT)
-        [finish] = await self._counters.take("finish")
-        horizon = max(to_millis(self.at), await self._counters.last("latest_at"))
-        write.execute(
-            "UPDATE crawl SET finished = ?, finish = ?, is_first = ?, last_change = ?, failed = ?, failures = ?, "
-            "problems = ?, later_problems = ?, horizon = ? WHERE id = ?",
-            *(to_millis(self.at), finish, int(report.pages > 0 and not read_before)),
-            *(await self._counters.last("version"), report.failed, failures, json.dumps(report.problems)),
-            *(json.dumps(later), horizon, report.id),
-        )
+        later = await count_streaks(write, source, report, problems, failures, PROBLEMS_KEPT)
+        await self._close_record(failures, later, is_first=report.pages > 0 and not read_before)
         write.execute("UPDATE source SET failures = ?, crashes = 0 WHERE id = ?", failures, source)
         if not report.failed:
             write.execute("UPDATE source SET last_success = ? WHERE id = ?", to_millis(self.at), source)
+
+    async def _close_record(self, failures: int, later: dict[int, list[Problem]], *, is_first: bool) -> None:
+        """Give the crawl its place among the finished ones, from where notifications take their events."""
+        report = self._crawl.report
+        [finish] = await self._counters.take("finish")
+        horizon = max(to_millis(self.at), await self._counters.last("latest_at"))
+        self._transaction.execute(
+            "UPDATE crawl SET finished = ?, finish = ?, is_first = ?, last_change = ?, failed = ?, failures = ?, "
+            "problems = ?, later_problems = ?, horizon = ? WHERE id = ?",
+            *(to_millis(self.at), finish, int(is_first)),
+            *(await self._counters.last("version"), report.failed, failures, json.dumps(report.problems)),
+            *(json.dumps(later), horizon, report.id),
+        )
 
 
 def lease_source(database: Database, name: str) -> AbstractAsyncContextManager[Lease]:
@@ -163,19 +186,23 @@ async def begin_crawl(
         write.execute("UPDATE source SET has_file = ? WHERE id = ?", int(has_file), source)
         if lease.abandoned:
             write.execute("UPDATE source SET crashes = crashes + 1 WHERE id = ?", source)
+        turn, zone_shifts = await take_over_from_quick_crawls(write, source)
         last = await write.fetch(
-            f"SELECT {REPORT_COLUMNS}, fingerprint, rereading FROM crawl WHERE source = ? ORDER BY id DESC LIMIT 1",
+            f"SELECT {REPORT_COLUMNS}, worked, fingerprint, rereading FROM crawl WHERE source = ? AND quick = 0 "
+            "ORDER BY id DESC LIMIT 1",
             source,
         )
         if last and (report := to_report(name, last[0])).finished is None:
-            if last[0][-2] in fingerprints:
+            worked, fingerprint, rereading = last[0][-3:]
+            if fingerprint in fingerprints:
                 report.resumed = True
                 write.execute(
                     "UPDATE page SET state = 0, problem = NULL WHERE source = ? AND problem IS NOT NULL "
                     "AND crawl = ? AND (read_at IS NULL OR read_at < ?)",
                     *(source, report.id, last[0][1]),
                 )
-                return Crawl(database, lease, source, last[0][-2], bool(last[0][-1]), report)
+                began = time.monotonic() - worked / 1000
+                return Crawl(database, lease, source, fingerprint, bool(rereading), report, turn, zone_shifts, began)
             write.execute("UPDATE crawl SET finished = ? WHERE id = ?", to_millis(write.began), report.id)
             write.execute("UPDATE page SET state = ? WHERE source = ? AND state = 0", int(State.PARTIAL), source)
         [number] = await counters.take("crawl")
@@ -183,7 +210,23 @@ async def begin_crawl(
         write.insert(
             "crawl", ("id", "source", "fingerprint", "started"), [(number, source, fingerprints[0], to_millis(started))]
         )
-        return Crawl(database, lease, source, fingerprints[0], False, CrawlReport(name, number, started))
+        return Crawl(
+            database, lease, source, fingerprints[0], False, CrawlReport(name, number, started), turn, zone_shifts
+        )
+
+
+async def take_over_from_quick_crawls(write: WriteTransaction, source: int) -> tuple[int, list[int]]:
+    """Close the record of a quick crawl that was killed. Returns a new crawl's `turn` and `zone_shifts`."""
+    [(turn, zone_shifts, was_killed)] = await write.fetch(
+        "SELECT turn, zone_shifts, is_quick_running FROM source WHERE id = ?", source
+    )
+    if was_killed:
+        write.execute("UPDATE source SET is_quick_running = 0 WHERE id = ?", source)
+        write.execute(
+            "UPDATE crawl SET finished = ? WHERE source = ? AND quick = 1 AND finished IS NULL",
+            *(to_millis(write.began), source),
+        )
+    return turn, json.loads(zone_shifts)
 
 
 async def failing_pages(view: ReadTransaction, source: int, limit: int) -> list[Problem]:
@@ -201,6 +244,7 @@ def to_report(source: str, row: Row) -> CrawlReport:
     return CrawlReport(
         *(source, number, moment(started), moment(finished), pages, unchanged, failed),
         *([Problem(*pair) for pair in json.loads(problems)], added, baseline, changed, removed, held),
+        quick=bool(row[12]),
     )
 
 

@@ -1,6 +1,6 @@
 """One source's pages within one transaction: the frontier, and what each page listed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from listwatch.batching import call_aside
 from listwatch.model.frontier import Absence, Content, Novelty, PageRecord, State, page_key, scope_key
@@ -14,33 +14,38 @@ from listwatch.store.write.ids import Counters
 
 #: About how many hex digits a packed member takes.
 _PACKED_MEMBER = 16
+_CRAWL = COLUMNS.index("crawl")
+
+#: A page, with the links that it had when last read.
+Task = tuple[PageRecord, list[Link]]
 
 
 class Pages:
+    """The frontier of a complete crawl is the pages whose state is pending. For quick crawls, see `QuickPages`."""
+
     def __init__(self, transaction: WriteTransaction, dialect: Dialect, counters: Counters, source: int) -> None:
         self._transaction = transaction
         self._hex = dialect.hex
         self._counters = counters
         self._source = source
+        self._is_in_frontier = "state = 0"
 
-    async def pending(
-        self, limit: int, without: Iterable[int], *, staged: bool | None = None
-    ) -> list[tuple[PageRecord, list[Link]]]:
-        """The head of the frontier, each page with the links that it had when last read.
+    async def pending(self, limit: int, without: Iterable[int], *, staged: bool | None = None) -> list[Task]:
+        """The head of the frontier. Within a stage, pages that are new or have a new stamp come first.
 
         `staged` keeps to the pages after the first stage, or to those of it.
         """
         stages = {None: "", False: "AND stage <= 0", True: "AND stage > 0"}[staged]
         rows = await self._transaction.fetch_many(
             [*(f"f.{column}" for column in COLUMNS), self._hex("c.links")],
-            f"FROM (SELECT * FROM page WHERE source = ? AND state = 0 {stages} AND NOT (id IN ?) "
-            "ORDER BY stage, depth, id LIMIT ?) f LEFT JOIN page_content c ON c.id = f.id",
+            f"FROM (SELECT * FROM page WHERE source = ? AND {self._is_in_frontier} {stages} AND NOT (id IN ?) "
+            "ORDER BY stage, due DESC, depth, id LIMIT ?) f LEFT JOIN page_content c ON c.id = f.id",
             self._source,
             list(without),
             limit,
         )
         pages = [(page_rows.to_page(row), page_rows.to_links(row[-1])) for row in rows]
-        return sorted(pages, key=lambda it: (it[0].stage, it[0].depth, it[0].id))
+        return sorted(pages, key=lambda it: (it[0].stage, -it[0].forecast.due, it[0].depth, it[0].id))
 
     async def unreached(self, keys: Iterable[int], crawl: int) -> dict[int, PageRecord | None]:
         """Of these page keys, those that the crawl has not reached: each with its record, if any, less `last_read`."""
@@ -50,7 +55,7 @@ class Pages:
                 [*COLUMNS[:-1], "NULL", "key"], "FROM page WHERE source = ? AND key IN ?", self._source, list(found)
             )
             for row in rows:
-                if row[2] == crawl:
+                if row[_CRAWL] == crawl:
                     del found[row[-1]]
                 else:
                     found[row[-1]] = page_rows.to_page(row)
@@ -81,15 +86,16 @@ class Pages:
         return found
 
     async def done_in_scope(self, scope: int, crawl: int) -> list[int]:
+        """The pages of the scope that the crawl has dealt with."""
         rows = await self._transaction.fetch_many(
             ["id"], "FROM page WHERE source = ? AND scope = ? AND crawl = ? AND state != 0", self._source, scope, crawl
         )
         return [row[0] for row in rows]
 
     async def reached_outside_releases(self, crawl: int) -> list[int]:
-        """The pages of the crawl's first stage, among which are all that list releases."""
+        """The first stage's pages that this crawl or a later one reached. Among them are all that list releases."""
         rows = await self._transaction.fetch_many(
-            ["id"], "FROM page WHERE source = ? AND crawl = ? AND stage = 0", self._source, crawl
+            ["id"], "FROM page WHERE source = ? AND crawl >= ? AND stage = 0", self._source, crawl
         )
         return [row[0] for row in rows]
 
@@ -124,6 +130,16 @@ class Pages:
         size = max(len(links) + len(it.members) + len(it.dropped) for links, it in contents.values())
         rows = await call_aside(size, _from_contents, contents)
         self._transaction.insert("page_content", ("id", "links", "members", "dropped"), rows)
+
+    def clear_false_alarms(self, ids: Collection[int]) -> None:
+        """Trust the stamps of these pages again, and those of the pages above them."""
+        if ids:
+            self._transaction.execute(
+                "WITH RECURSIVE above (id) AS (SELECT id FROM page WHERE id IN ? "
+                "UNION SELECT p.parent FROM page p JOIN above ON p.id = above.id) "
+                "UPDATE page SET false_alarms = 0 WHERE id IN (SELECT id FROM above) AND false_alarms > 0",
+                list(ids),
+            )
 
     def delete(self, ids: Sequence[int]) -> None:
         self._transaction.execute("DELETE FROM page WHERE id IN ?", list(ids))

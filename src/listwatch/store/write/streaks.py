@@ -26,7 +26,7 @@ async def count_streaks(
     """
     write.execute(
         "UPDATE page SET unread_streak = 0, partial_streak = 0 "
-        "WHERE source = ? AND unread_streak + partial_streak > 0 AND problem IS NULL AND crawl = ?",
+        "WHERE source = ? AND unread_streak + partial_streak > 0 AND problem IS NULL AND crawl >= ?",
         *(source, report.id),
     )
     later: defaultdict[int, list[Problem]] = defaultdict(list)

@@ -48,3 +48,23 @@ CREATE TABLE pending (
     is_told integer NOT NULL,
     PRIMARY KEY (source, key)
 );
+
+ALTER TABLE source ADD COLUMN turn bigint NOT NULL DEFAULT 0;
+ALTER TABLE source ADD COLUMN quick_at bigint;
+ALTER TABLE source ADD COLUMN is_quick_running bigint NOT NULL DEFAULT 0;
+ALTER TABLE source ADD COLUMN last_quick text COLLATE "C";
+ALTER TABLE source ADD COLUMN zone_shifts text COLLATE "C" NOT NULL DEFAULT '[]';
+ALTER TABLE crawl ADD COLUMN quick bigint NOT NULL DEFAULT 0;
+ALTER TABLE crawl ADD COLUMN worked bigint NOT NULL DEFAULT 0;
+
+ALTER TABLE page ADD COLUMN parent bigint NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN due bigint NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN false_alarms bigint NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN is_candidate bigint NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN turn bigint NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN newest bigint NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN recent bigint NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN finds bigint NOT NULL DEFAULT 0;
+DROP INDEX page_frontier;
+CREATE INDEX page_frontier ON page (source, stage, due DESC, depth, id) WHERE state = 0;
+CREATE INDEX page_due ON page (source, stage, due DESC, depth, id) WHERE due > 0;

@@ -56,3 +56,25 @@ CREATE TABLE pending (
     is_told INTEGER NOT NULL,             -- an `unreadable` alert stands for it
     PRIMARY KEY (source, key)
 );
+
+-- Quick crawls. A source's are numbered by `turn`. Only those that have something to tell get a row in `crawl`.
+ALTER TABLE source ADD COLUMN turn INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE source ADD COLUMN quick_at INTEGER;                        -- when the latest began
+ALTER TABLE source ADD COLUMN is_quick_running INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE source ADD COLUMN last_quick TEXT;                         -- JSON: the report of the last that finished
+ALTER TABLE source ADD COLUMN zone_shifts TEXT NOT NULL DEFAULT '[]';  -- JSON: see crawl/write/zone_shifts.py
+ALTER TABLE crawl ADD COLUMN quick INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE crawl ADD COLUMN worked INTEGER NOT NULL DEFAULT 0;        -- how long it has run, less interruptions
+
+-- The page that linked this one, and the fields of `Forecast` in model/frontier.py.
+ALTER TABLE page ADD COLUMN parent INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN due INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN false_alarms INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN is_candidate INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN turn INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN newest INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN recent INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE page ADD COLUMN finds INTEGER NOT NULL DEFAULT 0;
+DROP INDEX page_frontier;
+CREATE INDEX page_frontier ON page (source, stage, due DESC, depth, id) WHERE state = 0;
+CREATE INDEX page_due ON page (source, stage, due DESC, depth, id) WHERE due > 0;

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from listwatch.crawl.write.zone_shifts import ZoneShifts
 from listwatch.model.compare import compare
 from listwatch.model.entry import file_entry
-from listwatch.model.zone_shifts import ZoneShifts
 from listwatch.text.sizes import parse_size
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)

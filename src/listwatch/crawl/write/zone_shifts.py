@@ -19,10 +19,20 @@ _SEASONS = (frozenset({12, 1, 2}), frozenset({5, 6, 7, 8}))
 class ZoneShifts:
     """Finds the pages of one crawl whose times have all moved because the server's zone has."""
 
-    def __init__(self, now: datetime) -> None:
+    def __init__(self, now: datetime, known: Iterable[int] = ()) -> None:
+        """`known` are the offsets, in seconds, of a shift that an earlier crawl has seen on some pages only."""
         self._now = now
         #: The rows that have moved by each offset. One row alone is a change, unless other pages moved with it.
         self._rows: Counter[timedelta] = Counter()
+        self.add_known(known)
+
+    def add_known(self, offsets: Iterable[int]) -> None:
+        self._rows |= Counter({timedelta(seconds=seconds): 2 for seconds in offsets})
+
+    @property
+    def known(self) -> list[int]:
+        """The offsets, in seconds, by which the zone is taken to have moved."""
+        return sorted(int(offset.total_seconds()) for offset, rows in self._rows.items() if rows > 1)
 
     def of_page(self, pairs: Iterable[tuple[Entry, Entry]], unchanged: Iterable[Entry] = ()) -> list[timedelta]:
         """The offset by which a page's rows have moved, if any, and a second where summer time makes one.

@@ -1,0 +1,1 @@
+"""Quick crawls, which read only the pages that are likely to show news."""

@@ -1,0 +1,136 @@
+"""The writer of a quick crawl. It commits pages as any writer does, but follows only the links that promise news."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import cast
+
+from listwatch.crawl.frontier import FoundLink, attach, by_page_key, continues_list, new_pages, renew_link
+from listwatch.crawl.plan import Plan
+from listwatch.crawl.quick.learning import heed_stamp, is_left_to_complete_crawls
+from listwatch.crawl.read.outcome import Outcome
+from listwatch.crawl.write.writer import Reading, Writer
+from listwatch.model.frontier import PageRecord, State, scope_key
+from listwatch.model.page import Link
+from listwatch.store.write.crawls import CrawlTransaction
+from listwatch.store.write.quick_crawls import QuickCrawl
+from listwatch.store.write.quick_pages import QuickPages
+
+
+class QuickWriter(Writer):
+    def __init__(self, plan: Plan, crawl: QuickCrawl, allows: Callable[[Link], bool]) -> None:
+        super().__init__(plan, crawl, allows)
+        self._turn = crawl.quick_turn
+        #: By id, the pages that were read because another page told of news there.
+        self.announced: set[int] = set()
+        #: The pages whose stamps changed in this crawl. One that was handed out before then does not know.
+        self._restamped: set[int] = set()
+
+    async def enqueue_start(self, pages: QuickPages) -> int:
+        """Make the start pages due, and return their number."""
+        links = by_page_key(map(FoundLink, self._plan.start.links))
+        start = [page for page in (await pages.by_key(links)).values() if not is_left_to_complete_crawls(page)]
+        pages.make_due(page.id for page in start)
+        return len(start)
+
+    async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[Reading]) -> int:
+        pages = cast(QuickPages, transaction.pages)
+        pages.make_due(it.outcome.page.parent for it in readings if _has_vanished(it.outcome))
+        parsed = [reading for reading in readings if reading.changes]
+        await self._forget_first_pass(pages, parsed)
+
+        promising: list[FoundLink] = []
+        for reading in parsed:
+            news = reading.links
+            found_links = self._links_to_follow(reading, [*news.new, *news.restamped, *news.altered])
+            promising += [found for found in found_links if not continues_list(found)]
+        led_on = await self._enqueue(pages, promising, parsed, whatever_the_stamp=False)
+
+        # Rows slide from page to page, so a link that is new on its page may be no news for the list.
+        parents = {found.parent.id for found in led_on if found.parent}
+        onward: list[FoundLink] = []
+        for reading in parsed:
+            page = reading.outcome.page
+            if page.id in parents or (reading.changes and reading.changes.has_news):
+                own_scope = [link for link in reading.outcome.links if link.scope == page.link.scope]
+                onward += self._links_to_follow(reading, own_scope)
+        return len(led_on) + len(await self._enqueue(pages, onward, parsed, whatever_the_stamp=True))
+
+    async def _enqueue(
+        self,
+        pages: QuickPages,
+        found_links: Iterable[FoundLink],
+        readings: Sequence[Reading],
+        *,
+        whatever_the_stamp: bool,
+    ) -> list[FoundLink]:
+        """Make due the pages that are unknown, or known under another link. Returns the links to them."""
+        # What lies below a page that has waited since an earlier turn does not overtake the news of this one.
+        turns = {reading.outcome.page.id: reading.was_due for reading in readings}
+        first = by_page_key(found_links)
+        known = await pages.by_key(first)
+        followed = [found for key, found in first.items() if key not in known]
+        added = await new_pages(pages, followed, self._report.id, self._plan.rules)
+        for page in added:
+            page.state, page.forecast.due = State.PARTIAL, turns[page.parent]
+        renewed = []
+        for key, page in known.items():
+            found = first[key]
+            is_restamped = page.link.stamp != found.link.stamp
+            renew_link(page, found.link)
+            is_unwatched = page.crawl < self._turn.base
+            if not (whatever_the_stamp or is_restamped or is_unwatched or page.read_at is None):
+                continue
+            if is_unwatched:
+                page.crawl = self._report.id
+            if is_unwatched or (continues_list(found) and not page.is_head):
+                attach(page, found)
+            renewed.append(page)
+            if is_restamped:
+                self._restamped.add(page.id)
+            if page.id in self._turn.tried:
+                if is_restamped:
+                    heed_stamp(page.forecast, self._turn.number + 1)
+            elif not is_left_to_complete_crawls(page):
+                heed_stamp(page.forecast, turns[found.parent.id] if found.parent else self._turn.number)
+                followed.append(found)
+        await pages.add(added)
+        pages.save_linked(renewed)
+        return followed
+
+    async def _forget_first_pass(self, pages: QuickPages, readings: Sequence[Reading]) -> None:
+        """A complete crawl removes from a list what two passes lacked. A row that we saw slide away proves nothing."""
+        shrunk = [(it.outcome.page, it.changes.lost) for it in readings if it.changes and it.changes.lost]
+        if not shrunk or not self._turn.unfinished:
+            return
+        absences = await pages.absences([scope_key(page.link.scope) for page, _ in shrunk])
+        for page, lost in shrunk:
+            absences[scope_key(page.link.scope)].first_pass -= lost
+        pages.save_absences(absences)
+
+    def _note_reading(self, reading: Reading, transaction: CrawlTransaction) -> None:
+        outcome, page = reading.outcome, reading.outcome.page
+        state, problem = page.state, page.problem
+        is_overtaken = page.id in self._restamped and not page.is_announced
+        is_announced = page.is_announced or is_overtaken
+        if _has_vanished(outcome) and not is_announced:
+            # The page that linked it will tell whether it has gone. If that still links it, a complete crawl fails.
+            page.forecast.due, page.forecast.is_candidate = 0, False
+            if problem is None:
+                self._turn.tried[page.id] = page
+            return
+        super()._note_reading(reading, transaction)
+        self._turn.tried[page.id] = page
+        if is_announced:
+            self.announced.add(page.id)
+        if outcome.last_read is None or is_overtaken:
+            page.forecast.due = self._turn.number + 1
+        if self._is_owed_to_complete_crawl(page, state):
+            page.state = State.PENDING
+
+    def _is_owed_to_complete_crawl(self, page: PageRecord, state_before: State) -> bool:
+        """Whether the unfinished complete crawl must still read the page, so as to follow all its links."""
+        has_recovered = state_before == State.FAILED and page.state != State.FAILED
+        return state_before == State.PENDING or (has_recovered and page.crawl == self._turn.unfinished)
+
+
+def _has_vanished(outcome: Outcome) -> bool:
+    return outcome.is_missing and bool(outcome.page.parent)
