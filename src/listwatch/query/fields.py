@@ -124,6 +124,10 @@ def _spelling(name: str) -> str:
 _BY_SPELLING = {_spelling(name): field for field in FIELDS for name in (field.name, *field.aliases)}
 
 
+#: What `--sort` takes. "version" is no field, but the version in an entry's name or purl.
+SORTS = (*(field.name for field in FIELDS if field.sortable), "version")
+
+
 def find_field(name: str, *, changes: bool) -> Field:
     """The field with this name or alias, in any letter case and with - or _. Raises QueryError."""
     spelling = _spelling(name)

@@ -39,7 +39,7 @@ _PACKAGE_COLUMNS = (
 
 @click.command("search", cls=QueryCommand)
 @click.argument("terms", nargs=-1, metavar="[QUERY]...")
-@click.option("--sort", metavar="[-]FIELD", help="Order by a field; -size puts the largest first.")
+@click.option("--sort", metavar="[-]FIELD", help="Order by a field, or by version; -size puts the largest first.")
 @click.option("--at", metavar="WHEN", callback=when, help="The index as it was at a date, a time (UTC) or an age (7d).")
 @click.option("--count-by", "field", metavar="FIELD", help="Count the matches for each value of a field.")
 @click.option("--by-package", is_flag=True, help="One line for each package that has matches.")

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import zlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 
 from listwatch.errors import QueryError
 from listwatch.model.entry import Entry
-from listwatch.query.fields import FIELDS, find_field
+from listwatch.query.fields import SORTS, find_field
 from listwatch.query.tree import WORD, Group, Match, Node, Not, Query, all_of, any_of
 from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.dialect import Sql
@@ -83,7 +83,7 @@ class Sorting:
         except QueryError:
             field = None
         if not field or not field.sortable:
-            sortable = ", ".join(each.name for each in FIELDS if each.sortable)
+            sortable = ", ".join(SORTS)
             raise QueryError(f"cannot sort by {text!r}: use one of {sortable}, with - before it for the highest first")
         self._is_text = field.type not in ("size", "time")
         value, _, self.needs = conditions.value(field.name)
@@ -252,6 +252,9 @@ def _words(node: Node) -> list[str]:
 async def _sorted(
     view: ReadTransaction, conditions: Conditions, root: Node, sort: str, start: Cursor, limit: int
 ) -> list[_Hit]:
+    if (ids := await _if_by_version(view, conditions, root, sort)) is not None:
+        # With no keys to go on from, the next page is found by its position.
+        return [(number, 0, "", ()) for number in ids[:limit]]
     sorting, plan = Sorting(sort, conditions), await plan_query(view, conditions, root, "all")
     columns = Sql(f"{sorting.value}, v.id", needs=sorting.needs)
     found = await plan.fetch(
@@ -266,13 +269,32 @@ async def _stream_sorted(
     """Sort the matches once and keep only their ids. Sorting anew for each page would take quadratic time."""
     async with database.read() as view:
         conditions = Conditions(database.dialect, await read_snapshot(view, at, snapshot))
-        sorting, plan = Sorting(sort, conditions), await plan_query(view, conditions, query.root, "all")
-        rest = f"ORDER BY {sorting.order}" + (f" LIMIT {limit:d}" if limit else "")
-        sql = plan.select(Sql("v.id AS id", needs=sorting.needs), rest=rest)
-        [(listed,)] = await view.fetch(database.dialect.id_list(sql.text), *sql.params)
-    ids = (int(number[0]) for number in re.finditer("[0-9]+", listed or ""))
+        ids = await _sorted_ids(view, conditions, query.root, sort, limit)
     while batch := list(islice(ids, BATCH)):
         async with database.read() as view:
             found = await read_versions(view, database.dialect, batch)
         for row in found:
             yield to_found_entry(row)
+
+
+async def _sorted_ids(
+    view: ReadTransaction, conditions: Conditions, root: Node, sort: str, limit: int
+) -> Iterator[int]:
+    if (ids := await _if_by_version(view, conditions, root, sort)) is not None:
+        return islice(ids, limit or None)
+    sorting, plan = Sorting(sort, conditions), await plan_query(view, conditions, root, "all")
+    rest = f"ORDER BY {sorting.order}" + (f" LIMIT {limit:d}" if limit else "")
+    sql = plan.select(Sql("v.id AS id", needs=sorting.needs), rest=rest)
+    [(listed,)] = await view.fetch(conditions.dialect.id_list(sql.text), *sql.params)
+    return (int(number[0]) for number in re.finditer("[0-9]+", listed or ""))
+
+
+async def _if_by_version(view: ReadTransaction, conditions: Conditions, root: Node, sort: str) -> list[int] | None:
+    """The ids of all matches in order, if `sort` asks for the order of versions."""
+    sort = sort.strip().lower()
+    if sort not in ("version", "+version", "-version"):
+        return None
+    # Other searches start faster without the ecosystems.
+    from listwatch.store.search.by_version import ids_by_version
+
+    return await ids_by_version(view, conditions, root, descending=sort.startswith("-"))

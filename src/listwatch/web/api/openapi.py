@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from listwatch.query.fields import FIELDS
+from listwatch.query.fields import SORTS
 from listwatch.version import __version__
 from listwatch.web.api.schemas import SCHEMAS, Schema, array, named, of, record
 
@@ -51,7 +51,7 @@ def _operation(
     }
 
 
-_SORTS = [sign + field.name for field in FIELDS if field.sortable for sign in ("", "-")]
+_SORTS = [sign + name for name in SORTS for sign in ("", "-")]
 _ENTRIES = (
     _parameter("q", "A query; empty matches every entry", example="extension:py size:>10KB"),
     _parameter("sort", "A field to order by, with - before it for the highest first", of("string", enum=_SORTS)),

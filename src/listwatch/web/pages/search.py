@@ -32,6 +32,7 @@ _ORDERS = {
     "name": "Name",
     "-size": "Largest",
     "-modified": "Newest",
+    "-version": "Highest version",
     "-last_changed": "Last changed",
 }
 

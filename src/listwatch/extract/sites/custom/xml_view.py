@@ -1,6 +1,7 @@
 """An XML document, seen through a source's CSS selectors."""
 
 from collections.abc import Iterable, Set
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -25,10 +26,12 @@ _MORE = ("IsTruncated", "NextMarker", "NextContinuationToken", "NextToken")
 
 class XmlView:
     def __init__(self, page: Page, options: CustomOptions) -> None:
-        if page.text.count("<") - page.text.count("</") > _MAX_ELEMENTS:
+        # A template often leaves a blank line before the declaration, which names the encoding only at the very start.
+        text = replace(page, body=page.body.lstrip()).text
+        if text.count("<") - text.count("</") > _MAX_ELEMENTS:
             raise NotRecognised(f"the XML has over {_MAX_ELEMENTS:,} elements")
         self._options = options
-        self._root = parse_xml(page.text)
+        self._root = parse_xml(text)
         _check_depth(self._root)
         self.base = resolve(page.url, self._root.get(_XML_BASE, "")) or page.url
         self._nodes = list(ElementWrapper.from_xml_root(self._root).iter_subtree())
