@@ -19,6 +19,8 @@ class Lister(NamedTuple):
     page: str
     #: Where the link to "old maps" leads.
     below: str
+    #: The part of the page that lists the two files.
+    files: str
     #: The files' time: a moment, the text that is kept in its place, or nothing.
     time: datetime | str | None = MODIFIED
     sized: bool = True
@@ -30,7 +32,7 @@ def lister(address, start, directory, file, end, below, *, title="Files", sizes=
         for number, (name, size) in enumerate(zip(("kelp.zip", "NOTES"), sizes, strict=True), 2)
     )
     page = f"<html><head><title>{title}</title></head><body>{start}{directory}{files}{end}</body></html>"
-    return Lister(address, page, below, **rest)
+    return Lister(address, page, below, files, **rest)
 
 
 T = "2026-02-03 16:05"

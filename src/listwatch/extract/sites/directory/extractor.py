@@ -1,7 +1,7 @@
 """A tree of directory indexes: one scope a directory, named by its path below the start."""
 
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -10,10 +10,12 @@ from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import looks_like_json, signature_of
 from listwatch.extract.downloads import DownloadExtractor, DownloadOptions
 from listwatch.extract.sites.directory.data_index import looks_like_xml, read_json, read_xml
+from listwatch.extract.sites.directory.download_pages import is_download_page
 from listwatch.extract.sites.directory.index import IndexPage, Rows
+from listwatch.extract.sites.directory.layouts.reader import LayoutReader
+from listwatch.extract.sites.directory.markup.entries import explain
 from listwatch.extract.sites.directory.markup.reader import read_html
 from listwatch.extract.sites.directory.place import directory_url, ends_with, segments, url_segments
-from listwatch.extract.sites.directory.stock import read_stock
 from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.model.tables import EntryTable
 from listwatch.text.urls import host_of
@@ -32,6 +34,10 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
     Options = DirectoryOptions
     version = 3
 
+    def __init__(self, options: DirectoryOptions) -> None:
+        super().__init__(options)
+        self._layouts = LayoutReader()
+
     def start(self) -> Extraction:
         return Extraction(links=[Link(self.options.url, path="")])
 
@@ -39,7 +45,7 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
         link = page.link
         _check_address(page)
         directory = link.data.get("directory") or directory_url(page.url)
-        index = _read(page, directory)
+        index = _read(page, directory, self._layouts)
         _check_shown_path(link, directory, index.shown_path)
         prefix = f"{link.section}/" if link.section else ""
         result = Extraction(links=_subdirectories(index, link, prefix, directory), problems=index.problems)
@@ -51,16 +57,19 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
         return TableExtraction(result, _entries(index.rows, prefix, directory))
 
     def explain(self, page: Page) -> list[str]:
-        notes: list[str] = []
-        if not looks_like_json(page) and not looks_like_xml(page):
-            read_html(page, page.link.data.get("directory") or directory_url(page.url), notes)
-        return notes
+        if not _is_html(page):
+            return []
+        reading = read_html(page, page.link.data.get("directory") or directory_url(page.url))
+        return list(explain(reading.chosen, reading.readings))
 
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
         try:
-            _read_unprompted(page)
+            index = _read_unprompted(page)
         except NotRecognised:
+            return None
+        may_be_download_page = _is_html(page) and not index.kinds.announces and page.url.startswith(_WEB)
+        if may_be_download_page and is_download_page(read_html(page, directory_url(page.url))):
             return None
         return {"url": page.link.url or page.url}
 
@@ -75,21 +84,29 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
         return Extraction([replace(entry, listing=listing) for entry in entries], problems=index.problems)
 
 
-def _read(page: Page, directory: str) -> IndexPage:
+def _is_html(page: Page) -> bool:
+    return not looks_like_json(page) and not looks_like_xml(page)
+
+
+def _read(page: Page, directory: str, layouts: LayoutReader) -> IndexPage:
     if page.body == b"null\n" and page.content_type == "application/json; charset=utf-8":
         return IndexPage(Rows.of(()))  # Byte for byte how Caddy answers for an empty directory.
     if looks_like_json(page):
         return read_json(page, directory)
     if looks_like_xml(page):
         return read_xml(page, directory)
-    return read_stock(page, directory) or read_html(page, directory)
+    index = layouts.read(page, directory)
+    found = len(index.rows.name)
+    if index.stated_count is not None and index.stated_count > found:
+        raise NotRecognised(f"the index counts {index.stated_count:,} entries but shows {found:,}")
+    return index
 
 
 def _read_unprompted(page: Page) -> IndexPage:
     """Read a page that nobody has said is an index."""
     if not page.url.startswith(("http://", "https://")):
         page = replace(page, url="")
-    index = _read(page, page.url and directory_url(page.url))
+    index = _read(page, page.url and directory_url(page.url), LayoutReader())
     if not index.rows.name and (looks_like_json(page) or "json" in page.content_type):
         raise NotRecognised("an empty JSON list does not show what it is a list of")
     return index
@@ -131,9 +148,9 @@ def _entries(rows: Rows, prefix: str, directory: str) -> EntryTable:
     names = [name.rpartition("/")[2] for name in rows.name] if _lists_a_tree(rows) else rows.name
     urls: list[str | None] = list(rows.url)
     hosts = [host_of(directory)] * len(urls)
-    for position, url in enumerate(rows.url):
-        if not (directory and url.startswith(directory)):
-            urls[position], hosts[position] = (url, host_of(url)) if url.startswith(_WEB) else (None, None)
+    if not (directory and all(map(str.startswith, rows.url, repeat(directory)))):
+        urls = [url if url.startswith(_WEB) else None for url in rows.url]
+        hosts = [url and host_of(url) for url in urls]
     entries = EntryTable.from_columns(
         ["dir" if it else "file" for it in rows.is_directory],
         paths,
@@ -143,6 +160,7 @@ def _entries(rows: Rows, prefix: str, directory: str) -> EntryTable:
         size_slack=rows.size_slack,
         modified=rows.modified,
         modified_slack=rows.modified_slack,
+        sha256=rows.sha256,
         url=urls,
         host=hosts,
     )

@@ -93,6 +93,6 @@ def has_extension(name: str) -> bool:
     return bool(_EXTENSION.search(name))
 
 
-def is_download(name: str) -> bool:
+def is_file_name(name: str) -> bool:
     """Whether a name looks like a file's, and not like a web page's."""
     return has_extension(name) and not PAGE_EXTENSION.search(name)

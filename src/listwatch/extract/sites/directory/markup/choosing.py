@@ -1,5 +1,6 @@
 """Which of a page's blocks list the directory. A banner, a menu or a readme may link to files too."""
 
+from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.heading import Heading
 from listwatch.extract.sites.directory.markup.records import Ancestors, BlockRows, ListedRow
 from listwatch.extract.sites.directory.place import Place
@@ -46,6 +47,11 @@ def _is_beside_empty_index(main: BlockRows, readings: list[BlockRows]) -> bool:
     return any(reading.header or header_is_elsewhere for reading in empty_lists)
 
 
+def _folder_of(row: ListedRow) -> tuple[object, ...]:
+    """Where the row's link leads, but for its name."""
+    return row.target.own_host, row.target.key, row.target.parents
+
+
 class _MainList:
     """The block that is most like an index, as the measure of the page's other blocks."""
 
@@ -56,10 +62,24 @@ class _MainList:
         self._ancestors = Ancestors(main.rows)
         self._has_files = not all(row.is_directory for row in main.rows)
         self._has_directories = any(row.is_directory for row in main.rows)
+        self._names = {row.target.name for row in main.rows}
+        self._folders = {_folder_of(row) for row in main.rows if not row.is_directory or row.target.inside}
 
     def is_continued_by(self, other: BlockRows) -> bool:
         """Whether the other block's rows belong to the directory too."""
+        if self._lists_more_files(other):
+            return True
         return self._takes_rows_with_columns(other) if other.has_columns else self._takes_bare_names(other)
+
+    def _lists_more_files(self, other: BlockRows) -> bool:
+        """Whether the other block is a list of nothing but files that lie where those of the main list do."""
+        is_menu = other.block.is_menu and not self._main.block.is_menu
+        if is_menu or not other.is_list or (other.prose and not other.header):
+            return False
+        if self._names.issuperset(row.target.name for row in other.rows):
+            return False
+        is_in_place = all(row.named and _folder_of(row) in self._folders for row in other.rows)
+        return is_in_place and bool(other.header or all(words.is_file_name(row.target.name) for row in other.rows))
 
     def _lists_other_kind(self, other: BlockRows) -> bool:
         """Whether one of the two blocks has only files, and the other only directories."""

@@ -1,11 +1,13 @@
 """Which of a list's columns hold the size and the time. That is decided for the list as a whole."""
 
 import re
+from collections.abc import Iterable
 
 from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.markup.cells import NumberCell
 from listwatch.extract.sites.directory.markup.lines import Text
 from listwatch.extract.sites.directory.markup.records import BLOCK_SIZE, Header, ListedRow
+from listwatch.extract.sites.directory.markup.row_digests import OTHER_DIGEST
 from listwatch.text.sizes import parse_size
 
 _HEADED_UNIT = re.compile(r"(?:[(\[,]|\bin) ?([kmg])i?b\b", re.IGNORECASE)
@@ -27,6 +29,7 @@ def read_header(pieces: list[Text]) -> Header | None:
             return None
         kinds = [match.lastgroup or "" for match in words.HEADING.finditer(text)]
         header.order += kinds
+        header.names_other_digest |= bool(OTHER_DIGEST.search(text))
         if "size" in kinds and (unit := _HEADED_UNIT.search(piece.text)):
             header.prefix = unit[1]
         if piece.column >= 0:
@@ -79,23 +82,35 @@ def choose_times(rows: list[ListedRow], header: Header | None) -> None:
         row.time = next(iter(definite or times), None)
 
 
-def choose_sizes(rows: list[ListedRow], header: Header | None) -> None:
-    """Set the `size` of each row that is not marked as a directory, if the list has a column of sizes."""
+def choose_sizes(rows: list[ListedRow], header: Header | None) -> bool:
+    """Set the `size` of each row that is not marked as a directory, if the list has a column of sizes.
+
+    Returns whether the column is certain: it is the only one, or a heading or the order of `ls -l` gives it.
+    """
     files = [row for row in rows if not row.is_directory]
     slots: Slots = {}
     for row in files:
         for number in row.cells.numbers:
             slots.setdefault(number.slot, []).append(number)
-    slot = _size_slot(slots, rows, header)
-    if slot is None:
-        return
-    with_units = any(number.has_unit for number in slots[slot])
+    if (slot := _size_slot(slots, rows, header)) is not None:
+        _set_sizes(files, slot, any(number.has_unit for number in slots[slot]), header)
+    is_headed = header is not None and len(header.columns("size")) == 1
+    is_like_ls = all(row.cells.has_mode and row.cells.times for row in files)
+    return is_headed or is_like_ls or len(slots) == (0 if slot is None else 1)
+
+
+def _set_sizes(files: list[ListedRow], slot: int, with_units: bool, header: Header | None) -> None:
+    usual = next(row.cells.numbers for row in files if any(number.slot == slot for number in row.cells.numbers))
+    usual_position = [number.slot for number in usual].index(slot)
     for row in files:
         numbers = [number for number in row.cells.numbers if number.slot == slot]
         # Outside a table, slots are counted from the time, so a row that lacks a value has its size in another.
         may_be_shifted = not row.in_table and (with_units or not row.cells.times)
         if not numbers and may_be_shifted:
             numbers = [number for number in row.cells.numbers if number.has_unit == with_units]
+            if not with_units and len(usual) > 1:
+                # Among several plain numbers, such as a count of links, only its place from the left tells the size.
+                numbers = row.cells.numbers[usual_position : usual_position + 1]
         # One cell may hold both a size and a count.
         numbers.sort(key=lambda number: (number.hint != "size", not number.has_unit))
         if numbers and (numbers[0].has_unit or numbers[0].hint != "count"):
@@ -172,7 +187,12 @@ def _is_counter(slot: int, rows: list[ListedRow]) -> bool:
     cells = [(row, number) for row in rows for number in row.cells.numbers if number.slot == slot]
     if any(number.hint == "size" or number.size in (None, BLOCK_SIZE) for _, number in cells):
         return False
-    packed = [number.size or 0 for row, number in cells if _PACKED.search(row.target.name) and not row.is_directory]
+    return too_small_for_archives((row.target.name, number.size) for row, number in cells if not row.is_directory)
+
+
+def too_small_for_archives(files: Iterable[tuple[str, int | None]]) -> bool:
+    """Whether most of the archives among these names and sizes would be too small to hold anything."""
+    packed = [size or 0 for name, size in files if _PACKED.search(name)]
     return len(packed) > 1 and 2 * sum(size < _SMALLEST_PACKED for size in packed) > len(packed)
 
 

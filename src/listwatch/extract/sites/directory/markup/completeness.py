@@ -88,8 +88,7 @@ def rows_out_of_reach(tree: LexborHTMLParser, readings: list[BlockRows]) -> list
     return []
 
 
-def check_stated_count(tree: LexborHTMLParser, found: int) -> None:
-    """Raises NotRecognised if the page's summary, as Caddy writes one, counts more entries than were found."""
+def stated_count(tree: LexborHTMLParser) -> int | None:
+    """How many entries the page's summary counts, as Caddy writes one."""
     counts = _COUNTS.search(text_of(tree.css_first("#summary")))
-    if counts and (stated := int(counts[1]) + int(counts[2])) > found:
-        raise NotRecognised(f"the index counts {stated:,} entries but shows {found:,}")
+    return int(counts[1]) + int(counts[2]) if counts else None

@@ -73,6 +73,8 @@ def _row(item: ListedRow, path: str, place: Place) -> Row:
             row.url = urlsplit(row.url)._replace(scheme=own.scheme, netloc=own.netloc).geturl()
     if item.size and not row.is_directory:
         row.size, row.size_slack = item.size.size, item.size.slack
+    if not row.is_directory:
+        row.sha256 = item.sha256
     if item.time:
         shown = item.time.shown
         row.modified, row.modified_slack = shown.moment, shown.slack
@@ -143,6 +145,8 @@ def _explain_row(row: ListedRow) -> str:
     size = None if row.directory_by else row.size
     if size and size.size is not None:
         parts.append(f'size {format_size(size.size)} from "{size.text}"')
+    if row.sha256 and not row.is_directory:
+        parts.append(f"SHA-256 {row.sha256}")
     if row.time:
         shown = row.time.shown
         remark = ""

@@ -42,11 +42,19 @@ def _marks_files_too(class_name: str, rows: list[ListedRow]) -> bool:
     return 2 * len(sized) > len(rows)
 
 
-def infer_directories(rows: list[ListedRow], header: Header | None, heading: Heading, parent_size: int | None) -> None:
-    """Set `directory_by` on the unmarked rows that differ from the rows of files as a directory's would."""
+def infer_directories(
+    rows: list[ListedRow], header: Header | None, heading: Heading, parent_size: int | None
+) -> frozenset[int | None]:
+    """Set `directory_by` on the unmarked rows that differ from the rows of files as a directory's would.
+
+    Returns the sizes by which a row could be taken for a directory in this list, with None for having no size.
+    """
     evidence = _ListEvidence(rows, header, heading, parent_size)
     for row in rows:
-        row.directory_by = row.directory_by or evidence.sign_of_directory(row)
+        if not row.is_directory:
+            row.directory_by = evidence.sign_of_directory(row)
+            row.is_guessed = row.is_directory and row.target.key is None
+    return evidence.directory_sizes(rows)
 
 
 class _ListEvidence:
@@ -77,6 +85,16 @@ class _ListEvidence:
             return sign
         shows_size = row.size_in_bytes is not None or any(number.has_unit for number in row.cells.numbers)
         return "having no size" if not shows_size and self._misses_its_size(row, key) else ""
+
+    def directory_sizes(self, rows: list[ListedRow]) -> frozenset[int | None]:
+        if not self._marks_none:
+            return frozenset()
+        sizes: set[int | None] = {0, BLOCK_SIZE} if self._may_lack_marks else set()
+        if self._parent_size:
+            sizes.add(self._parent_size)
+        if self._has_size_column or self._is_serve_index or any(row.cells.numbers for row in rows):
+            sizes.add(None)
+        return frozenset(sizes)
 
     def _is_surely_file(self, row: ListedRow) -> bool:
         key, has_size = row.target.key, row.size_in_bytes not in (None, BLOCK_SIZE)

@@ -10,7 +10,7 @@ from listwatch.extract.sites.directory.place import Target, ends_with
 CUT = re.compile(r"\.\.>|\.\.&gt;|\.\.\.(?!>|&gt;)|\u2026|\.\.$")
 _GARBLED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]")
 _NOT_LETTERS = re.compile(r"[\W_]")
-_LONGEST = 1024
+LONGEST_LABEL = 1024
 _TEXTS_TRIED = 5
 
 
@@ -26,7 +26,7 @@ class Label:
 
 def read_label(texts: list[str], targets: list[Target]) -> Label | None:
     """The target that a link's texts name, if any."""
-    texts = [text for text in texts[:32] if len(text) <= _LONGEST]
+    texts = [text for text in texts[:32] if len(text) <= LONGEST_LABEL]
     for target in targets:
         for text in texts or [""]:
             if text.removesuffix("/") == target.name.strip() and target.name:

@@ -16,7 +16,17 @@ _ROWS = frozenset({"tr", "li"})
 _BREAKS = frozenset({"p", "dt", "h1", "h2", "h3", "h4", "h5", "h6", "address", "header", "footer", "nav", "caption"})
 _WRAPPERS = frozenset({"div", "section", "article", "main"})
 _UNSEEN = frozenset({"script", "style", "template", "select", "button", "textarea", "-comment"})
-_SORT_KEYS = ("data-size", "data-order", "data-sort", "data-sort-value", "data-value", "data-bytes", "data-raw")
+#: The attributes in which a cell may carry its value for a script that sorts.
+SORT_KEYS = (
+    "data-size",
+    "data-order",
+    "data-sort",
+    "data-sort-value",
+    "data-value",
+    "data-bytes",
+    "data-raw",
+    "sorttable_customkey",
+)
 _ROUNDED_SIZE = re.compile(r"[0-9][0-9.,]{0,12}\s?[KMGTP]i?B?", re.IGNORECASE)
 _BYTES = re.compile(r"([0-9][0-9., ]{0,24}) bytes", re.IGNORECASE)
 _HINT = re.compile(r"(?P<crumb>crumb)|(?P<size>(?<![a-z-])(?:\w+-|file)?size(?![\w-]))|(?P<count>\b(?:hits|count)\b)")
@@ -302,7 +312,7 @@ def _exact_value(node: LexborNode, tag: str, attributes: dict[str, str | None]) 
     if tag not in ("td", "span", "div"):
         return None
     told = _BYTES.fullmatch(attributes.get("title") or "")
-    keys = [it for key in (*_SORT_KEYS, "sorttable_customkey") if (it := attributes.get(key)) and it.isdecimal()]
+    keys = [it for key in SORT_KEYS if (it := attributes.get(key)) and it.isdecimal()]
     if not (told or keys) or not _ROUNDED_SIZE.fullmatch(shown := node.text().strip()):
         return None
     if told:

@@ -7,6 +7,7 @@ from listwatch.extract.sites.directory.markup.cells import Cells, read_cells
 from listwatch.extract.sites.directory.markup.lines import Anchor, Block, Line, Mark, Text
 from listwatch.extract.sites.directory.markup.naming import leads_up, named_row, row_named_in_a_cell, unnamed_row
 from listwatch.extract.sites.directory.markup.records import Ancestors, BlockRows, Header
+from listwatch.extract.sites.directory.markup.row_digests import shown_sha256
 from listwatch.extract.sites.directory.markup.row_lines import cell_texts, row_lines
 from listwatch.extract.sites.directory.markup.strays import drop_breadcrumbs, drop_strays
 from listwatch.extract.sites.directory.place import Place
@@ -16,15 +17,21 @@ def read_block(block: Block, place: Place, earlier_header: Header | None, headin
     """What a block holds. A header from the blocks before serves if it has none: a header may be a list of its own."""
     reading = BlockRows(block)
     reading.caption = block.caption if words.FOLDERS.fullmatch(block.caption) else ""
-    other_lines = [line for line in row_lines(block) if not _take_line(reading, line, place)]
+    lines = row_lines(block)
+    other_lines = [line for line in lines if not _take_line(reading, line, place, heading)]
+    if len(lines) > len(block.lines):
+        # Where a line holds several rows, nothing tells whose a digest between two names is.
+        for row in reading.rows:
+            row.sha256 = None
     ancestors = Ancestors(reading.rows)
     drop_breadcrumbs(reading, ancestors)
     if reading.rows:
         header = columns.fitted(reading.header or earlier_header, reading.rows)
         kinds.mark_directories(reading.rows)
         columns.choose_times(reading.rows, header)
-        columns.choose_sizes(reading.rows, header)
-        kinds.infer_directories(reading.rows, header, heading, reading.parent_size)
+        reading.size_column_is_certain = columns.choose_sizes(reading.rows, header)
+        reading.size_is_headed = bool(header and header.columns("size"))
+        reading.directory_sizes = kinds.infer_directories(reading.rows, header, heading, reading.parent_size)
         drop_strays(reading, place, has_header=header is not None)
     reading.named = sum(row.named for row in reading.rows)
     reading.dated = sum(bool(row.cells.times) for row in reading.rows)
@@ -38,7 +45,7 @@ def read_block(block: Block, place: Place, earlier_header: Header | None, headin
     return reading
 
 
-def _take_line(reading: BlockRows, line: Line, place: Place) -> bool:
+def _take_line(reading: BlockRows, line: Line, place: Place, heading: Heading) -> bool:
     """Take the line into the reading if it is a row, the link to the parent, a header or a caption."""
     anchors = [piece for piece in line if isinstance(piece, Anchor)]
     texts = cell_texts(line)
@@ -47,13 +54,15 @@ def _take_line(reading: BlockRows, line: Line, place: Place) -> bool:
     label = anchor.label if anchor else None
     if not label and any(map(_is_parent, anchors)):
         reading.has_parent = True
+        reading.marks_parent = any(map(_is_mark_of_parent, line))
         reading.parent_size = _unmarked_size(line, anchors, cells)
         reading.noise.append((_text_of(line), "the link to the parent"))
         return True
     # A sort link such as "?by=name" shows its own name too.
     names_an_entry = label is not None and (label.target.key is None or label.target.has_known_key)
     shows_values = bool(cells.times) or cells.has_size
-    if not names_an_entry and not shows_values and _take_heading(reading, line, texts, has_link=bool(anchors)):
+    may_be_heading = not names_an_entry and not shows_values and not _is_announcement(line, heading)
+    if may_be_heading and _take_heading(reading, line, texts, has_link=bool(anchors)):
         return True
     if anchor and label:
         row = named_row(reading, line, anchor, label, cells)
@@ -63,11 +72,18 @@ def _take_line(reading: BlockRows, line: Line, place: Place) -> bool:
         row = row_named_in_a_cell(anchors, texts) or unnamed_row(reading, anchors, texts, cells, place)
     if row is None:
         return False
+    row.sha256 = shown_sha256(row, line, reading.header)
     row.marks += [piece for piece in line if isinstance(piece, Mark)]
     if reading.caption:
         row.marks.append(Mark("caption", reading.caption))
     reading.rows.append(row)
     return True
+
+
+def _is_announcement(line: Line, heading: Heading) -> bool:
+    """Whether the line is the page's "Index of", whose path may have words such as "name" and "date"."""
+    text = _text_of(line)
+    return heading.announces and "/" in text and heading.is_repeated_by(text)
 
 
 def _take_heading(reading: BlockRows, line: Line, texts: list[Text], *, has_link: bool) -> bool:
@@ -97,6 +113,10 @@ def _is_caption(texts: list[Text]) -> bool:
 def _is_parent(anchor: Anchor) -> bool:
     texts = anchor.texts or [anchor.href or ""]
     return any(words.PARENT.fullmatch(text[:60]) for text in texts[:2])
+
+
+def _is_mark_of_parent(piece: Anchor | Text | Mark) -> bool:
+    return isinstance(piece, Mark) or (isinstance(piece, Text) and piece.text.endswith("/"))
 
 
 def _unmarked_size(line: Line, anchors: list[Anchor], cells: Cells) -> int | None:

@@ -68,7 +68,7 @@ def unnamed_row(
         if by_path and (has_columns or (is_alone and not INDEX_FILE.fullmatch(by_path.name))):
             return ListedRow(_with_whole_name(by_path, anchor, place), cells, [], named=False, column=anchor.column)
         by_likeness = next((it for it in anchor.targets if not it.above and resembles(anchor.texts, it.name)), None)
-        may_be_entry = by_likeness and (words.is_download(by_likeness.name) or by_likeness.key is not None)
+        may_be_entry = by_likeness and (words.is_file_name(by_likeness.name) or by_likeness.key is not None)
         if by_likeness and may_be_entry and (has_columns or (reading.header and cells)):
             return ListedRow(by_likeness, cells, [], named=False, column=anchor.column)
     return _opaque_row(anchors, texts, place) if has_columns else None

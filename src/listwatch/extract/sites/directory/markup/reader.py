@@ -1,6 +1,7 @@
 """Reading any HTML directory index: the steps from a page to its rows."""
 
 import re
+from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -10,10 +11,10 @@ from listwatch.extract.documents.next_link import next_links
 from listwatch.extract.documents.parsing import base_url, describe, parse_markup
 from listwatch.extract.sites.directory.data_index import read_embedded
 from listwatch.extract.sites.directory.heading import Heading, read_heading
-from listwatch.extract.sites.directory.index import IndexPage, Rows
+from listwatch.extract.sites.directory.index import IndexPage, KindEvidence, Rows
 from listwatch.extract.sites.directory.markup import completeness
 from listwatch.extract.sites.directory.markup.choosing import choose_blocks
-from listwatch.extract.sites.directory.markup.entries import check_directory, explain, rows_of
+from listwatch.extract.sites.directory.markup.entries import check_directory, rows_of
 from listwatch.extract.sites.directory.markup.lines import read_blocks
 from listwatch.extract.sites.directory.markup.listing_block import read_block
 from listwatch.extract.sites.directory.markup.recognition import is_empty_listing, is_listing
@@ -25,21 +26,33 @@ from listwatch.model.page import Page
 _BARE_EMPTY = re.compile(r"(?:<!doctype html>\s*<meta [^<>]*>\s*)?<pre>\n</pre>\s*", re.IGNORECASE)
 
 
-def read_html(page: Page, directory: str, notes: list[str] | None = None) -> IndexPage:
-    """The rows of the index of `directory`. Raises NotRecognised. `notes`, if given, receives how each was read."""
-    text = page.text
-    if _BARE_EMPTY.fullmatch(text):
-        return IndexPage(Rows.of(()))
+@dataclass(slots=True)
+class HtmlReading:
+    """An index, and how the reader came by it."""
+
+    index: IndexPage
+    heading: Heading
+    place: Place
+    #: The blocks that the rows are from, the main one first; and all blocks of the page.
+    chosen: list[BlockRows] = field(default_factory=list)
+    readings: list[BlockRows] = field(default_factory=list)
+
+
+def read_html(page: Page, directory: str, text: str | None = None) -> HtmlReading:
+    """Read the index of `directory`, from `text` if that stands in for the page's. Raises NotRecognised."""
+    text = page.text if text is None else text
     tree = parse_markup(text + completeness.END_MARK)
     heading = read_heading(tree, directory)
     base = base_url(page, tree)
     place = Place(page.url, directory, _start_of_links(page, tree, base, directory), heading.path)
+    if _BARE_EMPTY.fullmatch(text):
+        return HtmlReading(IndexPage(Rows.of(())), heading, place)
     readings = _read_blocks(tree, place, heading)
     chosen = choose_blocks(readings, place, heading)
     is_index = is_listing(chosen, readings, heading) if chosen else is_empty_listing(tree, readings, heading)
     has_rows = bool(chosen) and is_index
     if not has_rows and (embedded := read_embedded(tree, directory)):
-        return embedded
+        return HtmlReading(embedded, heading, place)
     is_for_another_type = is_forge(tree) or (not chosen and advice_for(tree, scripts=False))
     if not is_index or is_for_another_type:
         advice = advice_for(tree)
@@ -49,16 +62,25 @@ def read_html(page: Page, directory: str, notes: list[str] | None = None) -> Ind
     check_directory(chosen, readings, place, page.link)
     rows, problems = rows_of(chosen, place)
     problems += completeness.unreadable_rows(chosen, readings)
-    if notes is not None:
-        notes += explain(chosen, readings)
     # A directory may be called "next" or "2".
     named = {row.target.url for reading in chosen for row in reading.rows if row.named}
     next_url = _next_page([url for url in next_links(tree, page.url, base) if url not in named], directory)
+    index = IndexPage(Rows.of([row for row in rows if row.url != next_url]), heading.path, next_url, problems)
+    index.kinds = _kind_evidence(chosen, readings, heading)
     if not next_url and not page.next_url:
-        problems += completeness.rows_out_of_reach(tree, readings)
-        if "?" not in page.url:
-            completeness.check_stated_count(tree, len(rows))
-    return IndexPage(Rows.of([row for row in rows if row.url != next_url]), heading.path, next_url, problems)
+        index.problems += completeness.rows_out_of_reach(tree, readings)
+        index.stated_count = None if "?" in page.url else completeness.stated_count(tree)
+    return HtmlReading(index, heading, place, chosen, readings)
+
+
+def _kind_evidence(chosen: list[BlockRows], readings: list[BlockRows], heading: Heading) -> KindEvidence:
+    directories = [row for reading in chosen for row in reading.rows if row.is_directory]
+    return KindEvidence(
+        marks_directories=not all(row.is_guessed for row in directories),
+        announces=heading.announces,
+        marks_parent=any(reading.marks_parent for reading in readings),
+        guessed=frozenset(row.target.name for row in directories if row.is_guessed),
+    )
 
 
 def _start_of_links(page: Page, tree: LexborHTMLParser, base: str, directory: str) -> str:

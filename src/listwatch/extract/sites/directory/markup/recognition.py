@@ -26,28 +26,44 @@ _FETCHES = re.compile(r"\bfetch\(|XMLHttpRequest|\$\.(?:get|ajax)")
 def is_listing(chosen: list[BlockRows], readings: list[BlockRows], heading: Heading) -> bool:
     """Whether the page gives enough signs that the chosen blocks' rows are those of a directory."""
     main, count = chosen[0], len(chosen[0].rows)
+    dated, sized = 2 * main.dated > count, 2 * main.sized > count
+    mostly_unnamed = 2 * main.named < count
+    if mostly_unnamed:
+        return (dated and heading.announces) or (sized and any(reading.header for reading in readings))
+    verdict = _verdict_of_frame(main, readings, heading, dated=dated, sized=sized, several=count > 3)
+    if verdict is not None:
+        return verdict
+    return _rows_speak_for_themselves([row for reading in chosen for row in reading.rows], len(prose_of(readings)))
+
+
+def is_listing_with_any_rows(main: BlockRows, readings: list[BlockRows], heading: Heading) -> bool:
+    """Whether the page would be a listing with any number of named rows like the main block's, whatever their names."""
+    count = len(main.rows)
+    dated, sized = main.dated == count, main.sized == count
+    return bool(_verdict_of_frame(main, readings, heading, dated=dated, sized=sized, several=False))
+
+
+def _verdict_of_frame(
+    main: BlockRows, readings: list[BlockRows], heading: Heading, *, dated: bool, sized: bool, several: bool
+) -> bool | None:
+    """Whether the title, header, link to the parent and columns show a listing. None if they leave it to the names."""
     prose = prose_of(readings)
     has_parent = any(reading.has_parent for reading in readings)
     has_header = any(reading.header for reading in readings)
-    mostly_dated, mostly_sized = 2 * main.dated > count, 2 * main.sized > count
-    mostly_unnamed = 2 * main.named < count
-    if mostly_unnamed:
-        return (mostly_dated and heading.announces) or (mostly_sized and has_header)
-    if mostly_dated and (mostly_sized or has_parent or has_header or heading.path is not None):
+    if dated and (sized or has_parent or has_header or heading.path is not None):
         return True
-    is_well_attested = main.has_frame or main.sized or (heading.announces and count > 3)
+    is_well_attested = main.has_frame or main.sized or (heading.announces and several)
     if not is_well_attested and _speaks_of_trouble(prose, heading):
         return False
-    if heading.announces or main.header or (has_header and mostly_sized):
+    if heading.announces or main.header or (has_header and sized):
         return True
     if _speaks_of_trouble([heading.title], heading):
         return False
-    if has_parent or (heading.path is not None and main.is_list):
-        return True
     # Go's file server shows the names and nothing else.
-    if main.block.tag == "pre" and not prose and not heading.title:
+    is_bare_text = main.block.tag == "pre" and not prose and not heading.title
+    if has_parent or (heading.path is not None and main.is_list) or is_bare_text:
         return True
-    return _rows_speak_for_themselves([row for reading in chosen for row in reading.rows], len(prose))
+    return None
 
 
 def _rows_speak_for_themselves(rows: list[ListedRow], other_lines: int) -> bool:
@@ -71,7 +87,7 @@ def _is_unlike_a_page(row: ListedRow) -> bool:
         return False
     if row.is_directory:
         return bool(row.marks or row.cells.says_directory or row.target.has_known_key)
-    return words.is_download(row.target.name)
+    return words.is_file_name(row.target.name)
 
 
 def is_empty_listing(tree: LexborHTMLParser, readings: list[BlockRows], heading: Heading) -> bool:

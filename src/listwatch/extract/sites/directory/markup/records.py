@@ -33,6 +33,9 @@ class ListedRow:
     directory_by: str = ""
     size: NumberCell | None = None
     time: TimeCell | None = None
+    sha256: str | None = None
+    #: It is a directory only by its size, or its lack of one.
+    is_guessed: bool = False
 
     @property
     def is_directory(self) -> bool:
@@ -66,6 +69,8 @@ class Header:
     kinds: dict[int, str] = field(default_factory=dict)
     #: The "k" of "Size (KB)".
     prefix: str = ""
+    #: It names a kind of digest that is as long as a SHA-256, and is none.
+    names_other_digest: bool = False
 
     def columns(self, kind: str) -> list[int]:
         return [column for column, own in self.kinds.items() if own == kind]
@@ -82,6 +87,8 @@ class BlockRows:
     dated: int = 0
     sized: int = 0
     has_parent: bool = False
+    #: The link to the parent shows a slash or an icon.
+    marks_parent: bool = False
     header: Header | None = None
     #: The caption that says that the rows being read are directories.
     caption: str = ""
@@ -99,6 +106,12 @@ class BlockRows:
     prose: list[str] = field(default_factory=list)
     #: Those of them that have no link.
     unlinked: list[str] = field(default_factory=list)
+    #: Which of a row's numbers is its size does not depend on their values.
+    size_column_is_certain: bool = True
+    #: A heading of a table says which column that is.
+    size_is_headed: bool = False
+    #: The sizes by which an unmarked row could be taken for a directory in this list. None stands for having no size.
+    directory_sizes: frozenset[int | None] = frozenset()
 
     @property
     def is_list(self) -> bool:
