@@ -4,9 +4,13 @@
 
 The files hold release listings in the form of tests/support/incidents.py. The replay serves them on loopback and runs
 `listwatch crawl` twice: on each package's lowest version, then on all. Exits with 1 if a limit below is missed.
+
+The projects are split into two halves. Look only at the `tuning` half when you choose a threshold: the documented rates
+are those of the `held-out` half.
 """
 
 import argparse
+import hashlib
 import random
 import sys
 import tempfile
@@ -28,6 +32,11 @@ def by_package(releases):
     for release in sorted(releases, key=order):
         packages[release["type"], release["name"]].append(release)
     return packages
+
+
+def half_of(name):
+    """The packages of one scope are one project, and fall into one half."""
+    return ("tuning", "held-out")[hashlib.sha256(name.partition("/")[0].encode()).digest()[0] % 2]
 
 
 def replay(packages, npm_source):
@@ -108,17 +117,24 @@ PLANTS = {
 }
 
 
+def _high_rules(release, before):
+    return {it.rule for it in apply_rules(Update(as_release(release), before)) if it.level == "high"}
+
+
 def plant(packages):
     """Judges each update once with each fault added to it. Returns whether enough of every kind were caught."""
     chance, planted, caught, fired = random.Random(1), Counter(), Counter(), Counter()
     for old, new in (pair for found in packages.values() for pair in pairwise(found)):
         before = as_release(old)
-        fired.update({it.rule for it in apply_rules(Update(as_release(new), before)) if it.level == "high"})
+        fired.update(_high_rules(new, before))
         for add, rules in PLANTS.items():
             if bad := add(old, new, chance):
                 planted[add] += 1
-                caught[add] += any(it.rule in rules for it in apply_rules(Update(as_release(bad), before)))
-    print("high without a fault and without lookups:", ", ".join(f"{rule} {n}" for rule, n in fired.most_common()))
+                caught[add] += not rules.isdisjoint(_high_rules(bad, before))
+    print(
+        "high without a fault and without lookups or history:",
+        ", ".join(f"{rule} {n}" for rule, n in fired.most_common()),
+    )
     for add, count in planted.items():
         print(f"{add.__name__}: {caught[add]:,} of {count:,} caught ({caught[add] / count:.1%})")
     return all(caught[add] >= LEAST_CAUGHT * count for add, count in planted.items())
@@ -129,10 +145,12 @@ def main():
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--source", choices=["npm", "jsdelivr"], default="npm", help="what reads the npm packages")
     parser.add_argument("--only", choices=["planted", "replay"])
+    parser.add_argument("--half", choices=["tuning", "held-out"], help="only these projects")
     arguments = parser.parse_args()
     if missing := [str(file) for file in arguments.files if not file.is_file()]:
         parser.error(f"there is no file {missing[0]}: the listings are not part of this repository")
     packages = by_package(load(*arguments.files))
+    packages = {key: found for key, found in packages.items() if arguments.half in (None, half_of(key[1]))}
     results = [
         arguments.only == "replay" or plant(packages),
         arguments.only == "planted" or replay(packages, arguments.source),

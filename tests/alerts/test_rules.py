@@ -55,6 +55,20 @@ def needs(**table):
             "high large-file: b.js is a new script of 488.3 KB; the largest before had 10.7 KB",
         ),
         (npm, files(a_js=300 * KB), files(b_js=599 * KB), None),
+        (
+            npm,
+            files(a_js=KB, b_js=60 * KB),
+            files(a_js=90 * KB),
+            "low file-grew: a.js grew from 1.0 KB to 90.0 KB, but most of that has left other scripts",
+        ),
+        (npm, files(a_js=KB, b_js=40 * KB), files(a_js=90 * KB), "high file-grew: a.js grew from 1.0 KB to 90.0 KB"),
+        (
+            npm,
+            files(a_js=200 * KB, b_js=200 * KB, c_js=200 * KB),
+            files(all_js=700 * KB),
+            "low large-file: all.js is a new script of 700.0 KB; the largest before had 200.0 KB, "
+            "but most of that has left other scripts",
+        ),
         (npm, {}, files(a_wasm=KB), "high native-added: a.wasm (1.0 KB) is a binary, and the package had none"),
         (npm, files(a_node=KB), files(b_node=2 * KB), "low native-added: b.node (2.0 KB) is a further binary"),
         (npm, files(a_node=KB), files(b_node=KB), None),
@@ -240,3 +254,15 @@ def test_a_start_up_file_that_changes_at_equal_size(before, after, is_changed):
 
     reasons = apply_rules(Update(release("1.1", after), release("1.0", before)))
     assert [it.rule for it in reasons] == (["hook-changed"] if is_changed else [])
+
+
+@pytest.mark.parametrize(
+    ("older", "new_size", "level"), [("a", 900, "low"), ("a", 902, "low"), ("a", 930, "high"), ("b", 900, "high")]
+)
+def test_a_script_that_every_release_stamps_is_low_while_its_size_stays(older, new_size, level):
+    def release(version, mark, size=900):
+        record = npm("tide", version, scripts=HOOK["scripts"])
+        return as_release(record, file_entry("setup.js", size=size, sha256=mark * 64))
+
+    update = Update(release("1.2.0", "c", new_size), release("1.1.0", "b"), older=release("1.0.0", older))
+    assert [(it.rule, it.level) for it in apply_rules(update)] == [("hook-changed", level)]

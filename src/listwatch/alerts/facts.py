@@ -89,6 +89,8 @@ class Update:
     old: ReleaseFacts | None
     #: Who published the releases before `old`, as far as is known.
     publishers: frozenset[str] = frozenset()
+    #: The release before `old`, where it is known and a rule needs it.
+    older: ReleaseFacts | None = None
 
     @cached_property
     def earlier_files(self) -> dict[str, Entry]:

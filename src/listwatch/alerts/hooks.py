@@ -1,6 +1,7 @@
 """The rules about hooks: the code that runs when a release is installed, or unasked from then on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from listwatch.alerts.facts import ReleaseFacts, Update
 from listwatch.model.alert import Reason, RuleName
@@ -8,6 +9,12 @@ from listwatch.model.compare import contents_differ, shared_digest
 from listwatch.model.entry import Entry
 from listwatch.present.wording import contents
 from listwatch.text.strings import quote
+
+#: The bytes by which a script's size may move when nothing but a version in it changes.
+STAMP_SLACK = 8
+
+#: A file, after what it was in the release before.
+_FileChange = tuple[Entry | None, Entry]
 
 
 def hook_added(update: Update) -> Iterator[Reason]:
@@ -18,8 +25,15 @@ def hook_added(update: Update) -> Iterator[Reason]:
 
 def hook_changed(update: Update) -> Iterator[Reason]:
     for old, hook in update.hook_pairs:
-        if old is not None and (text := _other_command(update, old, hook) or _other_contents(update, old, hook)):
+        if old is None:
+            continue
+        if text := _other_command(update, old, hook):
             yield _reason("hook-changed", text, update.new, hook)
+        elif changed := _changed_files(update, old, hook):
+            reason = _reason("hook-changed", _other_contents(update, hook, changed), update.new, hook)
+            if command_of(hook) and all(_is_stamped(update, before, file) for before, file in changed):
+                reason = replace(reason, level="low", text=f"{reason.text}, as it did in the release before")
+            yield reason
 
 
 def command_of(hook: Entry) -> str:
@@ -34,27 +48,37 @@ def _other_command(update: Update, old: Entry, hook: Entry) -> str | None:
     return f"{update.new.ecosystem.name_hook(hook)} changed from {quote(before)} to {quote(after)}"
 
 
-def _other_contents(update: Update, old: Entry, hook: Entry) -> str | None:
-    """Says how the files that a hook runs differ from those that it ran."""
+def _changed_files(update: Update, old: Entry, hook: Entry) -> list[_FileChange]:
+    """The files that a hook runs and that differ from those that it ran."""
     if not (update.old and update.old.files):
-        return None
-    ecosystem, files = update.new.ecosystem, update.new.run_by(hook)
-    if not command_of(hook) and len(files) == len(ran := update.old.run_by(old)) == 1:
+        return []
+    files, ran = update.new.run_by(hook), update.old.run_by(old)
+    if not command_of(hook) and len(files) == len(ran) == 1:
         # A hook that is a file may have moved.
-        pairs: list[tuple[Entry | None, Entry]] = [(ran[0], files[0])]
+        pairs: list[_FileChange] = [(ran[0], files[0])]
     else:
         pairs = [(update.earlier_files.get(file.key), file) for file in files]
-    changes = [
-        (file.key, f"changed from {contents(before)} to {contents(file)}" if before else f"is new: {contents(file)}")
-        for before, file in pairs
-        if before is None or _may_differ(before, file)
-    ]
-    if not changes:
-        return None
+    return [(before, file) for before, file in pairs if before is None or _may_differ(before, file)]
+
+
+def _other_contents(update: Update, hook: Entry, changed: Sequence[_FileChange]) -> str:
+    ecosystem, clauses = update.new.ecosystem, []
+    for before, file in changed:
+        if before:
+            clauses.append(f"{file.key} changed from {contents(before)} to {contents(file)}")
+        else:
+            clauses.append(f"{file.key} is new: {contents(file)}")
     if command_of(hook):
-        start = f"{ecosystem.name_hook(hook)} still runs {quote(command_of(hook))}, but "
-        return start + ", and ".join(f"{path} {change}" for path, change in changes)
-    return f"it keeps {ecosystem.describe_hook(hook)}, but " + ", and ".join(" ".join(it) for it in changes)
+        return f"{ecosystem.name_hook(hook)} still runs {quote(command_of(hook))}, but {', and '.join(clauses)}"
+    return f"it keeps {ecosystem.describe_hook(hook)}, but {', and '.join(clauses)}"
+
+
+def _is_stamped(update: Update, before: Entry | None, file: Entry) -> bool:
+    """Whether a script changes as one does into which every release writes its version: each time, at one size."""
+    if before is None or before.size is None or file.size is None or update.older is None:
+        return False
+    first = update.older.by_path.get(before.key)
+    return first is not None and contents_differ(first, before) and abs(file.size - before.size) <= STAMP_SLACK
 
 
 def _may_differ(before: Entry, file: Entry) -> bool:

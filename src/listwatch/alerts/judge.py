@@ -5,7 +5,7 @@ The caller says what is compared with what, and gives the means to read an artef
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
@@ -39,11 +39,13 @@ async def judge_artefact(
     *,
     is_late: bool = False,
     publishers: frozenset[str] = frozenset(),
+    older: str | None = None,
 ) -> ArtefactJudgement | None:
     """Judge an artefact against the most similar of `earlier`, or against nothing. None if one cannot be read.
 
     `earlier` are the artefacts of the release that it replaces. If it `is_late`, they are what its own version had
-    before it came. `publishers` published the releases before those.
+    before it came. `publishers` published the releases before those. `older` is an artefact of the release before
+    `earlier`, which is read only to see whether an install script that has changed does so every time.
     """
     compared = [closest(listing, earlier)] if earlier else []
     if is_late:
@@ -57,6 +59,8 @@ async def judge_artefact(
         # The files of a source archive say nothing of those that a build makes of them.
         old = replace(old, files=[])
     judgement = judge_update(Update(new, old, publishers=publishers))
+    if older and any(reason.rule == "hook-changed" for reason in judgement.reasons):
+        judgement = judge_update(replace(judgement.update, older=await load(older)))
     if is_late and siblings:
         judgement.reasons.extend(_placed([late_artefact(new, siblings)], judgement.update))
     return judgement
@@ -75,6 +79,24 @@ async def judge_dependencies(update: Update, look_up: LookUp) -> list[Reason]:
     found = await asyncio.gather(*(look_up(name, spec, str(update.new.purl)) for name, spec in wanted))
     lookups = dict(zip(wanted, found, strict=True))
     return _placed(dependency_added(update, lookups, update.new.entry.modified or now()), update)
+
+
+def naming_builds(reasons: Sequence[Reason], builds: Collection[str]) -> list[Reason]:
+    """The reasons of one release, in order. One that not all of its `builds` gave says in which it was seen."""
+    seen_in: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    for reason in reasons:
+        if reason.listing and reason.listing in builds:
+            seen_in[reason.rule, reason.subject, reason.seen].add(reason.listing)
+    named = []
+    for reason in reasons:
+        listings = seen_in[reason.rule, reason.subject, reason.seen]
+        name = parse_purl(reason.listing).file_name if reason.listing in listings else None
+        if name and name not in reason.text and len(listings) < len(builds):
+            others = f" and {len(listings) - 1:,} more" if len(listings) > 1 else ""
+            named.append(replace(reason, text=f"{reason.text} (seen in {name}{others})"))
+        else:
+            named.append(reason)
+    return named
 
 
 def at_set_levels(reasons: Iterable[Reason], levels: RuleLevels, package: str | None) -> list[Reason]:

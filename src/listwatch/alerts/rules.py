@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 
-from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
+from listwatch.alerts.facts import Lookup, Update
 from listwatch.alerts.hooks import command_of, hook_added, hook_changed
 from listwatch.ecosystems.contents import COMMON_COMMANDS, Dependency
 from listwatch.ecosystems.difference import stable_path
@@ -15,6 +15,8 @@ from listwatch.text.strings import counted, quote
 # docs/release-watch.md says how often these thresholds fire on real updates, and `make replay` measures it.
 LARGE_FILE, LARGE_FACTOR = 480 * 1024, 2
 GROWTH, GROWTH_FACTOR, REWORK_FACTOR = 29 * 1024, 3, 4
+#: The share of a growth that must show in the size of all scripts together.
+NEW_SHARE = 0.5
 YOUNG = timedelta(days=14)
 
 
@@ -35,10 +37,12 @@ def large_file(update: Update) -> Iterator[Reason]:
         return
     largest = max((file.size or 0 for file in update.old.scripts), default=0)
     before = f"the largest before had {format_size(largest)}" if largest else "the package had no script before"
-    for file in update.new.scripts:
-        if (file.size or 0) >= max(LARGE_FILE, LARGE_FACTOR * largest) and file.key not in update.earlier_files:
-            text = f"{file.key} is a new script of {format_size(file.size or 0)}; {before}"
-            yield _about_file("large-file", "high", text, update, file)
+    least = max(LARGE_FILE, LARGE_FACTOR * largest)
+    large = [file for file in update.new.scripts if (file.size or 0) >= least and file.key not in update.earlier_files]
+    level, remark = _growth_level(update, sum(file.size or 0 for file in large))
+    for file in large:
+        text = f"{file.key} is a new script of {format_size(file.size or 0)}; {before}{remark}"
+        yield _about_file("large-file", level, text, update, file)
 
 
 def file_grew(update: Update) -> Iterator[Reason]:
@@ -54,11 +58,12 @@ def file_grew(update: Update) -> Iterator[Reason]:
         if file.size >= max(GROWTH_FACTOR * old.size, old.size + GROWTH)
     ]
     growth = sum(after - before for _, before, after in grown)
-    # Where much code came or went elsewhere, the package was reworked or bundled anew, and files do grow.
-    if abs(_script_bytes(update.new) - _script_bytes(update.old) - growth) < REWORK_FACTOR * growth:
+    # Where much code came or went elsewhere, the package was reworked, and files do grow.
+    if abs(_script_growth(update) - growth) < REWORK_FACTOR * growth:
+        level, remark = _growth_level(update, growth)
         for file, before, after in grown:
-            text = f"{file.key} grew from {format_size(before)} to {format_size(after)}"
-            yield _about_file("file-grew", "high", text, update, file)
+            text = f"{file.key} grew from {format_size(before)} to {format_size(after)}{remark}"
+            yield _about_file("file-grew", level, text, update, file)
 
 
 def dependency_added(
@@ -176,5 +181,14 @@ def _about_file(rule: RuleName, level: Level, text: str, update: Update, file: E
     return Reason(rule, level, text, file.key, subject, digest=file.sha256 or file.sha1 or "")
 
 
-def _script_bytes(release: ReleaseFacts) -> int:
-    return sum(file.size or 0 for file in release.scripts)
+def _growth_level(update: Update, growth: int) -> tuple[Level, str]:
+    """Whether that many bytes in some scripts are new code, or code that moved there, as into a bundle. And why."""
+    if _script_growth(update) >= NEW_SHARE * growth:
+        return "high", ""
+    return "low", ", but most of that has left other scripts"
+
+
+def _script_growth(update: Update) -> int:
+    """By how many bytes all scripts together have grown."""
+    before = update.old.scripts if update.old else []
+    return sum(file.size or 0 for file in update.new.scripts) - sum(file.size or 0 for file in before)
