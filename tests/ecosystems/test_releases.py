@@ -27,7 +27,7 @@ def sdist(version):
         ("npm", ["1.0.0-alpha", "1.0.0-beta.2", "1.0.0-beta.11", "1.0.0", "1.9.0", "1.10.0"]),
         ("github", ["main", "v1.0.0-rc.1", "v1.0.0", "1.2", "v1.10.0"]),
         ("cargo", ["1.0.0-rc.1", "1.0.0", "1.10.0"]),
-        ("deb", ["snapshot", "1.0", "1.0-1", "1.0-2", "1.0-10", "1.0.1", "1.9", "1.10"]),
+        ("apk", ["snapshot", "1.0", "1.0-1", "1.0-2", "1.0-10", "1.0.1", "1.9", "1.10"]),
     ],
 )
 def test_versions_sort_in_their_ecosystems_order(purl_type, ordered):

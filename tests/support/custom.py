@@ -16,6 +16,7 @@ RECIPES = {
     "A feed": ("Tool 1.0", 1572000, "2026-02-03T10:00:00Z", {"author": "ada"}),
     "A sitemap": ("dl/tool-1.0.zip", None, DAY, {}),
     "Maven's versions": ("1.0", None, None, {}),
+    "A conda channel": ("tool-1.0-h1_0.conda", 1572000, None, {}),
     "A list in plain text": ("dl/tool-1.0.zip", 1572000, DAY, {}),
     "A list that a script draws": ("tool-1.0.zip", 1572000, None, {}),
 }

@@ -26,7 +26,7 @@ from listwatch.query.tree import Glob, Node
 from listwatch.text.purl import Purl
 
 #: The subpackage whose ECOSYSTEM holds a type's rules, imported on first use.
-_SUBPACKAGES = {"pypi": "python", "npm": "npm"}
+_SUBPACKAGES = {"pypi": "python", "npm": "npm", "deb": "deb", "rpm": "rpm"}
 #: Types that are no ecosystem of their own, but whose releases another installs, as npm does GitHub's tags.
 _BORROWED = {"github": "npm"}
 #: Of these types nothing is known but that their versions follow SemVer.
@@ -50,6 +50,8 @@ class Ecosystem:
     is_build: Callable[[Purl], bool] = lambda _: False
     #: How alike two artefacts were built; higher is closer. None stands for the most usual build.
     likeness: Callable[[Purl | None, Purl], tuple[int, ...]] = lambda _, __: ()
+    #: The `arch` of a package that runs on any machine.
+    any_architecture: str | None = None
     #: Whether a path has the name of a manifest or lock file.
     is_manifest: Callable[[Path], bool] = lambda _: False
     #: Reads one, given the URL at which its packages will be looked up. Never raises: faults go into `problems`.

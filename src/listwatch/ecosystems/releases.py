@@ -1,7 +1,7 @@
 """The order of a project's releases, and which of its artefacts are alike."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +18,7 @@ def version_key(purl_type: str, version: str) -> tuple[Any, ...]:
 def listing_key(listing: str) -> tuple[Any, ...]:
     """Sorts releases by project, then version, then artefact."""
     purl = parse_purl(listing)
-    return purl.type, purl.name, version_key(purl.type, purl.version or ""), listing
+    return purl.type, purl.name, version_key(purl.type, purl.full_version), listing
 
 
 def is_same_release(a: Purl, b: Purl) -> bool:
@@ -36,10 +36,24 @@ def closest(listing: str | None, artefacts: Sequence[str]) -> str:
     return max(artefacts, key=lambda name: (likeness(own, parse_purl(name)), name))
 
 
+def fits_same_machines(a: Purl, b: Purl) -> bool:
+    """Whether a repository's build could be installed in place of the other. Any two other releases could."""
+    architectures = {a.arch, b.arch}
+    is_portable = ecosystem_of(a.type).any_architecture in architectures
+    return len(architectures) == 1 or (is_portable and "src" not in architectures)
+
+
+def successor_of(listing: str, others: Iterable[str]) -> str | None:
+    """Of other listings of its project, the earliest that an installer would upgrade it to."""
+    own, floor = parse_purl(listing), _release_key(listing)
+    later = [it for it in others if _release_key(it) > floor and fits_same_machines(own, parse_purl(it))]
+    return min(later, key=listing_key, default=None)
+
+
 def _release_key(listing: str) -> tuple[Any, ...]:
     """The same for all builds of one release."""
     purl = parse_purl(listing)
-    return purl.type, purl.name, version_key(purl.type, ecosystem_of(purl.type).public_version(purl.version or ""))
+    return purl.type, purl.name, version_key(purl.type, ecosystem_of(purl.type).public_version(purl.full_version))
 
 
 class ProjectReleases:
@@ -58,6 +72,7 @@ class ProjectReleases:
         earlier = self._order[: bisect_left(self._order, _release_key(listing))] if own.version else []
         for version in reversed(earlier):
             purls = {name: purl for name in self._listings[version] if (purl := parse_purl(name)).version}
+            purls = {name: purl for name, purl in purls.items() if fits_same_machines(own, purl)}
             filled = [name for name in purls if self._filled[name] or not needs_contents]
             if is_sdist(own) and purls:
                 return max(purls, key=lambda name: (is_sdist(purls[name]), name in filled, name))

@@ -1,7 +1,8 @@
 """Sort keys for versions that several ecosystems share: SemVer, and a natural order where no rule is known."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, total_ordering
 
 # Wider than SemVer, since git tags and old npm versions look like "v1.2" and "1.0.0beta".
 _VERSION = re.compile(r"[vV]?([0-9]++(?:\.[0-9]++)*+)[-.]?([^+]*)(?:\+.*)?", re.DOTALL)
@@ -35,6 +36,29 @@ def natural_key(version: str) -> _Key:
     """
     match = _VERSION.fullmatch(version)
     return semver_key(version)[0], False, _runs(version[match.end(1) if match else 0 :]), version
+
+
+@total_ordering
+class ComparedVersion:
+    """A part of a sort key, for an order that a library gives only as a function that returns -1, 0 or 1."""
+
+    __slots__ = ("_compare", "_text")
+
+    def __init__(self, text: str, compare: Callable[[str, str], int]) -> None:
+        self._text = text
+        self._compare = compare
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ComparedVersion):
+            return NotImplemented
+        return self._text == other._text or self._compare(self._text, other._text) == 0
+
+    def __lt__(self, other: "ComparedVersion") -> bool:
+        return self._compare(self._text, other._text) < 0
+
+    def __hash__(self) -> int:
+        # Several spellings may be equal, as 1.0 and 1.00 are. The key's other parts tell them apart.
+        return 0
 
 
 def _runs(text: str) -> tuple[_Identifier, ...]:

@@ -1,6 +1,5 @@
 """Undoing Content-Encoding. aiohttp would do it without a cap, and take a stream that was cut short for whole."""
 
-import sys
 import zlib
 from collections.abc import Callable
 from typing import Protocol
@@ -79,10 +78,7 @@ def _deflate(data: bytes, limit: int) -> bytes:
 
 
 def _zstd(data: bytes, limit: int) -> bytes:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from listwatch.text.compression import zstd
 
     try:
         return _members(data, limit, zstd.ZstdDecompressor)

@@ -137,6 +137,9 @@ def _purl(field: str, operator: str, parts: list[str]) -> Node:
     if purl.file_name:
         artefact = str(purl).partition("?")[2]
         return all_of(*terms, _match("listing", ["", f"?{artefact}"]))
+    if purl.arch:
+        qualifiers = "?" + str(purl).partition("?")[2]
+        terms.append(any_of(_match("listing", ["", qualifiers]), _match("listing", ["", qualifiers + "&", ""])))
     return all_of(*terms)
 
 

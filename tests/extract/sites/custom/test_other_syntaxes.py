@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 
 import pytest
 from pydantic import ValidationError
@@ -48,8 +49,8 @@ def test_a_page_cut_anywhere_is_refused_or_read_in_full(title):
     ("text", "options"), [("<a>\r\n<row><name>café</name></row></a>", XML), ("\r\ncafé 1  \r\n", LINES)]
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_encoding_line_ends_and_gzip_make_no_difference(text, options, encoding, pack):
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress])
+def test_encoding_line_ends_and_packing_make_no_difference(text, options, encoding, pack):
     found = extract(pack(text.encode(encoding)), **options)
     assert (keys(found), found.problems) == (["café"], [])
 
@@ -183,6 +184,9 @@ IN_SCRIPT = {"rows": "@", "script_after": "d =", **NAMES}
         ("<a><row><title/></row></a>", XML, "first row holds <title>"),
         (gzip.compress(b"a 1\n" * 9)[:-4], LINES, "gzip data is damaged"),
         (gzip.compress(b"a 1\n" * 2000), LINES, "holds over 4.0 KB"),
+        (lzma.compress(b"a 1\n" * 9)[:-4], LINES, "xz data is damaged"),
+        (lzma.compress(b"a 1\n" * 2000), LINES, "xz data holds over 4.0 KB"),
+        (lzma.compress(html("<script>d = []</script>").encode()), IN_SCRIPT, "read only as JSON"),
         (bytes(range(8)) * 9, LINES, "binary"),
         (html("<p>d = []</p>"), IN_SCRIPT, "matches nothing"),
         (html("<script>e = []</script>"), IN_SCRIPT, "do not hold"),
@@ -195,7 +199,7 @@ IN_SCRIPT = {"rows": "@", "script_after": "d =", **NAMES}
 )
 def test_a_page_that_cannot_be_trusted_is_refused_with_the_cause(monkeypatch, page, options, cause):
     monkeypatch.setattr(xml_view, "_MAX_ELEMENTS", 200)
-    monkeypatch.setattr(extractor, "_MAX_GUNZIPPED", 4096)
+    monkeypatch.setattr(extractor, "_MAX_UNPACKED", 4096)
     with pytest.raises(NotRecognised, match=cause):
         extract(page, **options)
 
@@ -224,3 +228,10 @@ def test_a_page_that_cannot_be_trusted_is_refused_with_the_cause(monkeypatch, pa
 def test_a_faulty_source_is_refused_with_the_cause(options, cause):
     with pytest.raises(ValidationError, match=cause):
         extract("", **options)
+
+
+def test_packed_json_is_read_as_plain_json_is():
+    sample, options = recipe("A conda channel")
+    found = extract(lzma.compress(sample.encode()), **options)
+    assert found == extract(sample, **options)
+    assert keys(found) == ["tool-0.9-h1_0.tar.bz2", "tool-1.0-h1_0.conda"]

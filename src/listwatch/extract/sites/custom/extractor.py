@@ -1,8 +1,5 @@
 """The extractor of `custom` sources, which decides whether a page is a listing at all."""
 
-import gzip
-import io
-import zlib
 from dataclasses import replace
 from functools import cached_property
 
@@ -19,10 +16,11 @@ from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.view import View
 from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.model.tables import EntryTable
+from listwatch.text.compression import Unpacker, compression_of
 from listwatch.text.sizes import format_size
 
-#: The most that a .gz file may hold. A sitemap may have 50 MB.
-_MAX_GUNZIPPED = 64 * 1024**2
+#: The most that a packed file may hold. A sitemap may have 50 MB.
+_MAX_UNPACKED = 64 * 1024**2
 
 
 class CustomExtractor(TableExtractor):
@@ -40,6 +38,11 @@ class CustomExtractor(TableExtractor):
         options = self.options
         if not page.url:
             page = replace(page, url=options.url)
+        if name := compression_of(page.body):
+            page = _unpacked(page, name)
+            # The limit on HTML's nesting was applied to the packed bytes.
+            if not options.syntax and (options.in_script or not looks_like_json(page) or self._json_faults):
+                raise NotRecognised(f"the {name} data is read only as JSON, or with `syntax` as XML or lines")
         problems: list[str] = []
         view = self._view(page, problems)
         entries = self._reader.read(view, problems) if view.count else EntryTable.of(())
@@ -90,9 +93,9 @@ class CustomExtractor(TableExtractor):
         if options.syntax == "xml":
             from listwatch.extract.sites.custom.xml_view import XmlView
 
-            return XmlView(_gunzipped(page), options)
+            return XmlView(page, options)
         if options.syntax == "lines":
-            return LinesView(_gunzipped(page), options, problems)
+            return LinesView(page, options, problems)
         if options.in_script:
             return JsonView(*embedded_json(page, options.script, options.script_after), options)
         if looks_like_json(page):
@@ -124,14 +127,15 @@ class CustomExtractor(TableExtractor):
         return "; ".join(reasons)
 
 
-def _gunzipped(page: Page) -> Page:
-    """The page itself, or what it holds if it is a .gz file, as sitemaps and file lists often are."""
-    if not page.body.startswith(b"\x1f\x8b"):
-        return page
+def _unpacked(page: Page, name: str) -> Page:
+    """What a .gz or .xz file holds, as sitemaps and file lists often are. `name` is its format's."""
+    unpacker, body = Unpacker(), bytearray()
     try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(page.body)).read(_MAX_GUNZIPPED + 1)
-    except (OSError, EOFError, zlib.error):
-        raise NotRecognised("the gzip data is damaged or cut short") from None
-    if len(body) > _MAX_GUNZIPPED:
-        raise NotRecognised(f"the gzip data holds over {format_size(_MAX_GUNZIPPED)}")
-    return replace(page, body=body, content_type="")
+        for piece in unpacker.feed(page.body):
+            body += piece
+            if len(body) > _MAX_UNPACKED:
+                raise NotRecognised(f"the {name} data holds over {format_size(_MAX_UNPACKED)}")
+        unpacker.finish()
+    except ValueError as error:
+        raise NotRecognised(str(error)) from None
+    return replace(page, body=bytes(body), content_type="")
