@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from listwatch.model.alert import Reason
-from listwatch.model.entry import Entry
+from listwatch.model.entry import REPLACED_BY, Entry
 from listwatch.text.strings import quote
 
 #: The subject of a reason that says that nothing can be installed, however the registry shows it.
@@ -15,6 +15,7 @@ def withdrawn(
     listed: Sequence[Entry], delisted: Sequence[Entry], statuses: Iterable[Entry], *, pinned: bool
 ) -> list[Reason]:
     """How a release stands, given its `release` entries and the `status` entries of it and of its project."""
+    delisted = [entry for entry in delisted if REPLACED_BY not in entry.attrs]
     # Each finding has its subject, its sentence, and whether it is grave for someone who has pinned the release.
     findings = [_status(status, was_seen=bool(listed or delisted)) for status in statuses]
     if delisted and not listed:

@@ -15,6 +15,8 @@ Delta = Literal["new", "changed", "same"]
 Identity = tuple[str, str, str]
 #: Every directory on a path is an entry that spells out its own, so a path costs its length times its depth.
 MAX_PATH_LENGTH, MAX_PATH_DEPTH = 4096, 128
+#: The attr of a release that a repository has dropped for a later version, which it names. That is no withdrawal.
+REPLACED_BY = "replaced_by"
 _MOST_DIRECTORIES, _LONGEST_DIRECTORIES = 500_000, 32_000_000
 
 

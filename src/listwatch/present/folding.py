@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from posixpath import commonprefix
 
 from listwatch.model.entry import Change
+from listwatch.present.repository_lines import repository_lines
 from listwatch.present.timeline import (
     Bundle,
     Line,
@@ -18,6 +19,7 @@ from listwatch.present.timeline import (
     withdrawal_line,
 )
 from listwatch.present.wording import kinds_label
+from listwatch.text.purl import is_repository_build, project_of
 from listwatch.text.strings import counted
 
 #: A baseline or a directory with more changes than this is folded.
@@ -96,9 +98,12 @@ def _group_of(change: Change, altered: Collection[tuple[object, ...]]) -> tuple[
         return ("single",)
     if not entry.package:
         return "directory", *_artefact(change), change.type, change.baseline, change.mutated
+    is_altered = _artefact(change) in altered and not change.baseline
+    if is_repository_build(entry.listing) and change.type != "changed" and not (is_altered or change.baseline):
+        return "update", entry.source, change.crawl, project_of(entry.listing)
     if word and not change.mutated:
         return "withdrawal", change.crawl, entry.package, word
-    if _artefact(change) in altered and not change.baseline:
+    if is_altered:
         return "mutation", *_artefact(change)
     if change.type == "added" and not change.mutated:
         return "release", entry.source, change.crawl, entry.package
@@ -108,6 +113,8 @@ def _group_of(change: Change, altered: Collection[tuple[object, ...]]) -> tuple[
 def _lines(fold: object, group: list[Bundle], previous: Previous, folders: Folders) -> list[Line]:
     if fold == "directory":
         return _directory_lines(group, folders, _SPLITS)
+    if fold == "update":
+        return repository_lines(group, previous)
     if fold == "mutation":
         return [mutation_line(group)]
     if fold == "withdrawal":

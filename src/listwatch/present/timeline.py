@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from listwatch.model.entry import Change, Entry, is_package_status, is_release
+from listwatch.model.entry import REPLACED_BY, Change, Entry, is_package_status, is_release
 from listwatch.model.names import is_binary
 from listwatch.present.wording import entry_label, kinds_label, listing_label, release_parts, size_label, what_changed
 from listwatch.text.strings import counted
@@ -27,7 +27,7 @@ class Line:
     subject: str
     detail: str = ""
     count: int = 1
-    fold: Literal["release", "baseline", "directory", "mutation", "withdrawal", "rest"] | None = None
+    fold: Literal["release", "baseline", "directory", "mutation", "withdrawal", "update", "rest"] | None = None
     #: For a directory: its path with a last slash, or nothing for the top; and whether its subfolders are left out.
     folder: str = ""
     is_flat: bool = False
@@ -59,7 +59,7 @@ def warning(change: Change) -> str | None:
     if not is_release(entry.identity):
         return None
     if change.type == "removed":
-        return "delisted"
+        return None if REPLACED_BY in entry.attrs else "delisted"
     before = (change.before or {}).get("attrs", {})
     return next((word for word in ("yanked", "deprecated") if entry.attrs.get(word) and not before.get(word, 1)), None)
 
@@ -76,6 +76,8 @@ def single_line(change: Change, previous: Previous | None = None) -> Line:
         subject = " ".join(filter(None, [listing_label(entry), kind, entry_label(entry)]))
     if change.type == "changed":
         return Line(change, subject, what_changed(change))
+    if successor := entry.attrs.get(REPLACED_BY):
+        return Line(change, subject, f"replaced by {successor}")
     news = change.type if change.mutated else change.delta if entry.kind != "release" else None
     return Line(change, subject, ", ".join(filter(None, [news, size_label(entry)])))
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from listwatch.model.entry import Identity, package_of
+from listwatch.model.entry import REPLACED_BY, Identity, package_of
 from listwatch.model.tables import ChangeTable
 from listwatch.store.database import ReadTransaction, WriteTransaction
+from listwatch.text.purl import is_repository_build
 
 
 class Queued(NamedTuple):
@@ -23,11 +24,22 @@ def queue_changes(transaction: WriteTransaction, source: int, changes: ChangeTab
         return
     spans: dict[str, list[int]] = {}
     marked = zip(ids, changes.entries.identities(), changes.baseline, changes.mutated, strict=True)
-    for number, identity, baseline, mutated in marked:
-        if (mutated or not baseline) and (subject := subject_of(identity, mutated)) is not None:
+    for position, (number, identity, baseline, mutated) in enumerate(marked):
+        if not mutated and (baseline or _is_routine(changes, position)):
+            continue
+        if (subject := subject_of(identity, mutated)) is not None:
             spans.setdefault(subject, [number, number])[1] = number
     rows = [(first, last, source, subject) for subject, (first, last) in spans.items()]
     transaction.insert("unjudged", ("first_change", "last_change", "source", "subject"), rows)
+
+
+def _is_routine(changes: ChangeTable, position: int) -> bool:
+    """Whether a change is part of a repository's everyday updates. Of these, only a withdrawal concerns any rule."""
+    entries = changes.entries
+    if not is_repository_build(entries.listing[position]):
+        return False
+    has_gone = changes.type[position] == "removed" and entries.kind[position] == "release"
+    return not has_gone or REPLACED_BY in entries.attrs[position]
 
 
 def subject_of(identity: Identity, mutated: bool) -> str | None:

@@ -18,6 +18,7 @@ from listwatch.query.tree import all_of, conjuncts
 from listwatch.service.browsing import QUICK, ChangeLines, filter_counts, newest_lines, previous_releases, settled_lines
 from listwatch.service.searching import suggestion
 from listwatch.service.status import gravest_first, statuses
+from listwatch.text.purl import project_of
 from listwatch.text.strings import counted
 from listwatch.text.times import EPOCH, rfc3339
 from listwatch.web import auth, links, parameters, values
@@ -127,7 +128,9 @@ def _line_link(line: Line, query: Query) -> str:
     terms = [query.text, links.terms(crawl=change.crawl)]
     if line.fold == "rest":
         return links.to("/changes", q=" ".join(terms).strip())
-    if line.fold == "mutation":
+    if line.fold == "update":
+        terms.append(links.terms(project=project_of(entry.listing), baseline=False))
+    elif line.fold == "mutation":
         terms.append(links.terms(listing=entry.listing, baseline=False))
     else:
         terms.append(links.terms(change=change.type, baseline=change.baseline, mutated=change.mutated))
