@@ -4,7 +4,8 @@ import time
 import pytest
 
 from listwatch.errors import FetchError
-from listwatch.fetch.pacing import LocalBudget, strictest_rates
+from listwatch.fetch.pacing import LocalBudget, Pacer, interval_for, strictest_rates
+from tests.support.crawling import make_source
 from tests.support.fetching import source
 
 
@@ -46,5 +47,41 @@ def test_the_strictest_rate_for_a_host_wins():
             (source(), ["https://d.example.org/", "http://127.0.0.1:1/", "http://localhost/", "http://[::1]/"]),
         ]
     )
-    named = {"a.example.org": 2, "b.example.org": 0.1, "c.example.org": 2, "d.example.org": 1}
-    assert rates == named | {"127.0.0.1": 0, "localhost": 0, "::1": 0}
+    assert rates == {"a.example.org": 2, "b.example.org": 0.1, "c.example.org": 2}
+
+
+def test_loopback_has_no_default_rate():
+    assert [interval_for(source(), host) for host in ("d.example.org", "127.0.0.1", "localhost", "::1")] == [1, 0, 0, 0]
+
+
+class Ledger:
+    def __init__(self):
+        self.waits, self.paused = [], set()
+
+    async def wait(self, host, interval):
+        self.waits.append((host, interval))
+
+    async def pause(self, host, seconds):
+        self.paused.add(host)
+
+
+async def waits_of_mirror_and_registry(**mirror_keys):
+    url, budget = "https://example.org/", Ledger()
+    mirror = make_source("mirror", type="directory", url=url, **mirror_keys)
+    registry = make_source("registry", type="pypi", url=f"{url}simple/", projects=["tide"])
+    intervals = strictest_rates([(mirror, [url]), (registry, [url])])
+    for each in (mirror, registry):
+        await (pacer := Pacer(each, budget, intervals)).wait("example.org")
+    await pacer.pause("example.org", 1)
+    assert budget.paused >= {name for name, _ in budget.waits}
+    return budget.waits
+
+
+async def test_default_rates_bind_only_their_own_kind():
+    assert await waits_of_mirror_and_registry() == [("example.org (pages)", 1), ("example.org (API calls)", 0.1)]
+
+
+async def test_a_rate_that_is_set_binds_the_whole_host():
+    assert await waits_of_mirror_and_registry(rate=2) == [("example.org", 0.5)] * 2
+    faster = [("example.org", 0.02), ("example.org (API calls)", 0.1), ("example.org", 0.02)]
+    assert await waits_of_mirror_and_registry(rate=50) == faster

@@ -68,13 +68,28 @@ def interval_for(source: Source, host: str) -> float:
     return 1 / source.rate if source.rate else 0
 
 
-def strictest_rates(pairs: Iterable[tuple[Source, list[str]]]) -> dict[str, float]:
-    """For each host that these sources and their origins name, the longest interval that any of them asks for."""
-    intervals: dict[str, float] = {}
+def strictest_sources(pairs: Iterable[tuple[Source, list[str]]]) -> dict[str, Source]:
+    """For each host that these sources and their origins name, the source that sets the lowest `rate` for it.
+
+    A default rate is not set by anyone, and binds no other source.
+    """
+    strictest: dict[str, Source] = {}
     for source, origins in pairs:
-        for host in map(budget_host, OriginPolicy(origins, source.allow_hosts).hosts):
-            intervals[host] = max(intervals.get(host, 0), interval_for(source, host))
-    return intervals
+        if source.rate:
+            for host in map(budget_host, OriginPolicy(origins, source.allow_hosts).hosts):
+                if host not in strictest or interval_for(source, host) > interval_for(strictest[host], host):
+                    strictest[host] = source
+    return strictest
+
+
+def strictest_rates(pairs: Iterable[tuple[Source, list[str]]]) -> dict[str, float]:
+    """For each host for which one of these sources sets a `rate`, the longest interval that any of them asks for."""
+    return {host: interval_for(source, host) for host, source in strictest_sources(pairs).items()}
+
+
+def _default_lanes(host: str) -> tuple[str, str]:
+    """The names of two further budgets of a host: for the pages, and the API calls, that go at their default rates."""
+    return f"{host} (pages)", f"{host} (API calls)"
 
 
 class Pacer:
@@ -97,12 +112,22 @@ class Pacer:
         host = budget_host(host)
         if self._pause_left(host) > LONGEST_WAIT:
             raise long_pause(host, self._pause_left(host))
-        interval = max(interval_for(self._source, host), self._intervals.get(host, 0), self._crawl_delays.get(host, 0))
+        own, for_all = (
+            interval_for(self._source, host),
+            max(self._intervals.get(host, 0), self._crawl_delays.get(host, 0)),
+        )
         patience = asyncio.timeout(None)
         try:
             async with patience:
                 self._waiting[patience] = host
-                await self._budget.wait(host, interval)
+                if self._source.rate is not None or own <= for_all:
+                    await self._budget.wait(host, max(own, for_all))
+                    return
+                # Sources at the same default rate share it, and leave the others theirs.
+                pages, calls = _default_lanes(host)
+                await self._budget.wait(pages if own >= 1 else calls, own)
+                if for_all:
+                    await self._budget.wait(host, for_all)
         except TimeoutError:
             if not patience.expired():
                 raise
@@ -119,6 +144,9 @@ class Pacer:
                 if awaited == host and patience.when() is None:
                     patience.reschedule(0)
         await self._budget.pause(host, seconds)
+        if not is_loopback(host):
+            for lane in _default_lanes(host):
+                await self._budget.pause(lane, seconds)
 
     def _pause_left(self, host: str) -> float:
         return self._paused_until.get(host, 0) - time.monotonic()

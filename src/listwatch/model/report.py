@@ -67,6 +67,28 @@ class CrawlReport:
         return "; ".join(parts)
 
 
+class CrawlProgress(NamedTuple):
+    """How far a complete crawl has come that is under way, or was interrupted."""
+
+    done: int
+    #: The pages that it has found and not read, or what the crawl before it had beyond `done`, if that is more.
+    left: int
+    #: At its pace so far; None until that is known, and while nothing is crawling.
+    seconds_left: int | None
+    #: No earlier crawl has shown how large the source is, so more pages may turn up.
+    is_first: bool
+
+
+class RateInForce(NamedTuple):
+    """The pace of a source's requests to its own host, unless the host asks for a slower one."""
+
+    #: Requests a second; 0 is no limit.
+    rate: float
+    #: The name of a source, "[defaults]", or "default" if nobody set it.
+    set_by: str
+    host: str
+
+
 @dataclass(slots=True)
 class SourceStatus:
     name: str
@@ -83,13 +105,31 @@ class SourceStatus:
     crashes: int = 0
     #: Pages that wait in the frontier.
     pending: int = 0
-    #: The last crawl that finished.
+    #: The last complete crawl that finished.
     last_crawl: CrawlReport | None = None
     problems: list[Problem] = field(default_factory=list)
     #: It was last crawled from a source file, and not from a bare URL.
     has_file: bool = False
     #: What its source file knowingly leaves unwatched, a sentence each.
     gaps: list[str] = field(default_factory=list)
+    #: The last quick crawl that finished, and the seconds between a daemon's; None if it makes none.
+    last_quick_crawl: CrawlReport | None = None
+    quick_every: float | None = None
+    #: That quick crawl finished after `last_crawl`.
+    is_quick_latest: bool = False
+    progress: CrawlProgress | None = None
+    #: None without a source file.
+    rate: RateInForce | None = None
+
+    @property
+    def latest_crawl(self) -> CrawlReport | None:
+        """The crawl of either kind that finished last."""
+        return self.last_quick_crawl if self.is_quick_latest else self.last_crawl
+
+    @property
+    def held(self) -> int:
+        """The removals that wait for a crawl to confirm them."""
+        return self.latest_crawl.held if self.latest_crawl else 0
 
     def to_json(self) -> dict[str, Any]:
         crawl = self.last_crawl or CrawlReport(self.name)
@@ -104,9 +144,17 @@ class SourceStatus:
             "next_run": rfc3339(self.next_run),
             "failures": self.failures,
             "pending": self.pending,
-            **{name: getattr(crawl, name) for name in ("pages", "failed", "added", "changed", "removed", "held")},
+            **{name: getattr(crawl, name) for name in ("pages", "failed", "added", "changed", "removed")},
+            "held": self.held,
             "problems": [{"url": url or None, "reason": reason} for url, reason in self.problems],
             "gaps": self.gaps,
+            "last_quick_crawl": rfc3339(self.last_quick_crawl.finished) if self.last_quick_crawl else None,
+            "quick_every": self.quick_every,
+            "pages_done": self.progress.done if self.progress else None,
+            "pages_left": self.progress.left if self.progress else None,
+            "seconds_left": self.progress.seconds_left if self.progress else None,
+            "rate": self.rate.rate if self.rate else None,
+            "rate_set_by": self.rate.set_by if self.rate else None,
         }
 
 

@@ -34,8 +34,22 @@ class Checked(NamedTuple):
 
 
 async def statuses(workspace: Workspace, names: Sequence[str] = (), *, problems: int = 100) -> list[SourceStatus]:
-    """The state of the named sources, or of all, each with at most so many of its `problems`."""
-    return with_configuration(await source_statuses(workspace.database, problems=problems), workspace.config(), names)
+    """The state of the named sources, or of all, each with at most so many of its `problems`.
+
+    A caller that wants none of those gets no rates either, which take a while to work out.
+    """
+    config = workspace.config()
+    found = with_configuration(await source_statuses(workspace.database, problems=problems), config, names)
+    return with_rates(found, config) if problems else found
+
+
+def with_rates(sources: list[SourceStatus], config: Config) -> list[SourceStatus]:
+    from listwatch.crawl.rates import rates_in_force
+
+    rates = rates_in_force(config)
+    for status in sources:
+        status.rate = rates.get(status.name)
+    return sources
 
 
 async def indexed_sources(locations: Locations, *, problems: int) -> list[SourceStatus]:
@@ -55,6 +69,7 @@ def with_configuration(
     for name, source in config.sources.items():
         status = known.setdefault(name, SourceStatus(name, source.type, getattr(source.options, "url", None)))
         status.gaps = source.options.accepted_gaps() if isinstance(source.options, Options) else []
+        status.quick_every = source.quick_interval if source.enabled else None
         if not source.enabled and status.state != "crawling":
             status.state, status.next_run = "disabled", None
     for name, problems in (config.broken | {name: [reason] for name, reason in config.unusable.items()}).items():
@@ -150,7 +165,7 @@ def gravest_first(sources: Iterable[SourceStatus]) -> list[SourceStatus]:
 def _is_troubled(source: SourceStatus) -> bool:
     """A source that is being tried again is not well until that crawl has ended well."""
     if source.state == "crawling":
-        return bool(source.crashes or (source.last_crawl and not source.last_crawl.ok))
+        return bool(source.crashes or source.failures or source.held)
     return source.state in _TROUBLES
 
 

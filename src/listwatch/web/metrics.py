@@ -14,10 +14,7 @@ _OF_EACH_SOURCE: dict[str, tuple[str, Callable[[SourceStatus], float]]] = {
     "source_entries": ("Current entries.", lambda it: it.entries),
     "source_failures": ("Crawls in a row in which something could not be read.", lambda it: it.failures),
     "source_crashes": ("Unclean exits in a row during a crawl.", lambda it: it.crashes),
-    "source_held_removals": (
-        "Removals that wait for confirmation.",
-        lambda it: it.last_crawl.held if it.last_crawl else 0,
-    ),
+    "source_held_removals": ("Removals that wait for confirmation.", lambda it: it.held),
     "source_last_success_timestamp_seconds": (
         "When a crawl last read every page; 0 if none has.",
         lambda it: it.last_success.timestamp() if it.last_success else 0,

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from listwatch.present import alerts, wording
 from listwatch.present.alert_groups import AlertGroup
+from listwatch.present.progress import progress_text, rate_text, span
 from listwatch.query.terms import fault_parts
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted, printable
@@ -52,6 +53,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(links=links, wording=wording, values=values, counted=counted, version=__version__)
     environment.globals.update(alert_words=alerts, group_of=AlertGroup)
+    environment.globals.update(progress_text=progress_text, rate_text=rate_text, span=span)
     environment.filters.update(
         age=format_age,
         rfc3339=rfc3339,

@@ -48,3 +48,36 @@ def test_failing_pages_are_listed_with_their_reasons_until_they_recover(cli):
     [status] = cli.records("status")
     assert (status["state"], status["entries"], status["pages"], status["problems"]) == ("ok", 25, 26, [])
     assert status["last_success"] == status["last_crawl"] is not None
+
+
+def test_a_quick_crawl_shows_but_ends_no_trouble_of_a_page_that_it_did_not_read(cli):
+    faults = {"/a/": Reply(status=403)}
+    with Server(failing(autoindex({"a": {}, "b": {}}), faults)) as site:
+        cli.source("mirror", type="directory", url=site.url)
+        cli.run("crawl", "--quick", status=1)
+        assert "quick crawl of 1 page (1 unchanged); no changes" in cli.run("crawl", "--quick").stderr
+        [status] = cli.records("status")
+        assert (status["state"], status["pages"], status["quick_every"]) == ("partial", 2, 300)
+        assert status["last_quick_crawl"] >= status["last_crawl"]
+        assert "ago: quick crawl of 1 page" in cli.run("status", "mirror").stdout
+        faults["/"] = Reply(status=403)
+        cli.run("crawl", "--quick", status=1)
+        assert cli.records("status")[0]["state"] == "failing"
+        faults.clear()
+        cli.run("crawl")
+        assert cli.records("status")[0]["state"] == "ok"
+    assert "one or the other" in cli.run("crawl", "--quick", "--full", status=2).stderr
+
+
+def test_it_says_whose_rate_is_in_force(cli):
+    cli.source("mirror", type="directory", url=URL)
+    cli.source("wheels", type="pypi", url="https://mirror.example.org/simple/", projects=["tide"])
+    assert [(it["rate"], it["rate_set_by"]) for it in cli.records("status")] == [(1, "default"), (10, "default")]
+    assert "wheels: 10 requests a second to mirror.example.org, by default" in cli.run("check").stderr
+    cli.source("mirror", type="directory", url=URL, rate="30/min")
+    assert [(it["rate"], it["rate_set_by"]) for it in cli.records("status")] == [(0.5, "mirror")] * 2
+    slowed = "one request in 2 s to mirror.example.org, set by the `rate` of the source mirror"
+    assert f"wheels:\n  {slowed}" in cli.run("status").stdout
+    assert f"mirror, wheels: {slowed}" in cli.run("check").stderr
+    (cli.config / "listwatch.toml").write_text("[defaults]\nrate = 0.25\n")
+    assert [(it["rate"], it["rate_set_by"]) for it in cli.records("status")] == [(0.25, "[defaults]")] * 2

@@ -1,16 +1,32 @@
 """How each source is doing, and what its crawls did over time."""
 
+import json
 from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from listwatch.model.report import CrawlReport, Problem, SourceStatus
+from listwatch.model.report import CrawlProgress, CrawlReport, Problem, SourceStatus
 from listwatch.store.database import Database, source_lease
 from listwatch.store.write.crawls import REPORT_COLUMNS, failing_pages, moment, to_report
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.times import now, to_millis
 
 _GRACE = timedelta(hours=1)
+_SOURCE_COLUMNS = (
+    "id",
+    "name",
+    "type",
+    "url",
+    "entries",
+    "last_success",
+    "next_run",
+    "failures",
+    "crashes",
+    "has_file",
+)
+_COMPLETE = "FROM crawl WHERE source = s.id AND quick = 0"
+#: A crawl's pace is not reckoned from fewer pages.
+_PAGES_FOR_PACE = 3
 
 
 async def source_statuses(database: Database, *, problems: int = 100) -> list[SourceStatus]:
@@ -18,44 +34,39 @@ async def source_statuses(database: Database, *, problems: int = 100) -> list[So
     async with database.read() as view:
         sources = await view.fetch_many(
             (
-                *(
-                    "id",
-                    "name",
-                    "type",
-                    "url",
-                    "entries",
-                    "last_success",
-                    "next_run",
-                    "failures",
-                    "crashes",
-                    "has_file",
-                ),
+                *_SOURCE_COLUMNS,
+                *("last_quick", "last_quick_after"),
                 "(SELECT count(*) FROM page WHERE source = s.id AND state = 0)",
-                "(SELECT max(id) FROM crawl WHERE source = s.id AND quick = 0)",
-                "(SELECT id FROM crawl WHERE source = s.id AND finish > 0 AND quick = 0 ORDER BY id DESC LIMIT 1)",
+                f"(SELECT max(id) {_COMPLETE})",
+                f"(SELECT id {_COMPLETE} AND finish IS NOT NULL ORDER BY id DESC LIMIT 1)",
             ),
             "FROM source s",
         )
-        wanted = [row[-1] for row in sources if row[-1]]
-        reports = await view.fetch_many(REPORT_COLUMNS.split(", "), "FROM crawl WHERE id IN ?", wanted)
-        finished = {row[0]: row for row in reports}
-        statuses, unfinished = [], []
+        wanted = list({number for row in sources for number in row[-2:] if number})
+        columns = [*REPORT_COLUMNS.split(", "), "finish", "worked"]
+        crawls = {row[0]: row for row in await view.fetch_many(columns, "FROM crawl WHERE id IN ?", wanted)}
+        statuses = []
         for number, name, kind, url, entries, success, next_run, failures, crashes, has_file, *rest in sources:
-            pending, latest, last = rest
+            last_quick, last_quick_after, pending, latest, last = rest
             status = SourceStatus(name, kind, url, "new", entries, moment(success), moment(next_run), failures, crashes)
             status.pending, status.has_file = pending, bool(has_file)
+            if last_quick:
+                status.last_quick_crawl = to_report(name, json.loads(last_quick))
+                status.is_quick_latest = not last or last_quick_after >= crawls[last][-2]
             if last:
-                crawl = status.last_crawl = to_report(name, finished[last])
-                status.state = ("partial" if crawl.pages else "failing") if crawl.failed else "ok"
-                status.state = "held" if crawl.held else status.state
-                status.problems = [problem for problem in crawl.problems if not problem.url]
+                status.last_crawl = to_report(name, crawls[last])
+                status.state = _state_of(status)
+                status.problems = _own_problems(status)
             if failures or latest != last:
                 status.problems += await failing_pages(view, number, problems)
-            statuses.append(status)
             if latest != last:
-                unfinished.append(status)
-    for status in unfinished:
-        status.state = "crawling" if await database.is_leased(source_lease(status.name)) else "interrupted"
+                status.progress = _progress(status, to_report(name, crawls[latest]).pages, crawls[latest][-1])
+            statuses.append(status)
+    for status in statuses:
+        if status.progress:
+            status.state = "crawling" if await database.is_leased(source_lease(status.name)) else "interrupted"
+            if status.state == "interrupted":
+                status.progress = status.progress._replace(seconds_left=None)
     fault = database.write_fault()
     for status in statuses:
         if fault:
@@ -64,6 +75,31 @@ async def source_statuses(database: Database, *, problems: int = 100) -> list[So
         elif status.state == "ok" and _is_overdue(status):
             status.state = "overdue"
     return sorted(statuses, key=lambda status: status.name)
+
+
+def _state_of(status: SourceStatus) -> str:
+    crawl = status.latest_crawl
+    assert crawl is not None
+    if crawl.held:
+        return "held"
+    if crawl.failed and not crawl.pages:
+        return "failing"
+    # A quick crawl that went well has no word on the pages that it did not read.
+    return "partial" if crawl.failed or (crawl.quick and status.failures) else "ok"
+
+
+def _own_problems(status: SourceStatus) -> list[Problem]:
+    """The source's problems that are no page's."""
+    crawls = [status.last_crawl, status.last_quick_crawl] if status.is_quick_latest else [status.last_crawl]
+    return [problem for crawl in crawls if crawl for problem in crawl.problems if not problem.url]
+
+
+def _progress(status: SourceStatus, done: int, worked: int) -> CrawlProgress:
+    """`worked` is for how many milliseconds the crawl has run."""
+    expected = status.last_crawl.pages if status.last_crawl else 0
+    left = max(status.pending, expected - done)
+    seconds_left = round(left * worked / done / 1000) if done >= _PAGES_FOR_PACE else None
+    return CrawlProgress(done, left, seconds_left, is_first=expected < done or not expected)
 
 
 def _is_overdue(status: SourceStatus) -> bool:

@@ -71,8 +71,8 @@ class QuickTransaction(CrawlTransaction):
             later = {streak: found[:PROBLEMS_KEPT] for streak, found in by_streak.items() if streak < failures}
             await self._close_record(failures, later, is_first=False)
         write.execute(
-            "UPDATE source SET failures = ?, is_quick_running = 0, last_quick = ? WHERE id = ?",
-            *(failures, json.dumps(_report_row(report)), crawl.source),
+            "UPDATE source SET failures = ?, is_quick_running = 0, last_quick = ?, last_quick_after = ? WHERE id = ?",
+            *(failures, json.dumps(_report_row(report)), await self._counters.last("finish"), crawl.source),
         )
         if not crawl.quick_turn.unfinished:
             write.execute("UPDATE source SET crashes = 0 WHERE id = ?", crawl.source)

@@ -132,7 +132,7 @@ SCHEMAS = {
             "string", "new, crawling, interrupted, ok, held, partial, failing, overdue, disabled, broken or unwatched"
         ),
         entries=of("integer", "Current entries"),
-        last_crawl=_time("When a crawl last finished"),
+        last_crawl=_time("When a complete crawl last finished"),
         last_success=_time("When one last succeeded"),
         next_run=_time("When a daemon will crawl it"),
         failures=of("integer", "Crawls in a row in which something could not be read"),
@@ -141,6 +141,13 @@ SCHEMAS = {
         held=of("integer", "Removals that wait for another crawl to confirm them"),
         problems=array(record(url=of("string null"), reason=of("string")), "Failing pages, each a url and a reason"),
         gaps=array(of("string"), "What its source file knowingly leaves unwatched"),
+        last_quick_crawl=_time("When a quick crawl last finished"),
+        quick_every=of("number null", "The seconds between a daemon's quick crawls; null if it makes none"),
+        pages_done=of("integer null", "Of the complete crawl that is under way or was interrupted"),
+        pages_left=of("integer null", "An estimate; in a first crawl, more may turn up"),
+        seconds_left=of("integer null", "At the crawl's pace so far"),
+        rate=of("number null", "The requests a second that are in force; 0 is no limit"),
+        rate_set_by=of("string null", "The source whose `rate` that is, [defaults], or default"),
     ),
     "Target": record(
         target=of("string", "Its name"),

@@ -53,6 +53,7 @@ ALTER TABLE source ADD COLUMN turn bigint NOT NULL DEFAULT 0;
 ALTER TABLE source ADD COLUMN quick_at bigint;
 ALTER TABLE source ADD COLUMN is_quick_running bigint NOT NULL DEFAULT 0;
 ALTER TABLE source ADD COLUMN last_quick text COLLATE "C";
+ALTER TABLE source ADD COLUMN last_quick_after bigint;
 ALTER TABLE source ADD COLUMN zone_shifts text COLLATE "C" NOT NULL DEFAULT '[]';
 ALTER TABLE crawl ADD COLUMN quick bigint NOT NULL DEFAULT 0;
 ALTER TABLE crawl ADD COLUMN worked bigint NOT NULL DEFAULT 0;

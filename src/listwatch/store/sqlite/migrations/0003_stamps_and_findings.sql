@@ -62,6 +62,7 @@ ALTER TABLE source ADD COLUMN turn INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE source ADD COLUMN quick_at INTEGER;                        -- when the latest began
 ALTER TABLE source ADD COLUMN is_quick_running INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE source ADD COLUMN last_quick TEXT;                         -- JSON: the report of the last that finished
+ALTER TABLE source ADD COLUMN last_quick_after INTEGER;                -- the counter `finish` at that time
 ALTER TABLE source ADD COLUMN zone_shifts TEXT NOT NULL DEFAULT '[]';  -- JSON: see crawl/write/zone_shifts.py
 ALTER TABLE crawl ADD COLUMN quick INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE crawl ADD COLUMN worked INTEGER NOT NULL DEFAULT 0;        -- how long it has run, less interruptions
