@@ -12,7 +12,7 @@ from listwatch.model.alert import Alert
 from listwatch.model.entry import Change, Entry
 from listwatch.model.report import CrawlReport, SetAside, SourceStatus, TargetStatus
 from listwatch.query import parse_query
-from listwatch.service.searching import ChangeSearch, EntrySearch
+from listwatch.service.searching import ChangeSearch, EntrySearch, PackageMatches
 from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.text.times import in_utc, parse_as_of, parse_when
 
@@ -65,6 +65,10 @@ class Index:
     ) -> AsyncIterator[Entry]:
         """The entries that match, as they are or as they were `at` some time. A `limit` of 0 is all."""
         return EntrySearch(self._workspace, parse_query(query), _moment(at, parse_as_of), sort).stream(limit)
+
+    async def search_packages(self, query: str = "", *, at: datetime | str | None = None) -> list[PackageMatches]:
+        """The packages that hold matches, by name."""
+        return await EntrySearch(self._workspace, parse_query(query), _moment(at, parse_as_of)).by_package()
 
     def changes(
         self, query: str = "", *, since: datetime | str | None = None, after: int | None = None, limit: int = 0

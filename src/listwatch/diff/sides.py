@@ -1,5 +1,6 @@
 """What an argument of `diff` names: a release, a source at some time, or a directory."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -14,6 +15,7 @@ from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.ecosystems.releases import is_same_release, is_sdist, listing_key
 from listwatch.errors import ListwatchError, PageError, UsageError
 from listwatch.model.entry import Entry
+from listwatch.query.pasted import pinned_release
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
 from listwatch.text.purl import Purl, parse_purl
@@ -80,6 +82,8 @@ class SideReader:
                 return side
         if self.allow_local and (path := existing_path(str(given))):
             return await _read_directory(path)
+        if (purl := pinned_release(text)) and not _may_mean_source(text):
+            return await self._release(parse_purl(str(purl)))
         near = get_close_matches(str(given).partition("@")[0].lower(), sources, 1)
         advice = f"did you mean {near[0]}?" if near else "`listwatch status` lists the sources"
         kinds = "a purl, a crawled source or a directory" if self.allow_local else "a purl or a crawled source"
@@ -133,6 +137,12 @@ def _source_side(text: str, sources: Sequence[str], database: Database) -> Sourc
         return SourceSide(name, parse_as_of(when), database)
     except ValueError as error:
         raise UsageError(f"{text}: {error}") from None
+
+
+def _may_mean_source(text: str) -> bool:
+    """Whether text has the form SOURCE@WHEN, as a mistyped mirror@7d has and lit@3.1.4 has not."""
+    _, at, when = text.rpartition("@")
+    return bool(at) and not re.match(r"[0-9]+\.[0-9]+\.[0-9]", when)
 
 
 async def _read_directory(path: Path) -> LocalSide:

@@ -20,8 +20,9 @@ from listwatch.text.purl import Purl, parse_purl, project_of
 #: One file may tie in thousands of artefacts. Past this many entries, the rest are named without a closer look.
 _ENTRIES_PER_TIE = 100_000
 
-#: Sorts the better proposal first: declared, then whole paths before parts of them, then by votes.
-_Rank = tuple[bool, bool, int]
+#: Sorts the better proposal first: declared, then whole paths before parts of them, then by votes. Last, the
+#: original has the shortest path: requests/, not pip/_vendor/requests/.
+_Rank = tuple[bool, bool, int, int]
 
 
 class ReleaseFinder:
@@ -108,7 +109,7 @@ class ReleaseFinder:
         is_declared = manifest is not None and manifest not in self.claims
         if not is_declared and self.evidence.isdisjoint(voters):
             return None
-        return not is_declared, bool(alignment.inside), -len(voters)
+        return not is_declared, bool(alignment.inside), -len(voters), alignment.inside.count("/")
 
     def _take_ties(self, alignment: Alignment, listing: str, rank: _Rank) -> list[str]:
         """The listings that explain as many of the same files, which leave the contest together."""

@@ -179,6 +179,10 @@ class Withdrawals:
             for purl in (listing, package_of(listing) or ""):
                 self._by_purl.setdefault(purl, set()).add(state)
 
+    def source_of(self, listing: str) -> str | None:
+        """A source that has indexed the listing."""
+        return min((source for source, name in self.states if name == listing), default=None)
+
     def of(self, purl: str, source: str | None = None) -> str:
         """The state of a source's listing. Without a source: of all the artefacts of a purl, if none is on offer."""
         if source is not None:
