@@ -143,10 +143,28 @@ def test_a_next_link_that_is_not_followed_is_reported(markup, keys, reported):
         ({"next": None, "next_cursor": ""}, False),
         ({"next": "2.0.0-rc.1"}, False),
         ({"has_more": False, "next_cursor": "abc"}, False),
+        ({"continuationToken": "5f2c"}, True),
+        ({"continuationToken": None}, False),
+        ({"metadata": {"continue": "abc"}}, True),
+        ({"cursor": "abc"}, True),
+        ({"isLastPage": False}, True),
+        ({"isLastPage": True, "nextPageStart": 1}, False),
+        ({"total_count": 2}, True),
+        ({"total": {"value": 2}}, True),
+        ({"page": {"totalPages": "2"}}, True),
+        ({"count": 1, "total_pages": 1, "downloads": 7}, False),
     ],
 )
 def test_json_that_says_that_its_list_goes_on_is_reported(paging, reported):
     assert bool(extract({"r": ["a"]} | paging, rows="r", fields={"name": "@"}).problems) == reported
+
+
+def test_a_total_is_set_against_the_whole_list_of_a_first_page():
+    page, keys = {"response": {"numFound": 2, "docs": [{"n": "a", "ok": True}, {"n": "b"}]}}, {"fields": {"name": "n"}}
+    assert not extract(page, rows="response.docs[?ok]", **keys).problems
+    page["response"]["numFound"] = 3
+    assert "'numFound': 3, with 2 in its list" in extract(page, rows="response.docs", **keys).problems[0]
+    assert not extract(page, rows="response.docs", next="next", at=LATER, **keys).problems
 
 
 SCRIPT = "<script src=app.js></script>"

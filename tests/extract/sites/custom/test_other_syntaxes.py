@@ -55,10 +55,13 @@ def test_encoding_line_ends_and_packing_make_no_difference(text, options, encodi
     assert (keys(found), found.problems) == (["café"], [])
 
 
-@pytest.mark.parametrize(("encoding", "name"), [("ISO-8859-1", "café"), ("Shift_JIS", "あ"), ("UTF-16", "é")])
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("ISO-8859-1", "café"), ("KOI8-R", "я"), ("Shift_JIS", "あ"), ("UTF-16", "é")]
+)
 def test_xml_is_decoded_as_it_declares(encoding, name):
     text = f'<?xml version="1.0" encoding="{encoding}"?><a><row><name>{name}</name></row></a>'
     assert keys(extract(text.encode(encoding), **XML)) == [name]
+    assert keys(extract(f"\r\n {text}".encode(encoding), **XML)) == [name]
 
 
 ATOM = """<feed xmlns="urn:atom" xmlns:m="urn:media" xml:base="/base/"><link rel="next" href="?page=2"/>

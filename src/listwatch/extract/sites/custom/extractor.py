@@ -11,7 +11,7 @@ from listwatch.extract.sites.custom.entries import EntryReader
 from listwatch.extract.sites.custom.html_view import HtmlSelectors, HtmlView
 from listwatch.extract.sites.custom.json_view import JsonView
 from listwatch.extract.sites.custom.lines_view import LinesView
-from listwatch.extract.sites.custom.links import LATER_PAGE, follow_links, next_link
+from listwatch.extract.sites.custom.links import follow_links, is_later_page, next_link
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.view import View
 from listwatch.model.page import Extraction, Link, Page, TableExtraction
@@ -26,7 +26,8 @@ _MAX_UNPACKED = 64 * 1024**2
 class CustomExtractor(TableExtractor):
     Options = CustomOptions
     options: CustomOptions
-    version = 2
+    version = 3
+    states_addresses = True
 
     def __init__(self, options: CustomOptions) -> None:
         super().__init__(options)
@@ -49,7 +50,7 @@ class CustomExtractor(TableExtractor):
         links = follow_links(page, view, options, problems)
         onward = next_link(page, view, options, problems)
         found = Extraction(links=links, window=options.window, problems=problems)
-        is_later = page.link.role == LATER_PAGE or page.link.by_header
+        is_later = is_later_page(page.link)
         if view.count or links:
             if not (onward or page.next_url or problems):
                 problems += self._unfollowed(view, links, entries)
@@ -97,10 +98,10 @@ class CustomExtractor(TableExtractor):
         if options.syntax == "lines":
             return LinesView(page, options, problems)
         if options.in_script:
-            return JsonView(*embedded_json(page, options.script, options.script_after), options)
+            return JsonView(*embedded_json(page, options.script, options.script_after), options, page.link)
         if looks_like_json(page):
             if not self._json_faults:
-                return JsonView(parse_json(page), page.url, options)
+                return JsonView(parse_json(page), page.url, options, page.link)
             if "html" not in page.content_type.lower():
                 raise NotRecognised(f"got JSON, but the selectors are CSS ({self._json_faults[0]})")
         if self._html_faults:

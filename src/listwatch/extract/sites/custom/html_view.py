@@ -10,7 +10,7 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.documents.next_link import is_disabled, next_page_of_list
 from listwatch.extract.documents.parsing import base_url, describe, is_cut_short, parse_html
 from listwatch.extract.documents.unlinked_pages import may_state_a_part, scripted_pager, stated_parts, states_the_end
-from listwatch.extract.sites.custom.links import LATER_PAGE
+from listwatch.extract.sites.custom.links import is_later_page
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import Selector, explain_miss, parse_selector
 from listwatch.extract.sites.custom.view import PageToken
@@ -115,7 +115,7 @@ class HtmlView:
     def _inert_next(self) -> str | None:
         """Until the site has given one address for a next page, a match without one may be a script's control."""
         selector, link = self._selectors.options.next, self._page.link
-        if not selector or link.role == LATER_PAGE or link.by_header or not self._tree.css_first("script"):
+        if not selector or is_later_page(link) or not self._tree.css_first("script"):
             return None
         node = next((node for node, _ in self._links(selector) if node.text().strip()), None)
         return f"a <{node.tag}> without an address, which a script may handle" if node else None

@@ -1,22 +1,21 @@
 """A JSON page, seen through a source's JMESPath expressions."""
 
-import re
 from collections.abc import Set
 from typing import Any
 
 from listwatch.errors import NotRecognised
+from listwatch.extract.sites.custom.json_paging import sign_of_more
+from listwatch.extract.sites.custom.links import is_later_page
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import MISSING, leading_path, look_up, search
+from listwatch.model.page import Link
 
 _ERROR_KEYS = ("error", "errors", "message", "detail")
-# How APIs say that a list goes on, in keys without their case and punctuation, and the objects that hold such keys.
-_HAS_MORE = re.compile(r"has(?:more|next)(?:page)?|(?:is)?truncated")
-_NEXT = re.compile(r"(?:odata)?next(?:page|continuation)?(?:ur[il]|link|cursor|token|marker|offset)?")
-_PAGING = re.compile(r"links|meta|metadata|responsemetadata|paging|pagination|pageinfo")
 
 
 class JsonView:
-    def __init__(self, document: Any, base: str, options: CustomOptions) -> None:
+    def __init__(self, document: Any, base: str, options: CustomOptions, link: Link) -> None:
+        self._link = link
         self._options = options
         self._document = document
         self.base = base
@@ -45,11 +44,14 @@ class JsonView:
         return self.targets(selector)
 
     def continuation(self, followed: Set[str]) -> str | None:
-        values = _paging_values(self._document)
-        if flags := {key: it for key, it in values.items() if type(it) is bool and _HAS_MORE.fullmatch(_plain(key))}:
-            # Some APIs give a cursor on their last page too.
-            return next((f"{key!r}: true" for key, more in flags.items() if more), None)
-        return next((f"a value for {key[:40]!r}" for key, value in values.items() if _leads_on(key, value)), None)
+        holders = [self._document]
+        for key in leading_path(self._options.rows).split("."):
+            if isinstance(holders[-1], dict) and key.strip('"') in holders[-1]:
+                holders.append(holders[-1][key.strip('"')])
+        # A total counts the whole list, whatever a filter in `rows` keeps of it.
+        is_whole_list = isinstance(holders[-1], list) and not is_later_page(self._link)
+        rows = len(holders[-1]) if is_whole_list else None
+        return sign_of_more([holders[0], *holders[1:-1]], rows, self._link.url)
 
     def is_bare_list(self) -> bool:
         if isinstance(self._document, dict) and any(map(self._document.get, _ERROR_KEYS)):
@@ -72,30 +74,6 @@ class JsonView:
         # As in JMESPath, 0 is true.
         result = search(expression, self._document)
         return result is not False and result not in (None, "", [], {})
-
-
-def _plain(key: str) -> str:
-    return re.sub("[^a-z]", "", key.lower())
-
-
-def _paging_values(document: Any, depth: int = 2) -> dict[str, Any]:
-    """The document's own keys and values, with those of its objects about paging."""
-    if not isinstance(document, dict):
-        return {}
-    values = dict(document)
-    for key, value in document.items():
-        if depth and isinstance(value, dict) and _PAGING.fullmatch(_plain(key)):
-            values |= _paging_values(value, depth - 1)
-    return values
-
-
-def _leads_on(key: str, value: Any) -> bool:
-    if not value or value == -1 or not _NEXT.fullmatch(_plain(key)):
-        return False
-    if isinstance(value, dict):
-        return bool(value.get("href") or value.get("link"))
-    # A bare "next" may also be a release channel, whose value is a version.
-    return _plain(key) != "next" or not isinstance(value, str) or "/" in value or "?" in value
 
 
 def _storable(text: str) -> str:

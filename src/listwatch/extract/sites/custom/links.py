@@ -12,6 +12,10 @@ from listwatch.text.urls import parameter_of, resolve, with_parameter
 LATER_PAGE = "next"
 
 
+def is_later_page(link: Link) -> bool:
+    return link.role == LATER_PAGE or link.by_header
+
+
 def follow_links(page: Page, view: View, options: CustomOptions, problems: list[str]) -> list[Link]:
     if not options.follow:
         return []
