@@ -77,6 +77,8 @@ class Totals:
     entries: int = 0
     listings: int = 0
     by_listing: Mapping[str, int] = field(default_factory=dict)
+    #: How many of the entries that go have been made up for by new ones, on a page that shows only the latest.
+    replacements: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +130,17 @@ def find_departures(scope: Scope, contents: Mapping[int, Content]) -> list[Depar
         if member[1] != SCOPE and (may_go(member, scope.pages[0].link.listing) or member[0] in releases):
             departure.identities.add(member)
     return departures
+
+
+def repeated_row(scope: Scope, contents: Mapping[int, Content]) -> str | None:
+    """The key of a row that is on two pages of a paged list. Such a list has no fixed order, and may miss other rows.
+
+    A row that is pinned to every one of three or more pages does not count.
+    """
+    pages = [contents[it.id].members for it in scope.pages if it.last_read and it.last_read.signature]
+    counts = Counter(member for members in pages for member in members if member[1] not in (SCOPE, PASSED, GONE))
+    with_rows = sum(map(bool, pages))
+    return min((key for (_, _, key), n in counts.items() if n > 1 and not n == with_rows >= 3), default=None)
 
 
 def may_go(member: Member, own_listing: str) -> bool:
@@ -203,7 +216,8 @@ def collapsing(departures: Sequence[Departure], totals: Totals) -> list[Departur
     losses = Counter(entry.listing for it in departures for entry in it.entries)
     # A listing that goes whole, because it is no longer linked, counts as one listing and not as its entries.
     ended = set[str]().union(*map(_listings_ended, departures))
-    collapsed = {name for name, size in totals.by_listing.items() if _is_collapse(losses[name], size)} - ended
+    sizes = totals.by_listing
+    collapsed = {name for name in sizes if _is_collapse(losses[name] - totals.replacements, sizes[name])} - ended
     if _is_collapse(len(ended), totals.listings):
         collapsed |= ended
     # Even a few such listings are a collapse if they are most of what the source holds.

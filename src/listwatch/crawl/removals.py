@@ -12,6 +12,7 @@ from listwatch.crawl.departures import (
     find_departures,
     large_losses,
     may_go,
+    repeated_row,
 )
 from listwatch.crawl.plan import Plan
 from listwatch.model.entry import Entry, Identity, is_release, package_of
@@ -64,6 +65,7 @@ class Removals:
         if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
             self._read_again(paged)
             return False
+        await self._doubt_unordered_lists([scope for scope in scopes if scope.needs_second_pass])
         totals, at = await self._totals(departures), self._transaction.at
         decision = await call_aside(len(stored), decide, scopes, self._number, totals, self._confirmation, at)
         await self._transaction.log([ChangeTable.of(list(decision.removals.values()))])
@@ -190,6 +192,25 @@ class Removals:
         self._crawl.rereading = True
         self._transaction.save_progress()
 
+    async def _doubt_unordered_lists(self, paged: list[Scope]) -> None:
+        """Remove nothing from a list whose second pass still has a row on two pages, and say so."""
+        # A download page may well repeat its latest release beside each page of older ones.
+        if self._confirmation.accept or self._plan.extractor.replaces_entries:
+            return
+        for scope in paged:
+            contents = await self._pages.contents(page.id for page in scope.pages)
+            size = sum(len(content.members) for content in contents.values())
+            if (key := await call_aside(size, repeated_row, scope, contents)) is None:
+                continue
+            for departure in scope.departures:
+                departure.in_doubt = True
+            first = min(scope.pages, key=lambda page: (not page.is_head, page.id))
+            first.problem = (
+                f"the row {key[:200]!r} is on two pages, so others may be on none, and nothing was removed: ask the "
+                "site for a fixed order in `url`, or crawl with --accept-removals"
+            )
+            self._pages.save_read([first])
+
     async def _totals(self, departures: list[Departure]) -> Totals:
         if sum(len(it.entries) for it in departures) * 2 <= COLLAPSE_FLOOR:
             return Totals()
@@ -198,4 +219,5 @@ class Removals:
             entries=await entries.count() - self._crawl.report.added,
             listings=await entries.count_listings_before(self._number),
             by_listing=await entries.count_before(large_losses(departures), self._number),
+            replacements=self._crawl.report.added if self._plan.extractor.replaces_entries else 0,
         )

@@ -236,7 +236,8 @@ def _is_start(page: PageRecord) -> bool:
 
 def _check_redirect(page: PageRecord, response: Page) -> bool:
     """Whether the page lay at another path. A start page that begins to do so may be some other listing."""
-    if page.link.url == response.url:
+    # Where a single file redirects is what it lists.
+    if page.link.url == response.url or response.head:
         return False
     asked, found = (unquote(urlsplit(url).path).rstrip("/") for url in (page.link.url, response.url))
     if asked != found and _is_start(page) and page.last_read and not page.last_read.redirected:

@@ -10,6 +10,7 @@ from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.write.conflicts import Claim, Conflicts, home_of
 from listwatch.crawl.write.contents import content_of, without_promotions
 from listwatch.crawl.write.matching import PageMatch
+from listwatch.crawl.write.moves import as_moved, has_moved
 from listwatch.crawl.write.mutations import MutationRules
 from listwatch.crawl.write.stale_pages import doubt_older, is_older
 from listwatch.crawl.write.upgrades import correct_entries, mark_newly_understood, retract_mistakes
@@ -163,6 +164,8 @@ class PageComparer:
         for stored, seen in pairs:
             expected = in_new_zone(stored, seen, offsets) if offsets else stored
             entry, before = self._compare_entry(expected, seen, self._plan.source.ignore_fields)
+            if self._plan.extractor.states_addresses and has_moved(page, stored, seen, self._plan.source.ignore_fields):
+                entry, before = as_moved(stored, seen, entry, before)
             if seen.summary and home_of(stored) == page.link.url:
                 # The page that described it now only mentions it, and says where it went.
                 entry.url = seen.url

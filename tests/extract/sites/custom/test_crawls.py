@@ -160,3 +160,31 @@ def test_the_shipped_source_is_valid_and_switched_off(cli):
     assert "\nenabled = false" in text
     cli.source("custom", text)
     cli.run("check")
+
+
+def numbered_pages(lists):
+    """A JSON list whose pages are `lists`, which the test may go on changing."""
+    return lambda request: json.dumps([*lists, []][min(int(request.query.get("page", 1)) - 1, len(lists))])
+
+
+async def test_nothing_is_removed_from_a_list_that_has_a_row_on_two_pages(database):
+    lists = [["a", "b"], ["c", "d"]]
+    with Server(numbered_pages(lists)) as site:
+        watch = Watch(database, type="custom", url=site.url, rows="@", page_param="page", fields={"name": "@"})
+        await watch.crawl()
+        lists[1] = ["b", "d"]
+        for _ in range(2):
+            assert await watch.crawl() == []
+            assert "the row 'b' is on two pages" in watch.reasons
+        lists[1] = ["d"]
+        assert await watch.crawl() == [("removed", "c")]
+        assert watch.report.ok
+
+
+async def test_a_row_that_is_pinned_to_every_page_keeps_nothing_from_being_removed(database):
+    lists = [["top", "a"], ["top", "b", "c"], ["top", "d"]]
+    with Server(numbered_pages(lists)) as site:
+        watch = Watch(database, type="custom", url=site.url, rows="@", page_param="page", fields={"name": "@"})
+        await watch.crawl()
+        lists[1].remove("c")
+        assert await watch.crawl() == [("removed", "c")]

@@ -24,7 +24,7 @@ def page_of(labels):
 @pytest.mark.parametrize("labels", [it for it in LABELS if it["must"]], ids=lambda it: it["id"])
 def test_a_download_page_is_detected_and_gives_its_files_and_digests(labels):
     page = page_of(labels)
-    assert LinksExtractor.options_for_page(page) == {"url": page.url}
+    assert keys_for_page(page) == {"type": "links", "url": page.url}
     entries = LinksExtractor(LinksOptions(url=page.url)).extract(page).entries
     assert {entry.key for entry in entries} - set(labels["may"]) == set(labels["must"])
     assert {entry.name: entry.sha256 for entry in entries if entry.sha256} == labels["sha256"]

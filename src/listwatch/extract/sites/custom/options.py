@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from listwatch.extract.base import LaterKey, Options
+from listwatch.extract.rendering import RenderOptions
 from listwatch.extract.sites.custom.patterns import compile_pattern
 from listwatch.extract.sites.custom.selectors import check_expression, parse_selector, parse_xml_selector
 from listwatch.extract.sites.custom.values import ENTRY_FIELDS, converter
@@ -48,7 +49,7 @@ def _as_table(value: Any) -> Any:
     return {"selector": value} if isinstance(value, str) else value
 
 
-class CustomOptions(Options):
+class CustomOptions(RenderOptions):
     rows: str
     """Selects the rows: CSS for HTML or XML, JMESPath for JSON, a regular expression for lines."""
     fields: dict[str, Annotated[FieldRule, BeforeValidator(_as_table, json_schema_input_type=str | FieldRule)]]

@@ -9,6 +9,7 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.base import TableExtractor
 from listwatch.extract.documents.parsing import looks_like_json, signature_of
 from listwatch.extract.downloads import DownloadExtractor, DownloadOptions
+from listwatch.extract.rendering import RenderOptions
 from listwatch.extract.sites.directory.data_index import looks_like_xml, read_json, read_xml
 from listwatch.extract.sites.directory.download_pages import is_download_page
 from listwatch.extract.sites.directory.index import IndexPage, Rows
@@ -23,7 +24,7 @@ from listwatch.text.urls import host_of
 _WEB = ("http://", "https://")
 
 
-class DirectoryOptions(DownloadOptions):
+class DirectoryOptions(RenderOptions, DownloadOptions):
     def has_quick_crawls(self) -> bool:
         return True
 

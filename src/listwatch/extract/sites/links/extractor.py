@@ -10,6 +10,7 @@ from listwatch.extract.documents.advice import advice_for
 from listwatch.extract.documents.next_link import next_page_of_list
 from listwatch.extract.documents.parsing import base_url, describe, is_cut_short, parse_html, signature_of, text_of
 from listwatch.extract.downloads import DownloadExtractor, DownloadOptions
+from listwatch.extract.rendering import RenderOptions
 from listwatch.extract.sites.links.entries import entries_of
 from listwatch.extract.sites.links.layout import Layout
 from listwatch.extract.sites.links.offers import Offer, find_offers
@@ -19,7 +20,7 @@ from listwatch.model.page import Extraction, Link, Page
 _LATER_PAGE = "next"
 
 
-class LinksOptions(DownloadOptions):
+class LinksOptions(RenderOptions, DownloadOptions):
     check_end: bool = True
     """False for a page that never has its closing tags, so that it is not taken for one that was cut short."""
 
