@@ -40,11 +40,12 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def no_npm_settings(monkeypatch):
-    """`add` reads npm's settings, and those of this machine must not reach a test."""
-    for name in [name for name in os.environ if name.lower().startswith("npm_config_")]:
+def no_installer_settings(monkeypatch):
+    """`add` reads the installers' settings, and those of this machine must not reach a test."""
+    for name in [name for name in os.environ if name.lower().startswith(("npm_config_", "pip_", "uv_", "yarn_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("npm_config_userconfig", os.devnull)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
 
 
 @pytest.fixture

@@ -110,6 +110,7 @@ class Index:
         fetch: bool = False,
         registry: str | None = None,
         index_url: str | None = None,
+        trust_project: bool = False,
         lock: _Paths = (),
         deny: _Paths = (),
     ) -> "Identification":
@@ -130,7 +131,7 @@ class Index:
             query=query,
             ignore=[ignore] if isinstance(ignore, str) else ignore,
             skip=[skip] if isinstance(skip, str) else skip,
-            fetch=RegistriesToAsk(registry, index_url) if fetch else None,
+            fetch=RegistriesToAsk(registry, index_url, None, trust_project) if fetch else None,
             locks=_paths(lock),
             deny=_paths(deny),
         )
@@ -138,7 +139,7 @@ class Index:
 
     async def review(
         self,
-        lock: str | PathLike[str],
+        lock: str | PathLike[str] | None,
         base: str | PathLike[str] | None = None,
         *,
         revision: str | None = None,
@@ -146,20 +147,29 @@ class Index:
         index_url: str | None = None,
         deny: _Paths = (),
         skip: Sequence[str] = (),
+        skip_locks: Sequence[str] = (),
+        min_age: str | None = None,
+        trust_project: bool = False,
         accept: bool = False,
     ) -> "Review":
-        """Judge the lock file `lock` against the file `base`, against itself at a git `revision`, or alone."""
+        """Judge the lock file `lock` against the file `base`, against itself at a git `revision`, or alone.
+
+        If `lock` is None, judge every lock file that has changed since `revision`. `min_age` is such as "7d".
+        """
         from listwatch.service.reviewing import review
 
         return await review(
             self._workspace,
-            Path(lock),
+            None if lock is None else Path(lock),
             None if base is None else Path(base),
             revision=revision,
             registry=registry,
             index_url=index_url,
             deny=_paths(deny),
             skip=[skip] if isinstance(skip, str) else skip,
+            skip_locks=[skip_locks] if isinstance(skip_locks, str) else skip_locks,
+            min_age=min_age,
+            trust_project=trust_project,
             accept=accept,
         )
 

@@ -27,7 +27,11 @@ def test_each_format(checkout, site, name):
     assert (untouched.stdout, site.requests) == ("Passed: no high alert. Packages: 2 unchanged.\n", [])
 
     bumped = checkout.run("review", *checkout.change(name, "1.4.0", "1.4.1"))
-    assert bumped.stdout == "Passed: no high alert. Packages: 1 bumped, 1 unchanged.\n"
+    assert re.fullmatch(
+        rf"new/{name}\n  bumped  tide  1.4.0 → 1.4.1  \d+ \w+ old\n\n"
+        r"Passed: no high alert. Packages: 1 bumped, 1 unchanged.\n",
+        bumped.stdout,
+    )
     assert [path for path in site.requests if "tide" not in path] == []
     assert checkout.high(*checkout.change(name, "1.4.0", "1.4.2")) == {"tide@1.4.2": ["hook-added"]}
 
@@ -62,7 +66,8 @@ def test_another_address_fails_and_is_never_fetched(checkout, site, name, versio
     with PackageSite(RELEASES) as other:
         checkout.edit(lock, site.url, other.url)
         expected = {"reed@2.0.0": ["lock-mismatch"], f"tide@{version}": ["lock-mismatch"]}
-        assert checkout.high(base, lock) == checkout.high(lock) == expected
+        assert checkout.high(lock) == expected
+        assert checkout.high(base, lock) == {release: ["lock-mismatch", "registry-changed"] for release in expected}
     assert other.requests == []
 
 
@@ -204,7 +209,7 @@ def test_what_cannot_be_read_is_listed_and_fails_until_it_is_skipped(checkout, s
     [
         ("sedge>=3", "not pinned to one version"),
         ("sedge==3.0.0; os_name == 'nt'\nsedge; os_name != 'nt'", "not pinned to one version"),
-        ("--extra-index-url https://other.example.org/simple", "is not followed"),
+        ("--find-links https://other.example.org/simple", "is not followed"),
         ("-r https://other.example.org/more.txt", "is not fetched"),
         ("-r ../../secret.txt", "outside the project"),
     ],

@@ -113,7 +113,7 @@ def test_a_link_within_the_project_is_followed_at_the_revision_too(checkout):
     (checkout.folder / NPM).symlink_to(checkout.lock(NPM, "tide@1.4.0", side="app"))
     checkout.commit(NPM, "app")
     checkout.lock(NPM, "tide@1.4.1", side="app")
-    assert checkout.run("review", NPM, "--base", "HEAD").stdout == "Passed: no high alert. Packages: 1 bumped.\n"
+    assert checkout.run("review", NPM, "--base", "HEAD").stdout.endswith("Packages: 1 bumped.\n")
 
 
 def test_a_change_cannot_choose_the_registry_but_an_untracked_npmrc_can(checkout, site):
@@ -189,7 +189,7 @@ def test_text_stays_text_in_markdown_and_on_a_terminal(checkout, site):
     page = LexborHTMLParser(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(shown))
     assert [it.text() for it in page.css("td")][:3] == ["HIGH", "tide 1.4.3 (was 1.4.0)", "hook-added"]
     assert script in page.css("td")[3].text().replace("\u200b", "")
-    assert (len(page.css("td")), page.css("td *")) == (4, [])
+    assert (len(page.css("td")), page.css("td *")) == (9, [])
     assert [it for it in ("@team", "#1", "https://", "\n/close", "\x1b") if it in shown] == []
     assert "\x1b" not in checkout.run("review", *files, status=1).stdout
 
@@ -215,7 +215,8 @@ def test_a_terminal_shows_progress_and_no_index_is_made(checkout):
             while piece := os.read(ours, 4096):
                 shown += piece
         os.close(ours)
-        assert (it.wait(), it.stdout.read()) == (0, "Passed: no high alert. Packages: 1 bumped, 1 unchanged.\n")
+        assert it.wait() == 0
+        assert it.stdout.read().endswith("Passed: no high alert. Packages: 1 bumped, 1 unchanged.\n")
     assert b"Reading packages" in shown
     assert b"1/1" in shown
     assert not home.exists()

@@ -23,12 +23,12 @@ from listwatch.text.strings import printable
 from listwatch.text.times import now, parse_as_of
 
 if TYPE_CHECKING:
-    from listwatch.registry.client import Package
+    from listwatch.registry.client import RegistryPackage
 
 _MOST_CHOICES = 20
 
 #: Asks a registry for a release, given the sources that list its project. Raises PageError.
-AskRegistry = Callable[[Purl, Sequence[str]], Awaitable["Package"]]
+AskRegistry = Callable[[Purl, Sequence[str]], Awaitable["RegistryPackage"]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,7 +202,7 @@ def _fitting(purl: Purl, listings: list[str], build: str | None, heading: str) -
     return fitting
 
 
-async def _published_entries(package: "Package", listing: str) -> list[Entry]:
+async def _published_entries(package: "RegistryPackage", listing: str) -> list[Entry]:
     try:
         entries, problems = await package.contents(listing)
     except PageError as error:

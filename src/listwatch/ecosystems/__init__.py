@@ -4,7 +4,7 @@ The layers above ask `ecosystem_of` and name no ecosystem themselves. Only a sou
 """
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +20,7 @@ from listwatch.ecosystems.contents import (
 )
 from listwatch.ecosystems.installing import Installer
 from listwatch.ecosystems.manifest import Manifest, Pin
+from listwatch.ecosystems.registries import RegistryRules
 from listwatch.ecosystems.version_order import natural_key, semver_key
 from listwatch.model.entry import Entry
 from listwatch.query.tree import Glob, Node
@@ -63,6 +64,7 @@ class Ecosystem:
     #: By name, the version of the project in a folder and of its workspace's members. An SBOM may list them too.
     own_packages: Callable[[Manifest, Path], dict[str, str]] = lambda _, __: {}
     installer: type[Installer] = Installer
+    registries: RegistryRules = field(default_factory=RegistryRules)
 
     # What the alert rules ask.
     #: Whether a new release is judged by what it installs. If not, only mutations and withdrawals raise alerts.

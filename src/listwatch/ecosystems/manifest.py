@@ -62,7 +62,7 @@ class Pin:
     #: Empty only where `origin` says what is installed.
     version: str
     files: tuple[LockedFile, ...] = ()
-    #: The index that the file names for it.
+    #: The registry that the file names for it: its address, or a name that the settings give it, as "NAME:".
     index: str | None = None
     #: Where it comes from, if not from a registry: a repository, a URL or a folder.
     origin: str | None = None
@@ -90,6 +90,8 @@ class Manifest:
     subjects: dict[str, str] = field(default_factory=dict, compare=False)
     #: For each problem that is about another index which the file names, its address, without secrets.
     indexes: dict[str, str] = field(default_factory=dict, compare=False)
+    #: The options by which the file names indexes for all its packages, each with the address as it is written.
+    index_options: list[tuple[str, str]] = field(default_factory=list, compare=False, repr=False)
     #: Each package that is fixed to one version or one origin. An SBOM gives those of every purl type.
     pins: list[Pin] = field(default_factory=list, compare=False)
     #: What of `wanted` an installer may take in any of several versions.
@@ -118,6 +120,11 @@ class Manifest:
             self.unread[reason] = self.problems[-1]
         if package and _PLAIN_NAME.fullmatch(package):
             self.subjects[self.problems[-1]] = package
+
+
+def is_installers_own(digest: str) -> bool:
+    """Whether a lock's digest is of something that its installer makes, so that no registry knows it."""
+    return digest.startswith("yarn-")
 
 
 def without_secrets(text: str) -> str:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, final
+from typing import Any, ClassVar, final
 
 from pydantic import BaseModel, ConfigDict
 
@@ -42,16 +42,6 @@ class Options(BaseModel):
         return False
 
 
-class RegistryAccess(NamedTuple):
-    """How the ecosystem's own installer reaches its registry here, as the keys of a source."""
-
-    keys: dict[str, Any]
-    #: The keys that hold secrets, with their values. They are never written out.
-    secrets: dict[str, Any]
-    #: Those of the secrets that come from the environment, as "${NAME}", which may be written.
-    references: dict[str, Any]
-
-
 class Extractor(ABC):
     """Knows one kind of site. `extract` is pure: the same page and options always give the same result."""
 
@@ -63,12 +53,6 @@ class Extractor(ABC):
     history_roles: ClassVar[tuple[str, ...]] = ()
     #: Added to the message when robots.txt bars a page: the ways on.
     when_barred: ClassVar[str] = "If you run the site or have leave to crawl it, set robots = false."
-    #: For a type that reads packages: the key that holds its registry's address, and the environment variable from
-    #: which the ecosystem's own installer takes that address.
-    registry_key: ClassVar[str] = ""
-    registry_variable: ClassVar[str] = ""
-    #: An older type that reads the same packages. This one is chosen before it, but for a source that it already has.
-    supersedes: ClassVar[str] = ""
     #: False if no page is ever parsed as HTML, so that `max_nesting`, which guards that parser, does not apply.
     parses_html = True
     #: An entry's `url` is what the page says of it, so another address is a change. Otherwise it is mere noise.
@@ -94,10 +78,6 @@ class Extractor(ABC):
     def origins(self) -> list[str]:
         """URLs whose origins the crawl may contact. Credentials go to the first alone."""
         return [self.options.url]
-
-    def registry_keys(self) -> dict[str, Any]:
-        """For a type with a `registry_key`: the keys with which another source reaches the same registry."""
-        return {self.registry_key: getattr(self.options, self.registry_key)}
 
     def lookup(self, name: str, spec: str) -> Link | None:
         """The page of a package that a release depends on, which selects just what an installer takes for `spec`.
@@ -132,11 +112,6 @@ class Extractor(ABC):
     def options_for_refusal(cls, page: Page) -> dict[str, Any] | None:
         """Source-file keys for an address that answers with an error page, if that shows it to be this type's."""
         return None
-
-    @classmethod
-    def installer_access(cls, keys: dict[str, Any], project: Path | None) -> RegistryAccess:
-        """`keys`, completed from the settings that the installer has in the folder `project`. Raises ValueError."""
-        return RegistryAccess(keys, {}, {})
 
     @classmethod
     def reads_manifest(cls, path: Path) -> bool:

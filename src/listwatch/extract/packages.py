@@ -20,6 +20,8 @@ from listwatch.text.purl import NORMALISED_NAMES, Purl
 #: Requests a second to a package registry, for `default_rate`. Installers ask for more, and an unchanged package is
 #: one conditional request.
 REGISTRY_RATE = 10
+#: For messages that ask for a package.
+PURL_EXAMPLES = "pkg:pypi/NAME, pkg:npm/NAME or pkg:github/USER/REPO"
 #: The statuses by which a registry says that it has no such package.
 _ABSENT = (404, 410)
 #: The keys under which the link to an artefact keeps the digests that its registry gives.
@@ -123,6 +125,8 @@ class PackageExtractor(TableExtractor):
     #: The keys that hold the registry's address, and the packages that the user names.
     registry_key: ClassVar[str] = "url"
     packages_key: ClassVar[str] = "packages"
+    #: The key that holds globs for the builds to read, in a type whose versions have several.
+    builds_key: ClassVar[str] = ""
     #: An older type that reads the same packages. This one is chosen before it, but for a source that it already has.
     supersedes: ClassVar[str] = ""
     history_roles: ClassVar[tuple[str, ...]] = ("package",)
@@ -170,8 +174,12 @@ class PackageExtractor(TableExtractor):
 
     def reads_package(self, name: str) -> bool:
         """Whether the source's keys or its `from` file name the package."""
+        return self.normalise(name) in self.package_names()
+
+    def package_names(self) -> set[str]:
+        """The normalised names that the source's keys and its `from` file give, less those that it skips."""
         wanted = (*self.named_packages(), *self.read_manifest().wanted)
-        return not self.skips(name) and any(self.normalise(it.name) == self.normalise(name) for it in wanted)
+        return {self.normalise(it.name) for it in wanted if not self.skips(it.name)}
 
     def registry_keys(self) -> dict[str, Any]:
         """The keys with which another source reaches the same registry."""

@@ -14,6 +14,7 @@ LevelSetting = Literal["high", "low", "off"]
 #: In the order in which an alert gives its reasons. docs/release-watch.md says what each means.
 RuleName = Literal[
     "denied",
+    "registry-changed",
     "lock-mismatch",
     "mutated",
     "withdrawn",
@@ -29,6 +30,7 @@ RuleName = Literal[
     "file-grew",
     "provenance-lost",
     "publisher-new",
+    "too-new",
     "unreadable",
 ]
 RULE_NAMES: tuple[RuleName, ...] = get_args(RuleName)

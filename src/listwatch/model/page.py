@@ -211,6 +211,8 @@ class Extraction:
     signature: str = ""
     #: Listings that are read only so that a new release can be compared with them. Their additions are no news.
     baseline: list[str] = field(default_factory=list)
+    #: From a package's page: when the package first appeared, where the registry says so apart from its versions.
+    first_published: datetime | None = None
     #: From `start` alone: the purls of the releases that the user's lock file pins.
     pins: list[str] = field(default_factory=list)
     #: Files that other pages list, among which `checksums = true` may find checksum files for this one.

@@ -1,6 +1,7 @@
 """The result of reviewing a lock file."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.model.alert import Alert
@@ -17,6 +18,20 @@ class Unjudged(NamedTuple):
     reason: str
 
 
+class ChangedRelease(NamedTuple):
+    """A release that a change brings in, alters or removes."""
+
+    #: The lock file, as messages call it.
+    lock: str
+    #: One of the words of `Review.counts`.
+    sort: str
+    #: Its purl, and that of the base's release which it replaces.
+    package: str
+    previous: str | None
+    #: None if the registry does not say, or was not asked.
+    published: datetime | None
+
+
 @dataclass(slots=True)
 class Review:
     #: High ones first, and among them those that are not accepted. `acknowledged` says that one is accepted.
@@ -27,6 +42,13 @@ class Review:
     counts: dict[str, int] = field(default_factory=dict)
     #: What a person should know about how the answer came about.
     notes: list[str] = field(default_factory=list)
+    #: Empty without a base.
+    changes: list[ChangedRelease] = field(default_factory=list)
+    #: The lock files that were reviewed, and by an alert's id the one that it is about.
+    locks: list[str] = field(default_factory=list)
+    lock_of: dict[int, str] = field(default_factory=dict)
+    #: The git revision that was the base, if one was.
+    revision: str | None = None
 
     @property
     def open_alerts(self) -> list[Alert]:

@@ -25,9 +25,14 @@ class LockChange:
     def purl(self) -> Purl:
         return self.pins[0].purl
 
+    @property
+    def versions(self) -> list[str]:
+        """Those that a review reads at the registry: its own, and the one that it is compared with."""
+        return sorted({pin.version for pin in (*self.pins, *self.before) if not pin.origin})
 
-def compare_locks(base: Sequence[Pin] | None, new: Sequence[Pin]) -> tuple[list[LockChange], int]:
-    """Each release of `new`, in order, and how many of the base's have gone without a successor."""
+
+def compare_locks(base: Sequence[Pin] | None, new: Sequence[Pin]) -> tuple[list[LockChange], list[Purl]]:
+    """Each release of `new`, in order, and those of the base that have gone without a successor."""
     old, now = _by_package(base or ()), _by_package(new)
     installed: dict[tuple[str, str], set[str]] = {}
     for pin in base or ():
@@ -55,7 +60,7 @@ def compare_locks(base: Sequence[Pin] | None, new: Sequence[Pin]) -> tuple[list[
             else:
                 changes.append(LockChange(pins, "new", (), displaced))
     gone = {(package, it) for package, versions in old.items() for it in versions if it not in now.get(package, ())}
-    return changes, len(gone - replaced)
+    return changes, [old[package][version][0].purl for package, version in sorted(gone - replaced)]
 
 
 def all_digests(pins: Iterable[Pin]) -> frozenset[str]:
@@ -69,7 +74,7 @@ def is_bundled(pins: Iterable[Pin]) -> bool:
 def _by_package(pins: Iterable[Pin]) -> dict[tuple[str, str], dict[tuple[Any, ...], list[Pin]]]:
     found: dict[tuple[str, str], dict[tuple[Any, ...], list[Pin]]] = {}
     for pin in pins:
-        # The spelling counts too: to npm, 1.0.0+a is not the tarball that 1.0.0+b is.
+        # The spelling counts too: 1.0.0+a may be another download than 1.0.0+b.
         version = (version_key(pin.type, pin.version), pin.version) if pin.version else ()
         found.setdefault((pin.type, pin.name), {}).setdefault(version, []).append(pin)
     return found
@@ -91,7 +96,7 @@ def _differs(before: Sequence[Pin], pins: Sequence[Pin]) -> bool:
             return True
         if (had and not pin.digests) or not all(any(_covers(old, new) for old in files) for new in pin.files):
             return True
-    # Without its wheels, a Python release is built from source.
+    # Without its builds, a release is built from source.
     return not (had <= all_digests(pins) or is_bundled(pins)) and len(files) > len(before)
 
 

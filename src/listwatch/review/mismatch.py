@@ -1,4 +1,4 @@
-"""The rules that hold a lock file's digests and addresses against its registry's, and against a deny list."""
+"""The rules that hold a lock file's digests and addresses against its registry's."""
 
 import hashlib
 from collections import Counter
@@ -6,18 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from listwatch.ecosystems.denylist import DenyList
-from listwatch.ecosystems.manifest import LockedFile, Pin, digests_of, without_secrets
-from listwatch.ecosystems.releases import is_sdist
+from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems.manifest import LockedFile, Pin, is_installers_own, without_secrets
 from listwatch.model.alert import Reason
+from listwatch.model.digests import labelled_digests
 from listwatch.model.entry import Entry
+from listwatch.review.artefacts import is_source
 from listwatch.review.changes import LockChange, all_digests
-from listwatch.text.purl import parse_purl
 from listwatch.text.strings import quote
 
 #: In a lock with no base, the fewest packages that make a host the project's own mirror, if they are also most.
 _FEWEST_ON_A_MIRROR = 10
-_YARNS_OWN = "yarn-"
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
@@ -41,16 +40,13 @@ def usual_hosts(base: Sequence[Pin], new: Sequence[Pin]) -> frozenset[str]:
 
 
 def registry_digests(entries: Iterable[Entry]) -> frozenset[str]:
-    named = ((("sha256", it.sha256), ("sha1", it.sha1), ("md5", it.attrs.get("md5"))) for it in entries)
-    found = {f"{name}:{value}" for pairs in named for name, value in pairs if value}
-    integrities = digests_of(str(it.attrs.get("integrity", "")) for it in entries)
-    return frozenset(found | {it for it in integrities if not it.startswith("invalid:")})
+    return frozenset(digest for entry in entries for digest in labelled_digests(entry))
 
 
 def allowed(pins: Sequence[Pin], listed: Sequence[Entry]) -> list[Entry]:
     """Those of a version's artefacts that an installer may take under these pins. All, if the pins fit none."""
     if any(pin.built_by for pin in pins):
-        listed = [it for it in listed if is_sdist(parse_purl(it.listing))] or listed
+        listed = [it for it in listed if is_source(it.listing)] or listed
     digests, names = all_digests(pins), {file.name for pin in pins for file in pin.files}
     if not all(pin.files for pin in pins):
         return list(listed)
@@ -75,8 +71,8 @@ def without_registry(change: LockChange) -> Iterator[Reason]:
     if _has_digests(change.before) and not _has_digests(change.pins):
         yield _mismatch("the lock had a digest for this version, and has none", "no digest")
     for digest in sorted(all_digests(change.pins) - had):
-        if digest.startswith(_YARNS_OWN) and _algorithm(digest) in map(_algorithm, had):
-            yield _mismatch("Yarn's checksum changed, and the version did not", digest)
+        if is_installers_own(digest) and _algorithm(digest) in map(_algorithm, had):
+            yield _mismatch("the installer's own checksum changed, and the version did not", digest)
 
 
 def _newly_built(change: LockChange) -> Iterator[Reason]:
@@ -95,7 +91,8 @@ def displacing(change: LockChange) -> Iterator[Reason]:
 def mirrors(change: LockChange, listed: Sequence[Entry], addresses: Addresses) -> list[str]:
     """The usual hosts from which the lock takes the release, though they are not the registry's."""
     own = {_place(url)[0] for url in (addresses.registry, addresses.public, *(it.url or "" for it in listed))}
-    named = {_place(url)[0] for pin in change.pins for url in _addresses(pin)}
+    rules = ecosystem_of(change.purl.type).registries
+    named = {_place(url)[0] for pin in change.pins for url in _addresses(pin) if not rules.is_public_download(url)}
     return sorted((named & addresses.usual_hosts) - own)
 
 
@@ -106,11 +103,11 @@ def against_registry(change: LockChange, listed: Sequence[Entry], addresses: Add
             continue
         for file in pin.files:
             yield from _check_file(pin, file, listed, addresses)
-        if pin.index and (place := _place(pin.index)) != _place(addresses.registry):
+        if (index := _index_address(pin)) and (place := _place(index)) != _place(addresses.registry):
             is_bound = bool(pin.files) and all(_is_verified(file, listed) for file in pin.files)
             if not (is_bound and (place == _place(addresses.public) or place[0] in addresses.usual_hosts)):
-                text = f"the lock takes it from {_shown(pin.index)}, not from {_shown(addresses.registry)}"
-                yield _mismatch(text, pin.index)
+                text = f"the lock takes it from {_shown(index)}, not from {_shown(addresses.registry)}"
+                yield _mismatch(text, index)
     if change.sort == "altered":
         yield from _replaced(change, listed)
 
@@ -119,23 +116,17 @@ def uncheckable(pins: Sequence[Pin], listed: Sequence[Entry]) -> str | None:
     """Why a digest of the lock cannot be held against the registry, if one cannot."""
     given = {"invalid", *map(_algorithm, registry_digests(listed))}
     for file in (file for pin in pins if not pin.origin for file in pin.files):
-        held = {_algorithm(it) for it in file.digests if not it.startswith(_YARNS_OWN)}
+        held = {_algorithm(it) for it in file.digests if not is_installers_own(it)}
         if held and not held & given:
             return f"the registry gives no {max(held)} digest to hold the lock's against"
     return None
 
 
-def denied(deny: DenyList, change: LockChange, entries: Iterable[Entry] = ()) -> Iterator[Reason]:
-    """`entries` are what the registry lists of the release and its files, as far as that was read."""
-    if why := deny.release(change.purl):
-        yield Reason("denied", "high", f"it is on the deny list ({why})", None, "release")
-    found = dict.fromkeys(all_digests(change.pins), "")
-    for entry in entries if deny else ():
-        found |= dict.fromkeys(registry_digests([entry]), "" if entry.kind == "release" else entry.key)
-    for digest, path in sorted(found.items()):
-        if why := deny.digest(digest):
-            text = f"{f'the digest of {path}' if path else 'its digest'} is on the deny list ({why})"
-            yield Reason("denied", "high", text, path or None, digest)
+def unusual_addresses(change: LockChange, usual_hosts: frozenset[str]) -> Iterator[Reason]:
+    """For a release that no registry was asked about: its addresses on hosts that the project does not use."""
+    for url in dict.fromkeys(url for pin in change.pins for url in _addresses(pin)[:1]):
+        if _place(url)[0] not in usual_hosts:
+            yield _mismatch(f"the lock fetches it from {_shown(url)}, which is no registry of the project", url)
 
 
 def fingerprint(texts: Iterable[str]) -> str:
@@ -158,18 +149,26 @@ def _check_file(pin: Pin, file: LockedFile, listed: Sequence[Entry], addresses: 
             yield _mismatch(f"the lock has the digest {_short(digest)}{of}, and {other}", digest)
     if not file.url:
         return
-    # npm's own form of an address, which it also writes where a mirror gives another.
-    tarball = f"{pin.name}/-/{pin.name.rpartition('/')[2]}-{pin.version}.tgz"
+    rules = ecosystem_of(pin.type).registries
     urls, place = [it.url for it in same if it.url], _place(file.url)
-    own = [*urls, addresses.registry + tarball] if pin.type == "npm" else urls
+    own = [*urls, *filter(None, [rules.usual_download(addresses.registry, pin)])]
     if any(_place(it) == place and _query(file.url) in ("", _query(it)) for it in own):
         return
     # A query may be a signature that has lapsed, or may choose another file.
-    is_known = place in map(_place, own) or (pin.type == "npm" and place == _place(addresses.public + tarball))
+    is_known = place in map(_place, own) or _is_public_download(pin, file.url, addresses.public)
     is_mirror = place[0] in addresses.usual_hosts and place[0] not in (_place(it)[0] for it in urls)
     if not ((is_known or is_mirror) and _is_verified(file, same)):
         text = f"the lock fetches it from {_shown(file.url)}, and the registry gives {_shown(same[0].url or 'none')}"
         yield _mismatch(text, file.url)
+
+
+def _is_public_download(pin: Pin, url: str, public: str) -> bool:
+    """Whether the public registry has the release at this address, on its own host or on a second one."""
+    rules = ecosystem_of(pin.type).registries
+    usual = rules.usual_download(public, pin)
+    if usual and _place(url) == _place(usual):
+        return True
+    return rules.is_public_download(url) and (usual is None or _place(url)[1] == _place(usual)[1])
 
 
 def _replaced(change: LockChange, listed: Sequence[Entry]) -> Iterator[Reason]:
@@ -200,7 +199,13 @@ def _mismatch(text: str, *facts: str) -> Reason:
 
 
 def _addresses(pin: Pin) -> list[str]:
-    return list(filter(None, (pin.index, *(file.url for file in pin.files))))
+    index = _index_address(pin)
+    return list(filter(None, (index, *(file.url for file in pin.files))))
+
+
+def _index_address(pin: Pin) -> str | None:
+    """None also for a registry that the lock calls by a name, whose address only the settings have."""
+    return None if pin.index is None or pin.index.endswith(":") else pin.index
 
 
 def _place(url: str) -> tuple[str, str]:

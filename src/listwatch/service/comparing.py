@@ -50,6 +50,8 @@ class RegistriesToAsk(NamedTuple):
     registry: str | None = None
     index_url: str | None = None
     observer: "CrawlObserver | None" = None
+    #: Whether the settings of the current directory's project may use the environment's variables.
+    trust_project: bool = False
 
 
 class LargeRequests:
@@ -185,7 +187,8 @@ async def _index_packages(workspace: Workspace, files: FileSet, wanted: Packages
         for asked in pins[purl] or [purl]:
             if _is_explained(asked, result):
                 continue
-            source = package_source(config, asked, versions, wanted.index_url, wanted.wheel, registry)
+            given = registry or wanted.index_url
+            source = await package_source(config, asked, versions, given, wanted.wheel, is_registry=bool(registry))
             crawler.share_hosts([*config.sources.values(), source])
             with wanted.observer.running():
                 if not CrawlOutcome([await crawl_source(crawler, wanted.observer, source)]).ok:

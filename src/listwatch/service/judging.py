@@ -2,51 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 
 from listwatch.alerts.assessor import Assessor
-from listwatch.alerts.facts import Lookup, ReleaseFacts
-from listwatch.crawl.lookup import PackageReader
+from listwatch.alerts.lookups import DependencyLookups
 from listwatch.crawl.plan import Plan
-from listwatch.ecosystems.releases import closest
-from listwatch.errors import FetchError, PageError
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.alert import Alert, RuleLevels
+from listwatch.registry.client import RegistryClient
 from listwatch.store.database import Database
-from listwatch.text.purl import parse_purl
 
 #: Seconds between looks at the queue. A look that took long is followed by a longer pause, up to the second figure.
 _PAUSE, _LONGEST_PAUSE = 0.5, 3
-_LOOKUPS_AT_ONCE = 8
-
-
-class DependencyLookups:
-    """Looks up new dependencies through one source, each once. Calling it is the `LookUp` that the rules need."""
-
-    def __init__(self, reader: PackageReader) -> None:
-        self._reader = reader
-        self._slots = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
-        self._locks: dict[tuple[str, str], asyncio.Lock] = {}
-        self._found: dict[tuple[str, str], Lookup] = {}
-
-    async def __call__(self, name: str, spec: str, dependent: str) -> Lookup:
-        async with self._locks.setdefault(key := (name, spec), asyncio.Lock()):
-            if key not in self._found:
-                async with self._slots:
-                    self._found[key] = await self._read(name, spec, partial(closest, dependent))
-        return self._found[key]
-
-    async def _read(self, name: str, spec: str, choose: Callable[[Sequence[str]], str]) -> Lookup:
-        try:
-            found = await self._reader.read(name, spec, choose)
-        except PageError as error:
-            return Lookup(problem=str(error), may_pass=isinstance(error, FetchError))
-        # The rules ask a dependency for its hooks alone, and a crawl may look up thousands.
-        kept = [entry for entry in found.entries if entry.kind in ("release", "hook")]
-        times = [entry.modified for entry in found.listed if entry.modified]
-        return Lookup(ReleaseFacts.from_entries(parse_purl(found.listing), kept), min(times, default=None))
 
 
 class Judging:
@@ -61,7 +29,7 @@ class Judging:
 
     @asynccontextmanager
     async def __call__(self, plan: Plan, fetcher: Fetcher) -> AsyncIterator[None]:
-        look_up = DependencyLookups(PackageReader(plan, fetcher))
+        look_up = DependencyLookups(RegistryClient(plan.source, fetcher))
         assessor = Assessor(self._database, plan.source.name, self._levels(), plan.start.pins, look_up, self._on_alert)
         ended = asyncio.Event()
         try:

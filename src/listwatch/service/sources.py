@@ -15,11 +15,15 @@ from listwatch.config.writing import write_source
 from listwatch.crawl.ingest import read_file
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.probe import PagePreview, sample
+from listwatch.ecosystems.registries import TRUST_ADVICE, Checkout
 from listwatch.errors import PageError, UsageError
 from listwatch.extract.detection import keys_for_manifest, keys_for_url
 from listwatch.extract.documents.saved import load_saved
-from listwatch.extract.registry import extractor_class, known_types, options_model
+from listwatch.extract.packages import PURL_EXAMPLES
+from listwatch.extract.registry import known_types, options_model
 from listwatch.fetch.pacing import LocalBudget
+from listwatch.registry.choosing import Registries
+from listwatch.registry.sources import SourceKeys, reads_registry
 from listwatch.service.status import indexed_sources
 from listwatch.service.targets import (
     carrying_on,
@@ -27,22 +31,19 @@ from listwatch.service.targets import (
     configured_names,
     is_address,
     keys_for,
-    make_source,
     name_of,
     named_source,
-    reads_registry,
     source_at,
     source_starting_at,
     start_of,
     twin_of,
-    with_registry,
-    with_secrets,
 )
 from listwatch.service.workspace import Locations
 from listwatch.text.strings import counted
 
 #: For a source of packages. A bad release may be taken down within the hour, or be followed by a clean one.
 _WATCH_KEYS = {"catch_up": True, "every": "15m"}
+_SENT_TO_EVERY_SOURCE = {"headers", "username", "password", "password_file"}
 
 
 class AddedSource(NamedTuple):
@@ -63,6 +64,8 @@ async def add_source(
     name: str | None,
     warn: Callable[[str], None],
     index_url: str | None = None,
+    *,
+    trust_project: bool = False,
 ) -> AddedSource:
     """Write a source file for a URL, a purl or a manifest. `warn` is told what could not be read of it."""
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
@@ -78,14 +81,16 @@ async def add_source(
         _refuse_twin(source_starting_at(config, address), name)
         keys, fetched = await keys_for(config, address, budget), keys_for_url(address) is None
     else:
-        raise UsageError("give a URL with its http:// or https://, a purl such as pkg:npm/lit, or else --from FILE")
+        raise UsageError(f"give a URL with its http:// or https://, a purl ({PURL_EXAMPLES}), or else --from FILE")
     if index_url is not None and address and not manifest and not address.startswith("pkg:"):
         raise UsageError("--registry and --index-url go with a purl or with --from: a URL already says where to look")
     crawled = {it.name: it for it in await indexed_sources(locations, problems=0)}
     if index_url is None:
         keys = carrying_on(config, keys, address, name, crawled)
-    keys, secrets, references = with_registry(keys, index_url, manifest.parent if manifest else Path.cwd())
-    source = make_source(config, name or "unnamed", keys)
+    project = Checkout.at(manifest.parent if manifest else Path.cwd(), is_trusted=trust_project, lock=manifest)
+    completed = Registries(config, {"registry": index_url, "index_url": index_url}, project).complete(keys)
+    _check_trust(config, completed, warn)
+    keys, source = completed.keys, completed.source(config, name or "unnamed")
     if reads_registry(source):
         keys |= {
             key: value for key, value in _WATCH_KEYS.items() if key in (*type(source.options).model_fields, "every")
@@ -95,10 +100,22 @@ async def add_source(
     indexed = {it.name: it.url for it in crawled.values()}
     taken = indexed | {it.name: start_of(it) for it in config.sources.values()}
     name = name or name_of(source, address, keys, taken)
-    found = await _describe(with_secrets(source, secrets), budget, warn) if fetched else _describe_start(source, warn)
+    found = await _describe(source, budget, warn) if fetched else _describe_start(source, warn)
     file = _sources_folder(locations.config_directory) / f"{name}.toml"
-    write_source(file, keys | references, options_model(source.type))
-    return AddedSource(name, file, found, _lacking(secrets, references), name in indexed)
+    write_source(file, keys | completed.references, options_model(source.type))
+    return AddedSource(name, file, found, _lacking(completed.secrets, completed.references), name in indexed)
+
+
+def _check_trust(config: Config, completed: SourceKeys, warn: Callable[[str], None]) -> None:
+    """A checkout that is not trusted must not get secrets sent to a host of its choice by way of a source file."""
+    for registry in completed.registries:
+        if not registry.is_trusted and config.settings.defaults.keys() & _SENT_TO_EVERY_SOURCE:
+            raise UsageError(
+                f"the checkout's settings name {registry.url}, which would get the credentials and headers of "
+                f"[defaults]: {TRUST_ADVICE}"
+            )
+        if registry.lacks_login and not registry.login:
+            warn(f"the credentials that the checkout asks for at {registry.url} were left out: {TRUST_ADVICE}")
 
 
 def _lacking(secrets: dict[str, Any], references: dict[str, Any]) -> list[str]:
@@ -121,7 +138,9 @@ def _sources_folder(directory: Path) -> Path:
 
 
 def _a_source(source: Source) -> str:
-    return f"{'an' if source.type == 'npm' else 'a'} {source.type} source"
+    # A name of three letters is read letter by letter.
+    vowel_sounds = "aeioufhlmnrsx" if len(source.type) == 3 else "aeiou"
+    return f"{'an' if source.type[0] in vowel_sounds else 'a'} {source.type} source"
 
 
 async def _describe(source: Source, budget: LocalBudget, warn: Callable[[str], None]) -> str:
@@ -138,7 +157,7 @@ def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
         raise UsageError("\n".join(start.problems))
     for problem in start.problems:
         warn(problem)
-    if extractor_class(source.type).registry_key and all(link.api for link in start.links):
+    if reads_registry(source) and all(link.api for link in start.links):
         return f"{_a_source(source)}, with {counted(sum(not link.immutable for link in start.links), 'package')}"
     return f"a {source.type} source, starting from {counted(len(start.links), 'page')}"
 

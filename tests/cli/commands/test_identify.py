@@ -1,3 +1,4 @@
+import asyncio
 import base64
 from collections import Counter
 from itertools import product
@@ -79,7 +80,7 @@ def test_an_npm_package_is_read_from_the_api_that_is_given(cli):
 def test_the_index_for_a_package_is_the_given_one_then_a_configured_one_then_pips(cli, monkeypatch):
     def chosen(given=None):
         config = load_config(cli.config, options_model, known_types())
-        source = package_source(config, Purl("pypi", "tide"), 1, given, None)
+        source = asyncio.run(package_source(config, Purl("pypi", "tide"), 1, given, None))
         return source.options.url, source.password
 
     monkeypatch.setenv("PIP_INDEX_URL", "https://me:p%40ss@pip.example.org/simple")
@@ -95,8 +96,9 @@ def test_the_index_for_a_package_is_the_given_one_then_a_configured_one_then_pip
 def test_a_source_that_lacks_its_secret_does_not_send_a_name_to_the_default_index(cli, monkeypatch):
     monkeypatch.delenv("PIP_INDEX_URL", raising=False)
     cli.source("own", type="pypi", url="https://a.example.org/", projects=["a"], username="a", password="${NOT_SET}")
+    config = load_config(cli.config, options_model, known_types())
     with pytest.raises(UsageError, match="own cannot be used"):
-        package_source(load_config(cli.config, options_model, known_types()), Purl("pypi", "tide"), 1, None, None)
+        asyncio.run(package_source(config, Purl("pypi", "tide"), 1, None, None))
 
 
 @needs_captured

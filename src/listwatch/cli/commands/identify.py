@@ -12,6 +12,7 @@ import click
 from listwatch.cli.context import with_locations
 from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
+from listwatch.cli.registry_options import trust_project_option
 from listwatch.errors import NoIndex, UsageError
 from listwatch.identify.findings import FINDING_KEYS, SUSPECT, VERDICTS, FileFinding, Identification, ReleaseSummary
 from listwatch.service import comparing
@@ -51,6 +52,7 @@ _COLOURS = dict.fromkeys(SUSPECT, "red") | {"missing": "yellow", "match": "green
     help="Report these releases and digests: a list, or OSV records.",
 )
 @click.option("--registry", metavar="URL", help="For --fetch: the npm registry. Default: the one that npm is set to.")
+@trust_project_option
 @click.option("--package", "packages", metavar="PURL", multiple=True, help="Index this package's versions as needed.")
 @click.option("--index-url", metavar="URL", help="The Python index; for --package also a jsDelivr data API.")
 @click.option("--wheel", metavar="GLOB", help="For --package: read only wheels with this in their name.")
@@ -68,6 +70,7 @@ async def identify(
     locks: tuple[Path, ...],
     deny: tuple[Path, ...],
     registry: str | None,
+    trust_project: bool,
     packages: tuple[str, ...],
     index_url: str | None,
     wheel: str | None,
@@ -105,7 +108,7 @@ async def identify(
         from listwatch.cli.output.progress import Display
 
         wanted = comparing.PackagesToIndex(packages, index_url, wheel, Display()) if packages else None
-        registries = comparing.RegistriesToAsk(registry, index_url, Display()) if fetch else None
+        registries = comparing.RegistriesToAsk(registry, index_url, Display(), trust_project) if fetch else None
     try:
         async with locations.open(create=bool(packages) or fetch) as workspace:
             result, went_well = await comparing.identify(

@@ -6,15 +6,22 @@ import click
 
 from listwatch.cli.context import with_locations
 from listwatch.cli.output.review import reading_progress, write_review
+from listwatch.cli.registry_options import trust_project_option
 from listwatch.errors import UsageError
 from listwatch.service.workspace import Locations
 
 
 @click.command("review", short_help="Judge a change to a lock file, as a gate in CI.")
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="[BASE] LOCK")
-@click.option("--base", "revision", metavar="REF", help="Compare LOCK with itself at this git revision.")
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[[BASE] LOCK]")
+@click.option(
+    "--base",
+    "revision",
+    metavar="REF",
+    help="Compare with this git revision; without LOCK, every lock file that changed. `auto` suits a commit hook.",
+)
 @click.option("--registry", metavar="URL", help="The npm registry to ask. Default: the one that npm is set to.")
 @click.option("--index-url", metavar="URL", help="The Python index to ask. Default: the one that pip is set to.")
+@trust_project_option
 @click.option(
     "--deny",
     multiple=True,
@@ -23,7 +30,9 @@ from listwatch.service.workspace import Locations
     help="Purls and digests, one a line, or OSV records as JSON, a folder or a zip. Repeatable.",
 )
 @click.option("--skip", multiple=True, metavar="GLOB", help="Packages to neither look up nor report. Repeatable.")
-@click.option("--accept", is_flag=True, help="Add the high alerts to listwatch-reviewed.toml, so that they pass.")
+@click.option("--skip-lock", "skip_locks", multiple=True, metavar="GLOB", help="Lock files to leave out. Repeatable.")
+@click.option("--min-age", metavar="TIME", help="Fail on a release that is younger than this, such as 7d.")
+@click.option("--accept", is_flag=True, help="Add the high findings to listwatch-reviewed.toml, so that they pass.")
 @click.option(
     "--format",
     "output_format",
@@ -38,8 +47,11 @@ async def review(
     revision: str | None,
     registry: str | None,
     index_url: str | None,
+    trust_project: bool,
     deny: tuple[Path, ...],
     skip: tuple[str, ...],
+    skip_locks: tuple[str, ...],
+    min_age: str | None,
     accept: bool,
     output_format: str,
 ) -> int:
@@ -50,7 +62,8 @@ async def review(
 
     \b
     Examples:
-      listwatch review package-lock.json --base origin/main
+      listwatch review --base origin/main
+      listwatch review package-lock.json --base origin/main --min-age 7d
       listwatch review old/uv.lock uv.lock --format markdown
       listwatch review pnpm-lock.yaml --deny malicious.zip
     """
@@ -61,13 +74,16 @@ async def review(
     with reading_progress() as progress:
         result = await reviewing.review(
             locations,
-            files[-1],
+            files[-1] if files else None,
             files[0] if len(files) == 2 else None,
             revision=revision,
             registry=registry,
             index_url=index_url,
+            trust_project=trust_project,
             deny=deny,
             skip=skip,
+            skip_locks=skip_locks,
+            min_age=min_age,
             accept=accept,
             progress=progress,
         )

@@ -7,6 +7,7 @@ import click
 from listwatch.cli.context import complete_source, with_locations
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.cli.output.tables import Column
+from listwatch.cli.registry_options import trust_project_option
 from listwatch.present.cells import ENTRY_KEYS
 from listwatch.service.sources import add_source, preview_pages
 from listwatch.service.workspace import Locations
@@ -32,9 +33,15 @@ _COLUMNS = (
 @click.option(
     "--registry", "--index-url", "index_url", metavar="URL", help="Where to look packages up. Default: as npm or pip."
 )
+@trust_project_option
 @with_locations
 async def add(
-    locations: Locations, address: str | None, manifest: Path | None, name: str | None, index_url: str | None
+    locations: Locations,
+    address: str | None,
+    manifest: Path | None,
+    name: str | None,
+    index_url: str | None,
+    trust_project: bool,
 ) -> None:
     """Detect the type of a URL or package, and write a commented source file for it.
 
@@ -44,7 +51,7 @@ async def add(
       listwatch add pkg:pypi/requests
       listwatch add --from package-lock.json --name frontend
     """
-    added = await add_source(locations, address, manifest, name, note, index_url)
+    added = await add_source(locations, address, manifest, name, note, index_url, trust_project=trust_project)
     note(f"Found {added.found}.")
     note(f"Wrote {added.file}")
     if added.lacking_keys:

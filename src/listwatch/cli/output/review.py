@@ -10,8 +10,8 @@ from listwatch.cli.output.alerts import reason_lines, write_alerts
 from listwatch.cli.output.records import note
 from listwatch.cli.output.tables import has_colour
 from listwatch.model.alert import Alert
-from listwatch.model.review import REVIEWED_FILE, Review, Unjudged
-from listwatch.present.review import change_headline, markdown, verdict
+from listwatch.model.review import REVIEWED_FILE, Review
+from listwatch.present.review import alert_headline, change_cells, markdown, verdict
 from listwatch.text.strings import printable
 
 
@@ -37,7 +37,9 @@ def write_review(review: Review, output_format: str) -> None:
         note(verdict(review))
         return
     if output_format == "table":
-        blocks = [*map(_alert_lines, review.alerts), *map(_unjudged_lines, review.unjudged)]
+        blocks = [*(_alert_lines(review, alert) for alert in review.alerts), *_unjudged_blocks(review)]
+        if review.passed:
+            blocks += _change_blocks(review)
         click.echo("".join("\n".join(lines) + "\n\n" for lines in blocks), nl=False, color=has_colour())
     else:
         write_alerts(review.alerts, output_format)
@@ -52,13 +54,28 @@ def write_review(review: Review, output_format: str) -> None:
         note("A package that is private or cannot be read can be left out with --skip NAME.")
 
 
-def _alert_lines(alert: Alert) -> list[str]:
+def _alert_lines(review: Review, alert: Alert) -> list[str]:
     level = "ACCEPTED" if alert.acknowledged else alert.level.upper()
-    heading = f"{level}  {printable(change_headline(alert))}"
+    heading = f"{level}  {printable(alert_headline(review, alert))}"
     lines = [click.style(heading, fg="red" if level == "HIGH" else None, bold=True), *reason_lines(alert)]
-    return lines + [f"    note: {printable(alert.note or '')}"] * bool(alert.note)
+    return lines + [f"    note: {printable(it.text)}" for it in alert.notes]
 
 
-def _unjudged_lines(item: Unjudged) -> list[str]:
-    heading = click.style(f"NOT JUDGED  {printable(item.subject)}".strip(), fg="yellow", bold=True)
-    return [heading, f"    why: {printable(item.reason)}"]
+def _unjudged_blocks(review: Review) -> Iterator[list[str]]:
+    """One block for each reason, since one setting may keep hundreds of packages from being judged."""
+    subjects: dict[str, list[str]] = {}
+    for subject, reason in review.unjudged:
+        subjects.setdefault(reason, []).append(subject)
+    for reason, named in subjects.items():
+        heading = click.style(f"NOT JUDGED  {printable(', '.join(named))}".strip(), fg="yellow", bold=True)
+        yield [heading, f"    why: {printable(reason)}"]
+
+
+def _change_blocks(review: Review) -> Iterator[list[str]]:
+    """For each lock, a table of what changed."""
+    for lock in review.locks:
+        rows = [list(map(printable, change_cells(it))) for it in review.changes if it.lock == lock]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        if lines:
+            yield [click.style(printable(lock), bold=True), *lines]

@@ -12,6 +12,7 @@ from listwatch.ecosystems.npm.contents import (
 from listwatch.ecosystems.npm.installing import NpmInstaller
 from listwatch.ecosystems.npm.locks.pins import add_pin
 from listwatch.ecosystems.npm.manifests import is_manifest, read_format, read_manifest
+from listwatch.ecosystems.npm.registries import NpmRegistries
 from listwatch.ecosystems.npm.versions import range_test
 from listwatch.ecosystems.npm.workspaces import own_packages
 from listwatch.ecosystems.version_order import semver_key
@@ -25,6 +26,7 @@ ECOSYSTEM = Ecosystem(
     add_pin=add_pin,
     own_packages=own_packages,
     installer=NpmInstaller,
+    registries=NpmRegistries(),
     is_judged=True,
     read_dependency=read_dependency,
     command_names=command_names,

@@ -13,6 +13,7 @@ from listwatch.ecosystems.python.installing import PythonInstaller
 from listwatch.ecosystems.python.locks import add_pin
 from listwatch.ecosystems.python.manifests import is_manifest, read_format, read_manifest
 from listwatch.ecosystems.python.precedence import displaces
+from listwatch.ecosystems.python.registries import PythonRegistries
 from listwatch.ecosystems.python.toml_manifests import own_packages
 from listwatch.ecosystems.python.versions import fits_pin, public_version, range_test, version_key
 from listwatch.ecosystems.python.wheel import no_wheel_hook
@@ -31,6 +32,7 @@ ECOSYSTEM = Ecosystem(
     add_pin=add_pin,
     own_packages=own_packages,
     installer=PythonInstaller,
+    registries=PythonRegistries(),
     is_judged=True,
     read_dependency=read_dependency,
     command_names=command_names,

@@ -166,6 +166,8 @@ def _included(manifest: Manifest, file: Path, name: str) -> Path:
 def _check_index(manifest: Manifest, file: Path, line: int, option: str, value: str, index: str) -> None:
     if not (address := index_address(value)):
         raise ValueError(f"{option} names no index")
+    if option not in ("-f", "--find-links"):
+        manifest.index_options.append(("--index-url" if option == "-i" else option, value))
     if address != index.rstrip("/"):
         manifest.report(file, line, f"{option} {value} is not followed: projects are looked up at the source's `url`")
         manifest.indexes[manifest.problems[-1]] = address

@@ -9,8 +9,9 @@ from listwatch.crawl.crawler import Crawler
 from listwatch.errors import UsageError
 from listwatch.extract.sites.jsdelivr import options as jsdelivr_options
 from listwatch.fetch.pacing import LocalBudget
+from listwatch.registry.sources import make_source
 from listwatch.service.sources import add_source
-from listwatch.service.targets import make_source, package_source, source_at
+from listwatch.service.targets import package_source, source_at
 from listwatch.service.workspace import Locations
 from listwatch.store import open_database
 from listwatch.text.purl import Purl
@@ -35,7 +36,9 @@ class Project:
     async def add(self, address=None, name=None, registry=None):
         """The keys that were written, but for the schedule's."""
         manifest = None if address else self.manifest
-        self.added = await add_source(self.locations, address, manifest, name, pytest.fail, registry)
+        self.added = await add_source(
+            self.locations, address, manifest, name, pytest.fail, registry, trust_project=True
+        )
         keys = tomllib.loads(self.added.file.read_text())
         return {key: value for key, value in keys.items() if key not in ("every", "catch_up", "from")}
 
@@ -79,7 +82,9 @@ async def test_a_workspace_has_the_settings_of_its_root(project):
 
 async def test_a_variable_is_written_and_a_secret_never(project, monkeypatch):
     monkeypatch.setenv("A_TOKEN", "s3cret-a")
-    project.npmrc.write_text(f"registry={A}\n@sea:registry={B}\n@sky:registry=https://u:s3cret@c.example.org/npm")
+    project.npmrc.write_text(
+        f"registry={A}\n@sea:registry={B}\n@sky:registry={C}\n@sun:registry=https://u:s3cret@example.org"
+    )
     project.user.write_text(
         "//a.example.org/:_authToken=${A_TOKEN}\n//b.example.org/npm/:_authToken=s3cret-b\n"
         "//b.example.org/:_authToken=other\n//c.example.org/npm/:_authToken=${UNSET}"
@@ -88,7 +93,7 @@ async def test_a_variable_is_written_and_a_secret_never(project, monkeypatch):
         "type": "npm",
         "url": A,
         "token": "${A_TOKEN}",
-        "scopes": {"@sea": B, "@sky": C},
+        "scopes": {"@sea": B, "@sky": C, "@sun": "https://example.org/"},
         "scope_tokens": {"@sky": "${UNSET}"},
     }
     assert project.added.lacking_keys == ["scope_tokens"]
@@ -151,11 +156,14 @@ async def test_a_jsdelivr_source_in_the_index_carries_on(project, monkeypatch):
 
 
 async def test_identify_asks_jsdelivr_only_about_what_may_be_public(project):
-    def source(name="kelp", index_url=None, registry=None):
-        return package_source(project.locations.load_config(), Purl("npm", name), 1, index_url, None, registry)
+    async def source(name="kelp", given=None, **options):
+        return await package_source(project.locations.load_config(), Purl("npm", name), 1, given, None, **options)
 
     project.user.write_text(f"@sea:registry={B}")
-    assert (source().type, source("@sea/kelp").options.url, source(registry=C).options.url) == ("jsdelivr", B, C)
+    assert (await source()).type == "jsdelivr"
+    assert (await source("@sea/kelp")).options.url == B
+    assert (await source(given=C, is_registry=True)).options.url == C
     (project.sources / "own.toml").write_text(f'type = "npm"\nurl = "{A}"\ntoken = "t0ken"\npackages = "reed"')
-    assert (source().options.url, source().options.token.get_secret_value()) == (A, "t0ken")
-    assert source(index_url=C).type == "jsdelivr"
+    options = (await source()).options
+    assert (options.url, options.token.get_secret_value()) == (A, "t0ken")
+    assert (await source(given=C)).type == "jsdelivr"

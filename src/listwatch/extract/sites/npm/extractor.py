@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.npm.package_json import installation, installed_fields
+from listwatch.ecosystems.npm.registries import default_registry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, exact_version
-from listwatch.extract.base import RegistryAccess
 from listwatch.extract.documents.parsing import is_json, parse_json
 from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent
 from listwatch.extract.release_choice import choose_releases, list_releases
-from listwatch.extract.sites.npm.access import access_from_npmrc
 from listwatch.extract.sites.npm.contents import tarball_contents
-from listwatch.extract.sites.npm.options import NpmOptions, clean_package, default_registry
+from listwatch.extract.sites.npm.options import NpmOptions, clean_package
 from listwatch.extract.sites.npm.packument import Packument, read_packument
 from listwatch.extract.sites.npm.tarball import Integrity, Tarball
 from listwatch.model.entry import Entry
@@ -80,7 +78,10 @@ class NpmExtractor(PackageExtractor):
         if not nearby:
             return None
         _, token = max(nearby, key=lambda it: len(it[0]) if url.startswith(it[0]) else 0)
-        return Credentials({"Authorization": f"Bearer {token.get_secret_value().strip()}"}, is_bound=True)
+        secret = token.get_secret_value().strip()
+        return Credentials(
+            {"Authorization": secret if secret.startswith("Basic ") else f"Bearer {secret}"}, is_bound=True
+        )
 
     def body_reader(self, link: Link) -> BodyReader | None:
         if link.role != "tarball":
@@ -116,6 +117,7 @@ class NpmExtractor(PackageExtractor):
 
         releases = {version: [release] for version, release in packument.releases.items()}
         found = list_releases(releases, choose_releases(releases, selected, followed, history), contents_link)
+        found.first_published = packument.created
         if history:
             # What a new page says of an old release, as after `files` is turned on, is no news.
             read_before = history.indexed.keys() - history.unread
@@ -177,10 +179,6 @@ class NpmExtractor(PackageExtractor):
             if NAME.fullmatch(name) and unquote(address.removeprefix(base)) == f"/{name}":
                 return {"url": f"{base}/", "packages": [name]}
         return None
-
-    @classmethod
-    def installer_access(cls, keys: dict[str, Any], project: Path | None) -> RegistryAccess:
-        return access_from_npmrc(keys, project)
 
 
 def _is_same_origin(registry: str, url: str) -> bool:

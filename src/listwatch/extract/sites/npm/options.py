@@ -8,16 +8,10 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from listwatch.config.values import LocalPath, Size, Url
 from listwatch.ecosystems.manifest import Wanted
+from listwatch.ecosystems.npm.registries import default_registry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, split_name
 from listwatch.extract.base import Options
 from listwatch.extract.packages import REGISTRY_RATE, CatchUp, NpmVersions, OneOrMany, Skip
-
-
-def default_registry() -> str:
-    """The default repository of pkg:npm."""
-    from packageurl.validate import DEFINITIONS_BY_TYPE
-
-    return f"{DEFINITIONS_BY_TYPE['npm'].default_repository_url.rstrip('/')}/"
 
 
 def parse_package(text: str) -> Wanted:
@@ -63,7 +57,7 @@ class NpmOptions(Options):
     scopes: dict[_Scope, _Registry] = Field(default_factory=dict)
     """The registry of each scope that has its own."""
     scope_tokens: dict[_Scope, SecretStr] = Field(default_factory=dict)
-    """The access token for a scope's registry."""
+    """The access token for a scope's registry. For a user and password, "Basic " and the base64 of USER:PASSWORD."""
     packages: Annotated[tuple[Annotated[str, AfterValidator(clean_package)], ...], OneOrMany] = ()
     """Names, each with a version, range or tag if you like: "lit", "@scope/x@^2"."""
     manifest: LocalPath | None = Field(default=None, alias="from")

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from listwatch.ecosystems.npm.package_json import release_entry
@@ -35,6 +36,8 @@ class Packument:
     unpublished: list[Entry]
     #: The keys of `versions` that are no version.
     unreadable: list[str]
+    #: When the package was first published, even if that version has gone.
+    created: datetime | None
 
 
 def read_packument(page: Page, name: str) -> Packument:
@@ -51,7 +54,8 @@ def read_packument(page: Page, name: str) -> Packument:
         release.attrs |= _publication(manifest, keeps_attestations)
     tags = {tag: it for tag, it in _object(document.get("dist-tags")).items() if isinstance(it, str)}
     unreadable = [version for version in listed if version not in manifests]
-    return Packument(releases, manifests, Published(releases, tags), _unpublished(name, times, listed), unreadable)
+    unpublished, created = _unpublished(name, times, listed), parse_iso(times.get("created"))
+    return Packument(releases, manifests, Published(releases, tags), unpublished, unreadable, created)
 
 
 def _document(page: Page, name: str) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from packaging.specifiers import SpecifierSet
 
 from listwatch.ecosystems.manifest import Manifest, Wanted
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, is_wheel, parse_version, release_entry
+from listwatch.ecosystems.python.registries import default_index
 from listwatch.ecosystems.python.versions import (
     is_pin,
     names_prerelease,
@@ -29,7 +30,7 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent, skip_advice
 from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first_range, read_archive
-from listwatch.extract.sites.pypi.options import PypiOptions, default_index
+from listwatch.extract.sites.pypi.options import PypiOptions
 from listwatch.extract.sites.pypi.project_page import ACCEPT, ProjectPage, declares_itself, read_project_page
 from listwatch.extract.sites.pypi.provenance import publisher_of
 from listwatch.extract.sites.pypi.sdist import Sdist
@@ -53,7 +54,7 @@ class PypiExtractor(PackageExtractor):
     history_roles = ("project",)
     purl_type = "pypi"
     packages_key = "projects"
-    registry_variable = "PIP_INDEX_URL"
+    builds_key = "wheels"
 
     @classmethod
     def public_registry(cls) -> str:

@@ -9,18 +9,12 @@ from pydantic import Field, field_validator, model_validator
 from listwatch.config.common import Text
 from listwatch.config.values import LocalPath, Url
 from listwatch.ecosystems.manifest import index_address
+from listwatch.ecosystems.python.registries import default_index
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.extract.base import LaterKey, Options
 from listwatch.extract.packages import REGISTRY_RATE, CatchUp, OneOrMany, Skip
 
 _PAGE_ENDINGS = (".html", ".htm")
-
-
-def default_index() -> str:
-    """The simple index of the default repository of pkg:pypi."""
-    from packageurl.validate import DEFINITIONS_BY_TYPE
-
-    return f"{DEFINITIONS_BY_TYPE['pypi'].default_repository_url.rstrip('/')}/simple/"
 
 
 class PypiOptions(Options):

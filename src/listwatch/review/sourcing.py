@@ -1,0 +1,196 @@
+"""Which registry each package of a lock comes from: the one to ask about it, and whether the base had another."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems.manifest import Pin, without_secrets
+from listwatch.ecosystems.registries import Checkout, InstallerSettings, LockedRegistries, Registry, is_same_registry
+from listwatch.errors import PageError, UsageError
+from listwatch.model.alert import Reason
+from listwatch.registry.choosing import Registries
+from listwatch.registry.client import RegistryClient, RegistryPackage
+from listwatch.registry.pool import NoSuchPackage, RegistryPool
+from listwatch.registry.sources import package_type
+from listwatch.review.changes import LockChange
+from listwatch.text.purl import Purl
+from listwatch.text.strings import quote
+
+
+class UnknownRegistry(PageError):
+    """The lock takes a package from a registry that no setting names, so its name may be private."""
+
+
+class PackageFinder(Protocol):
+    """How a review reaches registries. Both methods raise PageError."""
+
+    async def find(self, change: LockChange) -> RegistryPackage:
+        """The package, with the artefacts of the change's versions."""
+
+    async def client_for(self, dependency: Purl, dependent: LockChange) -> RegistryClient:
+        """The registry of a package that a changed release depends on."""
+
+
+class OneRegistry:
+    """Asks a watched source's own registry about everything."""
+
+    def __init__(self, client: RegistryClient) -> None:
+        self._client = client
+
+    async def find(self, change: LockChange) -> RegistryPackage:
+        if package := await self._client.package(change.purl.name, change.versions):
+            return package
+        raise NoSuchPackage(f"{self._client.registry_of(change.purl.name)} does not have the package")
+
+    async def client_for(self, dependency: Purl, dependent: LockChange) -> RegistryClient:
+        return self._client
+
+
+class OwnRegistries:
+    """Asks about each package at the registry that the settings and the lock give it."""
+
+    def __init__(
+        self,
+        registries: Registries,
+        pool: RegistryPool,
+        base: Sequence[Pin],
+        new: Sequence[Pin],
+        skips: Callable[[Purl], bool],
+    ) -> None:
+        self._skips = skips
+        self._registries = registries
+        self._pool = pool
+        self._pins = [*base, *new]
+        self._locked = {(pin.type, pin.name): pin for pin in new}
+        self._used: dict[str, LockedRegistries] = {}
+        self._found_at: dict[Purl, Registry] = {}
+
+    async def find(self, change: LockChange) -> RegistryPackage:
+        pin = next(pin for pin in change.pins if not pin.origin)
+        registry, package = await self._pool.find(self._choose(pin, change.before), pin.purl, change.versions)
+        self._found_at[pin.purl.project] = registry
+        return package
+
+    async def client_for(self, dependency: Purl, dependent: LockChange) -> RegistryClient:
+        if self._skips(dependency):
+            raise PageError("it is skipped")
+        pin = self._locked.get((dependency.type, dependency.name))
+        if pin and pin.origin:
+            raise PageError("the lock does not take it from a registry")
+        if dependency in self._found_at:
+            return await self._pool.client_at(self._found_at[dependency], dependency)
+        # What the lock lacks may be as private as the package that needs it.
+        candidates = self._choose(pin or replace(dependent.pins[0], name=dependency.name, files=()), ())
+        registry = candidates[0] if len(candidates) == 1 else (await self._pool.find(candidates, dependency))[0]
+        return await self._pool.client_at(registry, dependency)
+
+    def would_ask(self, change: LockChange) -> list[Registry]:
+        try:
+            return self._choose(next(pin for pin in change.pins if not pin.origin), change.before)
+        except UnknownRegistry:
+            return []
+
+    def _choose(self, pin: Pin, before: Sequence[Pin]) -> list[Registry]:
+        rules = ecosystem_of(pin.type).registries
+        locked, public = rules.locked_registry(pin), self._registries.public(pin.type)
+        chosen = self._registries.registries_for(pin.purl, locked)
+        default = self._registries.settings(pin.type).default or public
+        if locked is None or [it.url for it in chosen] != [default.url] or "://" not in locked:
+            return chosen
+        if pin.type not in self._used:
+            self._used[pin.type] = LockedRegistries(rules, [it for it in self._pins if it.type == pin.type], public.url)
+        # An address that is only a download's may be one that the registry itself gives.
+        is_chosen = default.url != public.url or self._registries.is_given(pin.type)
+        if is_chosen and not rules.names_registry(pin):
+            return chosen
+        if not self._used[pin.type].is_foreign(locked, default.url, is_chosen=is_chosen):
+            return chosen
+        if is_same_registry(locked, public.url):
+            return [*chosen, public]
+        earlier = filter(None, map(rules.locked_registry, before))
+        if any(is_same_registry(it, default.url) or is_same_registry(it, public.url) for it in earlier):
+            return chosen
+        raise UnknownRegistry(
+            f"the lock takes it from {without_secrets(locked)}, which no setting names, and a name that may be private "
+            f"is not sent to {default.url}: name that registry in the installer's settings, or give it as "
+            f"--{rules.option.replace('_', '-')}"
+        )
+
+
+class Origins:
+    """Where one side of a change takes its packages from, by its lock and its project's settings."""
+
+    def __init__(self, registries: Registries | None = None, project: Checkout | None = None) -> None:
+        """Without `registries`, only what the lock itself says is known."""
+        self._registries = registries
+        # Nothing is sent on these settings' word, and what they say is printed, so no variable is filled in.
+        self._project = project and replace(project, is_trusted=False)
+        self._settings: dict[str, InstallerSettings] = {}
+
+    def of(self, pin: Pin) -> Registry | None:
+        """It `is_trusted` if the user's own default decides, and neither the lock nor the project."""
+        rules = ecosystem_of(pin.type).registries
+        locked = rules.locked_registry(pin)
+        if locked and "://" in locked:
+            return Registry(without_secrets(locked), is_trusted=False)
+        if self._registries is None or package_type(pin.type) is None:
+            return Registry(locked, is_trusted=False) if locked else None
+        settings = self._settings_of(pin.type, self._registries)
+        if locked:
+            return Registry(settings.named[locked].url if locked in settings.named else locked, is_trusted=False)
+        if settings.is_public_unless_locked:
+            return Registry(self._registries.public(pin.type).url, is_trusted=False)
+        if routed := settings.routes.get(rules.route_of(pin.name)):
+            return Registry(routed.url, is_trusted=False)
+        if settings.default and (settings.default.problem or not settings.default.is_trusted):
+            return Registry(settings.default.url, is_trusted=False)
+        given = self._registries.settings(pin.type).default if self._registries.is_given(pin.type) else None
+        return Registry((given or settings.default or self._registries.public(pin.type)).url)
+
+    def public(self, purl_type: str) -> str:
+        return self._registries.public(purl_type).url if self._registries and package_type(purl_type) else ""
+
+    def known(self, purl_type: str) -> set[str]:
+        """The addresses of all registries that the settings name."""
+        return {it.url for it in self._settings_of(purl_type, self._registries).known} if self._registries else set()
+
+    def _settings_of(self, purl_type: str, registries: Registries) -> InstallerSettings:
+        if purl_type not in self._settings:
+            try:
+                self._settings[purl_type] = ecosystem_of(purl_type).registries.read_settings(self._project)
+            except ValueError as error:
+                raise UsageError(str(error)) from None
+        return self._settings[purl_type]
+
+
+def registry_changes(change: LockChange, base: Origins, new: Origins) -> Iterator[Reason]:
+    """A reason for each registry from which the change takes a package that the base took from another."""
+    earlier = [origin for pin in change.before if _is_downloaded(pin) and (origin := base.of(pin))]
+    if not earlier:
+        return
+    public = base.public(change.purl.type)
+    for pin in filter(_is_downloaded, change.pins):
+        if (origin := new.of(pin)) and not any(_is_same_origin(it, origin, public) for it in earlier):
+            text = f"it now comes from {quote(origin.url)}, and in the base from {quote(earlier[0].url)}"
+            yield Reason("registry-changed", "high", text, None, "registry", origin.url)
+
+
+def left_the_registry(change: LockChange) -> Iterator[Reason]:
+    """For a skipped package, of which `lock-mismatch` says nothing."""
+    if any(map(_is_downloaded, change.before)):
+        for origin in {pin.origin for pin in change.pins if pin.origin} - {pin.origin for pin in change.before}:
+            shown = without_secrets(origin)
+            text = f"it now comes from {quote(shown)}, and in the base from a registry"
+            yield Reason("registry-changed", "high", text, None, "registry", shown)
+
+
+def _is_downloaded(pin: Pin) -> bool:
+    return not (pin.origin or pin.bundled_in)
+
+
+def _is_same_origin(before: Registry, after: Registry, public: str) -> bool:
+    """The user's own default is taken for a mirror of the public registry: the change has no say in it."""
+    pairs = ((before, after), (after, before))
+    is_mirrored = any(one.is_trusted and is_same_registry(other.url, public) for one, other in pairs)
+    return is_mirrored or is_same_registry(before.url, after.url)
