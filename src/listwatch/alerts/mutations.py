@@ -12,7 +12,7 @@ _CONTENTS = ("size", "sha256", "sha1")
 
 
 def is_mutation(change: Change) -> bool:
-    return change.mutated or (change.entry.kind == "release" and "integrity" in (change.before or {}).get("attrs", ()))
+    return change.mutated
 
 
 def mutated(change: Change) -> Reason:

@@ -144,7 +144,8 @@ class Crawler:
             self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
         )
         async with crawl.transaction() as transaction:
-            await enqueue(transaction.pages, map(FoundLink, plan.start.links), crawl, plan.rules)
+            start = [FoundLink(it, has_history=it.role in plan.extractor.history_roles) for it in plan.start.links]
+            await enqueue(transaction.pages, start, crawl, plan.rules)
             await Pins(plan).renew(transaction)
         full = crawl.fingerprint.endswith(_FULL)
         reader = Reader(plan, fetcher, crawl.report, full=full, history=partial(load_history, crawl))
@@ -161,6 +162,7 @@ class Crawler:
             await Loop(plan, crawl, reader, writer, self._watcher).run(interludes=interludes)
             async with crawl.transaction() as transaction:
                 if await Removals(crawl, transaction, plan, wanted.confirmation).settle():
+                    await Pins(plan).list_missing(transaction)
                     await transaction.finish([Problem("", reason) for reason in plan.start.problems])
                     if crawl.zone_shifts and crawl.report.pages:
                         # A shift is forgotten once all pages have shown it: not if a quick crawl met it midway.

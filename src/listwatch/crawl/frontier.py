@@ -31,6 +31,8 @@ class FoundLink:
     novelty: Novelty = Novelty.BASELINE
     #: What the parent listed before; None if it is unchanged.
     listed_before: Collection[Member] | None = None
+    #: It leads to a list of releases, which tells news by what its scope has shown, at whatever address.
+    has_history: bool = False
 
 
 async def enqueue(pages: Pages, found_links: Iterable[FoundLink], crawl: Crawl, rules: str) -> int:
@@ -72,7 +74,7 @@ async def new_pages(pages: Pages, new: list[FoundLink], crawl: int, rules: str) 
         Novelty.READ_BEFORE, {scope_key(it.link.scope) for it in new if _enters_scope(it)}
     )
     # Other `include` patterns may enter a list at a new address, to find what was there all along.
-    restarted = read_before & {scope_key(it.link.scope) for it in new if it.parent is None}
+    restarted = read_before & {scope_key(it.link.scope) for it in new if it.parent is None and not it.has_history}
     if restarted:
         for scope, known in (await pages.in_scopes(restarted)).items():
             if not any(it.last_read and it.last_read.rules == rules for it in known):

@@ -1,12 +1,17 @@
 """The order of a project's releases, and which of its artefacts are alike."""
 
+import operator
+import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems import Ecosystem, ecosystem_of
 from listwatch.text.purl import Purl, parse_purl
+
+_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "!=": operator.ne}
+_BOUND = re.compile(r"([<>]=?|!=)\s*([^\s<>=,]+)")
 
 
 @lru_cache(maxsize=16384)
@@ -102,3 +107,23 @@ def pin_for(release: str, pins: Sequence[str]) -> str | None:
     ordered = sorted(pins, key=listing_key)
     lower = [pin for pin in ordered if listing_key(pin) < listing_key(release)]
     return lower[-1] if lower else next(iter(ordered), None)
+
+
+def releases_in_range(project: str, text: str, releases: Iterable[str]) -> list[str]:
+    """Those of a project's purls whose version is `text`, or lies in the range that it spells. Raises ValueError."""
+    is_within = _range_test(ecosystem_of(parse_purl(project).type), text)
+    versions = {release: version for release in releases if (version := parse_purl(release).version)}
+    return [release for release, version in versions.items() if version == text or is_within(version)]
+
+
+def _range_test(ecosystem: Ecosystem, text: str) -> Callable[[str], bool]:
+    if ecosystem.is_judged:
+        return ecosystem.range_test(text)
+    if text[0] not in "<>=!^~":
+        return text.__eq__
+    # Tags and a repository's versions have an order, but no installer's way to write a range.
+    bounds = [_BOUND.fullmatch(bound) for bound in re.split(r"[,\s]+(?=[<>=!])", text)]
+    tests = [(_OPERATORS[bound[1]], ecosystem.version_key(bound[2])) for bound in bounds if bound]
+    if len(tests) < len(bounds):
+        raise ValueError(f'{text[:80]!r} is not a version or a range such as ">=2,<3"')
+    return lambda version: all(holds(ecosystem.version_key(version), key) for holds, key in tests)

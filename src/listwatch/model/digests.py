@@ -1,6 +1,7 @@
 """Reading and writing an entry's digests, of which two have a field of their own and the others are attrs."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from listwatch.model.entry import Entry
 from listwatch.text.checksums import ALGORITHMS
@@ -22,6 +23,20 @@ def labelled_digests(entry: Entry) -> frozenset[str]:
     texts = [f"{name}:{digest}" for name, digest in digests_of(entry).items()]
     found = parse_labelled([*texts, str(entry.attrs.get("integrity") or "")])
     return frozenset(digest for digest in found if not digest.startswith("invalid:"))
+
+
+def is_replaced_artefact(seen: Entry, before: Mapping[str, Any]) -> bool:
+    """Whether a `release` entry that changed shows other bytes, and not the same ones described in another way.
+
+    `before` has the old values of what changed. A digest of another algorithm, or one that is no longer given, says
+    nothing.
+    """
+    if any(getattr(seen, name) is not None for name in CONTENT_FIELDS & before.keys()):
+        return True
+    old, new = parse_labelled([str(before.get("attrs", {}).get("integrity", ""))]), labelled_digests(seen)
+    old_algorithms, new_algorithms = ({digest.partition(":")[0] for digest in side} for side in (old, new))
+    agreeing = {digest.partition(":")[0] for digest in old & new}
+    return bool((old_algorithms & new_algorithms) - agreeing)
 
 
 def set_digests(entry: Entry, digests: Mapping[str, str]) -> None:

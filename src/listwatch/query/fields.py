@@ -37,7 +37,10 @@ FIELDS = (
     Field("path", "text", "The path below the listing's root", "path:tests/", sortable=True),
     Field("extension", "whole", "What follows a dot at the end of a file's name", "extension:py", ("ext",)),
     Field(
-        "kind", "whole", "file, dir, release, dependency, entry_point, hook, status, symbol or your own", "kind:symbol"
+        "kind",
+        "whole",
+        "file, dir, release, dependency, entry_point, hook, status, pin, symbol or your own",
+        "kind:symbol",
     ),
     Field("key", "text", "What identifies the entry within its listing", "key:console_scripts", sortable=True),
     Field("source", "whole", "The source's name", "source:mirror", sortable=True),

@@ -2,11 +2,12 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from urllib.parse import unquote
 
 from listwatch.errors import QueryError
 from listwatch.query.fields import Field, find_field
 from listwatch.query.pasted import DIGESTS, other_readings, read_digest
-from listwatch.query.tree import WORD, Exact, Match, Node, Range, all_of, any_of
+from listwatch.query.tree import WORD, Exact, Match, Node, Range, Versions, all_of, any_of
 from listwatch.text.sizes import MAX_SIZE, parse_size
 from listwatch.text.strings import printable
 from listwatch.text.times import clock_span, parse_duration, parse_when, to_millis
@@ -14,12 +15,16 @@ from listwatch.text.times import clock_span, parse_duration, parse_when, to_mill
 _PIECE = r'"((?:[^"\\]|\\[\s\S])*)"|([^"]+)'
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _DAY = 86_400_000
+#: A project, and then what may be a range: anything but a version of three numbers, which is looked up as it is.
+_PURL_WITH_RANGE = re.compile(
+    r"(pkg:[^/]+/@?[^@<>=!~^?#\s]+)(?:@|\s*(?=[<>=!~^]))(?!\d+\.\d+\.\d[\w.+~:%-]*$)([^?#]+)", re.IGNORECASE
+)
 
 
 def bare_term(typed: str) -> Node:
     """A term without a field. Raises ValueError."""
     parts, lower = _parts(typed), typed.lower()
-    if lower.startswith("pkg:"):
+    if lower.startswith(("pkg:", '"pkg:')):
         return field_term(find_field("package", changes=False), "", typed)
     if re.match(r"https?://", lower):
         return field_term(find_field("url", changes=False), "", typed)
@@ -130,6 +135,9 @@ def _purl(field: str, operator: str, parts: list[str]) -> Node:
         return _match(field, spelled, within=True)
     from listwatch.text.purl import parse_purl
 
+    if not operator and (ranged := _PURL_WITH_RANGE.fullmatch(text)):
+        project = str(parse_purl(ranged[1]))
+        return all_of(Exact("project", project), Versions(project, unquote(ranged[2]).strip()))
     purl = parse_purl(text)
     terms = [Exact("project", str(purl.project))]
     if purl.version:

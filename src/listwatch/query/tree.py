@@ -49,6 +49,17 @@ class Releases:
 
 
 @dataclass(frozen=True, slots=True)
+class Versions:
+    """The entry is in a release of a project whose version lies in a range, written as its installer takes it."""
+
+    project: str
+    range: str
+    #: The purls of those releases, which the planner looks up.
+    releases: tuple[str, ...] = ()
+    field: str = "package"
+
+
+@dataclass(frozen=True, slots=True)
 class Not:
     """True also where the value that `part` asks about is unknown."""
 
@@ -61,7 +72,7 @@ class Group:
     parts: tuple["Node", ...]
 
 
-Term = Match | Exact | Range | Releases
+Term = Match | Exact | Range | Versions | Releases
 Node = Term | Not | Group
 
 EVERYTHING = Group("all", ())

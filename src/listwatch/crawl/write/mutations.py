@@ -4,7 +4,7 @@ from typing import Any
 
 from listwatch.crawl.plan import PathFilter, Plan
 from listwatch.extract.downloads import DownloadExtractor
-from listwatch.model.digests import CONTENT_FIELDS
+from listwatch.model.digests import CONTENT_FIELDS, is_replaced_artefact
 from listwatch.model.downloads import came_back_changed, completes_release, is_replacement
 from listwatch.model.entry import Entry, is_release
 from listwatch.model.frontier import PageRecord
@@ -23,14 +23,13 @@ class MutationRules:
 
     def is_mutation(self, page: PageRecord, seen: Entry, before: dict[str, Any]) -> bool:
         """Whether a changed entry is a mutation. `before` has the old values of the fields that changed."""
-        has_other_contents = not CONTENT_FIELDS.isdisjoint(before)
         if seen.kind == "file":
             if not (page.link.immutable or self._matches_patterns(seen)):
                 return False
-            return is_replacement(seen, before) if self._is_download_site else has_other_contents
+            return is_replacement(seen, before) if self._is_download_site else not CONTENT_FIELDS.isdisjoint(before)
         attrs = before.get("attrs", ())
         tag_has_moved = self._is_download_site and "commit" in attrs
-        return is_release(seen.identity) and (tag_has_moved or has_other_contents or "integrity" in attrs)
+        return is_release(seen.identity) and (tag_has_moved or is_replaced_artefact(seen, before))
 
     async def mark_added_files(self, transaction: CrawlTransaction, page: PageRecord, added: ChangeTable) -> None:
         """On a download site, settle by their past which added files are mutations.

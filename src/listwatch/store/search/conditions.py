@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.query.fields import ATTRS_PREFIX
-from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range, Releases, any_of
+from listwatch.query.tree import WORD, Exact, Group, Match, Node, Not, Range, Releases, Versions, any_of
 from listwatch.store import rows
 from listwatch.store.dialect import Dialect, Sql, joined, like_pattern
 
@@ -107,6 +107,8 @@ class Conditions:
             if node.needs == "all":
                 return joined(" AND ", map(self.of, node.parts))
             return joined(" OR ", map(self.of, node.parts)).within("(", ")")
+        if isinstance(node, Versions):
+            return Sql("g.package IN ?", (list(node.releases),), needs=("listing",))
         if isinstance(node, Range):
             return Sql(f"{_VALUES[node.field]} BETWEEN ? AND ?", (node.low, node.high))
         if isinstance(node, Releases):

@@ -1,6 +1,7 @@
 """The search planner. `plan_query` chooses an access path, and its `QueryPlan` reads the matches along it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from listwatch.errors import QueryError
@@ -12,6 +13,7 @@ from listwatch.query.tree import (
     Node,
     Not,
     Releases,
+    Versions,
     all_of,
     any_of,
     conjuncts,
@@ -22,6 +24,7 @@ from listwatch.store.dialect import Dialect, Sql, joined
 from listwatch.store.search.access_paths import PROBES, AccessPath, AccessPaths
 from listwatch.store.search.conditions import Conditions, decode
 from listwatch.store.search.readings import indexed_readings, word_of
+from listwatch.text.strings import printable
 from listwatch.text.times import from_millis, rfc3339
 
 #: A value, and how many matches have it. None stands for the unknown.
@@ -78,9 +81,21 @@ async def _looked_up(view: ReadTransaction, conditions: Conditions, node: Node) 
         return Releases(tuple(set().union(*releases))) if len(releases) == len(parts) else any_of(*parts)
     if isinstance(node, Match) and node.field in ("module", "command"):
         return await _providers(view, conditions, node)
+    if isinstance(node, Versions):
+        return await _within_range(view, node)
     if word := word_of(node):
         return any_of(node, *await indexed_readings(view, conditions.dialect, word))
     return node
+
+
+async def _within_range(view: ReadTransaction, term: Versions) -> Versions:
+    from listwatch.ecosystems.releases import releases_in_range
+
+    rows = await view.fetch("SELECT DISTINCT package FROM listing WHERE project = ?", term.project)
+    try:
+        return replace(term, releases=tuple(releases_in_range(term.project, term.range, [row[0] for row in rows])))
+    except ValueError as error:
+        raise QueryError(printable(str(error))) from None
 
 
 async def _providers(view: ReadTransaction, conditions: Conditions, term: Match) -> Releases:

@@ -160,7 +160,7 @@ class EntryWriter:
                 "g.project",
                 "g.name",
                 "EXISTS (SELECT 1 FROM version v JOIN label l ON l.id = v.label "
-                "WHERE v.listing = g.id AND v.until IS NULL AND l.kind != 'release')",
+                "WHERE v.listing = g.id AND v.until IS NULL AND l.kind NOT IN ('release', 'pin'))",
             ),
             "FROM listing g WHERE g.project IN ? AND g.source + 0 = ?",
             list(projects),
@@ -229,6 +229,22 @@ class EntryWriter:
             self._source,
         )
         return {row[0]: True for row in marked} | {row[0]: False for row in others or () if row[0]}
+
+    async def pinned_releases(self) -> list[str]:
+        """The releases that are marked as pinned, and that their registry lists."""
+        found = await self._transaction.fetch_many(
+            ["g.package"],
+            "FROM listing g WHERE g.source = ? AND g.pinned = 1 AND EXISTS (SELECT 1 FROM version v CROSS JOIN label l "
+            "WHERE v.listing = g.id AND l.id = v.label AND l.kind = 'release' AND v.until IS NULL)",
+            self._source,
+        )
+        return [row[0] for row in found]
+
+    async def pin_entries(self) -> list[Entry]:
+        found = await self._transaction.fetch_many(
+            ["l.key"], "FROM label l WHERE l.kind != 'file' AND l.kind = 'pin' AND l.key LIKE ?", "pkg:%"
+        )
+        return list((await self.current([(key, "pin", key) for (key,) in found])).values())
 
     def mark_pinned(self, packages: Sequence[str], pinned: bool) -> None:
         if packages:
