@@ -8,21 +8,17 @@ import asyncio
 import hashlib
 import json
 import logging
-import selectors
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from datetime import datetime
+from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import patch
 
-import aiosqlite
 from aiohttp import web
 
 from benchmarks.nginx import free_port
 from benchmarks.processes import LISTWATCH, measure
+from benchmarks.simulation import simulation
 from benchmarks.targets import Figure, show
 from benchmarks.workload import require
 from listwatch.daemon.main import Daemon
@@ -53,7 +49,8 @@ def to_delivery(scratch: Path, rounds: int) -> Iterator[Figure]:
         locations = ("--config", home, "--db", home / "index.db")
         measure(LISTWATCH, *locations, "add", "--from", lock, "--registry", f"{origin}/simple/")
         (home / "listwatch.toml").write_text(f'[[notify]]\nurl = "{origin}/hook"\nevents = ["alert"]\n')
-        with _simulation() as new_loop, asyncio.Runner(loop_factory=new_loop) as runner:
+        longest_waits = {"listwatch.daemon.schedule.random": SimpleNamespace(uniform=max)}
+        with simulation(**longest_waits) as new_loop, asyncio.Runner(loop_factory=new_loop) as runner:
             runner.run(_watch(home, port, registry))
         require("packages with an alert", set(registry.delivered), _ATTACKED)
         minutes = [(registry.delivered[name] - registry.published[name]) / 60 for name in _ATTACKED]
@@ -160,56 +157,3 @@ class _Pypi(_Registry):
             index.add(file, self._files[file])
         reply = index(Request("GET", f"/simple/{name}/", {"Accept": simple_index.JSON_TYPE}, b"", 0, None))
         return web.Response(body=reply.body.encode(), content_type=reply.content_type)
-
-
-class _SkippingSelector(selectors.DefaultSelector):
-    """Where its event loop would sleep and no thread is at work, it moves the clock on. Work takes its real time."""
-
-    skipped = 0.0
-    _jobs = 0
-
-    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        if self._jobs or not timeout:
-            return super().select(timeout)
-        if not (events := super().select(0)):
-            self.skipped += timeout
-        return events
-
-    def counting(self, hand_over: Callable[..., Awaitable[object]]) -> Callable[..., Awaitable[object]]:
-        """Wraps a function that hands work to a thread."""
-
-        async def counted(*arguments: object, **keywords: object) -> object:
-            self._jobs += 1
-            try:
-                return await hand_over(*arguments, **keywords)
-            finally:
-                self._jobs -= 1
-
-        return counted
-
-
-@contextmanager
-def _simulation() -> Iterator[Callable[[], asyncio.AbstractEventLoop]]:
-    """Yields what makes the event loop."""
-    selector, wall, monotonic = _SkippingSelector(), time.time, time.monotonic
-
-    class Calendar(datetime):
-        @classmethod
-        def now(cls, zone=None):
-            return datetime.fromtimestamp(time.time(), zone)
-
-    replacements = {
-        "time.time": lambda: wall() + selector.skipped,
-        "time.monotonic": lambda: monotonic() + selector.skipped,
-        "listwatch.text.times.datetime": Calendar,
-        "asyncio.to_thread": selector.counting(asyncio.to_thread),
-        "aiosqlite.Connection._execute": selector.counting(aiosqlite.Connection._execute),
-        "aiosqlite.Connection._connect": selector.counting(aiosqlite.Connection._connect),
-        "listwatch.daemon.schedule.random": SimpleNamespace(uniform=max),
-        # Loopback is exempt from the rate that a registry gets.
-        "listwatch.fetch.pacing.is_loopback": lambda _: False,
-    }
-    with ExitStack() as stack:
-        for name, replacement in replacements.items():
-            stack.enter_context(patch(name, replacement))
-        yield lambda: asyncio.SelectorEventLoop(selector)

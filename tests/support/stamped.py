@@ -29,13 +29,14 @@ class StampedTree:
         self.rows[parent][name] = None if size is None else (size, self.now)
         self.times[parent] = self.now
 
-    def remove(self, path):
-        self.now += timedelta(minutes=1)
+    def remove(self, path, *, minutes=1):
+        self.now += timedelta(minutes=minutes)
         parent, _, name = path.rpartition("/")
+        for below in list(self.rows.get(path, ())):
+            self.remove(f"{path}/{below}", minutes=0)
         del self.rows[parent][name]
+        self.rows.pop(path, None)
         self.times[parent] = self.now
-        for below in [it for it in self.rows if f"{it}/".startswith(f"{path}/")]:
-            del self.rows[below]
 
     def shown_time(self, directory):
         return self.times[directory]
