@@ -3,6 +3,7 @@
 from listwatch.ecosystems import Ecosystem
 from listwatch.ecosystems.python.artefacts import is_wheel, likeness
 from listwatch.ecosystems.python.contents import (
+    command_entries,
     command_names,
     describe_hook,
     hook_files,
@@ -12,6 +13,7 @@ from listwatch.ecosystems.python.contents import (
 from listwatch.ecosystems.python.installing import PythonInstaller
 from listwatch.ecosystems.python.locks import add_pin
 from listwatch.ecosystems.python.manifests import is_manifest, read_format, read_manifest
+from listwatch.ecosystems.python.modules import module_entries, module_names
 from listwatch.ecosystems.python.precedence import displaces
 from listwatch.ecosystems.python.registries import PythonRegistries
 from listwatch.ecosystems.python.toml_manifests import own_packages
@@ -43,4 +45,7 @@ ECOSYSTEM = Ecosystem(
     is_build_record=is_build_record,
     build_noun="wheel",
     source_noun="sdist",
+    module_entries=module_entries,
+    command_entries=command_entries,
+    module_names=module_names,
 )
