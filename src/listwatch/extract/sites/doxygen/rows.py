@@ -183,7 +183,7 @@ class _Tables:
         elif member.anchor in self.anchors:
             if member.anchor not in self._in_rows:
                 raise NotRecognised(f"the detail block of {member.name[:80]} cannot be read")
-        elif target.rpartition("/")[2].startswith(f"{self._stem}_{fragment}."):
+        elif target.rpartition("/")[2].partition(".")[0].lower() == f"{self._stem}_{fragment}".lower():
             # SEPARATE_MEMBER_PAGES: the row is all that is read.
             member.detail = Detail(references=None, referenced_by=None)
         else:

@@ -36,10 +36,12 @@ class Subject:
     shown: str = ""
     #: An unnamed struct or union: a scope, but no symbol.
     unnamed: bool = False
+    #: A module of C++20: a symbol, but no scope. One of Fortran is a scope.
+    only_exports: bool = False
 
     @property
     def scope(self) -> str:
-        return "" if self.type in ("file", "group") else self.name
+        return "" if self.type in ("file", "group") or self.only_exports else self.name
 
     @property
     def is_source_file(self) -> bool:
@@ -57,9 +59,12 @@ def subject_of(title: str, stem: str) -> Subject:
     if type_ == "file":
         base = name.rpartition("/")[2]
         # The title may hold the directory of the build, which differs from one release to the next.
-        return Subject("file", spelled if spelled.endswith("/" + base) else base)
+        directory, slash, own = spelled.rpartition("/")
+        return Subject("file", directory + slash + base if own.lower() == base.lower() else base)
     if not name or (spelled and not COMPOUND_FILE.match(stem)):
         return Subject()
+    if type_ == "module" and stem.startswith("module_"):
+        return Subject(type_, name, name, only_exports=True)
     plain = name if "<" in spelled else without_parameters(name, certain=bool(spelled))
     if _UNNAMED.search(plain):
         return Subject(type_, re.sub(r"(?:::)?__unnamed\d+__", "", _UNNAMED.sub("", plain)), unnamed=True)
@@ -85,7 +90,7 @@ def _in_english(title: str) -> tuple[str, str] | None:
 def _in_any_language(title: str, spelled: str) -> tuple[str, str]:
     """The type and name in a translated title. The file's name says which of the title's words is the name."""
     for match in _FILE_NAME.finditer(title):
-        if spelled.rpartition("/")[2] == match[0]:
+        if spelled.rpartition("/")[2].lower() == match[0].lower():
             return "file", match[0]
     words = [title[match.start() : match.end()] for match in re.finditer(r"(?a)(?:[\w:.]|<_*>)+", outline(title))]
     if prefix := COMPOUND_FILE.match(spelled):
@@ -134,7 +139,7 @@ class _Symbols:
 
     def own(self) -> Iterator[Entry]:
         subject = self.subject
-        if subject.scope and not subject.unnamed:
+        if (subject.scope and not subject.unnamed) or subject.only_exports:
             attrs = _attrs(subject.type, f"{subject.type} {subject.shown}", self.page.brief)
             yield self._entry(subject.name, "", attrs, "")
 
@@ -181,9 +186,10 @@ class _Symbols:
         borrowed = self.subject.type == "file" and member.detail is None and bool(split_scope(name)[0])
         if borrowed and self.subject.is_source_file:
             entry.attrs = {"type": entry.attrs["type"]}
-        elif member.elsewhere:
+        elif member.elsewhere or self.subject.only_exports:
             entry.attrs = {key: entry.attrs[key] for key in ("type", "signature", "brief") if entry.attrs.get(key)}
-        entry.summary = borrowed or member.elsewhere or self.subject.is_source_file
+        # What a module exports is described on the page of its file or namespace, if there is one.
+        entry.summary = borrowed or member.elsewhere or self.subject.is_source_file or self.subject.only_exports
         return entry
 
     def _values(self, member: Member, name: str, place: str) -> Iterator[Entry]:
