@@ -28,6 +28,8 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _ROBOTS_REDIRECTS = 5
 #: The host's pause, in seconds, after a 429 that names none.
 _UNSTATED_PAUSE = 0.5
+#: What GitHub asks for after its secondary limit, where no header says.
+_SECONDARY_PAUSE = 60
 _IF_TRANSIENT = retry_if_exception_type(Transient)
 
 _Result = TypeVar("_Result")
@@ -251,6 +253,10 @@ class Fetcher:
     async def _attempt(self, request: Request, read: Callable[[Request, Response], _Result]) -> _Result | _Redirect:
         await self._pacer.wait(request.origin.host)
         response = await self._transport.send(request, partial(self._heed, request.origin.host))
+        if _is_secondary_limit(response):
+            # Asking again meanwhile can get the token banned, so the page fails and waits for the next crawl.
+            await self._pacer.pause(request.origin.host, _SECONDARY_PAUSE)
+            raise FetchError(f"HTTP {response.status}: a secondary rate limit was hit; lower the source's rate", 429)
         if _is_rate_limited(response):
             raise Transient(str(self._failure(response)), 429)
         if response.status in request.tolerated and "Location" not in response.headers:
@@ -289,6 +295,13 @@ def back_off(attempts: int) -> float:
 def _is_rate_limited(response: Response) -> bool:
     """GitHub may say so with a 403."""
     return response.status == 429 or (response.status == 403 and requested_pause(response.headers) is not None)
+
+
+def _is_secondary_limit(response: Response) -> bool:
+    """Whether only the body says that GitHub's limit on bursts was hit. Its headers then show quota left."""
+    if response.status not in (403, 429) or requested_pause(response.headers) is not None:
+        return False
+    return b"secondary rate limit" in response.body or b"abuse detection" in response.body
 
 
 def _redirect(request: Request, response: Response) -> _Redirect:

@@ -30,6 +30,7 @@ from listwatch.extract.sites.forge.repository import (
     repository_purl,
     repository_url,
 )
+from listwatch.extract.sites.forge.slow_lists import TIMED_OUT, releases_of
 from listwatch.model.entry import Entry
 from listwatch.model.page import Credentials, Extraction, Link, Page
 from listwatch.text.times import parse_iso
@@ -52,6 +53,7 @@ _SIGNS = {
 class ForgeExtractor(DownloadExtractor):
     Options = ForgeOptions
     options: ForgeOptions
+    version = 2
     history_roles = ("first", "next")
 
     def start(self) -> Extraction:
@@ -81,16 +83,19 @@ class ForgeExtractor(DownloadExtractor):
         if page.status == HTTPStatus.UNPROCESSABLE_ENTITY:
             return self._past_the_cap(page.link)
         if page.link.role == "next":
-            return self._list_page(page, read_releases(page))
+            return self._list_page(page, releases_of(page, page))
         advice = "check `url`, `api_url` and `token`" if self.options.token else "a private repository needs a `token`"
         answer, releases = first_that_answers(
             page,
             self._first_links()[1:],
-            lambda it: (it, read_releases(it)),
+            lambda it: (it, releases_of(it, page)),
             advice if self.options.token else f"check `url` and `api_url`; {advice}",
         )
         answer.history = page.history
-        return self._list_page(answer, releases)
+        result = self._list_page(answer, releases)
+        if not result.links and all(release["is_draft"] for release in releases):
+            result.unmet += _unwatched_tags(page, Api(*answer.link.data["api"]))
+        return result
 
     @classmethod
     def options_for_url(cls, url: str) -> dict[str, Any] | None:
@@ -123,7 +128,7 @@ class ForgeExtractor(DownloadExtractor):
                 data={"api": list(astuple(api)), "number": 1, "newer": 0, "listed": 0},
                 accept="application/json",
                 api=True,
-                tolerated=_WRONG_GUESS,
+                tolerated=_WRONG_GUESS + _time_outs(api),
             )
             for api in self._apis()
         ]
@@ -147,7 +152,7 @@ class ForgeExtractor(DownloadExtractor):
         result.signature = signature_of(releases or [data["number"]])
         if onward := _next_url(page, api, len(rows)):
             data = data | {"number": data["number"] + 1, "newer": newer, "listed": data["listed"] + len(rows)}
-            tolerated = (HTTPStatus.UNPROCESSABLE_ENTITY.value,)
+            tolerated = (HTTPStatus.UNPROCESSABLE_ENTITY.value, *_time_outs(api))
             result.links.append(replace(page.link, url=onward, role="next", data=data, tolerated=tolerated))
         return result
 
@@ -184,6 +189,22 @@ class ForgeExtractor(DownloadExtractor):
             return Extraction(window=True)
         said = f"the forge lists only the newest {listed:,} releases, so older ones are not watched"
         return Extraction(window=True, unmet=[f"{said}; set versions = {listed} to accept that"])
+
+
+def _time_outs(api: Api) -> tuple[int, ...]:
+    return TIMED_OUT if api.kind == "github" else ()
+
+
+def _unwatched_tags(page: Page, api: Api) -> list[str]:
+    """What to report of a repository without releases. Nothing, if it has no tags either and so may just be new."""
+    tags = page.part(Link(api.tags_url, accept="application/json", api=True, tolerated=_WRONG_GUESS))
+    tags.next_url = ""  # Only whether there are any is asked.
+    if tags.status == HTTPStatus.OK and tags.body.strip() == b"[]":
+        return []
+    return [
+        "the repository has no release, so nothing is watched. "
+        f'A tag alone is none: to watch tags, write a source of type "custom" for {api.tags_url}'
+    ]
 
 
 def _next_url(page: Page, api: Api, count: int) -> str | None:

@@ -29,12 +29,20 @@ class Api:
         """The most that the forge gives, unless its operator has lowered that."""
         return 50 if self.kind == "gitea" else 100
 
-    def list_url(self, number: int = 1) -> str:
-        query = f"{'limit' if self.kind == 'gitea' else 'per_page'}={self.page_size}"
+    def list_url(self, number: int = 1, page_size: int | None = None) -> str:
+        query = f"{'limit' if self.kind == 'gitea' else 'per_page'}={page_size or self.page_size}"
         query += f"&page={number}" if number > 1 else ""
+        return f"{self._repository_url}/releases?{query}"
+
+    @property
+    def tags_url(self) -> str:
+        return f"{self._repository_url}/{'repository/tags' if self.kind == 'gitlab' else 'tags'}"
+
+    @property
+    def _repository_url(self) -> str:
         if self.kind == "gitlab":
-            return f"{self.url}/projects/{quote(self.repository, safe='')}/releases?{query}"
-        return f"{self.url}/repos/{quote(self.repository)}/releases?{query}"
+            return f"{self.url}/projects/{quote(self.repository, safe='')}"
+        return f"{self.url}/repos/{quote(self.repository)}"
 
 
 def repository_url(url: str) -> str:
