@@ -22,6 +22,8 @@ from listwatch.text.urls import clean_url, host_of
 _WRONG_GUESS = (301, 400, 401, 403, 404, 405, 501)
 #: How the usual checksum lists start, for a folder too large to look through.
 _LIST_STARTS = ("CHECKSUM", "SHA", "checksum", "sha")
+#: Without it, Azure answers as in 2009: it fails on append blobs, and shows a folder as an empty file.
+_AZURE_VERSION = {"x-ms-version": "2021-08-06"}
 _FOLDERS_AHEAD = 4
 #: A short page of deep keys implies far more text than it holds.
 _MOST_FOLDERS = 50_000
@@ -35,6 +37,7 @@ _FOLDER_ERRORS = {
 class BucketExtractor(DownloadExtractor, TableExtractor):
     Options = BucketOptions
     options: BucketOptions
+    version = 2
     parses_html = False
 
     def start(self) -> Extraction:
@@ -67,7 +70,9 @@ class BucketExtractor(DownloadExtractor, TableExtractor):
 
             return Credentials(signed_headers(url, self.options))
         token = self.options.sas_token
-        return Credentials(query=token.get_secret_value().strip().removeprefix("?")) if token else None
+        if token or "restype=container" in url or all(bucket.service == "azure" for bucket in readings(self.options)):
+            return Credentials(_AZURE_VERSION, token.get_secret_value().strip().removeprefix("?") if token else "")
+        return None
 
     def download_link(self, url: str) -> Link:
         return Link(url, api=True, accept="*/*")
