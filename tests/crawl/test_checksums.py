@@ -179,3 +179,53 @@ def retagged(reply):
     """Another store makes other ETags of the same bytes."""
     reply.body = reply.body.replace('<ETag>"', '<ETag>"2-') if isinstance(reply.body, str) else reply.body
     return reply
+
+
+@pytest.mark.parametrize("spelled", ["dist/a.iso", "/build/out/a.iso", ".\\a.iso", "C:\\out\\a.iso", "../a.iso"])
+async def test_a_list_may_name_a_file_by_its_path_in_the_build(mirror, watch, spelled):
+    mirror.files["SHA256SUMS"] = f"{sha256(b'aaa')} *{spelled}\r\n".encode()
+    await watch.crawl()
+    assert (await digests(watch), watch.reasons) == ({"a.iso": sha256(b"aaa")}, "")
+
+
+@pytest.mark.parametrize(
+    ("lines", "said"),
+    [
+        ("{0}  sub/a.iso", ""),
+        ("{0}  linux/a.iso\n{1}  mac/a.iso", "names no file that is here"),
+        ("{0}  gone.iso", "names no file that is here"),
+        ("{0}{0}  a.iso", "none of its digests is a whole sha256"),
+    ],
+)
+async def test_a_digest_that_may_be_another_files_is_not_given(mirror, watch, lines, said):
+    mirror.files["SHA256SUMS"] = lines.format(sha256(b"1"), sha256(b"2")).encode()
+    await watch.crawl()
+    assert await digests(watch) == {}
+    assert said in watch.reasons
+    assert watch.report.ok == (not said)
+
+
+@pytest.mark.parametrize("name", ["hashes.txt", "SHA256SUM", "tool-1.2.DIGESTS", "sha256.sum", "checksums-1.2", "SUMS"])
+async def test_a_list_with_an_unusual_name_is_read_and_is_no_fault_if_it_is_something_else(mirror, watch, name):
+    mirror.files[name] = mirror.files.pop("SHA256SUMS")
+    await watch.crawl()
+    assert (await digests(watch)).keys() == {"a.iso", "sub/deep/b.iso"}
+    mirror.files[name] = b"Recipes with corned beef"
+    await watch.crawl()
+    assert watch.reasons == ""
+
+
+async def test_a_list_that_arrives_before_its_file_is_not_stale(mirror, watch):
+    async def iso():
+        await watch.crawl()
+        [entry] = [it for it in await watch.entries() if it.name == "a.iso"]
+        return entry.sha256, entry.attrs
+
+    await iso()
+    mirror.files["SHA256SUMS"] = sums({"a.iso": b"newer"})
+    await iso()
+    await iso()
+    mirror.files["a.iso"] = b"newer"
+    assert await iso() == (sha256(b"newer"), {})
+    mirror.files["a.iso"] = b"tampered with"
+    assert await iso() == (None, {"stale_checksum": sha256(b"newer")})

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from listwatch.text.checksums import ALGORITHMS, is_checksum_list, parse_checksums, side_file
+from listwatch.text.checksums import ALGORITHMS, is_checksum_list, may_be_checksum_list, parse_checksums, side_file
 from listwatch.text.strings import decode_file
 from tests.support.fuzz import mutations
 
@@ -29,7 +29,6 @@ SHA256 (a (1).iso) = {A}
         ("checksums.txt", f"{A}  a\n{B}  a\n{'0' * 56}  a", [("a", "sha256", A), ("a", "sha1", B)]),
         ("CHECKSUM", SIGNED, [("a (1).iso", "sha256", A)]),
         ("checksums.txt", f"SHA2-256(a)= {A}\nSHA3-256 (a) = {A}\nBLAKE2s (a) = {A}", [("a", "sha256", A)]),
-        ("SHA512SUMS", f"{A}  a", []),
         ("SHA256SUMS.asc", SIGNED[SIGNED.index("-----BEGIN PGP SIGNATURE") :], []),
         ("x.jar.sha1", B, [("", "sha1", B)]),
         ("x.jar.sha1", f"x.jar: {B[:20].upper()}\n       {B[20:].upper()}\n", [("", "sha1", B)]),
@@ -56,6 +55,11 @@ def test_other_text_is_refused(text):
         parse_checksums(text, "SHA256SUMS")
 
 
+def test_a_list_whose_digests_are_not_of_its_algorithm_is_refused():
+    with pytest.raises(ValueError, match="none of its digests is a whole sha512"):
+        parse_checksums(f"{A}  a", "SHA512SUMS")
+
+
 def test_only_checksum_files_pass_for_them():
     lists = """SHA256SUMS SHA1SUMS MD5SUMS sha256sums.txt sha256sum.txt SHASUMS256.txt SHASUMS256.txt.asc SHA256
         t_1.0_SHA256SUMS t_1.0_checksums.txt checksums-linux.txt OS-41-1.4-x86_64-CHECKSUM CHECKSUM.SHA256-OS-14.1-amd64
@@ -63,7 +67,7 @@ def test_only_checksum_files_pass_for_them():
     others = """SHA256SUMS.sig SHA256SUMS.gpg checksums.txt.pem checksum-1.0.tar.gz checksums.py sha256.c sha256sum
         sha256sum.exe SHA256SUMS-1.2.tar.gz checksum README.txt"""
     assert [it for it in lists.split() if not is_checksum_list(it)] == []
-    assert [it for it in others.split() if is_checksum_list(it) or side_file(it)] == []
+    assert [it for it in others.split() if is_checksum_list(it) or side_file(it) or may_be_checksum_list(it)] == []
 
 
 def test_a_damaged_file_gives_whole_digests_or_is_refused():

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from listwatch.model.compare import shared_digest, sizes_agree, times_agree
-from listwatch.model.downloads import STALE, UPLOAD_MARKS
+from listwatch.model.downloads import AHEAD, STALE, UPLOAD_MARKS
 from listwatch.model.entry import Delta, Entry
 from listwatch.text.purl import normalise_project, parse_purl
 
@@ -91,7 +91,7 @@ def differing_fields(old: Entry, new: Entry, *, callers: bool = False, times: bo
     # A hook's path may hold the version, and the file has a row of its own.
     ignored = ("file",) if new.kind == "hook" else () if callers else _CALL_GRAPH
     # Like a time, the mark of an upload compares only with an earlier state of the same file.
-    marks = () if times else (STALE, *UPLOAD_MARKS)
+    marks = () if times else (AHEAD, STALE, *UPLOAD_MARKS)
     shared = (name for name in new.attrs if name in old.attrs and name not in (*ignored, *marks))
     return (*fields, *(name for name in shared if old.attrs[name] != new.attrs[name]))
 

@@ -14,6 +14,8 @@ from listwatch.text.checksums import ALGORITHMS
 UPLOAD_MARKS = ("etag", "upload_id", "target")
 #: The attr that holds a listed digest which the file has outlived.
 STALE = "stale_checksum"
+#: The attr that holds a digest which was listed while the file's row stayed as it was. The file may yet follow.
+AHEAD = "early_checksum"
 #: A release is often published first, and its assets are uploaded as its builds end.
 ASSET_UPLOAD_TIME = timedelta(hours=2)
 
@@ -38,7 +40,8 @@ def compare_download(stored: Entry, seen: Entry, ignored: Collection[str]) -> tu
         stale = seen.attrs.get(STALE) if new or replaced else stale
     elif stale not in new.values():
         kept = [digest for name, digest in new.items() if old.get(name) == digest]
-        stale = kept[0] if kept and is_replacement(seen, before) else None
+        has_caught_up = stored.attrs.get(AHEAD) in kept
+        stale = kept[0] if kept and is_replacement(seen, before) and not has_caught_up else None
     # A file that was only touched most likely still has its digest.
     if seen.digest_is_listed and stale and (replaced or not old):
         new = {}
@@ -46,6 +49,11 @@ def compare_download(stored: Entry, seen: Entry, ignored: Collection[str]) -> tu
     set_digests(entry, new if replaced else old | new)
     entry.attrs.pop(STALE, None)
     entry.attrs |= {STALE: stale} if stale else {}
+    if changed:
+        entry.attrs.pop(AHEAD, None)
+        shows_its_row = seen.size is not None or seen.modified is not None
+        if seen.digest_is_listed and shows_its_row and new and changed <= ALGORITHMS.keys():
+            entry.attrs[AHEAD] = next(iter(new.values()))
     before |= {name: old[name] for name in DIGEST_FIELDS if name in old and replaced and name not in new}
     if attrs := {name: value for name, value in before.pop("attrs", {}).items() if name != STALE}:
         before["attrs"] = attrs

@@ -20,6 +20,13 @@ _LIST = re.compile(
     )(?:\.asc)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A word for digests, and then no ending but a text file's or a version's.
+_POSSIBLE_LIST = re.compile(
+    rf"""(?!(?-i:sha\d*sum|md5sum|checksum|hash|digest|sum|go\.sum)$)
+    (?:.*[-_.])? (?: {_SUM}s?\d* | sums? | hash(?:es)? | digests? | sha-?(?:1|256|512)? | md5 )
+    (?:[-_] (?: [^.] | \.[0-9] )* )? (?:\.(?:txt|asc|sums?|sha|lst|list))*""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _NAMED_ALGORITHM = re.compile(r"sha-?(?:sums)?(256|512|1)(?![0-9])|md5", re.IGNORECASE)
 _PLAIN = re.compile(r"([0-9a-fA-F]{32,128})(?:[ \t]+\*?(.*))?")
 _TAGGED = re.compile(r"([\w/-]{1,20}) ?\((.*)\) ?= ?(\S+)", re.DOTALL)
@@ -44,6 +51,11 @@ def side_file(name: str) -> tuple[str, str] | None:
 
 def is_checksum_list(name: str) -> bool:
     return len(name) < 256 and bool(_LIST.fullmatch(name))
+
+
+def may_be_checksum_list(name: str) -> bool:
+    """Whether a name such as hashes.txt or tool.DIGESTS is worth a look, though it may well be something else."""
+    return len(name) < 256 and bool(_POSSIBLE_LIST.fullmatch(name))
 
 
 def unescape(line: str) -> str:
@@ -72,7 +84,10 @@ def parse_checksums(text: str, file_name: str) -> list[Checksum]:
     read = [found for line in lines if (found := _read_line(line.removeprefix("- "), named))]
     if not read and (lines or not signature):
         raise ValueError("it has no line with a digest")
-    return [it for it in read if ALGORITHMS.get(it.algorithm) == len(it.digest)]
+    usable = [it for it in read if ALGORITHMS.get(it.algorithm) == len(it.digest)]
+    if read and not usable:
+        raise ValueError(f"none of its digests is a whole {named or 'SHA-256, SHA-1, SHA-512 or MD5'}")
+    return usable
 
 
 def _algorithm_in(file_name: str) -> str | None:
@@ -90,5 +105,6 @@ def _read_line(line: str, named: str | None) -> Checksum | None:
         path, algorithm, digest = tagged
     else:
         return None
-    path = unescape("\\" + path) if line.startswith("\\") else path
+    # A backslash in a name is escaped, so a bare one is Windows' separator.
+    path = unescape("\\" + path) if line.startswith("\\") else path.replace("\\", "/")
     return Checksum(path.removeprefix("./"), algorithm, digest.lower())

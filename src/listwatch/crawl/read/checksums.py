@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,11 +17,22 @@ from listwatch.model.digests import digests_of, set_digests
 from listwatch.model.downloads import STALE, upload_mark
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link
-from listwatch.text.checksums import ALGORITHMS, Checksum, is_checksum_list, parse_checksums, side_file
+from listwatch.text.checksums import (
+    ALGORITHMS,
+    Checksum,
+    is_checksum_list,
+    may_be_checksum_list,
+    parse_checksums,
+    side_file,
+)
+from listwatch.text.downloads import holds_a_digest
 from listwatch.text.strings import decode_file
 
 #: The key in `Link.data` for the lists, found on earlier pages, that may name the files of the link's page.
 _INHERITED = "checksum_lists"
+#: The key that marks the link to a further page of a list.
+_CONTINUED = "checksums_continued"
+_LARGEST_POSSIBLE_LIST = 1024**2
 _LARGEST_LIST = 32 * 1024**2
 _LARGEST_SIDE_FILE = 64 * 1024
 _LISTS_KEPT = 16
@@ -35,6 +46,11 @@ class ChecksumFile(NamedTuple):
     url: str
     #: Changes whenever the file does; None if only fetching it can tell.
     mark: str | None
+
+    @property
+    def is_certain(self) -> bool:
+        """Its name is a checksum file's. Of a name that only may be, nothing is reported."""
+        return bool(side_file(self.path)) or is_checksum_list(self.path.rpartition("/")[2])
 
     @property
     def folder(self) -> str:
@@ -102,7 +118,8 @@ class ChecksumReader:
         sides: list[tuple[int, str, Entry]] = []
         for path, entry in files.items():
             side = side_file(path)
-            if not (side or is_checksum_list(entry.name)) or self._path_filter.excludes(path):
+            is_possible = may_be_checksum_list(entry.name) and (entry.size or 0) <= _LARGEST_POSSIBLE_LIST
+            if not (side or is_possible or is_checksum_list(entry.name)) or self._path_filter.excludes(path):
                 continue
             if side and side[0] in files:
                 if side[0] in own:
@@ -124,7 +141,15 @@ class ChecksumReader:
         """
         lists = dict(zip(found.lists, await self._read_all(found.lists, keep=True), strict=True))
         files = {it.key: it for it in extraction.entries if it.kind == "file"}
-        said = _from_lists(files, lists, is_flat=link.immutable)
+        page = _PageOfFiles(link, extraction, files)
+        said: defaultdict[str, list[Checksum]] = defaultdict(list)
+        unused = []
+        for file, contents in lists.items():
+            named = page.named_by(file, contents)
+            for path, checksums in named.items():
+                said[path] += checksums
+            if not named and contents.checksums and file.is_certain and page.holds_all_for(file, contents):
+                unused.append(file)
         sides = {
             subject: file
             for subject, file in found.sides.items()
@@ -133,7 +158,16 @@ class ChecksumReader:
         read = dict(zip(sides.values(), await self._read_all(sides.values(), keep=False), strict=True))
         for subject, file in sides.items():
             said[subject] += _from_side_file(files[subject].name, read[file].checksums)
-        faults = found.faults + [f"{it.path} was not read: {c.fault}" for it, c in (lists | read).items() if c.fault]
+        faults = found.faults + [
+            f"{file.path} was not read: {contents.fault}"
+            for file, contents in (lists | read).items()
+            if contents.fault and file.is_certain
+        ]
+        faults += [
+            f'{file.path} names no file that is here, but "{lists[file].checksums[0].path[:80]}"'
+            for file in unused
+            if page.has_file_without(said, file.folder)
+        ]
         faults += [f"the checksum files disagree about {path}" for path in said if not _give(files[path], said[path])]
         if faults:
             more = [f"and {len(faults) - _FAULTS_NAMED:,} more"] if len(faults) > _FAULTS_NAMED else []
@@ -178,32 +212,64 @@ class ChecksumReader:
         except (ValueError, Barred) as error:
             return _Contents(fault=str(error).rstrip("."))
         except FetchError as error:
-            if error.status in _REFUSED:
+            if error.status in _REFUSED or not file.is_certain:
                 return _Contents(fault=str(error))
             raise PageError(f"the checksum file {file.path}: {error}") from error
 
 
-def _from_lists(
-    files: dict[str, Entry], lists: dict[ChecksumFile, _Contents], *, is_flat: bool
-) -> defaultdict[str, list[Checksum]]:
-    """What the lists say of each file. `is_flat`: the files have no folders, whatever those of the build were."""
-    said: defaultdict[str, list[Checksum]] = defaultdict(list)
-    for file, contents in lists.items():
+class _PageOfFiles:
+    """The files of one page, as what the lines of a list may name."""
+
+    def __init__(self, link: Link, extraction: Extraction, files: dict[str, Entry]) -> None:
+        self._files = files
+        self._directories = {entry.key for entry in extraction.entries if entry.kind == "dir"}
+        self._follows_a_page = bool(link.data.get(_CONTINUED))
+        self._has_next_page = any(onward.scope == link.scope for onward in extraction.links)
+
+    def named_by(self, file: ChecksumFile, contents: _Contents) -> dict[str, list[Checksum]]:
+        """What the list says of each file that it names."""
         named, folder = contents.by_path, file.folder
-        if is_flat:
-            names = defaultdict(list)
-            for path in named:
-                names[path.rpartition("/")[2]].append(path)
-            named = {name: named[paths[0]] for name, paths in names.items() if len(paths) == 1} | named
-        if len(named) < len(files):
-            paths = [folder + it for it in named if folder + it in files]
+        if self._shows_whole_folder_of(file):
+            named = self._under_bare_names(file, contents) | named
+        if len(named) < len(self._files):
+            paths = [folder + name for name in named if folder + name in self._files]
         else:
-            paths = [it for it in files if it.startswith(folder) and it[len(folder) :] in named]
-        for path in paths:
-            # A list that names itself was hashed before it was finished.
-            if path != file.path:
-                said[path] += named[path[len(folder) :]]
-    return said
+            paths = [path for path in self._files if path.startswith(folder) and path[len(folder) :] in named]
+        # A list that names itself was hashed before it was finished.
+        return {path: named[path[len(folder) :]] for path in paths if path != file.path}
+
+    def holds_all_for(self, file: ChecksumFile, contents: _Contents) -> bool:
+        """Whether no other page can have a file that the list names."""
+        first_folders = {file.folder + path.partition("/")[0] for path in contents.by_path if "/" in path}
+        return self._shows_whole_folder_of(file) and self._directories.isdisjoint(first_folders)
+
+    def has_file_without(self, said: Mapping[str, list[Checksum]], folder: str) -> bool:
+        """Whether a download in the folder is left without a digest."""
+        beside = (entry for path, entry in self._files.items() if path == folder + entry.name and not said.get(path))
+        return any(not digests_of(entry) and not holds_a_digest(entry.name) for entry in beside)
+
+    def _shows_whole_folder_of(self, file: ChecksumFile) -> bool:
+        if file.path not in self._files:
+            return False
+        may_start_earlier = self._follows_a_page and min(self._files).startswith(file.folder)
+        may_go_on = self._has_next_page and max(self._files).startswith(file.folder)
+        return not (may_start_earlier or may_go_on)
+
+    def _under_bare_names(self, file: ChecksumFile, contents: _Contents) -> dict[str, list[Checksum]]:
+        """The lines whose path is the build's, such as dist/a.tgz, under the file's name if no other line has that.
+
+        A path into a directory that is here means the file in there.
+        """
+        paths = defaultdict(list)
+        for path in contents.by_path:
+            # A digest that stands alone is that of the file which the list is named after: a.tgz.sum.
+            name = path.rpartition("/")[2] or file.path.removeprefix(file.folder).rpartition(".")[0]
+            paths[name].append(path)
+        return {
+            name: contents.by_path[path]
+            for name, (path, *others) in paths.items()
+            if not others and file.folder + path.partition("/")[0] not in self._directories
+        }
 
 
 def _from_side_file(name: str, checksums: list[Checksum]) -> list[Checksum]:
@@ -232,6 +298,8 @@ def _with_lists(onward: Link, link: Link, lists: dict[ChecksumFile, _Contents], 
     else:
         needed = [it for it in lists if lists[it].reaches_into(f"{onward.path}/".removeprefix(it.folder))]
     data = {name: value for name, value in onward.data.items() if name != _INHERITED}
+    if onward.scope == link.scope:
+        data[_CONTINUED] = True
     # The mark makes a page be read afresh when a list changes, though the page itself has not.
     if inherited := [[it.path, it.url, lists[it].mark] for it in needed if lists[it].checksums]:
         data[_INHERITED] = inherited
