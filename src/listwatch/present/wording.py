@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from listwatch.model.downloads import STALE
 from listwatch.model.entry import Change, Entry, is_package_status
+from listwatch.text.purl import REPOSITORY_TYPES, parse_purl
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted
 
@@ -17,6 +18,8 @@ _NOUNS = {
     "entry_point": ("entry point", "entry points"),
     "binary": ("binary", "binaries"),
 }
+#: The purls whose vendor is left out, since all of a source's packages have the same.
+_IN_REPOSITORY = tuple(f"pkg:{purl_type}/" for purl_type in REPOSITORY_TYPES)
 _DIGEST_SHOWN = 12
 _VALUE_SHOWN = 80
 _ITEMS_SHOWN = 5
@@ -24,6 +27,9 @@ _ITEMS_SHOWN = 5
 
 def release_parts(listing: str) -> tuple[str, str, str]:
     """The project, version and file name in a release's purl; the last two may be empty."""
+    if listing.startswith(_IN_REPOSITORY):
+        purl = parse_purl(listing)
+        return purl.name.rpartition("/")[2], purl.full_version, ""
     package, _, file_name = listing.partition("?file_name=")
     project, _, version = package.partition("/")[2].partition("@")
     return unquote(project), unquote(version), unquote(file_name)
