@@ -132,7 +132,7 @@ PNPM = "lockfileVersion: '9.0'\n"
         ("pnpm-lock.yaml", "lockfileVersion: '12.0'\n", "format 5 to 9"),
         ("bun.lock", "[" * 100_000, "not a valid bun.lock"),
         ("Pipfile.lock", "[" * 100_000, "not valid JSON"),
-        ("yarn.lock", 'a@1:\n  version "1.0.0"\n  resolved: "https://example.org/b.tgz"\n', "b.tgz"),
+        ("yarn.lock", 'a@1:\n  version "1.0.0"\n  resolved: "file:b.tgz"\n', "b.tgz"),
         ("yarn.lock", 'a@1:\n  version "1.0.0"\n  resolution "https://example.org/b.tgz"\n', "unknown field"),
         ("yarn.lock", 'a@1:\n  version "1.0.0"\n  "version" "2.0.0"\n', "line 3 repeats 'version'"),
         ("yarn.lock", 'a@1:\n  version "1.0.0" resolved "https://example.org/b.tgz"\n', "line 2 is neither"),

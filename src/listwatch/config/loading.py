@@ -109,6 +109,8 @@ def _source(
     if problems:
         raise ConfigError(*problems)
     values = _with_defaults(common, settings)
+    if largest_page := getattr(options, "default_max_page_size", None):
+        values.setdefault("max_page_size", largest_page)
     written = {key: values.pop(key) for key in _SECRET_KEYS if key in values}
     try:
         directory = document.directory if common.password_file else settings.directory

@@ -90,6 +90,8 @@ class Manifest:
     subjects: dict[str, str] = field(default_factory=dict, compare=False)
     #: For each problem that is about another index which the file names, its address, without secrets.
     indexes: dict[str, str] = field(default_factory=dict, compare=False)
+    #: The packages that were taken out of `wanted`, since they come from another registry than the one watched.
+    foreign: set[str] = field(default_factory=set, compare=False)
     #: The options by which the file names indexes for all its packages, each with the address as it is written.
     index_options: list[tuple[str, str]] = field(default_factory=list, compare=False, repr=False)
     #: Each package that is fixed to one version or one origin. An SBOM gives those of every purl type.

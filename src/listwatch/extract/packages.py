@@ -9,9 +9,11 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from listwatch.config.common import Text
+from listwatch.config.values import Url
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.manifest import Manifest, Wanted
 from listwatch.ecosystems.npm.versions import is_range, split_name
+from listwatch.ecosystems.other_registries import leave_out_foreign
 from listwatch.extract.base import LaterKey, TableExtractor
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
@@ -33,6 +35,12 @@ CatchUp = Annotated[
     bool | None,
     LaterKey,
     Field(description="Read every release that appears after a package's first crawl, whatever `versions` says."),
+]
+Mirrors = Annotated[
+    tuple[Url, ...],
+    OneOrMany,
+    LaterKey,
+    Field(description="Other addresses of the same registry, from which the `from` file may take packages."),
 ]
 Skip = Annotated[
     tuple[Text, ...],
@@ -272,7 +280,20 @@ class PackageExtractor(TableExtractor):
         """What the `from` file names, if the source has one."""
         if self.options.manifest is None:
             return Manifest()
-        return ecosystem_of(self.purl_type).read_manifest(self.options.manifest, self.registry_of(""))
+        path = self.options.manifest
+        manifest = ecosystem_of(self.purl_type).read_manifest(path, self.registry_of(""))
+        if public := self.public_upstream():
+            pins = [it for it in manifest.pins if it.type == self.purl_type and not (it.origin or self.skips(it.name))]
+            leave_out_foreign(manifest, path, pins, public, self.upstream_of, getattr(self.options, "mirrors", ()))
+        return manifest
+
+    def upstream_of(self, name: str) -> str:
+        """The registry whose package of this name the source describes."""
+        return self.registry_of(name)
+
+    def public_upstream(self) -> str:
+        """The ecosystem's public registry. Empty if a lock's addresses cannot be held against `upstream_of`."""
+        return self.public_registry() if self.registry_key == "url" else ""
 
     def skips(self, name: str) -> bool:
         return is_skipped(name, self.options.skip, self.normalise)

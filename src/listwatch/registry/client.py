@@ -105,6 +105,10 @@ class RegistryClient:
         """The address at which a package is asked for. Raises PageError, as do all other methods."""
         return self._packages.registry_of(name)
 
+    def foreign_packages(self) -> set[str]:
+        """The packages that the source's own lock file takes from another registry. They must not be asked for."""
+        return self._packages.read_manifest().foreign
+
     async def package(self, name: str, versions: Iterable[str] = ()) -> RegistryPackage | None:
         """A package with all artefacts of these versions. None if the registry does not have it."""
         if self._failures >= _FAILURES_TO_GIVE_UP and not self._has_answered:

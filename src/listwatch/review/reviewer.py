@@ -73,6 +73,9 @@ async def judge_locks(base: Sequence[Pin], new: Sequence[Pin], client: RegistryC
     """Judge a change to a watched lock at its source's registry. Gives the releases that changed."""
     changes, _ = compare_locks(base, new)
     findings = [check_offline(change, DenyList(), Origins(), Origins()) for change in changes]
+    foreign = await asyncio.to_thread(client.foreign_packages)
+    for found in findings:
+        found.needs_registry &= found.change.purl.name not in foreign
     # The source keeps watching a new release, so its age is no reason against it.
     reviewer = Reviewer(OneRegistry(client), DenyList(), mismatch.usual_hosts(base, new), min_age=timedelta())
     await reviewer.complete(findings)

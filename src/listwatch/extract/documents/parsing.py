@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -35,11 +35,14 @@ def parse_markup(text: str) -> LexborHTMLParser:
     return LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def parse_json(page: Page) -> Any:
-    """The JSON value in the page, which must not be changed. Raises NotRecognised."""
+def parse_json(page: Page, trim: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+    """The JSON value in the page, which must not be changed. Raises NotRecognised.
+
+    `trim` is given each object as soon as it is read, and returns what is kept of it.
+    """
     if page._json is None:
         try:
-            page._json = json.loads(page.text)
+            page._json = json.loads(page.text, object_hook=trim)
         except (ValueError, RecursionError) as error:
             raise NotRecognised(f"the page is not valid JSON ({error})") from None
     return page._json

@@ -15,6 +15,7 @@ from listwatch.ecosystems.npm.versions import resolve_alias
 from listwatch.ecosystems.npm.workspaces import is_member, package_json_in, workspace_patterns
 
 _MODULES = "node_modules/"
+_GROUPS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 
 
 def read_package_lock(manifest: Manifest, path: Path, text: str) -> None:
@@ -42,6 +43,7 @@ def read_npm_lock_text(manifest: Manifest, path: Path, text: str) -> None:
     # Versions 2 and 3 key each copy by its place in the project.
     packages = checked_table(manifest, path, document, "packages")
     workspaces = workspace_patterns(packages.get(""))
+    addresses = _addresses_asked_for(packages)
     for place, item in packages.items():
         _, installed, name = f"/{place}".rpartition(f"/{_MODULES}")
         if not installed:
@@ -51,7 +53,13 @@ def read_npm_lock_text(manifest: Manifest, path: Path, text: str) -> None:
             if not is_member(manifest, path, target, workspaces):
                 add_dependency(manifest, path, name, f"file:{target}")
         else:
-            _add_installed(manifest, path, name, place, packages)
+            _add_installed(manifest, path, name, place, packages, name in addresses)
+
+
+def _addresses_asked_for(packages: dict[str, Any]) -> set[str]:
+    """The names under which the project or a package asks for a URL or a repository, and not for a version."""
+    wanted = (it for item in packages.values() for group in _GROUPS for it in table_at(item, group).items())
+    return {name for name, spec in wanted if isinstance(spec, str) and "/" in spec and not spec.startswith("npm:")}
 
 
 def _read_first_lock_format(manifest: Manifest, path: Path, root: dict[str, Any]) -> None:
@@ -68,11 +76,15 @@ def _read_first_lock_format(manifest: Manifest, path: Path, root: dict[str, Any]
                 _add_installed(manifest, path, name, place, packages)
 
 
-def _add_installed(manifest: Manifest, path: Path, alias: str, place: str, packages: dict[str, Any]) -> None:
+def _add_installed(
+    manifest: Manifest, path: Path, alias: str, place: str, packages: dict[str, Any], is_address: bool = False
+) -> None:
     item = packages[place]
     file = locked_tarball(text_at(item, "integrity"), text_at(item, "resolved"))
     name, bundled_in = text_at(item, "name") or alias, None if any(file) else _bundled_in(place, packages)
-    add_locked(manifest, path, alias, name, text_at(item, "version"), file, "", bundled_in)
+    add_locked(
+        manifest, path, alias, name, text_at(item, "version"), file, "", bundled_in, is_asked_by_address=is_address
+    )
 
 
 def _bundled_in(place: str, packages: dict[str, Any]) -> BundledIn | None:

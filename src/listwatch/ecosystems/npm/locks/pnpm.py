@@ -17,6 +17,8 @@ from listwatch.ecosystems.npm.yaml_files import load_yaml
 #: "/name/1.0.0_peers" in format 5; "/name@1.0.0(peers)" in 6, and without the slash in 9. A host may come first.
 _PNPM_5_KEY = re.compile(r"[^/]*/((?:@[^/]+/)?[^/@]+)/(\d[^/_(]*)(?:[_(].*)?")
 _PNPM_KEY = re.compile(r"(?:[^/@]*/)?((?:@[^/]+/)?[^/@]+)@([^(]+)(?:\(.*)?")
+#: "work:1.0.0" is a version at the registry that the settings call work.
+_NAMED_REGISTRY = re.compile(r"((?!(?:file|link|npm|workspace):)[A-Za-z][\w.-]*:)(\d.*)")
 _PNPM_GROUPS = ("dependencies", "devDependencies", "optionalDependencies")
 
 
@@ -39,12 +41,18 @@ def read_pnpm_lock(manifest: Manifest, path: Path, text: str) -> None:
                 continue
             origin = "#".join(filter(None, (text_at(resolution, it) for it in ("repo", "commit", "directory", "url"))))
             file = locked_tarball(text_at(resolution, "integrity"), text_at(resolution, "tarball"))
+            aliases_of_key = aliases.get((name, version), ())
+            named = _NAMED_REGISTRY.fullmatch(version)
+            if named and exact_version(named[2]):
+                registry, version = named.groups()
+            else:
+                registry = None
             if not exact_version(version):
                 # Only for a package from elsewhere does pnpm go by these fields and not by the key.
                 name, version = text_at(item, "name") or name, text_at(item, "version") or version
                 origin = origin or file.url or key
-            for alias in sorted({name, *aliases.get((name, version), ())}):
-                add_locked(manifest, path, alias, name, version, file, origin)
+            for alias in sorted({name, *aliases_of_key, *aliases.get((name, version), ())}):
+                add_locked(manifest, path, alias, name, version, file, origin, registry=registry)
         _add_foreign_links(manifest, path, document)
         for key, item in table_at(document, "snapshots").items():
             if isinstance(item, dict) and "resolution" in item:

@@ -57,7 +57,8 @@ def _add_entry(manifest: Manifest, path: Path, entry: YarnEntry) -> None:
     for alias, wanted in map(split_name, entry.descriptors):
         name, selector = resolve_alias(alias, wanted)
         is_local = not url and selector.startswith(("file:", "link:", ".", "/"))
-        add_locked(manifest, path, alias, name, version, file, selector if is_local else "")
+        origin, is_address = selector if is_local else "", any(mark in selector for mark in ":/")
+        add_locked(manifest, path, alias, name, version, file, origin, is_asked_by_address=is_address)
 
 
 def _read_berry_lock(manifest: Manifest, path: Path, text: str) -> None:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from listwatch.config.values import LocalPath, Url
 from listwatch.extract.base import Options
-from listwatch.extract.packages import CatchUp, NpmVersions, OneOrMany, Skip
+from listwatch.extract.packages import CatchUp, Mirrors, NpmVersions, OneOrMany, Skip
 from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, parse_address, parse_spec
 
 
@@ -41,6 +41,7 @@ class JsdelivrOptions(BaseModel):
     """How many of each package's newest versions to index, an npm range, or "all"."""
     catch_up: CatchUp = None
     skip: Skip = ()
+    mirrors: Mirrors = ()
     api_url: Annotated[Url, AfterValidator(_api_base)] | None = None
     """The data API, if not the public one."""
     cdn_url: Annotated[Url, AfterValidator(_base)] | None = None

@@ -11,7 +11,7 @@ from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.npm.registries import default_registry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, split_name
 from listwatch.extract.base import Options
-from listwatch.extract.packages import REGISTRY_RATE, CatchUp, NpmVersions, OneOrMany, Skip
+from listwatch.extract.packages import REGISTRY_RATE, CatchUp, Mirrors, NpmVersions, OneOrMany, Skip
 
 
 def parse_package(text: str) -> Wanted:
@@ -49,6 +49,8 @@ _Scope = Annotated[str, AfterValidator(_scope)]
 
 class NpmOptions(Options):
     default_rate: ClassVar[float] = REGISTRY_RATE
+    #: The public registry lets a packument grow to 100 MB.
+    default_max_page_size: ClassVar[int] = 128 * 1024**2
 
     url: _Registry = Field(default_factory=default_registry)
     """The registry, as npm's --registry takes it."""
@@ -66,6 +68,7 @@ class NpmOptions(Options):
     """How many of each package's newest versions to index, an npm range, or "all"."""
     catch_up: CatchUp = True
     skip: Skip = ()
+    mirrors: Mirrors = ()
     files: bool = True
     """Whether to read each release's tarball, to list its files. Otherwise only the metadata is read."""
     max_unpacked_size: Annotated[Size, Field(gt=0)] = 2 * 1024**3

@@ -12,7 +12,7 @@ from listwatch.ecosystems.manifest import index_address
 from listwatch.ecosystems.python.registries import default_index
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.extract.base import LaterKey, Options
-from listwatch.extract.packages import REGISTRY_RATE, CatchUp, OneOrMany, Skip
+from listwatch.extract.packages import REGISTRY_RATE, CatchUp, Mirrors, OneOrMany, Skip
 
 _PAGE_ENDINGS = (".html", ".htm")
 
@@ -34,6 +34,7 @@ class PypiOptions(Options):
     """One or more globs for the file names of the wheels to read."""
     catch_up: CatchUp = None
     skip: Skip = ()
+    mirrors: Mirrors = ()
     skip_indexes: Annotated[tuple[Text, ...], OneOrMany, LaterKey] = ()
     """Other indexes that a requirements file names, as by --extra-index-url, and that may stay unwatched."""
     find_links: Annotated[bool, LaterKey] = False
