@@ -1,4 +1,4 @@
-"""A random tree changes between crawls while its server, the clock and a receiver misbehave.
+"""A random tree changes between complete and quick crawls while its server, the clock and a receiver misbehave.
 
 `make faults` runs many more seeds.
 """
@@ -21,7 +21,7 @@ from tests.support.autoindex import autoindex, render
 from tests.support.crawling import Watch, step_clock
 from tests.support.notifying import notifier_for, receiving
 from tests.support.server import Reply, Server
-from tests.support.trees import change_tree, contents, random_tree
+from tests.support.trees import Stamps, change_tree, contents, random_tree
 
 SEEDS = int(os.environ.get("LISTWATCH_FAULT_SEEDS", 4))
 TIMEOUT = 0.3
@@ -69,13 +69,14 @@ class Mirror:
 
     def __init__(self, tree, seed):
         self.tree, self.seed, self.round, self.rate = tree, seed, 0, 0
+        self._stamps = Stamps(tree, seed)
         #: By path: the sound pages that the crawler has taken, and its last answer in this round if that was one.
         self._taken, self._sent = {}, {}
         #: The directories that may come back empty in this round, and those that have done so.
         self._large, self._emptied = set(), set()
 
     def __call__(self, request):
-        path, reply = request.path, autoindex(self.tree)(request)
+        path, reply = request.path, autoindex(self._stamps.shown())(request)
         if not reply.body:
             return reply
         reply.headers["Last-Modified"] = formatdate(10**9 + 60 * self.round, usegmt=True)
@@ -104,8 +105,9 @@ class Mirror:
         directories = {"/", *(f"/{path}/" for kind, path in contents(self.tree) if kind == "dir")}
         self._taken = {path: it for path, it in self._taken.items() if path in directories}
         self._large = {it for it in directories if sum(f"/{path}".startswith(it) for _, path in index) >= 20}
-        self._large -= directories if status.last_crawl.held else self._emptied
+        self._large -= directories if status.held else self._emptied
         self._sent, self.round = {}, self.round + 1
+        self._stamps.clock = self.round
 
 
 def changes_in(bodies):
@@ -141,10 +143,11 @@ async def test_no_change_is_false_and_none_is_lost(database, seed):
     with Server(mirror := Mirror(tree, seed)) as site, receiving() as receiver:
         notifier = await notifier_for(database, receiver.url)
         watch = Watch(database, type="directory", url=site.url, timeout=f"{TIMEOUT}s", retries=seed % 2)
-        index = {}
-        for _ in range(10):
+        # So short a schedule has quick crawls pick many pages.
+        watch.keys["every"], index = "1m", {}
+        for _ in range(14):
             mirror.rate = rng.choice([0, 0.03, 0.1, 0.25, 0.5])
-            await watch.crawl()
+            await watch.crawl(quick=rng.random() < 0.5)
             truth = contents(tree)
             for change in watch.changes:
                 key = change.entry.kind, change.entry.path
@@ -154,9 +157,9 @@ async def test_no_change_is_false_and_none_is_lost(database, seed):
                     assert truth[key] == change.entry.size != index.get(key, "absent")
             index = {(entry.kind, entry.path): entry.size for entry in await watch.entries()}
             assert replay(await watch.log()) == index
-            assert index == truth or not watch.report.ok
+            assert index == truth or not watch.report.ok or watch.report.quick
             [status] = await source_statuses(database, problems=10**6)
-            assert (status.state == "ok") == watch.report.ok
+            assert (status.state == "ok") == (watch.report.ok and not status.failures)
             receiver.refuse = refusals(rng)
             troubles = await notifier.deliver()
             assert not await backlog(database, receiver, await watch.log()) or troubles

@@ -1,4 +1,4 @@
-"""A tree of dicts, shown as nginx shows a directory. A file is its size, or its size and its time."""
+"""A tree of dicts, shown as nginx shows a directory. A file is its size. Either may be paired with its time."""
 
 from datetime import UTC, datetime
 from html import escape
@@ -34,6 +34,7 @@ def autoindex(tree, root="/"):
         item = tree if (path + "/").startswith(root) else None
         for name in filter(None, path[len(root) :].split("/")):
             item = item.get(name) if isinstance(item, dict) else None
+            item = item[0] if isinstance(item, tuple) else item
         if not isinstance(item, dict):
             return Reply(status=404)
         if not path.endswith("/"):

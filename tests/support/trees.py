@@ -1,5 +1,10 @@
 """Random trees for `tests.support.autoindex`, and random changes to them."""
 
+import random
+from datetime import timedelta
+
+from tests.support.autoindex import MODIFIED
+
 NAMES = ("a", "b.txt", "c d", "é.bin", "50%", "x&y", "re:lease", "q?#", "Upper", "upper")
 
 
@@ -41,3 +46,31 @@ def contents(tree, prefix=""):
         else:
             found["file", prefix + name] = item
     return found
+
+
+class Stamps:
+    """Shows a tree with times on its directories: true ones, or lies of one of three kinds, directory by directory."""
+
+    def __init__(self, tree, seed):
+        self.tree, self.seed, self.clock = tree, seed, 0
+        #: By path: the directory's rows, and the clock when they were first seen so.
+        self._changed = {}
+
+    def shown(self, directory=None, path="/"):
+        """The tree as `autoindex` takes it."""
+        directory = self.tree if directory is None else directory
+        return {
+            name: (self.shown(item, f"{path}{name}/"), self._time(item, f"{path}{name}/"))
+            if isinstance(item, dict)
+            else item
+            for name, item in list(directory.items())
+        }
+
+    def _time(self, directory, path):
+        rows = {name: isinstance(item, dict) or item for name, item in directory.items()}
+        if self._changed.get(path, (None,))[0] != rows:
+            self._changed[path] = rows, self.clock
+        true = self._changed[path][1]
+        erratic = random.Random(f"{self.seed} {path} {self.clock}").randrange(3)
+        minutes = random.Random(f"{self.seed} {path}").choice([true, true, true, 0, self.clock, erratic])
+        return MODIFIED + timedelta(minutes=minutes)

@@ -111,10 +111,10 @@ def _split_shortcut(query: Query) -> tuple[str, Query]:
 
 def _trouble(source: SourceStatus) -> str | None:
     """What the log may lack of a source; None if nothing. The last crawl's faults count while the next one runs."""
-    if source.state in _TROUBLES or source.state == "disabled" or not (crawl := source.last_crawl):
+    if source.state in _TROUBLES or source.state == "disabled" or not (crawl := source.latest_crawl):
         return _TROUBLES.get(source.state)
     phrases = [f"{counted(crawl.held, 'removal')} held, and not shown here until confirmed"] * bool(crawl.held)
-    if crawl.failed or source.state == "failing":
+    if source.failures or source.state == "failing":
         is_partial = crawl.pages and source.state != "failing"
         phrases.append(f"it could not be read{' whole' if is_partial else ''}, so changes may be missing")
     return "; ".join(phrases) or None
