@@ -17,6 +17,25 @@ class Problem(NamedTuple):
         return f"{self.url}: {self.reason}" if self.url else self.reason
 
 
+class Answer(NamedTuple):
+    """What a site sent for a page."""
+
+    status: int
+    content_type: str
+    text: str
+    #: The text is only the start.
+    is_cut: bool
+
+
+class FailedPage(NamedTuple):
+    """A page that used to be read and now fails, with the last answer that the site gave for it."""
+
+    url: str
+    reason: str
+    answered: datetime
+    answer: Answer
+
+
 @dataclass(slots=True)
 class CrawlReport:
     """The counts cover the whole crawl, including what an interrupted run of it had committed."""

@@ -10,7 +10,7 @@ from listwatch.config.paths import SETTINGS_FILE, SOURCES_FOLDER
 from listwatch.config.settings import NotifyTarget, Settings
 from listwatch.errors import ConfigError, DeadlineExceeded, ListwatchError, NoIndex, QueryError, UsageError
 from listwatch.extract.base import Options
-from listwatch.model.report import Problem, SourceStatus, StuckTarget
+from listwatch.model.report import FailedPage, Problem, SourceStatus, StuckTarget
 from listwatch.present.alert_groups import AlertGroup
 from listwatch.query import parse_query
 from listwatch.service.alerts import alerts, is_any_waiting, open_count
@@ -18,6 +18,7 @@ from listwatch.service.browsing import alert_page_of
 from listwatch.service.workspace import Locations, Workspace
 from listwatch.store.browse.activity import new_releases
 from listwatch.store.browse.sources import Activity, recent_activity, source_statuses
+from listwatch.store.failed_answers import failed_pages
 
 ALL_PROBLEMS = 10**6
 _COUNTING_SECONDS = 0.5
@@ -207,3 +208,8 @@ def faulty_queries(settings: Settings) -> Iterator[tuple[int, NotifyTarget, Quer
             parse_query(target.query, changes=True)
         except QueryError as error:
             yield number, target, error
+
+
+async def last_answers(workspace: Workspace, source: str) -> list[FailedPage]:
+    """The source's pages that used to be read and now fail, each with what the site last sent for it."""
+    return await failed_pages(workspace.database, source)

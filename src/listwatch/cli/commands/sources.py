@@ -1,5 +1,7 @@
 """`listwatch add` and `listwatch preview`, which set a source up."""
 
+import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -8,13 +10,19 @@ from listwatch.cli.context import complete_source, with_locations
 from listwatch.cli.output.records import note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.cli.registry_options import trust_project_option
+from listwatch.errors import StoreError
+from listwatch.model.report import FailedPage
 from listwatch.present.cells import ENTRY_KEYS
 from listwatch.service.sources import add_source, preview_pages
+from listwatch.service.status import last_answers, statuses
 from listwatch.service.workspace import Locations
 from listwatch.text.sizes import format_size
-from listwatch.text.strings import counted
+from listwatch.text.strings import counted, printable
+from listwatch.text.times import rfc3339
 
 _LINKS_SHOWN = 10
+_ANSWER_SHOWN = 300
+_INDEX_SECONDS = 3
 _COLUMNS = (
     Column("kind", shrink="never"),
     Column("key"),
@@ -66,9 +74,10 @@ async def add(
 @click.option("--page", type=click.Path(path_type=Path), metavar="FILE", help="Read this in place of the first page.")
 @click.option("--pages", type=click.IntRange(min=1), default=1, metavar="N", help="Follow links for N pages in all.")
 @record_options(30)
+@click.option("--last-answer", is_flag=True, help="Print what the site sent when a crawl failed, and fetch nothing.")
 @with_locations
 async def preview(
-    locations: Locations, target: str, page: Path | None, pages: int, output_format: str, limit: int
+    locations: Locations, target: str, page: Path | None, pages: int, last_answer: bool, output_format: str, limit: int
 ) -> int:
     """Show the entries and links that would be taken from a source's first page, a URL or a saved page.
 
@@ -78,8 +87,11 @@ async def preview(
     Examples:
       listwatch preview https://mirror.example.org/pub/
       listwatch preview downloads --pages 3
+      listwatch preview downloads --last-answer
       listwatch preview draft.toml --page saved.html
     """
+    if last_answer:
+        return await _print_last_answers(locations, target)
     samples = [it async for it in preview_pages(locations.load_config(), target, page, pages)]
     records = (entry.to_json() for it in samples for entry in it.entries)
     write_records(records, output_format, ENTRY_KEYS, _COLUMNS, limit=limit)
@@ -93,4 +105,38 @@ async def preview(
                 note(f"  and {len(lines) - shown:,} more")
         for problem in it.problems:
             note(f"{it.url}: {problem}" if it.url else problem)
+    await _mention_last_answers(locations, target)
     return int(any(it.problems for it in samples))
+
+
+async def _print_last_answers(locations: Locations, source: str) -> int:
+    async with locations.open(create=False) as workspace:
+        await statuses(workspace, [source], problems=0)
+        failed = await last_answers(workspace, source)
+    for page in failed:
+        note(_heading(page))
+        for line in page.answer.text.splitlines():
+            click.echo(printable(line.expandtabs()))
+    if not failed:
+        note(f"{source} has no page that was once read and has since failed with an answer")
+    return int(not failed)
+
+
+async def _mention_last_answers(locations: Locations, source: str) -> None:
+    """The site may answer well now, and not when it is crawled. A preview needs no index, so it waits for none."""
+    if source not in locations.source_names():
+        return
+    with suppress(StoreError, TimeoutError):
+        async with asyncio.timeout(_INDEX_SECONDS), locations.open(create=False) as workspace:
+            failed = await last_answers(workspace, source)
+        for page in failed[:1]:
+            note(_heading(page))
+            note(f"  it starts: {' '.join(page.answer.text.split())[:_ANSWER_SHOWN]}")
+            note(f"  `listwatch preview {source} --last-answer` prints {counted(len(failed), 'such answer')} whole")
+
+
+def _heading(page: FailedPage) -> str:
+    sent = "the start of the answer" if page.answer.is_cut else "the answer"
+    return (
+        f"{page.url} failed in a crawl ({page.reason}); {sent} of {rfc3339(page.answered)}, HTTP {page.answer.status}:"
+    )

@@ -6,6 +6,7 @@ from listwatch.model.entry import Entry, Identity
 from listwatch.model.frontier import LastRead, PageRecord
 from listwatch.model.members import Members
 from listwatch.model.page import Link
+from listwatch.model.report import Answer
 from listwatch.model.tables import EntryTable
 
 
@@ -35,3 +36,5 @@ class Outcome:
     is_missing: bool = False
     #: The links that the page had when it was last read.
     stored_links: list[Link] = field(default_factory=list)
+    #: What the site sent, if the page was read before and now fails or has problems.
+    answer: Answer | None = None

@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 from listwatch.batching import ENTRY_BYTES, call_aside
 from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
 from listwatch.crawl.plan import Plan
+from listwatch.crawl.read.answers import answer_in, answer_of_failure
 from listwatch.crawl.read.checksums import ChecksumReader
 from listwatch.crawl.read.cleaning import storable
 from listwatch.crawl.read.extracting import MISSING, Extracted, explain_page, extract_page
@@ -69,8 +70,11 @@ class Reader:
         except Barred as error:
             return Outcome(page, storable(f"{str(error).rstrip('.')}. {self._plan.extractor.when_barred}"))
         except PageError as error:
-            is_missing = isinstance(error, FetchError) and error.status in MISSING
-            return Outcome(page, storable(str(error)), is_missing=is_missing)
+            failed = Outcome(page, storable(str(error)))
+            if isinstance(error, FetchError):
+                failed.is_missing = error.status in MISSING
+                failed.answer = answer_of_failure(page.link, error, self._source) if page.last_read else None
+            return failed
 
     async def _read(self, page: PageRecord, stored_links: list[Link]) -> Outcome:
         is_trusted = page.read_at is not None and (not self._full or page.was_fetched_by(self._crawl))
@@ -90,7 +94,17 @@ class Reader:
         except FetchError as error:
             return self._missing(page, stored_links, error)
         unchanged = Outcome(page, None, last_read, stored_links)
-        return await self._read_response(response, unchanged) if response else unchanged
+        return await self._read_keeping_answer(response, unchanged) if response else unchanged
+
+    async def _read_keeping_answer(self, response: Page, unchanged: Outcome) -> Outcome:
+        """`_read_response`. If a page that was read before now goes wrong, the outcome has what the site sent."""
+        try:
+            outcome = await self._read_response(response, unchanged)
+        except PageError as error:
+            outcome = Outcome(unchanged.page, storable(str(error)))
+        if unchanged.page.last_read and (outcome.last_read is None or outcome.last_read.problems):
+            outcome.answer = answer_in(response, self._source)
+        return outcome
 
     async def _read_response(self, response: Page, unchanged: Outcome) -> Outcome:
         """Parse the response, unless it is the same as last time. In that case the outcome is `unchanged`."""

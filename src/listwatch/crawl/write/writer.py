@@ -160,6 +160,8 @@ class Writer:
         """Bring the page's record, and the crawl's counts, up to date with the outcome."""
         outcome, report = reading.outcome, self._report
         page, seen = outcome.page, outcome.last_read
+        if outcome.answer:
+            transaction.keep_answer(page.id, outcome.answer)
         if seen is None:
             page.state, page.problem = State.FAILED, outcome.failure
             if not page.is_announced:

@@ -47,7 +47,7 @@ async def forget(database: Database, name: str) -> None:
         async with database.write(lease) as transaction:
             # The pages go first, so that if this is cut short the next crawl reads everything again.
             transaction.execute("DELETE FROM page_content WHERE id IN (SELECT id FROM page WHERE source = ?)", source)
-            for table in ("page", "absence", "crawl", "unjudged", "pending", "pin", "lock_file"):
+            for table in ("page", "failed_answer", "absence", "crawl", "unjudged", "pending", "pin", "lock_file"):
                 transaction.execute(f"DELETE FROM {table} WHERE source = ?", source)
             listings = [row[0] for row in await transaction.fetch_many(["id"], "FROM listing WHERE source = ?", source)]
         for start in range(0, len(listings), _LISTINGS):

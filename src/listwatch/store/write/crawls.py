@@ -10,8 +10,9 @@ from itertools import compress
 
 from listwatch.batching import batches
 from listwatch.model.frontier import State
-from listwatch.model.report import CrawlReport, Problem
+from listwatch.model.report import Answer, CrawlReport, Problem
 from listwatch.model.tables import ChangeTable, regrouped
+from listwatch.store import failed_answers
 from listwatch.store.alerts.queue import queue_changes
 from listwatch.store.database import Database, Lease, ReadTransaction, Row, WriteTransaction, source_lease
 from listwatch.store.write.entries import EntryWriter
@@ -108,6 +109,9 @@ class CrawlTransaction:
             "UPDATE source SET zone_shifts = ? WHERE id = ?", json.dumps(offsets), self._crawl.source
         )
 
+    def keep_answer(self, page: int, answer: Answer) -> None:
+        failed_answers.keep_answer(self._transaction, self._crawl.source, page, to_millis(self.at), answer)
+
     async def finish(self, problems: Sequence[Problem]) -> None:
         """Close the crawl. `problems` are those beside its pages' own."""
         source, report, write = self._crawl.source, self._crawl.report, self._transaction
@@ -115,6 +119,7 @@ class CrawlTransaction:
         write.execute(
             "UPDATE page SET problem = NULL WHERE source = ? AND problem IS NOT NULL AND crawl < ?", source, report.id
         )
+        failed_answers.drop_outdated_answers(write, source)
         [(failed, read_before, failures)] = await write.fetch(
             "SELECT (SELECT count(*) FROM page WHERE source = s.id AND problem IS NOT NULL), "
             "EXISTS (SELECT 1 FROM crawl WHERE source = s.id AND finish IS NOT NULL AND pages > 0 AND quick = 0), "

@@ -11,7 +11,7 @@ from listwatch.service.alerts import open_counts
 from listwatch.service.browsing import Day, changes_by_day, source_details
 from listwatch.service.holds import held_removals
 from listwatch.service.searching import withdrawals
-from listwatch.service.status import statuses
+from listwatch.service.status import last_answers, statuses
 from listwatch.text.strings import counted
 from listwatch.text.times import now
 from listwatch.web import links, parameters
@@ -67,6 +67,7 @@ async def source_page(request: web.Request) -> web.Response:
     details |= {"held": await held_removals(site.workspace, name, limit=start + _HELD), "start": start}
     details |= {"charts": await _charts(site, [name]), "crawlable": _crawlable(site), "progress": progress}
     details["open_alerts"] = (await open_counts(site.workspace))[0]
+    details["failed_pages"] = await last_answers(site.workspace, name)
     return page(request, "source.html", source=status, **details)
 
 

@@ -69,3 +69,13 @@ ALTER TABLE page ADD COLUMN finds bigint NOT NULL DEFAULT 0;
 DROP INDEX page_frontier;
 CREATE INDEX page_frontier ON page (source, stage, due DESC, depth, id) WHERE state = 0;
 CREATE INDEX page_due ON page (source, stage, due DESC, depth, id) WHERE due > 0;
+
+CREATE TABLE failed_answer (
+    page bigint PRIMARY KEY,
+    source bigint NOT NULL,
+    at bigint NOT NULL,
+    status integer NOT NULL,
+    content_type text COLLATE "C" NOT NULL,
+    body text COLLATE "C" NOT NULL,
+    is_cut integer NOT NULL
+);

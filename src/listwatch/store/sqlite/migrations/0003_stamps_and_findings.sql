@@ -79,3 +79,14 @@ ALTER TABLE page ADD COLUMN finds INTEGER NOT NULL DEFAULT 0;
 DROP INDEX page_frontier;
 CREATE INDEX page_frontier ON page (source, stage, due DESC, depth, id) WHERE state = 0;
 CREATE INDEX page_due ON page (source, stage, due DESC, depth, id) WHERE due > 0;
+
+-- What the site last sent for a page that used to be read and now fails. See store/failed_answers.py.
+CREATE TABLE failed_answer (
+    page INTEGER PRIMARY KEY,
+    source INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    status INTEGER NOT NULL,
+    content_type TEXT NOT NULL,
+    body TEXT NOT NULL,                   -- decoded, and without the source's secrets
+    is_cut INTEGER NOT NULL
+);
