@@ -1,16 +1,16 @@
 """Fetching a link: the origin policy, robots.txt, retries and redirects."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from aiohttp.abc import AbstractResolver
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from listwatch.config.source import Source
-from listwatch.errors import FetchError
+from listwatch.errors import FetchError, PageError
 from listwatch.fetch import heads, robots
 from listwatch.fetch.content_encoding import ACCEPT_ENCODING
 from listwatch.fetch.failures import Dropped, Transient, error_text, is_transient, status_failure
@@ -22,6 +22,9 @@ from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.model.page import BodyReader, Credentials, Link, Page
 from listwatch.text.urls import resolve
+
+if TYPE_CHECKING:
+    from listwatch.fetch.browser.chromium import Chromium
 
 _ACCEPT = "text/html, application/xhtml+xml, */*;q=0.8"
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -70,12 +73,17 @@ class Fetcher:
         self._pacer = Pacer(source, budget, {} if intervals is None else intervals)
         self._robots = robots.RobotsCache()
         self._transport = Transport(source, self._policy.first, resolver)
+        self._browser: Chromium | None = None
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._transport.close()
+        try:
+            if self._browser:
+                await self._browser.release()
+        finally:
+            await self._transport.close()
 
     def allows(self, link: Link) -> bool:
         """Whether the origin policy lets the link be followed."""
@@ -112,6 +120,15 @@ class Fetcher:
                 return result
             url = result.url
         raise self._too_many_redirects()
+
+    async def draw(self, page: Page, skipped: Sequence[str]) -> Page:
+        """The page once a browser has run its scripts, which may not ask for what is `skipped`. Raises PageError."""
+        try:
+            from listwatch.fetch.browser import chromium, drawing
+        except ImportError:
+            raise PageError("render = true needs the extra `browser`: pip install 'listwatch[browser]'") from None
+        self._browser = self._browser or chromium.Chromium.acquire()
+        return await drawing.draw(page, self._source, self, self._browser, skipped)
 
     async def relay(self, link: Link, method: str, headers: Mapping[str, str], body: bytes | None) -> Response:
         """The answer to a request that a page's script makes, after any redirects. Raises FetchError or Barred.

@@ -9,6 +9,9 @@ from typing import Any, Literal, NamedTuple, Protocol, Self
 from listwatch.model.entry import Entry
 from listwatch.model.tables import EntryTable
 
+#: The attribute that marks the root element of a page that a browser has drawn.
+DRAWN = "data-drawn-by-listwatch"
+
 
 @dataclass(slots=True)
 class Link:
@@ -157,6 +160,8 @@ class Page:
     reader: BodyReader | None = None
     #: Set if only the headers were read, as the link's `method` allows. `body` is then a summary of them.
     head: FileHeaders | None = None
+    #: For a page that a browser drew: the requests of its scripts that were not made, each with the reason.
+    blocked: Sequence[str] = ()
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
     #: Kept by `parse_json`, since a page is extracted once more for each part that it asks for.
     _json: Any = field(default=None, init=False, repr=False, compare=False)

@@ -21,7 +21,9 @@ from listwatch.crawl.read.extracting import MISSING, Extracted, explain_page, ex
 from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.read.paging import header_may_change
 from listwatch.errors import Barred, FetchError, PageError
+from listwatch.extract.documents.parsing import is_cut_short
 from listwatch.extract.downloads import DownloadExtractor
+from listwatch.extract.rendering import RenderOptions
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry
 from listwatch.model.frontier import LastRead, Novelty, PageRecord
@@ -33,6 +35,7 @@ from listwatch.text.times import now
 
 #: How many absent pages in a row a guessed list is probed past.
 _GAPS_PROBED = 2
+_BLOCKED_NAMED = 3
 
 
 class Reader:
@@ -99,12 +102,26 @@ class Reader:
     async def _read_keeping_answer(self, response: Page, unchanged: Outcome) -> Outcome:
         """`_read_response`. If a page that was read before now goes wrong, the outcome has what the site sent."""
         try:
+            response = await self._drawn(response)
             outcome = await self._read_response(response, unchanged)
         except PageError as error:
-            outcome = Outcome(unchanged.page, storable(str(error)))
+            outcome = Outcome(unchanged.page, storable(f"{error}{_note_on_blocked(response)}"))
         if unchanged.page.last_read and (outcome.last_read is None or outcome.last_read.problems):
             outcome.answer = answer_in(response, self._source)
         return outcome
+
+    async def _drawn(self, response: Page) -> Page:
+        """The response as a browser shows it, if the source asks for that and it is a web page."""
+        options = self._source.options
+        if not (isinstance(options, RenderOptions) and options.render and "html" in response.content_type.lower()):
+            return response
+        drawn = await self._fetcher.draw(response, options.render_skip)
+        if is_cut_short(response):
+            # The browser has closed the page's tags, which would hide the cut from the extractor.
+            drawn.body = drawn.body.removesuffix(b"</body></html>")
+        if self.notes is not None:
+            self.notes += [f"blocked: {request}" for request in drawn.blocked]
+        return drawn
 
     async def _read_response(self, response: Page, unchanged: Outcome) -> Outcome:
         """Parse the response, unless it is the same as last time. In that case the outcome is `unchanged`."""
@@ -257,6 +274,14 @@ def _check_redirect(page: PageRecord, response: Page) -> bool:
     if asked != found and _is_start(page) and page.last_read and not page.last_read.redirected:
         raise PageError(f"it now redirects to {response.url}; if the listing has moved there, set `url` to that")
     return asked != found
+
+
+def _note_on_blocked(response: Page) -> str:
+    """For a drawn page that fails: its list may have lain behind a request that was not made."""
+    if not response.blocked:
+        return ""
+    more = f", and {len(response.blocked) - _BLOCKED_NAMED} more" if len(response.blocked) > _BLOCKED_NAMED else ""
+    return f". These requests were blocked: {'; '.join(response.blocked[:_BLOCKED_NAMED])}{more}"
 
 
 def _body_hash(response: Page) -> str:

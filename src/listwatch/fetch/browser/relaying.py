@@ -1,0 +1,123 @@
+"""Answering the requests of a page that is being drawn: which are passed to the fetcher, and which are blocked."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Protocol
+
+from playwright.async_api import Error as BrowserError
+from playwright.async_api import Request, Route
+
+from listwatch.errors import Barred, PageError
+from listwatch.fetch.transport import Response
+from listwatch.model.page import Link, Page
+from listwatch.text.sizes import format_size
+from listwatch.text.urls import resolve
+
+MAX_REQUESTS = 500
+
+#: What can change a page's text. Images, fonts, media and beacons cannot.
+_NEEDED = ("script", "xhr", "fetch")
+_METHODS = ("GET", "HEAD", "POST")
+#: The browser's word on itself and on the connection is not passed on. Nor are cookies: we answer no bot challenge.
+_UNSENT = re.compile(r"sec-.*|cookie|host|connection|content-length|accept|range|if-.*|proxy-.*|transfer-encoding")
+#: The body has been decoded, and the other headers could make the browser act.
+_PASSED_BACK = re.compile(r"content-type|link|etag|last-modified|x-.*", re.IGNORECASE)
+_BLOCKED_NOTED = 100
+
+
+class Relayer(Protocol):
+    """The part of the fetcher that a page's requests go through."""
+
+    def allows(self, link: Link) -> bool: ...
+
+    async def relay(self, link: Link, method: str, headers: Mapping[str, str], body: bytes | None) -> Response: ...
+
+
+class PageRequests:
+    def __init__(self, page: Page, fetcher: Relayer, skipped: Sequence[str], limit: int) -> None:
+        """`skipped` are patterns of addresses not to ask for. `limit` is the most bytes to take in all."""
+        self._page = page
+        self._fetcher = fetcher
+        self._skipped = skipped
+        self._limit = limit
+        self._has_document = False
+        self._count = self._size = 0
+        self._answers: dict[tuple[str, str, bytes | None], Response] = {}
+        self.in_flight = 0
+        #: When the fetcher last answered, by the monotonic clock.
+        self.last_answer = time.monotonic()
+        #: Why each address was not asked for.
+        self.blocked: dict[str, str] = {}
+        #: Why the page cannot be taken, once that is known.
+        self.failure: str | None = None
+
+    async def answer(self, route: Route) -> None:
+        request = route.request
+        # The tab may have been closed meanwhile.
+        with suppress(BrowserError):
+            if request.resource_type == "document":
+                await self._answer_navigation(route)
+            elif request.resource_type == "stylesheet":
+                # Some pages wait for their styles.
+                await route.fulfill(content_type="text/css", body="")
+            elif request.resource_type in _NEEDED and (response := await self._relay(request)):
+                headers = {name: value for name, value in response.headers.items() if _PASSED_BACK.fullmatch(name)}
+                await route.fulfill(status=response.status, headers=headers, body=response.body)
+            else:
+                await route.abort("blockedbyclient")
+
+    def block(self, url: str, reason: str) -> None:
+        if len(self.blocked) < _BLOCKED_NOTED:
+            # The query may hold whatever the page knows.
+            self.blocked.setdefault(url.partition("?")[0][:200], reason)
+
+    async def _answer_navigation(self, route: Route) -> None:
+        """The first is to the page itself. Any other may start a download, and a 204 leaves the page where it is."""
+        if self._has_document:
+            self.block(route.request.url, "a frame, or a move to another page")
+            await route.fulfill(status=204)
+        else:
+            self._has_document = True
+            await route.fulfill(content_type="text/html; charset=utf-8", body=self._page.text)
+
+    async def _relay(self, request: Request) -> Response | None:
+        """None if the request is blocked or fails."""
+        link = Link(resolve("", request.url) or request.url, accept=request.headers.get("accept", "*/*"))
+        if reason := self._why_blocked(request, link):
+            self.block(request.url, reason)
+            return None
+        # A page that polls gets the same answer again, and so comes to rest.
+        key = request.method, link.url, request.post_data_buffer
+        if key not in self._answers and not self.failure:
+            self.in_flight += 1
+            try:
+                self._answers[key] = await self._fetch(request, link)
+            except Barred:
+                self.block(request.url, "barred by robots.txt")
+            except PageError as error:
+                self.failure = self.failure or f"its script's request for {link.url.partition('?')[0][:200]}: {error}"
+            finally:
+                self.in_flight -= 1
+                self.last_answer = time.monotonic()
+        return self._answers.get(key)
+
+    def _why_blocked(self, request: Request, link: Link) -> str | None:
+        if not self._fetcher.allows(link):
+            return "its host is not in allow_hosts"
+        if any(fnmatchcase(link.url, f"*{pattern}*") for pattern in self._skipped):
+            return "named by render_skip"
+        return None if request.method in _METHODS else f"a {request.method} request"
+
+    async def _fetch(self, request: Request, link: Link) -> Response:
+        self._count += 1
+        if self._count > MAX_REQUESTS:
+            raise PageError(f"the page makes over {MAX_REQUESTS} requests")
+        headers = {name: value for name, value in request.headers.items() if not _UNSENT.fullmatch(name)}
+        response = await self._fetcher.relay(link, request.method, headers, request.post_data_buffer)
+        self._size += len(response.body)
+        if self._size > self._limit:
+            raise PageError(f"the page loads more than max_page_size ({format_size(self._limit)}) in all")
+        return response
