@@ -3,18 +3,19 @@
 import asyncio
 import json
 import threading
+from collections import Counter
 from datetime import timedelta
 from functools import partial
 
 import pytest
 
-from listwatch.alerts import assessor
+from listwatch.alerts.watching import tasks
 from listwatch.crawl.crawler import Crawler
 from listwatch.model.alert import RuleLevels
 from listwatch.present.alerts import evidence_command
 from listwatch.query import parse_query
 from listwatch.store.alerts.acknowledging import acknowledge
-from listwatch.store.alerts.queue import unjudged_counts
+from listwatch.store.alerts.queue import waiting_releases
 from listwatch.store.search.log import read_changes
 from listwatch.store.upkeep.deletion import forget
 from listwatch.store.upkeep.pruning import prune
@@ -51,7 +52,7 @@ class Watched:
 
     async def waiting(self):
         async with self.database.read() as view:
-            return await unjudged_counts(view)
+            return Counter(it.source for it in await waiting_releases(view))
 
 
 @pytest.fixture
@@ -106,8 +107,8 @@ async def test_a_release_waits_a_while_for_the_one_before_it(watched, monkeypatc
     if recovers:
         watched.site.broken.clear()
     else:
-        monkeypatch.setattr(assessor, "_PATIENCE", timedelta(0))
-    assert await watched.crawl() == ([] if recovers else [("1.4.1", "high", "hook-added")])
+        monkeypatch.setattr(tasks, "PATIENCE", timedelta(0))
+    assert await watched.crawl() == ([] if recovers else [("1.4.1", "high", "hook-added", "unreadable")])
     assert await watched.waiting() == {}
 
 
@@ -196,7 +197,7 @@ async def test_a_pin_that_was_yanked_before_the_index_had_alerts_is_no_news(watc
     watched.site.releases = [wheel("tide", "1.4.0", yanked=True)]
     await Crawler(watched.database).crawl(make_source("deps", **watched.source()))
     async with watched.database.write() as transaction:
-        transaction.execute("UPDATE counter SET value = (SELECT max(id) FROM version) WHERE name = 'alerts_start'")
+        transaction.execute("UPDATE source SET pins_inherited = 1")
     assert await watched.crawl() == []
 
 
@@ -207,10 +208,10 @@ async def test_pinning_a_withdrawn_release_raises_its_alert(watched):
     assert await watched.crawl() == [("1.4.1", "high", "withdrawn")]
 
 
-async def test_editing_the_lock_file_raises_nothing(watched):
-    releases = [OLD, wheel("tide", "1.3.0", **PTH), wheel("zinc", "1.4.0", **PTH)]
+async def test_a_lock_file_that_takes_nothing_suspect_raises_nothing(watched):
+    releases = [OLD, wheel("tide", "1.3.0"), wheel("zinc", "1.4.0", requires=())]
     await watched.crawl(*releases)
-    for watched.pins in ({"zinc": "1.4.0"}, {"tide": "1.3.0"}):
+    for watched.pins in ({"tide": "1.3.0"}, {"tide": "1.3.0", "zinc": "1.4.0"}, {"zinc": "1.4.0"}):
         assert await watched.crawl() == []
 
 

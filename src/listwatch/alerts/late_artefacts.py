@@ -1,6 +1,7 @@
 """The rule for a build that is added to a version after its publication."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from listwatch.alerts.facts import ReleaseFacts, Update
 from listwatch.ecosystems import ecosystem_of
@@ -8,6 +9,8 @@ from listwatch.model.alert import Level, Reason
 from listwatch.model.compare import contents_differ
 from listwatch.text.purl import parse_purl
 
+#: A release's builds may take this long to be made and uploaded.
+UPLOAD_TIME = timedelta(days=1)
 _NAMED = 3
 
 

@@ -11,12 +11,8 @@ from listwatch.present.wording import contents, what_changed
 _CONTENTS = ("size", "sha256", "sha1")
 
 
-def is_mutation(change: Change) -> bool:
-    return change.mutated
-
-
 def mutated(change: Change) -> Reason:
-    """What a change that `is_mutation` did."""
+    """What a change that is marked as a mutation did."""
     entry = change.entry
     name, mark = entry.path or entry.name, upload_mark(entry)
     if entry.kind == "release":
@@ -31,8 +27,17 @@ def mutated(change: Change) -> Reason:
         text = f"{name} changed from {before} to {contents(entry)}"
     else:
         text = f"{name} changed after publication: {what_changed(change)}"
-    subject = f"{entry.path or entry.name} {change.type} {entry.sha256 or entry.sha1 or mark or entry.size}"
-    return Reason("mutated", "high", text, entry.path, subject)
+    seen = "nothing" if change.type == "removed" else str(_identifier(entry))
+    subject = entry.path or entry.name
+    return Reason("mutated", "high", text, entry.path, subject, seen, listing=entry.listing if entry.package else None)
+
+
+def _identifier(entry: Entry) -> object:
+    """What tells the entry's present contents from any other, as well as its site allows."""
+    attrs = entry.attrs
+    return (
+        entry.sha256 or entry.sha1 or attrs.get("integrity") or attrs.get("commit") or upload_mark(entry) or entry.size
+    )
 
 
 def undone(entries: Iterable[Entry], changes: Sequence[Change]) -> list[Entry]:

@@ -137,6 +137,8 @@ class PackageExtractor(TableExtractor):
     builds_key: ClassVar[str] = ""
     #: An older type that reads the same packages. This one is chosen before it, but for a source that it already has.
     supersedes: ClassVar[str] = ""
+    #: Whether the registry can say that a release has other hooks or dependencies while its artefact stays the same.
+    metadata_may_change: ClassVar[bool] = True
     history_roles: ClassVar[tuple[str, ...]] = ("package",)
 
     # What the crawl and the registry client ask.

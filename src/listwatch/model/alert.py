@@ -191,10 +191,16 @@ class Verdict:
     topic: Topic
     #: The crawl that found it; 0 if no change in the log did.
     crawl: int
-    #: It can happen again, as a yank can: what its source reported in another crawl is then no repeat of it.
-    recurs: bool = False
-    #: Each takes the place of a recent alert's reason with the same rule and subject, which has ceased to hold.
-    corrections: tuple[Reason, ...] = ()
+
+
+class Waiting(NamedTuple):
+    """Something that a source has recorded, and that has not been judged whole."""
+
+    source: str
+    #: The purl of a release or a project; empty for files that belong to none.
+    subject: str
+    #: What could not be read; empty if its turn has not come yet.
+    problem: str
 
 
 @dataclass(frozen=True, slots=True)

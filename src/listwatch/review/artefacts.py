@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 
 from listwatch.alerts.facts import ReleaseFacts
-from listwatch.alerts.merging import UPLOAD_TIME
+from listwatch.alerts.late_artefacts import UPLOAD_TIME
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.manifest import Pin
 from listwatch.errors import PageError

@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from listwatch.errors import UsageError
-from listwatch.model.alert import RULE_NAMES, Alert, Level, RuleName
+from listwatch.model.alert import RULE_NAMES, Alert, Level, RuleName, Waiting
 from listwatch.service.workspace import Workspace
 from listwatch.store.alerts import acknowledging, records
 from listwatch.store.alerts.acknowledging import Acknowledged
-from listwatch.store.alerts.queue import has_unjudged, unjudged_counts
+from listwatch.store.alerts.queue import has_unjudged, waiting_releases
 from listwatch.store.alerts.records import AlertFilter
-from listwatch.text.purl import Purl, parse_purl
+from listwatch.text.purl import Purl, parse_purl, project_of
 from listwatch.text.strings import printable
 
 #: The alerts that wait for a person.
@@ -87,10 +87,21 @@ async def is_any_waiting(workspace: Workspace) -> bool:
         return await has_unjudged(view)
 
 
-async def waiting_counts(workspace: Workspace) -> dict[str, int]:
-    """For each source that has any, how many releases are recorded and not yet judged."""
+async def waiting(workspace: Workspace, *, source: str | None = None, package: str | None = None) -> list[Waiting]:
+    """What is recorded and not yet judged whole. The filters are as for `alerts`."""
     async with workspace.database.read() as view:
-        return await unjudged_counts(view)
+        found = await waiting_releases(view)
+    if package:
+        wanted = _release(package)
+        found = [
+            it for it in found if wanted in (it.subject, project_of(it.subject)) or it.subject == project_of(wanted)
+        ]
+    return [it for it in found if source in (None, it.source)]
+
+
+async def waiting_counts(workspace: Workspace) -> dict[str, int]:
+    """For each source that has any, how many releases are recorded and not yet judged whole."""
+    return dict(Counter(it.source for it in await waiting(workspace)))
 
 
 async def acknowledge(

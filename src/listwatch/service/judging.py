@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from listwatch.alerts.assessor import Assessor
-from listwatch.alerts.lookups import DependencyLookups
+from listwatch.alerts.watching.assessor import Assessor
+from listwatch.alerts.watching.source import LockedRelease, WatchedSource
 from listwatch.crawl.plan import Plan
+from listwatch.ecosystems.manifest import Pin
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.alert import Alert, RuleLevels
 from listwatch.registry.client import RegistryClient
@@ -29,8 +30,8 @@ class Judging:
 
     @asynccontextmanager
     async def __call__(self, plan: Plan, fetcher: Fetcher) -> AsyncIterator[None]:
-        look_up = DependencyLookups(RegistryClient(plan.source, fetcher))
-        assessor = Assessor(self._database, plan.source.name, self._levels(), plan.start.pins, look_up, self._on_alert)
+        source = WatchedSource(plan.extractor, plan.start, RegistryClient(plan.source, fetcher), _review_locks)
+        assessor = Assessor(self._database, source, self._levels(), self._on_alert)
         ended = asyncio.Event()
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -39,8 +40,19 @@ class Judging:
                 ended.set()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
-        await assessor.judge_queued(again=True)
-        await assessor.judge_pins()
+        await assessor.finish()
+
+
+async def _review_locks(base: Sequence[Pin], new: Sequence[Pin], client: RegistryClient) -> list[LockedRelease]:
+    # Most crawls find their lock file as it was, and start faster without this.
+    from listwatch.review.reviewer import judge_locks
+
+    releases = []
+    for found in await judge_locks(base, new, client):
+        package, before = str(found.change.purl), found.change.before
+        previous = str(before[0].purl) if before and str(before[0].purl) != package else None
+        releases.append(LockedRelease(package, previous, found.reasons, found.problems))
+    return releases
 
 
 async def _keep_judging(assessor: Assessor, ended: asyncio.Event) -> None:

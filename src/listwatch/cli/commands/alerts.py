@@ -5,7 +5,7 @@ from datetime import datetime
 import click
 
 from listwatch.cli.context import with_locations
-from listwatch.cli.output.alerts import write_alerts
+from listwatch.cli.output.alerts import waiting_lines, write_alerts
 from listwatch.cli.output.records import note, record_options
 from listwatch.cli.query_options import when
 from listwatch.errors import UsageError
@@ -22,7 +22,7 @@ from listwatch.text.times import rfc3339
 @click.option("--package", metavar="PURL", help="Only those of one package or release.")
 @click.option("--source", metavar="NAME", help="Only those that affect one source.")
 @click.option("--rule", metavar="RULE", help="Only those with a reason of one rule, such as hook-added.")
-@click.option("--exit-code", is_flag=True, help="Exit with 1 if there is any to show.")
+@click.option("--exit-code", is_flag=True, help="Exit with 1 if there is any, or a release is not judged yet.")
 @record_options(default_limit=50)
 @with_locations
 async def alerts(
@@ -57,7 +57,7 @@ async def alerts(
             package=package,
             limit=limit and limit + 1,
         )
-        waiting = await service.waiting_counts(workspace)
+        waiting = await service.waiting(workspace, source=source, package=package)
     write_alerts(found[: limit or None][::-1], output_format)
     if output_format == "table" and not found:
         filters = {"on": package, "for": source, "of": rule, "since": rfc3339(since)}
@@ -65,9 +65,9 @@ async def alerts(
         note(f"No alerts{scope}." if everything else f"No open alerts{scope}; --all adds the low and the acknowledged.")
     elif output_format == "table" and limit and len(found) > limit:
         note(f"Showing the newest {counted(limit, 'alert')}; --limit 0 shows all.")
-    for name, count in sorted(waiting.items()):
-        note(f"{name}: {counted(count, 'release')} not judged yet; its next crawl goes on with that.")
-    return int(exit_code and bool(found))
+    for line in waiting_lines(waiting):
+        note(line)
+    return int(exit_code and bool(found or waiting))
 
 
 @click.command("ack", short_help="Acknowledge alerts.")

@@ -4,17 +4,19 @@ import shlex
 import sys
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
 
 import click
 
 from listwatch.cli.output.records import write_records
 from listwatch.cli.output.tables import has_colour
-from listwatch.model.alert import Alert
+from listwatch.model.alert import Alert, Waiting
 from listwatch.present.alerts import affected_sources, evidence_command, headline
-from listwatch.text.strings import printable
+from listwatch.text.strings import counted, printable
 from listwatch.text.times import rfc3339
 
 _KEYS = tuple(Alert("", None, []).to_json())
+_PROBLEMS_SHOWN = 5
 
 
 def write_alerts(alerts: Sequence[Alert], output_format: str) -> None:
@@ -24,6 +26,17 @@ def write_alerts(alerts: Sequence[Alert], output_format: str) -> None:
     for number, alert in enumerate(alerts):
         click.echo("\n" * bool(number) + "\n".join(_lines(alert)), color=has_colour())
     sys.stdout.flush()
+
+
+def waiting_lines(waiting: Sequence[Waiting]) -> list[str]:
+    """For each source, how many releases are not judged yet, and why the first few could not be."""
+    lines = []
+    for source, group in groupby(waiting, key=lambda it: it.source):
+        own = list(group)
+        lines.append(f"{source}: {counted(len(own), 'release')} not judged yet, waiting for its next crawl.")
+        unread = [it for it in own if it.problem]
+        lines += [f"    {printable(it.subject)}: {printable(it.problem)}" for it in unread[:_PROBLEMS_SHOWN]]
+    return lines
 
 
 def reason_lines(alert: Alert) -> list[str]:

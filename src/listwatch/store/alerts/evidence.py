@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from listwatch.model.entry import Change, Entry
+from listwatch.model.frontier import PageRecord, State
+from listwatch.model.page import Link
 from listwatch.store import page_rows, rows
 from listwatch.store.alerts.queue import Queued, subject_of
 from listwatch.store.database import ReadTransaction
 from listwatch.store.dialect import Dialect
 
 _SOURCE = "(SELECT id FROM source WHERE name = ?)"
+#: Matches the stored link of a release's page.
+_OF_RELEASE = '%"listing":%"pkg:%'
+_IS_CONTENT = "k.kind NOT IN ('release', 'pin')"
 _IN_LISTING = "SELECT 1 FROM version o JOIN label k ON k.id = o.label WHERE o.listing = g.id"
 
 
@@ -28,8 +33,33 @@ class Artefact:
     is_baseline: bool
     #: The crawl that first found it; 0 if that is past the kept history.
     first_crawl: int
-    #: Whether it ever held more than its `release` entry.
-    had_contents: bool = False
+    #: The change that first listed it; 0 likewise.
+    first_change: int
+    #: Whether it has or ever had a hook.
+    had_hook: bool
+
+
+@dataclass(frozen=True, slots=True)
+class FailedPage:
+    link: Link
+    #: None if the last crawl did not come by it.
+    problem: str | None
+    #: If not, it was read, and lacks something that the source asks for.
+    has_failed: bool
+    #: Whether its last reading, if it has had one, gave its whole list.
+    has_contents: bool
+    #: The crawls in a row in which it failed.
+    streak: int
+
+    @classmethod
+    def of(cls, page: PageRecord, streak: int) -> "FailedPage":
+        has_contents = page.last_read is not None and page.last_read.complete
+        return cls(page.link, page.problem, page.state == State.FAILED, has_contents, streak)
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether the server says that there is no such page."""
+        return self.has_failed and (self.problem or "").startswith(("HTTP 404", "HTTP 410"))
 
 
 class Evidence:
@@ -59,8 +89,8 @@ class Evidence:
         found = await self._view.fetch_many(
             [
                 *self._columns,
-                f"CASE WHEN EXISTS ({_IN_LISTING} AND o.until IS NULL AND k.kind != 'release') THEN 1 ELSE 0 END",
-                f"CASE WHEN EXISTS ({_IN_LISTING} AND k.kind != 'release') THEN 1 ELSE 0 END",
+                f"CASE WHEN EXISTS ({_IN_LISTING} AND o.until IS NULL AND {_IS_CONTENT}) THEN 1 ELSE 0 END",
+                f"CASE WHEN EXISTS ({_IN_LISTING} AND k.kind = 'hook') THEN 1 ELSE 0 END",
             ],
             f"FROM listing w CROSS JOIN version v CROSS JOIN label l {rows.JOINS} "
             f"WHERE w.project = ? AND w.source + 0 = {_SOURCE} AND v.listing = w.id AND v.label = l.id "
@@ -79,7 +109,8 @@ class Evidence:
                 is_filled=bool(row[-2]),
                 is_baseline=first.baseline or not is_kept,
                 first_crawl=first.crawl if is_kept else 0,
-                had_contents=bool(row[-1]),
+                first_change=first.id if is_kept else 0,
+                had_hook=bool(row[-1]),
             )
         return artefacts
 
@@ -114,18 +145,44 @@ class Evidence:
         )
         return [row[0] for row in found]
 
-    async def alerts_start(self) -> int:
-        """The last change that was logged before the index had alerts."""
-        [(value,)] = await self._view.fetch("SELECT value FROM counter WHERE name = 'alerts_start'")
-        return int(value)
+    async def is_registered(self) -> bool:
+        """Whether the source's first crawl has begun."""
+        return bool(await self._view.fetch("SELECT 1 FROM source WHERE name = ?", self._source))
 
-    async def unfinished(self) -> tuple[set[str], set[str]]:
-        """The listings that have a page in the frontier, and those that have one that was never read whole."""
-        waiting = await self._view.fetch_many(
-            ["link"], f"FROM page WHERE source = {_SOURCE} AND state = 0", self._source
+    async def has_inherited_pins(self) -> bool:
+        return bool(await self._view.fetch("SELECT 1 FROM source WHERE name = ? AND pins_inherited = 1", self._source))
+
+    async def listings_in_frontier(self, *, with_due: bool) -> set[str]:
+        """The releases with a page that a complete crawl is yet to read; or, `with_due`, that a quick one has found."""
+        conditions = ["state = 0"]
+        if with_due:
+            conditions.append("due > 0 AND memo IS NULL AND problem IS NULL")
+        found = set()
+        for condition in conditions:
+            links = await self._view.fetch_many(
+                ["link"],
+                f"FROM page WHERE source = {_SOURCE} AND {condition} AND link LIKE ?",
+                self._source,
+                _OF_RELEASE,
+            )
+            found.update(json.loads(link).get("listing", "") for (link,) in links)
+        return found
+
+    async def unread_artefacts(self) -> dict[str, FailedPage]:
+        """By listing, the pages of releases that were tried or linked, and not read whole."""
+        pages = await self._pages("state > 1 AND link LIKE ?", _OF_RELEASE)
+        unread = [(page, streak) for page, streak in pages if not page.last_read or page.last_read.problems]
+        return {page.link.listing: FailedPage.of(page, streak) for page, streak in unread}
+
+    async def troubled_pages(self) -> list[FailedPage]:
+        """Those that had a problem in the last crawl, and belong to no release."""
+        pages = await self._pages("problem IS NOT NULL AND link NOT LIKE ?", _OF_RELEASE)
+        return [FailedPage.of(page, streak) for page, streak in pages]
+
+    async def _pages(self, condition: str, *params: object) -> list[tuple[PageRecord, int]]:
+        found = await self._view.fetch_many(
+            [*page_rows.COLUMNS, "unread_streak"],
+            f"FROM page WHERE source = {_SOURCE} AND {condition}",
+            *(self._source, *params),
         )
-        failed = await self._view.fetch_many(
-            page_rows.COLUMNS, f"FROM page WHERE source = {_SOURCE} AND problem IS NOT NULL", self._source
-        )
-        unread = [page for page in map(page_rows.to_page, failed) if not page.last_read or page.last_read.problems]
-        return {json.loads(row[0]).get("listing", "") for row in waiting}, {page.link.listing for page in unread}
+        return [(page_rows.to_page(row[:-1]), row[-1]) for row in found]

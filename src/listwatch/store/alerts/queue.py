@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from listwatch.model.alert import Waiting
 from listwatch.model.entry import REPLACED_BY, Identity, package_of
 from listwatch.model.tables import ChangeTable
 from listwatch.store.database import ReadTransaction, WriteTransaction
@@ -59,16 +60,19 @@ async def queued(view: ReadTransaction, source: str) -> list[Queued]:
     return sorted(Queued(*row) for row in rows)
 
 
-async def unjudged_counts(view: ReadTransaction) -> dict[str, int]:
-    """For each source that has any, how many subjects wait."""
+async def waiting_releases(view: ReadTransaction) -> list[Waiting]:
+    """All that is not judged yet and has no alert that says so, in order."""
     rows = await view.fetch(
-        "SELECT s.name, count(DISTINCT u.subject) FROM unjudged u JOIN source s ON s.id = u.source GROUP BY s.name"
+        "SELECT s.name, w.subject, max(w.problem) FROM "
+        "(SELECT source, subject, '' AS problem FROM unjudged "
+        "UNION ALL SELECT source, subject, problem FROM pending WHERE is_told = 0) w "
+        "JOIN source s ON s.id = w.source GROUP BY s.name, w.subject"
     )
-    return {row[0]: row[1] for row in rows}
+    return sorted(Waiting(*row) for row in rows)
 
 
 async def has_unjudged(view: ReadTransaction) -> bool:
-    return bool(await view.fetch("SELECT 1 FROM unjudged LIMIT 1"))
+    return bool(await view.fetch("SELECT 1 FROM unjudged UNION ALL SELECT 1 FROM pending WHERE is_told = 0 LIMIT 1"))
 
 
 async def dequeue(transaction: WriteTransaction, items: Sequence[Queued]) -> bool:

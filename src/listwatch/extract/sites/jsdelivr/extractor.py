@@ -35,6 +35,7 @@ class JsdelivrExtractor(PackageExtractor):
     Options = JsdelivrOptions
     options: JsdelivrOptions
     version = 2
+    metadata_may_change = False
     history_roles = ("versions",)
     purl_type = "npm"
     registry_key = "api_url"
@@ -70,6 +71,12 @@ class JsdelivrExtractor(PackageExtractor):
 
     def link_for(self, request: PackageRequest) -> Link:
         return api.versions_link(self.options.api, [request])
+
+    def request_of(self, link: Link) -> PackageRequest:
+        package = parse_spec(link.data["package"]).package
+        return PackageRequest(
+            package.name if package.registry == "npm" else str(package), link.data["watch"], link.data["pins"]
+        )
 
     def start_links(self, requests: Sequence[PackageRequest]) -> list[Link]:
         # GitHub ignores letter case, so several names may mean one repository.

@@ -67,6 +67,9 @@ def _document(page: Page, name: str) -> dict[str, Any]:
         reason = document.get("error") or document.get("message")
         said = f" (it says {reason[:200]!r})" if isinstance(reason, str) else ""
         raise NotRecognised(f"the JSON is not an npm registry's answer about a package{said}")
+    latest = _object(document.get("dist-tags")).get("latest")
+    if latest and not versions and not _object(document.get("time")).get("unpublished"):
+        raise NotRecognised(f"the registry's answer has no versions, yet calls {str(latest)[:80]!r} the latest")
     if not isinstance(shown, str) or shown.lower() != name.lower():
         raise NotRecognised(f"expected the versions of {name}, but got an answer about {str(shown)[:200]!r}")
     return document

@@ -1,0 +1,97 @@
+"""A watched lock file that changes: what is kept of it, and having each change reviewed."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from listwatch.alerts.watching.merging import Observation
+from listwatch.alerts.watching.source import LockedRelease, WatchedSource
+from listwatch.alerts.watching.tasks import Attempt
+from listwatch.ecosystems.manifest import BundledIn, LockedFile, Manifest, Pin, without_secrets
+from listwatch.store.alerts.pending import Pending, new_pending
+from listwatch.text.purl import project_of
+
+#: By project, the JSON form of each of its pins. This is part of the storage format.
+Lock = dict[str, list[dict[str, Any]]]
+
+
+def lock_of(manifest: Manifest, earlier: Lock | None) -> Lock:
+    """The file as it is stored. While part of it cannot be read, what it no longer shows may still be in it."""
+    pins = defaultdict(list)
+    for pin in manifest.pins:
+        pins[str(pin.purl.project)].append(json.dumps(asdict(_without_secrets(pin)), default=sorted, sort_keys=True))
+    lock = {project: [json.loads(text) for text in sorted(set(texts))] for project, texts in pins.items()}
+    return {**earlier, **lock} if earlier and manifest.unread else lock
+
+
+def changes_between(earlier: Lock, lock: Lock) -> list[Pending]:
+    """A task for each project whose pins differ."""
+    return [
+        new_pending(project, json.dumps({"lock": [earlier.get(project, []), lock.get(project, [])]}))
+        for project in sorted(earlier.keys() | lock.keys())
+        if earlier.get(project) != lock.get(project)
+    ]
+
+
+async def review_changes(source: WatchedSource, lock: Lock, tasks: Iterable[Pending]) -> list[Attempt]:
+    """Try those of the tasks that are changes to the lock. The rest of `lock` is their background."""
+    rounds: list[dict[str, Pending]] = []
+    for task in tasks:
+        if "lock" in json.loads(task.task):
+            # A project that changed again before it could be judged has several tasks, and a review takes one.
+            if all(task.subject in taken for taken in rounds):
+                rounds.append({})
+            next(taken for taken in rounds if task.subject not in taken)[task.subject] = task
+    return [attempt for taken in rounds for attempt in await _review(source, lock, taken)]
+
+
+async def _review(source: WatchedSource, lock: Lock, tasks: Mapping[str, Pending]) -> list[Attempt]:
+    base, new = dict(lock), dict(lock)
+    for project, task in tasks.items():
+        base[project], new[project] = json.loads(task.task)["lock"]
+    attempts = {project: Attempt(task) for project, task in tasks.items()}
+    for release in await source.review(_pins(base, source), _pins(new, source)):
+        if attempt := attempts.get(project_of(release.package)):
+            attempt.observations += _observations(release)
+            problems = [*release.problems, *(reason.text for reason in release.reasons if reason.provisional)]
+            if problems:
+                attempt.problems[release.package] = without_secrets(problems[0])
+    return list(attempts.values())
+
+
+def _observations(release: LockedRelease) -> list[Observation]:
+    withdrawals = [reason for reason in release.reasons if reason.rule == "withdrawn"]
+    others = [reason for reason in release.reasons if reason.rule != "withdrawn"]
+    return [
+        Observation(release.package, "release", 0, others, release.previous),
+        Observation(release.package, "withdrawn", 0, withdrawals),
+    ]
+
+
+def _pins(lock: Lock, source: WatchedSource) -> Sequence[Pin]:
+    pins = (_to_pin(fields) for own in lock.values() for fields in own)
+    return [pin for pin in pins if not source.skips(pin.name)]
+
+
+def _to_pin(fields: Mapping[str, Any]) -> Pin:
+    pin = Pin(**fields)
+    files = tuple(LockedFile(frozenset(digests), *rest) for digests, *rest in fields["files"])
+    return replace(pin, files=files, bundled_in=fields["bundled_in"] and BundledIn(*fields["bundled_in"]))
+
+
+def _without_secrets(pin: Pin) -> Pin:
+    files = tuple(file._replace(url=_safe(file.url)) for file in pin.files)
+    return replace(pin, files=files, index=_safe(pin.index), origin=_safe(pin.origin))
+
+
+def _safe(address: str | None) -> str | None:
+    """An address that may be stored. Its query may be a token, or may choose the file, so a digest stands for it."""
+    if not address:
+        return address
+    rest, mark, fragment = address.partition("#") if "@" not in address.partition("#")[2] else (address, "", "")
+    query = rest.partition("?")[2]
+    place = without_secrets(rest).partition("?")[0]
+    return place + (f"?{hashlib.sha256(ascii(query).encode()).hexdigest()[:16]}" if query else "") + mark + fragment
