@@ -42,4 +42,6 @@ def extract(body, *, at=URL, **keys):
 def recipe(title):
     """The sample page of a recipe in the manual, and its keys."""
     sample, source = re.findall(r"```\w+\n(.*?)```", MANUAL.read_text().split(f"### {title}\n")[1], re.DOTALL)[:2]
-    return sample, {key: value for key, value in tomllib.loads(source).items() if key not in ("type", "url")}
+    return sample, {
+        key: value for key, value in tomllib.loads(source).items() if key not in ("type", "url", "quick_every")
+    }

@@ -98,7 +98,8 @@ async def preview(
     for it in samples:
         if it.url and (it.entries or it.links or not it.problems):
             note(f"{it.url}: {counted(len(it.entries), 'entry', 'entries')}, {counted(len(it.links), 'link')}")
-        for lines, shown in ((it.notes, limit), ([f"would follow {link.url}" for link in it.links], _LINKS_SHOWN)):
+        followed = [f"would follow {link.url}" + (f" (stamp: {link.stamp})" if link.stamp else "") for link in it.links]
+        for lines, shown in ((it.notes, limit), (followed, _LINKS_SHOWN)):
             for line in lines[: shown if limit else None]:
                 note(f"  {line}")
             if limit and len(lines) > shown:

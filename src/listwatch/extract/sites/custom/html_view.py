@@ -1,7 +1,7 @@
 """An HTML page, seen through a source's CSS selectors."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -13,6 +13,7 @@ from listwatch.extract.documents.unlinked_pages import may_state_a_part, scripte
 from listwatch.extract.sites.custom.links import is_later_page
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import Selector, explain_miss, parse_selector
+from listwatch.extract.sites.custom.stamps import nearest_stamps
 from listwatch.extract.sites.custom.view import PageToken
 from listwatch.model.page import Page
 
@@ -30,7 +31,7 @@ class HtmlSelectors:
 
     def __init__(self, options: CustomOptions) -> None:
         self.options = options
-        written = (options.rows, options.follow, options.next, options.empty, options.end)
+        written = (options.rows, options.follow, options.stamp, options.next, options.empty, options.end)
         self.of_page = {text: parse_selector(text) for text in written if text}
         self.of_field = {name: parse_selector(rule.selector, options.rows) for name, rule in options.fields.items()}
 
@@ -77,6 +78,12 @@ class HtmlView:
 
     def targets(self, selector: str) -> list[str]:
         return [target for _, target in self._links(selector) if target and not _DEAD_LINK.fullmatch(target)]
+
+    def stamps(self, follow: str, stamp: str) -> dict[str, str]:
+        links = [(node, target) for node, target in self._links(follow) if target and not _DEAD_LINK.fullmatch(target)]
+        nodes, attribute = self._select(stamp), self._selectors.of_page[stamp].attribute
+        values = [_attribute(node, attribute) for node in nodes] if attribute else _texts(list(nodes))
+        return nearest_stamps(links, [(node, it) for node, it in zip(nodes, values, strict=True) if it], _lineage)
 
     def next_targets(self, selector: str) -> list[str]:
         targets, unlinked = [], []
@@ -240,6 +247,12 @@ def _attribute(node: LexborNode, name: str) -> str | None:
     # An attribute that is written without a value reads as None.
     value = node.attrs.get(name)
     return value.strip() if value is not None else "" if name in node.attrs else None
+
+
+def _lineage(node: LexborNode | None) -> Iterator[int]:
+    while node is not None:
+        yield node.mem_id
+        node = node.parent
 
 
 def _is_header(row: LexborNode) -> bool:

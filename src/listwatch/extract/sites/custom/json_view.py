@@ -7,7 +7,7 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.sites.custom.json_paging import sign_of_more
 from listwatch.extract.sites.custom.links import is_later_page
 from listwatch.extract.sites.custom.options import CustomOptions
-from listwatch.extract.sites.custom.selectors import MISSING, leading_path, look_up, search
+from listwatch.extract.sites.custom.selectors import MISSING, leading_path, look_up, search, split_projection
 from listwatch.model.page import Link
 
 _ERROR_KEYS = ("error", "errors", "message", "detail")
@@ -39,6 +39,19 @@ class JsonView:
         found = search(selector, self._document)
         values = found if isinstance(found, list) else [found]
         return [value for value in values if value is not None and value is not False and value not in ("", "#")]
+
+    def stamps(self, follow: str, stamp: str) -> dict[str, str]:
+        # Two projections leave out their nulls separately, so both are applied to one object at a time.
+        holders, address = split_projection(follow)
+        objects = search(holders, self._document) if holders else [self._document]
+        if not isinstance(objects, list):
+            return {}
+        pairs = zip(look_up(address, objects), look_up(stamp.removeprefix(f"{holders}."), objects), strict=True)
+        return {
+            target: _storable(str(value))
+            for target, value in pairs
+            if isinstance(target, str) and value is not MISSING and value not in (None, "")
+        }
 
     def next_targets(self, selector: str) -> list[Any]:
         return self.targets(selector)

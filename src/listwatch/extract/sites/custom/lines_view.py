@@ -55,6 +55,11 @@ class LinesView:
     def targets(self, selector: str) -> list[str]:
         return list(filter(None, map(kept_part, self._matches(selector))))
 
+    def stamps(self, follow: str, stamp: str) -> dict[str, str]:
+        stamp_in = {match.string: kept_part(match) for match in self._matches(stamp)}
+        pairs = ((kept_part(match), stamp_in.get(match.string)) for match in self._matches(follow))
+        return {target: value for target, value in pairs if target and value}
+
     def next_targets(self, selector: str) -> list[str]:
         return self.targets(selector)
 

@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.view import PageToken, View
 from listwatch.model.page import Link, Page
+from listwatch.text.dates import parse_date
 from listwatch.text.urls import parameter_of, resolve, with_parameter
 
 #: The role of every page of a listing but its first.
 LATER_PAGE = "next"
+_LONGEST_STAMP = 200
 
 
 def is_later_page(link: Link) -> bool:
@@ -22,9 +24,26 @@ def follow_links(page: Page, view: View, options: CustomOptions, problems: list[
     targets = view.targets(options.follow)
     if not all(isinstance(target, str) for target in targets):
         problems.append(f"`follow` ({options.follow!r}) selects something other than URLs")
-    urls = dict.fromkeys(resolve(view.base, target) for target in targets if isinstance(target, str))
+    stamps = view.stamps(options.follow, options.stamp) if options.stamp else {}
+    # For a URL that is written twice, the first stamp counts.
+    urls: dict[str | None, str] = {}
+    for target in targets:
+        if isinstance(target, str):
+            url = resolve(view.base, target)
+            urls[url] = urls.get(url) or stamps.get(target, "")[:_LONGEST_STAMP]
     read_already = (page.url, page.link.url, options.url)
-    return [Link(url, listing=_path_and_query(url)) for url in urls if url and url not in read_already]
+    return [
+        Link(url, listing=_path_and_query(url), stamp=stamp, stamp_time=_time_in(stamp))
+        for url, stamp in urls.items()
+        if url and url not in read_already
+    ]
+
+
+def _time_in(stamp: str) -> int | None:
+    try:
+        return int(parse_date(stamp)[0].timestamp()) if stamp else None
+    except ValueError:
+        return None
 
 
 def next_link(page: Page, view: View, options: CustomOptions, problems: list[str]) -> Link | None:

@@ -58,6 +58,8 @@ class CustomOptions(RenderOptions):
     """The kind of the entries, such as "file"."""
     follow: str | None = None
     """Selects links that each start a listing of their own."""
+    stamp: Annotated[str | None, LaterKey] = None
+    """Selects, beside each link of `follow`, what changes when that page does. Quick crawls go by it."""
     next: str | None = None
     """Selects the link to the listing's next page; with `page_param`, that parameter's next value."""
     page_param: str | None = Field(None, pattern=r"^[^\s&=#?]+$")
@@ -111,6 +113,8 @@ class CustomOptions(RenderOptions):
     def _check_together(self) -> Self:
         if not self.page_param and (self.page_start is not None or self.page_step != 1):
             raise ValueError("`page_start` and `page_step` need `page_param`")
+        if self.stamp and not self.follow:
+            raise ValueError("`stamp` needs `follow`, which selects the links that it belongs to")
         for key, needed in (("namespaces", "xml"), ("skip_lines", "lines")):
             if getattr(self, key) and self.syntax != needed:
                 raise ValueError(f'`{key}` needs syntax = "{needed}"')
@@ -169,7 +173,7 @@ class CustomOptions(RenderOptions):
             raise ValueError(f"{name!r} is no group of `rows`: write one of {', '.join(map(repr, groups))}")
 
     def _selectors(self) -> Iterator[tuple[str, str]]:
-        for key in ("rows", "follow", "next", "empty", "end", "skip_lines", "script"):
+        for key in ("rows", "follow", "stamp", "next", "empty", "end", "skip_lines", "script"):
             if (text := getattr(self, key)) is not None:
                 yield key, text
         for name, rule in self.fields.items():

@@ -203,6 +203,20 @@ def look_up(expression: str, values: list[Any]) -> list[Any]:
     return values
 
 
+def split_projection(expression: str) -> tuple[str, str]:
+    """The objects that a projection goes through, and what it takes of each: "a[].b[]" and "c.d" of "a[].b[].c.d".
+
+    The first is empty if the expression is no projection.
+    """
+    depth, cut = 0, -1
+    masked = re.sub(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`""", lambda text: "_" * len(text[0]), expression)
+    for position, character in enumerate(masked):
+        depth += (character in "([{") - (character in ")]}")
+        if not depth and character == "." and re.search(r"(?:\*|(?<!\d)\]|[?:][^\[]*\])$", masked[:position]):
+            cut = position
+    return (expression[:cut], expression[cut + 1 :]) if cut > 0 else ("", expression)
+
+
 def leading_path(expression: str) -> str:
     """The keys before any projection or filter: "data.items" of "data.items[?ok].files[]"."""
     start = expression.partition("[")[0].strip()

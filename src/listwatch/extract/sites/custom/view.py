@@ -27,6 +27,9 @@ class View(Protocol):
     def targets(self, selector: str) -> list[Any]:
         """The addresses or other values that `follow` or `next` selects, without those of dead links."""
 
+    def stamps(self, follow: str, stamp: str) -> dict[str, str]:
+        """The stamp of each of the targets of `follow` that has one."""
+
     def next_targets(self, selector: str) -> list[Any]:
         """As `targets`, for `next`. Raises ValueError for a match that neither leads on nor marks the end."""
 

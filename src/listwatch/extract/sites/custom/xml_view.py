@@ -1,6 +1,6 @@
 """An XML document, seen through a source's CSS selectors."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -11,6 +11,7 @@ from listwatch.errors import NotRecognised
 from listwatch.extract.documents.xml_tree import parse_xml
 from listwatch.extract.sites.custom.options import CustomOptions
 from listwatch.extract.sites.custom.selectors import XmlSelector, parse_xml_selector
+from listwatch.extract.sites.custom.stamps import nearest_stamps
 from listwatch.extract.sites.custom.view import PageToken
 from listwatch.model.page import Page
 from listwatch.text.urls import resolve
@@ -55,9 +56,21 @@ class XmlView:
         return is_link or (bool(cells) and all(cell.startswith(("http://", "https://")) for cell in cells))
 
     def targets(self, selector: str) -> list[str]:
-        parsed = self._parse(selector)
-        elements = (node.etree_element for node in self._select(parsed))
-        return list(filter(None, ((not parsed.attribute and it.get("href")) or _value(it, parsed) for it in elements)))
+        return [target for _, target in self._links(selector)]
+
+    def stamps(self, follow: str, stamp: str) -> dict[str, str]:
+        parsed = self._parse(stamp)
+        stamps = [(node, value) for node in self._select(parsed) if (value := _value(node.etree_element, parsed))]
+        return nearest_stamps(self._links(follow), stamps, _lineage)
+
+    def _links(self, selector: str) -> list[tuple[Any, str]]:
+        """Each match that gives an address, with that."""
+        parsed, links = self._parse(selector), []
+        for node in self._select(parsed):
+            element = node.etree_element
+            if target := (not parsed.attribute and element.get("href")) or _value(element, parsed):
+                links.append((node, target))
+        return links
 
     def next_targets(self, selector: str) -> list[str]:
         parsed = self._parse(selector)
@@ -143,6 +156,12 @@ def _value(element: Element, selector: XmlSelector) -> str | None:
     if value is None:
         value = next((value for name, value in element.items() if _local(name) == wanted), None)
     return value and value.strip()
+
+
+def _lineage(node: Any) -> Iterator[Element]:
+    while node is not None:
+        yield node.etree_element
+        node = node.parent
 
 
 def _local(name: str) -> str:

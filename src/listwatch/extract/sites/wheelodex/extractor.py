@@ -1,5 +1,6 @@
 """Which Wheelodex pages a crawl reads, and which of them owns what."""
 
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -120,7 +121,9 @@ def _list(document: WheelodexPage, link: Link) -> Extraction:
     window = link.role == "window"
     routes = [parse_page_address(url) for url in (document.linked_projects() if window else document.listed_projects())]
     roots = {route.project: route.root for route in routes}
-    links = [_project_link(root, name) for name, root in roots.items()]
+    # The page of recent wheels names a project's newest first.
+    newest = {route.project: route.wheel for route in reversed(routes) if route.wheel}
+    links = [replace(_project_link(root, name), stamp=newest.get(name, "")) for name, root in roots.items()]
     number = link.data.get("page", 1)
     if following := document.next_page(number):
         links.append(Link(following, section=link.section, role=link.role, data={"page": number + 1}))
