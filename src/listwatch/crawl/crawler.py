@@ -13,16 +13,19 @@ from listwatch.config.source import INGESTED, Source
 from listwatch.crawl.departures import Confirmation, count_held
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.loop import Loop, Watcher
+from listwatch.crawl.moved_start import StartRefused, must_start_afresh
 from listwatch.crawl.plan import Plan, origins_of, plan_for
 from listwatch.crawl.quick.crawling import crawl_quickly
 from listwatch.crawl.quick.interludes import QuickInterludes, QuickSchedule
 from listwatch.crawl.read.reading import Reader
 from listwatch.crawl.releases import Pins, load_history
 from listwatch.crawl.removals import Removals
+from listwatch.crawl.write.retracting import retract
 from listwatch.crawl.write.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.fetch.pacing import LocalBudget, budget_host, interval_for, strictest_rates
+from listwatch.model.members import SCOPE
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.store.database import Database, Lease
 from listwatch.store.write.crawls import begin_crawl, lease_source, source_type
@@ -140,10 +143,16 @@ class Crawler:
         source = plan.source
         fingerprints = [it + suffix for it in plan.resumable for suffix in ((_FULL,) if wanted.full else ("", _FULL))]
         url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
+        try:
+            afresh = await must_start_afresh(self._database, plan, fetcher, may_narrow=wanted.confirmation.accept)
+        except StartRefused as refusal:
+            return await self.record_failure(source.name, str(refusal), source.type, lease=lease)
         crawl = await begin_crawl(
             self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
         )
         async with crawl.transaction() as transaction:
+            if afresh:
+                await retract(transaction, [("", SCOPE, "")])
             start = [FoundLink(it, has_history=it.role in plan.extractor.history_roles) for it in plan.start.links]
             await enqueue(transaction.pages, start, crawl, plan.rules)
             await Pins(plan).renew(transaction)

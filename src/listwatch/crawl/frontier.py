@@ -176,6 +176,11 @@ def comes_before(link: Link, page: PageRecord) -> bool:
     return str(page_key(link)) in _split(page.trail)[1]
 
 
+def signatures_above(page: PageRecord) -> list[str]:
+    """The signatures of the scopes through which the crawl came to the page."""
+    return _split(page.trail)[0]
+
+
 def gaps_before(page: PageRecord) -> int:
     return _split(page.trail)[1].count(GAP)
 

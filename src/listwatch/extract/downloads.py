@@ -29,6 +29,10 @@ class DownloadExtractor(Extractor):
         """Where a checksum file is fetched from."""
         return entry.url
 
+    def folder_of(self, start: Link) -> str | None:
+        """For a tree: the address, with a last slash, of the folder from which a start link's paths are counted."""
+        return None
+
     def download_link(self, url: str) -> Link:
         return Link(url, accept="*/*")
 

@@ -20,4 +20,5 @@ class HostBudget(Protocol):
 
 def long_pause(host: str, seconds: float) -> FetchError:
     until = (now() + timedelta(seconds=seconds + 1)).replace(microsecond=0)
-    return FetchError(f"{host} asked for no requests until {rfc3339(until)} (Retry-After); crawl again after that")
+    said = f"{host} asked for no requests until {rfc3339(until)} (Retry-After); crawl again after that"
+    return FetchError(said, 429)

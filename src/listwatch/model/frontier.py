@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
+from typing import Any
 
 from listwatch.model.entry import Identity
 from listwatch.model.members import Member, Members
@@ -64,6 +65,8 @@ class LastRead:
     own_stamp: str = ""
     #: The readings in a row in which those two differed.
     lagging: int = 0
+    #: The extraction's `to_remember`.
+    remembered: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

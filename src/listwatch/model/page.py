@@ -162,6 +162,10 @@ class Page:
     head: FileHeaders | None = None
     #: For a page that a browser drew: the requests of its scripts that were not made, each with the reason.
     blocked: Sequence[str] = ()
+    #: The `to_remember` of the page's last reading; empty if there was none. None outside a crawl.
+    remembered: Mapping[str, Any] | None = None
+    #: The signatures of the pages above this one, which it may turn out to be an alias of.
+    signatures_above: Sequence[str] = ()
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
     #: Kept by `parse_json`, since a page is extracted once more for each part that it asks for.
     _json: Any = field(default=None, init=False, repr=False, compare=False)
@@ -225,6 +229,11 @@ class Extraction:
     #: The page's stamp as the page itself shows it, if it does. A page that lags behind its link's stamp, as a cached
     #: one may, is read again by the next quick crawls.
     stamp: str = ""
+    #: What the page's further parts told and what stays true, as JSON values. The next reading gets it as
+    #: `Page.remembered`. With it, the page counts as unchanged while its own body is.
+    to_remember: dict[str, Any] = field(default_factory=dict)
+    #: The page is another address of one above it, as through a symbolic link, and so lists nothing of its own.
+    is_alias: bool = False
 
 
 class TableExtraction(NamedTuple):

@@ -64,6 +64,7 @@ _LAST_READ_FIELDS = {
     "stamp": "stamp",
     "own_stamp": "own_stamp",
     "lagging": "lagging",
+    "remembered": "remembered",
 }
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
 #: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.

@@ -1,15 +1,17 @@
 """Running an extractor on a fetched page, and fetching the further parts that it asks for."""
 
 import asyncio
+from http import HTTPStatus
 from typing import NamedTuple, Self, cast
 
 from listwatch.batching import ENTRY_BYTES, call_aside
 from listwatch.config.source import Source
 from listwatch.crawl.read.cleaning import check_listings, clean_entries, storable
 from listwatch.crawl.read.paging import follow_link_header
-from listwatch.errors import FetchError, PageError
+from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.base import Extractor, extract_table
 from listwatch.extract.documents.nesting import check_nesting
+from listwatch.fetch.failures import Transient, is_transient
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.members import Members
 from listwatch.model.page import Extraction, Link, Page, PartNeeded
@@ -79,10 +81,23 @@ def _extractor_failed(source: Source, error: BaseException) -> PageError:
     return PageError(f"the {source.type} extractor failed on this page: {error!r}")
 
 
+def _is_a_question(link: Link) -> bool:
+    """Whether the part only asks what is at an address, so that a refusal is an answer too."""
+    return link.method == "HEAD" and link.if_missing == "skip"
+
+
 async def _fetch_part(fetcher: Fetcher, link: Link) -> Page:
     try:
         return cast(Page, await fetcher.fetch(link))
+    except Barred:
+        if _is_a_question(link):
+            return Page(link, link.url, b"", status=HTTPStatus.FORBIDDEN)
+        raise
     except FetchError as error:
+        # A fault that will pass fails the page, so that the question is asked again.
+        will_pass = isinstance(error, Transient) or is_transient(error.status or 0)
+        if _is_a_question(link) and (not will_pass or error.status == HTTPStatus.INTERNAL_SERVER_ERROR):
+            return Page(link, link.url, b"", status=error.status or HTTPStatus.FORBIDDEN)
         if link.if_missing == "skip" and error.status in MISSING:
             return Page(link, link.url, b"")
         raise PageError(f"{link.url}: {error}") from error

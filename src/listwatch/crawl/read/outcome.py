@@ -32,6 +32,8 @@ class Outcome:
     fetched: bool = True
     #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.
     reinterpreted: bool = False
+    #: As in `Extraction`.
+    is_alias: bool = False
     #: The failure is that the server has no such page.
     is_missing: bool = False
     #: The links that the page had when it was last read.

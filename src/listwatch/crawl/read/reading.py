@@ -12,7 +12,7 @@ from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from listwatch.batching import ENTRY_BYTES, call_aside
-from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages
+from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages, signatures_above
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.read.answers import answer_in, answer_of_failure
 from listwatch.crawl.read.checksums import ChecksumReader
@@ -135,6 +135,8 @@ class Reader:
             lists_releases = page.link.role in self._plan.extractor.history_roles
             if self._history and lists_releases and page.novelty != Novelty.BASELINE:
                 response.history = await self._history(page)
+            response.remembered = page.last_read.remembered if page.last_read and not self._full else {}
+            response.signatures_above = self._possible_originals(page)
             outcome, body_hash = await self._parse(response, own_hash, unchanged)
             if body_hash and page.last_read and page.last_read.options in self._plan.earlier_options:
                 outcome.reinterpreted = page.last_read.body_hash == body_hash
@@ -149,9 +151,19 @@ class Reader:
             read.body_hash = body_hash
         return outcome
 
+    def _possible_originals(self, page: PageRecord) -> list[str]:
+        """The signatures of the pages above that the page may be skipped as an alias of."""
+        above = signatures_above(page) if page.trail else []
+        if self._plan.path_filter.prefixes == [""]:
+            return above
+        # `include` may name the files by their path through the link, so that is followed once.
+        return [signature for signature in above if above.count(signature) > 1]
+
     async def _parse(self, response: Page, own_hash: str, unchanged: Outcome) -> tuple[Outcome, str | None]:
         """The outcome, and a hash that stands for all that it rests on, if there can be one."""
         extracted = await self.extract(response)
+        if extracted.extraction.to_remember:
+            response.parts = []  # What they told need not be asked again.
         if not self._checksums:
             return self._parsed(unchanged.page, extracted), None if response.parts else own_hash
         extraction, size = extracted.extraction, len(extracted.entries)
@@ -244,11 +256,14 @@ class Reader:
             problems=[storable(problem) for problem in extraction.problems],
             unmet=[storable(it) for it in extraction.unmet],
             own_stamp=storable(extraction.stamp),
+            remembered=extraction.to_remember,
             has_items=bool(entries or extraction.passed) or links_below,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
         links, passed = extraction.links, extraction.passed
-        return Outcome(page, None, last_read, links, entries, members, passed, updates, baseline=extraction.baseline)
+        outcome = Outcome(page, None, last_read, links, entries, members, passed, updates, baseline=extraction.baseline)
+        outcome.is_alias = extraction.is_alias
+        return outcome
 
 
 def _as_entries(table: EntryTable) -> list[Entry]:

@@ -13,7 +13,13 @@ from listwatch.crawl.write.matching import PageMatch
 from listwatch.crawl.write.moves import as_moved, has_moved
 from listwatch.crawl.write.mutations import MutationRules
 from listwatch.crawl.write.stale_pages import doubt_older, is_older
-from listwatch.crawl.write.upgrades import correct_entries, mark_newly_understood, retract_mistakes
+from listwatch.crawl.write.upgrades import (
+    correct_entries,
+    mark_newly_understood,
+    retract_alias,
+    retract_mistakes,
+    retract_other_kinds,
+)
 from listwatch.crawl.write.zone_shifts import ZoneShifts, in_new_zone
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.model.compare import compare
@@ -86,10 +92,14 @@ class PageComparer:
         """`old` is what the page listed last time, and `updated` has the stored entries that its `updates` name."""
         page, found = outcome.page, PageChanges()
         size = len(match.entries) + len(old.members)
+        if outcome.is_alias:
+            old = await retract_alias(transaction, page, old)
         if outcome.reinterpreted:
             found.refined += await call_aside(size, correct_entries, match)
             retracted, old = await retract_mistakes(transaction.entries, outcome, old)
             found.changes.append(retracted)
+        elif page.last_read and page.last_read.options in self._plan.earlier_options:
+            old = await retract_other_kinds(transaction, outcome, old)
         found.listed_before = self._listed_before(outcome, old)
 
         additions = await call_aside(size, self._find_additions, page, match, found)

@@ -5,12 +5,16 @@ from itertools import chain
 from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.write.contents import scopes_below
 from listwatch.crawl.write.matching import PageMatch
+from listwatch.crawl.write.retracting import retract
 from listwatch.model.compare import compare
 from listwatch.model.entry import Change, Entry, is_package_status, package_of
 from listwatch.model.frontier import Content, LastRead, PageRecord
-from listwatch.model.members import Members
+from listwatch.model.members import SCOPE, Members
 from listwatch.model.tables import ChangeTable, positions_of
+from listwatch.store.write.crawls import CrawlTransaction
 from listwatch.store.write.entries import EntryWriter
+
+_OTHER_KIND = {"file": "dir", "dir": "file"}
 
 
 def correct_entries(match: PageMatch) -> list[Entry]:
@@ -42,6 +46,33 @@ async def retract_mistakes(store: EntryWriter, outcome: Outcome, old: Content) -
     removals = ChangeTable.of([Change("removed", entry, baseline=True) for entry in stored.values()])
     members = Members(chain(old.members - mistaken, scopes_below(outcome)), outcome.members.groups)
     return removals, Content(members, old.dropped)
+
+
+async def retract_other_kinds(transaction: CrawlTransaction, outcome: Outcome, old: Content) -> Content:
+    """Retract the files that a newer extractor reads as directories, and the reverse, though the page has changed too.
+
+    Returns the page's old content as if it had been read rightly.
+    """
+    lost = old.members.without(outcome.members)
+    corrected = {it: (it[0], _OTHER_KIND[it[1]], it[2]) for it in lost if it[1] in _OTHER_KIND}
+    corrected = {mistaken: right for mistaken, right in corrected.items() if right in outcome.members}
+    if not corrected:
+        return old
+    await retract(transaction, corrected)
+    entered = scopes_below(outcome) & {(listing, SCOPE, key) for listing, _, key in corrected}
+    return Content(Members(chain(old.members - corrected.keys(), corrected.values(), entered)), old.dropped)
+
+
+async def retract_alias(transaction: CrawlTransaction, page: PageRecord, old: Content) -> Content:
+    """Retract what was indexed a second time through a symbolic link, before that was known to be one.
+
+    If the page did not lead in a circle then, it was a real directory, and the loss of its contents is news.
+    """
+    way_here = page.link.section.split("/")
+    if not any(kind == "dir" and key.rpartition("/")[2] in way_here for _, kind, key in old.members):
+        return old
+    await retract(transaction, chain(old.members, old.dropped))
+    return Content()
 
 
 def mark_newly_understood(page: PageRecord, last_read: LastRead, additions: list[ChangeTable]) -> None:

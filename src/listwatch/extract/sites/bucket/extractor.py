@@ -74,6 +74,12 @@ class BucketExtractor(DownloadExtractor, TableExtractor):
             return Credentials(_AZURE_VERSION, token.get_secret_value().strip().removeprefix("?") if token else "")
         return None
 
+    def folder_of(self, start: Link) -> str | None:
+        if "bucket" not in start.data:
+            return None  # The source was of another type then.
+        bucket = Bucket(*start.data["bucket"])
+        return bucket.object_url(bucket.base)
+
     def download_link(self, url: str) -> Link:
         return Link(url, api=True, accept="*/*")
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import compress, repeat
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.base import TableExtractor
@@ -11,17 +11,21 @@ from listwatch.extract.documents.parsing import looks_like_json, signature_of
 from listwatch.extract.downloads import DownloadExtractor, DownloadOptions
 from listwatch.extract.rendering import RenderOptions
 from listwatch.extract.sites.directory.data_index import looks_like_xml, read_json, read_xml
+from listwatch.extract.sites.directory.doubts import settle_kinds
 from listwatch.extract.sites.directory.download_pages import is_download_page
 from listwatch.extract.sites.directory.index import IndexPage, Rows
 from listwatch.extract.sites.directory.layouts.reader import LayoutReader
 from listwatch.extract.sites.directory.markup.entries import explain
 from listwatch.extract.sites.directory.markup.reader import read_html
 from listwatch.extract.sites.directory.place import directory_url, ends_with, segments, url_segments
+from listwatch.extract.sites.directory.symbolic_links import leads_in_a_circle
 from listwatch.model.page import Extraction, Link, Page, TableExtraction
 from listwatch.model.tables import EntryTable
 from listwatch.text.urls import host_of
 
 _WEB = ("http://", "https://")
+#: The keys of what is remembered with a page.
+_KINDS, _IS_ALIAS = "kinds", "is_alias"
 
 
 class DirectoryOptions(RenderOptions, DownloadOptions):
@@ -48,11 +52,18 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
         directory = link.data.get("directory") or directory_url(page.url)
         index = _read(page, directory, self._layouts)
         _check_shown_path(link, directory, index.shown_path)
+        kinds = _settle_kinds(index, page, directory)
         prefix = f"{link.section}/" if link.section else ""
         result = Extraction(links=_subdirectories(index, link, prefix, directory), problems=index.problems)
+        if kinds:
+            result.to_remember[_KINDS] = kinds
         # Only a page that leads to others, or that follows one, can be part of a loop.
         if result.links or index.next_url or "directory" in link.data:
             result.signature = _signature(index)
+        if (is_alias := _is_alias(page, directory, index, result.signature)) is not None:
+            result.to_remember[_IS_ALIAS] = is_alias
+        if is_alias:
+            return TableExtraction.of(Extraction(is_alias=True, to_remember=result.to_remember))
         if index.next_url:
             result.links.append(replace(link, url=index.next_url, data={**link.data, "directory": directory}))
         return TableExtraction(result, _entries(index.rows, prefix, directory))
@@ -60,8 +71,18 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
     def explain(self, page: Page) -> list[str]:
         if not _is_html(page):
             return []
-        reading = read_html(page, page.link.data.get("directory") or directory_url(page.url))
-        return list(explain(reading.chosen, reading.readings))
+        directory = page.link.data.get("directory") or directory_url(page.url)
+        reading = read_html(page, directory)
+        as_shown = dict(zip(reading.index.rows.name, reading.index.rows.is_directory, strict=True))
+        corrections = [
+            f"{name}: {'a directory' if is_directory else 'a file'} after all, by the server's answer"
+            for name, is_directory in _settle_kinds(reading.index, page, directory).items()
+            if is_directory != as_shown[name]
+        ]
+        return [*explain(reading.chosen, reading.readings), *corrections]
+
+    def folder_of(self, start: Link) -> str:
+        return directory_url(start.url) if "?" not in start.url else unquote(start.url).removesuffix("/") + "/"
 
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
@@ -111,6 +132,25 @@ def _read_unprompted(page: Page) -> IndexPage:
     if not index.rows.name and (looks_like_json(page) or "json" in page.content_type):
         raise NotRecognised("an empty JSON list does not show what it is a list of")
     return index
+
+
+def _settle_kinds(index: IndexPage, page: Page, directory: str) -> dict[str, bool]:
+    """Outside a crawl there is no server to ask, and what the page suggests stands."""
+    if page.remembered is None:
+        return {}
+    site_marks = bool(page.link.section) and not page.link.data.get("unmarked")
+    return settle_kinds(index, page, directory, page.remembered.get(_KINDS, {}), site_marks=site_marks)
+
+
+def _is_alias(page: Page, directory: str, index: IndexPage, signature: str) -> bool | None:
+    """Whether the directory is only a symbolic link to one above it. None if nothing suggests that."""
+    if page.remembered is None or page.link.data.get("lister") or "directory" in page.link.data:
+        return None
+    known = page.remembered.get(_IS_ALIAS)
+    if signature and signature in page.signatures_above:
+        return leads_in_a_circle(page, directory, index.rows) if known is None else bool(known)
+    # The directory above may have changed since it was read.
+    return (leads_in_a_circle(page, directory, index.rows) or None) if known else None
 
 
 def _check_address(page: Page) -> None:
@@ -191,6 +231,8 @@ def _subdirectories(index: IndexPage, link: Link, prefix: str, directory: str) -
         is_plain_subdirectory = "?" not in below and below.count("/") == 1
         if link.data.get("lister") or not is_plain_subdirectory:
             data = {"lister": True}
+        if not index.kinds.marks_directories:
+            data["unmarked"] = True
         if name.partition("/")[0] not in unfolded:
             seconds = int(modified.timestamp()) if modified else None
             stamp = str((attrs or {}).get("modified_text", "") if seconds is None else seconds)

@@ -1,6 +1,6 @@
 """One page of a directory index, whatever its format."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from operator import attrgetter
@@ -76,8 +76,9 @@ class KindEvidence:
     announces: bool = True
     #: It shows the parent as "../" or with an icon, and so would presumably mark a subdirectory too.
     marks_parent: bool = True
-    #: The rows that were taken for directories only by their size, or their lack of one.
-    guessed: frozenset[str] = frozenset()
+    #: The rows that were taken for directories only by their size, or their lack of one: by name, that size and its
+    #: slack.
+    guessed: Mapping[str, tuple[int | None, int]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -90,7 +91,7 @@ class IndexPage:
     problems: list[str] = field(default_factory=list)
     #: How many entries the page says that it has.
     stated_count: int | None = None
-    kinds: KindEvidence = KindEvidence()
+    kinds: KindEvidence = field(default_factory=KindEvidence)
 
 
 def is_name(name: str) -> bool:

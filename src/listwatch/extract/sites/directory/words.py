@@ -85,6 +85,12 @@ PAGING_KEY = _any_case(r"page\w*|pg|seite|pagina|offset|start|skip|from")
 CHANGES_SITE = _any_case(r"[?&;](?:(?:action|do|op|cmd|a)=)?(?:del(?:ete)?|remove|rm|rename|edit|copy|move|chmod)\b")
 
 _EXTENSION = re.compile(r"[^.]\.(?:[a-z][a-z0-9]{0,4}|[A-Z][A-Z0-9]{1,2}|7z|3gp|torrent|AppImage|sha\d+)$")
+#: Endings that directories do not have, unlike those of "example.org", "node.js" and "conf.d".
+COMMON_ENDING = _any_case(
+    r"[^.]\.(?:txt|md|rst|log|pdf|ps|epub|rtf|docx?|xlsx?|pptx?|od[tsp]|csv|tsv|json|xml|ya?ml|toml|ini|cfg|conf|sql|"
+    r"png|jpe?g|gif|svg|webp|bmp|tiff?|ico|mp[34g]|m4[av]|mkv|avi|mov|webm|ogg|flac|wav|ttf|otf|woff2?|css|"
+    r"[ch]|cpp|hpp|cc|pyc?|sh|bat|java|class|so|dat|db|pom|asc|sig)$"
+)
 PAGE_EXTENSION = _any_case(r"\.(?:[sxp]?html?|php\d?|aspx?|jsp|cgi|cfm)$")
 
 

@@ -11,6 +11,7 @@ from listwatch.extract.sites.directory.markup.labels import CUT, Label, resemble
 from listwatch.extract.sites.directory.markup.lines import Anchor, Line, Mark, Text
 from listwatch.extract.sites.directory.markup.records import BlockRows, ListedRow
 from listwatch.extract.sites.directory.place import INDEX_FILE, Place, Target
+from listwatch.text.downloads import is_artefact
 
 # One word in lower case is the name of an icon.
 _WORDS = re.compile(r"(?![a-z_]+$|(?i:file|folder|dir|directory)$)[^\W\d_]{2}.*", re.DOTALL)
@@ -22,8 +23,7 @@ _ID_VALUE = re.compile(r"[0-9]+|[\w+=-]{16,}")
 def named_row(reading: BlockRows, line: Line, anchor: Anchor, label: Label, cells: Cells) -> ListedRow | None:
     """The row of a line whose link shows its own name. A link in a sentence is no row."""
     target = label.target
-    is_item = reading.is_list and (target.inside or target.has_known_key)
-    if not cells and not is_item and _is_in_a_sentence(line, anchor, target):
+    if not cells and not _is_item(reading, line, anchor, target) and _is_in_a_sentence(line, anchor, target):
         return None
     marks = []
     if words.FOLDER.fullmatch(label.before):
@@ -32,6 +32,17 @@ def named_row(reading: BlockRows, line: Line, anchor: Anchor, label: Label, cell
         marks.append(Mark("text", "/"))
     shows_path = label.before.strip("./\\") != "" and label.before[-1] in "/\\"
     return ListedRow(target, cells, marks, named=True, column=anchor.column, shows_path=shows_path)
+
+
+def _is_item(reading: BlockRows, line: Line, anchor: Anchor, target: Target) -> bool:
+    """Whether the link is an item of a list, whatever words stand beside it."""
+    if not reading.is_list:
+        return False
+    if target.inside or target.has_known_key:
+        return True
+    # A download that is served from elsewhere: under a header, or leading its line.
+    leads_line = reading.block.tag != "pre" and not any(isinstance(it, Text) for it in line[: line.index(anchor)])
+    return is_artefact(target.name) and (bool(reading.header) or (leads_line and target.own_host))
 
 
 def _is_in_a_sentence(line: Line, anchor: Anchor, target: Target) -> bool:

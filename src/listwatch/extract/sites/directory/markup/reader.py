@@ -79,7 +79,11 @@ def _kind_evidence(chosen: list[BlockRows], readings: list[BlockRows], heading: 
         marks_directories=not all(row.is_guessed for row in directories),
         announces=heading.announces,
         marks_parent=any(reading.marks_parent for reading in readings),
-        guessed=frozenset(row.target.name for row in directories if row.is_guessed),
+        guessed={
+            row.target.name: (row.size_in_bytes, row.size.slack if row.size else 0)
+            for row in directories
+            if row.is_guessed
+        },
     )
 
 
