@@ -40,6 +40,8 @@ async def draw(page: Page, source: Source, fetcher: Relayer, browser: Chromium, 
         is_overgrown = browser.overgrown > overgrown
         reason = f"it took over {format_size(MAX_MEMORY)} of memory" if is_overgrown else first_line(error)
         raise PageError(f"not drawn: {reason}") from None
+    finally:
+        await requests.close()
     blocked = [f"{url} ({reason})" for url, reason in requests.blocked.items()]
     body = f"<!DOCTYPE html>{markup}".encode("utf-8", "replace")
     return Page(page.link, page.url, body, "text/html; charset=utf-8", next_url=page.next_url, blocked=blocked)
@@ -79,6 +81,6 @@ async def _come_to_rest(tab: Tab, requests: PageRequests) -> None:
             changes, changed = progress["changes"], now
         answered = max(loaded, requests.last_answer)
         is_at_rest = now - max(changed, answered) > _QUIET or now - answered > _LONGEST_RESTLESS
-        if is_at_rest and not requests.in_flight:
+        if is_at_rest and not requests.are_under_way:
             return
         await asyncio.sleep(_POLL)

@@ -1,5 +1,6 @@
 """Answering the requests of a page that is being drawn: which are passed to the fetcher, and which are blocked."""
 
+import asyncio
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Protocol
 from playwright.async_api import Error as BrowserError
 from playwright.async_api import Request, Route
 
-from listwatch.errors import Barred, PageError
+from listwatch.errors import Barred, ListwatchError, PageError
 from listwatch.fetch.transport import Response
 from listwatch.model.page import Link, Page
 from listwatch.text.sizes import format_size
@@ -45,14 +46,25 @@ class PageRequests:
         self._limit = limit
         self._has_document = False
         self._count = self._size = 0
-        self._answers: dict[tuple[str, str, bytes | None], Response] = {}
-        self.in_flight = 0
+        self._answers: dict[tuple[str, str, bytes | None], asyncio.Task[Response | None]] = {}
+        self._is_closed = False
         #: When the fetcher last answered, by the monotonic clock.
         self.last_answer = time.monotonic()
         #: Why each address was not asked for.
         self.blocked: dict[str, str] = {}
         #: Why the page cannot be taken, once that is known.
         self.failure: str | None = None
+
+    @property
+    def are_under_way(self) -> bool:
+        return not all(answer.done() for answer in self._answers.values())
+
+    async def close(self) -> None:
+        """Give up the requests that still wait for their turn or their answer."""
+        self._is_closed = True
+        for answer in self._answers.values():
+            answer.cancel()
+        await asyncio.gather(*self._answers.values(), return_exceptions=True)
 
     async def answer(self, route: Route) -> None:
         request = route.request
@@ -91,18 +103,23 @@ class PageRequests:
             return None
         # A page that polls gets the same answer again, and so comes to rest.
         key = request.method, link.url, request.post_data_buffer
-        if key not in self._answers and not self.failure:
-            self.in_flight += 1
-            try:
-                self._answers[key] = await self._fetch(request, link)
-            except Barred:
-                self.block(request.url, "barred by robots.txt")
-            except PageError as error:
-                self.failure = self.failure or f"its script's request for {link.url.partition('?')[0][:200]}: {error}"
-            finally:
-                self.in_flight -= 1
-                self.last_answer = time.monotonic()
-        return self._answers.get(key)
+        if key not in self._answers:
+            if self._is_closed or self.failure:
+                return None
+            self._answers[key] = asyncio.create_task(self._answer_to(request, link))
+        await asyncio.wait([answer := self._answers[key]])
+        return None if answer.cancelled() else answer.result()
+
+    async def _answer_to(self, request: Request, link: Link) -> Response | None:
+        try:
+            return await self._fetch(request, link)
+        except Barred:
+            self.block(request.url, "barred by robots.txt")
+        except ListwatchError as error:
+            self.failure = self.failure or f"its script's request for {link.url.partition('?')[0][:200]}: {error}"
+        finally:
+            self.last_answer = time.monotonic()
+        return None
 
     def _why_blocked(self, request: Request, link: Link) -> str | None:
         if not self._fetcher.allows(link):
