@@ -13,12 +13,22 @@ from listwatch.ecosystems.manifest import Manifest, Wanted
 NAMES = re.compile(r"pypi|npm|whl|wheel|sdist|semver|jsdelivr|dist-info|github|doxygen", re.IGNORECASE)
 
 
-@pytest.mark.parametrize("layer", ["crawl", "store", "model"])
-def test_the_core_names_no_ecosystem_or_site(layer):
+def lines_naming(layer, names):
     files = list((Path(listwatch.__file__).parent / layer).rglob("*.py"))
     assert files
-    lines = [(file.name, line) for file in files for line in file.read_text("utf-8").splitlines()]
-    assert [(name, line) for name, line in lines if NAMES.search(line)] == []
+    return [(file.name, line) for file in files for line in file.read_text("utf-8").splitlines() if names.search(line)]
+
+
+@pytest.mark.parametrize("layer", ["crawl", "store", "model", "review"])
+def test_the_core_names_no_ecosystem_or_site(layer):
+    assert lines_naming(layer, NAMES) == []
+
+
+@pytest.mark.parametrize("layer", ["alerts", "review", "identify", "registry", "service"])
+def test_no_layer_above_has_a_rule_of_one_ecosystem(layer):
+    """These may speak of wheels and sdists, as the user's options do."""
+    names = re.compile(r"pypi|npm|whl|semver|jsdelivr|dist-info|ecosystems\.python|extract\.sites", re.IGNORECASE)
+    assert lines_naming(layer, names) == []
 
 
 def test_an_ecosystem_is_imported_only_when_asked_for():

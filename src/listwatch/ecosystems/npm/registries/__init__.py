@@ -81,9 +81,6 @@ class NpmRegistries(RegistryRules):
         if unset := VARIABLE.search(address):
             return Registry(written, problem=f"{what} needs the environment variable {unset[1]}, which is not set")
         registry = Registry.at(address, what, is_trusted=setting.is_trusted)
-        if self.is_public_download(registry.url) and registry.url.count("/") == 3:
-            # Yarn 1 has a host of its own for the public registry, and writes that into .yarnrc.
-            registry = replace(registry, url=default_registry())
         return _log_in(settings, owners, registry, setting.origin)
 
 

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.npm.package_json import build_hooks
+from listwatch.ecosystems.npm.registries import default_registry
 from listwatch.ecosystems.npm.versions import exact_version
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import looks_like_json, parse_html
@@ -85,6 +86,13 @@ class JsdelivrExtractor(PackageExtractor):
             by_package.setdefault(Package.named(request.name).key, []).append(request)
         links = [api.versions_link(self.options.api, same) for same in by_package.values()]
         return list(api.with_exact_releases(self.options.api, links))
+
+    def upstream_of(self, name: str) -> str:
+        return default_registry()
+
+    def public_upstream(self) -> str:
+        # Only the public service is known to describe the public registry.
+        return default_registry() if self.options.api == PUBLIC_API else ""
 
     def origins(self) -> list[str]:
         if self.options.url:

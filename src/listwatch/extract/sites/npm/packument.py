@@ -22,6 +22,8 @@ from listwatch.text.urls import resolve
 _VERSION = re.compile(r"v?[0-9][0-9A-Za-z.+_-]{0,255}")
 #: What the public registry calls the publisher of a release that a workflow published without a token.
 _TRUSTED_PUBLISHERS = ("GitHub Actions", "GitLab CI/CD")
+#: What is never read of a version, and fills most of a large packument.
+_BULK = ("devDependencies", "exports", "typesVersions", "readme", "contributors", "maintainers", "keywords")
 _MAX_TEXT = 1000
 
 
@@ -61,7 +63,7 @@ def read_packument(page: Page, name: str) -> Packument:
 def _document(page: Page, name: str) -> dict[str, Any]:
     if not looks_like_json(page):
         raise NotRecognised(f"expected JSON from an npm registry, but got {describe(parse_html(page))}")
-    document = _object(parse_json(page))
+    document = _object(parse_json(page, _without_bulk))
     shown, versions = document.get("name", name), document.get("versions")
     if not isinstance(versions, dict) and not (versions is None and _object(document.get("time")).get("unpublished")):
         reason = document.get("error") or document.get("message")
@@ -73,6 +75,13 @@ def _document(page: Page, name: str) -> dict[str, Any]:
     if not isinstance(shown, str) or shown.lower() != name.lower():
         raise NotRecognised(f"expected the versions of {name}, but got an answer about {str(shown)[:200]!r}")
     return document
+
+
+def _without_bulk(table: dict[str, Any]) -> dict[str, Any]:
+    if "dist" in table and isinstance(table["dist"], dict):
+        for key in _BULK:
+            table.pop(key, None)
+    return table
 
 
 def _describe_artefact(release: Entry, dist: dict[str, Any], base: str) -> None:
