@@ -59,7 +59,9 @@ def test_a_link_is_stored_without_its_defaults():
 
 def test_every_field_is_stored():
     link, memo = (kind(*([field.name] for field in fields(kind))) for kind in (Link, LastRead))
-    page = replace(PAGE, link=replace(link, byte_range=(1, 2), tolerated=(404,)), last_read=memo)
+    page = replace(
+        PAGE, link=replace(link, byte_range=(1, 2), tolerated=(404,), addresses=("a",), digests=("d",)), last_read=memo
+    )
     page = replace(page, parent=5, forecast=Forecast(1, 2, True, 3, 4, 5, 6))
     assert page_in(**columns_of(page)) == page
 

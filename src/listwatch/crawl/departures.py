@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from listwatch.model.entry import Change, Entry, Identity, is_release, package_of
+from listwatch.model.entry import REPLACED_BY, Change, Entry, Identity, is_release, package_of
 from listwatch.model.frontier import Absence, Content, PageRecord
 from listwatch.model.members import GONE, PASSED, SCOPE, Member
+from listwatch.text.purl import is_repository_build
 
 #: Fewer entries or listings than this cannot collapse.
 COLLAPSE_FLOOR = 20
@@ -144,9 +145,12 @@ def repeated_row(scope: Scope, contents: Mapping[int, Content]) -> str | None:
 
 
 def may_go(member: Member, own_listing: str) -> bool:
-    """Whether a member goes with its scope. Of a release that is no longer listed, only the release entry does."""
+    """Whether a member goes with its scope. Of a release that is no longer listed, only the release entry does.
+
+    A repository replaces its builds every day, so all of such a build goes.
+    """
     listing, kind, _ = member
-    return kind == "release" or listing == own_listing or not package_of(listing)
+    return kind == "release" or listing == own_listing or not package_of(listing) or is_repository_build(listing)
 
 
 def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, confirmation: Confirmation, now: datetime) -> Decision:
@@ -208,7 +212,8 @@ def _remove(departure: Departure, scope: Scope, decision: Decision) -> None:
 def large_losses(departures: Iterable[Departure]) -> list[str]:
     """The listings that lose enough entries for a collapse to be possible."""
     losses = Counter(entry.listing for it in departures for entry in it.entries)
-    return [listing for listing, count in losses.items() if count * 2 > COLLAPSE_FLOOR]
+    # A new version of a repository's package may well move all its files.
+    return [it for it, count in losses.items() if count * 2 > COLLAPSE_FLOOR and not is_repository_build(it)]
 
 
 def collapsing(departures: Sequence[Departure], totals: Totals) -> list[Departure]:
@@ -219,7 +224,7 @@ def collapsing(departures: Sequence[Departure], totals: Totals) -> list[Departur
     sizes = totals.by_listing
     collapsed = {name for name in sizes if _is_collapse(losses[name] - totals.replacements, sizes[name])} - ended
     if _is_collapse(len(ended), totals.listings):
-        collapsed |= ended
+        collapsed |= ended.union(filter(is_repository_build, losses))
     # Even a few such listings are a collapse if they are most of what the source holds.
     unlinked = {name for name in ended if not package_of(name)}
     if _is_collapse(sum(losses[name] for name in unlinked), totals.entries):
@@ -231,7 +236,7 @@ def _listings_ended(departure: Departure) -> set[str]:
     listing, kind, section = departure.member
     if kind == SCOPE and listing and not section:
         return {it.listing for it in departure.entries if is_release(it.identity) or not it.package}
-    return {it.listing for it in departure.entries if is_release(it.identity)}
+    return {it.listing for it in departure.entries if is_release(it.identity) and REPLACED_BY not in it.attrs}
 
 
 def _is_collapse(going: int, total: int) -> bool:

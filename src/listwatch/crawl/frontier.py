@@ -142,7 +142,10 @@ def attach(page: PageRecord, found: FoundLink) -> PageRecord:
 
 def _is_read_otherwise(old: Link, new: Link) -> bool:
     """Whether the same response could mean something else under the new link. Stages and stamps do not count."""
-    return old != new and replace(old, stage=new.stage, stamp=new.stamp, stamp_time=new.stamp_time) != new
+    if old == new:
+        return False
+    restamped = replace(old, stage=new.stage, stamp=new.stamp, stamp_time=new.stamp_time)
+    return replace(restamped, addresses=new.addresses, digests=new.digests) != new
 
 
 def _extend_trail(trail: str, signature: str, *, same_scope: bool) -> str:

@@ -9,13 +9,14 @@ from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.read.reading import Reader, may_lack_slash
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
-from listwatch.extract.detection import keys_for_file, keys_for_page, keys_for_refusal
+from listwatch.extract.detection import keys_for_file, keys_for_page, keys_for_refusal, keys_nearby
 from listwatch.extract.documents.nesting import check_nesting
+from listwatch.fetch.failures import Transient
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.budget import HostBudget
 from listwatch.model.entry import Entry
 from listwatch.model.frontier import PageRecord
-from listwatch.model.page import Link, Page
+from listwatch.model.page import Link, Page, PartNeeded
 from listwatch.model.report import CrawlReport
 
 
@@ -43,6 +44,9 @@ async def detect(url: str, limits: Source, budget: HostBudget) -> dict[str, Any]
                         return await _keys_at(fetcher, url + "/", limits.max_nesting)
                 if isinstance(error, FetchError) and (keys := keys_for_refusal(Page(Link(url), url, error.body))):
                     return keys
+                unread = Page(Link(url), url, b"", status=404)
+                if not isinstance(error, Transient) and (keys := await _keys_nearby(fetcher, unread)):
+                    return keys
                 raise
     except Barred as error:
         raise PageError(
@@ -64,7 +68,18 @@ async def _keys_at(fetcher: Fetcher, url: str, nesting: int) -> dict[str, Any]:
             return keys
         page = cast(Page, await fetcher.fetch(Link(url)))
     check_nesting(page, nesting)
-    return keys_for_page(page)
+    return await _keys_nearby(fetcher, replace(page, parts=[])) or keys_for_page(page)
+
+
+async def _keys_nearby(fetcher: Fetcher, page: Page) -> dict[str, Any] | None:
+    while True:
+        try:
+            return keys_nearby(page)
+        except PartNeeded as needed:
+            try:
+                page.parts.append(cast(Page, await fetcher.fetch(needed.link)))
+            except PageError:
+                page.parts.append(Page(needed.link, needed.link.url, b"", status=404))
 
 
 async def sample(

@@ -15,11 +15,13 @@ from listwatch.crawl.departures import (
     repeated_row,
 )
 from listwatch.crawl.plan import Plan
+from listwatch.crawl.shared_builds import SharedBuilds
 from listwatch.model.entry import Entry, Identity, is_release, package_of
 from listwatch.model.frontier import Absence, PageRecord, State, scope_key
 from listwatch.model.members import PASSED, SCOPE
 from listwatch.model.tables import ChangeTable
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
+from listwatch.text.purl import is_repository_build
 
 #: Pages whose contents are held in memory together.
 _PAGES_LOADED = 500
@@ -37,6 +39,7 @@ class Removals:
         self._confirmation = confirmation
         #: Pages that no crawl has reached since this one list nothing that counts.
         self._watched_since = self._number
+        self._builds = SharedBuilds(transaction, crawl.report)
 
     async def settle(self) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
@@ -61,6 +64,7 @@ class Removals:
         for batch in batches((identity for it in departures for identity in it.identities), BATCH):
             stored |= await self._transaction.entries.current(batch)
         await map_aside(lambda departure: departure.take(stored, self._plan.path_filter.keeps), departures)
+        await self._builds.mark_replaced(departures)
         self._weigh(scopes)
         if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
             self._read_again(paged)
@@ -78,6 +82,7 @@ class Removals:
     async def _find_losses(self, scopes: list[Scope], read_in_part: list[int]) -> None:
         """Fill in the identities that go with each departure."""
         await self._descend(scopes, read_in_part)
+        await self._builds.spare_those_listed_elsewhere(scopes, self._watched_since)
         await self._spare_releases_listed_elsewhere([departure for scope in scopes for departure in scope.departures])
 
     def _weigh(self, scopes: list[Scope]) -> None:
@@ -173,6 +178,7 @@ class Removals:
     async def _spare_releases_listed_elsewhere(self, departures: list[Departure]) -> None:
         """A release's own page lists its release entry too, so that entry can pass from one scope to another."""
         leaving = {identity[0] for it in departures for identity in it.identities if is_release(identity)}
+        leaving = {listing for listing in leaving if not is_repository_build(listing)}
         if not leaving:
             return
         pages = await self._pages.reached_outside_releases(self._watched_since)

@@ -74,6 +74,21 @@ def pair_identical(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair
     return pairs + [(old, None) for old in left.values()]
 
 
+def pair_builds(before: Sequence[Entry], after: Sequence[Entry]) -> list[Pair]:
+    """Pair the entries of two repositories, whatever their vendors. A build that one lacks is only its release."""
+    left = {_without_vendor(old): old for old in before}
+    pairs: list[Pair] = [(left.pop(_without_vendor(new), None), new) for new in after]
+    pairs += [(old, None) for old in left.values()]
+    lone = [entry for old, new in pairs if not (old and new) and (entry := old or new)]
+    lone_builds = {entry.listing for entry in lone if entry.kind == "release"}
+    inside = {id(entry) for entry in lone if entry.kind != "release" and entry.listing in lone_builds}
+    return [(old, new) for old, new in pairs if id(old or new) not in inside]
+
+
+def _without_vendor(entry: Entry) -> tuple[str, str, str]:
+    return entry.listing.rpartition("/")[2], entry.kind, "" if entry.kind == "release" else entry.key
+
+
 def differences(pairs: Sequence[Pair], *, callers: bool = False, times: bool = False) -> list[Difference]:
     """The rows of a diff, in order. `callers` and `times` are as for `differing_fields`."""
     rows, removed, added = [], [], []

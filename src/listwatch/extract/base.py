@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from listwatch.config.values import Url
 from listwatch.errors import NotRecognised
+from listwatch.model.entry import Entry
 from listwatch.model.page import BodyReader, Credentials, Extraction, Link, Page, TableExtraction
 
 
@@ -90,6 +91,10 @@ class Extractor(ABC):
         """A new reader for a link whose body is to be read as a stream. `extract` finds it as `page.reader`."""
         return None
 
+    def is_immutable(self, entry: Entry) -> bool:
+        """Whether the options say of an entry of kind "tag" that it must never move."""
+        return False
+
     @abstractmethod
     def extract(self, page: Page) -> Extraction:
         """What the page lists. Raises NotRecognised for any other page: that is never an empty listing."""
@@ -106,6 +111,14 @@ class Extractor(ABC):
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
         """Source-file keys that start a crawl at a fetched page, if it is this type's."""
+        return None
+
+    @classmethod
+    def options_nearby(cls, page: Page) -> dict[str, Any] | None:
+        """Source-file keys, if this type's metadata lies near an address. `Page.part` fetches it, or gives no body.
+
+        The page's status is not 200 if the address itself showed nothing that could be read.
+        """
         return None
 
     @classmethod

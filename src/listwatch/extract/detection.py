@@ -45,6 +45,13 @@ def keys_for_file(page: Page) -> dict[str, Any] | None:
     return keys and {"type": "links", **keys}
 
 
+def keys_nearby(page: Page) -> dict[str, Any] | None:
+    """Source-file keys, with "type", if a repository's metadata lies near the page. Raises PartNeeded."""
+    for name, keys in _answers(lambda extractor: extractor.options_nearby(page)):
+        return {"type": name, **keys}
+    return None
+
+
 def keys_for_refusal(page: Page) -> dict[str, Any] | None:
     """Source-file keys, with "type", if an error page shows whose address was asked for."""
     for name, keys in _answers(lambda extractor: extractor.options_for_refusal(page)):

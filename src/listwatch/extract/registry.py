@@ -19,6 +19,7 @@ ENTRY_POINT_GROUP = "listwatch.extractors"
 
 #: Each type's class, in `sites/TYPE/extractor.py`.
 BUILT_IN = {
+    "apt": "AptExtractor",
     "bucket": "BucketExtractor",
     "custom": "CustomExtractor",
     "directory": "DirectoryExtractor",
@@ -28,7 +29,9 @@ BUILT_IN = {
     "jsdelivr": "JsdelivrExtractor",
     "links": "LinksExtractor",
     "npm": "NpmExtractor",
+    "oci": "OciExtractor",
     "pypi": "PypiExtractor",
+    "rpm": "RpmExtractor",
     "wheelodex": "WheelodexExtractor",
 }
 

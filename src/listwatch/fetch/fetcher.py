@@ -18,6 +18,7 @@ from listwatch.fetch.identity import Identity
 from listwatch.fetch.origins import Origin, OriginPolicy, origin_of
 from listwatch.fetch.pacing import Pacer, quota_pause, requested_pause
 from listwatch.fetch.pages import belies_not_modified, is_same_resource, page_from
+from listwatch.fetch.tokens import BearerTokens, Challenged, token_url_in
 from listwatch.fetch.transport import WITH_CONTENT, Request, Response, Transport
 from listwatch.model.budget import LONGEST_WAIT, HostBudget, long_pause
 from listwatch.model.page import BodyReader, Credentials, Link, Page
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _ACCEPT = "text/html, application/xhtml+xml, */*;q=0.8"
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ROBOTS_REDIRECTS = 5
+_MAX_TOKEN_ANSWER = 1024**2
 #: The host's pause, in seconds, after a 429 that names none.
 _UNSTATED_PAUSE = 0.5
 #: What GitHub asks for after its secondary limit, where no header says.
@@ -72,6 +74,7 @@ class Fetcher:
         self._identity = Identity(source)
         self._pacer = Pacer(source, budget, {} if intervals is None else intervals)
         self._robots = robots.RobotsCache()
+        self._tokens = BearerTokens(self._download_token)
         self._transport = Transport(source, self._policy.first, resolver)
         self._browser: Chromium | None = None
 
@@ -113,7 +116,7 @@ class Fetcher:
             validators = conditions if is_same_resource(link.url, url) else {}
             request = await self._request(link, url, validators, new_reader, redirected=hop > 0)
             try:
-                result = await self._ask(link, request)
+                result = await (self._ask_with_token if link.gets_token else self._ask)(link, request)
             except _AskAfresh:
                 return await self.fetch(link, new_reader=new_reader)
             if not isinstance(result, _Redirect):
@@ -187,6 +190,39 @@ class Fetcher:
             request = heads.as_get(link, request)
         return await self._exchange(request, partial(self._page, link))
 
+    async def _ask_with_token(self, link: Link, request: Request) -> Page | _Redirect | None:
+        """`_ask`, with the token that the source's own origin demands. No other origin sees it, or may demand one."""
+        if not self._policy.trusts(request.origin):
+            return await self._ask(link, request)
+        token = await self._tokens.current()
+        try:
+            return await self._ask(link, _bearing(request, token))
+        except Challenged as challenge:
+            await self._tokens.renew(challenge.token_url, token)
+        try:
+            return await self._ask(link, _bearing(request, await self._tokens.current()))
+        except Challenged as challenge:
+            raise challenge.failure from None
+
+    async def _download_token(self, url: str) -> bytes:
+        """The answer of the token service that a registry names. Of the source's secrets it gets only the password."""
+        link = Link(url, accept="application/json", any_host=True)
+        origin = self._admit(url, link, redirected=False)
+        headers = self._headers(origin, link)
+        if self._identity.basic and not self._policy.trusts(origin):
+            if origin.scheme != "https":
+                raise FetchError(f"the registry's token service, {origin}, has no https, so it is sent no password")
+            headers["Authorization"] = self._identity.basic
+        request = Request(url, origin, headers, _MAX_TOKEN_ANSWER, guarded=self._guards(origin, link))
+        try:
+            result = await self._exchange(request, self._successful)
+        except FetchError as error:
+            # Its status is not the page's: a 404 here is no sign that a tag has gone.
+            raise FetchError(f"the registry's token service, {origin}, failed: {error}") from error
+        if isinstance(result, _Redirect):
+            raise FetchError(f"the registry's token service, {origin}, redirects, which is not followed")
+        return result.body
+
     def _admit(self, url: str, link: Link, *, redirected: bool) -> Origin:
         origin = origin_of(url)
         if origin is None:
@@ -205,7 +241,7 @@ class Fetcher:
         headers = {"Accept": _ACCEPT, **self._identity.public}
         if self._policy.trusts(origin):
             headers |= self._identity.private
-        headers["Accept-Encoding"] = "identity" if link.byte_range else ACCEPT_ENCODING
+        headers["Accept-Encoding"] = "identity" if link.byte_range or link.digests else ACCEPT_ENCODING
         if link.byte_range:
             first, last = link.byte_range
             headers["Range"] = f"bytes={first}" if first < 0 else f"bytes={first}-{last}"
@@ -228,6 +264,9 @@ class Fetcher:
             if not heads.wants_body(link, response):
                 return heads.page_of_headers(link, request.url, response)
             return page_from(link, request.url, response)
+        is_challenge = response.status == 401 and link.gets_token and self._policy.trusts(request.origin)
+        if is_challenge and (token_url := token_url_in(response.headers.get("WWW-Authenticate", ""), request.url)):
+            raise Challenged(token_url, self._failure(response))
         if response.status in link.tolerated:
             return Page(link, request.url, response.body, status=response.status)
         raise self._failure(response)
@@ -299,7 +338,7 @@ class Fetcher:
 
     def _failure(self, response: Response) -> FetchError:
         text = error_text(response.body, response.headers.get("Content-Type", ""))
-        failure = status_failure(response.status, self._identity.excerpt(text))
+        failure = status_failure(response.status, self._identity.excerpt(self._tokens.hidden_in(text)))
         failure.body = response.body
         return failure
 
@@ -307,6 +346,10 @@ class Fetcher:
 def back_off(attempts: int) -> float:
     """The seconds to wait after so many failed attempts: about 0.2, then twice as long each time."""
     return min(0.1 * 2.0**attempts, 30) + random.uniform(0, 0.1)
+
+
+def _bearing(request: Request, token: str | None) -> Request:
+    return replace(request, headers={**request.headers, "Authorization": f"Bearer {token}"}) if token else request
 
 
 def _is_rate_limited(response: Response) -> bool:

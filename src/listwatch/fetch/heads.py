@@ -53,6 +53,7 @@ def page_of_headers(link: Link, url: str, response: Response) -> Page:
         size=int(length) if is_plain and _LENGTH.fullmatch(length) else None,
         etag=printable(response.headers.get("ETag", "")) or None,
         file_name=printable(_disposition(response).get_filename("")) or None,
+        digest=printable(response.headers.get("Docker-Content-Digest", "")).strip() or None,
     )
     content_type = printable(response.headers.get("Content-Type", ""))
     modified = http_date(response.headers.get("Last-Modified"))

@@ -26,9 +26,11 @@ class Identity:
         self.private = {name.title(): value for name, value in source.headers.items()}
         if contact := self.private.get("User-Agent"):
             self.private["User-Agent"] = f"{USER_AGENT} ({contact})"
+        #: The Authorization header for the source's `username` and `password`.
+        self.basic: str | None = None
         if source.username is not None or source.password is not None:
             pair = f"{source.username or ''}:{source.password or ''}".encode("utf-8", "surrogateescape")
-            self.private["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+            self.basic = self.private["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
         values = [source.username or "", source.password or "", *self.private.values()]
         if isinstance(source.options, BaseModel):
             own = [it for _, value in source.options for it in (value.values() if isinstance(value, dict) else [value])]

@@ -65,6 +65,10 @@ class LastRead:
     own_stamp: str = ""
     #: The readings in a row in which those two differed.
     lagging: int = 0
+    #: Which of the link's `addresses` answered.
+    address: str = ""
+    #: As in `Extraction`, in seconds since 1970.
+    valid_until: int | None = None
     #: The extraction's `to_remember`.
     remembered: dict[str, Any] = field(default_factory=dict)
 

@@ -65,6 +65,16 @@ class Link:
     #: With "HEAD" no body is downloaded, and the page has `head`. "auto" is for an address that may be a web page's
     #: or a file's: HTML is downloaded, and anything else is treated as with "HEAD".
     method: Literal["GET", "HEAD", "auto"] = "GET"
+    #: A 401 may name a service that hands out Bearer tokens, as an image registry's does.
+    gets_token: bool = False
+    #: Where the page is fetched in place of `url`, which then only names it: at the first of these that has it.
+    #: They may change from crawl to crawl.
+    addresses: tuple[str, ...] = ()
+    #: As "sha256:HEX", the digests of which the body at any of the `addresses` must have one. Its reader checks that.
+    digests: tuple[str, ...] = ()
+    #: The page is one slice of a large index. All slices share one download of the `addresses`, and its `Page.reader`.
+    #: Slices of several indexes may list one entry only if they have the same number.
+    slice: int | None = None
 
     @property
     def scope(self) -> tuple[str, str]:
@@ -127,6 +137,8 @@ class FileHeaders(NamedTuple):
     etag: str | None = None
     #: The name in `Content-Disposition`.
     file_name: str | None = None
+    #: An image registry's `Docker-Content-Digest`.
+    digest: str | None = None
 
 
 @dataclass(slots=True)
@@ -205,6 +217,8 @@ class Extraction:
     #: Listings that the page still shows but the options leave out, such as releases outside `versions`. What is
     #: stored of them stays, and goes only when the page stops showing them.
     passed: list[str] = field(default_factory=list)
+    #: Likewise, the sections of the page's own listing that it shows and does not link.
+    passed_sections: list[str] = field(default_factory=list)
     #: Entries of the `passed` listings. They are never added, but bring up to date those that are stored.
     updates: list[Entry] = field(default_factory=list)
     #: The page is a view on something larger (search results): what leaves it has not been removed.
@@ -234,6 +248,8 @@ class Extraction:
     to_remember: dict[str, Any] = field(default_factory=dict)
     #: The page is another address of one above it, as through a symbolic link, and so lists nothing of its own.
     is_alias: bool = False
+    #: From this time on the same page may give another result, so it is then read afresh.
+    valid_until: datetime | None = None
 
 
 class TableExtraction(NamedTuple):

@@ -62,7 +62,11 @@ def field_term(field: Field, operator: str, typed: str) -> Node:
         parts[-1] = parts[-1].removesuffix("()")
         in_scopes = (["", separator + parts[0], *parts[1:]] for separator in ("::", "."))
         return any_of(*(_match(field.name, each) for each in (parts, *in_scopes)))
-    return _match(field.name, parts, within=field.type == "text")
+    term = _match(field.name, parts, within=field.type == "text")
+    if field.name == "path" and len(parts) == 1 and text.startswith("/") and text.strip("/"):
+        # Paths are stored without a first slash, but a package's files are known by it.
+        return any_of(term, _match("path", [text[1:], ""]))
+    return term
 
 
 def quote_term(field: str, value: object) -> str:
@@ -139,7 +143,7 @@ def _purl(field: str, operator: str, parts: list[str]) -> Node:
         project = str(parse_purl(ranged[1]))
         return all_of(Exact("project", project), Versions(project, unquote(ranged[2]).strip()))
     purl = parse_purl(text)
-    terms = [Exact("project", str(purl.project))]
+    terms: list[Node] = [Exact("project", str(purl.project))]
     if purl.version:
         terms.append(Exact("package", str(purl.release)))
     if purl.file_name:

@@ -17,6 +17,8 @@ from listwatch.ecosystems.registries import Checkout
 from listwatch.errors import ConfigError, PageError, UsageError
 from listwatch.extract.detection import keys_for_url
 from listwatch.extract.packages import PURL_EXAMPLES
+from listwatch.extract.registry import extractor_class
+from listwatch.extract.repositories.base import RepositoryExtractor
 from listwatch.model.budget import HostBudget
 from listwatch.model.report import SourceStatus
 from listwatch.registry.choosing import Registries
@@ -80,6 +82,11 @@ def carrying_on(
     config: Config, keys: dict[str, Any], address: str, name: str | None, indexed: Mapping[str, SourceStatus]
 ) -> dict[str, Any]:
     """`keys`, or those of the type that theirs supersedes if a source file or the index has such a source."""
+    crawled = indexed.get(name or name_for(address, keys, {}))
+    is_repository = issubclass(extractor_class(keys["type"]), RepositoryExtractor)
+    if is_repository and crawled and crawled.type == "directory" and _same(crawled.url, keys["url"]):
+        # Read as a repository, a mirror would lose all its files from the index.
+        return {"type": crawled.type, "url": crawled.url}
     if (older := superseded_keys(keys, address)) is None:
         return keys
     crawled = indexed.get(name or name_for(address, older, {}))

@@ -41,6 +41,10 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "stamp_time": None,
     "stamp_is_digest": False,
     "method": "GET",
+    "gets_token": False,
+    "addresses": (),
+    "digests": (),
+    "slice": None,
 }
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
 _LAST_READ_FIELDS = {
@@ -64,6 +68,8 @@ _LAST_READ_FIELDS = {
     "stamp": "stamp",
     "own_stamp": "own_stamp",
     "lagging": "lagging",
+    "address": "address",
+    "valid_until": "valid_until",
     "remembered": "remembered",
 }
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
@@ -181,6 +187,10 @@ def _from_link(link: Link) -> dict[str, Any]:
         "stamp_time": link.stamp_time,
         "stamp_is_digest": link.stamp_is_digest,
         "method": link.method,
+        "gets_token": link.gets_token,
+        "addresses": link.addresses,
+        "digests": link.digests,
+        "slice": link.slice,
     }
     return {key: value for key, value in stored.items() if value != _LINK_DEFAULTS[key]}
 
@@ -208,6 +218,10 @@ def _to_link(stored: dict[str, Any]) -> Link:
         stamp_time=values["stamp_time"],
         stamp_is_digest=values["stamp_is_digest"],
         method=values["method"],
+        gets_token=values["gets_token"],
+        addresses=tuple(values["addresses"]),
+        digests=tuple(values["digests"]),
+        slice=values["slice"],
     )
 
 

@@ -9,6 +9,7 @@ from listwatch.crawl.removals import Removals
 from listwatch.model.entry import is_release
 from listwatch.model.frontier import PageRecord, State, scope_key
 from listwatch.store.write.quick_crawls import QuickCrawl, QuickTransaction
+from listwatch.text.purl import is_repository_build
 
 
 class QuickRemovals(Removals):
@@ -49,7 +50,8 @@ class QuickRemovals(Removals):
         for scope in scopes:
             for departure in scope.departures:
                 # A release may have passed to a page that could not be read.
-                departure.in_doubt |= has_failures and any(map(is_release, departure.identities))
+                may_have_moved = (is_release(it) or is_repository_build(it[0]) for it in departure.identities)
+                departure.in_doubt |= has_failures and any(may_have_moved)
 
     def _weigh(self, scopes: list[Scope]) -> None:
         """A page that shows nothing though its stamp has stayed may be one of many, as when a disk is not mounted."""

@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 from listwatch.batching import ENTRY_BYTES, call_aside
 from listwatch.crawl.frontier import GAP, comes_before, gaps_before, repeats_last_pages, signatures_above
 from listwatch.crawl.plan import Plan
+from listwatch.crawl.read.addresses import AddressFetcher
 from listwatch.crawl.read.answers import answer_in, answer_of_failure
 from listwatch.crawl.read.checksums import ChecksumReader
 from listwatch.crawl.read.cleaning import storable
@@ -53,6 +54,7 @@ class Reader:
         self._plan = plan
         self._source = plan.source
         self._fetcher = fetcher
+        self._address_fetcher = AddressFetcher(plan.extractor, fetcher)
         self._crawl = crawl.id
         self._started = crawl.started or now()
         self._full = full
@@ -84,7 +86,7 @@ class Reader:
         last_read = page.last_read if is_trusted else None
         if last_read and self._is_sealed(page, last_read):
             return Outcome(page, None, last_read, stored_links, fetched=False)
-        if last_read and last_read.options != self._plan.options:
+        if last_read and (last_read.options != self._plan.options or _has_expired(last_read)):
             last_read = None
         if last_read and page.link.stamp_is_digest:
             if page.link.stamp != last_read.stamp:
@@ -143,6 +145,7 @@ class Reader:
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
             read.older_crawls, read.older_modified = [], 0
+            read.address = response.url if response.url in page.link.addresses and response.status == 200 else ""
             if response.modified:
                 read.modified = max(read.modified or 0, int(response.modified.timestamp()))
             # That a page is unchanged says nothing about its further parts.
@@ -183,6 +186,8 @@ class Reader:
         validators: tuple[str | None, ...] = ()
         if last_read and not ignored_link_header(last_read):
             validators = (last_read.etag, last_read.last_modified)
+        if link.addresses:
+            return await self._address_fetcher.fetch(page, *validators)
         try:
             return await self._fetcher.fetch(
                 link, *validators, new_reader=partial(self._plan.extractor.body_reader, link)
@@ -257,13 +262,29 @@ class Reader:
             unmet=[storable(it) for it in extraction.unmet],
             own_stamp=storable(extraction.stamp),
             remembered=extraction.to_remember,
-            has_items=bool(entries or extraction.passed) or links_below,
+            has_items=bool(entries or extraction.passed or extraction.passed_sections) or links_below,
+            valid_until=int(extraction.valid_until.timestamp()) if extraction.valid_until else None,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
         links, passed = extraction.links, extraction.passed
-        outcome = Outcome(page, None, last_read, links, entries, members, passed, updates, baseline=extraction.baseline)
+        outcome = Outcome(
+            page,
+            None,
+            last_read,
+            links,
+            entries,
+            members,
+            passed,
+            updates,
+            baseline=extraction.baseline,
+            passed_sections=list(map(storable, extraction.passed_sections)),
+        )
         outcome.is_alias = extraction.is_alias
         return outcome
+
+
+def _has_expired(last_read: LastRead) -> bool:
+    return last_read.valid_until is not None and last_read.valid_until <= now().timestamp()
 
 
 def _as_entries(table: EntryTable) -> list[Entry]:

@@ -105,6 +105,7 @@ class PageComparer:
         additions = await call_aside(size, self._find_additions, page, match, found)
         for added in additions:
             await self._mutations.mark_added_files(transaction, page, added)
+            await self._mutations.mark_returned_tags(transaction, added)
 
         updates = [
             (updated[identity], entry)
@@ -126,6 +127,8 @@ class PageComparer:
 
     def _lists_the_same(self, outcome: Outcome, seen: LastRead, match: PageMatch, old: Content) -> bool:
         if content_of(outcome, seen, old).members != old.members:
+            return False
+        if any(link.stamp_is_digest for link in outcome.links) and outcome.links != outcome.stored_links:
             return False
         return not any(compare(stored, entry, self._plan.source.ignore_fields)[1] for stored, entry in match.pairs())
 

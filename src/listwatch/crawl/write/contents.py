@@ -11,6 +11,7 @@ from listwatch.model.members import GONE, PASSED, SCOPE, Member, Members
 def content_of(outcome: Outcome, last_read: LastRead, old: Content) -> Content:
     """The page's members as they are to be stored, and those that it has dropped since its scope was last settled."""
     others = scopes_below(outcome)
+    others.update((outcome.page.link.listing, SCOPE, section) for section in outcome.passed_sections)
     if passed := set(outcome.passed):
         others.update((listing, PASSED, "") for listing in passed)
         others.update(member for member in old.members if member[0] in passed)

@@ -9,7 +9,7 @@ from listwatch.ecosystems.releases import ProjectReleases
 from listwatch.model.entry import Delta, Entry, package_of
 from listwatch.model.tables import ChangeTable, EntryTable
 from listwatch.store.write.entries import EntryWriter
-from listwatch.text.purl import project_of
+from listwatch.text.purl import is_repository_build, project_of
 
 #: Releases whose entries one statement reads. Any of them may be large.
 _LOADED_AT_ONCE = 32
@@ -88,10 +88,12 @@ async def _predecessors(entries: EntryWriter, added: Mapping[str, _Release]) -> 
     siblings: dict[str, str] = {}
     for project, known in (await entries.releases_of(list(projects))).items():
         new = projects[project]
+        if len(new.keys() | known.keys()) == 1:
+            continue
         versions = ProjectReleases(known | {name: known.get(name) or filled for name, filled in new.items()})
         for listing, has_contents in new.items():
             # A release entry comes before any files, its predecessor's included.
-            if before := versions.before(listing, needs_contents=has_contents):
+            if before := versions.before(listing, needs_contents=has_contents and not is_repository_build(listing)):
                 previous[listing] = before
             elif has_contents and not added[listing].is_baseline and (sibling := versions.beside(listing)):
                 siblings[listing] = sibling

@@ -19,6 +19,7 @@ class MutationRules:
         downloads = plan.extractor.options if isinstance(plan.extractor, DownloadExtractor) else None
         self._is_download_site = downloads is not None
         self._immutable = PathFilter(downloads.immutable if downloads else (), ())
+        self._is_immutable = plan.extractor.is_immutable
         self._ignored = plan.source.ignore_fields
 
     def is_mutation(self, page: PageRecord, seen: Entry, before: dict[str, Any]) -> bool:
@@ -27,6 +28,8 @@ class MutationRules:
             if not (page.link.immutable or self._matches_patterns(seen)):
                 return False
             return is_replacement(seen, before) if self._is_download_site else not CONTENT_FIELDS.isdisjoint(before)
+        if seen.kind == "tag":
+            return "sha256" in before and self._is_immutable(seen)
         attrs = before.get("attrs", ())
         tag_has_moved = self._is_download_site and "commit" in attrs
         return is_release(seen.identity) and (tag_has_moved or is_replaced_artefact(seen, before))
@@ -54,6 +57,13 @@ class MutationRules:
                 added.mutated[position] = is_asset or came_back_changed(removal.entry, entry, self._ignored)
             elif is_asset and release in past:
                 added.mutated[position] = not completes_release(entry, past[release], transaction.at)
+
+    async def mark_returned_tags(self, transaction: CrawlTransaction, added: ChangeTable) -> None:
+        """An immutable tag that was deleted and is pushed anew has moved, too."""
+        for position in positions_of("tag", added.entries.kind):
+            if not added.baseline[position] and self._is_immutable(tag := added.entries.row(position)):
+                removal = (await transaction.entries.last_changes([tag.identity])).get(tag.identity)
+                added.mutated[position] = removal is not None and removal.entry.sha256 != tag.sha256
 
     def _matches_patterns(self, entry: Entry) -> bool:
         return bool(self._immutable) and self._immutable.keeps(entry)

@@ -168,7 +168,8 @@ class Writer:
                 page.forecast.due = 0
             report.failed += 1
             return
-        if not page.was_fetched_by(report.id):
+        # The slices of an index are no pages to a user.
+        if not page.was_fetched_by(report.id) and page.link.slice is None:
             report.pages += 1
             report.unchanged += outcome.entries is None
         if outcome.fetched:

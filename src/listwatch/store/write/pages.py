@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from listwatch.batching import call_aside
+from listwatch.batching import call_aside, map_aside
 from listwatch.model.frontier import Absence, Content, Novelty, PageRecord, State, page_key, scope_key
 from listwatch.model.members import Members
 from listwatch.model.page import Link
@@ -96,6 +96,19 @@ class Pages:
         """The first stage's pages that this crawl or a later one reached. Among them are all that list releases."""
         rows = await self._transaction.fetch_many(
             ["id"], "FROM page WHERE source = ? AND crawl >= ? AND stage = 0", self._source, crawl
+        )
+        return [row[0] for row in rows]
+
+    async def all_pages(self) -> list[PageRecord]:
+        rows = await self._transaction.fetch_many(COLUMNS, "FROM page WHERE source = ?", self._source)
+        return await map_aside(page_rows.to_page, rows)
+
+    async def in_slice(self, number: int) -> list[int]:
+        """The pages whose links have this `slice`, in any index."""
+        rows = await self._transaction.fetch_many(
+            ["id"],
+            "FROM page WHERE source = ? AND (link LIKE ? OR link LIKE ?)",
+            *(self._source, f'%"slice":{number},%', f'%"slice":{number}}}'),
         )
         return [row[0] for row in rows]
 

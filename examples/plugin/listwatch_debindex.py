@@ -1,4 +1,4 @@
-"""The source type `apt`: the packages in the uncompressed `Packages` index of a Debian repository."""
+"""The source type `debindex`: the packages in the uncompressed `Packages` index of a Debian repository."""
 
 from email.parser import HeaderParser
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from listwatch import Entry, Extraction, Extractor, NotRecognised, Options, Page, parse_digest
 
 
-class AptOptions(Options):
+class DebIndexOptions(Options):
     prefix: str = ""
     """Lists only the packages whose names start so, such as "openssh"."""
 
 
-class AptExtractor(Extractor):
-    Options = AptOptions
+class DebIndexExtractor(Extractor):
+    Options = DebIndexOptions
 
     def extract(self, page: Page) -> Extraction:
         text = page.text.replace("\r\n", "\n")

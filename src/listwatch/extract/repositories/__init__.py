@@ -1,0 +1,1 @@
+"""What the types that read package repositories share."""

@@ -1,0 +1,1 @@
+"""apt repositories, read by their Release, Packages and Contents files."""

@@ -1,0 +1,1 @@
+"""The tags of a repository in an OCI or Docker image registry."""

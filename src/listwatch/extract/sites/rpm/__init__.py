@@ -1,0 +1,1 @@
+"""RPM repositories, read by their repomd.xml, primary and filelists."""
