@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from listwatch.model.alert import Reason
+from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.downloads import upload_mark
 from listwatch.model.entry import Change, Entry
 from listwatch.present.wording import contents, what_changed
-
-_CONTENTS = ("size", "sha256", "sha1")
 
 
 def mutated(change: Change) -> Reason:
@@ -53,5 +52,5 @@ def undone(entries: Iterable[Entry], changes: Sequence[Change]) -> list[Entry]:
 
 def _as_before(change: Change) -> Entry:
     before, entry = change.before or {}, change.entry
-    fields = {name: before[name] for name in _CONTENTS if name in before}
+    fields = {name: before[name] for name in ("size", *DIGEST_FIELDS) if name in before}
     return replace(entry, **fields, attrs=entry.attrs | before.get("attrs", {}))

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from listwatch.ecosystems import ecosystem_of
-from listwatch.ecosystems.manifest import digests_of, list_at, read_text, table_at, text_at
+from listwatch.ecosystems.manifest import list_at, read_text, table_at, text_at
 from listwatch.ecosystems.npm.versions import NAME
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
 from listwatch.errors import UsageError
-from listwatch.text.purl import NORMALISED_NAMES, Purl
+from listwatch.text.digests import parse_labelled
+from listwatch.text.purl import Purl, name_folding
 from listwatch.text.strings import decode_file
 
 #: Not `parse_purl`: people write a range after the name, and a scope's @ as it is.
@@ -100,7 +101,7 @@ class DenyList:
             return
         # The rest of a line that sha256sum wrote is a file's name.
         word = line.split()[0]
-        [digest] = digests_of([f"{_BARE_DIGESTS[len(word)]}:{word}" if _is_bare_digest(word) else word])
+        [digest] = parse_labelled([f"{_BARE_DIGESTS[len(word)]}:{word}" if _is_bare_digest(word) else word])
         if digest.startswith("invalid:"):
             raise ValueError(f"{line[:80]!r} is neither a purl, such as pkg:npm/NAME@1.2.3, nor a digest")
         self._digests.setdefault(digest, why)
@@ -244,4 +245,4 @@ def _is_bare_digest(word: str) -> bool:
 
 
 def _key(purl_type: str, name: str) -> tuple[str, str]:
-    return purl_type, NORMALISED_NAMES.get(purl_type, str.lower)(name)
+    return purl_type, name_folding(purl_type)(name)

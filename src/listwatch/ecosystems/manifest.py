@@ -1,10 +1,8 @@
 """The result of reading a manifest or lock file, which has one shape for every format and ecosystem."""
 
-import base64
 import os
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,8 +20,6 @@ _LOGIN = r"(?<=://)(?:[^/\s:\[]*+:(?!\d{1,5}/)(?:\S{0,2000}(?<!/)(?=@[^\s/@]++/)
 _SECRETS = re.compile(rf"{_LOGIN}|(?<=\?)[^\s'\"]+")
 #: A name that can be written in quotes as a glob for itself.
 _PLAIN_NAME = re.compile(r"[\w@/.~+-]{1,214}")
-_DIGEST = re.compile(r"(md5|sha-?(?:1|224|256|384|512))[-:=](.*)", re.IGNORECASE | re.DOTALL)
-_HEX_LENGTHS = {"md5": 32, "sha1": 40, "sha224": 56, "sha256": 64, "sha384": 96, "sha512": 128}
 
 
 class Wanted(NamedTuple):
@@ -136,22 +132,6 @@ def without_secrets(text: str) -> str:
 def index_address(text: str) -> str:
     """An index's address less its credentials, query and last slash, so that it can be shown and compared."""
     return re.sub(f"{_LOGIN}@", "", text).partition("?")[0].rstrip("/")
-
-
-def digests_of(texts: Iterable[str]) -> frozenset[str]:
-    """Digests as `LockedFile` has them, from "sha256:HEX", "SHA-1=HEX" or the "sha512-BASE64" of an `integrity`."""
-    return frozenset(_digest(part) for text in texts for part in text.split())
-
-
-def _digest(text: str) -> str:
-    if match := _DIGEST.fullmatch(text):
-        algorithm, value = match[1].lower().replace("-", ""), match[2].partition("?")[0]
-        with suppress(ValueError):
-            is_hex = len(value) == _HEX_LENGTHS[algorithm]
-            digest = bytes.fromhex(value) if is_hex else base64.b64decode(value.rstrip("=") + "==")
-            if 2 * len(digest) == _HEX_LENGTHS[algorithm]:
-                return f"{algorithm}:{digest.hex()}"
-    return f"invalid:{text}"
 
 
 def text_at(table: Any, key: str) -> str:

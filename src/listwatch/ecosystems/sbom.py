@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from listwatch.ecosystems import ecosystem_of
-from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, digests_of, list_at, table_at, text_at
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, list_at, table_at, text_at
+from listwatch.text.digests import parse_labelled
 
 #: Only a library is expected to have a purl. A scanner also lists files, systems and the application itself.
 _LIBRARIES = ("library", "framework", "")
@@ -114,7 +115,7 @@ def _spdx(document: Any) -> Iterator[_Component]:
 def _digests(items: list[Any], algorithm: str, value: str) -> frozenset[str]:
     """Those in the algorithms that registries use. The standards allow many more."""
     named = [(text_at(it, algorithm).lower().replace("-", ""), text_at(it, value)) for it in items]
-    return digests_of(f"{name}:{text}" for name, text in named if name in ("md5", "sha1", "sha256", "sha512"))
+    return parse_labelled(f"{name}:{text}" for name, text in named if name in ("md5", "sha1", "sha256", "sha512"))
 
 
 def _tools(document: Any) -> set[str]:

@@ -17,7 +17,7 @@ from listwatch.ecosystems.other_registries import leave_out_foreign
 from listwatch.extract.base import LaterKey, TableExtractor
 from listwatch.model.entry import Entry
 from listwatch.model.page import Extraction, Link, Page
-from listwatch.text.purl import NORMALISED_NAMES, Purl
+from listwatch.text.purl import Purl, name_folding
 
 #: Requests a second to a package registry, for `default_rate`. Installers ask for more, and an unchanged package is
 #: one conditional request.
@@ -228,7 +228,7 @@ class PackageExtractor(TableExtractor):
     @classmethod
     def normalise(cls, name: str) -> str:
         """The form in which two names, or a name and a glob, are compared."""
-        return NORMALISED_NAMES.get(cls.purl_type, str.lower)(name)
+        return name_folding(cls.purl_type)(name)
 
     @classmethod
     def parse_wanted(cls, text: str) -> Wanted:

@@ -17,7 +17,7 @@ from listwatch.model.entry import Entry, file_entry
 from listwatch.query import parse_query
 from listwatch.store.database import Database
 from listwatch.store.search import entries
-from listwatch.text.purl import NORMALISED_NAMES, Purl
+from listwatch.text.purl import Purl, name_folding
 from listwatch.text.strings import printable
 
 _MOST_ARGUMENTS = 8
@@ -40,7 +40,7 @@ class FileSet(LocalFiles):
 
     def ignores(self, shown: str | None, package: Purl | None = None) -> bool:
         """Whether the package is skipped, or a glob matches the path, or a part of it from one slash to another."""
-        if package and is_skipped(package.name, self.skipped, NORMALISED_NAMES.get(package.type, str.lower)):
+        if package and is_skipped(package.name, self.skipped, name_folding(package.type)):
             return True
         globs = (glob.strip().removeprefix("./").strip("/") for glob in self.ignored)
         return shown is not None and any(fnmatchcase(f"/{shown}/", f"*/{glob}/*") for glob in globs)

@@ -9,7 +9,7 @@ from listwatch.ecosystems.manifest import Manifest, Pin
 from listwatch.identify.findings import FileVerdict
 from listwatch.model.digests import labelled_digests
 from listwatch.model.entry import Entry
-from listwatch.text.purl import NORMALISED_NAMES, Purl
+from listwatch.text.purl import Purl, normalised_name
 
 
 class Objection(NamedTuple):
@@ -68,7 +68,7 @@ class Policy:
 
 
 def _project(purl_type: str, name: str) -> Purl:
-    return Purl(purl_type, NORMALISED_NAMES.get(purl_type, str)(name))
+    return Purl(purl_type, normalised_name(purl_type, name))
 
 
 def _forbids(pin: Pin, artefact: Entry) -> bool:

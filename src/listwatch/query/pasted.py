@@ -9,6 +9,7 @@ from listwatch.errors import QueryError
 from listwatch.query.fields import FIELDS, find_field
 from listwatch.query.tree import Exact, Match, Node, all_of, any_of
 from listwatch.text.digests import parse_digest
+from listwatch.text.purl import normalised_name
 
 if TYPE_CHECKING:
     from listwatch.text.purl import Purl
@@ -155,10 +156,9 @@ def projects_named(word: str) -> list[str]:
     """The purl that a project of this name would have in each ecosystem. `word` is in lower case."""
     if not re.fullmatch(_PROJECT_NAME, word):
         return []
-    from listwatch.text.purl import NORMALISED_NAMES
 
     name = word.replace("@", "%40")
-    return [f"pkg:{purl_type}/{NORMALISED_NAMES.get(purl_type, str)(name)}" for purl_type in _PINS.values()]
+    return [f"pkg:{purl_type}/{normalised_name(purl_type, name)}" for purl_type in _PINS.values()]
 
 
 def _as_entry_point(word: str) -> list[Node]:

@@ -21,7 +21,7 @@ from listwatch.review.changes import LockChange, compare_locks
 from listwatch.review.inputs import LockFile
 from listwatch.review.reviewer import ReleaseFindings, Reviewer, check_offline
 from listwatch.review.sourcing import Origins, OwnRegistries, left_the_registry, registry_changes
-from listwatch.text.purl import NORMALISED_NAMES, Purl
+from listwatch.text.purl import Purl, name_folding
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class ReviewRules:
     def skips(self, package: Purl) -> bool:
         # Not by an alias, which a lock can give to any package.
         names = (package.name, f"pkg:{package.type}/{package.name}")
-        return any(is_skipped(name, self.skip, NORMALISED_NAMES.get(package.type, str.lower)) for name in names)
+        return any(is_skipped(name, self.skip, name_folding(package.type)) for name in names)
 
 
 class LockReview:

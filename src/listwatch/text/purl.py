@@ -1,6 +1,7 @@
 """Package URLs, which name releases."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote, unquote
@@ -75,11 +76,21 @@ def normalise_project(name: str) -> str:
 NORMALISED_NAMES = {"pypi": normalise_project}
 
 
+def normalised_name(purl_type: str, name: str) -> str:
+    """The spelling of a package's name that the index uses."""
+    return NORMALISED_NAMES.get(purl_type, str)(name)
+
+
+def name_folding(purl_type: str) -> Callable[[str], str]:
+    """What makes two names alike where a person has typed one, as in `skip`. Letter case never counts there."""
+    return NORMALISED_NAMES.get(purl_type, str.lower)
+
+
 @lru_cache(maxsize=4096)
 def parse_purl(text: str) -> Purl:
     """Raises ValueError. `str()` of the result is the one spelling that the index uses."""
     if plain := _PLAIN.fullmatch(text):
-        return Purl(plain[1], NORMALISED_NAMES.get(plain[1], str)(plain[2].replace("%40", "@")), plain[3], plain[4])
+        return Purl(plain[1], normalised_name(plain[1], plain[2].replace("%40", "@")), plain[3], plain[4])
     if build := _PLAIN_BUILD.fullmatch(text):
         purl_type, name, version, arch, distro, epoch = build.groups()
         return Purl(purl_type, unquote(name), version and unquote(version), None, arch, distro, epoch)
@@ -91,7 +102,7 @@ def parse_purl(text: str) -> Purl:
         raise ValueError(f"{text!r} is not a package URL such as pkg:pypi/requests@2.32.4") from None
     name = f"{parts.namespace}/{parts.name}" if parts.namespace else parts.name
     qualifiers = parts.qualifiers if isinstance(parts.qualifiers, dict) else {}
-    name = NORMALISED_NAMES.get(parts.type, str)(name)
+    name = normalised_name(parts.type, name)
     of_build = map(qualifiers.get, _BUILD_QUALIFIERS) if parts.type in REPOSITORY_TYPES else ()
     return Purl(parts.type, name, parts.version, qualifiers.get("file_name"), *of_build)
 
@@ -100,7 +111,7 @@ def parse_purl(text: str) -> Purl:
 def _spell(purl: Purl) -> str:
     if purl.type in REPOSITORY_TYPES and not purl.file_name and _PLAIN_BUILD.fullmatch(text := _spell_build(purl)):
         return text
-    whole_name = NORMALISED_NAMES.get(purl.type, str)(purl.name)
+    whole_name = normalised_name(purl.type, purl.name)
     parts = purl.type, whole_name.replace("@", "%40"), purl.version, purl.file_name
     text = "".join([mark + part for mark, part in zip(("pkg:", "/", "@", "?file_name="), parts, strict=True) if part])
     if "%" not in whole_name and (plain := _PLAIN.fullmatch(text)) and plain.groups() == parts:

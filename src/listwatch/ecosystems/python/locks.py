@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, digests_of, list_at, table_at, text_at
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, list_at, table_at, text_at
 from listwatch.ecosystems.python.artefacts import artefact_purl, parse_version
 from listwatch.ecosystems.python.locations import is_own_project
 from listwatch.ecosystems.python.versions import parse_wanted, pinned_version
+from listwatch.text.digests import parse_labelled
 from listwatch.text.purl import normalise_project
 
 _ELSEWHERE = ("git", "hg", "svn", "bzr", "file", "path")
@@ -17,7 +18,7 @@ _ELSEWHERE = ("git", "hg", "svn", "bzr", "file", "path")
 
 def locked_file(digests: Iterable[str], url: str = "", name: str = "") -> LockedFile:
     name = name or unquote(url.partition("#")[0].partition("?")[0].rpartition("/")[2])
-    return LockedFile(digests_of(digests), url or None, name or None)
+    return LockedFile(parse_labelled(digests), url or None, name or None)
 
 
 def want_pin(manifest: Manifest, pin: Pin) -> None:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from listwatch.ecosystems.formats import holds_packages_of, read_file
-from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, Wanted, digests_of, index_address, read_text
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, Wanted, index_address, read_text
 from listwatch.ecosystems.python.locations import is_own_project, name_at
 from listwatch.ecosystems.python.locks import read_pipfile_lock
 from listwatch.ecosystems.python.toml_manifests import read_toml
 from listwatch.ecosystems.python.versions import parse_wanted, pinned_version
+from listwatch.text.digests import parse_labelled
 from listwatch.text.purl import normalise_project
 
 _NAMES = re.compile(
@@ -126,7 +127,7 @@ def _option_that_builds(name: str, line: str, from_source: set[str]) -> str | No
 
 
 def _hashes(line: str) -> tuple[LockedFile, ...]:
-    return tuple(LockedFile(digests_of([it])) for it in _HASH.findall(line))
+    return tuple(LockedFile(parse_labelled([it])) for it in _HASH.findall(line))
 
 
 def _lines(manifest: Manifest, path: Path) -> Iterator[tuple[int, str]]:

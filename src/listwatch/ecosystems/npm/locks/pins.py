@@ -12,10 +12,10 @@ from listwatch.ecosystems.manifest import (
     Manifest,
     Pin,
     Wanted,
-    digests_of,
 )
 from listwatch.ecosystems.npm.package_json import parse_manifest
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, exact_version, resolve_alias
+from listwatch.text.digests import parse_labelled
 
 _NUMBER = "(?:0|[1-9][0-9]*)"
 _RELEASE_TARBALL = re.compile(rf"/-/[^?#]*-{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:[-+][\w.+-]*)?\.tgz(?:$|[?#])")
@@ -102,7 +102,7 @@ def add_locked(
 
 
 def locked_tarball(integrity: str, url: str = "") -> LockedFile:
-    return LockedFile(digests_of([integrity]), url or None)
+    return LockedFile(parse_labelled([integrity]), url or None)
 
 
 def load_json(text: str) -> dict[str, Any]:
