@@ -148,6 +148,9 @@ class PageComparer:
         if not positions:
             return []
         new, additions = match.entries.rows(positions), []
+        if page.link.slice is not None and page.novelty == Novelty.BASELINE:
+            # A repository's first crawl has tens of thousands of listings, and no news to compare with any of them.
+            return [ChangeTable.adding(new, baseline=True)]
         for listing, rows in positions_by_value(new.listing).items():
             # What the page listed before, and we did not index, was only left out by the options.
             is_baseline = page.novelty == Novelty.BASELINE or (listing, PASSED, "") in found.listed_before
