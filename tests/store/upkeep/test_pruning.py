@@ -79,7 +79,7 @@ async def test_prune_keeps_what_a_target_has_yet_to_be_sent(database, site, tree
 async def test_old_releases_go_but_watched_ones_stay_and_none_comes_back_as_news(database):
     index = SimpleIndex()
     with Server(index) as site:
-        watch = Watch(database, type="pypi", url=f"{site.url}/simple/", projects=["tide"])
+        watch = Watch(database, type="pypi", url=f"{site.url}/simple/", projects=["tide"], catch_up=False)
         for version in ("1.0", "2.0"):
             index.add(*build_wheel("tide", version))
             index.add(f"tide-{version}.tar.gz")
