@@ -9,6 +9,7 @@ from typing import Any
 INGESTED = "ingested"
 #: By default, there are so many quick crawls between two complete ones, but at most one in so many seconds.
 _QUICK_CRAWLS, _SHORTEST_QUICK_EVERY = 72, 60.0
+DEFAULT_MAX_LINKS = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Source:
     max_depth: int = 64
     max_pages: int = 1_000_000
     max_page_size: int = 64 * 1024**2
-    max_links: int = 500_000
+    max_links: int = DEFAULT_MAX_LINKS
     max_redirects: int = 10
     max_nesting: int = 1000
     include: tuple[str, ...] = ()

@@ -32,6 +32,8 @@ class Departure:
     in_doubt: bool = False
     #: `include` or `exclude` leave out some of its entries, which stay until they are let in again.
     filtered: bool = False
+    #: It is a package that its registry's list of packages has lost.
+    is_package: bool = False
 
     def take(self, stored: Mapping[Identity, Entry], keeps: Callable[[Entry], bool]) -> None:
         """Fill in `entries`: those of `identities` that are stored, and that the path filter keeps."""
@@ -80,6 +82,8 @@ class Totals:
     by_listing: Mapping[str, int] = field(default_factory=dict)
     #: How many of the entries that go have been made up for by new ones, on a page that shows only the latest.
     replacements: int = 0
+    #: Counted only when a registry's list has lost several.
+    packages: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,7 +165,7 @@ def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, confirmation: Co
     unconfirmed = [] if confirmation.accept else [it for it in certain if it not in confirmed]
     emptied = {scope.key for scope in scopes if scope.is_emptied}
     held = {it for it in unconfirmed if it.entries and certain[it].key in emptied}
-    held.update(collapsing(unconfirmed, totals), held_before - confirmed)
+    held.update(collapsing(unconfirmed, totals), _vanishing_packages(unconfirmed, totals), held_before - confirmed)
     decision = Decision()
     for scope in scopes:
         absence = decision.absences.setdefault(scope.key, Absence())
@@ -230,6 +234,21 @@ def collapsing(departures: Sequence[Departure], totals: Totals) -> list[Departur
     if _is_collapse(sum(losses[name] for name in unlinked), totals.entries):
         collapsed |= unlinked
     return [it for it in departures if any(entry.listing in collapsed for entry in it.entries)]
+
+
+def lost_packages(departures: Iterable[Departure]) -> list[Departure]:
+    return [departure for departure in departures if departure.is_package and departure.entries]
+
+
+def _vanishing_packages(departures: Sequence[Departure], totals: Totals) -> list[Departure]:
+    """The packages that a registry's list has lost, if they are several and most of them, or many and a tenth.
+
+    A registry may answer a bad token with a list of its public packages alone, however small it is.
+    """
+    lost = lost_packages(departures)
+    is_most = len(lost) > 1 and len(lost) * 2 > totals.packages
+    is_many = len(lost) >= COLLAPSE_FLOOR and len(lost) * 10 > totals.packages
+    return lost if is_most or is_many else []
 
 
 def _listings_ended(departure: Departure) -> set[str]:

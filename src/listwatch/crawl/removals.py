@@ -11,6 +11,7 @@ from listwatch.crawl.departures import (
     decide,
     find_departures,
     large_losses,
+    lost_packages,
     may_go,
     repeated_row,
 )
@@ -120,6 +121,9 @@ class Removals:
                 listed = [contents[page.id] for page in (*scope.pages, *scope.unreached)]
                 size = sum(len(it.members) + len(it.dropped) for it in listed) + len(scope.absence.missing)
                 scope.departures = await call_aside(size, find_departures, scope, contents)
+                if scope.pages[0].link.role == self._plan.extractor.package_list_role:
+                    for departure in scope.departures:
+                        departure.is_package = True
         return scopes
 
     async def _descend(self, scopes: list[Scope], read_in_part: list[int]) -> None:
@@ -181,7 +185,8 @@ class Removals:
         leaving = {listing for listing in leaving if not is_repository_build(listing)}
         if not leaving:
             return
-        pages = await self._pages.reached_outside_releases(self._watched_since)
+        going = {page for departure in departures for page in departure.pages}
+        pages = [it for it in await self._pages.reached_outside_releases(self._watched_since) if it not in going]
         listed: set[str] = set()
         for batch in batches(pages, _PAGES_LOADED):
             for content in (await self._pages.contents(batch)).values():
@@ -218,10 +223,12 @@ class Removals:
             self._pages.save_read([first])
 
     async def _totals(self, departures: list[Departure]) -> Totals:
-        if sum(len(it.entries) for it in departures) * 2 <= COLLAPSE_FLOOR:
-            return Totals()
         entries = self._transaction.entries
+        packages = await entries.count_packages_before(self._number) if len(lost_packages(departures)) > 1 else 0
+        if sum(len(it.entries) for it in departures) * 2 <= COLLAPSE_FLOOR:
+            return Totals(packages=packages)
         return Totals(
+            packages=packages,
             entries=await entries.count() - self._crawl.report.added,
             listings=await entries.count_listings_before(self._number),
             by_listing=await entries.count_before(large_losses(departures), self._number),

@@ -52,6 +52,8 @@ class Extractor(ABC):
     version: ClassVar[int] = 1
     #: The roles of the pages that list releases, and so are given a `Page.history`.
     history_roles: ClassVar[tuple[str, ...]] = ()
+    #: The role of a page that is a registry's list of its packages, and links each one's own page.
+    package_list_role: ClassVar[str | None] = None
     #: Added to the message when robots.txt bars a page: the ways on.
     when_barred: ClassVar[str] = "If you run the site or have leave to crawl it, set robots = false."
     #: False if no page is ever parsed as HTML, so that `max_nesting`, which guards that parser, does not apply.

@@ -25,7 +25,7 @@ REGISTRY_RATE = 10
 #: For messages that ask for a package.
 PURL_EXAMPLES = "pkg:pypi/NAME, pkg:npm/NAME or pkg:github/USER/REPO"
 #: The statuses by which a registry says that it has no such package.
-_ABSENT = (404, 410)
+ABSENT = (404, 410)
 #: The keys under which the link to an artefact keeps the digests that its registry gives.
 _DIGEST_KEYS = ("integrity", "sha256", "sha1")
 
@@ -103,6 +103,8 @@ class PackageRequest:
     is_lookup: bool = False
     #: Every artefact of the versions is wanted, whatever the source's keys leave out, and nothing beside them.
     all_artefacts: bool = False
+    #: Nobody named it: a glob found it on the registry's list. It is no fault if it has no version to read.
+    is_listed: bool = False
 
     @property
     def is_from_file(self) -> bool:
@@ -116,8 +118,18 @@ class PackageRequest:
 
 
 def is_absent(page: Page) -> bool:
-    """Whether the registry says that it lacks the package. Only a lookup's page can have such a status."""
-    return page.status in _ABSENT
+    """Whether the registry says that it lacks the package. That is a failure unless it was looked up or listed."""
+    return page.status in ABSENT
+
+
+def absent_package(page: Page, request: PackageRequest) -> Extraction | None:
+    """What the page of an absent package lists: nothing. None where its absence is a failure."""
+    if request.is_lookup:
+        return Extraction()
+    if request.is_listed and not (page.history and page.history.shown):
+        # The list may be ahead of the page. A stamp other than the link's has quick crawls come back to it.
+        return Extraction(stamp="absent")
+    return None
 
 
 class PackageExtractor(TableExtractor):
@@ -184,7 +196,11 @@ class PackageExtractor(TableExtractor):
 
     def reads_package(self, name: str) -> bool:
         """Whether the source's keys or its `from` file name the package."""
-        return self.normalise(name) in self.package_names()
+        return self.normalise(name) in self.package_names() or self.fits_glob(name)
+
+    def fits_glob(self, name: str) -> bool:
+        """Whether the source would read the package if its registry listed it."""
+        return False
 
     def package_names(self) -> set[str]:
         """The normalised names that the source's keys and its `from` file give, less those that it skips."""
@@ -262,15 +278,19 @@ class PackageExtractor(TableExtractor):
         data: dict[str, Any] = {"name": request.name, "watch": request.all_watched, "pins": list(request.pinned)}
         if request.is_lookup:
             data |= {"lookup": True, "all_artefacts": request.all_artefacts}
+        if request.is_listed:
+            data["listed"] = True
         url = self.registry_of(request.name) + request.name.replace("/", "%2f")
-        return Link(url, section=f"{self.purl_type}/{request.name}", role=self.history_roles[0], data=data, api=True)
+        return Link(url, section=self.section_of(request.name), role=self.history_roles[0], data=data, api=True)
 
     def request_of(self, link: Link) -> PackageRequest:
         """The reverse of `link_for`."""
         data = link.data
-        return PackageRequest(
-            data["name"], data["watch"], data["pins"], data.get("lookup", False), data.get("all_artefacts", False)
-        )
+        flags = (data.get(flag, False) for flag in ("lookup", "all_artefacts", "listed"))
+        return PackageRequest(data["name"], data["watch"], data["pins"], *flags)
+
+    def section_of(self, name: str) -> str:
+        return f"{self.purl_type}/{name}"
 
     def start_links(self, requests: Sequence[PackageRequest]) -> list[Link]:
         return [self.link_for(request) for request in requests]
@@ -313,4 +333,4 @@ class PackageExtractor(TableExtractor):
         return [PackageRequest(name, sorted(watched[name]), sorted(pinned.get(name, ()))) for name in watched]
 
     def _lookup_link(self, request: PackageRequest) -> Link:
-        return replace(self.link_for(request), tolerated=_ABSENT)
+        return replace(self.link_for(request), tolerated=ABSENT)

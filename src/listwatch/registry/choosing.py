@@ -1,6 +1,7 @@
 """Choosing the registry that is asked for a package, so that a private name never goes to the public one."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, Literal
 
 from listwatch.config.loading import Config
@@ -155,12 +156,15 @@ class Registries:
         return public
 
     def _configured(self, source_type: str, purl: Purl) -> Registry | None:
-        """The registry of the source that names the package, else of the first source of the type."""
+        """The registry of the source that names the package, else of one with a glob for it, else of the first."""
         if source_type not in self._readers:
             readers = (reader for _, reader in package_sources(self.config, source_type))
             self._readers[source_type] = [(reader, reader.package_names()) for reader in readers]
         sources = self._readers[source_type]
-        naming = (reader for reader, names in sources if reader.normalise(purl.name) in names)
+        naming = chain(
+            (reader for reader, names in sources if reader.normalise(purl.name) in names),
+            (reader for reader, _ in sources if reader.fits_glob(purl.name)),
+        )
         return Registry(next(naming, sources[0][0]).registry_of(purl.name)) if sources else None
 
 

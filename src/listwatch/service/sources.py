@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,12 +16,13 @@ from listwatch.crawl.ingest import read_file
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.probe import PagePreview, sample
 from listwatch.ecosystems.registries import TRUST_ADVICE, Checkout
-from listwatch.errors import PageError, UsageError
+from listwatch.errors import PageError, StoreError, UsageError
 from listwatch.extract.detection import keys_for_manifest, keys_for_url
 from listwatch.extract.documents.saved import load_saved
+from listwatch.extract.package_lists import PackageListExtractor
 from listwatch.extract.packages import PURL_EXAMPLES
-from listwatch.extract.registry import known_types, options_model
-from listwatch.fetch.pacing import LocalBudget
+from listwatch.extract.registry import extractor_class, known_types, options_model
+from listwatch.fetch.pacing import LocalBudget, interval_for
 from listwatch.registry.choosing import Registries
 from listwatch.registry.sources import SourceKeys, reads_registry
 from listwatch.service.status import indexed_sources
@@ -40,9 +41,12 @@ from listwatch.service.targets import (
 )
 from listwatch.service.workspace import Locations
 from listwatch.text.strings import counted
+from listwatch.text.urls import host_of
 
 #: For a source of packages. A bad release may be taken down within the hour, or be followed by a clean one.
 _WATCH_KEYS = {"catch_up": True, "every": "15m"}
+#: A package's own page, and that of its newest version's files.
+_PAGES_A_PACKAGE = 2
 _SENT_TO_EVERY_SOURCE = {"headers", "username", "password", "password_file"}
 
 
@@ -91,7 +95,9 @@ async def add_source(
     completed = Registries(config, {"registry": index_url, "index_url": index_url}, project).complete(keys)
     _check_trust(config, completed, warn)
     keys, source = completed.keys, completed.source(config, name or "unnamed")
-    if reads_registry(source):
+    is_whole_index = _lists_packages(source)
+    # Quick crawls bring the news of a whole index, which is too large to be read so often.
+    if reads_registry(source) and not is_whole_index:
         keys |= {
             key: value for key, value in _WATCH_KEYS.items() if key in (*type(source.options).model_fields, "every")
         }
@@ -100,7 +106,10 @@ async def add_source(
     indexed = {it.name: it.url for it in crawled.values()}
     taken = indexed | {it.name: start_of(it) for it in config.sources.values()}
     name = name or name_of(source, address, keys, taken)
-    found = await _describe(source, budget, warn) if fetched else _describe_start(source, warn)
+    if is_whole_index:
+        found = f"{_a_source(source)}, with {await _first_crawl_cost(source, budget, warn)}"
+    else:
+        found = await _describe(source, budget, warn) if fetched else _describe_start(source, warn)
     file = _sources_folder(locations.config_directory) / f"{name}.toml"
     write_source(file, keys | completed.references, options_model(source.type))
     return AddedSource(name, file, found, _lacking(completed.secrets, completed.references), name in indexed)
@@ -160,6 +169,49 @@ def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
     if reads_registry(source) and all(link.api for link in start.links):
         return f"{_a_source(source)}, with {counted(sum(not link.immutable for link in start.links), 'package')}"
     return f"a {source.type} source, starting from {counted(len(start.links), 'page')}"
+
+
+async def first_crawl_costs(locations: Locations, config: Config) -> list[str]:
+    """For each source with a glob that was never crawled: what its first crawl will cost. This fetches its list."""
+    sources = [source for source in config.sources.values() if source.enabled and _lists_packages(source)]
+    crawled = set[str]()
+    with suppress(StoreError):
+        crawled = {it.name for it in await indexed_sources(locations, problems=0) if it.entries} if sources else crawled
+    lines, budget = list[str](), LocalBudget()
+    for source in sources:
+        if source.name not in crawled:
+            warnings: list[str] = []
+            # A check may well run where the registry cannot be reached, and must not sit out retries there.
+            cost = await _first_crawl_cost(replace(source, retries=0), budget, warnings.append)
+            lines += [f"{source.name}: {line}" for line in (cost, *warnings)]
+    return lines
+
+
+def _lists_packages(source: Source) -> bool:
+    if not issubclass(extractor := extractor_class(source.type), PackageListExtractor):
+        return False
+    return bool(extractor(source.options).globs)
+
+
+async def _first_crawl_cost(source: Source, budget: LocalBudget, warn: Callable[[str], None]) -> str:
+    """How many packages a source with a glob reads, and what that takes."""
+    plan = plan_for(source)
+    lists = sum(link.role == plan.extractor.package_list_role for link in plan.start.links)
+    packages = len(plan.start.links) - lists
+    async for page in sample(source, budget, lists):
+        packages += len(page.links)
+        if page.url and page.problems:
+            warn(f"{page.url}: {page.problems[0]}")
+            return "an unknown number of packages"
+    requests = packages * _PAGES_A_PACKAGE
+    if requests > source.max_pages:
+        warn(f"a crawl stops at max_pages = {source.max_pages:,}: narrow the glob, or raise that key")
+    cost = f"{counted(packages, 'package')}: its first crawl makes at least {counted(requests + lists, 'request')}"
+    interval = interval_for(source, host_of(source.options.url) or "")
+    if (seconds := requests * interval) < 60:
+        return cost
+    length = f"{seconds / 3600:,.1f} hours" if seconds >= 5400 else counted(round(seconds / 60), "minute")
+    return f"{cost}, which take {length} at {1 / interval:g} a second"
 
 
 async def preview_pages(config: Config, target: str, page: Path | None, pages: int) -> AsyncIterator[PagePreview]:

@@ -149,7 +149,9 @@ _TARGET_COLUMNS = (
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of source files, for editors.")
 @with_locations
 async def check(locations: Locations, schema: bool) -> int:
-    """Validate listwatch.toml and every source file, reporting all faults at once. Nothing is fetched.
+    """Validate listwatch.toml and every source file, reporting all faults at once.
+
+    Nothing is fetched but the list of a whole index that was never crawled, to say what its first crawl will cost.
 
     \b
     Examples:
@@ -164,6 +166,10 @@ async def check(locations: Locations, schema: bool) -> int:
         note(line)
     if faults:
         raise ConfigError(*faults)
+    from listwatch.service.sources import first_crawl_costs
+
+    for line in await first_crawl_costs(locations, config):
+        note(line)
     _note_rates(config)
     disabled = sum(not source.enabled for source in config.sources.values())
     sources = counted(len(config.sources), "source") + (f" ({disabled} disabled)" if disabled else "")

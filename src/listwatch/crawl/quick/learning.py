@@ -107,7 +107,9 @@ def learn(page: PageRecord, seen: LastRead, turn: int, *, differs: bool, links: 
     forecast.due = turn + 1 if is_read_again else 0
 
     is_later_page = not page.is_head and bool(seen.signature)
-    forecast.is_candidate = not (is_later_page or link.immutable or link.inline or link.stamp_is_digest)
+    # A stamp that the page itself confirms is exact, like a digest: the page has no news until it changes.
+    has_exact_stamp = link.stamp_is_digest or bool(link.stamp and seen.own_stamp)
+    forecast.is_candidate = not (is_later_page or link.immutable or link.inline or has_exact_stamp)
     seen.stamp = link.stamp
 
 

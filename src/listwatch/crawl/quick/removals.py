@@ -63,6 +63,9 @@ class QuickRemovals(Removals):
                     departure.in_doubt = True
 
     def _is_linked_elsewhere(self, pages: list[PageRecord], departure: Departure, *, is_delisted: bool) -> bool:
+        if departure.is_package and not is_delisted:
+            # Only the list and the start links lead to a package's page, and every quick crawl reads those.
+            return any(page.id in self._turn.tried and not page.parent for page in pages)
         # Only a directory's parent can link it. Any other page may be linked by one that this crawl has not read.
         if is_delisted or any(page.link.path for page in pages):
             return False

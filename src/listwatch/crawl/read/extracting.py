@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import NamedTuple, Self, cast
 
 from listwatch.batching import ENTRY_BYTES, call_aside
-from listwatch.config.source import Source
+from listwatch.config.source import DEFAULT_MAX_LINKS, Source
 from listwatch.crawl.read.cleaning import check_listings, clean_entries, storable
 from listwatch.crawl.read.paging import follow_link_header
 from listwatch.errors import Barred, FetchError, PageError
@@ -72,7 +72,9 @@ def _extract(source: Source, extractor: Extractor, page: Page) -> Extracted:
         raise
     except (Exception, SystemExit) as error:
         raise _extractor_failed(source, error) from error
-    if len(extraction.links) > source.max_links:
+    # The public index has more projects than the default allows, and `max_page_size` bounds its list anyway.
+    is_spared = page.link.role == extractor.package_list_role and source.max_links == DEFAULT_MAX_LINKS
+    if len(extraction.links) > source.max_links and not is_spared:
         raise PageError(f"not read: it has {len(extraction.links):,} links, over max_links = {source.max_links}")
     return Extracted(extraction, entries, members)
 

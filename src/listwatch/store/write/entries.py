@@ -203,8 +203,15 @@ class EntryWriter:
 
     async def count_listings_before(self, crawl: int) -> int:
         """How many listings that were there before this crawl are still listed."""
+        return await self._count_listed_before("*", crawl)
+
+    async def count_packages_before(self, crawl: int) -> int:
+        """How many packages those listings belong to."""
+        return await self._count_listed_before("DISTINCT g.project", crawl)
+
+    async def _count_listed_before(self, counted: str, crawl: int) -> int:
         [(count,)] = await self._transaction.fetch(
-            "SELECT count(*) FROM listing g WHERE g.source = ? AND g.name != '' AND EXISTS ("
+            f"SELECT count({counted}) FROM listing g WHERE g.source = ? AND g.name != '' AND EXISTS ("
             "SELECT 1 FROM version v JOIN label l ON l.id = v.label WHERE v.listing = g.id AND v.until IS NULL "
             "AND (v.crawl != ? OR v.first_seen IS NOT NULL) AND (g.package IS NULL OR l.kind = 'release'))",
             self._source,

@@ -161,7 +161,7 @@ def test_a_token_is_not_sent_to_a_lookalike_or_in_the_clear():
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"packages": []}, "a whole registry is never listed"),
+        ({"packages": []}, "for all"),
         ({"packages": "gh/user/repo"}, "is not a package"),
         ({"url": f"{URL}?a=b"}, "has no query"),
         ({"scope_tokens": {"@sea": "x"}}, "gives no registry"),

@@ -236,7 +236,8 @@ def test_a_purl_or_a_project_page_is_detected():
 
     for form in ("json", "html"):
         assert detect(f"{INDEX}demo/", served(form)) == {"url": INDEX, "projects": ["demo"]}
-    assert detect(INDEX, '<a href="demo/">demo</a>') is None
+    assert detect(INDEX, '<a href="demo/">demo</a>') == {"url": INDEX, "projects": ["*"]}
+    assert detect(INDEX, '<title>Index of /simple</title><a href="demo/">demo/</a>') is None
     assert detect("https://example.org/pub/demo/", '<h1>Index of</h1><a href="demo-1.zip">demo-1.zip</a>') is None
 
 

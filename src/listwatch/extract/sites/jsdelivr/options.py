@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from listwatch.config.values import LocalPath, Url
 from listwatch.extract.base import Options
+from listwatch.extract.package_lists import is_glob
 from listwatch.extract.packages import CatchUp, Mirrors, NpmVersions, OneOrMany, Skip
 from listwatch.extract.sites.jsdelivr.packages import PUBLIC_API, PUBLIC_CDN, parse_address, parse_spec
 
@@ -54,6 +55,8 @@ class JsdelivrOptions(BaseModel):
             raise ValueError("give `url` or else `packages` and `from`; for a server of your own, set `api_url`")
         if not self.url and not named:
             raise ValueError("give the `url` of a directory page, a list of `packages`, or a manifest as `from`")
+        if any(is_glob(parse_spec(text).package.name) for text in self.packages):
+            raise ValueError('jsDelivr gives no list of its packages: for a glob, use type = "npm" and your registry')
         if self.url and self.versions != 1:
             raise ValueError("`versions` needs `packages` or `from`: a `url` names one version")
         if self.url and (self.catch_up or self.skip):

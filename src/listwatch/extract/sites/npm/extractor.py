@@ -9,11 +9,14 @@ from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.npm.package_json import installation, installed_fields
 from listwatch.ecosystems.npm.registries import default_registry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, exact_version
+from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import is_json, parse_json
-from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent
+from listwatch.extract.package_lists import NO_LIST, PackageListExtractor
+from listwatch.extract.packages import PackageRequest, absent_package, is_absent
 from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.npm.contents import tarball_contents
 from listwatch.extract.sites.npm.options import NpmOptions, clean_package
+from listwatch.extract.sites.npm.package_list import LIST_PATH, read_package_list
 from listwatch.extract.sites.npm.packument import Packument, read_packument
 from listwatch.extract.sites.npm.tarball import Integrity, Tarball
 from listwatch.model.entry import Entry
@@ -22,10 +25,12 @@ from listwatch.text.purl import Purl
 
 #: The full form. The abbreviated one, which installers ask for, has no times, scripts or publishers.
 _ACCEPT = "application/json"
+#: What Verdaccio's root holds with its web interface, and without it.
+_VERDACCIO_FRONT, _VERDACCIO_WITHOUT_FRONT = b"__VERDACCIO_BASENAME_UI_OPTIONS", b"Web interface is disabled"
 _ACCESS_KEYS = ("url", "token", "scopes", "scope_tokens")
 
 
-class NpmExtractor(PackageExtractor):
+class NpmExtractor(PackageListExtractor):
     """A packument owns a package's releases, and links the tarball of each chosen one, which owns its contents."""
 
     Options = NpmOptions
@@ -54,6 +59,24 @@ class NpmExtractor(PackageExtractor):
 
     def start_links(self, requests: Sequence[PackageRequest]) -> list[Link]:
         return super().start_links(sorted(requests, key=lambda request: request.name))
+
+    def list_links(self) -> list[Link]:
+        # A section names no host, so a scope's list goes by that scope.
+        names = {url: scope for scope, url in sorted(self.options.scopes.items())} | {self.options.url: ""}
+        return [
+            Link(url + LIST_PATH, section=f"packages/{names[url]}", accept=_ACCEPT, tolerated=NO_LIST)
+            for url in self.options.listed_registries()
+        ]
+
+    def read_list(self, page: Page) -> dict[str, str]:
+        if page.status in NO_LIST:
+            raise self.no_list(f"HTTP {page.status}")
+        try:
+            listed = read_package_list(page)
+        except NotRecognised as error:
+            raise self.no_list(str(error)) from None
+        # npm takes a scope from its own registry, whatever another has under that name.
+        return {name: stamp for name, stamp in listed.items() if self.registry_of(name) + LIST_PATH == page.link.url}
 
     def registry_of(self, name: str) -> str:
         return self.options.registry_of(name)
@@ -90,6 +113,8 @@ class NpmExtractor(PackageExtractor):
         return Tarball(integrity, self.options.max_unpacked_size, self.options.max_files)
 
     def extract_table(self, page: Page) -> TableExtraction:
+        if page.link.role == self.package_list_role:
+            return TableExtraction.of(self.list_packages(page))
         if page.link.role == "metadata":
             return TableExtraction.of(Extraction(installation({}, (), page.link.data)))
         if page.link.role == "tarball":
@@ -98,11 +123,15 @@ class NpmExtractor(PackageExtractor):
         return TableExtraction.of(self._releases(page))
 
     def _releases(self, page: Page) -> Extraction:
-        if is_absent(page):
-            return Extraction()
         request, history = self.request_of(page.link), page.history
+        if is_absent(page):
+            if nothing := absent_package(page, request):
+                return nothing
+            raise NotRecognised(f"HTTP {page.status}: the registry lists {request.name}, but does not serve it")
         packument = read_packument(page, request.name)
         selected, unmet = self._selected(packument, request)
+        if request.is_listed:
+            unmet = []
         followed = set[str]()
         if self.options.catch_up is not False:
             followed = packument.published.followed(request.watched, request.pinned, self.options.versions)
@@ -124,6 +153,8 @@ class NpmExtractor(PackageExtractor):
             found.baseline += [release.listing for release in found.entries if release.listing in read_before]
         found.entries[:0] = packument.unpublished
         found.unmet = unmet
+        # The list's time moves with every change of the package, but is not the one that the packument shows.
+        found.stamp = page.link.stamp
         return found
 
     def _selected(self, packument: Packument, request: PackageRequest) -> tuple[set[str], list[str]]:
@@ -169,11 +200,22 @@ class NpmExtractor(PackageExtractor):
         return keys
 
     @classmethod
+    def options_for_refusal(cls, page: Page) -> dict[str, Any] | None:
+        if _VERDACCIO_WITHOUT_FRONT in page.body:
+            return {"url": page.url.partition("?")[0].rstrip("/") + "/", "packages": ["*"]}
+        return None
+
+    @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
+        address = page.url.partition("?")[0].rstrip("/")
+        if page.url and _VERDACCIO_FRONT in page.body:
+            return {"url": f"{address.partition('/-/web')[0]}/", "packages": ["*"]}
         document = parse_json(page) if is_json(page) else None
+        if address.endswith(f"/{LIST_PATH}") and isinstance(document, dict) and "_updated" in document:
+            return {"url": address.removesuffix(LIST_PATH), "packages": ["*"]}
         if not (isinstance(document, dict) and "dist-tags" in document and isinstance(document.get("name"), str)):
             return None
-        name, address = document["name"], page.url.partition("?")[0].rstrip("/")
+        name = document["name"]
         # The slash after a scope may be escaped or not.
         for base in (address.rsplit("/", parts)[0] for parts in (1, 2)):
             if NAME.fullmatch(name) and unquote(address.removeprefix(base)) == f"/{name}":

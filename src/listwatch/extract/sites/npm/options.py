@@ -11,6 +11,7 @@ from listwatch.ecosystems.manifest import Wanted
 from listwatch.ecosystems.npm.registries import default_registry
 from listwatch.ecosystems.npm.versions import NAME, clean_selector, split_name
 from listwatch.extract.base import Options
+from listwatch.extract.package_lists import is_glob
 from listwatch.extract.packages import REGISTRY_RATE, CatchUp, Mirrors, NpmVersions, OneOrMany, Skip
 
 
@@ -61,7 +62,7 @@ class NpmOptions(Options):
     scope_tokens: dict[_Scope, SecretStr] = Field(default_factory=dict)
     """The access token for a scope's registry. For a user and password, "Basic " and the base64 of USER:PASSWORD."""
     packages: Annotated[tuple[Annotated[str, AfterValidator(clean_package)], ...], OneOrMany] = ()
-    """Names, each with a version, range or tag if you like: "lit", "@scope/x@^2"."""
+    """Names, with a version, range or tag if you like: "lit", "@scope/x@^2". A glob such as "*" lists the registry."""
     manifest: LocalPath | None = Field(default=None, alias="from")
     """A package.json or lock file that names more packages. It is read on every crawl."""
     versions: NpmVersions = 1
@@ -79,10 +80,26 @@ class NpmOptions(Options):
     @model_validator(mode="after")
     def _names_packages(self) -> Self:
         if not self.packages and self.manifest is None:
-            raise ValueError('give `packages = ["NAME"]` or `from = "PATH"`: a whole registry is never listed')
+            raise ValueError('give `packages = ["NAME"]`, `packages = ["*"]` for all, or `from = "PATH"`')
+        if default_registry() in self.listed_registries():
+            raise ValueError("the public registry gives no list of its packages: set `url` to your own, or use no glob")
         if lacking := self.scope_tokens.keys() - self.scopes.keys():
             raise ValueError(f"`scope_tokens` has {min(lacking)}, but `scopes` gives no registry for it")
         return self
+
+    def has_quick_crawls(self) -> bool:
+        return bool(self.listed_registries())
+
+    def listed_registries(self) -> list[str]:
+        """The registries that could have a package which a glob in `packages` fits."""
+        registries = set()
+        for glob in filter(is_glob, (parse_package(text).name for text in self.packages)):
+            start = glob.partition("*")[0]
+            if "/" in start:
+                registries.add(self.registry_of(glob))
+            else:
+                registries.update([self.url], (url for scope, url in self.scopes.items() if scope.startswith(start)))
+        return sorted(registries)
 
     def registry_of(self, name: str) -> str:
         return self.scopes.get(name.partition("/")[0], self.url)

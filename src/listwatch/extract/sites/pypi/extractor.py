@@ -19,7 +19,6 @@ from listwatch.ecosystems.python.registries import default_index
 from listwatch.ecosystems.python.versions import (
     is_pin,
     names_prerelease,
-    parse_wanted,
     pinned_version,
     public_key,
     select,
@@ -27,12 +26,15 @@ from listwatch.ecosystems.python.versions import (
 from listwatch.ecosystems.python.wheel import no_wheel_hook, wheel_extraction
 from listwatch.ecosystems.releases import closest
 from listwatch.errors import NotRecognised
-from listwatch.extract.packages import PackageExtractor, PackageRequest, is_absent, skip_advice
+from listwatch.extract.documents.parsing import is_json, parse_json
+from listwatch.extract.package_lists import NO_LIST, PackageListExtractor
+from listwatch.extract.packages import PackageRequest, absent_package, is_absent, skip_advice
 from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first_range, read_archive
-from listwatch.extract.sites.pypi.options import PypiOptions
+from listwatch.extract.sites.pypi.options import PypiOptions, parse_project
 from listwatch.extract.sites.pypi.project_page import ACCEPT, ProjectPage, declares_itself, read_project_page
 from listwatch.extract.sites.pypi.provenance import publisher_of
+from listwatch.extract.sites.pypi.root_page import is_root, read_flat_page, read_root
 from listwatch.extract.sites.pypi.sdist import Sdist
 from listwatch.extract.sites.pypi.sdist_contents import sdist_contents, sdist_link
 from listwatch.model.entry import Entry
@@ -45,7 +47,7 @@ _REFUSALS = (400, 401, 403, 404)
 _DEVPI_INDEX = re.compile(r"(?:/[^/+]+){2,}(?<!/simple)/")
 
 
-class PypiExtractor(PackageExtractor):
+class PypiExtractor(PackageListExtractor):
     """A project's page owns its releases, and links each selected wheel, which is read by range requests."""
 
     Options = PypiOptions
@@ -62,7 +64,7 @@ class PypiExtractor(PackageExtractor):
 
     @classmethod
     def parse_wanted(cls, text: str) -> Wanted:
-        return parse_wanted(text)
+        return parse_project(text)
 
     @classmethod
     def spell_wanted(cls, wanted: Wanted) -> str:
@@ -98,8 +100,10 @@ class PypiExtractor(PackageExtractor):
         data = {"project": project, "specifiers": specifiers, "newest": request.is_from_file}
         if request.is_lookup:
             data |= {"lookup": True, "all_artefacts": request.all_artefacts}
+        if request.is_listed:
+            data["listed"] = True
         return Link(
-            url, section=f"project/{project}", role="project", data=data, accept=ACCEPT, api=True, tolerated=_ABSENT
+            url, section=self.section_of(project), role="project", data=data, accept=ACCEPT, api=True, tolerated=_ABSENT
         )
 
     def request_of(self, link: Link) -> PackageRequest:
@@ -107,7 +111,27 @@ class PypiExtractor(PackageExtractor):
         data, is_lookup = link.data, link.data.get("lookup", False)
         if is_lookup or data["newest"]:
             return PackageRequest(data["project"], (), data["specifiers"], is_lookup, data.get("all_artefacts", False))
-        return PackageRequest(data["project"], data["specifiers"])
+        return PackageRequest(data["project"], data["specifiers"], is_listed=data.get("listed", False))
+
+    def section_of(self, name: str) -> str:
+        return f"project/{name}"
+
+    def list_links(self) -> list[Link]:
+        return [Link(self.options.url, section="projects", accept=ACCEPT, tolerated=NO_LIST)]
+
+    def read_list(self, page: Page) -> dict[str, str]:
+        if self._may_be_devpi():
+            with suppress(NotRecognised):
+                if page.status not in NO_LIST:
+                    return read_root(page)
+            longer = page.part(replace(page.link, url=f"{self.options.url}+simple/", tolerated=_REFUSALS))
+            page = page if longer.status in _REFUSALS else longer
+        if page.status in NO_LIST:
+            raise self.no_list(f"HTTP {page.status}")
+        return read_flat_page(page) if self.options.is_flat else read_root(page)
+
+    def _may_be_devpi(self) -> bool:
+        return not self.options.is_flat and bool(_DEVPI_INDEX.fullmatch(urlsplit(self.options.url).path))
 
     def registry_keys(self) -> dict[str, str]:
         keys = super().registry_keys()
@@ -119,19 +143,26 @@ class PypiExtractor(PackageExtractor):
         return Sdist() if link.role == "sdist" else None
 
     def extract_table(self, page: Page) -> TableExtraction:
+        if page.link.role == self.package_list_role:
+            return TableExtraction.of(self.list_packages(page))
         if page.link.role == "sdist":
             return sdist_contents(page)
         return _wheel(page) if page.link.role == "wheel" else TableExtraction.of(self._project(page))
 
     def _project(self, page: Page) -> Extraction:
         request = self.request_of(page.link)
-        if (project := self._read_project(page, request)) is None:
-            return Extraction()
+        if (project := self._read_project(page, request.name)) is None:
+            if nothing := absent_package(page, request):
+                return nothing
+            advice = skip_advice(request.name)
+            raise NotRecognised(f"HTTP 404 Not Found: the index has no project {request.name}; {advice}")
         versions = project.by_version()
         yanked = {version: all(file.attrs["yanked"] for file in files) for version, files in versions.items()}
         selected, unmet = self._selected(yanked, request)
         if project.status and project.status.name == "quarantined" and unmet:
             unmet = [f"the index has quarantined {request.name}, and offers none of its files"]
+        if request.is_listed:
+            unmet = []
         choice = choose_releases(versions, selected, self._followed(yanked, request), page.history)
         with_wheels = {public_key(version) for version, files in versions.items() if any(map(_is_wheel, files))}
 
@@ -156,12 +187,13 @@ class PypiExtractor(PackageExtractor):
             found.unmet.append(f"no wheel of {request.name} fits `wheels`, so none of its files is read")
         if project.status:
             found.entries.insert(0, project.status)
+        found.stamp = project.serial or page.link.stamp
         return found
 
-    def _read_project(self, page: Page, request: PackageRequest) -> ProjectPage | None:
-        """None if a project that is only looked up is absent, which is an answer and no failure."""
-        name, is_flat = request.name, self.options.is_flat
-        if not is_flat and _DEVPI_INDEX.fullmatch(urlsplit(self.options.url).path):
+    def _read_project(self, page: Page, name: str) -> ProjectPage | None:
+        """None if the index does not have the project."""
+        is_flat = self.options.is_flat
+        if self._may_be_devpi():
             with suppress(NotRecognised):
                 if not is_absent(page):
                     return read_project_page(page, name)
@@ -171,9 +203,7 @@ class PypiExtractor(PackageExtractor):
             return read_project_page(page, name, flat=is_flat)
         if is_flat:
             raise NotRecognised("HTTP 404 Not Found")
-        if request.is_lookup:
-            return None
-        raise NotRecognised(f"HTTP 404 Not Found: the index has no project {name}; {skip_advice(name)}")
+        return None
 
     def _selected(self, yanked: dict[str, bool], request: PackageRequest) -> tuple[set[str], list[str]]:
         """The versions that the keys ask for, and a problem for each requirement that no version meets."""
@@ -207,8 +237,8 @@ class PypiExtractor(PackageExtractor):
         if request.all_artefacts:
             return set()
         left_out = {wheel.listing for wheel in wheels if not self._fits_wheels_key(wheel.name)}
-        if request.pinned:
-            # A lock file also names what only other platforms install. One wheel stands for such a version.
+        if request.pinned or request.is_listed:
+            # A lock file or a list also names what only other platforms install. One wheel stands for such a version.
             by_version: dict[Any, list[str]] = {}
             for wheel in wheels:
                 by_version.setdefault(public_key(parse_purl(wheel.listing).version or ""), []).append(wheel.listing)
@@ -239,6 +269,8 @@ class PypiExtractor(PackageExtractor):
 
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
+        if root := _root_behind(page):
+            return {"url": root, "projects": ["*"]}
         parts = urlsplit(page.url)
         parent, _, name = parts.path.removesuffix("index.html").rstrip("/").rpartition("/")
         if not PROJECT_NAME.fullmatch(name):
@@ -251,6 +283,19 @@ class PypiExtractor(PackageExtractor):
         except NotRecognised:
             return None
         return {"url": f"{parts.scheme}://{parts.netloc}{parent}/", "projects": [project]}
+
+
+def _root_behind(page: Page) -> str | None:
+    """The address of the simple API, if the page is an index's root or the front page of pypiserver or devpi."""
+    address = page.url.partition("?")[0].removesuffix("index.html").rstrip("/") + "/"
+    if not page.url:
+        return None
+    if b"Welcome to pypiserver" in page.body[:4096]:
+        return f"{address}simple/"
+    described = parse_json(page) if b"indexconfig" in page.body and is_json(page) else None
+    if isinstance(described, dict) and described.get("type") == "indexconfig":
+        return f"{address}+simple/"
+    return address if is_root(page) else None
 
 
 def _is_wheel(release: Entry) -> bool:

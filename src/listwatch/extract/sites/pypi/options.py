@@ -1,5 +1,6 @@
 """The keys of a `pypi` source."""
 
+import re
 from typing import Annotated, Any, ClassVar, Self
 from urllib.parse import urlsplit
 
@@ -8,13 +9,26 @@ from pydantic import Field, field_validator, model_validator
 
 from listwatch.config.common import Text
 from listwatch.config.values import LocalPath, Url
-from listwatch.ecosystems.manifest import index_address
+from listwatch.ecosystems.manifest import Wanted, index_address
 from listwatch.ecosystems.python.registries import default_index
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.extract.base import LaterKey, Options
+from listwatch.extract.package_lists import is_glob
 from listwatch.extract.packages import REGISTRY_RATE, CatchUp, Mirrors, OneOrMany, Skip
+from listwatch.text.purl import normalise_project
 
 _PAGE_ENDINGS = (".html", ".htm")
+
+
+def parse_project(text: str) -> Wanted:
+    """Read an item of `projects`: a requirement whose name may be a glob. Raises ValueError."""
+    glob = re.fullmatch(r"\s*([A-Za-z0-9._-]*\*[A-Za-z0-9._*-]*)\s*([<>=!~].*)?", text)
+    if glob is None:
+        return parse_wanted(text)
+    try:
+        return Wanted(normalise_project(glob[1]), str(SpecifierSet(glob[2] or "")))
+    except ValueError:
+        raise ValueError(f'{text!r} is not a glob for projects, such as "*" or "acme-*"') from None
 
 
 class PypiOptions(Options):
@@ -23,7 +37,7 @@ class PypiOptions(Options):
     url: Url = Field(default_factory=default_index)
     """The simple index, as pip's --index-url takes it."""
     projects: Annotated[tuple[str, ...], OneOrMany] = ()
-    """Names, each with a pin or a range if you like: "requests", "torch==2.4.0"."""
+    """Names, with a pin or range if you like: "requests", "torch==2.4.0". A glob such as "acme-*" lists the index."""
     manifest: LocalPath | None = Field(default=None, alias="from")
     """A requirements file, pyproject.toml or lock file that names the projects."""
     versions: int | str = 1
@@ -59,7 +73,7 @@ class PypiOptions(Options):
     @classmethod
     def _are_requirements(cls, projects: tuple[str, ...]) -> tuple[str, ...]:
         for project in projects:
-            parse_wanted(project)
+            parse_project(project)
         return projects
 
     @field_validator("versions", mode="before")
@@ -80,8 +94,11 @@ class PypiOptions(Options):
     @model_validator(mode="after")
     def _names_projects(self) -> Self:
         if not self.projects and self.manifest is None:
-            raise ValueError('give `projects = ["NAME"]` or `from = "PATH"`: a whole index is never listed')
+            raise ValueError('give `projects = ["NAME"]`, `projects = ["*"]` for the whole index, or `from = "PATH"`')
         return self
+
+    def has_quick_crawls(self) -> bool:
+        return any(is_glob(parse_project(project).name) for project in self.projects)
 
     def accepted_gaps(self) -> list[str]:
         return [f"the index {it} is not watched by this source (`skip_indexes`)" for it in self.skip_indexes]

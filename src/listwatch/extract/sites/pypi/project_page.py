@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from selectolax.lexbor import LexborHTMLParser
+
 from listwatch.ecosystems.python.artefacts import artefact_purl, release_entry
 from listwatch.ecosystems.python.versions import version_key
 from listwatch.errors import NotRecognised
@@ -21,7 +23,7 @@ from listwatch.text.urls import decode_path, resolve
 ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 
 _HEADING = re.compile(r"(?:\S+: )?links for (\S+)", re.IGNORECASE)
-_VERSION_TAG = 'meta[name="pypi:repository-version"]'
+VERSION_TAG = 'meta[name="pypi:repository-version"]'
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,8 @@ class ProjectPage:
     attestations: dict[str, str] = field(default_factory=dict)
     #: None while the project is active.
     status: Entry | None = None
+    #: The number of the project's last change, if the page gives it.
+    serial: str = ""
 
     def by_version(self) -> dict[str, list[Entry]]:
         """The release entries of each version, oldest first."""
@@ -59,7 +63,7 @@ class ProjectPage:
 def read_project_page(page: Page, project: str, *, flat: bool = False) -> ProjectPage:
     """As installers do, it skips names that hold no version. A `flat` page lists other projects' files too."""
     rows, status = _read_json(page, project) if looks_like_json(page) else _read_html(page, project)
-    found = ProjectPage(status=status)
+    found = ProjectPage(status=status, serial=serial_of(parse_json(page).get("meta")) if looks_like_json(page) else "")
     # An index that knows provenance marks only the files that have it, in the HTML form.
     knows_provenance = any(row.provenance is not None for row in rows)
     for row in rows:
@@ -79,12 +83,25 @@ def read_project_page(page: Page, project: str, *, flat: bool = False) -> Projec
     return found
 
 
+def listed_files(page: Page) -> Iterator[tuple[str, str]]:
+    """For each wheel or sdist on a flat page of links: its project, and a text that holds all that the row says."""
+    for row in _html_rows(page, parse_html(page)):
+        if purl := artefact_purl(row.name):
+            yield purl.name, repr(row)
+
+
+def serial_of(described: Any) -> str:
+    """The `_last-serial` of a project on an index's root, or of a project page's `meta`. Empty if there is none."""
+    serial = described.get("_last-serial") if isinstance(described, dict) else None
+    return str(serial)[:64] if isinstance(serial, int | str) else ""
+
+
 def declares_itself(page: Page, project: str) -> bool:
     """Whether the page is an index's by its own marks, and not a mere directory that holds wheels."""
     if looks_like_json(page):
         return True
     tree = parse_html(page)
-    return bool(tree.css_first(f'{_VERSION_TAG}, a[href*="#sha256="], a[href*="#md5="]')) or any(
+    return bool(tree.css_first(f'{VERSION_TAG}, a[href*="#sha256="], a[href*="#md5="]')) or any(
         _is_heading(text_of(node), project) for node in tree.css("title, h1")
     )
 
@@ -94,7 +111,7 @@ def _read_json(page: Page, project: str) -> tuple[list[_Row], Entry | None]:
     if not isinstance(document, dict) or not isinstance(document.get("files"), list):
         raise NotRecognised('expected a project\'s page on a simple index, but got JSON without a list of "files"')
     meta = document.get("meta")
-    _check_version(meta.get("api-version") if isinstance(meta, dict) else None)
+    check_version(meta.get("api-version") if isinstance(meta, dict) else None)
     name = document.get("name")
     if normalise_project(str(name)) != project and (name is not None or not document["files"]):
         raise NotRecognised(f"expected the page of {project}, but got that of {str(name)[:80]!r}")
@@ -118,8 +135,20 @@ def _json_files(page: Page, files: list[Any]) -> Iterator[_Row]:
 
 def _read_html(page: Page, project: str) -> tuple[list[_Row], Entry | None]:
     tree = parse_html(page)
-    if tag := tree.css_first(_VERSION_TAG):
-        _check_version(tag.attributes.get("content"))
+    if tag := tree.css_first(VERSION_TAG):
+        check_version(tag.attributes.get("content"))
+    rows = _html_rows(page, tree)
+    if not rows:
+        # A project without files has a page that says whose it is, and nothing else.
+        words = text_of(tree.body)
+        titled = any(_is_heading(text_of(node), project) for node in tree.css("title, h1"))
+        if not (titled or tag) or tree.css_first("a") or (words and not _is_heading(words, project)):
+            raise NotRecognised(f"expected the files of {project} on a simple index, but got {describe(tree)}")
+    marks = {it.attributes.get("name"): it.attributes.get("content") for it in tree.css("meta[name]")}
+    return rows, _status(project, marks.get("pypi:project-status"), marks.get("pypi:project-status-reason"))
+
+
+def _html_rows(page: Page, tree: LexborHTMLParser) -> list[_Row]:
     base = base_url(page, tree)
     rows = []
     for anchor in tree.css("a"):
@@ -134,14 +163,7 @@ def _read_html(page: Page, project: str) -> tuple[list[_Row], Entry | None]:
         rows.append(
             _Row(name, url, hashes, yanked, attributes.get("data-upload-time"), attributes.get("data-provenance"))
         )
-    if not rows:
-        # A project without files has a page that says whose it is, and nothing else.
-        words = text_of(tree.body)
-        titled = any(_is_heading(text_of(node), project) for node in tree.css("title, h1"))
-        if not (titled or tag) or tree.css_first("a") or (words and not _is_heading(words, project)):
-            raise NotRecognised(f"expected the files of {project} on a simple index, but got {describe(tree)}")
-    marks = {it.attributes.get("name"): it.attributes.get("content") for it in tree.css("meta[name]")}
-    return rows, _status(project, marks.get("pypi:project-status"), marks.get("pypi:project-status-reason"))
+    return rows
 
 
 def _status(project: str, word: Any, reason: Any) -> Entry | None:
@@ -156,7 +178,7 @@ def _is_heading(text: str, project: str) -> bool:
     return match is not None and normalise_project(match[1]) == project
 
 
-def _check_version(version: Any) -> None:
+def check_version(version: Any) -> None:
     if version is not None and str(version).partition(".")[0] != "1":
         raise NotRecognised(f"the index speaks version {str(version)[:20]!r} of the simple API, and only 1.x is read")
 
