@@ -33,6 +33,9 @@ def names_in(markup):
         ("/tool-3.7.1.min.js", "tool-3.7.1.min.js"),
         ("/tool-2.1.mlappinstall", "tool-2.1.mlappinstall"),
         ("/Tool3-latest-Linux-x86_64.sh", "Tool3-latest-Linux-x86_64.sh"),
+        ("/tool.min.js", "tool.min.js"),
+        ("/tool-1.2.x86_64", "tool-1.2.x86_64"),
+        ("/tool-1.2.iso.mirrorlist", "tool-1.2.iso"),
         ("/install.sh", "install.sh"),
         ("/v1/tool-linux-amd64", "tool-linux-amd64"),
         ("/v1/bin/linux/arm64/toolctl", "toolctl"),
@@ -50,6 +53,7 @@ def test_an_address_names_a_file(href, name):
         *("https://example.zip", "https://example.sh/", "mailto:a@example.zip", "magnet:?dn=tool.iso", "#tool.zip"),
         *("/docs/1.2.x", "/releases/tool-1.2.Final", "/tool-1.2.rc1", "/tool-1.2", "/tool-1.2.html", "/tool-1.2.pdf"),
         *("/acme/chart.js", "/acme/tool/blob/main/tool.zip", "/acme/tool/releases/tag/v1.0.bin", "/wiki/Tar.gz"),
+        *("https://github.com/acme/tool.wasm", "/wheels/tool-1.0.whl/", "/?utm_source=acme.run"),
         *("/search?q=tool.jar", "/keys/alice.asc", "/licenses/LICENSE-2.0", "/docs/setup-linux-x64", "/logo.png"),
         *("/projects/tool/files/latest/download", "/tool-{{version}}.zip", "/files/1.9.0/", "/abs/paper-10.1000.org"),
     ],
@@ -103,3 +107,8 @@ def test_files_of_one_name_with_different_digests_are_told_apart_by_their_folder
 def test_a_block_of_checksums_may_name_the_folders():
     entries = read(f"{link('x86/t.exe')} {link('x64/t.exe')}<pre>{sha256('a')}  x64/t.exe\n{sha256('b')}  x86/t.exe")
     assert {key: it.sha256 for key, it in entries.items()} == {"x64/t.exe": sha256("a"), "x86/t.exe": sha256("b")}
+
+
+def test_a_digest_that_only_one_of_two_builds_shows_comes_with_that_builds_address():
+    [entry] = read(f"<p>{link('latest/t.zip')}<p>{link('mac/t.zip')} {sha256('a')}").values()
+    assert (entry.key, entry.url, entry.sha256) == ("t.zip", "https://example.org/files/mac/t.zip", sha256("a"))

@@ -53,6 +53,10 @@ GIVEN = {
     "the text of a link": ('<p>{a} <a href="a.zip.sha256">{A}</a><p>{b}', "a"),
     "within the link": ('<a href="a.zip"><div>Linux</div><div>SHA256: {A}</div></a><a href="b.zip">b</a>', "a"),
     "a key beside it": ("<p>{a} (<a href=keys.html>PGP key</a>) SHA256: {A}", "a"),
+    "a heading for each file": ("{a} {b}<h3>Hashes for a.zip</h3><p>{A}</p><h3>Hashes for b.zip</h3><p>{B}</p>", "ab"),
+    "names in a section on checksums": ("{a} {b}<h2>Checksums</h2><p>a.zip<p>{A}<p>b.zip<p>{B}", "ab"),
+    "a card that repeats its platform": ("<div><h3>Windows</h3><p>{a}<p>Windows SHA-256: {A} content_copy</div>", "a"),
+    "a signature after the digest": ("<div><p>{a}<p>{A} {sig}</div>", "a"),
     "groups": ("<p>{a}<br>SHA-256: {groups}<p>{b}", "a"),
     "a soft break": ("<p>{a} {broken}<p>{b}", "a"),
     "a signature with a row": (

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -33,10 +33,6 @@ class _Claims:
 
     def add(self, fact: Fact, *, is_close: bool) -> None:
         self.values[fact.field].add((is_close, fact.value))
-
-    def take(self, other: "_Claims") -> None:
-        for name, values in other.values.items():
-            self.values[name] |= values
 
     def settled(self) -> dict[str, Any]:
         """The fields on which the closest claims agree."""
@@ -93,24 +89,24 @@ def _address_ending_in(subject: FileMention, addresses: dict[str, _Address]) -> 
 
 def _entries(name: str, addresses: list[_Address], by_name: _Claims) -> Iterator[Entry]:
     """One entry for a name, unless the page shows that its addresses hold different files."""
-    if len(addresses) == 1:
-        yield _entry(name, addresses, by_name)
-    elif not _hold_different_files(addresses):
-        yield _entry(name, addresses, by_name if are_mirrors([it.url for it in addresses]) else _Claims())
-    else:
+    if len(addresses) > 1 and _hold_different_files(addresses):
         for path, alike in _by_path(name, addresses).items():
             yield _entry(path, alike, _Claims())
+    else:
+        yield _entry(name, addresses, by_name)
 
 
 def _hold_different_files(addresses: list[_Address]) -> bool:
-    shown = [it.claims.settled() for it in addresses]
-    digests = [{name: value for name, value in facts.items() if name != "size"} for facts in shown]
-    if not are_mirrors([it.url for it in addresses]) and any(it != digests[0] for it in digests):
-        return True
+    shown = set[str]().union(*(address.claims.settled() for address in addresses))
+    return _together(address.claims for address in addresses).settled().keys() != shown
+
+
+def _together(claims: Iterable[_Claims]) -> _Claims:
     together = _Claims()
-    for address in addresses:
-        together.take(address.claims)
-    return together.settled().keys() != set().union(*shown)
+    for some in claims:
+        for name, values in some.values.items():
+            together.values[name] |= values
+    return together
 
 
 def _by_path(name: str, addresses: list[_Address]) -> dict[str, list[_Address]]:
@@ -132,14 +128,16 @@ def _folders(url: str, name: str) -> tuple[str, ...]:
 
 
 def _entry(path: str, addresses: list[_Address], by_name: _Claims) -> Entry:
-    claims = _Claims()
-    for some in (by_name, *(it.claims for it in addresses)):
-        claims.take(some)
-    facts = claims.settled()
-    size, slack = facts.pop("size", (None, 0))
     # The order of a page's mirrors is noise.
-    url, *others = sorted((it.url for it in addresses), key=_preference)
-    attrs = {OTHER_URLS: [lasting_address(it) for it in others]}
+    addresses = sorted(addresses, key=lambda it: _preference(it.url))
+    if len(addresses) == 1 or are_mirrors([it.url for it in addresses]):
+        chosen, facts = addresses[0], _together([by_name, *(it.claims for it in addresses)]).settled()
+    else:
+        # They may be different builds, so the entry has only what the page shows for its own `url`.
+        chosen = max(addresses, key=lambda it: len(it.claims.settled()))
+        facts = chosen.claims.settled()
+    url, (size, slack) = chosen.url, facts.pop("size", (None, 0))
+    attrs = {OTHER_URLS: [lasting_address(it.url) for it in addresses if it is not chosen]}
     entry = file_entry(path, size=size, size_slack=slack, url=url, host=host_of(url), attrs=attrs)
     set_digests(entry, facts)
     return entry

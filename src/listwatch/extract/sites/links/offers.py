@@ -33,10 +33,11 @@ _PROGRAM = re.compile(
 _FORGE_ASSET = re.compile(r"/releases/(?:download/.+|latest/download|[^/]+/downloads(?:/.+)?)/[^/]+\Z")
 #: A page about a file, or about something whose name ends as a file's does.
 _VIEWER = re.compile(r"^/[^/]+/.+/(?:blob|blame|edit|tree|commits|releases/tag)/|^/wiki/[^/]+\Z|^/package/[^/]+\Z")
+_REPOSITORY = re.compile(r"https?://(?:www\.)?git(?:hub|lab)\.com/[^/]+/[^/]+")
 _MANUAL = re.compile(r"/(?:docs?|documentation|wiki|blog|news|guides?|install\w*|issues|tags?)/", re.IGNORECASE)
 #: What follows the file's name at SourceForge and at other mirror scripts.
-_AFTER_THE_NAME = re.compile(r"/(?:download|file|from/[^/]+/mirror)?/?\Z")
-_SEARCH_PARAMETERS = frozenset({"q", "query", "search", "s", "text", "title", "subject", "body", "keywords"})
+_AFTER_THE_NAME = re.compile(r"(?:/download|/file|/from/[^/]+/mirror|\.mirrorlist)/?\Z")
+_NOT_A_FILE_PARAMETER = re.compile(r"q|query|search|s|text|title|subject|body|keywords|ref|utm_\w+", re.IGNORECASE)
 _SERVES_FILES = re.compile(r"download|attachment|\b(?:dl|get|fetch|files?|mirrors?|tarball|redirect)\b", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|\*|[\x00-\x1f]")
 
@@ -79,7 +80,7 @@ def find_offers(anchors: Sequence[LinkElement], text: str, base: str) -> list[Of
 def file_name_in(url: str) -> str | None:
     """The download that an address names: at its end, before a last /download, or in a mirror script's parameter."""
     parts = urlsplit(url)
-    if _is_viewer(parts.path, parts.query):
+    if _is_viewer(url):
         return None
     if is_download(name := last_segment(url)):
         return _base_name(name)
@@ -87,7 +88,7 @@ def file_name_in(url: str) -> str | None:
         return name
     for key, value in parse_qsl(parts.query, keep_blank_values=True):
         name = _base_name((value or key).partition("?")[0])
-        if key.lower() not in _SEARCH_PARAMETERS and is_download(name):
+        if not _NOT_A_FILE_PARAMETER.fullmatch(key) and is_download(name):
             return name
     return None
 
@@ -107,8 +108,10 @@ def _address(base: str, href: str) -> str | None:
     return None if href[:1] in ("", "#") else resolve(base, href)
 
 
-def _is_viewer(path: str, query: str) -> bool:
-    return bool(_VIEWER.search(path)) and "raw" not in query and "/raw/" not in path
+def _is_viewer(url: str) -> bool:
+    parts = urlsplit(url)
+    is_raw = "raw" in parts.query or "/raw/" in parts.path
+    return bool(_REPOSITORY.fullmatch(url) or _VIEWER.search(parts.path)) and not is_raw
 
 
 def _base_name(path: str) -> str:
@@ -122,12 +125,14 @@ def _unusual_name(url: str, anchor: LinkElement, vouched: set[str]) -> str | Non
         name = _base_name(decode_path(parts.path.removesuffix("/download")))
         return name if ending_of(name).isalpha() else None
     ending = ending_of(name)
-    if not name or len(name) > 255 or _PAGE_ENDING.fullmatch(ending) or _is_viewer(parts.path, parts.query):
+    if not name or len(name) > 255 or _PAGE_ENDING.fullmatch(ending) or _is_viewer(url):
         return None
     is_marked = "download" in anchor.attributes and bool(ending)
     if is_marked or name in vouched or _FORGE_ASSET.search(parts.path) or "#sha256=" in anchor.href:
         return name
     if ending in _SCRIPT_ENDINGS and (_INSTALLER.search(name) or _PROGRAM.search(name.rpartition(".")[0])):
+        return name
+    if name.endswith((".min.js", ".min.css")):
         return name
     if _MANUAL.search(parts.path):
         return None
@@ -136,7 +141,7 @@ def _unusual_name(url: str, anchor: LinkElement, vouched: set[str]) -> str | Non
 
 def _is_versioned_file(name: str, ending: str) -> bool:
     """Whether the name is like tool-1.2.min.js: a word, a version, and an ending that is not a document's."""
-    if not (ending.isalnum() and ending[0].isalpha() and len(ending) <= 12 and _VERSIONED.fullmatch(name)):
+    if not (ending.isidentifier() and len(ending) <= 12 and _VERSIONED.fullmatch(name)):
         return False
     return not _DOCUMENT.fullmatch(ending) and not _NO_ENDING.fullmatch(ending)
 
@@ -146,7 +151,7 @@ def _name_shown(url: str, anchor: LinkElement, text: str) -> str | None:
     if is_download(name := _base_name(anchor.attributes.get("download") or "")):
         return name
     parts, words = urlsplit(url), text.split()
-    is_page = ending_of(last_segment(url)) in ("html", "htm") or _is_viewer(parts.path, parts.query)
+    is_page = ending_of(last_segment(url)) in ("html", "htm") or _is_viewer(url)
     if is_page or not (parts.query or _SERVES_FILES.search(parts.path)):
         return None
     names = [word for word in words if "/" not in word and is_artefact(word)]
@@ -159,6 +164,6 @@ def _with_companions(offers: list[Offer], addressed: list[tuple[LinkElement, str
     for anchor, url in addressed:
         if id(anchor) not in taken and (subject := companion_of(name := _base_name(last_segment(url)))):
             is_named_for_one = subject in names or companion_of(subject) in names or _VERSIONED.fullmatch(subject[:255])
-            if is_named_for_one and not _is_viewer(*urlsplit(url)[2:4]) and not _PLACEHOLDER.search(name):
+            if is_named_for_one and not _is_viewer(url) and not _PLACEHOLDER.search(name):
                 offers.append(Offer(name, url, anchor))
     return sorted(offers, key=lambda offer: offer.anchor.start)

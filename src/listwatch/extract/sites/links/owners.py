@@ -23,11 +23,15 @@ _TELLS_APART = re.compile(
     r"|portable|x86|x64|amd64|arm(?:64)?|aarch64|(?:32|64).?bit|zip|tar|tgz|exe|msi|dmg|deb|rpm|iso|jar)\b",
     re.IGNORECASE,
 )
-_NAME_AFTER_DIGEST = re.compile(r" +\*?(?!(?:copy|copied|sha\S*|md5)\b)[\w./+-]*\w *$", re.IGNORECASE)
+_NAME_AFTER_DIGEST = re.compile(r" +\*?([\w./+-]*\w) *$")
 _NAME_BEFORE_DIGEST = re.compile(r"\(.+\) *= *$")
-_HARMLESS_LINK = re.compile(r"\W*(?:|copy|sig\w*|pgp|gpg|asc|torrent|mirrors?|how.*|\?)\W*", re.IGNORECASE)
+_HARMLESS_LINK = re.compile(r"\W*(?:|\w*cop(?:y|ied).*|sig\w*|pgp|gpg|asc|torrent|mirrors?|how.*|\?)\W*", re.IGNORECASE)
 #: A fact that is further from a file than this, in characters, is not about it.
 _FURTHEST = 1500
+_NEARBY = 200
+_LONGEST_ROW = {"tr": 1500, "li": 1500, "td": 600, "p": 600}
+_MOST_WORDS_BESIDE_A_SIZE = 6
+_SIZE_IN_TEXT = re.compile(r"(?<![0-9.])[0-9.]+ ?[kmg]i?b\b", re.IGNORECASE)
 
 
 class FileMention(NamedTuple):
@@ -56,8 +60,9 @@ class Owners:
         self._starts = [subject.start for subject in self._subjects]
         # Subjects in a row that are one file have the same number.
         self._runs = list(_number_runs(self._subjects))
+        self._headings = [heading.start for heading in layout.headings]
         # A heading such as "Checksums" goes on about the files above it.
-        self._sections = [it.start for it in layout.headings if not SAYS_DIGEST.search(layout.text, it.start, it.end)]
+        self._new_topics = [it.start for it in layout.headings if not SAYS_DIGEST.search(layout.text, it.start, it.end)]
         offered = {id(offer.anchor) for offer in offers}
         self._other_links = [
             anchor.start
@@ -113,23 +118,31 @@ class Owners:
 
     def _owner_by_place(self, fact: Fact, facts: list[int]) -> Owner | None:
         line = self._layout.line_at(fact.start)
-        section = bisect_right(self._sections, fact.start)
-        first = self._sections[section - 1] if section else 0
-        last = self._sections[section] if section < len(self._sections) else len(self._layout.text)
+        sections = [self._section_at(fact.start, starts) for starts in (self._headings, self._new_topics)]
         # The largest part around the fact that has no file. If it is a row, it may be that of something else.
         own = line
         for box in line.with_ancestors():
-            start, end = max(box.start, first), min(box.end, last)
-            if _count(self._starts, start, end):
-                is_close = box is line or (own.tag not in _ROWS and _is_in_one_row(box))
-                subject = self._taking_turns(fact, facts, start, end, is_close=is_close)
-                if subject is None or abs(subject.start - fact.start) > _FURTHEST:
-                    return None
-                is_own = box is line or self._goes_on_about(subject, fact, own if own.tag in _ROWS else line, is_close)
-                return Owner(subject, is_close) if is_own else None
+            for first, last in sections:
+                part = Box(box.tag, box.parent, max(box.start, first), min(box.end, last))
+                if _count(self._starts, part.start, part.end):
+                    return self._owner_within(part, own, fact, facts)
             if box.tag in _ROWS:
                 own = box
         return None
+
+    def _section_at(self, position: int, starts: list[int]) -> tuple[int, int]:
+        number = bisect_right(starts, position)
+        return starts[number - 1] if number else 0, starts[number] if number < len(starts) else len(self._layout.text)
+
+    def _owner_within(self, part: Box, own: Box, fact: Fact, facts: list[int]) -> Owner | None:
+        """`part` is the smallest around the fact that has a file, and `own` the fact's line or row within it."""
+        is_close = part.tag == "line" or (own.tag not in _ROWS and _is_one_row(part))
+        subject = self._taking_turns(fact, facts, part.start, part.end, is_close=is_close)
+        if subject is None or abs(subject.start - fact.start) > _FURTHEST:
+            return None
+        if part.tag != "line" and self._names_something_else(fact):
+            return None
+        return Owner(subject, is_close) if is_close or self._goes_on_about(subject, fact, own, part) else None
 
     def _taking_turns(
         self, fact: Fact, facts: list[int], start: int, end: int, *, is_close: bool
@@ -168,24 +181,28 @@ class Owners:
         between = self._layout.text[offer.anchor.end : fact.start] if offer else ""
         return fact.field == "size" and between.strip(" ") in ("(", "[")
 
-    def _goes_on_about(self, subject: FileMention, fact: Fact, part: Box, is_close: bool) -> bool:
+    def _names_something_else(self, fact: Fact) -> bool:
+        """Whether a digest's line is one of a checksum list, for a file whose name does not show it to be one."""
+        before, after = self._around(fact, self._layout.line_at(fact.start))
+        name = _NAME_AFTER_DIGEST.match(after)
+        is_named = (name and not _is_harmless(name[1])) or _NAME_BEFORE_DIGEST.search(before)
+        return fact.field != "size" and bool(is_named)
+
+    def _goes_on_about(self, subject: FileMention, fact: Fact, own: Box, part: Box) -> bool:
         """Whether a line or row without a file says more of `subject`, and is not about something else."""
-        text, line = self._layout.text, self._layout.line_at(fact.start)
-        before = text[max(line.start, fact.start - 300) : fact.start]
-        after = text[fact.end : min(line.end, fact.end + 300)]
-        if fact.field != "size" and (_NAME_AFTER_DIGEST.match(after) or _NAME_BEFORE_DIGEST.search(before)):
+        if _count(self._other_links, own.start, own.end):
             return False
-        if _count(self._other_links, part.start, part.end) and not is_close:
+        around = _SIZE_IN_TEXT.sub("", " ".join(self._around(fact, own)))
+        if fact.field == "size" and len(SAYS_DIGEST.sub("", around).split()) > _MOST_WORDS_BESIDE_A_SIZE:
             return False
-        if is_close and fact.field != "size":
-            return True
-        around = text[max(part.start, fact.start - 300) : fact.start] + text[fact.end : min(part.end, fact.end + 300)]
-        if fact.field == "size" and not is_close and len(SAYS_DIGEST.sub("", around).split()) > 6:
-            return False
-        own_line = self._layout.line_at(subject.start)
-        known = f"{subject.name} {text[own_line.start : min(own_line.end, own_line.start + 300)]}".lower()
-        words = _TELLS_APART.findall(re.sub(r"[0-9.]+ ?[kmg]i?b\b", "", around, flags=re.IGNORECASE))
-        return is_close or all(word.lower() in known for word in words)
+        end = min(self._layout.line_at(subject.start).end, subject.start + _NEARBY)
+        said = f"{subject.name} {self._layout.text[max(part.start, subject.start - _NEARBY) : end]}".lower()
+        return all(word.lower() in said for word in _TELLS_APART.findall(around))
+
+    def _around(self, fact: Fact, box: Box) -> tuple[str, str]:
+        """The text of the box just before the fact, and just after it."""
+        text, start, end = self._layout.text, max(box.start, fact.start - _NEARBY), min(box.end, fact.end + _NEARBY)
+        return text[start : fact.start], text[fact.end : end]
 
 
 def _number_runs(subjects: list[FileMention]) -> Iterator[int]:
@@ -206,8 +223,9 @@ def _is_companion(name: str) -> bool:
     return not is_artefact(name) and (companion_of(name) is not None or holds_a_digest(name))
 
 
-def _is_in_one_row(box: Box) -> bool:
-    return box.tag in _ROWS or (box.tag in ("td", "p") and box.end - box.start < 600)
+def _is_one_row(box: Box) -> bool:
+    """A long one is a part of the page's layout, or prose."""
+    return box.end - box.start < _LONGEST_ROW.get(box.tag, 0)
 
 
 def _is_harmless(label: str) -> bool:
