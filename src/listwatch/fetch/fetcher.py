@@ -293,13 +293,27 @@ class Fetcher:
 
     async def _exchange(self, request: Request, read: Callable[[Request, Response], _Result]) -> _Result | _Redirect:
         """Send a request until it has a final answer, and `read` that unless it is a redirect."""
+        try:
+            return await self._attempt(request, read)
+        except Transient as error:
+            return await self._retry(error, request, read)
+
+    async def _retry(
+        self, first: Transient, request: Request, read: Callable[[Request, Response], _Result]
+    ) -> _Result | _Redirect:
+        """Tenacity takes over only after a failure, since it costs a fifth of a request on loopback."""
         retrying = AsyncRetrying(
             retry=_IF_TRANSIENT,
             stop=self._has_no_retry_left,
             wait=lambda state: back_off(state.attempt_number),
             reraise=True,
         )
-        return await retrying(self._attempt, request, read)
+        async for attempt in retrying:
+            with attempt:
+                if attempt.retry_state.attempt_number == 1:
+                    raise first
+                result = await self._attempt(request, read)
+        return result
 
     def _has_no_retry_left(self, state: RetryCallState) -> bool:
         # A kept-alive connection that went stale is no fault of the page, even with retries = 0.

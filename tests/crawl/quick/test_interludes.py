@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
+from listwatch.crawl.quick import crawling
 from listwatch.crawl.quick.interludes import QuickSchedule
 from listwatch.store.browse.sources import source_statuses
 from tests.support.crawling import Watch
@@ -177,3 +178,18 @@ async def test_a_complete_crawl_reads_a_new_directory_before_old_ones(database):
         await watch.crawl()
     assert tree.asked[:2] == ["", "zz"]
     assert tree.asked.index("zz/new") < 100
+
+
+async def test_a_large_new_directory_is_shared_out_and_later_news_overtakes_it(watch, tree, monkeypatch):
+    monkeypatch.setattr(crawling, "_LEAST_SECONDS", 0)
+    await watch.crawl()
+    for number in range(60):
+        tree.put(f"large/{number}/file", 1)
+    hurried = {"quick": True, "schedule": QuickSchedule(0, 0, id)}
+    found = await watch.crawl(**hurried) + await watch.crawl(**hurried)
+    tree.put("a/urgent", 1)
+    while ("added", "a/urgent") not in found:
+        found += await watch.crawl(**hurried)
+        assert watch.report.ok
+    assert len(found) < 100
+    assert len(found + await watch.crawl(quick=True)) == 122

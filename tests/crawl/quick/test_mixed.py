@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pytest
 
+from listwatch.crawl.quick import crawling
 from listwatch.crawl.quick.interludes import QuickSchedule
 from tests.crawl.test_random_lists import KEYS, Site
 from tests.support.autoindex import autoindex
@@ -73,7 +74,10 @@ async def crawl_until(watch, site, requests, **options):
 
 @pytest.mark.parametrize("kind", [Tree, Lists])
 @pytest.mark.parametrize("seed", range(SEEDS))
-async def test_no_change_is_false_and_a_complete_crawl_leaves_the_index_equal_to_the_site(database, kind, seed):
+async def test_no_change_is_false_and_a_complete_crawl_leaves_the_index_equal_to_the_site(
+    database, kind, seed, monkeypatch
+):
+    monkeypatch.setattr(crawling, "_LEAST_SECONDS", 0)
     rng = random.Random(seed)
     site = kind(rng)
     with Server(site) as server:

@@ -19,6 +19,8 @@ from listwatch.store.write.quick_pages import QuickPages
 
 #: No further pages are picked while so many, or a whole turn's share, have failed and are being tried again.
 _MOST_RETRIED = 5
+#: However soon the next is due, a quick crawl may take this long.
+_LEAST_SECONDS = 60
 
 
 async def crawl_quickly(
@@ -35,7 +37,7 @@ async def crawl_quickly(
 
     `interval` is the least time between the source's requests, which decides how long a complete crawl takes.
     """
-    turn, report, deadline = crawl.quick_turn, crawl.report, time.monotonic() + seconds
+    turn, report, deadline = crawl.quick_turn, crawl.report, time.monotonic() + max(seconds, _LEAST_SECONDS)
     reader = Reader(plan, fetcher, report, full=False, history=partial(load_history, crawl))
     writer = QuickWriter(plan, crawl, fetcher.allows)
 

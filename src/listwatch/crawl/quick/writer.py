@@ -7,7 +7,7 @@ from listwatch.crawl.frontier import FoundLink, attach, by_page_key, continues_l
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.quick.learning import heed_stamp, is_left_to_complete_crawls
 from listwatch.crawl.read.outcome import Outcome
-from listwatch.crawl.write.writer import Reading, Writer
+from listwatch.crawl.write.writer import PageReading, Writer
 from listwatch.model.frontier import PageRecord, State, scope_key
 from listwatch.model.page import Link
 from listwatch.store.write.crawls import CrawlTransaction
@@ -31,7 +31,7 @@ class QuickWriter(Writer):
         pages.make_due(page.id for page in start)
         return len(start)
 
-    async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[Reading]) -> int:
+    async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[PageReading]) -> int:
         pages = cast(QuickPages, transaction.pages)
         pages.make_due(it.outcome.page.parent for it in readings if _has_vanished(it.outcome))
         parsed = [reading for reading in readings if reading.changes]
@@ -58,7 +58,7 @@ class QuickWriter(Writer):
         self,
         pages: QuickPages,
         found_links: Iterable[FoundLink],
-        readings: Sequence[Reading],
+        readings: Sequence[PageReading],
         *,
         whatever_the_stamp: bool,
     ) -> list[FoundLink]:
@@ -96,7 +96,7 @@ class QuickWriter(Writer):
         pages.save_linked(renewed)
         return followed
 
-    async def _forget_first_pass(self, pages: QuickPages, readings: Sequence[Reading]) -> None:
+    async def _forget_first_pass(self, pages: QuickPages, readings: Sequence[PageReading]) -> None:
         """A complete crawl removes from a list what two passes lacked. A row that we saw slide away proves nothing."""
         shrunk = [(it.outcome.page, it.changes.lost) for it in readings if it.changes and it.changes.lost]
         if not shrunk or not self._turn.unfinished:
@@ -106,7 +106,7 @@ class QuickWriter(Writer):
             absences[scope_key(page.link.scope)].first_pass -= lost
         pages.save_absences(absences)
 
-    def _note_reading(self, reading: Reading, transaction: CrawlTransaction) -> None:
+    def _note_reading(self, reading: PageReading, transaction: CrawlTransaction) -> None:
         outcome, page = reading.outcome, reading.outcome.page
         state, problem = page.state, page.problem
         is_overtaken = page.id in self._restamped and not page.is_announced

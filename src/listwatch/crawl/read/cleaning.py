@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable
-from copy import copy
 from datetime import UTC
 from typing import Any
 
@@ -27,7 +26,7 @@ def clean_entries(entries: EntryTable, listing: str, problems: list[str]) -> tup
 
     Raises ValueError for a malformed digest or package URL, and PageError for a path past the limits.
     """
-    entries = _clean(copy(entries), listing)
+    entries = _clean(entries, listing)
     members = Members.of(entries)
     check_listings(name for name, _ in members.groups)
     return entries if len(members) == len(entries) else _without_duplicates(entries, problems), members

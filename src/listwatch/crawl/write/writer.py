@@ -37,7 +37,7 @@ _MOST_FRESH = 20
 
 
 @dataclass(slots=True)
-class Reading:
+class PageReading:
     """One page's outcome, and how it compares with what was stored."""
 
     outcome: Outcome
@@ -72,7 +72,7 @@ class Writer:
 
         The entries are written on leaving, so that reading the frontier meanwhile does not wait for them.
         """
-        readings: list[Reading] = []
+        readings: list[PageReading] = []
         unlogged: list[PageChanges] = []
         for group in _without_overlap(outcomes):
             await self._log(transaction, unlogged)
@@ -85,7 +85,7 @@ class Writer:
         if self.shifts.known != self._crawl.zone_shifts:
             transaction.save_zone_shifts(self.shifts.known)
 
-    async def _save_pages(self, transaction: CrawlTransaction, outcomes: list[Outcome]) -> list[Reading]:
+    async def _save_pages(self, transaction: CrawlTransaction, outcomes: list[Outcome]) -> list[PageReading]:
         """Compare the pages with the index, and save what they list. Their changes are yet to be logged."""
         matches = {
             it.page.id: PageMatch(it.entries, bool(it.page.last_read)) for it in outcomes if it.entries is not None
@@ -96,7 +96,7 @@ class Writer:
         readings, contents = [], {}
         for outcome in outcomes:
             page, seen = outcome.page, outcome.last_read
-            reading = Reading(outcome, page.forecast.due, page.last_read, page.novelty)
+            reading = PageReading(outcome, page.forecast.due, page.last_read, page.novelty)
             if seen and (match := matches.get(page.id)):
                 old = stored.get(page.id) or Content()
                 if reason := await self._comparer.why_stale(outcome, seen, match, old):
@@ -116,7 +116,7 @@ class Writer:
         await transaction.pages.save_contents(contents)
         return readings
 
-    async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[Reading]) -> int:
+    async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[PageReading]) -> int:
         """Put the pages that these link into the frontier. Returns how many that adds."""
         found_links = [found for reading in readings for found in self._links_to_follow(reading, reading.outcome.links)]
         return await enqueue(transaction.pages, found_links, self._crawl, self._plan.rules)
@@ -130,7 +130,7 @@ class Writer:
         await transaction.log([table for page in pages for table in page.changes])
         self._pins.mark_new(transaction, (added.entries.listing[0] for added in released))
 
-    def _links_to_follow(self, reading: Reading, links: Iterable[Link]) -> Iterator[FoundLink]:
+    def _links_to_follow(self, reading: PageReading, links: Iterable[Link]) -> Iterator[FoundLink]:
         page, before = reading.outcome.page, reading.before
         listed_before = reading.changes.listed_before if reading.changes else None
         # Under other patterns, a next page at a new address cannot tell news from what was only left out.
@@ -146,7 +146,7 @@ class Writer:
         # A next page on another origin is followed so that it fails: the list was not read whole.
         return link.scope == page.link.scope or (self._plan.path_filter.enters(link.path) and self._allows(link))
 
-    def _note_parsed(self, reading: Reading, match: PageMatch, transaction: CrawlTransaction) -> None:
+    def _note_parsed(self, reading: PageReading, match: PageMatch, transaction: CrawlTransaction) -> None:
         outcome = reading.outcome
         if not outcome.page.link.immutable:
             note_times(outcome.page, outcome.links, match.entries.modified, transaction.at.timestamp())
@@ -156,7 +156,7 @@ class Writer:
         elif self._report.quick:
             reading.links = LinkNews(new=compare_links(outcome.stored_links, outcome.links).new)
 
-    def _note_reading(self, reading: Reading, transaction: CrawlTransaction) -> None:
+    def _note_reading(self, reading: PageReading, transaction: CrawlTransaction) -> None:
         """Bring the page's record, and the crawl's counts, up to date with the outcome."""
         outcome, report = reading.outcome, self._report
         page, seen = outcome.page, outcome.last_read
@@ -182,7 +182,7 @@ class Writer:
         if seen.complete:
             page.novelty = Novelty.READ_BEFORE
 
-    def _forecast(self, reading: Reading, seen: LastRead, transaction: CrawlTransaction) -> None:
+    def _forecast(self, reading: PageReading, seen: LastRead, transaction: CrawlTransaction) -> None:
         page, turn = reading.outcome.page, self._crawl.turn
         learn(page, seen, turn, differs=bool(reading.changes and reading.changes.differs), links=reading.links)
         if is_changing_now(page, transaction.at.timestamp()):
