@@ -11,6 +11,7 @@ from listwatch.store.database import Database, ReadTransaction
 from listwatch.store.search.log import id_before, read_history
 from listwatch.store.targets import TargetPosition, log_end, starting_positions
 from listwatch.store.upkeep.deletion import CHUNK, delete_listings, delete_unused_labels
+from listwatch.text.purl import is_repository_build
 from listwatch.text.times import from_millis, now, to_millis
 
 _CRAWLS = 2000
@@ -193,9 +194,10 @@ async def _old_releases(view: ReadTransaction, source: int, last: int) -> tuple[
             reached.add(listing)
     left_behind = set(map(package_of, pages)) - set(map(package_of, reached))
     rows = await view.fetch_many(
-        ("id", "name", "package", "size", "listed"),
+        ("id", "name", "package", "size", "listed", "filled"),
         "FROM (SELECT g.id, g.name, g.package, count(*) AS size, "
-        "max(CASE WHEN l.kind = 'release' AND v.until IS NULL THEN 1 ELSE 0 END) AS listed "
+        "max(CASE WHEN l.kind = 'release' AND v.until IS NULL THEN 1 ELSE 0 END) AS listed, "
+        "max(CASE WHEN v.until IS NULL THEN 1 ELSE 0 END) AS filled "
         "FROM listing g JOIN version v ON v.listing = g.id JOIN label l ON l.id = v.label "
         "WHERE g.source = ? AND g.package IS NOT NULL GROUP BY g.id, g.name, g.package "
         "HAVING max(v.id) <= ?) quiet",
@@ -203,7 +205,9 @@ async def _old_releases(view: ReadTransaction, source: int, last: int) -> tuple[
     )
     old = [
         (number, name, size)
-        for number, name, package, size, listed in rows
+        for number, name, package, size, listed, filled in rows
+        # What a repository drops is removed whole. Its lists of files may have no release entry, and still be current.
+        if not (filled and is_repository_build(name))
         # Without any pages the source is one of saved pages, which no crawl leaves behind.
         if package in left_behind or (pages and not listed and name not in reached)
     ]
