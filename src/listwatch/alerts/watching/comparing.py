@@ -38,7 +38,7 @@ class Extent(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class KnownArtefact:
     facts: ReleaseFacts
     extent: Extent = Extent.FILES
     #: Why more may be known later. None if it was read whole, or never will be.
@@ -52,7 +52,7 @@ class Comparer:
         self._database = database
         self._source = source
         self._project = project
-        self._readings: dict[str, Reading] = {}
+        self._readings: dict[str, KnownArtefact] = {}
 
     async def attempt(self, task: Pending, comparison: Comparison, crawl: int) -> Attempt:
         listing, attempt = comparison.listing, Attempt(task)
@@ -86,7 +86,7 @@ class Comparer:
         seen, problem = await self._observation(judgement, rest, amendments[-1].crawl)
         return Attempt(new_pending(release, rest.to_text()), [seen], {release: problem} if problem else {})
 
-    async def _read_earlier(self, comparison: Comparison, is_overdue: bool) -> tuple[list[Reading], str | None]:
+    async def _read_earlier(self, comparison: Comparison, is_overdue: bool) -> tuple[list[KnownArtefact], str | None]:
         """What to compare with, and why that may not be final."""
         readings = [await self._read(listing) for listing in comparison.earlier]
         lacking = [reading for reading in readings if reading.problem or reading.extent != Extent.FILES]
@@ -102,7 +102,7 @@ class Comparer:
         return readings, first.problem and f"{name}, which it is compared with, could not be read: {first.problem}"
 
     async def _judge(
-        self, comparison: Comparison, new: Reading, earlier: Sequence[Reading], *, may_wait: bool
+        self, comparison: Comparison, new: KnownArtefact, earlier: Sequence[KnownArtefact], *, may_wait: bool
     ) -> ArtefactJudgement | None:
         """None if too little is known to say anything."""
         facts = new.facts
@@ -141,31 +141,31 @@ class Comparer:
         seen = Observation(str(update.new.purl.release), comparison.topic, crawl, reasons, previous)
         return seen, next((reason.text for reason in on_dependencies if reason.provisional), None)
 
-    async def _read(self, listing: str) -> Reading:
+    async def _read(self, listing: str) -> KnownArtefact:
         reading = self._readings.pop(listing, None) or await self._read_anew(listing)
         self._readings[listing] = reading
         if len(self._readings) > _READINGS_KEPT:
             del self._readings[next(iter(self._readings))]
         return reading
 
-    async def _read_anew(self, listing: str) -> Reading:
+    async def _read_anew(self, listing: str) -> KnownArtefact:
         purl, page = parse_purl(listing), self._project.unread.get(listing)
         entries = await self._entries(listing)
         if page is None:
-            return Reading(ReleaseFacts.from_entries(purl, entries))
+            return KnownArtefact(ReleaseFacts.from_entries(purl, entries))
         problem = page.problem if self._project.artefacts[listing].is_listed else None
         if page.problem is None and self._project.artefacts[listing].is_listed:
             # The crawls no longer come by this artefact, so nothing else will read it.
             fetched, problem = await self._source.read_artefact(listing)
             if not problem:
-                return Reading(ReleaseFacts.from_entries(purl, fetched))
+                return KnownArtefact(ReleaseFacts.from_entries(purl, fetched))
         if page.has_contents:
-            return Reading(ReleaseFacts.from_entries(purl, entries), Extent.FILES, problem)
+            return KnownArtefact(ReleaseFacts.from_entries(purl, entries), Extent.FILES, problem)
         declared = self._source.declared(page.link)
         known = {entry.identity: entry for entry in (*(declared or ()), *_unverified(entries))}
         is_described = declared is not None or any(entry.kind != "release" for entry in entries)
         extent = Extent.DECLARED if is_described else Extent.NOTHING
-        return Reading(ReleaseFacts.from_entries(purl, known.values()), extent, problem)
+        return KnownArtefact(ReleaseFacts.from_entries(purl, known.values()), extent, problem)
 
     async def _entries(self, listing: str) -> list[Entry]:
         async with self._database.read() as view:
