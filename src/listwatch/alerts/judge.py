@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
 from listwatch.alerts.late_artefacts import displaces, late_artefact
 from listwatch.alerts.rules import apply_rules, dependency_added
-from listwatch.ecosystems.releases import closest, is_sdist
+from listwatch.ecosystems.releases import closest
 from listwatch.model.alert import Level, Reason, RuleLevels, RuleName, distinct_reasons, findings_id
 from listwatch.text.purl import parse_purl
 from listwatch.text.times import now
@@ -55,7 +55,7 @@ async def judge_artefact(
         return None
     new, *siblings = filter(None, read)
     old = siblings[0] if siblings else None
-    if old and is_sdist(old.purl) != is_sdist(new.purl):
+    if old and old.ecosystem.is_source_archive(old.purl) != new.ecosystem.is_source_archive(new.purl):
         # The files of a source archive say nothing of those that a build makes of them.
         old = replace(old, files=[])
     judgement = judge_update(Update(new, old, publishers=publishers))

@@ -122,7 +122,8 @@ def publisher_new(update: Update) -> Iterator[Reason]:
 
 
 def fails_integrity(update: Update) -> Iterator[Reason]:
-    if update.new.entry.attrs.get("verified") is False:
+    # A download that was cut short fails too, but lists no files.
+    if update.new.entry.attrs.get("verified") is False and update.new.files:
         text = "its archive does not have the `integrity` that the registry gives for it"
         yield Reason("mutated", "high", text, None, "integrity", str(update.new.entry.attrs.get("integrity", "")))
 

@@ -53,6 +53,8 @@ class Ecosystem:
     likeness: Callable[[Purl | None, Purl], tuple[int, ...]] = lambda _, __: ()
     #: The `arch` of a package that runs on any machine.
     any_architecture: str | None = None
+    #: The names of its lock files, in lower case, where `formats` does not know them. `read_format` reads them.
+    lock_names: tuple[str, ...] = ()
     #: Whether a path has the name of a manifest or lock file.
     is_manifest: Callable[[Path], bool] = lambda _: False
     #: Reads one, given the URL at which its packages will be looked up. Never raises: faults go into `problems`.
@@ -114,3 +116,8 @@ def ecosystem_of(purl_type: str) -> Ecosystem:
 def all_ecosystems() -> list[Ecosystem]:
     """Each ecosystem once, for questions about a file whose purl is not known."""
     return list(map(ecosystem_of, _SUBPACKAGES))
+
+
+def type_of_lock(name: str) -> str | None:
+    """The purl type of the ecosystem whose `lock_names` has this one."""
+    return next((purl_type for purl_type in _SUBPACKAGES if name in ecosystem_of(purl_type).lock_names), None)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems import ecosystem_of, type_of_lock
 from listwatch.ecosystems.manifest import Manifest, read_text, text_or_empty
 from listwatch.ecosystems.sbom import read_sbom
 
@@ -121,6 +121,8 @@ def format_of(path: Path, text: str) -> FileFormat | None:
     named = next((it for it in _FORMATS if name in it.file_names), None)
     if named or name.endswith((".txt", ".in")):
         return named
+    if purl_type := type_of_lock(name):
+        return FileFormat(name, purl_type, "")
     return next((it for it in _FORMATS if re.search(it.mark, text, re.MULTILINE)), None)
 
 
@@ -146,6 +148,8 @@ def _refusal(path: Path, text: str) -> str | None:
 
 
 def _of_another_type(form: FileFormat, purl_type: str | None) -> str:
+    if not {form.type, purl_type} <= _NOUNS.keys():
+        return f'the file is a {form.name}, which needs a source of type "{form.type}"'
     if purl_type == "pypi":
         return f'the file is a {form.name}, not a requirements file: it needs a source of type "npm"'
     return f'the file is a {form.name}, which names no npm packages: it needs a source of type "pypi"'

@@ -3,6 +3,8 @@
 import re
 from pathlib import PurePath
 
+from listwatch.ecosystems import type_of_lock
+
 #: Manifests that name ranges, and so do not say what is installed.
 RANGES_ONLY = ("package.json", "pyproject.toml")
 #: By purl type, the lock files that hold such packages. Some, such as bun.lockb, cannot be read.
@@ -24,6 +26,7 @@ def lock_type(path: PurePath) -> str | None:
     if path.parent.name.lower() == "requirements" and name.endswith(".txt"):
         name = "requirements.txt"
     found = next((purl_type for purl_type, names in _NAMES.items() if re.fullmatch(names, name)), None)
+    found = found or type_of_lock(name)
     if found is None and _OF_OTHER_ECOSYSTEMS.fullmatch(name):
         found = ""
     return found if _INSTALL_FOLDERS.isdisjoint(path.parts) else None

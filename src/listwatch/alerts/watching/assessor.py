@@ -21,11 +21,11 @@ from listwatch.alerts.watching.planning import plan_work
 from listwatch.alerts.watching.project import Project, order_of
 from listwatch.alerts.watching.recording import Recorder
 from listwatch.alerts.watching.source import WatchedSource
-from listwatch.alerts.watching.tasks import Attempt, Comparison
+from listwatch.alerts.watching.tasks import ArtefactTask, Attempt
 from listwatch.batching import batches
 from listwatch.model.alert import Alert, RuleLevels
 from listwatch.store.alerts.affected import projects_newly_listed, renew_affected
-from listwatch.store.alerts.evidence import Evidence, FailedPage
+from listwatch.store.alerts.evidence import Evidence, TroubledPage
 from listwatch.store.alerts.pending import Pending, new_pending, pending_of, save_pending
 from listwatch.store.alerts.pins import pins_of, save_lock, save_pins, save_withdrawn, stored_lock
 from listwatch.store.alerts.queue import Queued, queued
@@ -42,7 +42,7 @@ class _Backlog(NamedTuple):
 
     subject: str
     queued: list[Queued]
-    pending: dict[Comparison, Pending]
+    pending: dict[ArtefactTask, Pending]
 
 
 class Assessor:
@@ -186,10 +186,10 @@ class Assessor:
                 raised = await self._recorder.save(transaction, observations)
             self._recorder.announce(raised)
 
-    def _of_packages(self, pages: Iterable[FailedPage]) -> dict[str, FailedPage]:
+    def _of_packages(self, pages: Iterable[TroubledPage]) -> dict[str, TroubledPage]:
         return {project: page for page in pages if (project := self._source.project_at(page.link))}
 
-    async def _project(self, view: ReadTransaction, name: str, unread: Mapping[str, FailedPage]) -> Project:
+    async def _project(self, view: ReadTransaction, name: str, unread: Mapping[str, TroubledPage]) -> Project:
         evidence = self._evidence(view)
         pins: Sequence[str] = self._pins.get(name, [])
         return Project(name, await evidence.artefacts(name), await evidence.statuses(name), pins, unread)
@@ -205,7 +205,7 @@ def _by_project(items: Iterable[Queued], tasks: Iterable[Pending], *, retry: boo
         if item.subject:
             backlogs.setdefault(item.subject, _Backlog(item.subject, [], {})).queued.append(item)
     for task in tasks:
-        if (retry or task.subject in backlogs) and (comparison := Comparison.from_text(task.task)):
+        if (retry or task.subject in backlogs) and (comparison := ArtefactTask.from_text(task.task)):
             backlogs.setdefault(task.subject, _Backlog(task.subject, [], {})).pending[comparison] = task
     projects = defaultdict(list)
     for subject, backlog in backlogs.items():

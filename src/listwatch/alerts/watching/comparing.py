@@ -16,7 +16,7 @@ from listwatch.alerts.watching.merging import Observation
 from listwatch.alerts.watching.planning import comparison_of
 from listwatch.alerts.watching.project import Project
 from listwatch.alerts.watching.source import WatchedSource
-from listwatch.alerts.watching.tasks import Attempt, Comparison, is_overdue
+from listwatch.alerts.watching.tasks import ArtefactTask, Attempt, is_overdue
 from listwatch.model.entry import Change, Entry
 from listwatch.store.alerts.evidence import Evidence
 from listwatch.store.alerts.pending import Pending, new_pending
@@ -54,7 +54,7 @@ class Comparer:
         self._project = project
         self._readings: dict[str, KnownArtefact] = {}
 
-    async def attempt(self, task: Pending, comparison: Comparison, crawl: int) -> Attempt:
+    async def attempt(self, task: Pending, comparison: ArtefactTask, crawl: int) -> Attempt:
         listing, attempt = comparison.listing, Attempt(task)
         if listing not in self._project.artefacts:
             return attempt
@@ -82,11 +82,11 @@ class Comparer:
         old = ReleaseFacts.from_entries(purl, undone(entries, amendments))
         judgement = judge_update(Update(ReleaseFacts.from_entries(purl, entries), old))
         added = tuple(dependency.name for dependency in judgement.update.added_dependencies)
-        rest, release = Comparison(listing, "mutated", dependencies=added), str(purl.release)
+        rest, release = ArtefactTask(listing, "mutated", dependencies=added), str(purl.release)
         seen, problem = await self._observation(judgement, rest, amendments[-1].crawl)
         return Attempt(new_pending(release, rest.to_text()), [seen], {release: problem} if problem else {})
 
-    async def _read_earlier(self, comparison: Comparison, is_overdue: bool) -> tuple[list[KnownArtefact], str | None]:
+    async def _read_earlier(self, comparison: ArtefactTask, is_overdue: bool) -> tuple[list[KnownArtefact], str | None]:
         """What to compare with, and why that may not be final."""
         readings = [await self._read(listing) for listing in comparison.earlier]
         lacking = [reading for reading in readings if reading.problem or reading.extent != Extent.FILES]
@@ -102,7 +102,7 @@ class Comparer:
         return readings, first.problem and f"{name}, which it is compared with, could not be read: {first.problem}"
 
     async def _judge(
-        self, comparison: Comparison, new: KnownArtefact, earlier: Sequence[KnownArtefact], *, may_wait: bool
+        self, comparison: ArtefactTask, new: KnownArtefact, earlier: Sequence[KnownArtefact], *, may_wait: bool
     ) -> ArtefactJudgement | None:
         """None if too little is known to say anything."""
         facts = new.facts
@@ -131,7 +131,7 @@ class Comparer:
         return await judge_artefact(listing, list(known), load, publishers=publishers, older=older)
 
     async def _observation(
-        self, judgement: ArtefactJudgement, comparison: Comparison, crawl: int
+        self, judgement: ArtefactJudgement, comparison: ArtefactTask, crawl: int
     ) -> tuple[Observation, str | None]:
         """The judgement with what the registry says of new dependencies, and why one of them could not be read."""
         update = judgement.update
@@ -162,7 +162,7 @@ class Comparer:
         if page.has_contents:
             return KnownArtefact(ReleaseFacts.from_entries(purl, entries), Extent.FILES, problem)
         declared = self._source.declared(page.link)
-        known = {entry.identity: entry for entry in (*(declared or ()), *_unverified(entries))}
+        known = {entry.identity: entry for entry in (*(declared or ()), *entries)}
         is_described = declared is not None or any(entry.kind != "release" for entry in entries)
         extent = Extent.DECLARED if is_described else Extent.NOTHING
         return KnownArtefact(ReleaseFacts.from_entries(purl, known.values()), extent, problem)
@@ -175,7 +175,7 @@ class Comparer:
 
 
 def _unverified(entries: Sequence[Entry]) -> list[Entry]:
-    """A download that was cut short fails its digest, which says nothing of the artefact."""
+    """A published artefact whose second download was cut short fails its digest, and has not changed for that."""
     return [
         replace(entry, attrs=entry.attrs | {"verified": None}) if entry.kind == "release" else entry
         for entry in entries

@@ -65,6 +65,8 @@ async def _review(source: WatchedSource, lock: Lock, tasks: Mapping[str, Pending
 def _observations(release: LockedRelease) -> list[Observation]:
     withdrawals = [reason for reason in release.reasons if reason.rule == "withdrawn"]
     others = [reason for reason in release.reasons if reason.rule != "withdrawn"]
+    if release.problems:
+        others = [replace(reason, provisional=True) for reason in others]
     return [
         Observation(release.package, "release", 0, others, release.previous),
         Observation(release.package, "withdrawn", 0, withdrawals),

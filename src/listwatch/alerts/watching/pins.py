@@ -7,7 +7,7 @@ from listwatch.alerts.watching.merging import Observation
 from listwatch.alerts.watching.project import Project
 from listwatch.alerts.withdrawals import GONE
 from listwatch.model.alert import Reason
-from listwatch.store.alerts.evidence import FailedPage
+from listwatch.store.alerts.evidence import TroubledPage
 from listwatch.store.alerts.pins import StoredPin
 
 #: More packages than this do not vanish together but for a fault, such as a token that has lapsed.
@@ -29,7 +29,7 @@ class PackagePages:
 
     @classmethod
     def of(
-        cls, pages: Mapping[str, FailedPage], pins: Mapping[str, Sequence[StoredPin]], package_count: int
+        cls, pages: Mapping[str, TroubledPage], pins: Mapping[str, Sequence[StoredPin]], package_count: int
     ) -> "PackagePages":
         """`pages` are those that had a problem."""
         absent = {project for project, page in pages.items() if page.is_absent and page.has_contents}

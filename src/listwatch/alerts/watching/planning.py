@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from listwatch.alerts.mutations import mutated
 from listwatch.alerts.watching.merging import Observation
 from listwatch.alerts.watching.project import Project
-from listwatch.alerts.watching.tasks import Comparison
+from listwatch.alerts.watching.tasks import ArtefactTask
 from listwatch.alerts.withdrawals import GONE
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Change, package_of
@@ -21,7 +21,7 @@ _MARKS = ("yanked", "deprecated")
 class Work:
     #: What the changes show by themselves.
     observations: list[Observation] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)
+    comparisons: list[ArtefactTask] = field(default_factory=list)
     #: By listing, the changes that altered an artefact after it was first read.
     amendments: dict[str, list[Change]] = field(default_factory=dict)
 
@@ -58,11 +58,11 @@ def plan_work(
     return work
 
 
-def comparison_of(project: Project, listing: str) -> Comparison:
+def comparison_of(project: Project, listing: str) -> ArtefactTask:
     if siblings := project.there_before(listing):
-        return Comparison(listing, "late", tuple(siblings))
+        return ArtefactTask(listing, "late", tuple(siblings))
     before = project.before(listing)
-    return Comparison(listing, "release", (before,) if before else ())
+    return ArtefactTask(listing, "release", (before,) if before else ())
 
 
 def _shows_first_reading(changes: Sequence[Change]) -> bool:
@@ -82,7 +82,7 @@ def _is_edit(change: Change, metadata_may_change: bool) -> bool:
     return metadata_may_change or change.type == "changed"
 
 
-def _successors(project: Project, release: str, changes: Sequence[Change]) -> Iterator[Comparison]:
+def _successors(project: Project, release: str, changes: Sequence[Change]) -> Iterator[ArtefactTask]:
     """Whoever would have updated to a release that is withdrawn gets the next, with all that the two brought in."""
     if {GONE, "yanked"}.isdisjoint(subject for change in changes for subject in _withdrawn_by(change)):
         return

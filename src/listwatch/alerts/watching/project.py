@@ -13,7 +13,7 @@ from listwatch.ecosystems import Ecosystem, ecosystem_of
 from listwatch.ecosystems.releases import ProjectReleases, is_pinned_by, version_key
 from listwatch.model.alert import Reason, distinct_reasons
 from listwatch.model.entry import Entry, package_of
-from listwatch.store.alerts.evidence import Artefact, FailedPage
+from listwatch.store.alerts.evidence import Artefact, TroubledPage
 from listwatch.text.purl import parse_purl
 
 Order = tuple[Any, ...]
@@ -30,7 +30,7 @@ class Project:
     #: As the lock file spells them.
     pins: Sequence[str] = ()
     #: By listing, the pages of the source's artefacts that were not read whole.
-    unread: Mapping[str, FailedPage] = field(default_factory=dict)
+    unread: Mapping[str, TroubledPage] = field(default_factory=dict)
 
     @property
     def ecosystem(self) -> Ecosystem:

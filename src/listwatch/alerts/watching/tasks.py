@@ -14,7 +14,7 @@ PATIENCE = timedelta(hours=1)
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ArtefactTask:
     """An artefact, and what it is to be judged against. Its JSON form is part of the storage format."""
 
     listing: str
@@ -32,7 +32,7 @@ class Comparison:
         return json.dumps({"compare": asdict(self)})
 
     @classmethod
-    def from_text(cls, text: str) -> "Comparison | None":
+    def from_text(cls, text: str) -> "ArtefactTask | None":
         """None for another kind of task."""
         if (fields := json.loads(text).get("compare")) is None:
             return None

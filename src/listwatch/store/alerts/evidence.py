@@ -40,7 +40,7 @@ class Artefact:
 
 
 @dataclass(frozen=True, slots=True)
-class FailedPage:
+class TroubledPage:
     link: Link
     #: None if the last crawl did not come by it.
     problem: str | None
@@ -52,7 +52,7 @@ class FailedPage:
     streak: int
 
     @classmethod
-    def of(cls, page: PageRecord, streak: int) -> "FailedPage":
+    def of(cls, page: PageRecord, streak: int) -> "TroubledPage":
         has_contents = page.last_read is not None and page.last_read.complete
         return cls(page.link, page.problem, page.state == State.FAILED, has_contents, streak)
 
@@ -168,16 +168,16 @@ class Evidence:
             found.update(json.loads(link).get("listing", "") for (link,) in links)
         return found
 
-    async def unread_artefacts(self) -> dict[str, FailedPage]:
+    async def unread_artefacts(self) -> dict[str, TroubledPage]:
         """By listing, the pages of releases that were tried or linked, and not read whole."""
         pages = await self._pages("state > 1 AND link LIKE ?", _OF_RELEASE)
         unread = [(page, streak) for page, streak in pages if not page.last_read or page.last_read.problems]
-        return {page.link.listing: FailedPage.of(page, streak) for page, streak in unread}
+        return {page.link.listing: TroubledPage.of(page, streak) for page, streak in unread}
 
-    async def troubled_pages(self) -> list[FailedPage]:
+    async def troubled_pages(self) -> list[TroubledPage]:
         """Those that had a problem in the last crawl, and belong to no release."""
         pages = await self._pages("problem IS NOT NULL AND link NOT LIKE ?", _OF_RELEASE)
-        return [FailedPage.of(page, streak) for page, streak in pages]
+        return [TroubledPage.of(page, streak) for page, streak in pages]
 
     async def _pages(self, condition: str, *params: object) -> list[tuple[PageRecord, int]]:
         found = await self._view.fetch_many(

@@ -4,6 +4,16 @@
 
 ALTER TABLE alert ADD COLUMN approved bigint;
 ALTER TABLE alert ADD COLUMN ended bigint;
+UPDATE alert SET ended = (
+    SELECT min(v.at) FROM listing g JOIN version v ON v.listing = g.id JOIN label l ON l.id = v.label
+    WHERE g.project = alert.project AND g.package = alert.package AND g.source + 0 = alert.source
+    AND l.kind = 'release' AND v.at > alert.at AND (v.flags & 3 = 0 OR v.before LIKE '%"yanked":true%')
+) WHERE topic = 'withdrawn';
+UPDATE alert SET ended = (
+    SELECT min(later.at) FROM alert later
+    WHERE later.project = alert.project AND later.package = alert.package AND later.topic = 'mutated'
+    AND later.id > alert.id
+) WHERE topic = 'mutated';
 ALTER TABLE alert ADD COLUMN notes text COLLATE "C";
 
 CREATE TABLE pin (
@@ -48,6 +58,7 @@ CREATE TABLE pending (
     is_told integer NOT NULL,
     PRIMARY KEY (source, key)
 );
+CREATE INDEX page_unread ON page (source) WHERE state > 1;
 
 ALTER TABLE source ADD COLUMN turn bigint NOT NULL DEFAULT 0;
 ALTER TABLE source ADD COLUMN quick_at bigint;

@@ -4,6 +4,17 @@
 
 ALTER TABLE alert ADD COLUMN approved INTEGER;
 ALTER TABLE alert ADD COLUMN ended INTEGER;
+-- A withdrawal ended when its release was listed again (change type 0) or lost its yank, a mutation with the next.
+UPDATE alert SET ended = (
+    SELECT min(v.at) FROM listing g JOIN version v ON v.listing = g.id JOIN label l ON l.id = v.label
+    WHERE g.project = alert.project AND g.package = alert.package AND g.source + 0 = alert.source
+    AND l.kind = 'release' AND v.at > alert.at AND (v.flags & 3 = 0 OR v.before LIKE '%"yanked":true%')
+) WHERE topic = 'withdrawn';
+UPDATE alert SET ended = (
+    SELECT min(later.at) FROM alert later
+    WHERE later.project = alert.project AND later.package = alert.package AND later.topic = 'mutated'
+    AND later.id > alert.id
+) WHERE topic = 'mutated';
 -- JSON: [time, text] for each. NULL: `note`, which format 2 wrote, is the only one.
 ALTER TABLE alert ADD COLUMN notes TEXT;
 
@@ -26,7 +37,7 @@ UPDATE source SET pins_inherited = 1;
 -- Each source's `from` file as it was last read, against which its next change is judged.
 CREATE TABLE lock_file (
     source INTEGER PRIMARY KEY,
-    pins TEXT NOT NULL                    -- JSON; see alerts/lock_changes.py
+    pins TEXT NOT NULL                    -- JSON; see alerts/watching/lock_changes.py
 );
 
 -- Every source that lists an alert's package. `alert.source` and `alert.pinned` repeat the most affected.
@@ -56,6 +67,7 @@ CREATE TABLE pending (
     is_told INTEGER NOT NULL,             -- an `unreadable` alert stands for it
     PRIMARY KEY (source, key)
 );
+CREATE INDEX page_unread ON page (source) WHERE state > 1;
 
 -- Quick crawls. A source's are numbered by `turn`. Only those that have something to tell get a row in `crawl`.
 ALTER TABLE source ADD COLUMN turn INTEGER NOT NULL DEFAULT 0;

@@ -1,0 +1,1 @@
+"""The source type of the made-up ecosystem."""
