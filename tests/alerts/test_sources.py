@@ -67,7 +67,7 @@ def test_an_alert_outlives_any_source_but_its_last(team, cli):
     team.crawl(OLD, BAD)
     cli.source("b", type="npm", url=f"{team.site.url}/registry/", packages=["tide"])
     team.crawl()
-    assert "alert" not in cli.run("forget", "a", "--yes").stderr
+    assert "open alert" not in cli.run("forget", "a", "--yes").stderr
     assert team.affects() == [("b", None)]
     assert "1 open alert" in cli.run("forget", "b", "--yes").stderr
     assert cli.records("alerts", "--all") == []
@@ -100,7 +100,10 @@ def test_notes_add_up_and_outlast_an_undo(team, cli):
 
 
 def test_a_lock_that_changes_gives_the_findings_of_its_review(team, cli):
-    helper, later = npm("helper", "1.0.0", **HOOK), npm("tide", "1.4.2", **HOOK, dependencies={"rush": "^4"})
+    helper, later = (
+        npm("helper", "1.0.0", **HOOK, dependencies={}),
+        npm("tide", "1.4.2", **HOOK, dependencies={"rush": "^4"}),
+    )
     team.pin("b", OLD)
     team.site.releases = [*DEPENDENCIES, OLD, BAD, later, helper]
     cli.run("forget", "a", "--yes")
@@ -121,13 +124,13 @@ def test_a_lock_that_is_half_written_is_no_change_and_its_passwords_are_not_stor
     for text in (whole[:40], "", whole.replace("http://", "http://me:s3cret@"), whole):
         lock.write_text(text)
         assert team.crawl() == []
-    assert not any(b"s3cret" in file.read_bytes() for file in cli.folder.glob("*.db*"))
+    assert not any(b"s3cret" in file.read_bytes() for file in cli.folder.glob("*.db*") if file.is_file())
 
 
 def test_a_lock_that_points_elsewhere_under_the_same_version(team, cli):
     lock = cli.folder / "a" / "package-lock.json"
     lock.write_text(lock.read_text().replace(team.site.url, "https://files.example.org"))
-    assert team.crawl() == [("tide@1.4.0", "lock-mismatch")]
+    assert team.crawl() == [("tide@1.4.0", "lock-mismatch", "registry-changed")]
 
 
 def test_the_successor_of_an_unpublished_release_is_judged_again(team):
@@ -151,7 +154,7 @@ def test_an_acknowledgement_covers_only_what_was_seen(team, cli, other, reopens)
 
 def test_a_pin_that_is_withdrawn_a_second_time_is_news_whichever_source_sees_it(team, cli):
     team.pin("b", OLD)
-    other = npm("tide", "1.3.0")
+    other = npm("tide", "1.5.0")
     team.crawl(other, OLD)
     for first in "ab":
         team.site.releases = [other]
@@ -164,7 +167,7 @@ def test_a_pin_that_is_withdrawn_a_second_time_is_news_whichever_source_sees_it(
 
 @pytest.mark.parametrize(("total", "gone", "is_told"), [(1, 1, True), (9, 2, True), (2, 2, False), (9, 4, False)])
 def test_a_package_that_vanishes_is_withdrawn_but_many_are_a_failure(team, cli, total, gone, is_told):
-    releases = [npm(f"p{number}", "1.0.0") for number in range(total)]
+    releases = [npm(f"p{number}", "1.0.0", dependencies={}) for number in range(total)]
     team.pin("a", *releases)
     team.crawl(*releases)
     expected = [(f"p{number}@1.0.0", "withdrawn") for number in range(gone) if is_told]

@@ -43,11 +43,11 @@ class Project:
         return [artefact.entry.listing for artefact in self.of_release(release) if self._is_build(artefact)]
 
     def predates_index(self, status: Entry) -> bool:
-        """Whether a status is about a version that was never indexed, and is older than the baseline."""
+        """Whether a status is about a version that was never indexed, and is no newer than the baseline."""
         times = (it.entry.modified for it in self.artefacts.values() if it.is_baseline and it.entry.modified)
         if status.modified is None or status.key == self.purl or self.of_release(status.key):
             return False
-        return status.modified < max(times, default=status.modified)
+        return any(status.modified <= time for time in times)
 
     def releases_for(self, pin: str) -> list[str]:
         """The indexed releases that an installer may take for a pin, or else the pin itself."""
