@@ -41,3 +41,46 @@ def test_no_modules_import_each_other_in_a_cycle():
     assert "listwatch.store.sqlite.failures" in graph["listwatch.store.sqlite.locks"]
     # Raises CycleError, which names the modules.
     TopologicalSorter(graph).prepare()
+
+
+def test_only_its_extractor_knows_what_is_in_a_links_data_or_section():
+    """Other code may store, compare and hash both as a whole. Another object's `data` is no link's."""
+    allowed = {
+        ("crawl/plan.py", "link.data"),
+        ("store/page_rows.py", "link.data"),
+        ("store/page_rows.py", "Link"),
+        ("query/grammar.py", "tree.data"),
+        ("query/grammar.py", "item.data"),
+    }
+    found = set()
+    for file in MODULES:
+        name = file.relative_to(SOURCE / "listwatch").as_posix()
+        if not name.startswith("extract/"):
+            found |= {(name, use) for use in _looks_into_links(ast.parse(file.read_text()))}
+    assert found == allowed
+
+
+def test_each_way_of_looking_into_a_link_is_noticed():
+    for code in (
+        "it.data['a']",
+        "replace(it, data={})",
+        "it.section.partition('/')",
+        "it.section[1:]",
+        "'/' in it.section",
+    ):
+        assert list(_looks_into_links(ast.parse(code))), code
+    assert not list(_looks_into_links(ast.parse("key = (link.listing, link.section)")))
+
+
+def _looks_into_links(tree):
+    for node in ast.walk(tree):
+        reads_data = isinstance(node, ast.Attribute) and node.attr == "data"
+        is_edit = isinstance(node, ast.Call) and ast.unparse(node.func) in ("replace", "Link")
+        parsed = [node.value] if isinstance(node, ast.Attribute | ast.Subscript) else []
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
+            parsed = node.comparators
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("match", "search", "split")):
+            parsed = node.args
+        parses_section = any(isinstance(it, ast.Attribute) and it.attr == "section" for it in parsed)
+        if reads_data or parses_section or (is_edit and any(it.arg == "data" for it in node.keywords)):
+            yield ast.unparse(node.func if isinstance(node, ast.Call) else node)

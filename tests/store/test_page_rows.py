@@ -57,8 +57,15 @@ def test_a_link_is_stored_without_its_defaults():
     assert page_in(link='{"url":"http://example.org/"}') == bare
 
 
+def test_the_checksum_lists_of_format_2_leave_the_extractors_data():
+    stored = '{"url":"u","data":{"page":2,"checksum_lists":[["SUMS","http://example.org/SUMS","7"]]}}'
+    lists = (("SUMS", "http://example.org/SUMS", "7"),)
+    assert page_in(link=stored).link == Link("u", data={"page": 2}, checksum_lists=lists)
+
+
 def test_every_field_is_stored():
     link, memo = (kind(*([field.name] for field in fields(kind))) for kind in (Link, LastRead))
+    link = replace(link, checksum_lists=(("SUMS", "http://example.org/SUMS", None),))
     page = replace(
         PAGE, link=replace(link, byte_range=(1, 2), tolerated=(404,), addresses=("a",), digests=("d",)), last_read=memo
     )

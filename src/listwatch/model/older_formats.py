@@ -4,6 +4,7 @@ Each of these needs the site's page, or a value that SQL cannot unpack. Nothing 
 """
 
 from dataclasses import replace
+from typing import Any
 
 from listwatch.model.entry import Entry, Identity
 from listwatch.model.frontier import LastRead
@@ -33,3 +34,11 @@ def ignored_link_header(last_read: LastRead | None) -> bool:
 def entries_held_with(held: set[Member]) -> set[Identity]:
     """The entries of a collapse that format 1 held. It did not keep those that lie below a held directory."""
     return {member for member in held if member[1] != SCOPE}
+
+
+def with_checksum_lists_apart(stored_link: dict[str, Any]) -> dict[str, Any]:
+    """A stored link as format 3 has it. Format 2 kept the crawl's checksum lists among the extractor's data."""
+    if "checksum_lists" not in (stored_link.get("data") or ()):
+        return stored_link
+    data = dict(stored_link["data"])
+    return stored_link | {"checksum_lists": data.pop("checksum_lists"), "data": data}

@@ -27,7 +27,7 @@ class Link:
     section: str = ""
     #: The extractor's own name for this sort of page.
     role: str = ""
-    #: More context for the extractor, as JSON values. When it changes, the page is read afresh.
+    #: More context for the extractor alone, as JSON values. When it changes, the page is read afresh.
     data: dict[str, Any] = field(default_factory=dict)
     #: The directory that the page lists, so that `include` and `exclude` can spare the request.
     path: str | None = None
@@ -48,6 +48,10 @@ class Link:
     api: bool = False
     #: A package index says where this artefact lies, so it may be on another host.
     any_host: bool = False
+    #: Set by the crawl under `checksums`: the path, address and mark of each checksum list that earlier pages showed
+    #: and that may name this page's files; and whether this is a further page of a paged list.
+    checksum_lists: tuple[tuple[Any, ...], ...] = ()
+    is_further_page: bool = False
     #: Set by the crawl: the page before named this one in its `Link` header. All else is as in that page's link.
     by_header: bool = False
     #: Error statuses that the extractor reads itself, from `Page.status` and the start of the body.

@@ -9,7 +9,7 @@ from typing import Any
 
 from listwatch.model.frontier import Absence, Forecast, LastRead, Novelty, PageRecord, State
 from listwatch.model.members import Groups, Member, Members
-from listwatch.model.older_formats import entries_held_with
+from listwatch.model.older_formats import with_checksum_lists_apart, entries_held_with
 from listwatch.model.page import Link
 from listwatch.store.database import Row
 from listwatch.text.times import from_millis, to_millis
@@ -36,6 +36,8 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "any_host": False,
     "tolerated": (),
     "inline": False,
+    "checksum_lists": (),
+    "is_further_page": False,
     "by_header": False,
     "stamp": "",
     "stamp_time": None,
@@ -182,6 +184,8 @@ def _from_link(link: Link) -> dict[str, Any]:
         "any_host": link.any_host,
         "tolerated": link.tolerated,
         "inline": link.inline,
+        "checksum_lists": link.checksum_lists,
+        "is_further_page": link.is_further_page,
         "by_header": link.by_header,
         "stamp": link.stamp,
         "stamp_time": link.stamp_time,
@@ -196,7 +200,7 @@ def _from_link(link: Link) -> dict[str, Any]:
 
 
 def _to_link(stored: dict[str, Any]) -> Link:
-    values = _LINK_DEFAULTS | stored
+    values = _LINK_DEFAULTS | with_checksum_lists_apart(stored)
     return Link(
         url=values["url"],
         listing=values["listing"],
@@ -213,6 +217,8 @@ def _to_link(stored: dict[str, Any]) -> Link:
         any_host=values["any_host"],
         tolerated=tuple(values["tolerated"]),
         inline=values["inline"],
+        checksum_lists=tuple(map(tuple, values["checksum_lists"])),
+        is_further_page=values["is_further_page"],
         by_header=values["by_header"],
         stamp=values["stamp"],
         stamp_time=values["stamp_time"],

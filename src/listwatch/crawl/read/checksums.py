@@ -28,10 +28,6 @@ from listwatch.text.checksums import (
 from listwatch.text.downloads import holds_a_digest
 from listwatch.text.strings import decode_file
 
-#: The key in `Link.data` for the lists, found on earlier pages, that may name the files of the link's page.
-_INHERITED = "checksum_lists"
-#: The key that marks the link to a further page of a list.
-_CONTINUED = "checksums_continued"
 _LARGEST_POSSIBLE_LIST = 1024**2
 _LARGEST_LIST = 32 * 1024**2
 _LARGEST_SIDE_FILE = 64 * 1024
@@ -114,7 +110,7 @@ class ChecksumReader:
         files = {it.key: it for it in (*extraction.beside, *extraction.entries) if it.kind == "file"}
         own = {it.key for it in extraction.entries if self._path_filter.keeps(it)}
         found = ChecksumFiles([], {}, [])
-        lists = {it[0]: ChecksumFile(*it) for it in link.data.get(_INHERITED, ())}
+        lists = {it[0]: ChecksumFile(*it) for it in link.checksum_lists}
         sides: list[tuple[int, str, Entry]] = []
         for path, entry in files.items():
             side = side_file(path)
@@ -223,7 +219,7 @@ class _PageOfFiles:
     def __init__(self, link: Link, extraction: Extraction, files: dict[str, Entry]) -> None:
         self._files = files
         self._directories = {entry.key for entry in extraction.entries if entry.kind == "dir"}
-        self._follows_a_page = bool(link.data.get(_CONTINUED))
+        self._follows_a_page = link.is_further_page
         self._has_next_page = any(onward.scope == link.scope for onward in extraction.links)
 
     def named_by(self, file: ChecksumFile, contents: _Contents) -> dict[str, list[Checksum]]:
@@ -297,10 +293,6 @@ def _with_lists(onward: Link, link: Link, lists: dict[ChecksumFile, _Contents], 
         needed = [it for it in lists if last_path.startswith(it.folder) or not last_path]
     else:
         needed = [it for it in lists if lists[it].reaches_into(f"{onward.path}/".removeprefix(it.folder))]
-    data = {name: value for name, value in onward.data.items() if name != _INHERITED}
-    if onward.scope == link.scope:
-        data[_CONTINUED] = True
     # The mark makes a page be read afresh when a list changes, though the page itself has not.
-    if inherited := [[it.path, it.url, lists[it].mark] for it in needed if lists[it].checksums]:
-        data[_INHERITED] = inherited
-    return replace(onward, data=data)
+    inherited = tuple((it.path, it.url, lists[it].mark) for it in needed if lists[it].checksums)
+    return replace(onward, checksum_lists=inherited, is_further_page=onward.scope == link.scope)

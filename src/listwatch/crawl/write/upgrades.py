@@ -68,7 +68,7 @@ async def retract_alias(transaction: CrawlTransaction, page: PageRecord, old: Co
 
     If the page did not lead in a circle then, it was a real directory, and the loss of its contents is news.
     """
-    way_here = page.link.section.split("/")
+    way_here = (page.link.path or "").split("/")
     if not any(kind == "dir" and key.rpartition("/")[2] in way_here for _, kind, key in old.members):
         return old
     await retract(transaction, chain(old.members, old.dropped))

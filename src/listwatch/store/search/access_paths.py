@@ -108,7 +108,8 @@ class AccessPaths:
         own = self._dialect.by_index("label own", "label_key")
         tables = f"listing g CROSS JOIN {own} CROSS JOIN {self._version('version_label')}"
         tied = "g.id IN ? AND own.key_hash = g.name_hash AND v.label = own.id AND v.listing = g.id"
-        condition = Sql(tied, (list(min(named, key=len)),))
+        fewest = min(named, key=len)
+        condition = Sql(tied, (list(fewest),))
         return AccessPath("releases", tables, condition, ("-g.id", "v.id"), "listing", "g.id DESC, v.id")
 
     def _name(self) -> AccessPath | None:
