@@ -27,6 +27,7 @@ from benchmarks import (
     sources,
     stalls,
     tree,
+    whole_index,
 )
 from benchmarks.processes import BUILD
 from benchmarks.targets import Figure, show
@@ -52,6 +53,8 @@ SECTIONS = {
     "news": quick.waits_for_new_files,
     "quick": quick.cpu_when_unchanged,
     "search": search.five_million,
+    "index": whole_index.twenty_thousand,
+    "list": whole_index.long_list,
     "export": export.against_release,
     "front": front.front_page,
     "daemon": daemon.while_crawling,

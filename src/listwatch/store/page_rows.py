@@ -9,7 +9,7 @@ from typing import Any
 
 from listwatch.model.frontier import Absence, Forecast, LastRead, Novelty, PageRecord, State
 from listwatch.model.members import Groups, Member, Members
-from listwatch.model.older_formats import with_checksum_lists_apart, entries_held_with
+from listwatch.model.older_formats import entries_held_with, with_checksum_lists_apart
 from listwatch.model.page import Link
 from listwatch.store.database import Row
 from listwatch.text.times import from_millis, to_millis
