@@ -40,6 +40,8 @@ def main() -> None:
         listwatch("alerts")
         say("The Python one only rebuilt its native code. What exactly did the npm one do?")
         listwatch("diff", "pkg:npm/@example/tides@2.4.0", "pkg:npm/@example/tides@2.4.1")
+        say("And what does that install script do? It is fetched, checked against the index, and shown.")
+        listwatch("diff", "pkg:npm/@example/tides@2.4.0", "pkg:npm/@example/tides@2.4.1", "--patch", "setup.js")
         say("A pull request bumps that package in a lock file. A review in CI fails it, with exit status 1.")
         base, lock = folder / "base-lock.json", folder / "package-lock.json"
         base.write_text(package_lock(monday(), url))

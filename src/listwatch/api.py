@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from listwatch.errors import Busy, ConfigError, UsageError
 from listwatch.model.alert import Alert
 from listwatch.model.entry import Change, Entry
+from listwatch.model.patch import PatchOptions
 from listwatch.model.report import CrawlReport, SetAside, SourceStatus, TargetStatus
 from listwatch.query import parse_query
 from listwatch.service.searching import ChangeSearch, EntrySearch, PackageMatches
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from listwatch.model.review import Review
     from listwatch.service.comparing import Diff
 
+#: True for the changed lines of all files, or else the paths of those that are wanted.
+_Patch = bool | str | Sequence[str]
 _Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
@@ -95,11 +98,27 @@ class Index:
             return await alerts.undo(self._workspace, ids, note)
         return (await alerts.acknowledge(self._workspace, ids, note, approve=approve)).settled
 
-    async def diff(self, a: str | Path, b: str | Path, *, wheel: str | None = None, callers: bool = False) -> "Diff":
-        """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN."""
-        from listwatch.service.comparing import diff
+    async def diff(
+        self,
+        a: str | Path | None,
+        b: str | Path,
+        *,
+        wheel: str | None = None,
+        callers: bool = False,
+        patch: _Patch = False,
+        raw: bool = False,
+        registry: str | None = None,
+        index_url: str | None = None,
+        trust_project: bool = False,
+    ) -> "Diff":
+        """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN.
 
-        return await diff(self._workspace, a, b, wheel=wheel, callers=callers)
+        With `patch`, which is True or some paths, the result also has the changed lines.
+        """
+        from listwatch.service.comparing import DiffRequest, RegistriesToAsk, diff
+
+        request = DiffRequest(a, b, wheel, callers, PatchOptions.of(patch, raw=raw))
+        return await diff(self._workspace, request, RegistriesToAsk(registry, index_url, trust_project=trust_project))
 
     async def identify(
         self,
@@ -113,6 +132,8 @@ class Index:
         trust_project: bool = False,
         lock: _Paths = (),
         deny: _Paths = (),
+        patch: _Patch = False,
+        raw: bool = False,
     ) -> "Identification":
         """Which indexed release each file, directory, digest or entry that matches `query` came from.
 
@@ -133,6 +154,7 @@ class Index:
             skip=[skip] if isinstance(skip, str) else skip,
             fetch=RegistriesToAsk(registry, index_url, None, trust_project) if fetch else None,
             locks=_paths(lock),
+            patch=PatchOptions.of(patch, raw=raw),
             deny=_paths(deny),
         )
         return result
@@ -151,6 +173,8 @@ class Index:
         min_age: str | None = None,
         trust_project: bool = False,
         accept: bool = False,
+        patch: _Patch = False,
+        raw: bool = False,
     ) -> "Review":
         """Judge the lock file `lock` against the file `base`, against itself at a git `revision`, or alone.
 
@@ -171,6 +195,7 @@ class Index:
             min_age=min_age,
             trust_project=trust_project,
             accept=accept,
+            patch=PatchOptions.of(patch, raw=raw),
         )
 
     async def status(self, *names: str) -> list[SourceStatus]:

@@ -47,7 +47,7 @@ async def test_the_commands_show_and_acknowledge(cli, index):
     assert shown[0].startswith("1  HIGH  tide 1.4.1 (after 1.4.0; you pin 1.4.0)  deps, ")
     assert shown[1:] == [
         "    hook-added: it gained the install script install: `echo \\x1b[2J <b>@everyone</b>`",
-        "    see: listwatch diff pkg:npm/tide@1.4.0 pkg:npm/tide@1.4.1",
+        "    see: listwatch diff pkg:npm/tide@1.4.0 pkg:npm/tide@1.4.1 --patch",
     ]
     assert "there is no alert 9" in cli.run("ack", 1, 9, status=2).stderr
     assert len(await index.alerts()) == 1

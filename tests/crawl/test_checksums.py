@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from listwatch.diff.comparison import diff
 from listwatch.present.wording import what_changed
 from tests.support.alerts import all_alerts, crawl
 from tests.support.autoindex import MODIFIED, autoindex
 from tests.support.crawling import Watch
+from tests.support.diffing import diff
 from tests.support.downloads.imitations import Store, sha256, sums
 from tests.support.server import Reply, Server
 

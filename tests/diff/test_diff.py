@@ -3,10 +3,10 @@ from datetime import timedelta
 
 import pytest
 
-from listwatch.diff.comparison import diff
 from listwatch.errors import UsageError
 from listwatch.model.entry import Change, Entry, file_entry
 from listwatch.text.times import now, rfc3339, to_millis
+from tests.support.diffing import diff
 from tests.support.index import record
 from tests.support.releases import release_entries, sha256, wheel_files, write_files
 

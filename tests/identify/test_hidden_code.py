@@ -13,7 +13,7 @@ from listwatch.ecosystems.python import bytecode
 from tests.support.identifying import script, unpacked
 from tests.support.installs import build_tarball
 from tests.support.releases import write_files
-from tests.support.simple_index import build_wheel, unpack
+from tests.support.simple_index import build_sdist, build_wheel, unpack
 
 SOURCE = """
 open(__file__ + ".ran", "w").close()
@@ -119,3 +119,12 @@ def test_a_command_may_be_linked_to_its_build_in_an_optional_dependency(project,
     assert project.suspects("node_modules") == {}
     others = ("../stranger/bin/fast", "../@fast/linux/other.js")
     project.shows([("node_modules/.bin/fast", Path(target), "unknown") for target in others], "node_modules")
+
+
+@pytest.mark.parametrize("top", ["", "src/"])
+def test_what_a_build_leaves_out_of_an_sdist_is_not_missing(project, registries, top):
+    modules = {f"ebb/{name}.py": SOURCE + f"# {name}\n" for name in "abcd"}
+    sources = {top + path: text for path, text in modules.items()}
+    registries.add(*build_sdist("ebb", "1.0", sources | {f"{top}ebb/fast.pyx": "cdef int x", "setup.py": "setup()"}))
+    write_files(project.folder / "site-packages", modules | {"ebb-1.0.dist-info/METADATA": "Name: ebb"})
+    assert project.suspects("site-packages") == {"site-packages/ebb-1.0.dist-info/METADATA": "unknown"}

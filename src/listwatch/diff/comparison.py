@@ -9,13 +9,13 @@ from listwatch.diff.merging import merge
 from listwatch.diff.rows import Difference, Pair, differences, metadata_difference, pair_identical, pair_releases
 from listwatch.diff.sides import LocalSide, ReleaseSide, Side, SideReader, SourceSide, choices
 from listwatch.ecosystems import all_ecosystems
-from listwatch.ecosystems.difference import lacks_own_digest, shared_digest
+from listwatch.ecosystems.difference import lacks_own_digest
 from listwatch.ecosystems.releases import closest, is_sdist
 from listwatch.errors import UsageError
+from listwatch.model.compare import shared_digest
 from listwatch.model.entry import Entry, package_of
 from listwatch.model.patch import Patch
 from listwatch.store.browse.releases import ReleaseReader
-from listwatch.store.database import Database
 from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted
 
@@ -45,19 +45,6 @@ class Comparison:
     #: Under the paths by which they were paired.
     before: list[Entry] = field(default_factory=list)
     after: list[Entry] = field(default_factory=list)
-
-
-async def diff(
-    database: Database,
-    a: str | Path,
-    b: str | Path,
-    *,
-    wheel: str | None = None,
-    callers: bool = False,
-    allow_local: bool = True,
-) -> Diff:
-    """`compare`, where no registry is asked."""
-    return (await compare(SideReader(database, None, wheel, allow_local), a, b, callers=callers)).diff
 
 
 async def compare(reader: SideReader, a: str | Path | None, b: str | Path, *, callers: bool = False) -> Comparison:
@@ -117,7 +104,9 @@ def _pair(found: Comparison) -> list[Pair]:
         before, after = _align(old, after, result)
     if isinstance(new, LocalSide):
         after, before = _align(new, before, result)
-    found.before, found.after = before, after
+    # Lining a directory up leaves only files, but a patch also needs the artefact's own entry and its hooks.
+    found.before = _with_files(found.before, before)
+    found.after = _with_files(found.after, after)
     if are_releases or not (isinstance(old, SourceSide) or isinstance(new, SourceSide)):
         if metadata := metadata_difference(before, after):
             result.rows.append(metadata)
@@ -125,6 +114,10 @@ def _pair(found: Comparison) -> list[Pair]:
     for entry in chain(before, after):
         entry.listing = ""
     return pair_identical(before, after)
+
+
+def _with_files(entries: list[Entry], aligned: list[Entry]) -> list[Entry]:
+    return entries if entries is aligned else [*(entry for entry in entries if entry.kind != "file"), *aligned]
 
 
 async def _entries(side: SourceSide | LocalSide, result: Diff) -> list[Entry]:

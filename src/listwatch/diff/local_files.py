@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
@@ -49,6 +49,12 @@ async def read_local(paths: Sequence[Path], *, sha1: bool = False) -> LocalFiles
         return await asyncio.to_thread(reader.read)
     finally:
         reader.cancelled.set()
+
+
+def contents_of(files: Mapping[str, InputFile]) -> dict[str, bytes]:
+    """The contents of files that were hashed, under the same keys. One that can no longer be read is left out."""
+    read = {key: file.read(file.entry.size or 0) for key, file in files.items()}
+    return {key: data for key, data in read.items() if data is not None}
 
 
 def existing_path(text: str | Path) -> Path | None:

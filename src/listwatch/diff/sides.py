@@ -72,7 +72,7 @@ class SideReader:
     async def read(self, given: str | Path) -> Side:
         """Raises UsageError if `given` names nothing."""
         text = printable(given.strip()) if isinstance(given, str) else ""
-        if text[:4].lower() == "pkg:":
+        if is_purl(given):
             return await self._release(_purl_of("pkg:" + text[4:]))
         sources: list[str] = []
         if self.database:
@@ -118,6 +118,15 @@ class SideReader:
         assert self.database is not None
         async with self.database.read() as view:
             return await ReleaseReader(view, self.database.dialect).entries(listing)
+
+
+def names_release(side: str | Path) -> bool:
+    """Whether a side has the form of a purl, or of a pin such as requests==2.32.4."""
+    return is_purl(side) or (isinstance(side, str) and bool(pinned_release(side)) and not _may_mean_source(side))
+
+
+def is_purl(side: str | Path) -> bool:
+    return isinstance(side, str) and side.strip()[:4].lower() == "pkg:"
 
 
 def _purl_of(text: str) -> Purl:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from listwatch.diff.merging import MergedRelease
 from listwatch.ecosystems import ecosystem_of
-from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile, Installer
+from listwatch.ecosystems.releases import is_sdist
 from listwatch.identify.findings import FileVerdict
 from listwatch.identify.holders import Alignment
 from listwatch.identify.inputs import FileSet
-from listwatch.model.compare import contents_differ
+from listwatch.model.compare import contents_differ, shared_digest
 from listwatch.model.downloads import UPLOAD_MARKS
 from listwatch.model.entry import Entry
 from listwatch.text.purl import Purl, normalise_project, parse_purl
@@ -94,8 +94,9 @@ def lay_over(
             for file in filter(None, map(at.get, installer.by_products(alignment.root, entry))):
                 copy.judgements.setdefault(file, _judge_by_product(file, entry, installer))
     _find_missing(copy, inputs)
-    # Bundles, each of which has a banner, are taken from a release one by one.
-    if copy.missing and not is_declared and any(map(installer.claimed_by, copy.judgements)):
+    # A build installs only a part of a source archive. Bundles, each with a banner, are copied one by one.
+    is_built = is_sdist(parse_purl(release.listing)) and installer.is_install_folder(alignment.root)
+    if copy.missing and not is_declared and (is_built or any(map(installer.claimed_by, copy.judgements))):
         copy.missing, copy.left_out = [], copy.left_out + len(copy.missing)
     return copy
 

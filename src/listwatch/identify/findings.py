@@ -4,6 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
+from listwatch.ecosystems.installing import InputFile
+from listwatch.model.patch import Patch
+
 #: In the order of a report: what needs a look comes first.
 FileVerdict = Literal[
     "denied", "lock-mismatch", "mutated", "modified", "missing", "unverified", "unknown",
@@ -33,6 +36,9 @@ class FileFinding:
     release_path: str | None = None
     sha1: str | None = None
     host: str | None = None
+    #: The artefact of `package` that it was compared with, and the file as it was read.
+    listing: str | None = None
+    file: InputFile | None = field(default=None, repr=False, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in FINDING_KEYS} | {"candidates": list(self.candidates)}
@@ -73,6 +79,8 @@ class Identification:
     problems: list[str]
     #: What else the reader should know: lines of input that were skipped, and releases that changed.
     notes: list[str] = field(default_factory=list)
+    #: The changed lines, if they were asked for.
+    patches: list[Patch] = field(default_factory=list)
 
     @property
     def is_clean(self) -> bool:

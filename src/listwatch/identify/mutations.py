@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from listwatch.ecosystems.difference import shared_digest
 from listwatch.ecosystems.installing import InputFile
 from listwatch.identify.copies import FileJudgement
 from listwatch.identify.findings import FileVerdict
-from listwatch.model.compare import contents_differ
+from listwatch.model.compare import contents_differ, shared_digest
 from listwatch.model.entry import Change, Entry
 from listwatch.text.times import rfc3339
 

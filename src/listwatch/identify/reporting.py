@@ -165,10 +165,11 @@ class Reporter:
         summary, (verdict, release_path, note) = self._claims.get(file) or self._unclaimed(file)
         entry = file.entry
         finding = FileFinding(
-            file.shown, entry.sha256, verdict, release_path=release_path, sha1=entry.sha1, host=entry.host
+            file.shown, entry.sha256, verdict, release_path=release_path, sha1=entry.sha1, host=entry.host, file=file
         )
         if summary:
             finding.package, finding.candidates = summary.package, summary.candidates
+            finding.listing = summary.listing
             summary.verdicts[verdict] += 1
         if verdict == "modified" and (holders := self._finder.holders_of.get(file)):
             note = f"these are the contents of a file in {packages(newest_first(holders.paths))[0]}"

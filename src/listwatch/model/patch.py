@@ -1,5 +1,7 @@
 """The changed lines of files, and their form as a unified diff."""
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +10,32 @@ from listwatch.text.strings import printable
 PATCH_KEYS = ("path", "old_path", "new_path", "runs_at_install", "is_named", "is_exact", "notes", "text")
 #: Stands before each line that is no part of the diff that `git apply` reads.
 ASIDE = "| "
+
+
+@dataclass(frozen=True, slots=True)
+class PatchOptions:
+    #: Files, folders or globs. If there are any, only the files that they match are read.
+    paths: Sequence[str] = ()
+    #: Every line as it is, with nothing cut or spelled out.
+    raw: bool = False
+    #: `paths` are whole paths, and no patterns.
+    is_literal: bool = False
+    #: Only the files that run at installation, and those that an alert names.
+    only_emphasised: bool = False
+
+    @classmethod
+    def of(cls, asked: bool | str | Sequence[str], *, raw: bool = False) -> "PatchOptions | None":
+        """From an argument that is True for all files, or one or several paths."""
+        if isinstance(asked, bool):
+            return cls(raw=raw) if asked or raw else None
+        return cls([asked] if isinstance(asked, str) else list(asked), raw)
+
+    def takes(self, path: str) -> bool:
+        """A pattern matches the whole path, or a part of it from one slash to another."""
+        if self.is_literal:
+            return path in self.paths
+        patterns = [pattern.strip().removeprefix("./").strip("/") for pattern in self.paths]
+        return not patterns or any(f"/{it}/" in f"/{path}/" or fnmatchcase(f"/{path}/", f"*/{it}/*") for it in patterns)
 
 
 @dataclass(slots=True)
@@ -73,6 +101,10 @@ class Patch:
     files: list[FilePatch] = field(default_factory=list)
     #: Artefacts that are gone or could not be read, and bytes that are not those indexed.
     problems: list[str] = field(default_factory=list)
+
+    @property
+    def heading(self) -> str:
+        return printable(f"# {self.a or 'nothing'} → {self.b}")
 
     @property
     def text(self) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.model.alert import Alert
+from listwatch.model.patch import Patch
 
 #: Kept in the current directory, and meant to be committed.
 REVIEWED_FILE = "listwatch-reviewed.toml"
@@ -49,6 +50,8 @@ class Review:
     lock_of: dict[int, str] = field(default_factory=dict)
     #: The git revision that was the base, if one was.
     revision: str | None = None
+    #: The changed lines, if they were asked for.
+    patches: list[Patch] = field(default_factory=list)
 
     @property
     def open_alerts(self) -> list[Alert]:

@@ -77,7 +77,7 @@ def evidence_path(alert: Alert) -> str:
 def evidence_command(alert: Alert) -> list[str]:
     """The arguments of the command that shows the same."""
     if pair := compared_releases(alert):
-        return ["listwatch", "diff", *filter(None, pair)]
+        return ["listwatch", "diff", *filter(None, pair), "--patch"]
     return ["listwatch", "changes", _changes_query(alert)]
 
 

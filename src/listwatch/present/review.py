@@ -6,6 +6,7 @@ from datetime import timedelta
 from listwatch.model.alert import Alert
 from listwatch.model.review import ChangedRelease, Review
 from listwatch.present.alerts import subject
+from listwatch.present.patch import patches_markdown
 from listwatch.text.purl import parse_purl
 from listwatch.text.strings import counted, printable
 from listwatch.text.times import now
@@ -58,7 +59,8 @@ def verdict(review: Review) -> str:
     return f"{'Passed' if review.passed else 'Failed'}: {', '.join(found)}. Packages: {sorts or 'none'}."
 
 
-def markdown(review: Review) -> str:
+def markdown(review: Review, evidence: str | None = None) -> str:
+    """`evidence` is the command that shows the changed lines."""
     parts = [f"### listwatch review\n\n{verdict(review)}\n"]
     if review.unjudged:
         rows = [_row(it.subject, it.reason) for it in review.unjudged]
@@ -76,6 +78,10 @@ def markdown(review: Review) -> str:
         parts.append(heading + _within(rows, _LONGEST_COMMENT // 5))
     if review.notes:
         parts.append(_within([f"- Note: {escape(note)}\n" for note in review.notes], _LONGEST_COMMENT // 10))
+    if review.open_alerts and evidence:
+        parts.append(f"To read the changed lines: {escape(evidence)}\n")
+    if review.patches:
+        parts.append(patches_markdown(review.patches, _LONGEST_COMMENT - sum(len(part.encode()) for part in parts)))
     return "\n".join(parts)
 
 

@@ -10,6 +10,7 @@ from listwatch.alerts.judge import at_set_levels
 from listwatch.ecosystems.manifest import text_or_empty
 from listwatch.errors import UsageError
 from listwatch.model.alert import Reason
+from listwatch.model.patch import PatchOptions
 from listwatch.model.review import REVIEWED_FILE, Review
 from listwatch.registry.pool import RegistryPool
 from listwatch.review import pairing
@@ -17,6 +18,7 @@ from listwatch.review.accepted import Acceptances
 from listwatch.review.conclusion import conclude
 from listwatch.review.denials import deny_list_notes
 from listwatch.review.lock_review import LockReview, ReviewRules
+from listwatch.review.patches import patches_of
 from listwatch.review.reviewer import ReleaseFindings
 from listwatch.review.revision import Revision
 from listwatch.store.artefact_cache import ArtefactCache
@@ -42,7 +44,13 @@ class ReviewedFiles:
 
 
 async def run_review(
-    subject: ReviewedFiles, rules: ReviewRules, open_cache: OpenCache, progress: Progress, *, accept: bool
+    subject: ReviewedFiles,
+    rules: ReviewRules,
+    open_cache: OpenCache,
+    progress: Progress,
+    *,
+    accept: bool,
+    patch: PatchOptions | None = None,
 ) -> Review:
     """Raises UsageError."""
     if subject.base and subject.revision is not None:
@@ -63,8 +71,10 @@ async def run_review(
         for lock in locks:
             lock.hold_back_private_names(is_open)
         if total := sum(found.needs_registry for lock in locks for found in lock.findings):
-            async with open_cache(result) as cache:
-                await _ask(locks, cache, lambda done: progress(done, total))
+            async with open_cache(result) as cache, AsyncExitStack() as pools:
+                await _ask(locks, cache, pools, lambda done: progress(done, total))
+                if patch:
+                    result.patches = await patches_of([found for lock in locks for found in lock.findings], patch)
     if rules.deny_lists:
         result.notes += deny_list_notes(rules.deny, {purl_type for lock in locks for purl_type in lock.types})
     conclude(result, locks, levels, acceptances, accept=accept)
@@ -91,7 +101,9 @@ def _read_locks(
     return locks
 
 
-async def _ask(locks: Sequence[LockReview], cache: ArtefactCache | None, on_count: Callable[[int], None]) -> None:
+async def _ask(
+    locks: Sequence[LockReview], cache: ArtefactCache | None, pools: AsyncExitStack, on_count: Callable[[int], None]
+) -> None:
     done = 0
 
     def count_one() -> None:
@@ -100,9 +112,8 @@ async def _ask(locks: Sequence[LockReview], cache: ArtefactCache | None, on_coun
         on_count(done)
 
     on_count(0)
-    async with AsyncExitStack() as pools:
-        for lock in locks:
-            await lock.ask(await pools.enter_async_context(RegistryPool(lock.registries, cache)), count_one)
+    for lock in locks:
+        await lock.ask(await pools.enter_async_context(RegistryPool(lock.registries, cache)), count_one)
 
 
 def _alters_acceptances(revision: Revision) -> bool:

@@ -2,20 +2,25 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from listwatch.diff.comparison import Diff as Diff
-from listwatch.diff.comparison import diff as diff_sides
+from listwatch.diff.local_files import existing_path
+from listwatch.diff.request import DiffRequest as DiffRequest
+from listwatch.diff.request import answer
+from listwatch.diff.sides import names_release
 from listwatch.ecosystems.releases import is_same_release
-from listwatch.errors import StoreUnavailable, UsageError
+from listwatch.errors import NoIndex, StoreUnavailable, UsageError
 from listwatch.identify.findings import Identification, ReleaseSummary
 from listwatch.identify.identify import identify_files
 from listwatch.identify.inputs import FileSet, gather
 from listwatch.identify.policy import Policy
-from listwatch.service.workspace import Workspace, usable
+from listwatch.model.patch import PatchOptions
+from listwatch.service.workspace import Locations, Workspace, usable
 from listwatch.store.browse.listings import release_size
 from listwatch.store.browse.sources import changes_between, source_size
 from listwatch.text.purl import Purl, parse_purl
@@ -23,6 +28,8 @@ from listwatch.text.strings import printable
 from listwatch.text.times import now, parse_as_of
 
 if TYPE_CHECKING:
+    from listwatch.config.loading import Config
+    from listwatch.registry.choosing import Registries
     from listwatch.service.crawling import CrawlObserver
 
 MOST_COMPARED = 100_000
@@ -45,7 +52,7 @@ class PackagesToIndex(NamedTuple):
 
 
 class RegistriesToAsk(NamedTuple):
-    """Where `identify` indexes the releases that the files name. None is where the installer would look."""
+    """Where `diff` and `identify` ask for releases. None is where the installer would look."""
 
     registry: str | None = None
     index_url: str | None = None
@@ -80,27 +87,49 @@ class LargeRequests:
             self._admitted -= 1
 
 
-async def diff(
-    workspace: Workspace, a: str | Path, b: str | Path, *, wheel: str | None = None, callers: bool = False
-) -> Diff:
-    """What `b` adds, changes, moves and removes against `a`. Each is a purl, a directory, SOURCE or SOURCE@WHEN."""
-    return await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers)
+async def diff(where: Locations | Workspace, request: DiffRequest, asked: RegistriesToAsk) -> Diff:
+    """What one side adds, changes, moves and removes against the other. Only a source needs the index."""
+    async with AsyncExitStack() as opened:
+        if isinstance(where, Workspace):
+            return await answer(request, where.database, lambda: _registries(where.config(), asked))
+        try:
+            database = (await opened.enter_async_context(where.open(create=False))).database
+        except NoIndex:
+            if not all(side is None or names_release(side) or existing_path(side) for side in (request.a, request.b)):
+                raise
+            database = None
+        return await answer(request, database, lambda: _registries(where.read_config(), asked))
 
 
 @asynccontextmanager
 async def served_diff(
-    workspace: Workspace, queue: LargeRequests, a: str, b: str, *, wheel: str | None, callers: bool
+    workspace: Workspace, queue: LargeRequests, request: DiffRequest, *, may_fetch: bool = False
 ) -> AsyncIterator[Diff]:
-    """`diff` for a server's client, who may name no directory, and compare no more than the server can hold in memory.
+    """`diff` for a server's client, who may compare no more than the server can hold in memory.
 
-    The request's turn lasts until the block is left.
+    The request's turn lasts until the block is left. Without `may_fetch`, no registry is asked.
     """
-    if (size := await _size(workspace, a, b)) > MOST_COMPARED:
+    sides = [str(side) for side in (request.a, request.b) if side is not None]
+    if (size := await _size(workspace, *sides)) > MOST_COMPARED:
         raise UsageError(
             f"this would compare {size:,} entries, and the server compares {MOST_COMPARED:,}: run `listwatch diff`"
         )
-    async with queue.turn(size + await _release_size(workspace, a) + await _release_size(workspace, b)):
-        yield await diff_sides(workspace.database, a, b, wheel=wheel, callers=callers, allow_local=False)
+    size += sum([await _release_size(workspace, side) for side in sides])
+    # A patch may hold the contents of many files, however few entries there are.
+    async with queue.turn(MOST_COMPARED if request.patch else size):
+        registries = (lambda: _registries(workspace.config(), None)) if may_fetch else None
+        yield await answer(replace(request, is_remote=True), workspace.database, registries)
+
+
+def _registries(config: "Config", asked: RegistriesToAsk | None) -> "Registries":
+    """Without `asked`, as in a server, the current directory is no project whose settings count."""
+    from listwatch.ecosystems.registries import Checkout
+    from listwatch.registry.choosing import Registries
+
+    if asked is None:
+        return Registries(usable(config))
+    project = Checkout.at(Path.cwd(), is_trusted=asked.trust_project)
+    return Registries(usable(config), {"registry": asked.registry, "index_url": asked.index_url}, project)
 
 
 async def identify(
@@ -115,6 +144,7 @@ async def identify(
     fetch: RegistriesToAsk | None = None,
     locks: Sequence[Path] = (),
     deny: Sequence[Path] = (),
+    patch: PatchOptions | None = None,
 ) -> tuple[Identification, bool]:
     """Identify files, directories, digests and the entries that match `query`; and say if every crawl went well."""
     policy, notes = Policy(), list[str]()
@@ -126,10 +156,20 @@ async def identify(
     files.notes += notes
     went_well = await _index_packages(workspace, files, packages) if packages else True
     if fetch is None:
-        return await identify_files(workspace.database, files, policy), went_well
-    from listwatch.service.installs import NamedFetch
+        result = await identify_files(workspace.database, files, policy)
+    else:
+        from listwatch.service.installs import NamedFetch
 
-    return await NamedFetch(*fetch).identify(workspace, files, policy), went_well
+        result = await NamedFetch(*fetch).identify(workspace, files, policy)
+    if patch:
+        from listwatch.diff.asking import open_fetcher
+        from listwatch.identify.patches import patches_of
+
+        registries = _registries(workspace.config(), fetch or RegistriesToAsk())
+        async with open_fetcher(registries, workspace.database) as fetcher:
+            result.patches = await patches_of(workspace.database, result.findings, fetcher, patch)
+        result.problems += [problem for it in result.patches for problem in it.problems]
+    return result, went_well
 
 
 async def identify_checksums(workspace: Workspace, queue: LargeRequests, checksums: str) -> Identification:

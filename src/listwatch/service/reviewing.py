@@ -9,6 +9,7 @@ from pathlib import Path
 from listwatch.ecosystems.denylist import read_deny_lists
 from listwatch.ecosystems.manifest import without_secrets
 from listwatch.errors import NoIndex, StoreError, UsageError
+from listwatch.model.patch import PatchOptions
 from listwatch.model.review import Review
 from listwatch.review.lock_review import ReviewRules
 from listwatch.review.run import Progress, ReviewedFiles, run_review
@@ -31,6 +32,7 @@ async def review(
     skip_locks: Sequence[str] = (),
     min_age: str | None = None,
     accept: bool = False,
+    patch: PatchOptions | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Review:
     """Judge `lock` against the file `base`, against itself at a git `revision`, or alone. Raises UsageError.
@@ -42,7 +44,7 @@ async def review(
     given = {"registry": registry, "index_url": index_url}
     rules = ReviewRules(config, given, read_deny_lists(deny), bool(deny), skip, _duration(min_age))
     subject = ReviewedFiles(lock, base, revision, skip_locks, trust_project)
-    return await run_review(subject, rules, partial(_open_cache, where), progress, accept=accept)
+    return await run_review(subject, rules, partial(_open_cache, where), progress, accept=accept, patch=patch)
 
 
 def _duration(text: str | None) -> timedelta | None:

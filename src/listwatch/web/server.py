@@ -18,7 +18,18 @@ from listwatch.web import auth, problems
 from listwatch.web.api import export
 from listwatch.web.api import routes as api
 from listwatch.web.auth import is_loopback
-from listwatch.web.pages import alerts, changes, listing, provenance, reference, search, set_aside, settling, sources
+from listwatch.web.pages import (
+    alerts,
+    changes,
+    compare,
+    listing,
+    provenance,
+    reference,
+    search,
+    set_aside,
+    settling,
+    sources,
+)
 from listwatch.web.site import SITE, Control, Site, site_of
 
 _STATIC = {"style.css": "text/css", "icon.svg": "image/svg+xml"}
@@ -48,6 +59,7 @@ def make_app(workspace: Workspace, control: Control | None, host: str) -> web.Ap
         changes,
         sources,
         set_aside,
+        compare,
         provenance,
         reference,
     ):

@@ -32,15 +32,15 @@ async def large(site, database, monkeypatch):
 @pytest.fixture
 def held(monkeypatch):
     """Diffs of anything but the small releases wait for `release`, and `started` lists them."""
-    compare, started, release = comparing.diff_sides, [], asyncio.Event()
+    compare, started, release = comparing.answer, [], asyncio.Event()
 
-    async def waiting(database, a, b, **options):
-        if (a, b) != (OLD, NEW):
-            started.append(a)
+    async def waiting(request, *more):
+        if (request.a, request.b) != (OLD, NEW):
+            started.append(request.a)
             await release.wait()
-        return await compare(database, a, b, **options)
+        return await compare(request, *more)
 
-    monkeypatch.setattr(comparing, "diff_sides", waiting)
+    monkeypatch.setattr(comparing, "answer", waiting)
     return started, release
 
 

@@ -24,8 +24,9 @@ async def test_every_link_leads_to_a_page_with_no_markup_from_the_index(site):
         assert answer.status in (200, 303), target
         assert not answer.texts("script, style, [style], [onerror], main img"), target
         assert not {"\x1b", "\u202e"} & set("".join(answer.texts("main"))), target
-        # Facets combine without end, so they are left to a test of their own.
-        for href in set(answer.hrefs()) - set(answer.hrefs(".results aside a")) - seen:
+        # Facets combine without end, and so do the chips of a query, so they are left to tests of their own.
+        endless = ".results aside a, .chips a" if target.startswith("/changes?") else ".results aside a"
+        for href in set(answer.hrefs()) - set(answer.hrefs(endless)) - seen:
             seen.add(href)
             assert href.startswith(("/", "#", "https://example.org/")), target
             if (
@@ -175,7 +176,7 @@ def test_one_removal_shows_beside_many_additions():
 
 async def test_the_diff_page_shows_the_options_in_force_and_explains_a_page_without_rows(site):
     answer = await site.get("/diff", a=OLD, b=NEW, type="Added", callers="TRUE")
-    assert answer.texts(".lines a") == ["lib/native/tide.node"]
+    assert answer.texts(".lines div > a") == ["lib/native/tide.node"]
     assert (answer.texts(".chips [aria-current]"), len(answer.texts("input[checked]"))) == (["1 added"], 1)
     assert "type must be added or" in (await site.get("/diff", 400, a=OLD, b=NEW, type="new")).texts(".error")[0]
     for beyond in ({"type": "moved"}, {"start": 2}):

@@ -6,11 +6,15 @@ from typing import Any, cast
 import click
 
 from listwatch.cli.context import with_locations
+from listwatch.cli.output.patch import asked_patch, patch_options, write_patches
 from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
+from listwatch.cli.registry_options import trust_project_option
+from listwatch.diff.sides import names_release
+from listwatch.model.patch import PATCH_KEYS, Patch
 from listwatch.present.wording import growth, list_difference, signed_size
 from listwatch.service import comparing
-from listwatch.service.comparing import Diff
+from listwatch.service.comparing import Diff, DiffRequest
 from listwatch.service.workspace import Locations
 
 _KEYS = (
@@ -22,38 +26,86 @@ _COLOURS = {"added": "green", "changed": "yellow", "moved": "cyan", "removed": "
 
 @click.command("diff", short_help="Compare two releases, directories or sources.")
 @click.argument("a")
-@click.argument("b")
+@click.argument("b", required=False)
+@click.argument("only", nargs=-1, metavar="[PATH]...")
+@patch_options
 @click.option("--wheel", metavar="GLOB", help="Of several wheels, take one with this in its name, such as win_amd64.")
 @click.option("--callers", is_flag=True, help="Count a change in a symbol's callers or callees.")
+@click.option("--registry", metavar="URL", help="The npm registry to ask. Default: the source's, else npm's.")
+@click.option("--index-url", metavar="URL", help="The Python index to ask. Default: the source's, else pip's.")
+@trust_project_option
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if there is any difference.")
 @record_options()
 @with_locations
 async def diff(
     locations: Locations,
     a: str,
-    b: str,
+    b: str | None,
+    only: tuple[str, ...],
+    patch: bool,
+    paths: tuple[str, ...],
+    raw: bool,
     wheel: str | None,
     callers: bool,
+    registry: str | None,
+    index_url: str | None,
+    trust_project: bool,
     exit_code: bool,
     output_format: str,
     limit: int,
 ) -> int:
-    """Show what B adds, changes, moves and removes against A.
+    """Show what B adds, changes, moves and removes against A; with --patch, line by line.
 
-    Each side is a release's purl, a local directory, SOURCE, or SOURCE@WHEN for a source as it was. Between releases,
-    versions and ABI tags in names are no difference, and files are paired across a
-    bundler's hashes. Write ./NAME for a directory that is named like a source.
+    Each side is a release's purl, a local directory, SOURCE, or SOURCE@WHEN for a source as it was. A release that is
+    not in the index is read from its registry, and one purl alone is compared with nothing. Between releases, versions
+    and ABI tags in names are no difference, and files are paired across a bundler's hashes. Write ./NAME for a
+    directory that is named like a source.
 
     \b
     Examples:
       listwatch diff pkg:pypi/requests@2.32.3 pkg:pypi/requests@2.32.4
+      listwatch diff pkg:npm/ms@2.1.2 pkg:npm/ms@2.1.3 --patch index.js
       listwatch diff pkg:npm/ms@2.1.3 node_modules/ms --exit-code
       listwatch diff mirror@7d mirror
     """
-    async with locations.open(create=False) as workspace:
-        result = await comparing.diff(workspace, a, b, wheel=wheel, callers=callers)
+    if b is None and not names_release(a):
+        raise click.UsageError("give a second side: only a release is compared with nothing")
+    if only and not (patch or paths or raw):
+        raise click.UsageError(f"there are two sides, and {only[0]!r} is a third: a path needs --patch")
+    options = asked_patch(patch, (*paths, *only), raw)
+    request = DiffRequest(None if b is None else a, a if b is None else b, wheel, callers, options)
+    asked = comparing.RegistriesToAsk(registry, index_url, trust_project=trust_project)
+    result = await comparing.diff(locations, request, asked)
+    if result.patch:
+        _write_patch(result, result.patch, output_format, limit)
+    else:
+        _write_rows(result, output_format, limit)
+    problems = result.patch.problems if result.patch else []
+    for remark in result.notes:
+        note(f"Note: {remark}")
+    for problem in problems:
+        note(f"Error: {problem}")
+    return int(bool(problems) or (exit_code and bool(result.rows)))
+
+
+def _write_patch(result: Diff, patch: Patch, output_format: str, limit: int) -> None:
+    if output_format != "table":
+        write_records((file.to_json() for file in patch.files), output_format, PATCH_KEYS, limit=limit)
+        return
+    note(patch.heading)
+    # What the files do not show, such as an install script that only the registry's metadata has.
+    for row in result.rows:
+        if row.entry.kind == "hook" and row.after and (script := row.after.attrs.get("script")):
+            note(f"# {row.type} install script {row.after.key}: {script}")
+    write_patches([patch])
+    if not patch.files and result.rows:
+        note("No file that differs is among those asked for.")
+    note(_summary(result))
+
+
+def _write_rows(result: Diff, output_format: str, limit: int) -> None:
     if is_table := output_format == "table":
-        note(f"--- {result.a}")
+        note(f"--- {result.a or 'nothing'}")
         note(f"+++ {result.b}")
     records = (
         row.to_json() | {"growth": growth(row.before, row.after)} if is_table else row.to_json() for row in result.rows
@@ -61,9 +113,6 @@ async def diff(
     write_records(records, output_format, _KEYS, _columns(result), limit=limit)
     if is_table:
         note(_summary(result))
-    for remark in result.notes:
-        note(f"Note: {remark}")
-    return int(exit_code and bool(result.rows))
 
 
 def _columns(result: Diff) -> list[Column]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from listwatch.cli.context import with_locations
+from listwatch.cli.output.patch import asked_patch, patch_options, write_patches
 from listwatch.cli.output.records import Record, note, record_options, write_records
 from listwatch.cli.output.tables import Column
 from listwatch.cli.registry_options import trust_project_option
@@ -58,6 +59,7 @@ _COLOURS = dict.fromkeys(SUSPECT, "red") | {"missing": "yellow", "match": "green
 @click.option("--wheel", metavar="GLOB", help="For --package: read only wheels with this in their name.")
 @click.option("--ignore", metavar="GLOB", multiple=True, help="Leave out these paths, such as bin or '*.log'.")
 @click.option("--skip", metavar="GLOB", multiple=True, help="Packages to neither look up nor report.")
+@patch_options
 @click.option("--all", "unfolded", is_flag=True, help="List every file and release, matches too.")
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any file needs a look, or there are none.")
 @record_options(200)
@@ -76,6 +78,9 @@ async def identify(
     wheel: str | None,
     ignore: tuple[str, ...],
     skip: tuple[str, ...],
+    patch: bool,
+    paths: tuple[str, ...],
+    raw: bool,
     unfolded: bool,
     exit_code: bool,
     output_format: str,
@@ -84,7 +89,7 @@ async def identify(
     """Say which indexed release each file came from, and which files none explains.
 
     A target is a file, a directory, or a SHA-256 or SHA-1 digest; - reads digests or the output of sha256sum from
-    stdin. Nothing is fetched unless you give --fetch or --package.
+    stdin. Nothing is fetched unless you give --fetch, --package or --patch.
 
     \b
     Examples:
@@ -100,6 +105,7 @@ async def identify(
         raise UsageError("--index-url says where to fetch from: give --package too, or --fetch")
     if registry and not fetch:
         raise UsageError("--registry says where to fetch from: give --fetch too")
+    options = asked_patch(patch, paths, raw)
     checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else None
     # Nearly all that is built here lives to the end, so frequent collections would only walk it again and again.
     gc.set_threshold(200_000)
@@ -122,11 +128,17 @@ async def identify(
                 fetch=registries,
                 locks=locks,
                 deny=deny,
+                patch=options,
             )
     except NoIndex as error:
         raise NoIndex(f"{error}, or add --fetch to index the releases that the files name") from None
     if output_format == "table":
         write_tables(result, limit, unfolded=unfolded)
+        write_patches(result.patches, with_headings=True)
+    elif options:
+        texts = {file.path: file.text for it in result.patches for file in it.files}
+        records = (it.to_json() | {"patch": texts.get(it.path or "")} for it in result.findings)
+        write_records(records, output_format, (*FINDING_KEYS, "patch"), limit=limit)
     else:
         write_records((finding.to_json() for finding in result.findings), output_format, FINDING_KEYS, limit=limit)
     for line in (*result.notes, *result.disagreements, *result.problems):

@@ -1,10 +1,14 @@
 """`listwatch review`."""
 
+import re
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from listwatch.cli.context import with_locations
+from listwatch.cli.output.patch import asked_patch, patch_options
 from listwatch.cli.output.review import reading_progress, write_review
 from listwatch.cli.registry_options import trust_project_option
 from listwatch.errors import UsageError
@@ -32,6 +36,7 @@ from listwatch.service.workspace import Locations
 @click.option("--skip", multiple=True, metavar="GLOB", help="Packages to neither look up nor report. Repeatable.")
 @click.option("--skip-lock", "skip_locks", multiple=True, metavar="GLOB", help="Lock files to leave out. Repeatable.")
 @click.option("--min-age", metavar="TIME", help="Fail on a release that is younger than this, such as 7d.")
+@patch_options
 @click.option("--accept", is_flag=True, help="Add the high findings to listwatch-reviewed.toml, so that they pass.")
 @click.option(
     "--format",
@@ -52,6 +57,9 @@ async def review(
     skip: tuple[str, ...],
     skip_locks: tuple[str, ...],
     min_age: str | None,
+    patch: bool,
+    paths: tuple[str, ...],
+    raw: bool,
     accept: bool,
     output_format: str,
 ) -> int:
@@ -71,6 +79,10 @@ async def review(
 
     if len(files) > 2:
         raise UsageError("give one lock file, or its base and then it")
+    if raw and output_format == "markdown":
+        raise UsageError("--raw lines are not fit for a comment: give --patch")
+    if (patch or paths or raw) and output_format == "csv":
+        raise UsageError("CSV has no place for a patch: choose another format")
     with reading_progress() as progress:
         result = await reviewing.review(
             locations,
@@ -85,7 +97,32 @@ async def review(
             skip_locks=skip_locks,
             min_age=min_age,
             accept=accept,
+            patch=asked_patch(patch, paths, raw),
             progress=progress,
         )
-    write_review(result, output_format)
+    evidence = None
+    if result.changes and not (patch or paths or raw):
+        evidence = _evidence_command(files, result.revision, registry, index_url, trust_project, skip)
+    write_review(result, output_format, evidence)
     return int(not result.passed)
+
+
+def _evidence_command(
+    files: Sequence[Path],
+    revision: str | None,
+    registry: str | None,
+    index_url: str | None,
+    trust_project: bool,
+    skip: Sequence[str],
+) -> str:
+    """The same review with --patch, which so asks the same registries. It holds no password."""
+    words = ["listwatch", "review", *map(str, files)]
+    given = {"--base": revision, "--registry": registry, "--index-url": index_url}
+    for option, value in given.items():
+        if value is not None:
+            words += [option, re.sub(r"(?<=://)[^/]*@", "", value)]
+    for glob in skip:
+        words += ["--skip", glob]
+    if trust_project:
+        words.append("--trust-project")
+    return shlex.join([*words, "--patch"])

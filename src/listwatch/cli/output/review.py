@@ -1,15 +1,18 @@
 """A review as text, records or Markdown, and its progress on a terminal."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
 
 from listwatch.cli.output.alerts import reason_lines, write_alerts
-from listwatch.cli.output.records import note
+from listwatch.cli.output.patch import write_patches
+from listwatch.cli.output.records import note, write_records
 from listwatch.cli.output.tables import has_colour
 from listwatch.model.alert import Alert
+from listwatch.model.entry import package_of
 from listwatch.model.review import REVIEWED_FILE, Review
 from listwatch.present.review import alert_headline, change_cells, markdown, verdict
 from listwatch.text.strings import printable
@@ -30,10 +33,10 @@ def reading_progress() -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def write_review(review: Review, output_format: str) -> None:
-    """With records on stdout, what is no alert goes to stderr."""
+def write_review(review: Review, output_format: str, evidence: str | None = None) -> None:
+    """With records on stdout, what is no alert goes to stderr. `evidence` is the command that shows the lines."""
     if output_format == "markdown":
-        click.echo(markdown(review), nl=False)
+        click.echo(markdown(review, evidence), nl=False)
         note(verdict(review))
         return
     if output_format == "table":
@@ -41,17 +44,30 @@ def write_review(review: Review, output_format: str) -> None:
         if review.passed:
             blocks += _change_blocks(review)
         click.echo("".join("\n".join(lines) + "\n\n" for lines in blocks), nl=False, color=has_colour())
+        write_patches(review.patches, with_headings=True)
     else:
-        write_alerts(review.alerts, output_format)
+        _write_records(review, output_format)
         for subject, reason in review.unjudged:
             note(f"Not judged: {subject}: {reason}" if subject else f"Not judged: {reason}")
     for text in review.notes:
         note(f"Note: {text}.")
     (click.echo if output_format == "table" else note)(verdict(review))
+    if review.open_alerts and evidence:
+        note(f"To read the changed lines: {evidence}")
     if review.open_alerts:
         note(f"Once you have looked and agree, --accept records that in {REVIEWED_FILE}.")
     if review.unjudged:
         note("A package that is private or cannot be read can be left out with --skip NAME.")
+
+
+def _write_records(review: Review, output_format: str) -> None:
+    if not review.patches:
+        write_alerts(review.alerts, output_format)
+        return
+    texts = defaultdict[str | None, str](str)
+    for patch in review.patches:
+        texts[package_of(patch.b)] += patch.text
+    write_records((alert.to_json() | {"patch": texts[alert.package]} for alert in review.alerts), output_format, ())
 
 
 def _alert_lines(review: Review, alert: Alert) -> list[str]:

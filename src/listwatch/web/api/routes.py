@@ -18,7 +18,7 @@ from listwatch.service.searching import ChangeSearch, EntrySearch, suggestion
 from listwatch.service.status import statuses
 from listwatch.web import parameters
 from listwatch.web.api.openapi import DIGEST, MAX_HASHES, MAX_LIMIT, PAGE, PER_HASH, SNAPSHOT, document
-from listwatch.web.pages.provenance import requested_diff
+from listwatch.web.pages.compare import requested_diff
 from listwatch.web.site import site_of
 
 routes = web.RouteTableDef()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from aiohttp import web
 
@@ -48,7 +48,11 @@ async def sources_page(request: web.Request) -> web.Response:
     sources = await statuses(site.workspace, problems=3)
     charts = await _charts(site, [status.name for status in sources])
     targets = await notifying.targets(site.workspace)
-    shown = {"charts": charts, "crawlable": _crawlable(site), "open_alerts": (await open_counts(site.workspace))[0]}
+    shown: dict[str, Any] = {
+        "charts": charts,
+        "crawlable": _crawlable(site),
+        "open_alerts": (await open_counts(site.workspace))[0],
+    }
     return page(request, "sources.html", statuses=sources, targets=targets, **shown)
 
 

@@ -1,0 +1,115 @@
+"""Fetching the contents of some files of a release from its artefact. Nothing is kept."""
+
+import asyncio
+import base64
+import hashlib
+from collections.abc import Sequence
+from typing import cast
+
+from listwatch.crawl.read.extracting import MISSING
+from listwatch.ecosystems.releases import is_sdist
+from listwatch.errors import FetchError, NotRecognised, PageError
+from listwatch.extract.archive_members import SdistFiles, TarballFiles, ZipFiles, is_zip
+from listwatch.extract.sites.npm.tarball import Integrity
+from listwatch.extract.sites.pypi.archive import PAST_THE_END, first_range
+from listwatch.model.compare import contents_differ
+from listwatch.model.entry import Entry
+from listwatch.model.page import Page, PartNeeded
+from listwatch.registry.client import RegistryClient, RegistryPackage
+from listwatch.text.purl import parse_purl
+
+#: No larger file is read.
+LARGEST_FILE = 8 * 1024**2
+GONE = "it is gone from the registry"
+_REPLACED = "the registry now has other bytes than those that were indexed"
+_MOST_DIRECTORY_REQUESTS = 8
+
+
+async def read_package_files(
+    package: RegistryPackage | None, artefact: Entry, files: Sequence[Entry]
+) -> dict[str, bytes]:
+    """As `read_archive_files`, at the address that the package's page now gives."""
+    url = package and package.address_of(artefact.listing)
+    if not (package and url):
+        raise PageError(GONE)
+    listed = (it for it in package.listed if it.kind == "release" and it.listing == artefact.listing)
+    if any(contents_differ(artefact, it) for it in listed):
+        raise PageError(_REPLACED)
+    return await read_archive_files(package.client, url, artefact, files)
+
+
+async def read_archive_files(
+    client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]
+) -> dict[str, bytes]:
+    """By path, the files that the archive at `url` holds. Raises PageError if it is gone, or is not `artefact`."""
+    read = _read_sdist if is_sdist(parse_purl(artefact.listing)) else _read_zip if is_zip(artefact) else _read_tarball
+    try:
+        return await read(client, url, artefact, files)
+    except FetchError as error:
+        raise _explained(error) from None
+
+
+async def read_loose_files(client: RegistryClient, files: Sequence[Entry]) -> dict[str, bytes]:
+    """As `read_archive_files`, for files that each have an address of their own, as on a CDN."""
+    try:
+        return {file.key: (await client.download(file.url or "")).body for file in files}
+    except FetchError as error:
+        raise _explained(error) from None
+
+
+def _explained(error: FetchError) -> PageError:
+    if error.status == PAST_THE_END:
+        return PageError(_REPLACED)
+    return PageError(GONE) if error.status in MISSING else error
+
+
+async def _read_zip(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
+    page = await client.download(url, first_range(artefact.size))
+    if None not in (page.total_size, artefact.size) and page.total_size != artefact.size:
+        raise PageError(_REPLACED)
+    archive = await _open_zip(client, page, [file.key for file in files])
+    if artefact.sha256 and archive.whole and hashlib.sha256(archive.whole).hexdigest() != artefact.sha256:
+        raise PageError(_REPLACED)
+    page.parts += await asyncio.gather(*(client.download(url, byte_range) for byte_range in archive.ranges()))
+    try:
+        return await asyncio.to_thread(archive.read)
+    except PartNeeded:
+        raise NotRecognised("its members overlap, or lie elsewhere than its directory says") from None
+
+
+async def _open_zip(client: RegistryClient, page: Page, paths: Sequence[str]) -> ZipFiles:
+    for _ in range(_MOST_DIRECTORY_REQUESTS):
+        try:
+            return await asyncio.to_thread(ZipFiles, page, paths, LARGEST_FILE)
+        except PartNeeded as needed:
+            page.parts.append(await client.download(needed.link.url, needed.link.byte_range))
+    raise NotRecognised("its directory could not be read")
+
+
+async def _read_tarball(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
+    page = await client.download(url, new_reader=lambda: TarballFiles(_integrity_of(artefact), files))
+    tarball = cast(TarballFiles, page.reader)
+    # A tarball that failed its registry's digest when it was indexed fails it still. Its files have their own.
+    if tarball.integrity.holds is False and not tarball.is_abandoned and artefact.attrs.get("verified") is not False:
+        raise PageError(_REPLACED)
+    if tarball.fault:
+        raise NotRecognised(f"its tarball {tarball.fault}")
+    return _by_path(files, tarball.contents)
+
+
+async def _read_sdist(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
+    sdist = cast(SdistFiles, (await client.download(url, new_reader=lambda: SdistFiles(files))).reader)
+    if sdist.fault:
+        raise NotRecognised(f"it {sdist.fault}")
+    if artefact.sha256 not in (None, sdist.sha256.hexdigest()):
+        raise PageError(_REPLACED)
+    return _by_path(files, sdist.contents)
+
+
+def _by_path(files: Sequence[Entry], by_digest: dict[str, bytes]) -> dict[str, bytes]:
+    return {file.key: by_digest[file.sha256] for file in files if file.sha256 in by_digest}
+
+
+def _integrity_of(artefact: Entry) -> Integrity:
+    own = artefact.sha256 and "sha256-" + base64.b64encode(bytes.fromhex(artefact.sha256)).decode()
+    return Integrity(artefact.attrs.get("integrity") or own, artefact.sha1)
