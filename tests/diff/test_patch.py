@@ -72,7 +72,9 @@ def publish(registries, kind, version, files, **manifest):
 def watch(cli, kind, **keys):
     """Index both versions, and make sure that only the source knows where the registry is."""
     url = cli.env["npm_config_registry" if kind == "npm" else "PIP_INDEX_URL"]
-    cli.source("deps", type=kind, url=url, versions=2, **{"packages" if kind == "npm" else "projects": ["tide"]}, **keys)
+    cli.source(
+        "deps", type=kind, url=url, versions=2, **{"packages" if kind == "npm" else "projects": ["tide"]}, **keys
+    )
     cli.run("crawl")
     cli.env |= dict.fromkeys(("npm_config_registry", "PIP_INDEX_URL"), "http://127.0.0.1:9/")
     cli.site.requests.clear()

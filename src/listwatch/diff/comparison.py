@@ -36,7 +36,7 @@ class Diff:
 
 
 @dataclass(slots=True)
-class Comparison:
+class ComparedSides:
     """A diff, with the sides and entries that it was made from."""
 
     diff: Diff
@@ -47,13 +47,13 @@ class Comparison:
     after: list[Entry] = field(default_factory=list)
 
 
-async def compare(reader: SideReader, a: str | Path | None, b: str | Path, *, callers: bool = False) -> Comparison:
+async def compare(reader: SideReader, a: str | Path | None, b: str | Path, *, callers: bool = False) -> ComparedSides:
     """Compare two sides, each a purl, SOURCE, SOURCE@WHEN or a directory. Without `a`, all of `b` is added.
 
     With `callers`, a symbol's callers and callees count.
     """
     old = LocalSide() if a is None else await reader.read(a)
-    found = Comparison(Diff(str(a or ""), str(b)), old, await reader.read(b))
+    found = ComparedSides(Diff(str(a or ""), str(b)), old, await reader.read(b))
     found.before, found.after = await _read_sides(found.old, found.new, found.diff)
     await asyncio.to_thread(_compare, found, callers)
     return found
@@ -79,7 +79,7 @@ async def _read_sides(old: Side, new: Side, result: Diff) -> tuple[list[Entry], 
     return before, after
 
 
-def _compare(found: Comparison, callers: bool) -> None:
+def _compare(found: ComparedSides, callers: bool) -> None:
     old, new, result = found.old, found.new, found.diff
     if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
         result.rows = differences(pair_identical(found.before, found.after), callers=callers, times=True)
@@ -90,7 +90,7 @@ def _compare(found: Comparison, callers: bool) -> None:
     _add_sizes(result)
 
 
-def _pair(found: Comparison) -> list[Pair]:
+def _pair(found: ComparedSides) -> list[Pair]:
     old, new, before, after, result = found.old, found.new, found.before, found.after, found.diff
     listings = [sorted({entry.listing for entry in side}) for side in (before, after)]
     are_sources = isinstance(old, SourceSide) and isinstance(new, SourceSide)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from listwatch.diff.comparison import Comparison, Diff, compare
+from listwatch.diff.comparison import ComparedSides, Diff, compare
 from listwatch.diff.local_files import contents_of
 from listwatch.diff.sides import LocalSide, Side, SideReader, SourceSide
 from listwatch.errors import UsageError
@@ -77,7 +77,7 @@ class _Asking:
         return await (await self.fetcher()).package(release, sources)
 
 
-async def _patch(found: Comparison, options: PatchOptions, asking: _Asking) -> Patch:
+async def _patch(found: ComparedSides, options: PatchOptions, asking: _Asking) -> Patch:
     from listwatch.diff.patching import patch_between
 
     old = await _patch_side(found.diff.a, found.old, found.before, asking)

@@ -1,5 +1,6 @@
 """Taking a few files out of a remote archive: out of a zip by byte ranges, and out of any other as it arrives."""
 
+import base64
 import hashlib
 import struct
 import zipfile
@@ -10,7 +11,7 @@ from typing import IO, cast
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.npm.tarball import Integrity, Tarball
-from listwatch.extract.sites.pypi.archive import SparseFile, path_of
+from listwatch.extract.sites.pypi.archive import SparseFile, first_range, path_of
 from listwatch.extract.sites.pypi.sdist import Sdist
 from listwatch.model.entry import Entry
 from listwatch.model.page import Page
@@ -43,6 +44,11 @@ class ZipFiles:
         self._members = {path: by_path[path] for path in paths if path in by_path}
         #: A member reaches as far as the start of the next.
         self._ends = dict(pairwise(sorted({end, *(member.header_offset for member in members)})))
+
+    @staticmethod
+    def first_range(artefact: Entry) -> tuple[int, int]:
+        """The bytes that the page should hold."""
+        return first_range(artefact.size)
 
     def ranges(self) -> list[tuple[int, int]]:
         """The first and last byte of each range that must be added to the page's parts before `read`."""
@@ -91,11 +97,13 @@ def _joined(spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
 class TarballFiles(Tarball):
     """A `BodyReader` that keeps the contents of some files. It knows them by digest, under whatever name they lie."""
 
-    def __init__(self, integrity: Integrity, files: Collection[Entry]) -> None:
+    def __init__(self, artefact: Entry, files: Collection[Entry]) -> None:
         #: By SHA-256.
         self.contents: dict[str, bytes] = {}
         self._sizes = {file.size for file in files}
         self._digests = {file.sha256 for file in files}
+        own = artefact.sha256 and "sha256-" + base64.b64encode(bytes.fromhex(artefact.sha256)).decode()
+        integrity = Integrity(artefact.attrs.get("integrity") or own, artefact.sha1)
         super().__init__(integrity, _LARGEST_TARBALL, _MOST_MEMBERS)
 
     def _read_body(

@@ -1,8 +1,8 @@
 """The changed lines of files, and their form as a unified diff."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any
 
 from listwatch.text.strings import printable

@@ -27,7 +27,7 @@ def patches_markdown(patches: Sequence[Patch], room: int) -> str:
         blocks.append(block)
         room -= _size(block)
     if left_out := len(files) - len(blocks):
-        blocks.append(f"{counted(left_out, 'more changed file')} did not fit here: `--patch` in a terminal shows all.\n")
+        blocks.append(f"{counted(left_out, 'more changed file')} did not fit: `--format table` shows all.\n")
     return "".join(blocks)
 
 

@@ -1,17 +1,15 @@
 """Fetching the contents of some files of a release from its artefact. Nothing is kept."""
 
 import asyncio
-import base64
 import hashlib
 from collections.abc import Sequence
+from http import HTTPStatus
 from typing import cast
 
 from listwatch.crawl.read.extracting import MISSING
 from listwatch.ecosystems.releases import is_sdist
 from listwatch.errors import FetchError, NotRecognised, PageError
 from listwatch.extract.archive_members import SdistFiles, TarballFiles, ZipFiles, is_zip
-from listwatch.extract.sites.npm.tarball import Integrity
-from listwatch.extract.sites.pypi.archive import PAST_THE_END, first_range
 from listwatch.model.compare import contents_differ
 from listwatch.model.entry import Entry
 from listwatch.model.page import Page, PartNeeded
@@ -58,13 +56,13 @@ async def read_loose_files(client: RegistryClient, files: Sequence[Entry]) -> di
 
 
 def _explained(error: FetchError) -> PageError:
-    if error.status == PAST_THE_END:
+    if error.status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
         return PageError(_REPLACED)
     return PageError(GONE) if error.status in MISSING else error
 
 
 async def _read_zip(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
-    page = await client.download(url, first_range(artefact.size))
+    page = await client.download(url, ZipFiles.first_range(artefact))
     if None not in (page.total_size, artefact.size) and page.total_size != artefact.size:
         raise PageError(_REPLACED)
     archive = await _open_zip(client, page, [file.key for file in files])
@@ -87,7 +85,7 @@ async def _open_zip(client: RegistryClient, page: Page, paths: Sequence[str]) ->
 
 
 async def _read_tarball(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
-    page = await client.download(url, new_reader=lambda: TarballFiles(_integrity_of(artefact), files))
+    page = await client.download(url, new_reader=lambda: TarballFiles(artefact, files))
     tarball = cast(TarballFiles, page.reader)
     # A tarball that failed its registry's digest when it was indexed fails it still. Its files have their own.
     if tarball.integrity.holds is False and not tarball.is_abandoned and artefact.attrs.get("verified") is not False:
@@ -108,8 +106,3 @@ async def _read_sdist(client: RegistryClient, url: str, artefact: Entry, files: 
 
 def _by_path(files: Sequence[Entry], by_digest: dict[str, bytes]) -> dict[str, bytes]:
     return {file.key: by_digest[file.sha256] for file in files if file.sha256 in by_digest}
-
-
-def _integrity_of(artefact: Entry) -> Integrity:
-    own = artefact.sha256 and "sha256-" + base64.b64encode(bytes.fromhex(artefact.sha256)).decode()
-    return Integrity(artefact.attrs.get("integrity") or own, artefact.sha1)

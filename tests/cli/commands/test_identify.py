@@ -110,7 +110,7 @@ def test_search_hits_are_matched_to_a_wheel_or_get_a_hint(cli):
     rows = cli.records("identify", "--query", "source:ingested")
     assert Counter((row["host"], row["verdict"], row["package"], row["hint"]) for row in rows) == {
         ("198.51.100.20", "match", "pkg:pypi/onnxruntime@1.22.0", None): 5,
-        ("198.51.100.20", "derived", "pkg:pypi/onnxruntime@1.22.0", None): 15,
+        ("198.51.100.20", "unverified", "pkg:pypi/onnxruntime@1.22.0", None): 15,
         ("192.0.2.10", "unknown", None, "listwatch identify --package pkg:pypi/torch --query source:ingested"): 18,
         ("192.0.2.10", "empty", None, None): 2,
     }

@@ -18,7 +18,9 @@ def patch_options(command: _Command) -> _Command:
     """Add --patch, --path and --raw, which the command receives as `patch`, `paths` and `raw`."""
     for option in (
         click.option("--raw", is_flag=True, help="As --patch, with nothing cut or spelled out. Not for a terminal."),
-        click.option("--path", "paths", metavar="PATH", multiple=True, help="As --patch, for this file, folder or glob."),
+        click.option(
+            "--path", "paths", metavar="PATH", multiple=True, help="As --patch, for this file, folder or glob."
+        ),
         click.option("--patch", is_flag=True, help="Fetch the files that differ, and show their changed lines."),
     ):
         command = option(command)

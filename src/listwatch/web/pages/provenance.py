@@ -2,15 +2,11 @@
 
 import asyncio
 from collections import Counter
-from contextlib import AbstractAsyncContextManager
-from typing import get_args
 
 from aiohttp import web
 
-from listwatch.diff.rows import DifferenceType
 from listwatch.errors import ListwatchError
 from listwatch.service import comparing
-from listwatch.service.comparing import Diff
 from listwatch.service.searching import withdrawals
 from listwatch.web import parameters
 from listwatch.web.problems import status_of
