@@ -26,7 +26,8 @@ def twenty_bumps(scratch: Path, rounds: int) -> Iterator[Figure]:
             review += ["--registry", f"{site.url}/registry/", "--index-url", f"{site.url}/simple/", "--db"]
             warm = scratch / f"{name}.db"
             verdict = subprocess.run([*review, warm], capture_output=True, text=True, check=True).stdout
-            require("the verdict", verdict, "Passed: no high alert. Packages: 20 bumped, 1,480 unchanged.\n")
+            expected = "Passed: no high alert. Packages: 20 bumped, 1,480 unchanged."
+            require("the verdict", verdict.splitlines()[-1], expected)
             requests = len(site.requests)
             first = median(measure(*review, scratch / f"{name}-{number}.db") for number in range(rounds))
             site.requests.clear()

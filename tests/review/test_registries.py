@@ -74,7 +74,7 @@ def test_a_name_from_a_registry_that_no_setting_has_goes_nowhere(checkout, site,
         for side, version in (("old", "1.0.0"), ("new", "1.0.1"))
     )
     for files in ([base, lock], [lock]):
-        assert "which no setting names" in checkout.run("review", *files, status=1).stdout
+        assert "which no setting in force names" in checkout.run("review", *files, status=1).stdout
     assert (asked_for_acme(site), private.requests) == ([], [])
     url = f"{private.url}/{'registry' if name == NPM else 'simple'}/"
     checkout.source("own", type=FORMATS[name][0], url=url, **{"packages" if name == NPM else "projects": ["other"]})
@@ -111,6 +111,39 @@ def test_a_change_to_the_settings_alone_is_reviewed(checkout, site, private):
     # The file of another installer does not make up for it.
     checkout.write("bunfig.toml", f'[install.scopes]\nacme = "{private.url}/registry/"')
     assert checkout.high("--base", "HEAD") == {"%40acme/ui@1.0.0": ["registry-changed"]}
+
+
+def test_a_scope_that_only_the_change_routes_is_looked_up_nowhere(checkout, site, private):
+    checkout.commit(lock_of(checkout, PNPM, (site, "tide@1.4.0")))
+    lock = lock_of(checkout, PNPM, (site, "tide@1.4.0"), (private, "@acme/ui@1.0.0"))
+    checkout.git("add", checkout.write(".npmrc", f"@acme:registry={private.url}/registry/"))
+    for arguments in (["--base", "HEAD"], [lock, "--registry", f"{site.url}/registry/"]):
+        assert "NOT JUDGED  @acme/ui 1.0.0" in checkout.run("review", *arguments, status=1).stdout
+    assert private.requests == []
+    assert "1 new" in checkout.run("review", "--base", "HEAD", "--trust-project").stdout
+    assert asked_for_acme(site) == []
+
+
+def test_a_second_file_that_contradicts_the_first_is_a_change(checkout, site, private):
+    checkout.write("pnpm-workspace.yaml", f"registries:\n  '@acme': {private.url}/registry/")
+    checkout.commit("pnpm-workspace.yaml", lock_of(checkout, PNPM, (private, "@acme/ui@1.0.0")))
+    checkout.git("add", checkout.write(".npmrc", f"@acme:registry={site.url}/registry/"))
+    assert checkout.high("--base", "HEAD") == {"%40acme/ui@1.0.0": ["registry-changed"]}
+
+
+def test_a_project_below_a_workspace_has_settings_of_its_own(checkout, site, private):
+    checkout.write("package.json", {"workspaces": ["packages/*"]})
+    checkout.write("tools/package.json", {})
+    checkout.write("tools/.npmrc", f"@acme:registry={private.url}/registry/")
+    checkout.run("review", lock_of(checkout, PNPM, (private, "@acme/ui@1.0.0"), side="tools"))
+    assert site.requests == []
+
+
+def test_identify_keeps_the_names_that_its_lock_takes_from_an_unknown_registry(checkout, site, private):
+    lock = lock_of(checkout, NPM, (site, "tide@1.4.0"), (private, "@acme/ui@1.0.0"))
+    checkout.write("node_modules/@acme/ui/package.json", {"name": "@acme/ui", "version": "1.0.0"})
+    assert "may be private" in checkout.run("identify", "--fetch", "node_modules", "--lock", lock, status=1).stderr
+    assert (site.requests, private.requests) == ([], [])
 
 
 def test_a_named_registry_that_the_settings_lack_is_not_replaced_by_the_default(checkout, site, private):

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from tests.support.incidents import npm
 from tests.support.reviewing import PASSWORD, RELEASES, TOKEN, USER, Checkout, PrivateSite
 
 NPM, BERRY, UV = "package-lock.json", "berry/yarn.lock", "uv.lock"
@@ -128,6 +129,13 @@ def test_a_home_that_is_the_checkout_is_the_checkouts(checkout, site):
 def test_credentials_that_are_tied_to_the_address_need_no_trust(checkout, name, files):
     write_settings(checkout, files)
     checkout.run("review", checkout.lock(name, "tide@1.4.0"))
+
+
+def test_yarns_token_for_a_scope_goes_to_the_default_registry(checkout):
+    settings = f"npmRegistryServer: http://HOST/registry/\nnpmScopes:\n  acme:\n    npmAuthToken: {TOKEN}"
+    write_settings(checkout, {"~/.yarnrc.yml": settings})
+    checkout.site.releases = [npm("@acme/ui", "1.0.0")]
+    checkout.run("review", checkout.lock(BERRY, "@acme/ui@1.0.0"))
 
 
 def test_the_default_entry_of_netrc_goes_to_no_host(checkout, site):

@@ -35,6 +35,10 @@ class Policy:
             self._pins.setdefault(_project(purl_type or "", wanted.name), [])
         self.locked_types |= {pin.type for pin in lock.pins} | set(filter(None, [purl_type]))
 
+    @property
+    def pins(self) -> list[Pin]:
+        return [pin for pins in self._pins.values() for pin in pins]
+
     def against_contents(self, entry: Entry) -> Objection | None:
         """Against a file or an artefact, by its digests."""
         why = next(filter(None, map(self.deny.digest, sorted(labelled_digests(entry)))), None)

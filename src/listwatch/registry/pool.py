@@ -43,9 +43,9 @@ class RegistryPool:
                 self._clients[key] = await self._opened.enter_async_context(open_registry(source, self._cache))
         return self._clients[key]
 
-    async def locate(self, purl: Purl) -> Registry:
-        """The registry of a package. It takes requests only where the settings name several that may have it."""
-        *extras, last = self._registries.registries_for(purl)
+    async def locate(self, purl: Purl, registries: Sequence[Registry] = ()) -> Registry:
+        """The registry of a package. It takes requests only if several may have it: these, or else the settings'."""
+        *extras, last = registries or self._registries.registries_for(purl)
         if extras:
             try:
                 registry, package = await self.find(extras, purl)

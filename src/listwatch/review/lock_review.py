@@ -103,7 +103,7 @@ class LockReview:
         await reviewer.complete(self.findings)
 
     def _finder(self, pool: RegistryPool) -> OwnRegistries:
-        return OwnRegistries(self.registries, pool, self._old.pins, self._new.pins, self._rules.skips)
+        return OwnRegistries(self.registries, pool, self._old.pins, self._new.pins, self._origins, self._rules.skips)
 
     def _stays_private(self, change: LockChange, finder: OwnRegistries) -> bool:
         """Whether to ask about it tells no registry of a name that the base kept from it."""

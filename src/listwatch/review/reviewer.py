@@ -17,6 +17,7 @@ from listwatch.errors import PageError
 from listwatch.model.alert import Reason
 from listwatch.model.entry import Entry
 from listwatch.registry.client import RegistryClient, RegistryPackage
+from listwatch.registry.locked import UnknownRegistry
 from listwatch.registry.pool import NoSuchPackage
 from listwatch.registry.sources import public_registry
 from listwatch.review import mismatch
@@ -24,7 +25,7 @@ from listwatch.review.age import too_new, young_package
 from listwatch.review.artefacts import Artefacts, installed
 from listwatch.review.changes import LockChange, all_digests, compare_locks, is_bundled
 from listwatch.review.denials import denied
-from listwatch.review.sourcing import OneRegistry, Origins, PackageFinder, UnknownRegistry, registry_changes
+from listwatch.review.sourcing import OneRegistry, Origins, PackageFinder, registry_changes
 from listwatch.text.purl import Purl
 
 _PACKAGES_AT_ONCE = 8

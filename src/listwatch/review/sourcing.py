@@ -6,20 +6,17 @@ from typing import Protocol
 
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.manifest import Pin, without_secrets
-from listwatch.ecosystems.registries import Checkout, InstallerSettings, LockedRegistries, Registry, is_same_registry
+from listwatch.ecosystems.registries import Checkout, InstallerSettings, Registry, is_same_registry
 from listwatch.errors import PageError, UsageError
 from listwatch.model.alert import Reason
 from listwatch.registry.choosing import Registries
 from listwatch.registry.client import RegistryClient, RegistryPackage
+from listwatch.registry.locked import LockRoutes, UnknownRegistry
 from listwatch.registry.pool import NoSuchPackage, RegistryPool
 from listwatch.registry.sources import package_type
 from listwatch.review.changes import LockChange
 from listwatch.text.purl import Purl
 from listwatch.text.strings import quote
-
-
-class UnknownRegistry(PageError):
-    """The lock takes a package from a registry that no setting names, so its name may be private."""
 
 
 class PackageFinder(Protocol):
@@ -56,14 +53,15 @@ class OwnRegistries:
         pool: RegistryPool,
         base: Sequence[Pin],
         new: Sequence[Pin],
+        origins: tuple["Origins", "Origins"],
         skips: Callable[[Purl], bool],
     ) -> None:
-        self._skips = skips
-        self._registries = registries
+        """`origins` are those of the base, and of the change."""
+        self._routes = LockRoutes(registries, [*base, *new])
         self._pool = pool
-        self._pins = [*base, *new]
+        self._origins = origins
+        self._skips = skips
         self._locked = {(pin.type, pin.name): pin for pin in new}
-        self._used: dict[str, LockedRegistries] = {}
         self._found_at: dict[Purl, Registry] = {}
 
     async def find(self, change: LockChange) -> RegistryPackage:
@@ -92,30 +90,9 @@ class OwnRegistries:
             return []
 
     def _choose(self, pin: Pin, before: Sequence[Pin]) -> list[Registry]:
-        rules = ecosystem_of(pin.type).registries
-        locked, public = rules.locked_registry(pin), self._registries.public(pin.type)
-        chosen = self._registries.registries_for(pin.purl, locked)
-        default = self._registries.settings(pin.type).default or public
-        if locked is None or [it.url for it in chosen] != [default.url] or "://" not in locked:
-            return chosen
-        if pin.type not in self._used:
-            self._used[pin.type] = LockedRegistries(rules, [it for it in self._pins if it.type == pin.type], public.url)
-        # An address that is only a download's may be one that the registry itself gives.
-        is_chosen = default.url != public.url or self._registries.is_given(pin.type)
-        if is_chosen and not rules.names_registry(pin):
-            return chosen
-        if not self._used[pin.type].is_foreign(locked, default.url, is_chosen=is_chosen):
-            return chosen
-        if is_same_registry(locked, public.url):
-            return [*chosen, public]
-        earlier = filter(None, map(rules.locked_registry, before))
-        if any(is_same_registry(it, default.url) or is_same_registry(it, public.url) for it in earlier):
-            return chosen
-        raise UnknownRegistry(
-            f"the lock takes it from {without_secrets(locked)}, which no setting names, and a name that may be private "
-            f"is not sent to {default.url}: name that registry in the installer's settings, or give it as "
-            f"--{rules.option.replace('_', '-')}"
-        )
+        base, new = self._origins
+        earlier = [origin.url for it in before if _is_downloaded(it) and (origin := base.of(it))]
+        return self._routes.registries_for(pin, routed=new.routed(pin), earlier=earlier)
 
 
 class Origins:
@@ -147,6 +124,18 @@ class Origins:
             return Registry(settings.default.url, is_trusted=False)
         given = self._registries.settings(pin.type).default if self._registries.is_given(pin.type) else None
         return Registry((given or settings.default or self._registries.public(pin.type)).url)
+
+    def routed(self, pin: Pin) -> str | None:
+        """Where the project's settings send a package, unless that is their default and the user gave another."""
+        if self._registries is None or package_type(pin.type) is None:
+            return None
+        settings = self._settings_of(pin.type, self._registries)
+        registry = settings.routes.get(ecosystem_of(pin.type).registries.route_of(pin.name))
+        # A default that needs a variable is not known here, and may be the very one that is asked.
+        is_overruled = self._registries.is_given(pin.type) or settings.is_public_unless_locked
+        if registry is None and settings.default and not (is_overruled or settings.default.problem):
+            registry = settings.default
+        return registry.url if registry and (registry.problem or not registry.is_trusted) else None
 
     def public(self, purl_type: str) -> str:
         return self._registries.public(purl_type).url if self._registries and package_type(purl_type) else ""

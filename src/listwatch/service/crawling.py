@@ -79,6 +79,7 @@ async def crawl(
     accept_removals: bool = False,
     notify: bool = False,
     owns_loop: bool = False,
+    trust_project: bool = False,
 ) -> CrawlOutcome:
     """Crawl checked targets. One that cannot be crawled is reported, and keeps no other from its crawl.
 
@@ -110,7 +111,7 @@ async def crawl(
     async with notifier.delivering() if notify else nullcontext(list[str]()) as undelivered:
         known = await source_statuses(database, problems=0) if any(map(is_address, targets)) else []
         indexed = {it.name: it for it in known}
-        found = [await _resolve(config, crawler, observer, target, indexed) for target in targets]
+        found = [await _resolve(config, crawler, observer, target, indexed, trust_project) for target in targets]
         sources = {it.name: it for it in found if isinstance(it, Source)}
         crawler.share_hosts([*config.sources.values(), *sources.values()])
         with observer.running():
@@ -145,12 +146,17 @@ async def crawl_source(
 
 
 async def _resolve(
-    config: Config, crawler: Crawler, observer: CrawlObserver, target: str, indexed: dict[str, SourceStatus]
+    config: Config,
+    crawler: Crawler,
+    observer: CrawlObserver,
+    target: str,
+    indexed: dict[str, SourceStatus],
+    trust_project: bool,
 ) -> Source | CrawlReport | Busy:
     """The source that a target means, or why it cannot be crawled. A source made for an address joins `indexed`."""
     if is_address(target):
         try:
-            source = await source_at(config, target, crawler.budget, indexed)
+            source = await source_at(config, target, crawler.budget, indexed, trust_project=trust_project)
         except PageError as error:
             observer.say(str(error))
             reason = str(error).removeprefix(f"{target}: ")

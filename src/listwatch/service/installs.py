@@ -1,14 +1,14 @@
 """What `identify` needs for a whole install: indexing the releases that its files name, and reading its lock files."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
 from listwatch.ecosystems.denylist import read_deny_lists
-from listwatch.ecosystems.manifest import index_address
+from listwatch.ecosystems.manifest import Pin, index_address
 from listwatch.ecosystems.registries import Checkout, Registry
 from listwatch.ecosystems.releases import is_same_release
 from listwatch.errors import Busy, PageError, UsageError
@@ -19,6 +19,7 @@ from listwatch.identify.inputs import FileSet
 from listwatch.identify.installs import NamedRelease, named_releases
 from listwatch.identify.policy import Policy
 from listwatch.registry.choosing import Registries
+from listwatch.registry.locked import LockRoutes, UnknownRegistry
 from listwatch.registry.pool import NoSuchPackage, RegistryPool, about_login
 from listwatch.registry.sources import askable, package_type, public_registry
 from listwatch.registry.versions import named_for_registry
@@ -62,7 +63,8 @@ class NamedFetch:
         named = await asyncio.to_thread(_wanted, files)
         registries = Registries(config, self._given, self._project)
         async with RegistryPool(registries) as pool:
-            places = await _locate(pool, (purl for it in named for purl in it.purls))
+            places, unasked = await _locate(pool, LockRoutes(registries, policy.pins), policy.pins, named)
+            named = [it for it in named if all(purl in places for purl in it.purls)]
             named, refusals = await _existing(pool, places, named)
         problems = await self._crawl(workspace, registries, places, named)
         result = await identify_files(workspace.database, files, policy)
@@ -76,7 +78,7 @@ class NamedFetch:
             finding.hint = None if "@" in (finding.suggestion or "") else finding.hint
             if finding.verdict in ("unknown", "modified") and finding.path in refusals:
                 finding.note = "; ".join(filter(None, (finding.note, refusals[finding.path])))
-        result.problems += [problem for some in problems.values() for problem in some]
+        result.problems += [problem for some in problems.values() for problem in some] + unasked
         return result
 
     async def _crawl(
@@ -93,10 +95,19 @@ class NamedFetch:
         return problems
 
 
-async def _locate(pool: RegistryPool, releases: Iterable[Purl]) -> _Places:
-    """Raises UsageError if a release's registry cannot be asked."""
-    distinct = list(dict.fromkeys(releases))
-    return dict(zip(distinct, map(askable, await asyncio.gather(*map(pool.locate, distinct))), strict=True))
+async def _locate(
+    pool: RegistryPool, routes: LockRoutes, pins: Sequence[Pin], named: Sequence[NamedRelease]
+) -> tuple[_Places, list[str]]:
+    """The releases' registries, and why the others are not looked up. Raises UsageError for a faulty setting."""
+    locked = {pin.purl.project: pin for pin in pins if not pin.origin}
+    candidates, unasked = {}, []
+    for purl in dict.fromkeys(purl for release in named for purl in release.purls):
+        try:
+            candidates[purl] = routes.registries_for(locked[purl.project]) if purl.project in locked else []
+        except UnknownRegistry as error:
+            unasked.append(f"not indexed: {purl}: {error}")
+    found = await asyncio.gather(*(pool.locate(*it) for it in candidates.items()))
+    return dict(zip(candidates, map(askable, found), strict=True)), unasked
 
 
 def _sources(registries: Registries, places: _Places, named: Sequence[NamedRelease]) -> list[tuple[Source, Registry]]:

@@ -214,12 +214,14 @@ async def _first_crawl_cost(source: Source, budget: LocalBudget, warn: Callable[
     return f"{cost}, which take {length} at {1 / interval:g} a second"
 
 
-async def preview_pages(config: Config, target: str, page: Path | None, pages: int) -> AsyncIterator[PagePreview]:
+async def preview_pages(
+    config: Config, target: str, page: Path | None, pages: int, *, trust_project: bool = False
+) -> AsyncIterator[PagePreview]:
     """What a source, address, source file or saved page would give. `page` stands in for the first of `pages`."""
     budget, file = LocalBudget(), Path(target)
     source: Source
     if is_address(target):
-        source = await source_at(config, target, budget, {})
+        source = await source_at(config, target, budget, {}, trust_project=trust_project)
     elif _means_source(config, target):
         source = named_source(config, target)
     elif file.suffix.lower() == ".toml":

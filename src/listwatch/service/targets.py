@@ -1,6 +1,7 @@
 """From what a user names (a source, a URL or a purl) to the source to crawl."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,10 +23,13 @@ from listwatch.extract.repositories.base import RepositoryExtractor
 from listwatch.model.budget import HostBudget
 from listwatch.model.report import SourceStatus
 from listwatch.registry.choosing import Registries
+from listwatch.registry.pool import about_login
 from listwatch.registry.sources import make_source, package_type, reads_registry
 from listwatch.registry.versions import named_for_registry, superseded_keys, versions_source
 from listwatch.text.purl import Purl, parse_purl
 from listwatch.text.urls import clean_url
+
+log = logging.getLogger(__name__)
 
 _NAME_LENGTH = 60
 _BESIDE_SUBJECT = ("catch_up", "token", "scope_tokens")
@@ -48,7 +52,14 @@ def named_source(config: Config, name: str) -> Source:
     raise UsageError(f"there is no source named {name!r}: {advice}")
 
 
-async def source_at(config: Config, address: str, budget: HostBudget, indexed: Mapping[str, SourceStatus]) -> Source:
+async def source_at(
+    config: Config,
+    address: str,
+    budget: HostBudget,
+    indexed: Mapping[str, SourceStatus],
+    *,
+    trust_project: bool = False,
+) -> Source:
     """The source for a URL or purl: a configured one that starts there, else one made for it on the spot."""
     address = clean_address(address)
     if configured := source_starting_at(config, address):
@@ -62,9 +73,12 @@ async def source_at(config: Config, address: str, budget: HostBudget, indexed: M
             raise
         return make_source(config, known.name, {"type": known.type, "url": known.url})
     keys = carrying_on(config, keys, address, None, indexed)
-    source = Registries(config, project=Checkout.at(Path.cwd())).complete(keys).source(config, "unnamed")
+    completed = Registries(config, project=Checkout.at(Path.cwd(), is_trusted=trust_project)).complete(keys)
+    source = completed.source(config, "unnamed")
     if configured := twin_of(config, source):
         return configured
+    if hint := about_login(completed.registries):
+        log.warning("%s%s", address, hint)
     taken = {name: status.url for name, status in indexed.items()} | dict.fromkeys(configured_names(config), "")
     return replace(source, name=name_of(source, address, keys, taken))
 

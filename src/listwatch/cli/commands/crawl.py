@@ -7,6 +7,7 @@ import click
 from listwatch.cli.context import complete_source, with_locations
 from listwatch.cli.output.progress import Display
 from listwatch.cli.output.records import note
+from listwatch.cli.registry_options import trust_project_option
 from listwatch.config.source import INGESTED
 from listwatch.errors import ConfigError, UsageError
 from listwatch.service import crawling
@@ -19,8 +20,11 @@ from listwatch.text.strings import counted
 @click.option("--quick", is_flag=True, help="Read only the start page and the pages that are likeliest to show news.")
 @click.option("--full", is_flag=True, help="Fetch and parse every page, even those of published releases.")
 @click.option("--accept-removals", is_flag=True, help="Record a collapse at once, without a second crawl.")
+@trust_project_option
 @with_locations
-async def crawl(locations: Locations, targets: tuple[str, ...], quick: bool, full: bool, accept_removals: bool) -> int:
+async def crawl(
+    locations: Locations, targets: tuple[str, ...], quick: bool, full: bool, accept_removals: bool, trust_project: bool
+) -> int:
     """Crawl the named sources, or every enabled one. A bare URL or purl needs no source file: its type is detected.
 
     \b
@@ -54,6 +58,7 @@ async def crawl(locations: Locations, targets: tuple[str, ...], quick: bool, ful
             accept_removals=accept_removals,
             notify=True,
             owns_loop=True,
+            trust_project=trust_project,
         )
     if high := [alert for alert in outcome.alerts if alert.level == "high" and not alert.acknowledged]:
         display.say(f"{counted(len(high), 'high alert')}: see `listwatch alerts`")

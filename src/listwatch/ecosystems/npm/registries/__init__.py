@@ -21,7 +21,7 @@ from listwatch.ecosystems.registries import (
     is_on_public_host,
 )
 
-_SCOPE_KEY = re.compile(r"(@[^:/\s]+):registry")
+_SCOPE_KEY = re.compile(r"(@[^:/\s]+):(?:registry|_authToken|_ident)")
 _NAMED_KEY = re.compile(r"([\w.-]+:)named")
 _CREDENTIALS = ("_authToken", "_auth", "_ident", "username", "_password")
 _Settings = dict[str, list[Setting]]
@@ -40,16 +40,19 @@ class NpmRegistries(RegistryRules):
 
     def read_settings(self, project: Checkout | None, *, has_default: bool = False) -> InstallerSettings:
         settings = read_settings(project)
-        found = InstallerSettings(log_in=partial(_log_in, settings, ()))
+        default = self._registry(settings, "registry", (":", "*:"))
+        found = InstallerSettings(log_in=partial(_log_in_at, settings, default))
+        found.default = None if has_default else default
         # pnpm knows the public registry by this name without being told.
         found.named["npmjs:"] = found.log_in(Registry(default_registry()))
-        for key, (setting, *_) in sorted(settings.items()):
-            if key == "registry" and not has_default:
-                found.default = self._registry(settings, key, setting, (":", "*:"))
-            elif scope := _SCOPE_KEY.fullmatch(key):
-                found.routes[scope[1]] = self._registry(settings, key, setting, (f"{scope[1]}:", "*:"))
+        for key in sorted(settings):
+            if scope := _SCOPE_KEY.fullmatch(key):
+                own = f"{scope[1]}:registry" if f"{scope[1]}:registry" in settings else "registry"
+                # A scope may have credentials of its own at the default registry.
+                if own != "registry" or not has_default:
+                    found.routes[scope[1]] = self._registry(settings, own, (f"{scope[1]}:", "*:"))
             elif named := _NAMED_KEY.fullmatch(key):
-                found.named[named[1]] = self._registry(settings, key, setting, ())
+                found.named[named[1]] = self._registry(settings, key, ())
         return found
 
     def route_of(self, name: str) -> str:
@@ -73,8 +76,15 @@ class NpmRegistries(RegistryRules):
     def usual_download(self, registry: str, pin: Pin) -> str:
         return f"{registry}{pin.name}/-/{pin.name.rpartition('/')[2]}-{pin.version}.tgz"
 
-    def _registry(self, settings: _Settings, key: str, setting: Setting, owners: tuple[str, ...]) -> Registry:
+    def _registry(self, settings: _Settings, key: str, owners: tuple[str, ...]) -> Registry:
+        """The one that a key names, or else the public one."""
+        if key not in settings:
+            return _log_in(settings, owners, Registry(default_registry()))
+        setting = settings[key][0]
         what, written = f"npm's setting `{key}`", without_secrets(setting.text)
+        if setting.is_contested:
+            both = " or ".join(without_secrets(it.text) for it in settings[key][:2])
+            return Registry(both, problem=f"two of the project's files give {what} different values: keep one")
         if not setting.is_usable:
             return Registry(written, problem=f"{what} uses a variable, which a checkout may not: {TRUST_ADVICE}")
         address = expand(setting.text)
@@ -89,6 +99,12 @@ def _registry_of(url: str, name: str) -> str | None:
     address = unquote(url)
     marks = (f"/{name}/-/", f"/download/{name}/", f"/{name}/download/")
     return next((address.partition(mark)[0] + "/" for mark in marks if mark in address and "://" in address), None)
+
+
+def _log_in_at(settings: _Settings, default: Registry, registry: Registry) -> Registry:
+    """The default registry keeps its credentials when the user gives its address too."""
+    registry = _log_in(settings, (), registry)
+    return registry.with_login(default.login) if registry.url == default.url else registry
 
 
 def _log_in(settings: _Settings, owners: tuple[str, ...], registry: Registry, origin: str = "") -> Registry:

@@ -35,6 +35,8 @@ class Setting(NamedTuple):
     #: The file that has it.
     origin: str
     is_trusted: bool
+    #: Another file of the project has another value, and which of them wins depends on the installer's version.
+    is_contested: bool = False
 
     @property
     def is_usable(self) -> bool:
@@ -49,6 +51,14 @@ def read_settings(project: Checkout | None) -> dict[str, list[Setting]]:
         for key, text in pairs.items():
             if text:
                 found.setdefault(expand(key) if is_trusted else key, []).append(Setting(text, origin, is_trusted))
+    if project and _installers_of(project) in (["pnpm"], ["bun"]):
+        origins = {str(project.folders[0] / name) for name in (".npmrc", "pnpm-workspace.yaml", "bunfig.toml")}
+        for settings in found.values():
+            if (
+                settings[0].origin in origins
+                and len({it.text.rstrip("/") for it in settings if it.origin in origins}) > 1
+            ):
+                settings[0] = settings[0]._replace(is_contested=True)
     return found
 
 
@@ -103,13 +113,15 @@ def _installers_of(project: Checkout | None) -> list[str]:
 
 
 def _project_files(project: Checkout, installers: list[str]) -> Iterator[tuple[Path, _Reader]]:
-    root = _workspace_root(project)
-    if "pnpm" in installers:
-        yield root / "pnpm-workspace.yaml", files.read_pnpm
-    if "bun" in installers:
-        yield root / "bunfig.toml", files.read_bunfig
-    if installers != ["yarn"]:
-        yield root / ".npmrc", files.read_npmrc
+    # A lock lies in its project's root, even below a workspace that the project is no member of.
+    roots = [project.folders[0]] if len(installers) == 1 else []
+    for root in dict.fromkeys([*roots, _workspace_root(project)]):
+        if "pnpm" in installers:
+            yield root / "pnpm-workspace.yaml", files.read_pnpm
+        if "bun" in installers:
+            yield root / "bunfig.toml", files.read_bunfig
+        if installers != ["yarn"]:
+            yield root / ".npmrc", files.read_npmrc
     for folder in project.folders:
         if "yarn" in installers:
             yield folder / ".yarnrc.yml", files.read_yarn
