@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.cli import Cli
 from tests.support.crawling import Watch
 from tests.support.download_pages import html, sha256
 from tests.support.server import Server, pages
@@ -74,3 +75,27 @@ async def test_a_page_that_draws_lots_for_its_mirror_can_have_the_address_ignore
         await watch.crawl()
         table["/"] = page("https://other.example.org/t.zip")
         assert await watch.crawl() == []
+
+
+@pytest.mark.parametrize(("after", "is_mutated"), [("", True), (sha256("a"), False)])
+async def test_an_immutable_file_that_moves_is_mutated_unless_its_digest_stays(database, after, is_mutated):
+    table = {"/": page(OLD, after)}
+    with Server(pages(table)) as site:
+        watch = Watch(database, type="links", url=site.url, immutable=["*.zip"])
+        await watch.crawl()
+        table["/"] = page("https://other.example.org/t.zip", after)
+        await watch.crawl()
+    assert [change.mutated for change in watch.changes] == [is_mutated]
+
+
+def test_each_move_of_an_immutable_file_is_an_alert(tmp_path, location):
+    cli, table = Cli(tmp_path, location), {"/": page(OLD)}
+    with Server(pages(table)) as site:
+        cli.source("s", type="links", url=site.url, immutable=["*.zip"])
+        cli.run("crawl")
+        for host in ("b.example.org", "c.example.org"):
+            table["/"] = page(f"https://{host}/t.zip")
+            cli.run("crawl")
+            [alert] = cli.records("alerts")
+            assert host in str(alert["reasons"])
+            cli.run("ack", alert["id"])

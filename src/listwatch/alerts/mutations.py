@@ -8,6 +8,7 @@ from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.downloads import upload_mark
 from listwatch.model.entry import Change, Entry
 from listwatch.present.wording import contents, what_changed
+from listwatch.text.downloads import lasting_address
 
 
 def mutated(change: Change) -> Reason:
@@ -27,6 +28,9 @@ def mutated(change: Change) -> Reason:
     else:
         text = f"{name} changed after publication: {what_changed(change)}"
     seen = "nothing" if change.type == "removed" else str(_identifier(entry))
+    if entry.url and "url" in (change.before or {}):
+        # Acknowledging one move of a link must not cover the next.
+        seen += f" at {lasting_address(entry.url)}"
     subject = entry.path or entry.name
     return Reason("mutated", "high", text, entry.path, subject, seen, listing=entry.listing if entry.package else None)
 

@@ -20,7 +20,7 @@ AHEAD = "early_checksum"
 ASSET_UPLOAD_TIME = timedelta(hours=2)
 
 _TIMES = frozenset({"modified", "modified_text"})
-_CONTENTS = frozenset({"size", *UPLOAD_MARKS, *ALGORITHMS})
+_CONTENTS = frozenset({"size", "url", *UPLOAD_MARKS, *ALGORITHMS})
 
 
 def upload_mark(entry: Entry) -> str | None:
