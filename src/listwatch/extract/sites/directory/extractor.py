@@ -175,6 +175,8 @@ def _check_shown_path(link: Link, directory: str, shown_path: str | None) -> Non
     # A lister's title may give the script's own directory on every page.
     if shown_path is None or not link.section or link.data.get("lister"):
         return
+    if shown_path == urlsplit(directory).path:
+        return
     shown, address = segments(shown_path), url_segments(directory)
     if not (ends_with(shown, address) or _same_path(shown, link.data.get("shown") or segments(link.section))):
         raise NotRecognised(f'the page is the index of another directory, "{shown_path[:200]}"')

@@ -37,7 +37,7 @@ _WITHOUT_SYMBOLS = re.compile(
 _WRITTEN_BY_DOXYGEN = "a.el[href], .navpath a[href], area[href], frame[src]"
 
 
-class _Address(NamedTuple):
+class _SitePage(NamedTuple):
     """The address of a page of the site."""
 
     url: str
@@ -127,28 +127,28 @@ def _targets(tree: LexborHTMLParser, selector: str) -> set[str]:
     return {(attributes.get("href") or attributes.get("src") or "").partition("#")[0] for attributes in nodes} - {""}
 
 
-def _addresses(targets: Iterable[str], base: str, root: str) -> list[_Address]:
+def _addresses(targets: Iterable[str], base: str, root: str) -> list[_SitePage]:
     """Those of the links that may lead to a page of the site."""
     found = []
     for target in targets:
         url = resolve(base, target) or ""
         match = _PAGE.fullmatch(url, len(root)) if url.startswith(root) else None
         if match and match["ending"].lower() not in _NOT_PAGES:
-            found.append(_Address(url, match["stem"], match["ending"]))
+            found.append(_SitePage(url, match["stem"], match["ending"]))
     return found
 
 
-def _endings_of_lists(addresses: Iterable[_Address]) -> set[str]:
+def _endings_of_lists(addresses: Iterable[_SitePage]) -> set[str]:
     """How the addresses end that only a list of Doxygen's would have."""
     return {address.ending for address in addresses if address.stem in ("annotated", "namespaces", "doxygen_crawl")}
 
 
-def _named_by_doxygen(addresses: Iterable[_Address], endings: Set[str]) -> list[_Address]:
+def _named_by_doxygen(addresses: Iterable[_SitePage], endings: Set[str]) -> list[_SitePage]:
     endings = endings | _USUAL_ENDINGS
     return [address for address in addresses if address.ending in endings and _GENERATED.match(address.stem)]
 
 
-def _with_symbols(addresses: Iterable[_Address]) -> set[_Address]:
+def _with_symbols(addresses: Iterable[_SitePage]) -> set[_SitePage]:
     return {address for address in addresses if not _is_without_symbols(address.stem)}
 
 

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
-from itertools import compress
+from enum import IntEnum, auto
+from itertools import compress, count
 from typing import NamedTuple
 
 #: A pattern holds the interpreter's lock while it runs, so a long page is matched in pieces of this many characters.
 _PIECE = 512 * 1024
 
 
-class Slot(Enum):
+class Slot(IntEnum):
     """One stretch of a row's markup."""
 
     #: Tags, spaces and whatever else tells nothing about the entry.
@@ -37,10 +37,6 @@ class Shape(NamedTuple):
 
     is_directory: bool
     slots: tuple[Slot, ...]
-
-    @property
-    def captured(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot not in (Slot.MARKUP, Slot.REPEAT)]
 
     def has_size_before(self, slot: Slot) -> bool:
         return slot in self.slots and Slot.SIZE in self.slots[: self.slots.index(slot)]
@@ -78,20 +74,24 @@ class RowPattern:
         self.shapes = shapes
         branches = [_branch(shape, fillings, number) for number, (shape, fillings) in enumerate(shapes.items())]
         self._pattern = re.compile("|".join(branches), re.ASCII)
+        #: For each shape: the number of its whole row's group, and that of each captured slot.
+        self._groups: list[tuple[Shape, int, dict[Slot, int]]] = []
+        numbers = count(1)
+        for shape in shapes:
+            whole = next(numbers)
+            captured = {slot: next(numbers) for slot in shape.slots if slot not in (Slot.MARKUP, Slot.REPEAT)}
+            self._groups.append((shape, whole, captured))
 
     def match(self, text: str) -> PageMatches:
         parts = self._split(text) if self.shapes else [text]
         step = self._pattern.groups + 1
         between = parts[::step]
         found = PageMatches([""] * (len(between) - 1), between, [])
-        group = 1
-        for shape in self.shapes:
-            rows = parts[group::step]
-            groups = dict(zip(shape.captured, range(group + 1, step), strict=False))
-            group += 1 + len(groups)
+        for shape, whole, groups in self._groups:
+            rows = parts[whole::step]
             if not any(rows):
                 continue
-            positions = list(compress(range(len(rows)), rows))
+            positions = list(range(len(rows)) if all(rows) else compress(range(len(rows)), rows))
             texts = {slot: parts[number::step] for slot, number in groups.items()}
             if len(positions) == len(rows):
                 found.rows = rows
@@ -104,6 +104,8 @@ class RowPattern:
 
     def _split(self, text: str) -> list[str]:
         """As `re.split`. A row that lies in two pieces is not found, and so is left to the general reader."""
+        if len(text) <= _PIECE:
+            return self._pattern.split(text)
         parts = [""]
         for piece in _pieces(text):
             more = self._pattern.split(piece)

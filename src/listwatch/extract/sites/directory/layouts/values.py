@@ -2,11 +2,13 @@
 
 import html
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from itertools import compress
 from operator import add, not_
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar
 
 from listwatch.extract.sites.directory.index import Rows, is_name
 from listwatch.extract.sites.directory.layouts.shapes import ShapeMatches, Slot
@@ -18,8 +20,11 @@ from listwatch.text.urls import decode_path
 
 #: A name that means the same in a path, in a query and in a link's text.
 SIMPLE_NAME = re.compile(r"[\w.+~-]+", re.ASCII)
-_SECONDS = re.compile(r"(?<=\d:\d\d):([0-5]\d)(?:\.\d+)?")
+_SECONDS = re.compile(r"(?<=\d:\d\d):([0-5]\d)(?!\d|:)(?:\.\d+)?")
 _ANY_DAY = datetime(2000, 1, 2, tzinfo=UTC)
+_MOST_REMEMBERED = 50_000
+
+_Value = TypeVar("_Value")
 
 
 class ShapeRows(NamedTuple):
@@ -102,10 +107,9 @@ def _set_sizes(rows: Rows, texts: list[str], rounded: list[str] | None, unclear:
 def _set_times(rows: Rows, days: list[str], clocks: list[str] | None, unclear: set[int]) -> None:
     """A page has few days and clock times that are new, so each is read once, and the two are added."""
     if clocks:
-        midnights, offsets = list(map(_midnight, days)), list(map(_since_midnight, clocks))
-        if all(midnights) and all(offsets):
-            times, slacks = zip(*cast(list[tuple[timedelta, int]], offsets), strict=True)
-            rows.modified[:], rows.modified_slack[:] = map(add, midnights, times), slacks
+        with suppress(ValueError):
+            rows.modified[:] = map(add, map(_MIDNIGHTS.__getitem__, days), map(_CLOCK_TIMES.__getitem__, clocks))
+            rows.modified_slack[:] = map(_CLOCK_SLACKS.__getitem__, clocks)
             return
     for position, text in enumerate(map(add, days, clocks) if clocks else days):
         shown = _whole_time(text)
@@ -128,24 +132,35 @@ def _whole_time(text: str) -> ShownTime | None:
     return shown if shown.moment or shown.ambiguous or not re.search(r"\d{4}", text) else None
 
 
-@lru_cache(maxsize=16384)
-def _midnight(day: str) -> datetime | None:
-    """The start of a day that is written with whatever parts it from the clock time. None if that is not known."""
-    shown = _whole_time(f"{day}00:00")
-    return shown.moment if shown and 1900 < (shown.moment or _ANY_DAY).year < 9000 else None
+def _exact_moment(text: str) -> datetime:
+    """Raises ValueError unless the text names a moment, and no zone that would have to be noted with it."""
+    shown = _whole_time(text)
+    if shown is None or shown.moment is None or shown.attrs or not 1900 < shown.moment.year < 9000:
+        raise ValueError(text)
+    return shown.moment
 
 
-@lru_cache(maxsize=4096)
-def _since_midnight(clock: str) -> tuple[timedelta, int] | None:
-    """The time since midnight in UTC, and its slack. None if it is no time, or names a zone."""
+def _since_midnight(clock: str) -> timedelta:
+    """In UTC. Raises ValueError."""
     if seconds := _SECONDS.search(clock):
-        minute = _since_whole_minute(clock[: seconds.start()] + clock[seconds.end() :])
-        return None if minute is None else (minute + timedelta(seconds=int(seconds[1])), 0)
-    minute = _since_whole_minute(clock)
-    return None if minute is None or clock[4:6].count(":") else (minute, 60)
+        return _CLOCK_TIMES[clock[: seconds.start()] + clock[seconds.end() :]] + timedelta(seconds=int(seconds[1]))
+    return _exact_moment(f"2000-01-02 {clock}") - _ANY_DAY
 
 
-@lru_cache(maxsize=4096)
-def _since_whole_minute(clock: str) -> timedelta | None:
-    shown = _whole_time(f"{_ANY_DAY:%Y-%m-%d} {clock}")
-    return shown.moment - _ANY_DAY if shown and shown.moment and not shown.attrs else None
+class _Remembered(dict[str, _Value]):
+    """A function's results. Looking one up costs a fraction of a call through `lru_cache`."""
+
+    def __init__(self, function: Callable[[str], _Value]) -> None:
+        self._function = function
+
+    def __missing__(self, text: str) -> _Value:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        value = self[text] = self._function(text)
+        return value
+
+
+#: The text of a day includes what parts it from the clock time.
+_MIDNIGHTS = _Remembered(lambda day: _exact_moment(f"{day}00:00"))
+_CLOCK_TIMES = _Remembered(_since_midnight)
+_CLOCK_SLACKS = _Remembered(lambda clock: 0 if _SECONDS.search(clock) else 60)

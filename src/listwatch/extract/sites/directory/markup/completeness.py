@@ -25,7 +25,8 @@ def check_not_cut_short(tree: LexborHTMLParser, text: str, chosen: list[BlockRow
     """Raises NotRecognised if the page may have ended before its last row."""
     left_open = _elements_left_open(tree)
     lists = [reading for reading in chosen if reading.is_list]
-    if not left_open or any(reading.block.element in left_open for reading in lists):
+    # A further list may be left open by a careless footer. Then the end of the document tells.
+    if not left_open or any(main.is_list and main.block.element in left_open for main in chosen[:1]):
         raise NotRecognised(_CUT_SHORT)
     last_link = max(text.rfind("<a "), text.rfind("<A "), 0)
     if _DOCUMENT_END.search(text, last_link):
