@@ -1,11 +1,15 @@
 """Whom an alert concerns, and what an acknowledgement covers, where sources, locks and takedowns meet."""
 
+import json
+
 import pytest
 
-from tests.support.alerts import source_keys
+from listwatch.web import links
+from tests.support.alerts import crawl, source_keys
 from tests.support.incidents import DEPENDENCIES, HOOK, npm
 from tests.support.locks import write_lock
 from tests.support.package_site import PackageSite
+from tests.support.web import served
 
 OLD, BAD = npm("tide", "1.4.0"), npm("tide", "1.4.1", **HOOK)
 
@@ -111,7 +115,8 @@ def test_a_lock_that_changes_gives_the_findings_of_its_review(team, cli):
     team.pin("a", later, helper)
     assert team.crawl() == [("helper@1.0.0", "hook-added"), ("tide@1.4.2", "dependency-added", "hook-added")]
     locks = (cli.folder / name / "package-lock.json" for name in "ba")
-    reviewed = cli.records("review", *locks, "--registry", f"{team.site.url}/registry/", status=1)
+    review = cli.run("review", *locks, "--registry", f"{team.site.url}/registry/", "--format", "jsonl", status=1)
+    reviewed = map(json.loads, review.stdout.splitlines())
     assert [it["reasons"] for it in reviewed] == [it["reasons"] for it in cli.records("alerts")]
 
 
@@ -189,3 +194,21 @@ def test_a_source_that_changes_its_type_goes_on_from_what_it_saw(cli):
         team.pin("a", OLD)
         assert team.crawl(older, OLD, BAD, npm("tide", "1.4.2")) == [("tide@1.4.1", "hook-added")]
     assert len(cli.records("alerts", "--all")) == 1
+
+
+async def test_the_pages_show_a_pin_that_the_registry_never_listed(database, tmp_path):
+    with PackageSite([OLD]) as site:
+        await crawl(database, source_keys("npm", site, tmp_path, {"tide": "1.5.0"}))
+    async with served(database) as web:
+        found = await web.get("/", q="pkg:npm/tide@>=1.5 pinned:true")
+        assert "tide@1.5.0" in found.text
+        for page in (
+            "/",
+            "/alerts",
+            "/changes",
+            links.releases("pkg:npm/tide"),
+            links.listing("deps", "pkg:npm/tide@1.5.0"),
+        ):
+            for target in [page, *(await web.get(page)).hrefs("main a")]:
+                if target.startswith("/"):
+                    await web.get(target)

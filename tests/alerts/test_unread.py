@@ -144,3 +144,28 @@ async def test_an_install_script_that_every_release_stamps_is_high_only_once(nod
         ("1.4.1", "high", "hook-changed"),
         ("1.4.2", "low", "hook-changed"),
     ]
+
+
+async def test_an_alert_about_a_release_that_was_never_read_stays_when_it_goes(watched, monkeypatch):
+    monkeypatch.setattr(tasks, "PATIENCE", timedelta(0))
+    await watched.crawl(old := wheel("tide", "1.4.0"))
+    watched.site.broken.add("/files/tide/tide-1.4.1-py3-none-any.whl")
+    await watched.crawl(old, wheel("tide", "1.4.1"))
+    assert await watched.crawl(old) == [("1.4.1", "high", "unreadable"), ("1.4.1", "low", "withdrawn")]
+
+
+async def test_a_source_that_reads_no_tarballs_still_has_its_lock_judged(node):
+    node.keys = {"files": False}
+    await node.crawl(OLD, npm("tide", "1.4.1", **HOOK))
+    node.pins["tide"] = "1.4.1"
+    assert await node.crawl() == [("1.4.1", "high", "hook-added")]
+    assert await node.waiting() == {}
+
+
+async def test_two_sources_that_see_two_builds_replaced_raise_one_alert(watched):
+    for size in (1_000, 2_000):
+        builds = [wheel("tide", "1.4.0", {"pkg/a.py": size + n}, tag=tag) for n, tag in enumerate((LINUX, MAC))]
+        for name in "ab":
+            found = await watched.crawl(*builds, name=name)
+    assert [it[:3] for it in found] == [("1.4.0", "high", "mutated")]
+    assert watched.alerts[0].ended_at is None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from listwatch.alerts.facts import Lookup, Update
-from listwatch.alerts.judge import ArtefactJudgement, judge_artefact, judge_dependencies
+from listwatch.alerts.judge import ArtefactJudgement, judge_artefact, judge_dependencies, naming_builds
 from listwatch.alerts.lookups import DependencyLookups
 from listwatch.alerts.withdrawals import GONE, withdrawn
 from listwatch.ecosystems import ecosystem_of
@@ -178,9 +178,10 @@ class Reviewer:
         judgements = await asyncio.gather(*(self._judge_artefact(change, artefacts, it, old) for it in new))
         found.package = artefacts.package
         # In the order of the artefacts, not of their arrival, so that the answer is the same each time.
+        found.reasons += naming_builds([reason for it in judgements if it for reason in it.reasons], new)
         for judgement in filter(None, judgements):
             update = judgement.update
-            found.reasons += [*judgement.reasons, *denied(self._deny, change, update.new.files)]
+            found.reasons += denied(self._deny, change, update.new.files)
             found.compared.append((str(update.old.purl) if update.old else None, str(update.new.purl)))
             slim = Update(replace(update.new, files=[]), update.old and replace(update.old, files=[]))
             if slim.added_dependencies:

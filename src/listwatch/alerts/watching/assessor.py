@@ -76,12 +76,12 @@ class Assessor:
 
     async def _take_lock(self) -> None:
         """Store what the `from` file pins, and a task for each project in which it has changed since the last crawl."""
-        name, pins, manifest = self._source.name, self._source.pins, self._source.manifest()
+        name, pins, manifest = self._source.name, self._source.pins, await asyncio.to_thread(self._source.manifest)
         async with self._database.read() as view:
             stored, stored_text = await pins_of(view, name), await stored_lock(view, name)
             is_inherited = await self._evidence(view).has_inherited_pins()
         earlier = None if stored_text is None else json.loads(stored_text)
-        lock = lock_of(manifest, earlier) if manifest else None
+        lock = await asyncio.to_thread(lock_of, manifest, earlier) if manifest else None
         known = {pin.package for own in stored.values() for pin in own}
         if pins is None:
             pins = list(known)

@@ -57,6 +57,7 @@ class Comparer:
     async def attempt(self, task: Pending, comparison: ArtefactTask, crawl: int) -> Attempt:
         listing, attempt = comparison.listing, Attempt(task)
         if listing not in self._project.artefacts:
+            attempt.abandoned.add(comparison.release)
             return attempt
         if not all(earlier in self._project.artefacts for earlier in comparison.earlier):
             # It was pruned meanwhile.
@@ -70,7 +71,9 @@ class Comparer:
                 seen.reasons = [replace(reason, provisional=True) for reason in seen.reasons]
             attempt.observations.append(seen)
             problem = problem or lookup_problem
-        if problem and self._project.artefacts[listing].is_listed:
+        if not self._project.artefacts[listing].is_listed:
+            attempt.abandoned.add(comparison.release)
+        elif problem:
             attempt.problems[comparison.release] = problem
         return attempt
 

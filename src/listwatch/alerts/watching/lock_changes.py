@@ -10,6 +10,7 @@ from typing import Any
 from listwatch.alerts.watching.merging import Observation
 from listwatch.alerts.watching.source import LockedRelease, WatchedSource
 from listwatch.alerts.watching.tasks import Attempt
+from listwatch.alerts.withdrawals import GONE
 from listwatch.ecosystems.manifest import BundledIn, LockedFile, Manifest, Pin, without_secrets
 from listwatch.store.alerts.pending import Pending, new_pending
 from listwatch.text.purl import project_of
@@ -52,10 +53,12 @@ async def _review(source: WatchedSource, lock: Lock, tasks: Mapping[str, Pending
     base, new = dict(lock), dict(lock)
     for project, task in tasks.items():
         base[project], new[project] = json.loads(task.task)["lock"]
-    attempts = {project: Attempt(task) for project, task in tasks.items()}
+    attempts = {project: Attempt(task) for project, task in sorted(tasks.items())}
     for release in await source.review(_pins(base, source), _pins(new, source)):
         if attempt := attempts.get(project_of(release.package)):
             attempt.observations += _observations(release)
+            if any((reason.rule, reason.subject) == ("withdrawn", GONE) for reason in release.reasons):
+                attempt.abandoned.add(release.package)
             problems = [*release.problems, *(reason.text for reason in release.reasons if reason.provisional)]
             if problems:
                 attempt.problems[release.package] = without_secrets(problems[0])

@@ -75,8 +75,11 @@ def _has_ended(alert: Alert, seen: Observation) -> bool:
     withdrawals = [it for it in alert.reasons if it.rule == "withdrawn" and it.level == alert.level]
     if any(reason.subject in seen.undone for reason in withdrawals):
         return True
-    now_seen = {new.subject: new.seen for new in seen.reasons if new.rule == "mutated" and seen.topic == "mutated"}
-    return any(old.rule == "mutated" and now_seen.get(old.subject, old.seen) != old.seen for old in alert.reasons)
+    if seen.topic != "mutated":
+        return False
+    now_seen = {(new.listing, new.subject): new.seen for new in reversed(seen.reasons) if new.rule == "mutated"}
+    mutations = [old for old in alert.reasons if old.rule == "mutated" and old.listing]
+    return any(now_seen.get((old.listing, old.subject), old.seen) != old.seen for old in mutations)
 
 
 def _is_same(old: Reason, new: Reason) -> bool:

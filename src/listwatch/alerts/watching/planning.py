@@ -146,7 +146,9 @@ def _undone_by(change: Change, project: Project) -> list[str]:
     if entry.kind != "release":
         return []
     if change.type == "added":
-        return [GONE, entry.name]
+        # A registry that lists a release for the first time undoes no other registry's withdrawal.
+        artefact = project.artefacts.get(entry.listing)
+        return [GONE, entry.name] if artefact and artefact.first_change != change.id else []
     return [mark for mark in _MARKS if _old_attrs(change).get(mark) and not entry.attrs.get(mark)]
 
 

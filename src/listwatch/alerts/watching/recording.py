@@ -74,7 +74,7 @@ class Recorder:
         # What an earlier try took for likely goes only when its release has been judged whole.
         provisional = {release: set(ids) for release, ids in task.provisional.items() if release in attempt.problems}
         for release, ids in task.provisional.items():
-            if release not in attempt.problems:
+            if release not in attempt.problems and release not in attempt.abandoned:
                 topic = next((seen.topic for seen in observations if seen.package == release), "release")
                 observations.append(Observation(release, topic, 0, retracted=frozenset(ids)))
         for seen in observations:

@@ -47,6 +47,8 @@ class Attempt:
     observations: list[Observation] = field(default_factory=list)
     #: By release, why it could not be judged whole. With none, the task is done.
     problems: dict[str, str] = field(default_factory=dict)
+    #: The releases that have gone before they could be read. What was said of them stands.
+    abandoned: set[str] = field(default_factory=set)
 
 
 def is_overdue(task: Pending, at: datetime) -> bool:

@@ -52,7 +52,7 @@ def _lines(alert: Alert) -> list[str]:
     if len(alert.affects) > 1:
         lines.append(f"    affects: {printable(affected_sources(alert))}")
     if alert.ended_at:
-        lines.append(f"    no longer so since {_minute(alert.ended_at)}")
+        lines.append(f"    undone or overwritten on {_minute(alert.ended_at)}")
     if settled := alert.approved_at or alert.acknowledged_at:
         lines.append(f"    {'approved' if alert.approved else 'acknowledged'} on {_minute(settled)}")
     lines += [f"    note of {_minute(note.at)}: {printable(note.text)}" for note in alert.notes]
