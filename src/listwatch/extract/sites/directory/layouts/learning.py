@@ -176,7 +176,8 @@ def _name_fields(row: ListedRow, markup: str) -> list[_Field] | None:
         _Field(*label.span(1), Slot.LABEL, r"[^<>\n]++"),
     ]
     if link["folder"] not in (None, "./"):
-        fields.append(_Field(*link.span("folder"), Slot.FOLDER, r"""[^"'<>#]*[/=]"""))
+        # Atomic, since a segment may hold "=" too, and trying each would take quadratic time.
+        fields.append(_Field(*link.span("folder"), Slot.FOLDER, r"""(?>[^"'<>#]*[/=](?=[^"'/#]))"""))
     repeats = [value for value in _ATTRIBUTE_WITH_NAME.finditer(markup, link.end()) if value[1] == name]
     return fields + [_Field(*repeat.span(1), Slot.REPEAT, "") for repeat in repeats]
 
