@@ -25,5 +25,5 @@ async def identify_files(database: Database, inputs: FileSet, policy: Policy | N
     withdrawn = await read_withdrawals(database, [summary.listing for summary in result.releases])
     for summary in result.releases:
         state = withdrawn.of(summary.listing)
-        summary.delisted, summary.yanked = state == "delisted", state == "yanked"
+        summary.delisted, summary.yanked = state in ("delisted", "replaced"), state == "yanked"
     return result

@@ -35,7 +35,7 @@ from listwatch.store.browse.listings import (
 from listwatch.store.browse.releases import FileTotals, ReleaseReader
 from listwatch.store.search.entries import count_by, search
 from listwatch.store.search.log import read_changes
-from listwatch.text.purl import Purl, parse_purl
+from listwatch.text.purl import REPOSITORY_TYPES, Purl, parse_purl
 
 _OF_A_KIND, _DEPENDANTS, _REQUIREMENTS, _SAME_AS, _ENUM_VALUES = 100, 20, 400, 20, 200
 _MEMBERS, _ENTRY_POINTS = 500, 2000
@@ -319,7 +319,8 @@ def _counterpart(listing: str, comparable: list[str]) -> str | None:
 
 def dependants_query(purl: Purl) -> str:
     """The query for the dependencies on a project, in the releases of its own ecosystem."""
-    return f"kind:dependency {quote_term('name', purl.name)} package:pkg:{purl.type}/*"
+    name = purl.name.rpartition("/")[2] if purl.type in REPOSITORY_TYPES else purl.name
+    return f"kind:dependency {quote_term('name', name)} package:pkg:{purl.type}/*"
 
 
 def _release_purl(listing: str) -> Purl | None:

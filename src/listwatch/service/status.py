@@ -1,6 +1,6 @@
 """How things stand: the state of every source, what needs a person, and what is wrong with the configuration."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from listwatch.query import parse_query
 from listwatch.service.alerts import alerts, is_any_waiting, open_count
 from listwatch.service.browsing import alert_page_of
 from listwatch.service.workspace import Locations, Workspace
-from listwatch.store.browse.activity import new_releases
+from listwatch.store.browse.activity import delisted_builds, new_releases
 from listwatch.store.browse.sources import Activity, recent_activity, source_statuses
 from listwatch.store.failed_answers import failed_pages
 
@@ -110,6 +110,8 @@ class Overview:
     activity: dict[str, Activity]
     #: How many new releases each source has had. Empty if counting them would take long.
     releases: dict[str, int]
+    #: For a repository, the releases that went without a successor. Its other removals are everyday updates.
+    delisted: dict[str, int]
 
     @property
     def watched(self) -> list[SourceStatus]:
@@ -147,13 +149,14 @@ async def overview(workspace: Workspace, since: datetime, *, most_alerts: int) -
         stuck=await stuck_targets(workspace.database, config.settings),
         has_faulty_settings=bool(config.problems),
         activity=await recent_activity(workspace.database, since),
-        releases=await _new_releases(workspace, since),
+        releases=await _in_time(new_releases(workspace.database, since, _COUNTING_SECONDS)),
+        delisted=await _in_time(delisted_builds(workspace.database, since, _COUNTING_SECONDS)),
     )
 
 
-async def _new_releases(workspace: Workspace, since: datetime) -> dict[str, int]:
+async def _in_time(counting: Awaitable[dict[str, int]]) -> dict[str, int]:
     try:
-        return await new_releases(workspace.database, since, _COUNTING_SECONDS)
+        return await counting
     except DeadlineExceeded:
         return {}
 

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote
 
-from listwatch.model.entry import Change, ChangeType, Delta, Entry
+from listwatch.model.entry import REPLACED_BY, Change, ChangeType, Delta, Entry
 from listwatch.store.database import ReadTransaction, Row
 from listwatch.store.dialect import Dialect
 from listwatch.text.times import from_millis
@@ -24,6 +24,8 @@ JOINS = "JOIN listing g ON g.id = v.listing JOIN source s ON s.id = g.source LEF
 PATH = "nullif(coalesce(l.path, l.key), '')"
 #: A LIKE pattern for the `attrs` of a yanked release.
 YANKED = '%"yanked":true%'
+#: Likewise for a removed release that a later version has replaced.
+REPLACED = f'%"{REPLACED_BY}":%'
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_.~/-]*+").fullmatch

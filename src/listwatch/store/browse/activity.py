@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from listwatch.model.alert import Verdict
-from listwatch.query.tree import Exact, Query, all_of
+from listwatch.query.tree import Exact, Match, Node, Query, all_of
 from listwatch.store import rows
 from listwatch.store.alerts.records import AlertFilter, read_alerts
 from listwatch.store.database import Database, source_lease
@@ -100,11 +100,24 @@ async def tallies(
 
 async def new_releases(database: Database, since: datetime, deadline: float) -> dict[str, int]:
     """For each source, how many releases were news since then. One with several artefacts counts once."""
-    query = Query(root=all_of(Exact("kind", "release"), Exact("change", "added"), Exact("baseline", False)))
+    return await _count_releases(database, since, deadline, "g.package", Exact("change", "added"))
+
+
+async def delisted_builds(database: Database, since: datetime, deadline: float) -> dict[str, int]:
+    """For each repository that has dropped any release since then, how many of those no later version replaced."""
+    unreplaced = f"CASE WHEN v.attrs NOT LIKE '{rows.REPLACED}' THEN g.package END"
+    is_build = Match("listing", ("pkg:", "?arch=", ""))
+    return await _count_releases(database, since, deadline, unreplaced, Exact("change", "removed"), is_build)
+
+
+async def _count_releases(
+    database: Database, since: datetime, deadline: float, counted: str, *terms: Node
+) -> dict[str, int]:
+    query = Query(root=all_of(Exact("kind", "release"), Exact("baseline", False), *terms))
     async with database.read(deadline) as view:
         after = max(await id_before(view, to_millis(since)), (await read_history(view)).start_id)
         log_range = await LogRange.start(view, database, query, None, after, None)
-        columns = Sql("g.source, count(DISTINCT g.package)", needs=("listing",))
+        columns = Sql(f"g.source, count(DISTINCT {counted})", needs=("listing",))
         counts = await log_range.plan.fetch(view, columns, log_range.bounds, rest="GROUP BY g.source")
         names = {row[0]: row[1] for row in await view.fetch("SELECT s.id, s.name FROM source s")}
     return {names[source]: count for source, count in counts}

@@ -172,7 +172,7 @@ class Withdrawals:
     """Which releases are no longer on offer."""
 
     def __init__(self, states: dict[tuple[str, str], str]) -> None:
-        #: By source and listing: "delisted", "yanked", or empty for an artefact that is on offer.
+        #: By source and listing: "delisted", "replaced", "yanked", or empty for an artefact that is on offer.
         self.states = states
         self._by_purl: dict[str, set[str]] = {}
         for (_, listing), state in states.items():
@@ -199,7 +199,7 @@ async def read_withdrawals(database: Database, listings: Iterable[str], at: date
     async with database.read() as view:
         snapshot = await read_snapshot(view, at)
         found = await view.fetch_many(
-            ("v.id", "s.name", "g.name", "v.flags", f"v.attrs LIKE '{rows.YANKED}'"),
+            ("v.id", "s.name", "g.name", "v.flags", f"v.attrs LIKE '{rows.YANKED}'", f"v.attrs LIKE '{rows.REPLACED}'"),
             f"FROM listing g CROSS JOIN source s CROSS JOIN {by_index('label l', 'label_key')} "
             f"CROSS JOIN {by_index('version v', 'version_label')} WHERE g.project IN ? AND g.package IN ? "
             "AND s.id = g.source AND l.key_hash = g.name_hash AND l.kind = 'release' "
@@ -208,7 +208,10 @@ async def read_withdrawals(database: Database, listings: Iterable[str], at: date
             list(packages),
         )
     states = {}
-    for _, source, listing, flags, is_yanked in sorted(found, key=lambda row: row[0]):
+    for _, source, listing, flags, is_yanked, is_replaced in sorted(found, key=lambda row: row[0]):
         is_removed = rows.TYPES[flags & rows.TYPE_MASK] == "removed"
-        states[source, listing] = "delisted" if is_removed else "yanked" if is_yanked else ""
+        if is_removed:
+            states[source, listing] = "replaced" if is_replaced else "delisted"
+        else:
+            states[source, listing] = "yanked" if is_yanked else ""
     return Withdrawals(states)
