@@ -17,7 +17,7 @@ from listwatch.registry.client import RegistryClient, RegistryPackage
 from listwatch.text.purl import parse_purl
 
 #: No larger file is read.
-LARGEST_FILE = 8 * 1024**2
+LARGEST_FILE = 16 * 1024**2
 GONE = "it is gone from the registry"
 _REPLACED = "the registry now has other bytes than those that were indexed"
 _MOST_DIRECTORY_REQUESTS = 8
