@@ -40,6 +40,7 @@ newest:
 
 faults: $(VENV)/.installed-test
 	LISTWATCH_FAULT_SEEDS=200 $(BIN)/pytest -q -n auto tests/crawl/test_faults.py tests/crawl/quick/test_mixed.py
+	LISTWATCH_FAULT_SEEDS=20 $(BIN)/pytest -q -n auto tests/alerts/test_random_histories.py
 	LISTWATCH_FAULT_SEEDS=100 $(BIN)/pytest -q -n auto tests/extract/sites/bucket tests/extract/sites/forge -k later_pages
 
 kills: $(VENV)/.installed-test

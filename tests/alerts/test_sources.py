@@ -211,4 +211,4 @@ async def test_the_pages_show_a_pin_that_the_registry_never_listed(database, tmp
         ):
             for target in [page, *(await web.get(page)).hrefs("main a")]:
                 if target.startswith("/"):
-                    await web.get(target)
+                    assert (await web.send("GET", target)).status < 400, target

@@ -19,7 +19,7 @@ def lines_naming(layer, names):
     return [(file.name, line) for file in files for line in file.read_text("utf-8").splitlines() if names.search(line)]
 
 
-@pytest.mark.parametrize("layer", ["crawl", "store", "model", "review"])
+@pytest.mark.parametrize("layer", ["crawl", "store", "model", "alerts", "review", "identify", "service"])
 def test_the_core_names_no_ecosystem_or_site(layer):
     assert lines_naming(layer, NAMES) == []
 

@@ -10,7 +10,7 @@ from listwatch.diff.rows import Difference, Pair, differences, metadata_differen
 from listwatch.diff.sides import LocalSide, ReleaseSide, Side, SideReader, SourceSide, choices
 from listwatch.ecosystems import all_ecosystems
 from listwatch.ecosystems.difference import lacks_own_digest
-from listwatch.ecosystems.releases import closest, is_sdist
+from listwatch.ecosystems.releases import closest, is_source_archive
 from listwatch.errors import UsageError
 from listwatch.model.compare import shared_digest
 from listwatch.model.entry import Entry, package_of
@@ -131,15 +131,15 @@ async def _entries(side: SourceSide | LocalSide, result: Diff) -> list[Entry]:
 async def _release(side: ReleaseSide, like: str | None, other: list[Entry], result: Diff) -> tuple[str, list[Entry]]:
     """The artefact that shares most files with the `other` side where that is known, else the one most `like`."""
     # A source archive is compared with another, or where the version has nothing else.
-    wants_source = like is not None and is_sdist(parse_purl(like))
-    listings = [name for name in side.listings if is_sdist(parse_purl(name)) == wants_source] or side.listings
+    wants_source = like is not None and is_source_archive(parse_purl(like))
+    listings = [name for name in side.listings if is_source_archive(parse_purl(name)) == wants_source] or side.listings
     if other and len(listings) > 1:
         digests = {entry.sha256 for entry in other if entry.sha256}
         shared = {name: sum(it.sha256 in digests for it in await side.entries(name)) for name in listings}
         listings = [name for name in listings if shared[name] == max(shared.values())]
     chosen = closest(like, listings)
     builds = [parse_purl(name) for name in side.listings if name != chosen]
-    if others := [purl.file_name for purl in builds if not is_sdist(purl)]:
+    if others := [purl.file_name for purl in builds if not is_source_archive(purl)]:
         # The command, the page, the API and Python all show this note, and each spells the option in its own way.
         wheels = counted(len(others), "other wheel")
         result.notes.append(f"{package_of(chosen)} has {wheels}, such as {others[0]}: the wheel option chooses")

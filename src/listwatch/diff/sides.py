@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from listwatch.diff.local_files import existing_path, read_local
 from listwatch.ecosystems.installing import InputFile, text_of
-from listwatch.ecosystems.releases import is_same_release, is_sdist, listing_key
+from listwatch.ecosystems.releases import is_same_release, is_source_archive, listing_key
 from listwatch.errors import ListwatchError, PageError, UsageError
 from listwatch.model.entry import Entry
 from listwatch.query.pasted import pinned_release
@@ -193,7 +193,9 @@ def _indexed_artefacts(purl: Purl, indexed: dict[str, bool], build: str | None) 
     fitting = _fitting(purl, of_version, build, "Indexed")
     if filled := [listing for listing in fitting if indexed[listing]]:
         return filled
-    reason = "only an sdist is indexed" if all(is_sdist(parse_purl(it)) for it in fitting) else "crawl it again"
+    reason = (
+        "only an sdist is indexed" if all(is_source_archive(parse_purl(it)) for it in fitting) else "crawl it again"
+    )
     raise UsageError(f"the files of {purl} are not known, so there is nothing to compare: {reason}")
 
 

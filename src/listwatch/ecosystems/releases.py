@@ -31,7 +31,7 @@ def is_same_release(a: Purl, b: Purl) -> bool:
     return a.project == b.project and version_key(a.type, a.version or "") == version_key(b.type, b.version or "")
 
 
-def is_sdist(purl: Purl) -> bool:
+def is_source_archive(purl: Purl) -> bool:
     return ecosystem_of(purl.type).is_source_archive(purl)
 
 
@@ -79,10 +79,10 @@ class ProjectReleases:
             purls = {name: purl for name in self._listings[version] if (purl := parse_purl(name)).version}
             purls = {name: purl for name, purl in purls.items() if fits_same_machines(own, purl)}
             filled = [name for name in purls if self._filled[name] or not needs_contents]
-            if is_sdist(own) and purls:
-                return max(purls, key=lambda name: (is_sdist(purls[name]), name in filled, name))
+            if is_source_archive(own) and purls:
+                return max(purls, key=lambda name: (is_source_archive(purls[name]), name in filled, name))
             # An sdist lists no files, so a wheel is never compared with one, even if it holds a hook.
-            if usable := [name for name in filled if not is_sdist(purls[name])]:
+            if usable := [name for name in filled if not is_source_archive(purls[name])]:
                 return closest(listing, usable)
         return None
 

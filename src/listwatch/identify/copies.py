@@ -8,7 +8,7 @@ from typing import NamedTuple
 from listwatch.diff.merging import MergedRelease
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.installing import InputFile, Installer
-from listwatch.ecosystems.releases import is_sdist
+from listwatch.ecosystems.releases import is_source_archive
 from listwatch.identify.findings import FileVerdict
 from listwatch.identify.holders import Alignment
 from listwatch.identify.inputs import FileSet
@@ -95,7 +95,7 @@ def lay_over(
                 copy.judgements.setdefault(file, _judge_by_product(file, entry, installer))
     _find_missing(copy, inputs)
     # A build installs only a part of a source archive. Bundles, each with a banner, are copied one by one.
-    is_built = is_sdist(parse_purl(release.listing)) and installer.is_install_folder(alignment.root)
+    is_built = is_source_archive(parse_purl(release.listing)) and installer.is_install_folder(alignment.root)
     if copy.missing and not is_declared and (is_built or any(map(installer.claimed_by, copy.judgements))):
         copy.missing, copy.left_out = [], copy.left_out + len(copy.missing)
     return copy

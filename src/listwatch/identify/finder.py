@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from listwatch.batching import call_aside
 from listwatch.diff.merging import MergedRelease, merge
 from listwatch.ecosystems.installing import InputFile
-from listwatch.ecosystems.releases import is_same_release, is_sdist, listing_key
+from listwatch.ecosystems.releases import is_same_release, is_source_archive, listing_key
 from listwatch.identify.copies import MATCHES, FileJudgement, ReleaseCopy, lay_over
 from listwatch.identify.declarations import Declarations
 from listwatch.identify.holders import Alignment, Holders, cast_votes
@@ -84,7 +84,7 @@ class ReleaseFinder:
         listings = await self._reader.listings(str(it.purl.project) for it in manifests.values())
         for listing, has_files in listings.items():
             # What a build makes of a source archive lies otherwise than in it, so only its files can place it.
-            if has_files and not is_sdist(parse_purl(listing)):
+            if has_files and not is_source_archive(parse_purl(listing)):
                 indexed.setdefault(parse_purl(listing).project, []).append(listing)
         for manifest, declared in manifests.items():
             alignment = Alignment(declared.root, "")

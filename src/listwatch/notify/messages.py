@@ -9,7 +9,7 @@ from listwatch.model.alert import Alert
 from listwatch.model.entry import Change
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.notify.chat_text import chat_length, inert, safe_link
-from listwatch.present.alerts import evidence_command, evidence_path, headline
+from listwatch.present.alerts import affected_sources, evidence_command, evidence_path, headline
 from listwatch.present.timeline import Line
 from listwatch.text.strings import counted
 
@@ -75,6 +75,8 @@ def about_alert(alert: Alert, web_url: str | None) -> Message:
     body = [inert(f"{reason.rule}: {reason.text}") for reason in alert.reasons[:DIGEST_LINES]]
     if len(alert.reasons) > DIGEST_LINES:
         body.append(f"and {len(alert.reasons) - DIGEST_LINES} more reasons")
+    if len(alert.affects) > 1:
+        body.append(inert(f"affects: {affected_sources(alert)}"))
     title = f"{alert.level} alert {alert.id} on {headline(alert)}, from {alert.source}"
     message = _message(title, body, {"event": "alert", "alert": alert.to_json()})
     link = web_url + evidence_path(alert) if web_url else inert(f"see `{shlex.join(evidence_command(alert))}`")

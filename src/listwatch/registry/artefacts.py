@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import cast
 
 from listwatch.crawl.read.extracting import MISSING
-from listwatch.ecosystems.releases import is_sdist
+from listwatch.ecosystems.releases import is_source_archive
 from listwatch.errors import FetchError, NotRecognised, PageError
 from listwatch.extract.archive_members import SdistFiles, TarballFiles, ZipFiles, is_zip
 from listwatch.model.compare import contents_differ
@@ -40,7 +40,13 @@ async def read_archive_files(
     client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]
 ) -> dict[str, bytes]:
     """By path, the files that the archive at `url` holds. Raises PageError if it is gone, or is not `artefact`."""
-    read = _read_sdist if is_sdist(parse_purl(artefact.listing)) else _read_zip if is_zip(artefact) else _read_tarball
+    read = (
+        _read_sdist
+        if is_source_archive(parse_purl(artefact.listing))
+        else _read_zip
+        if is_zip(artefact)
+        else _read_tarball
+    )
     try:
         return await read(client, url, artefact, files)
     except FetchError as error:

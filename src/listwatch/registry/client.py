@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 from listwatch.config.source import Source
 from listwatch.crawl.read.extracting import extract_page
 from listwatch.ecosystems import ecosystem_of
-from listwatch.ecosystems.releases import is_sdist
+from listwatch.ecosystems.releases import is_source_archive
 from listwatch.errors import FetchError, PageError
 from listwatch.extract.packages import PackageExtractor
 from listwatch.extract.registry import extractor_class
@@ -71,7 +71,7 @@ class RegistryPackage:
     async def contents(self, listing: str) -> tuple[list[Entry], list[str]]:
         """All entries of one artefact, and why they may not be all. Raises PageError."""
         links = [link for link in self.page.links if link.listing == listing]
-        if all(link.inline for link in links) and not is_sdist(parse_purl(listing)):
+        if all(link.inline for link in links) and not is_source_archive(parse_purl(listing)):
             raise PageError("; ".join(self.page.unmet) or "the registry gives no address for it")
         return await self.read_linked(listing)
 

@@ -46,8 +46,8 @@ class PackagesToIndex(NamedTuple):
 
     purls: Sequence[str]
     index_url: str | None
-    #: Only wheels with this in their name are read.
-    wheel: str | None
+    #: Only builds with this in their name are read.
+    build: str | None
     observer: "CrawlObserver"
 
 
@@ -228,7 +228,7 @@ async def _index_packages(workspace: Workspace, files: FileSet, wanted: Packages
             if _is_explained(asked, result):
                 continue
             given = registry or wanted.index_url
-            source = await package_source(config, asked, versions, given, wanted.wheel, is_registry=bool(registry))
+            source = await package_source(config, asked, versions, given, wanted.build, is_registry=bool(registry))
             crawler.share_hosts([*config.sources.values(), source])
             with wanted.observer.running():
                 if not CrawlOutcome([await crawl_source(crawler, wanted.observer, source)]).ok:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from listwatch.batching import call_aside
 from listwatch.ecosystems import ecosystem_of
-from listwatch.ecosystems.releases import ProjectReleases, closest, is_same_release, is_sdist, listing_key
+from listwatch.ecosystems.releases import ProjectReleases, closest, is_same_release, is_source_archive, listing_key
 from listwatch.errors import DeadlineExceeded
 from listwatch.model.digests import DIGEST_FIELDS
 from listwatch.model.entry import Entry, Identity, package_of
@@ -58,7 +58,7 @@ async def entry_details(
     same_as = sorted(filter(_release_purl, releases[:_SAME_AS]), key=listing_key)
     latest = await entry_history(database, source, identity, limit=1) if at else changes
     previous = None
-    if (purl := _release_purl(entry.listing)) and not is_sdist(purl):
+    if (purl := _release_purl(entry.listing)) and not is_source_archive(purl):
         previous = ProjectReleases(await _filled(workspace, purl)).before(entry.listing, needs_contents=True)
     return {
         "entry": entry,
@@ -203,7 +203,7 @@ class Provided(NamedTuple):
 
 async def provided_by(workspace: Workspace, listings: Sequence[Listing], at: datetime | None = None) -> Provided | None:
     """The modules and commands of the first version among a project's listings whose files are known."""
-    built = [it for it in listings if not is_sdist(parse_purl(it.name))]
+    built = [it for it in listings if not is_source_archive(parse_purl(it.name))]
     filled = await _filled(workspace, parse_purl(built[0].name)) if built else {}
     if not (usable := [it for it in built if filled.get(it.name)] or built):
         return None
@@ -235,7 +235,7 @@ async def package_listings(workspace: Workspace, purl: Purl, at: datetime | None
 class VersionSize(NamedTuple):
     #: The build that stands for the version.
     listing: Listing
-    #: None where the version's files are not known, as for an sdist.
+    #: None where the version's files are not known, as for a source archive.
     totals: FileTotals | None
 
 
@@ -255,7 +255,7 @@ async def version_sizes(
     newest = list(versions.values())[:limit]
     filled, model, chosen = await _filled(workspace, parse_purl(newest[0][0].name)), None, []
     for builds in newest:
-        usable = [it.name for it in builds if filled.get(it.name) and not is_sdist(parse_purl(it.name))]
+        usable = [it.name for it in builds if filled.get(it.name) and not is_source_archive(parse_purl(it.name))]
         model = closest(model, usable) if usable else model
         # Several sources may hold the build, and not all of them list its files.
         chosen.append([it for it in builds if it.name == model] or builds[:1])
@@ -275,7 +275,7 @@ async def _release(workspace: Workspace, listing: Listing, purl: Purl, at: datet
     others = [it for it in await package_listings(workspace, purl.project, at) if it.id != listing.id]
     filled = await _filled(workspace, purl)
     names = dict.fromkeys(it.name for it in others if it.name != listing.name and filled.get(it.name))
-    comparable = [] if is_sdist(purl) else [name for name in names if not is_sdist(parse_purl(name))]
+    comparable = [] if is_source_archive(purl) else [name for name in names if not is_source_archive(parse_purl(name))]
     mutations = f"{quote_term('source', listing.source)} {quote_term('listing', listing.name)} mutated:true"
     altered = await read_changes(database, parse_query(mutations, changes=True), limit=1)
     requires = dependants_query(purl)

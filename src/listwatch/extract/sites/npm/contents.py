@@ -36,10 +36,11 @@ def tarball_contents(page: Page, is_registry: Callable[[str], bool]) -> TableExt
     manifests, redirected = {}, list[Entry]()
     for path, body in tarball.manifests.items():
         try:
-            if path == SHRINKWRAP:
-                redirected += redirected_dependencies(decode_file(body), is_registry)
-            else:
+            if path != SHRINKWRAP:
                 manifests[path] = parse_manifest(decode_file(body))
+            elif b"{" in body:
+                # Without any object it names no package, however leniently it is read.
+                redirected += redirected_dependencies(decode_file(body), is_registry)
         except ValueError as error:
             found.problems.append(f"the hooks of {release.name} may be more than are listed: {path[:200]} {error}")
     installed = EntryTable.of([*installation(manifests, tarball.files, listed["metadata"]), *redirected])
