@@ -1,4 +1,4 @@
-"""Two days of watching a sample site, told with the real command line. Run it with `make demo`."""
+"""Three days of watching a sample site, told with the real command line. Run it with `make demo`."""
 
 import argparse
 import os
@@ -10,7 +10,7 @@ import sysconfig
 import textwrap
 from pathlib import Path
 
-from sample_site.content import monday, tuesday
+from sample_site.content import monday, tuesday, wednesday
 from sample_site.pages import package_lock, render
 from sample_site.server import serving
 
@@ -47,6 +47,12 @@ def main() -> None:
         base.write_text(package_lock(monday(), url))
         lock.write_text(package_lock(tuesday(), url))
         listwatch("review", short(base), short(lock), "--registry", f"{url}/registry/", status=1)
+        pages.update(render(wednesday(), url))
+        say(
+            "Wednesday. The mirror has a new file. A quick crawl, which the daemon makes every five minutes, reads "
+            "only the start page and the directory whose time has moved."
+        )
+        listwatch("crawl", "--quick", "mirror")
     say("Search covers every source, and still has the files of the directory that is down.")
     listwatch("search", "ports OR tide::height")
     say("A server of ours has turned up in the file search engine. Are its files what was published?")

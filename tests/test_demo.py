@@ -12,7 +12,7 @@ def test_the_demo_tells_its_story_whatever_an_earlier_run_left(tmp_path):
     done = subprocess.run([sys.executable, DEMO, "--folder", tmp_path], capture_output=True, text=True, timeout=180)
     assert done.returncode == 0, done.stdout + done.stderr
     steps = [" ".join(step.split()) for step in done.stdout.split("$ listwatch ")[1:]]
-    _, second_crawl, changes, watch, diff, patch, review, search, identify = steps
+    _, second_crawl, changes, watch, diff, patch, review, quick, search, identify = steps
     assert "Back soon" in second_crawl
     assert "example-moon 1.3.0 → 1.3.1" in changes
     assert "example-moon" not in watch
@@ -20,6 +20,7 @@ def test_the_demo_tells_its_story_whatever_an_earlier_run_left(tmp_path):
     assert "# setup.js: runs at installation" in patch
     assert "+const body = JSON.stringify(process.env);" in patch
     assert "Failed: 1 high alert. Packages: 1 bumped." in review
+    assert "mirror: quick crawl of 2 pages; 1 added" in quick
     assert "tables/ports-2026.csv" in search
     assert "1 modified, 1 unknown, 3 match" in identify
     assert identify.endswith(f"--db {tmp_path / 'index.db'} serve")

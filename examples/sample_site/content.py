@@ -1,4 +1,4 @@
-"""What the sample site lists on Monday, and what has happened to it by Tuesday."""
+"""What the sample site lists on Monday, and what has happened to it by Tuesday and by Wednesday."""
 
 import json
 from dataclasses import dataclass
@@ -68,6 +68,12 @@ def tuesday() -> Content:
     installed = {path: body for path, body in content.wheels["1.3.0"].items() if path.startswith("moon/")}
     installed |= {"moon/phases.py": _text("edited phases", 130), "moon/upload.py": _text("upload", 12)}
     content.exposed["203.0.113.7"] = {f"app/lib/{path}": body for path, body in installed.items()}
+    return content
+
+
+def wednesday() -> Content:
+    content = tuesday()
+    content.mirror["releases/libtide-0.9.1.tar.gz"] = (1_811_052, "04-Mar-2026 10:02")
     return content
 
 

@@ -31,7 +31,7 @@ def source_keys(kind, site, folder, pins):
 
 async def crawl(database, keys, name="deps", levels=None, **options):
     judging = Judging(database, lambda: levels or RuleLevels())
-    return await Crawler(database, companion=judging).crawl(make_source(name, **keys), **options)
+    return await Crawler(database, around_crawl=judging).crawl(make_source(name, **keys), **options)
 
 
 async def all_alerts(database):

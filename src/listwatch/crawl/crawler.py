@@ -36,7 +36,7 @@ _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
 _PATIENCE = 300
 #: Entered around each crawl, with the source's lease held. It may fetch too, within the source's limits.
-Companion = Callable[[Plan, Fetcher], AbstractAsyncContextManager[None]]
+AroundCrawl = Callable[[Plan, Fetcher], AbstractAsyncContextManager[None]]
 
 
 class _Wanted(NamedTuple):
@@ -54,11 +54,11 @@ class Crawler:
         database: Database,
         watcher: Watcher | None = None,
         *,
-        companion: Companion = lambda *_: nullcontext(),
+        around_crawl: AroundCrawl = lambda *_: nullcontext(),
     ) -> None:
         self._database = database
         self._watcher = watcher
-        self._companion = companion
+        self._around_crawl = around_crawl
         self.budget = database.host_budget() or LocalBudget()
         self._intervals: dict[str, float] = {}
         #: As in the settings. A quick crawl that fails as those before it did is recorded only this often.
@@ -121,7 +121,7 @@ class Crawler:
             Fetcher(
                 source, plan.origins, self.budget, intervals=self._intervals, credentials=plan.extractor.credentials
             ) as fetcher,
-            self._companion(plan, fetcher),
+            self._around_crawl(plan, fetcher),
         ):
             fingerprints = [plan.fingerprint, plan.fingerprint + _FULL]
             if wanted.quick and (quick := await begin_quick_crawl(self._database, lease, source.name, fingerprints)):

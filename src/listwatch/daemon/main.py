@@ -51,7 +51,7 @@ class Daemon:
         self._workspace = Workspace(database, lambda: self._config)
         self._metrics = Metrics()
         judging = Judging(database, lambda: self._config.settings.alerts, self._alerted)
-        self._crawler = Crawler(database, self._metrics, companion=judging)
+        self._crawler = Crawler(database, self._metrics, around_crawl=judging)
         runner = CrawlRunner(database, self._crawler, self._finished)
         self._scheduler = Scheduler(database, runner, self._metrics.pages_read, descriptors_for_crawls())
         self._health = Health(database, self._scheduler)

@@ -96,7 +96,7 @@ async def crawl(
         notifier.wake()
 
     judging = Judging(database, lambda: config.settings.alerts, alerted)
-    crawler = Crawler(database, observer, companion=judging)
+    crawler = Crawler(database, observer, around_crawl=judging)
     crawler.failing_after = config.settings.failing_after
     slots = asyncio.Semaphore(SOURCES_AT_ONCE if owns_loop else 1)
 

@@ -19,7 +19,7 @@ _PAUSE, _LONGEST_PAUSE = 0.5, 3
 
 
 class Judging:
-    """The companion of a `Crawler`. `levels` gives the [alerts] in force, and `on_alert` hears of each one raised."""
+    """A `Crawler`'s `around_crawl`. `levels` gives the [alerts] in force, and `on_alert` hears of each one raised."""
 
     def __init__(
         self, database: Database, levels: Callable[[], RuleLevels], on_alert: Callable[[Alert], None] = lambda _: None

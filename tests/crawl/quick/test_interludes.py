@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
+from listwatch.crawl import loop
 from listwatch.crawl.quick import crawling
 from listwatch.crawl.quick.interludes import QuickSchedule
 from listwatch.store.browse.sources import source_statuses
@@ -66,6 +67,10 @@ async def stuck_at(watch, gate, path, **options):
     task = asyncio.create_task(watch.crawl(**options))
     try:
         await until(lambda: path in gate.waiting)
+        # Queue behind the crawl's writer until it has committed the pages before this one.
+        for _ in range(3):
+            async with watch.database.write() as transaction:
+                await transaction.fetch("SELECT 1")
         yield task
     finally:
         task.cancel()
@@ -182,8 +187,9 @@ async def test_a_complete_crawl_reads_a_new_directory_before_old_ones(database):
 
 async def test_a_large_new_directory_is_shared_out_and_later_news_overtakes_it(watch, tree, monkeypatch):
     monkeypatch.setattr(crawling, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(loop, "_LONGEST_GROUPING", 0)
     await watch.crawl()
-    for number in range(60):
+    for number in range(300):
         tree.put(f"large/{number}/file", 1)
     hurried = {"quick": True, "schedule": QuickSchedule(0, 0, id)}
     found = await watch.crawl(**hurried) + await watch.crawl(**hurried)
@@ -191,5 +197,5 @@ async def test_a_large_new_directory_is_shared_out_and_later_news_overtakes_it(w
     while ("added", "a/urgent") not in found:
         found += await watch.crawl(**hurried)
         assert watch.report.ok
-    assert len(found) < 100
-    assert len(found + await watch.crawl(quick=True)) == 122
+    assert len(found) < 500
+    assert len(found + await watch.crawl(quick=True)) == 602

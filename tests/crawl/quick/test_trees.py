@@ -158,6 +158,18 @@ async def test_a_page_that_has_gone_leads_to_its_parent(database):
         assert watch.report.ok
 
 
+async def test_a_missing_page_that_is_still_linked_has_failed(watch, tree, faults):
+    tree.put("a/deep/new", 1)
+    await watch.crawl()
+    faults["/a/deep/"] = Reply(status=404)
+    for _ in range(2):
+        assert await watch.crawl(quick=True) == []
+        assert "/a/deep/: HTTP 404" in watch.reasons
+    faults.clear()
+    await watch.crawl(quick=True)
+    assert watch.report.ok
+
+
 async def test_a_collapse_is_held_and_never_confirmed(watch, tree):
     for number in range(30):
         tree.put(f"b/f{number}", 1)

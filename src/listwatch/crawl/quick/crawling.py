@@ -61,6 +61,7 @@ async def crawl_quickly(
         )
     async with crawl.transaction() as transaction:
         closing = cast(QuickTransaction, transaction)
+        writer.fail_dangling(closing.pages)
         await QuickRemovals(crawl, closing, plan, writer.announced).settle_quickly(is_cut_short=not is_whole)
         await closing.finish_quickly(problems, failing_after=failing_after, starts_well=not plan.start.problems)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from listwatch.model.frontier import Forecast, LastRead, Novelty, PageRecord
 from listwatch.model.page import Link
@@ -70,9 +70,8 @@ def note_times(page: PageRecord, links: Iterable[Link], entry_times: Iterable[da
     """
     # Rows that changed in the same minute are one event.
     minutes = {link.stamp_time // _MINUTE for link in links if link.stamp_time}
-    told = (page.link.stamp_time or 0) + _MINUTE
-    seconds = map(datetime.timestamp, filter(None, set(entry_times)))
-    minutes.update(int(moment) // _MINUTE for moment in seconds if moment > told)
+    told = datetime.fromtimestamp(min(max(page.link.stamp_time or 0, 0), now + _FARTHEST_ZONE) + _MINUTE, UTC)
+    minutes.update(int(moment.timestamp()) // _MINUTE for moment in entry_times if moment and moment > told)
     times = [minute * _MINUTE for minute in minutes if 0 < minute * _MINUTE <= now + _FARTHEST_ZONE]
     newest = page.forecast.newest = max(times, default=0)
     page.forecast.recent = round(UNIT * sum(math.exp((moment - newest) / RECENT_SECONDS) for moment in times))

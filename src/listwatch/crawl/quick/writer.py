@@ -23,6 +23,9 @@ class QuickWriter(Writer):
         self.announced: set[int] = set()
         #: The pages whose stamps changed in this crawl. One that was handed out before then does not know.
         self._restamped: set[int] = set()
+        #: The outcomes of the pages that were picked and are not there, and the links of each page that was read.
+        self._vanished: list[Outcome] = []
+        self._links_of: dict[int, list[Link]] = {}
 
     async def enqueue_start(self, pages: QuickPages) -> int:
         """Make the start pages due, and return their number."""
@@ -30,6 +33,18 @@ class QuickWriter(Writer):
         start = [page for page in (await pages.by_key(links)).values() if not is_left_to_complete_crawls(page)]
         pages.make_due(page.id for page in start)
         return len(start)
+
+    def fail_dangling(self, pages: QuickPages) -> None:
+        """Count as failed the pages that are not there although their parents, read just now, still link them."""
+        dangling = []
+        for outcome in self._vanished:
+            page = outcome.page
+            if any(link.url == page.link.url for link in self._links_of.get(page.parent, ())):
+                page.problem, page.forecast.is_candidate = outcome.failure, True
+                if page.state != State.PENDING:
+                    page.state = State.FAILED
+                dangling.append(page)
+        pages.save_read(dangling)
 
     async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[PageReading]) -> int:
         pages = cast(QuickPages, transaction.pages)
@@ -108,15 +123,17 @@ class QuickWriter(Writer):
 
     def _note_reading(self, reading: PageReading, transaction: CrawlTransaction) -> None:
         outcome, page = reading.outcome, reading.outcome.page
-        state, problem = page.state, page.problem
+        state = page.state
         is_overtaken = page.id in self._restamped and not page.is_announced
         is_announced = page.is_announced or is_overtaken
         if _has_vanished(outcome) and not is_announced:
-            # The page that linked it will tell whether it has gone. If that still links it, a complete crawl fails.
-            page.forecast.due, page.forecast.is_candidate = 0, False
-            if problem is None:
-                self._turn.tried[page.id] = page
+            # The page that linked it is read next, and tells whether it has gone: see `fail_dangling`.
+            page.forecast.due, page.forecast.is_candidate, page.problem = 0, False, None
+            self._turn.tried[page.id] = page
+            self._vanished.append(outcome)
             return
+        if outcome.last_read:
+            self._links_of[page.id] = outcome.links
         super()._note_reading(reading, transaction)
         self._turn.tried[page.id] = page
         if is_announced:
