@@ -125,3 +125,9 @@ def test_a_damaged_release_or_repomd_is_read_or_refused(kind, repository):
             found = extractor.extract(Page(link, link.url, body))
             assert found.links or found.unmet
             assert all(it.digests and it.addresses for it in found.links)
+
+
+def test_a_path_with_many_owners_counts_once_for_each():
+    line = b"a" * 1000 + b" " + b",".join(b"p%d" % number for number in range(100))
+    with pytest.raises(PageError, match="max_index_size"):
+        read("apt", FILES, line, max_index_size=50_000)

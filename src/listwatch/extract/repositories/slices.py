@@ -20,8 +20,8 @@ from listwatch.text.sizes import format_size
 
 #: Stored links depend on this number and on `slice_of`.
 SLICES = 1024
-#: The most of one record, and of one slice. Debian's largest slice is a tenth of that.
-MAX_SLICE = 128 * 1024**2
+#: A slice is parsed whole. This is room for some 700,000 paths.
+MAX_SLICE = 64 * 1024**2
 _MAX_BUFFERED = 8 * 1024**2
 
 
@@ -108,20 +108,25 @@ class SlicedIndex(ABC):
         packed = (os.pread(self._file.fileno(), length, start) for start, length in self._pieces[number])
         return b"".join(map(zstd.decompress, packed))
 
-    def _take(self, piece: bytes) -> None:
-        self._unpacked += len(piece)
+    def make_room(self, size: int) -> None:
+        """Count so many more bytes against the limits, before they are added to `buffers`. Raises PageError."""
+        self._unpacked += size
         self._check_size(self._unpacked)
+        _check_slice(size)
+        if self._buffered + size > _MAX_BUFFERED:
+            self._write_buffers()
+        self._buffered += size
+
+    def _take(self, piece: bytes) -> None:
+        self.make_room(len(piece))
         searched = max(0, len(self._rest) - len(self.terminator))
         self._rest += piece.replace(b"\r", b"") if b"\r" in piece else piece
         if (found := self._rest.rfind(self.terminator, searched)) >= 0:
             end = found + len(self.terminator)
             records, self._rest = bytes(self._rest[:end]), self._rest[end:]
             self.sort(records)
-            self._buffered += end
         if len(self._rest) > self.max_record:
             raise NotRecognised(f"not read: one record of the index has over {format_size(self.max_record)}")
-        if self._buffered > _MAX_BUFFERED:
-            self._write_buffers()
 
     def _write_buffers(self) -> None:
         compressor = zstd.ZstdCompressor(1)
@@ -129,8 +134,7 @@ class SlicedIndex(ABC):
             if not records:
                 continue
             self._sizes[number] += len(records)
-            if self._sizes[number] > MAX_SLICE:
-                raise PageError(f"not read: a few packages of the index take over {format_size(MAX_SLICE)}")
+            _check_slice(self._sizes[number])
             self._stamps[number].update(records)
             packed = compressor.compress(records, compressor.FLUSH_FRAME)
             self._pieces[number].append((self._file.tell(), len(packed)))
@@ -153,6 +157,11 @@ class SlicedIndex(ABC):
 
 def too_large(limit: int) -> str:
     return f"not read: the index holds over max_index_size ({format_size(limit)}); raise that to read it"
+
+
+def _check_slice(size: int) -> None:
+    if size > MAX_SLICE:
+        raise PageError(f"not read: a few packages of the index take over {format_size(MAX_SLICE)}")
 
 
 def _as_fault(error: Exception) -> PageError:

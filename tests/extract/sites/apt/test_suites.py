@@ -188,3 +188,21 @@ async def test_a_flat_repository(apt, site, watch, has_release):
 def test_wrong_suites_are_explained(suites, cause):
     with pytest.raises(ConfigError, match=cause):
         make_source(type="apt", url="https://example.org/", suites=suites)
+
+
+async def test_contents_that_stop_or_start_are_no_news_and_hold_nothing_up(apt, watch):
+    def without_contents():
+        lines = apt.files[apt.top].splitlines(keepends=True)
+        apt.files[apt.top] = b"".join(line for line in lines if b"Contents" not in line)
+
+    watch.keys["files"] = True
+    apt.publish([FOO, DOC])
+    without_contents()
+    await watch.crawl()
+    assert "lists no Contents" in watch.reasons
+    apt.publish([FOO, DOC])
+    await watch.crawl()
+    assert [change.baseline for change in watch.changes] == [True, True]
+    apt.publish([FOO])
+    without_contents()
+    assert await watch.crawl() == [("removed", listing(DOC))]

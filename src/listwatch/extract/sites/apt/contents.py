@@ -34,13 +34,17 @@ class ContentsIndex(SlicedIndex):
         for line in records.split(b"\n"):
             match line.rsplit(None, 1):
                 case path, owners:
-                    for buffer, start in known.get(owners) or self._learn(owners):
+                    targets = known.get(owners) or self._learn(owners)
+                    if len(targets) > 1:
+                        self.make_room((len(targets) - 1) * len(path))
+                    for buffer, start in targets:
                         buffer += b"%b%b\n" % (start, path)
                 case [word]:
                     raise _not_contents(word)
 
     def sort_last(self, rest: bytes) -> None:
         self.sort(rest)
+        self._owners.clear()
 
     def _learn(self, owners: bytes) -> list[tuple[bytearray, bytes]]:
         if len(self._owners) > _MAX_REMEMBERED:

@@ -67,8 +67,9 @@ class AptExtractor(RepositoryExtractor):
                     f"the Release file expired at {rfc3339(suite.valid_until)}: the mirror has stopped, or is being "
                     "held back. For an archive, set check_valid_until = false"
                 )
-        # Without any Contents, its files cannot be told from a repository that has stopped publishing them.
-        found.complete = not self.options.files or any(index.kind == "Contents" for index in indexes)
+        # A repository that stops publishing its Contents has lost no files, and one that begins has gained none.
+        unlisted = _usual_contents(indexes) - {index.path for index in indexes}
+        found.passed_sections += [f"{name} {path}" for path in sorted(unlisted)]
         return found
 
     def extract_slice(self, link: Link, records: bytes, index: SlicedIndex) -> TableExtraction:
@@ -152,6 +153,16 @@ class AptExtractor(RepositoryExtractor):
 
 def _is_flat(suite: str) -> bool:
     return suite.endswith("/")
+
+
+def _usual_contents(indexes: list[SuiteIndex]) -> set[str]:
+    """The paths at which the Contents of these indexes' packages may lie."""
+    paths = {"Contents"}
+    for index in indexes:
+        if index.kind == "Packages" and index.component:
+            names = (f"Contents-{index.arch}", "Contents-all")
+            paths.update(names, (f"{index.component}/{name}" for name in names))
+    return paths
 
 
 def _names(component: str, index: SuiteIndex) -> bool:

@@ -20,6 +20,8 @@ from listwatch.text.strings import quote
 _COMMON, _RPM = "{http://linux.duke.edu/metadata/common}", "{http://linux.duke.edu/metadata/rpm}"
 _FILELISTS = "{http://linux.duke.edu/metadata/filelists}"
 _OPERATORS = {"EQ": "=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
+#: What lies before and after the packages is parsed again with each slice.
+_MAX_FRAME = 16_384
 _FIRST_PACKAGE = re.compile(rb"<package[\s>]")
 _WORD = re.compile(r"[\w.+~^%{}-]{1,255}", re.ASCII)
 _NUMBER = re.compile(r"[0-9]{1,18}")
@@ -30,9 +32,9 @@ class XmlIndex(SlicedIndex):
 
     terminator = b"</package>"
     max_record = 64 * 1024**2
-    #: The tag of the root, and where a record has its package's name.
+    #: The tag of the root, and the parts of a record that choose its slice.
     root: ClassVar[str]
-    name: ClassVar[re.Pattern[bytes]]
+    key: ClassVar[tuple[re.Pattern[bytes], ...]]
 
     def __init__(self, link: Link, limit: int) -> None:
         super().__init__(link, limit)
@@ -44,13 +46,15 @@ class XmlIndex(SlicedIndex):
             first = _FIRST_PACKAGE.search(records)
             self._start, records = (records[: first.start()], records[first.start() :]) if first else (b"", records)
         for record in records.split(self.terminator)[:-1]:
-            name = self.name.search(record)
-            buffer = self.buffers[slice_of(name[1] if name else b"")]
+            parts = [match[1] for pattern in self.key if (match := pattern.search(record))]
+            buffer = self.buffers[slice_of(b" ".join(parts))]
             buffer += record.lstrip()
             buffer += self.terminator
 
     def sort_last(self, rest: bytes) -> None:
         self._end = rest
+        if len(self._start or b"") + len(rest) > _MAX_FRAME:
+            raise NotRecognised("the index is cut short, or has much text that belongs to no package")
         document = self.parse(b"")
         if document.tag != self.root:
             raise NotRecognised(f"the index is another kind of document: its root is {quote(document.tag)}")
@@ -63,12 +67,13 @@ class XmlIndex(SlicedIndex):
 
 class PrimaryIndex(XmlIndex):
     root = _COMMON + "metadata"
-    name = re.compile(rb"<name>\s*([^<\s]*)")
+    key = (re.compile(rb"<name>\s*([^<\s]*)"),)
 
 
 class FilelistsIndex(XmlIndex):
     root = _FILELISTS + "filelists"
-    name = re.compile(rb"""\sname=["']([^"']*)""")
+    # A repository may keep a hundred versions of a kernel, with 20,000 files each.
+    key = tuple(re.compile(rb"""\s%b=["']([^"']*)""" % attribute) for attribute in (b"name", b"ver", b"rel"))
 
 
 def read_builds(document: Element, root: str, vendor: str, problems: list[str]) -> Iterator[Build]:
