@@ -66,12 +66,16 @@ async def source_at(
         return configured
     try:
         keys = await keys_for(config, address, budget)
-    except PageError:
+    except PageError as error:
         # A site that is down today is still the source that it was, and its crawl records the failure.
         known = next((it for it in indexed.values() if _same(it.url, address) and it.name not in config.sources), None)
         if known is None:
             raise
-        return make_source(config, known.name, {"type": known.type, "url": known.url})
+        try:
+            return make_source(config, known.name, {"type": known.type, "url": known.url})
+        except ConfigError:
+            # Its type needs more keys than the index keeps.
+            raise error from None
     keys = carrying_on(config, keys, address, None, indexed)
     completed = Registries(config, project=Checkout.at(Path.cwd(), is_trusted=trust_project)).complete(keys)
     source = completed.source(config, "unnamed")
