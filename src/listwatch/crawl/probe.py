@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from listwatch.config.source import Source
 from listwatch.crawl.plan import plan_for
+from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.read.reading import Reader, may_lack_slash
 from listwatch.errors import Barred, FetchError, NotRecognised, PageError
 from listwatch.extract.detection import keys_for_file, keys_for_page, keys_for_refusal, keys_nearby
@@ -18,6 +19,8 @@ from listwatch.model.entry import Entry
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link, Page, PartNeeded
 from listwatch.model.report import CrawlReport
+
+_SLICES_SHOWN = 20
 
 
 @dataclass(slots=True)
@@ -103,11 +106,29 @@ async def sample(
                 found, links, problems, saved = list(entries), extraction.links, extraction.problems, None
             else:
                 outcome = await reader.read(PageRecord(0, link, 0), [])
-                found, links = list(outcome.entries or ()), outcome.links
-                read = outcome.last_read
-                problems = read.problems + read.unmet if read else [str(outcome.failure)]
+                found, links, problems = list(outcome.entries or ()), outcome.links, _problems_of(outcome)
+            if links and links[0].slice is not None:
+                found, problems = await _first_slices(reader, links, notes)
+                links = []
             links = [it for it in links if plan.path_filter.enters(it.path) and fetcher.allows(it)]
             todo += [it for it in links if it.url not in seen]
             seen.update(it.url for it in links)
             kept = [replace(entry, source=source.name) for entry in found if plan.path_filter.keeps(entry)]
             yield PagePreview(link.url, kept, links, problems, notes)
+
+
+async def _first_slices(reader: Reader, slices: list[Link], notes: list[str]) -> tuple[list[Entry], list[str]]:
+    """The entries and problems of an index that is read in slices, or of its first few."""
+    entries, problems = list[Entry](), list[str]()
+    for link in slices[:_SLICES_SHOWN]:
+        outcome = await reader.read(PageRecord(0, link, 0), [])
+        entries += outcome.entries or ()
+        problems += _problems_of(outcome)
+    if len(slices) > _SLICES_SHOWN:
+        notes.append(f"this is a sample of the index: {_SLICES_SHOWN} of its {len(slices):,} parts")
+    return entries, problems
+
+
+def _problems_of(outcome: Outcome) -> list[str]:
+    read = outcome.last_read
+    return read.problems + read.unmet if read else [str(outcome.failure)]

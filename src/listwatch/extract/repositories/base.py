@@ -1,5 +1,6 @@
 """The course of a repository's crawl: its top file names indexes, and each index is read in slices."""
 
+import hashlib
 import re
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -116,7 +117,7 @@ def index_link(
         api=True,
         any_host=bool(digests),
         tolerated=(404,),
-        stamp=" ".join(digests),
+        stamp=hashlib.sha256(" ".join(digests).encode()).hexdigest()[:32] if digests else "",
         stamp_is_digest=bool(digests),
         addresses=tuple(addresses),
         digests=digests,

@@ -66,7 +66,8 @@ def read_release(text: str) -> Suite:
         for path, file in files.items():
             if path.endswith(suffix) and (index := _index_at(path.removesuffix(suffix))) and _is_used(index, fields):
                 indexes.setdefault(index.path, index).files.append(file)
-    return Suite(fields.get("origin", ""), valid_until, [indexes[path] for path in sorted(indexes)])
+    packages_first = sorted(indexes.values(), key=lambda index: (index.kind != "Packages", index.path))
+    return Suite(fields.get("origin", ""), valid_until, packages_first)
 
 
 def _unsigned(text: str) -> str:
