@@ -45,6 +45,19 @@ def test_a_file_that_an_unchanged_lock_includes_counts(checkout):
     assert checkout.high("--base", "HEAD") == {"tide@1.4.2": ["hook-added"]}
 
 
+def test_a_lock_that_is_a_link_changes_with_its_target(checkout):
+    target = (checkout.folder / checkout.lock(NPM, "tide@1.4.0")).rename(checkout.folder / "pins.json")
+    (checkout.folder / NPM).symlink_to(target.name)
+    checkout.commit(NPM, target)
+    checkout.lock(NPM, "tide@1.4.2")
+    assert checkout.high("--base", "HEAD") == {"tide@1.4.2": ["hook-added"]}
+
+
+def test_an_empty_revision_as_an_unset_variable_gives_is_refused(checkout):
+    checkout.commit(checkout.lock(NPM, "tide@1.4.0"))
+    assert "git has no revision ''" in checkout.run("review", "--base", "", status=2).stderr
+
+
 def test_a_changed_lock_that_cannot_be_read_fails_and_an_unchanged_one_does_not(checkout):
     files = [checkout.write(name, "{ not a lock") for name in (f"fixtures/{NPM}", "Cargo.lock", "bun.lockb")]
     checkout.commit(*files)

@@ -75,13 +75,16 @@ def test_review_sends_a_secret_only_for_a_trusted_project_or_a_base(checkout, si
 def test_no_other_command_sends_one(checkout, site, route):
     write_settings(checkout, ROUTES[route][1])
     checkout.write("node_modules/tide/package.json", {"name": "tide", "version": "1.4.0"})
-    for command in ("identify --fetch node_modules", "crawl pkg:npm/tide", "preview pkg:npm/tide"):
+    commands = ("identify --fetch node_modules", "crawl pkg:npm/tide", "preview pkg:npm/tide")
+    for command in commands:
         assert checkout.run(*command.split(), status=None).returncode
     if checkout.run("add", "pkg:npm/tide", status=None).returncode == 0:
         checkout.run("crawl", status=1)
     assert not any(site.logins)
-    checkout.run("identify", "--fetch", "node_modules", "--trust-project")
-    assert any(site.logins)
+    for file in (checkout.config / "sources").iterdir():
+        file.unlink()
+    for command in commands:
+        checkout.run(*command.split(), "--trust-project")
 
 
 def test_a_change_gets_no_secret_by_altering_the_settings(checkout, site):

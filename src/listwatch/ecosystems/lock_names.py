@@ -16,8 +16,20 @@ _OF_OTHER_ECOSYSTEMS = re.compile(
     r"(?:cargo|composer|flake|gemfile|mix|pixi|podfile|pubspec)\.lock"
     r"|go\.sum|gradle\.lockfile|package\.resolved|packages\.lock\.json|conda-lock\.yml"
 )
+#: What is read beside a lock, in its folder or one above. A requirements file may include a file of any name.
+_READ_BESIDE = frozenset(
+    {".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml", "package.json"}
+    | {"pyproject.toml", "uv.toml", "pipfile"}
+)
 #: What lies in these is installed, and no project's own.
 _INSTALL_FOLDERS = frozenset({"node_modules", "site-packages"})
+
+
+def may_bear_on(file: PurePath, lock: PurePath) -> bool:
+    """Whether a change to a file could alter what a lock installs."""
+    if lock.suffix.lower() == ".txt" or "requirements" in lock.name.lower():
+        return True
+    return file == lock or (file.name.lower() in _READ_BESIDE and file.parent in lock.parents)
 
 
 def lock_type(path: PurePath) -> str | None:

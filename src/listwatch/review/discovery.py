@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from listwatch.ecosystems.lock_names import lock_type
+from listwatch.ecosystems.lock_names import lock_type, may_bear_on
 from listwatch.review.revision import Revision
 
 
@@ -19,6 +19,11 @@ def lock_files(revision: Revision, skip: Sequence[str]) -> Iterator[PurePosixPat
 
 def is_changed(revision: Revision, path: PurePosixPath) -> bool:
     return path in revision.changed or path not in revision.files
+
+
+def may_have_changed(revision: Revision, lock: PurePosixPath) -> bool:
+    """Whether what a lock installs may have changed, by another file or by whatever a link leads to."""
+    return is_changed(revision, lock) or any(may_bear_on(it, lock) for it in (*revision.changed, *revision.links))
 
 
 def path_at_base(revision: Revision, path: PurePosixPath) -> PurePosixPath:

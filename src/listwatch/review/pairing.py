@@ -8,7 +8,7 @@ from pathlib import Path
 from listwatch.ecosystems.lock_names import lock_type
 from listwatch.errors import UsageError
 from listwatch.model.review import Review, Unjudged
-from listwatch.review.discovery import is_changed, lock_files
+from listwatch.review.discovery import is_changed, lock_files, may_have_changed
 from listwatch.review.inputs import file_at_revision, given_file, is_in_one_project
 from listwatch.review.lock_review import LockReview, ReviewRules
 from listwatch.review.revision import Revision
@@ -47,6 +47,8 @@ def changed_locks(
         if not lock_type(path):
             if has_changed:
                 result.notes.append(f"{shown} changed, and is not reviewed: its ecosystem is not read")
+            continue
+        if not (rules.deny or may_have_changed(revision, path)):
             continue
         try:
             review = lock_at_revision(rules, shown, revision, scratch / str(number), is_trusted=is_trusted)

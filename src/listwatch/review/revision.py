@@ -31,7 +31,7 @@ class Revision:
         self.name = self._start_of_change() if name == AUTOMATIC else name
         if self.name == "HEAD" and not self._resolve("HEAD"):
             self.name = None
-        tree = self._resolve(f"{self.name}^{{tree}}") if self.name else self._ask(*_EMPTY_TREE)
+        tree = self._ask(*_EMPTY_TREE) if self.name is None else self._resolve(f"{self.name}^{{tree}}")
         if not tree:
             raise UsageError(f"git has no revision {name!r} here: in a shallow clone, fetch it first")
         self._tree = tree
@@ -41,7 +41,7 @@ class Revision:
 
     def read(self, path: PurePosixPath) -> bytes | None:
         """A file's contents at the revision; None if it had none."""
-        if path not in self.files and self._links.isdisjoint(path.parents):
+        if path not in self.files and self.links.isdisjoint(path.parents):
             return None
         # Only in a batch does git follow links, and then no further than the revision's own tree.
         asked = os.fsencode(f"{self._tree}:{path}\n")
@@ -79,7 +79,8 @@ class Revision:
         return dict(zip(fields[2::3], fields[1::3], strict=True))
 
     @cached_property
-    def _links(self) -> set[PurePosixPath]:
+    def links(self) -> set[PurePosixPath]:
+        """The revision's symbolic links."""
         return {path for path, mode in self.files.items() if mode == _LINK_MODE}
 
     @cached_property

@@ -73,11 +73,19 @@ async def add(
 @click.argument("target", metavar="SOURCE|URL|FILE", shell_complete=complete_source)
 @click.option("--page", type=click.Path(path_type=Path), metavar="FILE", help="Read this in place of the first page.")
 @click.option("--pages", type=click.IntRange(min=1), default=1, metavar="N", help="Follow links for N pages in all.")
+@trust_project_option
 @record_options(30)
 @click.option("--last-answer", is_flag=True, help="Print what the site sent when a crawl failed, and fetch nothing.")
 @with_locations
 async def preview(
-    locations: Locations, target: str, page: Path | None, pages: int, last_answer: bool, output_format: str, limit: int
+    locations: Locations,
+    target: str,
+    page: Path | None,
+    pages: int,
+    last_answer: bool,
+    trust_project: bool,
+    output_format: str,
+    limit: int,
 ) -> int:
     """Show the entries and links that would be taken from a source's first page, a URL or a saved page.
 
@@ -92,7 +100,8 @@ async def preview(
     """
     if last_answer:
         return await _print_last_answers(locations, target)
-    samples = [it async for it in preview_pages(locations.load_config(), target, page, pages)]
+    found = preview_pages(locations.load_config(), target, page, pages, trust_project=trust_project)
+    samples = [it async for it in found]
     records = (entry.to_json() for it in samples for entry in it.entries)
     write_records(records, output_format, ENTRY_KEYS, _COLUMNS, limit=limit)
     for it in samples:
