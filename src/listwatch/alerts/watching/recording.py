@@ -7,7 +7,7 @@ from datetime import datetime
 from listwatch.alerts.judge import at_set_levels, shortened
 from listwatch.alerts.watching.merging import Observation, merge
 from listwatch.alerts.watching.tasks import Attempt, is_overdue, unreadable
-from listwatch.model.alert import Alert, RuleLevels
+from listwatch.model.alert import Alert, RuleLevels, Topic
 from listwatch.store.alerts.affected import watchers_of, with_watchers
 from listwatch.store.alerts.pending import delete_pending, save_pending
 from listwatch.store.alerts.queue import Queued, dequeue
@@ -75,12 +75,12 @@ class Recorder:
         provisional = {release: set(ids) for release, ids in task.provisional.items() if release in attempt.problems}
         for release, ids in task.provisional.items():
             if release not in attempt.problems and release not in attempt.abandoned:
-                topic = next((seen.topic for seen in observations if seen.package == release), "release")
+                topic: Topic = next((seen.topic for seen in observations if seen.package == release), "release")
                 observations.append(Observation(release, topic, 0, retracted=frozenset(ids)))
         for seen in observations:
             if seen.package in attempt.problems:
-                ids = (it.finding.id for it in (*seen.reasons, *shortened(seen.reasons)) if it.provisional)
-                provisional.setdefault(seen.package, set()).update(ids)
+                reasons = (*seen.reasons, *shortened(seen.reasons))
+                provisional.setdefault(seen.package, set()).update(it.finding.id for it in reasons if it.provisional)
         if attempt.problems:
             problem = next(iter(attempt.problems.values()))
             kept = {release: sorted(ids) for release, ids in provisional.items()}

@@ -157,7 +157,7 @@ class Evidence:
         conditions = ["state = 0"]
         if with_due:
             conditions.append("due > 0 AND memo IS NULL AND problem IS NULL")
-        found = set()
+        found: set[str] = set()
         for condition in conditions:
             links = await self._view.fetch_many(
                 ["link"],
