@@ -221,8 +221,6 @@ class Extraction:
     #: Listings that the page still shows but the options leave out, such as releases outside `versions`. What is
     #: stored of them stays, and goes only when the page stops showing them.
     passed: list[str] = field(default_factory=list)
-    #: Likewise, the sections of the page's own listing that it shows and does not link.
-    passed_sections: list[str] = field(default_factory=list)
     #: Entries of the `passed` listings. They are never added, but bring up to date those that are stored.
     updates: list[Entry] = field(default_factory=list)
     #: The page is a view on something larger (search results): what leaves it has not been removed.
@@ -238,8 +236,6 @@ class Extraction:
     signature: str = ""
     #: Listings that are read only so that a new release can be compared with them. Their additions are no news.
     baseline: list[str] = field(default_factory=list)
-    #: From a package's page: when the package first appeared, where the registry says so apart from its versions.
-    first_published: datetime | None = None
     #: From `start` alone: the purls of the releases that the user's lock file pins.
     pins: list[str] = field(default_factory=list)
     #: Files that other pages list, among which `checksums = true` may find checksum files for this one.
@@ -254,6 +250,10 @@ class Extraction:
     is_alias: bool = False
     #: From this time on the same page may give another result, so it is then read afresh.
     valid_until: datetime | None = None
+    #: Likewise, the sections of the page's own listing that it shows and does not link.
+    passed_sections: list[str] = field(default_factory=list)
+    #: From a package's page: when the package first appeared, where the registry says so apart from its versions.
+    first_published: datetime | None = None
 
 
 class TableExtraction(NamedTuple):
