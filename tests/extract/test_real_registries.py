@@ -1,6 +1,7 @@
 """Whole indexes on real pypiserver, devpi and Verdaccio, through the commands."""
 
 import sys
+import tomllib
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -76,6 +77,11 @@ def test_all_is_indexed_a_glob_narrows_it_and_a_new_project_with_a_hook_is_a_hig
         for name in (f"{own}kelp", f"{own}reed", "tide"):
             registry.publish(name, "1.0.0", has_hook=name == "tide")
         if is_npm:
+            for name, path in (("front", ""), ("list", "-/all")):
+                cli.run("add", registry.address + path, "--name", name)
+                written = (file := cli.config / "sources" / f"{name}.toml").read_text()
+                assert tomllib.loads(written) == {"type": "npm", "url": registry.address, "packages": ["*"]}
+                file.unlink()
             cli.source("all", **registry.keys, packages=["*"])
         else:
             assert "3 packages" in cli.run("add", registry.address, "--name", "all").stderr

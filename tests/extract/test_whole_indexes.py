@@ -1,11 +1,15 @@
 """Globs in `projects` and `packages`, which have a crawl follow the registry's list of its packages."""
 
 import json
+import tomllib
 
 import pytest
 
+from listwatch.config.loading import Config
 from listwatch.errors import ConfigError
-from listwatch.text.purl import parse_purl
+from listwatch.registry.choosing import Registries
+from listwatch.text.purl import Purl, parse_purl
+from tests.support.cli import Cli
 from tests.support.crawling import Watch, failing, make_source
 from tests.support.incidents import npm
 from tests.support.package_site import PackageSite
@@ -256,3 +260,35 @@ def test_only_a_source_with_a_glob_has_quick_crawls_by_default():
     assert interval(type="pypi", projects="acme-*") == interval(type="npm", packages="*") == 300
     assert not interval(type="pypi", projects="tide==1.*")
     assert not interval(type="npm", packages="tide@*")
+
+
+@forms
+def test_add_and_check_say_what_a_first_crawl_will_cost(tmp_path, site, index, faults):
+    cli, url = Cli(tmp_path, tmp_path / "index.db"), f"{site.url}/simple/"
+    assert "3 packages: its first crawl makes at least 7 requests" in cli.run("add", url, "--name", "all").stderr
+    written = tomllib.loads((cli.config / "sources" / "all.toml").read_text())
+    assert written == {"type": "pypi", "url": url, "projects": ["*"]}
+    cli.source("all", type="pypi", url=url, projects="acme-*")
+    cli.run("crawl")
+    site.requests.clear()
+    assert "first crawl" not in cli.run("check").stderr
+    assert site.requests == []
+
+    index.phantoms = {f"project{number}" for number in range(3597)}
+    cli.source("all", type="pypi", url=url, projects="*", rate=1, max_pages=5000)
+    said = cli.run("check").stderr
+    assert "3,600 packages: its first crawl makes at least 7,201 requests, which take 2.0 hours at 1 a second" in said
+    assert "stops at max_pages = 5,000" in said
+    assert site.targets == ["/simple/"]
+    faults["/simple/"] = Reply(status=503)
+    assert "unknown number of packages" in cli.run("check").stderr
+
+
+def test_a_name_that_a_glob_fits_is_asked_of_that_sources_index():
+    sources = {
+        "a": make_source("a", type="pypi", url="https://public.example.org/simple/", projects=["tide", "acme-open"]),
+        "b": make_source("b", type="pypi", url="https://own.example.org/simple/", projects="acme-*"),
+    }
+    registries = Registries(Config(sources=sources), sources="first")
+    asked = [registries.registries_for(Purl("pypi", name))[0].url for name in ("acme-kelp", "acme-open", "moss")]
+    assert [url.split("/")[2].partition(".")[0] for url in asked] == ["own", "public", "public"]

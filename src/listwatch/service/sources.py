@@ -12,11 +12,12 @@ from listwatch.config.loading import Config, load_source
 from listwatch.config.paths import SOURCES_FOLDER, source_files
 from listwatch.config.source import Source
 from listwatch.config.writing import write_source
+from listwatch.crawl.crawler import is_as_crawled
 from listwatch.crawl.ingest import read_file
 from listwatch.crawl.plan import plan_for
 from listwatch.crawl.probe import PagePreview, sample
 from listwatch.ecosystems.registries import TRUST_ADVICE, Checkout
-from listwatch.errors import PageError, StoreError, UsageError
+from listwatch.errors import NoIndex, PageError, StoreError, UsageError
 from listwatch.extract.detection import keys_for_manifest, keys_for_url
 from listwatch.extract.documents.saved import load_saved
 from listwatch.extract.package_lists import PackageListExtractor
@@ -40,6 +41,7 @@ from listwatch.service.targets import (
     twin_of,
 )
 from listwatch.service.workspace import Locations
+from listwatch.store.schedule import schedule_states
 from listwatch.text.strings import counted
 from listwatch.text.urls import host_of
 
@@ -172,14 +174,17 @@ def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
 
 
 async def first_crawl_costs(locations: Locations, config: Config) -> list[str]:
-    """For each source with a glob that was never crawled: what its first crawl will cost. This fetches its list."""
+    """What the next crawl will cost, for each source with a glob that is new or was edited. This fetches its list."""
     sources = [source for source in config.sources.values() if source.enabled and _lists_packages(source)]
-    crawled = set[str]()
-    with suppress(StoreError):
-        crawled = {it.name for it in await indexed_sources(locations, problems=0) if it.entries} if sources else crawled
+    if not sources:
+        return []
+    fingerprints: dict[str, str | None] = {}
+    with suppress(NoIndex, StoreError):
+        async with locations.open(create=False) as workspace:
+            fingerprints = {name: it.fingerprint for name, it in (await schedule_states(workspace.database)).items()}
     lines, budget = list[str](), LocalBudget()
     for source in sources:
-        if source.name not in crawled:
+        if not is_as_crawled(source, fingerprints.get(source.name) or "never"):
             warnings: list[str] = []
             # A check may well run where the registry cannot be reached, and must not sit out retries there.
             cost = await _first_crawl_cost(replace(source, retries=0), budget, warnings.append)

@@ -151,7 +151,7 @@ _TARGET_COLUMNS = (
 async def check(locations: Locations, schema: bool) -> int:
     """Validate listwatch.toml and every source file, reporting all faults at once.
 
-    Nothing is fetched but the list of a whole index that was never crawled, to say what its first crawl will cost.
+    Nothing is fetched but the list of a whole index that is new or was edited, to say what its first crawl will cost.
 
     \b
     Examples:

@@ -1,4 +1,4 @@
-"""The CDN: its directory pages, as HTML or copied text and each of them one scope."""
+"""The CDN: its directory pages, as HTML or as copied text. Each directory is a scope."""
 
 import re
 from contextlib import suppress
@@ -175,7 +175,7 @@ def start_link(url: str) -> Link:
 
 
 def directory_link(cdn: str, release: Release, directory: str, *, owns_release: bool = False, stage: int = 0) -> Link:
-    """With `owns_release`, no page above names the release, so this one emits its entry."""
+    """The link to a directory of a release. With `owns_release`, that page lists the release's entry too."""
     url = release.url(cdn, f"{directory}/" if directory else "")
     data = {"release": str(release), "cdn": cdn, "owns_release": owns_release}
     return Link(url, release.listing, directory, "directory", data, directory, release.is_fixed, stage)
@@ -200,7 +200,7 @@ def read_directory(page: Page) -> Extraction:
 
 
 def read_resolved(page: Page) -> Extraction:
-    """The page of a tag, a range or no version: it says which release is meant today."""
+    """Read the page of a tag, a range or a bare name, and link the release that it stands for today."""
     address = parse_address(page.link.url)
     package, selector = address.spec.package, address.spec.selector
     listing = read_html(page)
@@ -226,7 +226,7 @@ def read_resolved(page: Page) -> Extraction:
 
 
 def _empty(listing: DirectoryPage, *, is_start: bool) -> Extraction:
-    """The CDN gives an empty table for a file's path too, so it proves nothing."""
+    """An empty page removes nothing, since the CDN also gives one for the path of a file."""
     problem = f"{listing.release}/{listing.directory} lists nothing: check that the URL names a directory"
     return Extraction(complete=False, problems=[problem] if is_start else [])
 

@@ -160,8 +160,9 @@ class JsdelivrExtractor(PackageExtractor):
             with suppress(ValueError):
                 base = parse_address(page.url).base
             entries = listing.entries(base)
-        hooks = build_hooks(it.key for it in entries if it.kind == "file") if release.package.registry == "npm" else ()
-        result = Extraction([release.entry(base), *entries, *hooks], complete=bool(entries))
+        result = Extraction([release.entry(base), *entries], complete=bool(entries))
+        if release.package.registry == "npm":
+            result.entries += build_hooks(entry.key for entry in entries if entry.kind == "file")
         for entry in result.entries:
             entry.listing = result.entries[0].listing
         return result

@@ -18,7 +18,7 @@ _MAX_MANIFESTS = 400
 
 
 def ask_for_manifest(page: Page, release: Release, cdn: str | None) -> None:
-    """Raises PartNeeded until the release's package.json is there. Asking early spares a second reading."""
+    """Raise PartNeeded for the release's package.json. Asking first spares parsing the file list twice."""
     if cdn and release.package.registry == "npm":
         page.part(_manifest_link(page, release.url(cdn, "package.json")))
 

@@ -69,7 +69,7 @@ class JsdelivrOptions(BaseModel):
 
     @property
     def cdn(self) -> str | None:
-        """None beside a private API, whose package names must not reach the public CDN."""
+        """The CDN's address. None with a private API alone, whose package names must not reach the public CDN."""
         if self.url:
             return parse_address(self.url).base
         return self.cdn_url or (PUBLIC_CDN if self.api == PUBLIC_API else None)

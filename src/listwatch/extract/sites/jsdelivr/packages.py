@@ -79,7 +79,7 @@ class Release:
         return f"{self.package}@{quote(self.version, safe='')}"
 
     def entry(self, cdn: str | None) -> Entry:
-        """Nothing in it depends on which page names the release, or on when."""
+        """The release's entry, which is the same whichever page lists it."""
         name, version = self.package.key.partition("/")[2], _without_v(self.version)
         return Entry(
             "release",
@@ -159,7 +159,7 @@ def parse_release(text: str) -> Release:
 
 
 def parse_address(url: str) -> CdnAddress:
-    """Raises ValueError."""
+    """The parts of a URL that names a package on the CDN or the API. Raises ValueError."""
     parts = urlsplit(url)
     match = _ADDRESS.search(parts.path)
     if not match:

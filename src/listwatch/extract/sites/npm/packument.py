@@ -43,7 +43,7 @@ class Packument:
 
 
 def read_packument(page: Page, name: str) -> Packument:
-    """Raises NotRecognised."""
+    """What the registry says of the package `name`. Raises NotRecognised for any other answer."""
     document = _document(page, name)
     times, listed = _object(document.get("time")), _object(document.get("versions"))
     manifests = {it: _object(listed[it]) for it in sorted(filter(_VERSION.fullmatch, listed), key=semver_key)}
@@ -94,7 +94,7 @@ def _describe_artefact(release: Entry, dist: dict[str, Any], base: str) -> None:
 
 
 def _publication(manifest: dict[str, Any], keeps_attestations: bool) -> dict[str, Any]:
-    """Who published a version, and how. What a mirror may have dropped is left out, and so stays unknown."""
+    """Who published a version, and how. A field that a mirror may have dropped stays unknown, not false."""
     deprecated, user = manifest.get("deprecated"), _object(manifest.get("_npmUser"))
     attrs: dict[str, Any] = {"deprecated": "deprecated" if deprecated is True else _string(deprecated)}
     if publisher := _string(user.get("name")):
@@ -106,7 +106,7 @@ def _publication(manifest: dict[str, Any], keeps_attestations: bool) -> dict[str
 
 
 def _unpublished(name: str, times: dict[str, Any], listed: dict[str, Any]) -> list[Entry]:
-    """`time` goes on naming a version that was unpublished, even one that no crawl saw."""
+    """A `status` entry for each version that `time` still names but `versions` lacks, or for the whole package."""
     entries = [
         Entry("status", str(Purl("npm", name, version)), "unpublished", modified=parse_iso(moment))
         for version, moment in times.items()

@@ -58,7 +58,7 @@ class SparseFile(io.RawIOBase):
             self._fetch(_tail_start(self.size), self.size)
 
     def fetch_spans(self, spans: Iterable[tuple[int, int]]) -> None:
-        """Make sure of each span, from its first byte to the one after its last, with one request for neighbours."""
+        """Fetch the spans that are missing, neighbours in one request. A span excludes its end. Raises PartNeeded."""
         gaps = sorted(gap for start, end in spans if (gap := self.missing(max(0, start), min(end, self.size))))
         if gaps:
             first, last = gaps[0]
@@ -94,7 +94,7 @@ class SparseFile(io.RawIOBase):
         return b"".join(chunks)
 
     def missing(self, start: int, end: int) -> tuple[int, int] | None:
-        """The span without what is at hand at either end of it."""
+        """The span, less the bytes at either end that have been fetched already."""
         for piece in self._pieces:
             if piece.offset <= start:
                 start = max(start, piece.offset + len(piece.body))
@@ -111,7 +111,7 @@ class SparseFile(io.RawIOBase):
 
 
 def _sized_piece(page: Page) -> Page:
-    """A response that gives the file's size or reaches its end: the first, if it does."""
+    """A response from which the file's size can be told. Another is asked for if the first does not tell it."""
     rest = Link(page.link.url, api=True, any_host=True)
     if page.status == PAST_THE_END:
         return page.part(rest)
@@ -233,7 +233,7 @@ def _record(text: str) -> dict[str, WheelFile]:
 
 
 def _file(path: str, member: zipfile.ZipInfo, row: WheelFile | None, is_record: bool) -> WheelFile:
-    """The archive decides what is installed. RECORD adds the digest, unless its size shows it to be out of date."""
+    """A member of the archive, with its digest from RECORD unless RECORD gives it another size."""
     if member.file_size > MAX_SIZE:
         raise NotRecognised(f"the archive gives an impossible size for {path[:200]!r}")
     if is_record:

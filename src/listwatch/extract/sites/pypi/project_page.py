@@ -61,7 +61,10 @@ class ProjectPage:
 
 
 def read_project_page(page: Page, project: str, *, flat: bool = False) -> ProjectPage:
-    """As installers do, it skips names that hold no version. A `flat` page lists other projects' files too."""
+    """The project's files, without those whose names hold no version. Raises NotRecognised.
+
+    A `flat` page lists other projects' files too.
+    """
     rows, status = _read_json(page, project) if looks_like_json(page) else _read_html(page, project)
     found = ProjectPage(status=status, serial=serial_of(parse_json(page).get("meta")) if looks_like_json(page) else "")
     # An index that knows provenance marks only the files that have it, in the HTML form.
@@ -203,6 +206,8 @@ def _release(purl: Purl, row: _Row, digests: dict[str, str], knows_provenance: b
     }
     if knows_provenance:
         attrs["provenance"] = bool(row.provenance)
+    if "md5" in digests:
+        attrs["md5"] = digests["md5"]
     return release_entry(
         purl,
         size=row.size if type(row.size) is int and 0 < row.size <= MAX_SIZE else None,
@@ -210,5 +215,5 @@ def _release(purl: Purl, row: _Row, digests: dict[str, str], knows_provenance: b
         sha1=digests.get("sha1"),
         modified=parse_iso(row.uploaded, whole_seconds=True),
         url=row.url,
-        attrs=attrs | ({"md5": digests["md5"]} if "md5" in digests else {}),
+        attrs=attrs,
     )

@@ -12,7 +12,7 @@ _ACCOUNT_KEYS = ("repository", "email", "vcs_origin", "project_id")
 
 
 def publisher_of(page: Page, url: str) -> str | None:
-    """Such as "GitHub acme/tool". It is the index's word: no signature is checked. Raises PartNeeded."""
+    """The publisher that the index names, such as "GitHub acme/tool". No signature is checked. Raises PartNeeded."""
     try:
         document = parse_json(page.part(Link(url, accept=_ACCEPT, api=True, tolerated=_UNAVAILABLE)))
     except NotRecognised:

@@ -48,7 +48,7 @@ class WheelodexOptions(base.Options):
 
 
 class WheelodexExtractor(base.TableExtractor):
-    """Lists of projects lead to project pages, which own the releases, and those to one page a wheel."""
+    """A list of projects links each project's page, which owns the releases and links a page for each wheel."""
 
     Options = WheelodexOptions
     options: WheelodexOptions
