@@ -6,7 +6,15 @@ from itertools import chain
 from pathlib import Path
 
 from listwatch.diff.merging import merge
-from listwatch.diff.rows import Difference, Pair, differences, metadata_difference, pair_identical, pair_releases
+from listwatch.diff.rows import (
+    Difference,
+    Pair,
+    differences,
+    metadata_difference,
+    pair_builds,
+    pair_identical,
+    pair_releases,
+)
 from listwatch.diff.sides import LocalSide, ReleaseSide, Side, SideReader, SourceSide, choices
 from listwatch.ecosystems import all_ecosystems
 from listwatch.ecosystems.difference import lacks_own_digest
@@ -16,7 +24,7 @@ from listwatch.model.compare import shared_digest
 from listwatch.model.entry import Entry, package_of
 from listwatch.model.patch import Patch
 from listwatch.store.browse.releases import ReleaseReader
-from listwatch.text.purl import parse_purl
+from listwatch.text.purl import is_repository_build, parse_purl
 from listwatch.text.strings import counted
 
 
@@ -82,7 +90,8 @@ async def _read_sides(old: Side, new: Side, result: Diff) -> tuple[list[Entry], 
 def _compare(found: ComparedSides, callers: bool) -> None:
     old, new, result = found.old, found.new, found.diff
     if isinstance(old, SourceSide) and isinstance(new, SourceSide) and old.name == new.name:
-        result.rows = differences(pair_identical(found.before, found.after), callers=callers, times=True)
+        pair = pair_builds if _are_repositories(found) else pair_identical
+        result.rows = differences(pair(found.before, found.after), callers=callers, times=True)
     else:
         pairs = _pair(found)
         result.notes += _notes_on_missing_digests(pairs)
@@ -90,10 +99,16 @@ def _compare(found: ComparedSides, callers: bool) -> None:
     _add_sizes(result)
 
 
+def _are_repositories(found: ComparedSides) -> bool:
+    return all(is_repository_build(entry.listing) for entry in chain(found.before, found.after))
+
+
 def _pair(found: ComparedSides) -> list[Pair]:
     old, new, before, after, result = found.old, found.new, found.before, found.after, found.diff
     listings = [sorted({entry.listing for entry in side}) for side in (before, after)]
     are_sources = isinstance(old, SourceSide) and isinstance(new, SourceSide)
+    if are_sources and _are_repositories(found):
+        return pair_builds(before, after)
     if are_sources and max(map(len, listings)) > 1:
         return pair_identical(before, after)
     for name, held in zip((result.a, result.b), listings, strict=True):

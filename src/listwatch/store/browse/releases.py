@@ -16,6 +16,8 @@ from listwatch.text.times import from_millis, rfc3339, to_millis
 
 _DIGESTS_AT_ONCE = 2000
 _CURRENT_AT = "(v.at <= ? AND (v.until IS NULL OR v.until > ?))"
+#: The "_" stands for the question mark of the qualifiers.
+_IS_PACKAGED_FILE = "(l.kind = 'file' AND g.package IS NOT NULL AND g.name LIKE '%_arch=%')"
 _WAS_MUTATED = (
     "EXISTS (SELECT 1 FROM version m WHERE m.label = v.label AND m.listing = v.listing "
     f"AND m.flags & {rows.MUTATED} > 0)"
@@ -136,13 +138,16 @@ class ReleaseReader:
         return sorted(row[0] for row in found)
 
     async def source_entries(self, source: str, at: datetime, unless: datetime | None = None) -> list[Entry]:
-        """A source's entries as they stood `at` a moment, without those that stood just so at the moment `unless`."""
+        """A source's entries as they stood `at` a moment, without those that stood just so at the moment `unless`.
+
+        Without `unless`, the files of a repository's packages are left out. They may be millions, and have no digests.
+        """
         await self._check_history(source, at)
         moments = [to_millis(moment) for moment in (at, at, unless, unless) if moment]
         found = await rows.read_rows(
             self._view,
             self._dialect,
-            f"s.name = ? AND {_CURRENT_AT}" + (f" AND NOT {_CURRENT_AT}" if unless else ""),
+            f"s.name = ? AND {_CURRENT_AT} AND NOT {_CURRENT_AT if unless else _IS_PACKAGED_FILE}",
             source,
             *moments,
         )
