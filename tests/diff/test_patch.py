@@ -12,6 +12,7 @@ from listwatch import open_index
 from listwatch.diff import patching
 from tests.support.cli import Cli
 from tests.support.installs import Registries, build_tarball, installer_environment
+from tests.support.jsdelivr import Jsdelivr
 from tests.support.releases import as_bytes, write_files
 from tests.support.server import Server
 from tests.support.simple_index import build_sdist, build_wheel, pack, unpack
@@ -241,3 +242,16 @@ async def test_a_program_gets_the_same(cli, registries, location):
     assert (patch.files[0].path, patch.files[0].runs_at_install, patch.problems) == ("setup.js", True, [])
     assert narrowed.text == patch.files[0].text
     assert found.files[0].lines == ["@@ -1 +1 @@", "-stays", "+edited"]
+
+
+def test_a_cdns_files_are_fetched_one_by_one(cli):
+    cdn = Jsdelivr()
+    for version in ("1.0.0", "1.1.0"):
+        cdn.publish("npm/tide", version, {"a.js": f"{version}\n", "same.js": "stays\n"})
+    with Server(cdn) as site:
+        cli.source("cdn", type="jsdelivr", packages=["npm/tide"], versions=2, api_url=site.url, cdn_url=site.url)
+        cli.run("crawl")
+        site.requests.clear()
+        assert "-1.0.0\n+1.1.0\n" in cli.run("diff", *PURLS["npm"], "--patch").stdout
+        assert not [target for target in site.targets if "same.js" in target]
+    assert cli.site.requests == []

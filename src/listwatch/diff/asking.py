@@ -65,6 +65,8 @@ class ReleaseFetcher:
         source = files[0].source
         if all(file.url for file in files):
             return await read_loose_files(await self._client(source, purl), files)
+        if package_type(purl.type) is None:
+            raise PageError(f"the archives of {purl.type} packages are not opened")
         if artefact is None:
             raise PageError("its source gives no address for it")
         if source in self._crawled and not package_type(self._crawled[source].type) and artefact.url:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from listwatch.diff.local_files import existing_path, read_local
+from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.installing import InputFile, text_of
 from listwatch.ecosystems.releases import is_same_release, is_source_archive, listing_key
 from listwatch.errors import ListwatchError, PageError, UsageError
@@ -102,7 +103,7 @@ class SideReader:
         try:
             return ReleaseSide(_indexed_artefacts(purl, indexed, self.build), self._indexed_entries)
         except UsageError as fault:
-            if self.ask is None or not purl.version:
+            if self.ask is None or not purl.version or not ecosystem_of(purl.type).is_judged:
                 raise
             try:
                 package = await self.ask(purl.release, sources)

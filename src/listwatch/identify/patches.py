@@ -40,9 +40,12 @@ def _has_lines(finding: FileFinding) -> bool:
     file = finding.file
     if file is None or file.local_path is None or not file.entry.sha256:
         return False
+    installers = [ecosystem.installer() for ecosystem in all_ecosystems()]
+    if any(installer.source_of(file.entry.key) for installer in installers):
+        return False
     if finding.verdict == "unknown":
         # Elsewhere it is the project's own code, and with a suggestion it is that of a release which is not indexed.
-        is_installed = any(it.installer().is_install_folder(file.entry.key) for it in all_ecosystems())
+        is_installed = any(installer.is_install_folder(file.entry.key) for installer in installers)
         return is_installed and not finding.suggestion
     return finding.verdict == "modified"
 

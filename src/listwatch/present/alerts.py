@@ -4,6 +4,7 @@ from urllib.parse import urlencode
 
 from listwatch.model.alert import Alert, Reason
 from listwatch.text.purl import parse_purl, project_of
+from listwatch.text.strings import quote
 
 
 def subject(alert: Alert) -> str:
@@ -39,10 +40,15 @@ def summary(alert: Alert) -> str:
     return f"{alert.level} alert {alert.id} on {headline(alert)}: {alert.reasons[0].text}{more}"
 
 
-def cut_command(reason: Reason) -> str | None:
-    """The whole install command, if the reason's text quotes only a part of it."""
-    is_command = reason.rule in ("hook-added", "hook-changed")
-    return reason.seen if is_command and "…" in reason.text and reason.seen not in reason.text else None
+def whole_command(reason: Reason) -> str | None:
+    """The install command that a reason is about, unless its text already quotes all of it."""
+    is_command = reason.rule in ("hook-added", "hook-changed") and reason.seen
+    return reason.seen if is_command and f"`{reason.seen}`" not in reason.text else None
+
+
+def text_above_command(reason: Reason) -> str:
+    """The reason's text for a place where `whole_command` follows it."""
+    return reason.text.replace(quote(reason.seen), "the command below") if whole_command(reason) else reason.text
 
 
 def compared_by(reason: Reason) -> tuple[str, str] | None:

@@ -7,7 +7,9 @@ from listwatch.store import open_database
 from tests.support.alerts import all_alerts, crawl
 from tests.support.browser import new_tab
 from tests.support.incidents import LINUX, MAC
+from tests.support.index import record
 from tests.support.installs import Registries, build_tarball
+from tests.support.releases import release_entries
 from tests.support.server import Server
 from tests.support.simple_index import build_wheel
 from tests.support.web import MARKUP, served
@@ -93,3 +95,11 @@ async def test_the_server_asks_for_no_other_package_and_shows_no_other_packages_
     assert (page.texts("article"), registries.site.requests) == ([], [])
     await site.get("/diff", 400, a="docs", b="mirror", lines="all")
     await site.get("/diff", 400, b="pkg:npm/tide@1.1.0", lines="some")
+
+
+async def test_no_lines_are_offered_for_archives_that_are_not_opened(web, database):
+    for version in "12":
+        await record(database, "apt", release_entries(f"pkg:deb/acme/tide@{version}", {"usr/bin/tide": version}))
+    asked = {"a": "pkg:deb/acme/tide@1", "b": "pkg:deb/acme/tide@2"}
+    assert not {"lines", "Show all lines"} & set((await web.get("/diff", **asked)).texts("main a"))
+    assert "are not opened" in (await web.get("/diff", **asked, lines="all")).texts("#lines .error")[0]

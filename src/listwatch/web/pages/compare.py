@@ -9,7 +9,7 @@ from typing import Any, get_args
 from aiohttp import web
 
 from listwatch.diff.rows import Difference, DifferenceType
-from listwatch.diff.sides import is_purl, names_release
+from listwatch.diff.sides import names_release
 from listwatch.errors import ListwatchError
 from listwatch.model.alert import Alert
 from listwatch.model.patch import FilePatch, PatchOptions
@@ -43,7 +43,7 @@ async def diff_page(request: web.Request) -> web.Response:
         asked["type"] = asked["type"].strip() and parameters.choice(request, "type", _TYPES)
         shown["alert"] = alert = await _alert(request, asked["b"])
         shown["here"] = links.to("/diff", **asked, **{it: parameters.text(request, it) for it in ("file", "lines")})
-        options = _patch_options(request)
+        options = _patch_options(request, alert)
         async with requested_diff(request, options, may_fetch=bool(options or alert)) as diff:
             shown |= _rows(diff, alert, asked["type"], start) | _lines(diff, options)
             shown["withdrawn"] = await withdrawals(site_of(request).workspace, (diff.a, diff.b))
@@ -72,23 +72,29 @@ async def _alert(request: web.Request, compared: str) -> Alert | None:
     return alert if alert and alert.package and project_of(alert.package) == project_of(compared) else None
 
 
-def _patch_options(request: web.Request) -> PatchOptions | None:
+def _named_paths(alert: Alert | None) -> list[str]:
+    return list(dict.fromkeys(path for reason in alert.reasons for path in reason.paths)) if alert else []
+
+
+def _patch_options(request: web.Request, alert: Alert | None) -> PatchOptions | None:
     if path := parameters.text(request, "file"):
         return PatchOptions([path], is_literal=True)
-    if parameters.text(request, "lines"):
-        return PatchOptions(only_emphasised=parameters.choice(request, "lines", _LINES) == "named")
-    return None
+    if not parameters.text(request, "lines"):
+        return None
+    if parameters.choice(request, "lines", _LINES) == "named":
+        return PatchOptions(_named_paths(alert), is_literal=True)
+    return PatchOptions()
 
 
 def _rows(diff: Diff, alert: Alert | None, only_type: str, start: int) -> dict[str, Any]:
-    named = list(dict.fromkeys(path for reason in (alert.reasons if alert else ()) for path in reason.paths))
+    named = _named_paths(alert)
     rows = [row for row in diff.rows if only_type in ("", row.type)]
     if alert:
         rows = _named_first(rows, named)
     return {
         "diff": diff,
         "named": named,
-        "has_lines": is_purl(diff.b) and (is_purl(diff.a) or not diff.a),
+        "has_lines": diff.has_lines,
         "types": _TYPES,
         "counts": Counter(row.type for row in diff.rows),
         "rows": rows[start : start + _ROWS],
@@ -110,7 +116,7 @@ def _lines(diff: Diff, options: PatchOptions | None) -> dict[str, Any]:
     room = _MOST_LINES
     if diff.patch and options:
         for file in (it for it in diff.patch.files if it.lines or it.notes or options.is_literal):
-            count = len(file.lines) if options.is_literal else min(len(file.lines), _MOST_OF_ONE, room)
+            count = len(file.lines) if len(options.paths) == 1 else min(len(file.lines), _MOST_OF_ONE, room)
             files.append((file, count))
             room -= count
     return {"files": files[:_ROWS], "files_left_out": max(0, len(files) - _ROWS)}
