@@ -19,7 +19,7 @@ from listwatch.model.entry import Entry
 from listwatch.query.pasted import pinned_release
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
-from listwatch.text.purl import Purl, parse_purl
+from listwatch.text.purl import REPOSITORY_TYPES, Purl, parse_purl
 from listwatch.text.strings import printable
 from listwatch.text.times import now, parse_as_of
 
@@ -194,6 +194,11 @@ def _indexed_artefacts(purl: Purl, indexed: dict[str, bool], build: str | None) 
     fitting = _fitting(purl, of_version, build, "Indexed")
     if filled := [listing for listing in fitting if indexed[listing]]:
         return filled
+    if purl.type in REPOSITORY_TYPES:
+        raise UsageError(
+            f"a repository gives no digests of the files in {purl}, so there is nothing to compare: "
+            f"`listwatch changes --expand {purl.project}` shows what each version brought"
+        )
     reason = (
         "only an sdist is indexed" if all(is_source_archive(parse_purl(it)) for it in fitting) else "crawl it again"
     )
