@@ -10,13 +10,15 @@ from aiohttp import web
 
 from listwatch.diff.rows import Difference, DifferenceType
 from listwatch.diff.sides import names_release
+from listwatch.ecosystems import ecosystem_of
 from listwatch.errors import ListwatchError
 from listwatch.model.alert import Alert
+from listwatch.model.entry import package_of
 from listwatch.model.patch import FilePatch, PatchOptions
 from listwatch.service import alerts, comparing
 from listwatch.service.comparing import Diff, DiffRequest
 from listwatch.service.searching import withdrawals
-from listwatch.text.purl import project_of
+from listwatch.text.purl import parse_purl, project_of
 from listwatch.web import links, parameters
 from listwatch.web.problems import status_of
 from listwatch.web.rendering import page
@@ -94,7 +96,7 @@ def _rows(diff: Diff, alert: Alert | None, only_type: str, start: int) -> dict[s
     return {
         "diff": diff,
         "named": named,
-        "has_lines": diff.has_lines,
+        "has_lines": _has_lines(diff),
         "types": _TYPES,
         "counts": Counter(row.type for row in diff.rows),
         "rows": rows[start : start + _ROWS],
@@ -103,6 +105,15 @@ def _rows(diff: Diff, alert: Alert | None, only_type: str, start: int) -> dict[s
         "total": len(rows),
         "following": start + _ROWS if start + _ROWS < len(rows) else None,
     }
+
+
+def _has_lines(diff: Diff) -> bool:
+    """Whether both sides are releases whose files can be fetched, from an archive or each from its own address."""
+    sides = list(filter(None, (diff.a, diff.b)))
+    if not all(map(package_of, sides)):
+        return False
+    is_opened = all(ecosystem_of(parse_purl(side).type).is_judged for side in sides)
+    return is_opened or any(row.entry.kind == "file" and row.entry.url for row in diff.rows)
 
 
 def _named_first(rows: Sequence[Difference], named: Sequence[str]) -> list[Difference]:
