@@ -1,6 +1,7 @@
 """`review --base REF` without a file, and the commit hook that is built on it."""
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -51,6 +52,16 @@ def test_a_lock_that_is_a_link_changes_with_its_target(checkout):
     checkout.commit(NPM, target)
     checkout.lock(NPM, "tide@1.4.2")
     assert checkout.high("--base", "HEAD") == {"tide@1.4.2": ["hook-added"]}
+
+
+def test_a_failing_review_names_commands_that_show_why(checkout, site):
+    checkout.commit(checkout.lock(NPM, "tide@1.4.0", "reed@2.0.0", side="web"))
+    lock = checkout.lock(NPM, "tide@1.4.2", "reed@2.0.0", side="web")
+    checkout.edit(lock, f"{site.url}/registry/reed", "https://other.example.org/reed")
+    said = checkout.run("review", "--base", "HEAD", status=1).stderr
+    git, review = (shlex.split(it) for it in re.findall(r"^To .*?: (.*)", said, re.MULTILINE))
+    assert b"other.example.org" in subprocess.check_output(git, cwd=checkout.folder, env=checkout.env)
+    assert "+++ b/setup.js" in checkout.run(*review[1:], status=1).stdout
 
 
 def test_an_empty_revision_as_an_unset_variable_gives_is_refused(checkout):

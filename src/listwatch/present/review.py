@@ -1,6 +1,7 @@
 """The words of a review, and the whole of it as Markdown for a pull request."""
 
 import re
+from collections.abc import Sequence
 from datetime import timedelta
 
 from listwatch.model.alert import Alert
@@ -59,8 +60,8 @@ def verdict(review: Review) -> str:
     return f"{'Passed' if review.passed else 'Failed'}: {', '.join(found)}. Packages: {sorts or 'none'}."
 
 
-def markdown(review: Review, evidence: str | None = None) -> str:
-    """`evidence` is the command that shows the changed lines."""
+def markdown(review: Review, evidence: Sequence[str] = ()) -> str:
+    """`evidence` names the commands that show what the alerts rest on."""
     parts = [f"### listwatch review\n\n{verdict(review)}\n"]
     if review.unjudged:
         rows = [_row(it.subject, it.reason) for it in review.unjudged]
@@ -78,8 +79,7 @@ def markdown(review: Review, evidence: str | None = None) -> str:
         parts.append(heading + _within(rows, _LONGEST_COMMENT // 5))
     if review.notes:
         parts.append(_within([f"- Note: {escape(note)}\n" for note in review.notes], _LONGEST_COMMENT // 10))
-    if review.open_alerts and evidence:
-        parts.append(f"To read the changed lines: {escape(evidence)}\n")
+    parts += [f"{escape(line)}\n" for line in evidence]
     if review.patches:
         parts.append(patches_markdown(review.patches, _LONGEST_COMMENT - sum(len(part.encode()) for part in parts)))
     return "\n".join(parts)

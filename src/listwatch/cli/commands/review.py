@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -12,7 +12,10 @@ from listwatch.cli.output.patch import asked_patch, patch_options
 from listwatch.cli.output.review import reading_progress, write_review
 from listwatch.cli.registry_options import trust_project_option
 from listwatch.errors import UsageError
+from listwatch.model.review import Review
 from listwatch.service.workspace import Locations
+
+_RULES_ABOUT_LOCK = ("lock-mismatch", "registry-changed")
 
 
 @click.command("review", short_help="Judge a change to a lock file, as a gate in CI.")
@@ -100,20 +103,45 @@ async def review(
             patch=asked_patch(patch, paths, raw),
             progress=progress,
         )
-    evidence = None
-    if result.changes and not (patch or paths or raw):
-        evidence = _evidence_command(files, result.revision, registry, index_url, trust_project, skip)
+    evidence = _lock_lines_command(files, result)
+    if _has_open(result, about_lock=False) and result.changes and not (patch or paths or raw):
+        globs = {"--skip": skip, "--skip-lock": skip_locks}
+        command = _patch_command(files, result.revision, registry, index_url, trust_project, globs)
+        evidence.append(f"To read the changed lines: {command}")
     write_review(result, output_format, evidence)
     return int(not result.passed)
 
 
-def _evidence_command(
+def _has_open(result: Review, *, about_lock: bool) -> bool:
+    """Whether an open alert is about the lock's own lines, or else about what a release holds."""
+    high = (reason for alert in result.open_alerts for reason in alert.reasons if reason.level == "high")
+    return any((reason.rule in _RULES_ABOUT_LOCK) == about_lock for reason in high)
+
+
+def _lock_lines_command(files: Sequence[Path], result: Review) -> list[str]:
+    if not _has_open(result, about_lock=True):
+        return []
+    if result.revision:
+        changed, paths = {(it.lock, it.package) for it in result.changes}, set()
+        for alert in result.open_alerts:
+            lock = result.lock_of[alert.id]
+            # Where the lock's own lines are as they were, it is the settings beside it that have changed.
+            paths.add(lock if (lock, alert.package) in changed else str(Path(lock).parent))
+        command = ["git", "diff", result.revision, "--", *sorted(paths)]
+    elif len(files) == 2:
+        command = ["diff", "-u", *map(str, files)]
+    else:
+        return []
+    return [f"To see what changed in the project: {shlex.join(command)}"]
+
+
+def _patch_command(
     files: Sequence[Path],
     revision: str | None,
     registry: str | None,
     index_url: str | None,
     trust_project: bool,
-    skip: Sequence[str],
+    globs: Mapping[str, Sequence[str]],
 ) -> str:
     """The same review with --patch, which so asks the same registries. It holds no password."""
     words = ["listwatch", "review", *map(str, files)]
@@ -121,8 +149,7 @@ def _evidence_command(
     for option, value in given.items():
         if value is not None:
             words += [option, re.sub(r"(?<=://)[^/]*@", "", value)]
-    for glob in skip:
-        words += ["--skip", glob]
+    words += [word for option, values in globs.items() for value in values for word in (option, value)]
     if trust_project:
         words.append("--trust-project")
     return shlex.join([*words, "--patch"])

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
@@ -33,8 +33,8 @@ def reading_progress() -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def write_review(review: Review, output_format: str, evidence: str | None = None) -> None:
-    """With records on stdout, what is no alert goes to stderr. `evidence` is the command that shows the lines."""
+def write_review(review: Review, output_format: str, evidence: Sequence[str] = ()) -> None:
+    """With records on stdout, what is no alert goes to stderr. `evidence` names the commands that show more."""
     if output_format == "markdown":
         click.echo(markdown(review, evidence), nl=False)
         note(verdict(review))
@@ -52,12 +52,12 @@ def write_review(review: Review, output_format: str, evidence: str | None = None
     for text in review.notes:
         note(f"Note: {text}.")
     (click.echo if output_format == "table" else note)(verdict(review))
-    if review.open_alerts and evidence:
-        note(f"To read the changed lines: {evidence}")
+    for line in evidence:
+        note(line)
     if review.open_alerts:
         note(f"Once you have looked and agree, --accept records that in {REVIEWED_FILE}.")
     if review.unjudged:
-        note("A package that is private or cannot be read can be left out with --skip NAME.")
+        note("For a private package, name its registry in the installer's settings. --skip NAME leaves one unjudged.")
 
 
 def _write_records(review: Review, output_format: str) -> None:
