@@ -19,7 +19,8 @@ _EITHER_TIME = ("id", "state", "look", "read_at", "problem", "due")
 WHEN_LINKED = (*_EITHER_TIME, "link", "crawl", "stage", "depth", "is_head", "trail", "parent")
 WHEN_READ = (*_EITHER_TIME, "false_alarms", "is_candidate", "turn", "newest", "recent", "finds", "has_dropped", "memo")
 COLUMNS = (*WHEN_LINKED, *WHEN_READ[len(_EITHER_TIME) :])
-#: What a key that is missing from a stored link stands for. Like the keys, these belong to the storage format.
+#: What a key that is missing from a stored link stands for. Like the keys, these belong to the storage format, so the
+#: names and defaults of `Link` must stay equal to them.
 _LINK_DEFAULTS: dict[str, Any] = {
     "url": None,
     "listing": "",
@@ -48,6 +49,7 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "digests": (),
     "slice": None,
 }
+_link_values = attrgetter(*_LINK_DEFAULTS)
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
 _LAST_READ_FIELDS = {
     "options": "options",
@@ -168,67 +170,18 @@ def to_absence(packed: str) -> Absence:
 
 
 def _from_link(link: Link) -> dict[str, Any]:
-    stored = {
-        "url": link.url,
-        "listing": link.listing,
-        "section": link.section,
-        "role": link.role,
-        "data": link.data,
-        "path": link.path,
-        "immutable": link.immutable,
-        "stage": link.stage,
-        "if_missing": link.if_missing,
-        "accept": link.accept,
-        "byte_range": link.byte_range,
-        "api": link.api,
-        "any_host": link.any_host,
-        "tolerated": link.tolerated,
-        "inline": link.inline,
-        "checksum_lists": link.checksum_lists,
-        "is_further_page": link.is_further_page,
-        "by_header": link.by_header,
-        "stamp": link.stamp,
-        "stamp_time": link.stamp_time,
-        "stamp_is_digest": link.stamp_is_digest,
-        "method": link.method,
-        "gets_token": link.gets_token,
-        "addresses": link.addresses,
-        "digests": link.digests,
-        "slice": link.slice,
-    }
-    return {key: value for key, value in stored.items() if value != _LINK_DEFAULTS[key]}
+    values = zip(_LINK_DEFAULTS.items(), _link_values(link), strict=True)
+    return {key: value for (key, default), value in values if value != default}
 
 
 def _to_link(stored: dict[str, Any]) -> Link:
-    values = _LINK_DEFAULTS | with_checksum_lists_apart(stored)
-    return Link(
-        url=values["url"],
-        listing=values["listing"],
-        section=values["section"],
-        role=values["role"],
-        data=values["data"] or {},
-        path=values["path"],
-        immutable=values["immutable"],
-        stage=values["stage"],
-        if_missing=values["if_missing"],
-        accept=values["accept"],
-        byte_range=values["byte_range"] and tuple(values["byte_range"]),
-        api=values["api"],
-        any_host=values["any_host"],
-        tolerated=tuple(values["tolerated"]),
-        inline=values["inline"],
-        checksum_lists=tuple(map(tuple, values["checksum_lists"])),
-        is_further_page=values["is_further_page"],
-        by_header=values["by_header"],
-        stamp=values["stamp"],
-        stamp_time=values["stamp_time"],
-        stamp_is_digest=values["stamp_is_digest"],
-        method=values["method"],
-        gets_token=values["gets_token"],
-        addresses=tuple(values["addresses"]),
-        digests=tuple(values["digests"]),
-        slice=values["slice"],
-    )
+    link = Link(**with_checksum_lists_apart(stored))
+    # JSON has no tuples.
+    if link.byte_range or link.tolerated or link.checksum_lists or link.addresses or link.digests:
+        link.byte_range = link.byte_range and (link.byte_range[0], link.byte_range[1])
+        link.tolerated, link.addresses, link.digests = tuple(link.tolerated), tuple(link.addresses), tuple(link.digests)
+        link.checksum_lists = tuple(map(tuple, link.checksum_lists))
+    return link
 
 
 def _from_last_read(last_read: LastRead) -> dict[str, Any]:
