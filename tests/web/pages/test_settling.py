@@ -11,6 +11,8 @@ from listwatch.store import open_database
 from listwatch.store.alerts.records import save_verdict
 from tests.support.alerts import all_alerts, raise_alert
 from tests.support.browser import new_tab, slow_double_click
+from tests.support.index import record
+from tests.support.releases import release_entries
 from tests.support.web import NEW, fill, served
 
 
@@ -159,3 +161,18 @@ def test_ids_go_through_a_form_as_runs():
     group = AlertGroup([replace(changed_files(1)[0], id=number) for number in (70, 5, 4, 3, 1)])
     assert group.ids == "1,3-5,70"
     assert parse_ids(group.ids) == [1, 3, 4, 5, 70]
+
+
+@pytest.mark.external
+async def test_from_a_sources_new_releases_to_its_changes_and_through_the_chips(browsing):
+    database, url, tab = browsing
+    for number in range(14):
+        await record(database, "shop", release_entries(f"pkg:npm/reed@1.{number}.0", {"a.js": "a", "b.js": "b"}))
+    await tab.goto(url)
+    await expect(tab.locator("#activity li", has_text="shop")).to_contain_text("14 releases")
+    await tab.goto(url + "/source?name=shop")
+    await tab.locator("figcaption a").click()
+    for chip, query in (("Removals", "source:=shop change:removed"), ("News only", "source:=shop baseline:false")):
+        await tab.get_by_role("link", name=chip).click()
+        await expect(tab.get_by_role("searchbox")).to_have_value(query)
+    await expect(tab.locator(".lines > li")).to_have_count(14)
