@@ -159,11 +159,12 @@ async def test_an_edited_url_keeps_the_history(watch, tree):
         assert await watch.crawl() == []
 
 
-async def test_a_symlink_loop_ends_soon_and_says_why(database):
+async def test_a_server_that_shows_one_list_for_any_path_is_a_loop_that_ends_soon(database):
     with Server(lambda request: render(request.path, {"a.txt": 1, "updates": {}})) as site:
         watch = Watch(database, type="directory", url=site.url, robots=False)
         await watch.crawl()
-    assert len(site.targets) == 3
+    # Three pages, and for each repeat two requests that show it to be no symbolic link.
+    assert len(site.targets) == 7
     assert "loop" in watch.reasons
 
 

@@ -32,6 +32,9 @@ class Slot(IntEnum):
     SHA256 = auto()
 
 
+_NOT_CAPTURED: frozenset[Slot] = frozenset({Slot.MARKUP, Slot.REPEAT})
+
+
 class Shape(NamedTuple):
     """The order of a row's slots. Rows of one shape may fill a slot in several ways, as with icons."""
 
@@ -79,7 +82,7 @@ class RowPattern:
         numbers = count(1)
         for shape in shapes:
             whole = next(numbers)
-            captured = {slot: next(numbers) for slot in shape.slots if slot not in (Slot.MARKUP, Slot.REPEAT)}
+            captured = {slot: next(numbers) for slot in shape.slots if slot not in _NOT_CAPTURED}
             self._groups.append((shape, whole, captured))
 
     def match(self, text: str) -> PageMatches:
