@@ -26,7 +26,9 @@ _SPLIT_DIGEST = rf"(?i)((?<!\S)sha(?:1|256)):? (?={_HEX}(?!\S))"
 _WHOLE_HEX = "[0-9a-fA-F]{64}|[0-9a-fA-F]{40}"
 #: What follows the digest on a line of sha256sum: two spaces and a name that is no term of a query, or a star and a
 #: name. A shell leaves one space of the two, and then only a path tells the line from a query of two terms.
-_AFTER_SUM = r"(?:  |\t)(?![\w.-]+:[^\\]|[+-]\S|OR |AND |NOT |\().+| \*[^*]+\.[^*]+| [\w./~][^\s:*]*/[^\s:*/]+| -"
+_AFTER_SUM = (
+    r"(?:  |\t)(?![\w.-]+:[^\\]|[+-]\S|OR |AND |NOT |\().+| \*[^*][^*.]*+\.[^*]++| [\w./~][^\s:*]*/[^\s:*/]+| -"
+)
 #: A digest and its file's name as tools print them: sha256sum, BSD and OpenSSL, a wheel's RECORD, a link on an index.
 _DIGEST_LINES = (
     rf"\\?({_WHOLE_HEX})(?:{_AFTER_SUM})",
@@ -35,7 +37,7 @@ _DIGEST_LINES = (
     r"https?://\S+#(sha256=[0-9a-fA-F]{64})",
 )
 #: A requirement's digests as pip takes them, with the requirement if the text starts with one.
-_PIP_HASHES = r"(?:^[\w.\[\],-]+ ?==[^\\]*?[\s\\]+)?(?:--hash[= ]sha256:[0-9a-fA-F]{64}[\s\\]*)+(?:#[\s\S]*)?"
+_PIP_HASHES = r"(?:^[\w.\[\],-]+ ?==[^\\]{0,500}?[\s\\]++)?(?:--hash[= ]sha256:[0-9a-fA-F]{64}[\s\\]*)+(?:#[\s\S]*)?"
 _PROJECT_NAME = r"(?:@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*"
 _SIZE = r"[0-9,]++(?:\.[0-9]++)?(?: ?(?:[kmgtp]i?)?b)?"
 _SPLIT_SIZE = rf"(?i){_TERM_START}size:[<>=]*{_SIZE}(?:\.\.{_SIZE})?(?![^\s)])"
