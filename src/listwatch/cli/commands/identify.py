@@ -1,6 +1,5 @@
 """`listwatch identify`, and what it shows to people: the files that need a look, then each release in a line."""
 
-import gc
 import posixpath
 import sys
 from collections import Counter
@@ -107,8 +106,6 @@ async def identify(
         raise UsageError("--registry says where to fetch from: give --fetch too")
     options = asked_patch(patch, paths, raw)
     checksums = decode_file(sys.stdin.buffer.read()) if "-" in targets else None
-    # Nearly all that is built here lives to the end, so frequent collections would only walk it again and again.
-    gc.set_threshold(200_000)
     wanted = registries = None
     if packages or fetch:
         from listwatch.cli.output.progress import Display
