@@ -65,7 +65,8 @@ def _jsdelivr(content: Content) -> Pages:
             for path, body in files.items()
         ]
         yield f"/v1/packages/{package}@{version}", json.dumps(about | {"version": version, "files": listed})
-        yield f"/{package}@{version}/package.json", files["package.json"].decode()
+        for path, body in files.items():
+            yield f"/{package}@{version}/{path}", body
 
 
 def _wheelodex(content: Content) -> Pages:

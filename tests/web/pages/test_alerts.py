@@ -52,7 +52,7 @@ async def test_from_the_front_page_to_an_alert_its_diff_its_package_and_all_is_w
         await expect(card.locator("dd")).to_have_text(["it gained the install script postinstall: `node setup.js`"])
         for link, has_more in (("See the diff", 1), ("Diff from your pin", 0)):
             await card.get_by_role("link", name=link).click()
-            await expect(tab.locator(".lines").get_by_role("link", name="setup.js")).to_be_visible()
+            await expect(tab.locator(".lines").get_by_role("link", name="setup.js", exact=True)).to_be_visible()
             await expect(tab.locator(".lines").get_by_text("more.js")).to_have_count(has_more)
             await tab.go_back()
 
