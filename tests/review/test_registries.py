@@ -176,6 +176,14 @@ def test_an_install_is_looked_up_where_uv_would(checkout, site, private):
     assert (asked_for_acme(site), private.requests[0], site.requests[0]) == ([], "/simple/acme-ui/", "/simple/tide/")
 
 
+def test_identify_finds_a_package_of_any_version_among_pips_extra_indexes(checkout, site, private):
+    checkout.env["PIP_EXTRA_INDEX_URL"] = f"{private.url}/simple/"
+    checkout.write("lib/a.py", "")
+    for name in ("acme-ui", "tide"):
+        checkout.run("identify", "--package", f"pkg:pypi/{name}", "lib")
+    assert (asked_for_acme(site), site.requests[0]) == ([], "/simple/tide/")
+
+
 class OddSite(PackageSite):
     def tarball_url(self, release):
         return f"{self.url}/registry/{release['name']}/~/{release['version']}/download.tgz"
@@ -261,6 +269,28 @@ def test_a_source_reports_a_scope_that_only_the_projects_settings_route(checkout
     checkout.run("add", "--from", lock, "--name", "added")
     checkout.run("crawl", "added")
     assert asked_for_acme(site) == []
+
+
+def test_a_watched_lock_that_moves_a_package_raises_an_alert(checkout, site, private):
+    site.releases = [*RELEASES, npm("@acme/ui", "99.0.0", dependencies={})]
+    lock = lock_of(checkout, NPM, (site, "tide@1.4.0"), (private, "@acme/ui@1.0.0"))
+    keys = {"type": "npm", "url": f"{site.url}/registry/", "from": str(checkout.folder / lock)}
+    checkout.source("app", f'scopes = {{ "@acme" = "{private.url}/registry/" }}', **keys)
+    checkout.run("crawl")
+    lock_of(checkout, NPM, (site, "tide@1.4.0"), (site, "@acme/ui@99.0.0"))
+    checkout.run("crawl", status=None)
+    assert "registry-changed" in checkout.run("alerts", status=None).stdout
+    assert asked_for_acme(site) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"), [(PNPM, "pnpm-workspace.yaml", "a: b\n\tc: s3cret"), (UV, "uv.toml", "a = 1\nb = s3cret")]
+)
+def test_faulty_settings_are_named_by_their_line_and_never_mean_the_default(checkout, site, name, file, text):
+    checkout.write(file, text)
+    refused = checkout.run("review", checkout.lock(name, "tide@1.4.0"), status=2).stderr
+    assert refused == f"listwatch: the installer's settings in {file} cannot be read: line 2 is not valid\n"
+    assert site.requests == []
 
 
 def test_a_packument_may_be_larger_than_other_pages(checkout, site, monkeypatch):

@@ -178,6 +178,13 @@ def _comparable(address: str) -> str:
     return (Registry.at(address, "").url or address).removesuffix("+simple/")
 
 
+def unreadable_settings(path: Path, error: ValueError) -> ValueError:
+    """Names the line and no more: a parser's own message may quote a password."""
+    # YAML's parser first says where the value began, and then where it failed.
+    place = ["it", *re.findall(r"\bline \d+", str(error))][-1]
+    return ValueError(f"the installer's settings in {path.name} cannot be read: {place} is not valid")
+
+
 def home() -> Path:
     return Path(os.path.expanduser("~"))  # noqa: PTH111 (Path's own raises where there is no home)
 

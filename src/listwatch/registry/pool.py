@@ -39,7 +39,8 @@ class RegistryPool:
             raise PageError(registry.problem)
         async with self._opening:
             if (key := (purl.type, registry)) not in self._clients:
-                source = self._registries.source_at(registry, [purl])
+                # A source must name some release, but its client is asked for any.
+                source = self._registries.source_at(registry, [Purl(purl.type, purl.name, "0.0.0")])
                 self._clients[key] = await self._opened.enter_async_context(open_registry(source, self._cache))
         return self._clients[key]
 

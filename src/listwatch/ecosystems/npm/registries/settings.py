@@ -9,7 +9,7 @@ from typing import NamedTuple
 from listwatch.ecosystems.formats import format_of
 from listwatch.ecosystems.manifest import text_or_empty
 from listwatch.ecosystems.npm.registries import files
-from listwatch.ecosystems.registries import Checkout, config_home, home
+from listwatch.ecosystems.registries import Checkout, config_home, home, unreadable_settings
 
 #: ${NAME}, npm's ${NAME?}, and Yarn's ${NAME-default} and ${NAME:-default}.
 VARIABLE = re.compile(r"\$\{([^${}?:-]+)(?:(\?)|:?-([^{}]*))?\}")
@@ -158,9 +158,8 @@ def _workspace_root(project: Checkout) -> Path:
 def _read(path: Path, text: str, reader: _Reader) -> dict[str, str]:
     try:
         return {key: value for key, value in reader(text) if value} if text.strip() else {}
-    except ValueError:
-        # A parser's own message may quote a line that holds a password.
-        raise ValueError(f"the installer's settings in {path.name} cannot be read: the file has a fault") from None
+    except ValueError as error:
+        raise unreadable_settings(path, error) from None
 
 
 def _npm_variables() -> dict[str, str]:

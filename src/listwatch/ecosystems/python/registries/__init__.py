@@ -24,6 +24,7 @@ from listwatch.ecosystems.registries import (
     home,
     host_of_download,
     is_on_public_host,
+    unreadable_settings,
 )
 from listwatch.text.purl import normalise_project
 from listwatch.text.toml import parse_toml
@@ -243,5 +244,5 @@ def _tied_packages(tool: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _tables(path: Path, text: str) -> dict[str, Any]:
     try:
         return parse_toml(text)
-    except ValueError:
-        raise ValueError(f"the installer's settings in {path.name} cannot be read: it is not valid TOML") from None
+    except ValueError as error:
+        raise unreadable_settings(path, error) from None
