@@ -336,3 +336,12 @@ def test_saved_pages_leave_nothing_to_judge(cli):
             )
         cli.run("ingest", file)
     assert cli.run("alerts", "--all").stderr == "No alerts.\n"
+
+
+async def test_a_long_run_of_releases_is_compared_each_with_the_one_before(watched):
+    watched.kind = "npm"
+    await watched.crawl(old := npm("tide", "1.4.0"))
+    run = [npm("tide", f"1.4.{n}", **(HOOK if n in (35, 36, 40) else {})) for n in range(1, 43)]
+    assert await watched.crawl(old, *run) == [(version, "high", "hook-added") for version in ("1.4.35", "1.4.40")]
+    new_hooks = await read_changes(watched.database, parse_query("+kind:hook +delta:new", changes=True), limit=0)
+    assert [it.entry.package.partition("@")[2] for it in new_hooks] == ["1.4.35", "1.4.40"]

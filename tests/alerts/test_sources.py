@@ -155,6 +155,7 @@ def test_an_acknowledgement_covers_only_what_was_seen(team, cli, other, reopens)
         cli.run("ack", 1)
         second.releases = [OLD, npm("tide", "1.4.1", **other)]
         assert team.crawl() == ([("tide@1.4.1", "hook-added")] if reopens else [])
+    assert ("as the source b shows it" in cli.run("alerts", "--all").stdout) == reopens
 
 
 def test_a_pin_that_is_withdrawn_a_second_time_is_news_whichever_source_sees_it(team, cli):

@@ -1,5 +1,6 @@
 """Which pages of the frontier the workers get next."""
 
+import math
 from collections.abc import Iterable
 
 from listwatch.model.entry import package_of
@@ -24,10 +25,14 @@ class Dispatcher:
         self.taken: dict[int, PageRecord] = {}
         self._has_releases = False
         self._has_unstaged_releases = False
+        #: How many pages at the head of the frontier are known to be one package's, and how many of them to load.
+        self._one_package_left = 0
+        self._look_ahead = window
 
     def committed(self, page: PageRecord, links: Iterable[Link]) -> None:
         del self.taken[page.id]
         for link in links:
+            self._one_package_left = 0
             if link.api and package_of(link.listing):
                 self._has_releases = True
                 self._has_unstaged_releases |= not link.stage
@@ -42,13 +47,24 @@ class Dispatcher:
         if not self._has_releases or self._has_unstaged_releases:
             return self._hand_out(self._in_turn(await self._pending(pages, None), by_package=False))
         first = await self._pending(pages, False)
-        later = self._in_turn(await self._pending(pages, True), by_package=True, lowest=0 if first else None)
-        return self._hand_out([*later, *first])
+        return self._hand_out([*await self._later_stages(pages, lowest=0 if first else None), *first])
 
-    async def _pending(self, pages: Pages, staged: bool | None) -> list[Task]:
+    async def _later_stages(self, pages: Pages, lowest: int | None) -> list[Task]:
+        """A package's releases are read one after another, so a window full of them is not loaded anew for each."""
+        if self._one_package_left > self._look_ahead:
+            waiting = await self._pending(pages, True, self._look_ahead)
+        else:
+            waiting = await self._pending(pages, True)
+            self._one_package_left = len(waiting) if len({_package(page) for page, _ in waiting}) == 1 else 0
+        ready = self._in_turn(waiting, by_package=True, lowest=lowest)
+        self._one_package_left -= len(ready)
+        self._look_ahead = 2 * len(ready) + 2
+        return ready
+
+    async def _pending(self, pages: Pages, staged: bool | None, most: float = math.inf) -> list[Task]:
         """The first stage and the later ones have a window each when they are asked for apart."""
         held = sum(staged in (None, page.stage > 0) for page in self.taken.values())
-        room = min(self._window - held, self.allowance)
+        room = int(min(self._window - held, self.allowance, most))
         return await pages.pending(room, self.taken, staged=staged) if room > 0 else []
 
     def _in_turn(self, tasks: list[Task], *, by_package: bool, lowest: int | None = None) -> list[Task]:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -65,11 +65,22 @@ class ProjectReleases:
     """A project's listings, by version. `filled` tells which of them hold more than a release entry."""
 
     def __init__(self, filled: Mapping[str, bool]) -> None:
-        self._filled = filled
+        self._filled = dict(filled)
         self._listings: dict[tuple[Any, ...], list[str]] = {}
         for name in filled:
             self._listings.setdefault(_release_key(name), []).append(name)
         self._order = sorted(self._listings)
+
+    def __len__(self) -> int:
+        return len(self._filled)
+
+    def add(self, listing: str, *, is_filled: bool) -> None:
+        """A listing that is known to be filled stays so."""
+        if listing not in self._filled:
+            if (key := _release_key(listing)) not in self._listings:
+                insort(self._order, key)
+            self._listings.setdefault(key, []).append(listing)
+        self._filled[listing] = is_filled or self._filled.get(listing, False)
 
     def before(self, listing: str, *, needs_contents: bool) -> str | None:
         """The predecessor of `listing`. With `needs_contents`, a version whose files are unknown is passed over."""

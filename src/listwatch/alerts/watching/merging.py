@@ -43,7 +43,7 @@ def merge(seen: Observation, source: str, recorded: Sequence[Verdict], at: datet
     fresh = [new for new in seen.reasons if not any(_has_told(verdict.alert, new) for verdict in current)]
     if fresh:
         if home := next((it for it in reversed(current) if _belongs(seen, fresh, it, at)), None):
-            home.alert = _extended(home, seen, fresh, at)
+            home.alert = _extended(home, seen, [_attributed(it, source, home.alert) for it in fresh], at)
         else:
             alert = Alert(source, seen.package, fresh, seen.previous, at=at)
             verdicts.append(Verdict(alert, seen.topic, seen.crawl))
@@ -111,6 +111,13 @@ def _belongs(seen: Observation, fresh: Sequence[Reason], other: Verdict, at: dat
     shares_a_subject = any((reason.rule, reason.subject) in subjects for reason in seen.reasons)
     is_same_crawl = seen.crawl != 0 and seen.crawl == other.crawl
     return seen.topic == "release" or shares_a_subject or is_same_crawl or not other.alert.reasons
+
+
+def _attributed(new: Reason, source: str, alert: Alert) -> Reason:
+    """Where an alert of several sources has seen another thing in the same place, say which source shows this one."""
+    rivals = (old for old in alert.reasons if (old.rule, old.subject, old.level) == (new.rule, new.subject, new.level))
+    is_disputed = len(alert.affects) > 1 and any(old.listing in (None, new.listing) for old in rivals)
+    return replace(new, text=f"{new.text} (as the source {source} shows it)") if is_disputed else new
 
 
 def _extended(home: Verdict, seen: Observation, fresh: Sequence[Reason], at: datetime) -> Alert:

@@ -13,6 +13,11 @@ from listwatch.text.purl import is_repository_build, project_of
 
 #: Releases whose entries one statement reads. Any of them may be large.
 _LOADED_AT_ONCE = 32
+#: From so many listings on, a project's are kept between commits; and of how many projects.
+_MANY_LISTINGS, _PROJECTS_KEPT = 32, 64
+
+#: By project, the listings of those that have many. Releases are committed one by one, and would each load them all.
+KeptReleases = dict[str, ProjectReleases]
 
 
 class _Release:
@@ -50,16 +55,19 @@ class _Release:
             addition.delta = list(islice(remaining, len(addition)))
 
 
-async def mark_deltas(entries: EntryWriter, additions: Sequence[ChangeTable], crawl: int) -> None:
+async def mark_deltas(
+    entries: EntryWriter, additions: Sequence[ChangeTable], crawl: int, kept: KeptReleases | None = None
+) -> None:
     """Set `delta` before the changes are logged, so that no reader of the log ever sees one without it.
 
     Each table holds additions to one listing. Stages see to it that a crawl commits a package's older versions first.
+    `kept` is filled here, and holds for as long as nothing else adds to the source's releases.
     """
     by_listing: dict[str, list[ChangeTable]] = {}
     for table in additions:
         by_listing.setdefault(table.entries.listing[0], []).append(table)
     added = {listing: _Release(tables) for listing, tables in by_listing.items()}
-    previous, siblings = await _predecessors(entries, added)
+    previous, siblings = await _predecessors(entries, added, {} if kept is None else kept)
     for group in batches(previous.items(), _LOADED_AT_ONCE):
         compared = {listing: before for listing, before in group if added[listing].has_contents}
         digests = await entries.digests_in(compared.values())
@@ -79,18 +87,24 @@ async def mark_deltas(entries: EntryWriter, additions: Sequence[ChangeTable], cr
     await entries.set_previous(previous)
 
 
-async def _predecessors(entries: EntryWriter, added: Mapping[str, _Release]) -> tuple[dict[str, str], dict[str, str]]:
+async def _predecessors(
+    entries: EntryWriter, added: Mapping[str, _Release], kept: KeptReleases
+) -> tuple[dict[str, str], dict[str, str]]:
     """The version before each listing; and, for a new one that has none, another build of its own version."""
     projects: dict[str, dict[str, bool]] = {}
     for listing, release in added.items():
         projects.setdefault(project_of(package_of(listing) or ""), {})[listing] = release.has_contents
     previous: dict[str, str] = {}
     siblings: dict[str, str] = {}
-    for project, known in (await entries.releases_of(list(projects))).items():
-        new = projects[project]
-        if len(new.keys() | known.keys()) == 1:
+    stored = await entries.releases_of([project for project in projects if project not in kept])
+    for project, new in projects.items():
+        if project in stored and len(new.keys() | stored[project].keys()) == 1:
             continue
-        versions = ProjectReleases(known | {name: known.get(name) or filled for name, filled in new.items()})
+        versions = ProjectReleases(stored[project]) if project in stored else kept[project]
+        for listing, has_contents in new.items():
+            versions.add(listing, is_filled=has_contents)
+        if len(versions) >= _MANY_LISTINGS and len(kept) < _PROJECTS_KEPT:
+            kept[project] = versions
         for listing, has_contents in new.items():
             # A release entry comes before any files, its predecessor's included.
             if before := versions.before(listing, needs_contents=has_contents and not is_repository_build(listing)):

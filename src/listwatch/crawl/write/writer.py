@@ -21,7 +21,7 @@ from listwatch.crawl.quick.learning import LinkNews, compare_links, is_changing_
 from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.releases import Pins
 from listwatch.crawl.write.comparing import PageChanges, PageComparer
-from listwatch.crawl.write.deltas import mark_deltas
+from listwatch.crawl.write.deltas import KeptReleases, mark_deltas
 from listwatch.crawl.write.matching import PageMatch, match_stored
 from listwatch.crawl.write.mutations import mark_returned_artefacts
 from listwatch.crawl.write.zone_shifts import ZoneShifts
@@ -65,6 +65,8 @@ class Writer:
         self.shifts = ZoneShifts(crawl.report.started or now(), crawl.zone_shifts)
         self._comparer = PageComparer(plan, crawl.report, self.shifts)
         self._fresh = 0
+        self._kept_releases: KeptReleases = {}
+        self._kept_turn = crawl.turn
 
     @asynccontextmanager
     async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
@@ -124,7 +126,10 @@ class Writer:
     async def _log(self, transaction: CrawlTransaction, pages: list[PageChanges]) -> None:
         released = [added for page in pages for added in page.released]
         if released:
-            await mark_deltas(transaction.entries, released, transaction.crawl_id)
+            if self._kept_turn != self._crawl.turn:
+                # A quick crawl has written meanwhile.
+                self._kept_releases, self._kept_turn = {}, self._crawl.turn
+            await mark_deltas(transaction.entries, released, transaction.crawl_id, self._kept_releases)
             await mark_returned_artefacts(transaction, released)
         await transaction.entries.refine([entry for page in pages for entry in page.refined])
         await transaction.log([table for page in pages for table in page.changes])
