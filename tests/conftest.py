@@ -8,6 +8,7 @@ from tests.support import programs
 from tests.support.cli import Cli
 from tests.support.postgres import Postgres
 from tests.support.postgres import programs as server_programs
+from tests.support.server import Reply, Server
 
 #: These run on both stores. The rest test an extractor or wording, and would only take twice as long.
 #: LISTWATCH_TEST_STORE=sqlite or =postgresql runs every test on that one store.
@@ -46,6 +47,27 @@ def no_installer_settings(monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("npm_config_userconfig", os.devnull)
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+
+
+@pytest.fixture(scope="session")
+def dead_end():
+    with Server(lambda request: Reply(status=403)) as proxy:
+        yield proxy
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(request, monkeypatch, dead_end):
+    """Send what is meant for any other host, such as a default registry, to a proxy that leads nowhere."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HTTP_PROXY", dead_end.url)
+    monkeypatch.setenv("HTTPS_PROXY", dead_end.url)
+    monkeypatch.setenv("NO_PROXY", "localhost,127.0.0.1,::1,127.0.0.0/8")
+    dead_end.requests.clear()
+    yield
+    # A browser or an installer may call home of its own accord.
+    if not request.node.get_closest_marker("external"):
+        assert [asked.target for asked in dead_end.requests] == [], "the test asked for a host that is not its own"
 
 
 @pytest.fixture

@@ -95,6 +95,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.do_GET()
 
+    def do_CONNECT(self):
+        self.server.requests.append(Request(self.command, self.path, self.headers, b"", time.monotonic(), self))
+        self.send_error(501)
+
     def log_message(self, *args):
         pass
 
