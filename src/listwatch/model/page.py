@@ -188,13 +188,14 @@ class Page:
 
     @property
     def text(self) -> str:
-        """The body, decoded as a browser decodes it."""
+        """The body, decoded by its byte order mark, else the header, else its own declaration, else as UTF-8."""
         if self._text is None:
             from w3lib.encoding import html_to_unicode
 
             # w3lib 2.6.0 panics on a body that is cut off just after "<meta".
             body = self.body + b" " if self.body[-5:].lower() == b"<meta" else self.body
-            self._text = html_to_unicode(self.content_type, body)[1]
+            # Without a default w3lib guesses, and one new row could then change how all the others are spelled.
+            self._text = html_to_unicode(self.content_type, body, default_encoding="utf-8")[1]
         return self._text
 
     def part(self, link: Link) -> "Page":
