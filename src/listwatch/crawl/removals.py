@@ -16,7 +16,7 @@ from listwatch.crawl.departures import (
     repeated_row,
 )
 from listwatch.crawl.plan import Plan
-from listwatch.crawl.shared_builds import SharedBuilds
+from listwatch.crawl.shared_builds import SharedBuilds, is_mass_delisting
 from listwatch.model.entry import Entry, Identity, is_release, package_of
 from listwatch.model.frontier import Absence, PageRecord, State, scope_key
 from listwatch.model.members import PASSED, SCOPE
@@ -73,7 +73,8 @@ class Removals:
         await self._doubt_unordered_lists([scope for scope in scopes if scope.needs_second_pass])
         totals, at = await self._totals(departures), self._transaction.at
         decision = await call_aside(len(stored), decide, scopes, self._number, totals, self._confirmation, at)
-        await self._transaction.log([ChangeTable.of(list(decision.removals.values()))])
+        removals = ChangeTable.of(list(decision.removals.values()))
+        await self._transaction.log([removals], for_alerts=not is_mass_delisting(removals.entries))
         self._pages.save_absences(decision.absences)
         self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
         self._pages.delete(decision.deleted_pages)

@@ -10,11 +10,13 @@ from listwatch.model.entry import REPLACED_BY, Entry, is_release
 from listwatch.model.frontier import PageRecord, scope_key
 from listwatch.model.members import PASSED, SCOPE, Member, Members
 from listwatch.model.report import CrawlReport
+from listwatch.model.tables import EntryTable
 from listwatch.store.write.crawls import CrawlTransaction
 from listwatch.text.purl import is_repository_build, parse_purl, project_of
 
 #: Slice numbers whose pages are held in memory together.
 _SLICES_LOADED = 16
+_MOST_WITHDRAWALS = 500
 
 
 class SharedBuilds:
@@ -77,6 +79,13 @@ class SharedBuilds:
                 if entry.listing in self._beside and entry.kind == "release":
                     own, others = self._beside[entry.listing]
                     _name_successor(entry, own | (others & new))
+
+
+def is_mass_delisting(removed: EntryTable) -> bool:
+    """Whether so many builds go without a successor, as when a suite is closed, that an alert on each is noise."""
+    rows = zip(removed.listing, removed.kind, removed.attrs, strict=True)
+    delisted = (listing for listing, kind, attrs in rows if kind == "release" and REPLACED_BY not in attrs)
+    return sum(map(is_repository_build, delisted)) > _MOST_WITHDRAWALS
 
 
 def _has_builds(departure: Departure) -> bool:
