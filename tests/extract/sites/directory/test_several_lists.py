@@ -99,6 +99,10 @@ def test_a_digest_between_two_names_on_one_line_is_neithers():
         (table((link("a.zip", "/dl/"), "1 MB"), ('<a href="old/">old</a>', "")), True),
         (table((link("a.zip", "/dl/"), "1 MB", "2026-02-03")), True),
         (table((link("a.zip"), "1 MB")) + '<p>Or get <a href="/dl/b.zip">the beta</a>.</p>', False),
+        (table((link("a.zip") + ' (<a href="a.zip.asc">sig</a>)', "1 MB", "2026-02-03")), False),
+        (table((link("a.zip"), "1 MB", "2026-02-03"), (link("a.zip.asc"), "1 KB", "2026-02-03")), True),
+        ('<a href="../">Up</a>' + table((link("a.zip", "/dl/"), "1 MB")) + '<a href="/b.exe">Windows</a>', False),
+        ('<a href="../">Up</a>' + table((link("a.zip"), "1 MB")) + '<a href="/b.exe">Windows</a>', True),
     ],
 )
 def test_a_table_of_downloads_is_detected_as_an_index_only_if_that_reads_it_whole(body, is_index):
