@@ -25,6 +25,10 @@ _OTHER_COMPANION = r"torrent|zsync|metalink|meta4|spdx|cdx|sbom"
 _COMPANION = re.compile(
     rf"(.+)\.(?:(?P<digest>{_DIGEST})|{_SIGNATURE}|{_OTHER_COMPANION})(?:\.txt|\.jsonl?)?", re.IGNORECASE | re.DOTALL
 )
+#: Lists that `is_checksum_list` leaves out, since their algorithm is not one that is read.
+_OTHER_LIST = re.compile(r"(?:.*[-_.])?(?:b[23]|blake[23]b?|sha(?:224|384|3(?:-[0-9]+)?))sums(?:\.txt)?", re.IGNORECASE)
+#: A folder's "checksums" is a list, but a link to that name is more often one to a page about them.
+_PAGE_ON_CHECKSUMS = re.compile(r"(?:[A-Za-z]+[-_])*[Cc]hecksums?")
 
 #: Parameters that sign an address, limit its life or count its visitors, and so differ from one visit to the next.
 _PASSING = re.compile(
@@ -63,12 +67,12 @@ def companion_of(name: str) -> str | None:
 def holds_a_digest(name: str) -> bool:
     """Whether the name is that of one file's checksum file, or of a list of checksums."""
     match = _COMPANION.fullmatch(name)
-    return bool(match and match["digest"]) or is_checksum_list(name)
+    return bool(match and match["digest"]) or is_checksum_list(name) or bool(_OTHER_LIST.fullmatch(name))
 
 
 def is_download(name: str) -> bool:
     """Whether the name alone shows a download: an artefact, a checksum file, or a companion of either."""
-    if len(name) > 255:
+    if len(name) > 255 or _PAGE_ON_CHECKSUMS.fullmatch(name):
         return False
     if is_artefact(name) or holds_a_digest(name) or ending_of(name) == "torrent":
         return True

@@ -9,7 +9,8 @@ from tests.support.download_pages import link, read, sha256
 PARTS = {name: link(f"{name}.zip") for name in "abc"} | {name.upper(): sha256(name) for name in "abcx"}
 PARTS |= {"sig": link("a.zip.asc", "sig"), "md5": "0" * 31 + "f", "hex40": "1" * 39 + "f", "hex128": "ab" * 64}
 PARTS |= {"groups": " ".join(sha256("a").upper()[n : n + 8] for n in range(0, 64, 8))}
-PARTS |= {"broken": sha256("a")[:32] + "<wbr>" + sha256("a")[32:]}
+PARTS |= {"broken": sha256("a")[:32] + "<wbr>" + sha256("a")[32:], "start": sha256("a")[:8]}
+PARTS |= {"tgz": link("a.tar.gz", "US"), "spaced": link("a tool 1.0.dmg", "Mac")}
 
 GIVEN = {
     "rows": ("<table><tr><td>{a}<td>{sig}<td>{A}<tr><td>{b}<td><td>{B}<tr><td>{c}<td><td></table>", "ab"),
@@ -58,10 +59,21 @@ GIVEN = {
     "a card that repeats its platform": ("<div><h3>Windows</h3><p>{a}<p>Windows SHA-256: {A} content_copy</div>", "a"),
     "a signature after the digest": ("<div><p>{a}<p>{A} {sig}</div>", "a"),
     "groups": ("<p>{a}<br>SHA-256: {groups}<p>{b}", "a"),
+    "a name with spaces": (
+        "{spaced} {b}<pre>SHA256(a tool 1.0.dmg)= {A}\nSHA256(b.zip)= {B}</pre>",
+        "b|a tool 1.0.dmg",
+    ),
+    "a bare ending": ("<ul><li>In tar.gz format (SHA-256 {A}):<ul><li>{tgz}</ul><li>{b}</ul>", "|a.tar.gz"),
     "a soft break": ("<p>{a} {broken}<p>{b}", "a"),
+    "a column for each file": (
+        "<table><tr><th>File<td>{a}<td>{b}<td>{c}<tr><th>SHA-256<td>{A}<td><td>{C}</table>",
+        "ac",
+    ),
+    "a tooltip over its start": ('<table><tr><td>{a}<td><span title="{A}">{start}</span></table>', "a"),
+    "a control after the digest": ("<table><tr><td>{a}<td>{A} <button>Show</button></table>", "a"),
     "a signature with a row": (
         "<table><tr><td>{a}<td>{A}<tr><td><a href=b.zip.asc>b.zip.asc</a><td>{B}<tr><td>{c}<td></table>",
-        "a b.zip.asc",
+        "a|b.zip.asc",
     ),
 }
 IN_DOUBT = {
@@ -84,6 +96,10 @@ IN_DOUBT = {
     "an address": '<p>{a} <a href="/scan/{X}">scan</a> https://example.org/{X} <input type=hidden value={X}>',
     "the name in another folder": "<a href=/x64/a.zip>a</a><pre>{X}  x86/a.zip</pre>",
     "two builds of one name": "<p><a href=/x64/a.zip>a</a> <a href=/x86/a.zip>a</a> {X}",
+    "the ending of a file that is not linked": "<ul><li>{a}, and the tar.gz has {X}<li>{tgz}</ul>",
+    "two files in a column": "<table><tr><td>{a} {b}<td>{c} {tgz}<tr><td>{A}<td>{C}</table>",
+    "columns of another version": "<table><tr><td>2.0<td>{a}<td>{b}<tr><td>1.0<td>{X}<td>{C}</table>",
+    "one cell under two columns": "<table><tr><td>{a}<td>{b}<tr><td colspan=2>{X}</table>",
     "struck out": "<p>{a} <del>{X}</del>",
 }
 
@@ -94,7 +110,7 @@ def digests_in(markup):
 
 @pytest.mark.parametrize(("markup", "owners"), GIVEN.values(), ids=GIVEN)
 def test_a_digest_goes_to_its_file(markup, owners):
-    letters, *others = owners.split()
+    letters, *others = owners.split("|")
     names = [*(f"{letter}.zip" for letter in letters), *others]
     assert digests_in(markup) == {name: sha256(name[0]) for name in names}
 

@@ -127,6 +127,6 @@ def _algorithms_named(text: str) -> set[str]:
 
 
 def _column_head(layout: Layout, line: Box) -> str:
-    cell = next((box for box in line.with_ancestors() if box.tag in ("td", "th")), None)
+    cell = line.enclosing("td", "th")
     head = cell and cell.column_head
     return layout.text[head.start : min(head.end, head.start + _REACH)] if head else ""

@@ -38,12 +38,18 @@ class Box:
     end: int = 0
     #: For a table's cell: the cell at the head of its column.
     column_head: "Box | None" = None
+    #: For a table's cell: the one directly above it, if that starts in the same column.
+    above: "Box | None" = None
 
     def with_ancestors(self) -> Iterator["Box"]:
         box: Box | None = self
         while box:
             yield box
             box = box.parent
+
+    def enclosing(self, *tags: str) -> "Box | None":
+        """The smallest box with one of these tags around this one, or this one itself."""
+        return next((box for box in self.with_ancestors() if box.tag in tags), None)
 
 
 @dataclass(slots=True)
@@ -52,6 +58,7 @@ class _Table:
 
     heads: dict[int, Box] = field(default_factory=dict)
     row: dict[int, Box] = field(default_factory=dict)
+    previous_row: dict[int, Box] = field(default_factory=dict)
     #: For each column, how many more rows a cell above reaches into.
     reaching: dict[int, int] = field(default_factory=dict)
     rows_seen: int = 0
@@ -61,6 +68,8 @@ class _Table:
         if first is None:
             return
         cell.column_head = self.heads.get(first)
+        if (above := self.previous_row.get(first)) is not self.previous_row.get(first - 1):
+            cell.above = above
         for column in range(first, min(first + _span(attributes.get("colspan")), _WIDEST_TABLE)):
             self.row[column], self.reaching[column] = cell, _span(attributes.get("rowspan"))
 
@@ -70,7 +79,8 @@ class _Table:
             if all(cell.tag == "th" for cell in cells) or not (self.rows_seen or has_links):
                 self.heads = self.row
             self.rows_seen += 1
-        self.row, self.reaching = {}, {column: rows - 1 for column, rows in self.reaching.items() if rows > 1}
+        self.previous_row, self.row = self.row, {}
+        self.reaching = {column: rows - 1 for column, rows in self.reaching.items() if rows > 1}
 
 
 class Layout:

@@ -37,6 +37,8 @@ _REPOSITORY = re.compile(r"https?://(?:www\.)?git(?:hub|lab)\.com/[^/]+/[^/]+")
 _MANUAL = re.compile(r"/(?:docs?|documentation|wiki|blog|news|guides?|install\w*|issues|tags?)/", re.IGNORECASE)
 #: What follows the file's name at SourceForge and at other mirror scripts.
 _AFTER_THE_NAME = re.compile(r"(?:/download|/file|/from/[^/]+/mirror|\.mirrorlist)/?\Z")
+#: OSDN and others put a slash after the name. Elsewhere that marks a folder.
+_NUMBERED_DOWNLOAD = re.compile(r"/downloads?/[0-9]+/([^/]+)/\Z")
 _NOT_A_FILE_PARAMETER = re.compile(r"q|query|search|s|text|title|subject|body|keywords|ref|utm_\w+", re.IGNORECASE)
 _SERVES_FILES = re.compile(r"download|attachment|\b(?:dl|get|fetch|files?|mirrors?|tarball|redirect)\b", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|\*|[\x00-\x1f]")
@@ -86,6 +88,8 @@ def file_name_in(url: str) -> str | None:
         return _base_name(name)
     if is_download(name := _base_name(decode_path(_AFTER_THE_NAME.sub("", parts.path)))):
         return name
+    if (numbered := _NUMBERED_DOWNLOAD.search(parts.path)) and is_download(name := decode_path(numbered[1])):
+        return _base_name(name)
     for key, value in parse_qsl(parts.query, keep_blank_values=True):
         name = _base_name((value or key).partition("?")[0])
         if not _NOT_A_FILE_PARAMETER.fullmatch(key) and is_download(name):

@@ -15,7 +15,9 @@ from listwatch.extract.sites.links.layout import Box, Layout
 from listwatch.extract.sites.links.offers import Offer, are_mirrors
 from listwatch.text.downloads import companion_of, holds_a_digest, is_artefact, is_download, lasting_address
 
-_WORD = re.compile(r"[^\s()\[\]<>\"'*,;:=|]{3,}")
+#: A word, or what stands in the brackets of "SHA256(NAME)=", which may have spaces.
+_WORD = re.compile(r"(?<=\()[^()\n]{3,255}(?=\) ?=)|[^\s()\[\]<>\"'*,;:=|]{3,}")
+_BARE_ENDING = re.compile(r"\.?(tar\.\w+)")
 _ROWS = ("tr", "li")
 #: Words by which a line speaks of one download among several: a version, a platform, a kind of package.
 _TELLS_APART = re.compile(
@@ -25,10 +27,13 @@ _TELLS_APART = re.compile(
 )
 _NAME_AFTER_DIGEST = re.compile(r" +\*?([\w./+-]*\w) *$")
 _NAME_BEFORE_DIGEST = re.compile(r"\(.+\) *= *$")
-_HARMLESS_LINK = re.compile(r"\W*(?:|\w*cop(?:y|ied).*|sig\w*|pgp|gpg|asc|torrent|mirrors?|how.*|\?)\W*", re.IGNORECASE)
+_HARMLESS_LINK = re.compile(
+    r"\W*(?:|\w*cop(?:y|ied).*|show|hide|sig\w*|pgp|gpg|asc|torrent|mirrors?|how.*|\?)\W*", re.IGNORECASE
+)
 #: A fact that is further from a file than this, in characters, is not about it.
 _FURTHEST = 1500
 _NEARBY = 200
+_MOST_ROWS_UP = 6
 _LONGEST_ROW = {"tr": 1500, "li": 1500, "td": 600, "p": 600}
 _MOST_WORDS_BESIDE_A_SIZE = 6
 _SIZE_IN_TEXT = re.compile(r"(?<![0-9.])[0-9.]+ ?[kmg]i?b\b", re.IGNORECASE)
@@ -74,7 +79,8 @@ class Owners:
         """Each fact that has an owner. They are all digests or all sizes, in the page's order."""
         starts = [fact.start for fact in facts]
         for fact in facts:
-            if owner := self._owner_by_link(fact) or self._owner_by_place(fact, starts):
+            owner = self._owner_by_link(fact) or self._owner_by_column(fact, starts)
+            if owner := owner or self._owner_by_place(fact, starts):
                 yield fact, owner
 
     def _linked(self) -> Iterator[FileMention]:
@@ -86,7 +92,7 @@ class Owners:
 
     def _has_own_row(self, offer: Offer) -> bool:
         anchor = offer.anchor
-        row = next((it for it in self._layout.line_at(anchor.start).with_ancestors() if it.tag in _ROWS), None)
+        row = self._layout.line_at(anchor.start).enclosing(*_ROWS)
         shows_name = offer.name in self._layout.text[anchor.start : anchor.end]
         return shows_name and row is not None and _count(self._offer_starts, row.start, row.end) == 1
 
@@ -98,7 +104,17 @@ class Owners:
             if not is_a_name or self._offer_at(word.start()):
                 continue
             if not _is_companion(name) or self._follows_a_digest(word.start()):
-                yield FileMention(word.start(), name, None, folder)
+                yield FileMention(word.start(), self._file_meant_by(name, word.start()), None, folder)
+
+    def _file_meant_by(self, name: str, position: int) -> str:
+        """A bare "tar.gz" stands for the one file in its row that ends so."""
+        ending = _BARE_ENDING.fullmatch(name)
+        row = self._layout.line_at(position).enclosing(*_ROWS, "p") if ending else None
+        if not (ending and row and _is_one_row(row)):
+            return name
+        offers = self._offers[bisect_left(self._offer_starts, row.start) : bisect_left(self._offer_starts, row.end)]
+        names = {offer.name for offer in offers if offer.name.endswith(f".{ending[1]}")}
+        return names.pop() if len(names) == 1 else name
 
     def _follows_a_digest(self, position: int) -> bool:
         return bool(re.search(r"[0-9a-fA-F]{32} +\*?\Z|\(\Z", self._layout.text[max(position - 40, 0) : position]))
@@ -115,6 +131,33 @@ class Owners:
         if fact.field == "size" or not _is_companion(offer.name):
             return Owner(FileMention(offer.anchor.start, offer.name, offer), is_close=True)
         return None
+
+    def _owner_by_column(self, fact: Fact, facts: list[int]) -> Owner | None:
+        """In a table that has a column for each file, a row without files tells of those above it."""
+        cell = self._layout.line_at(fact.start).enclosing("td")
+        if cell is None or cell.parent is None or self._mentions_in(cell.parent):
+            return None
+        has_facts_side_by_side = _count(facts, cell.parent.start, cell.parent.end) > _count(facts, cell.start, cell.end)
+        if not has_facts_side_by_side or self._names_something_else(fact) or self._names_a_build(cell.parent):
+            return None
+        for _ in range(_MOST_ROWS_UP):
+            if (cell := cell.above) is None or _count(self._other_links, cell.start, cell.end):
+                return None
+            if in_row := self._mentions_in(cell.parent):
+                in_cell = self._mentions_in(cell)
+                has_columns = self._runs[in_row[0]] != self._runs[in_row[-1]]
+                is_one_file = bool(in_cell) and self._runs[in_cell[0]] == self._runs[in_cell[-1]]
+                return Owner(self._subjects[in_cell[0]], is_close=False) if has_columns and is_one_file else None
+        return None
+
+    def _names_a_build(self, row: Box) -> bool:
+        """Whether a row without a file speaks of a version or a platform, and so is about a download of its own."""
+        start = self._layout.text[row.start : min(row.end, row.start + _NEARBY)]
+        return bool(_TELLS_APART.search(_SIZE_IN_TEXT.sub("", start)))
+
+    def _mentions_in(self, box: Box | None) -> range:
+        """The numbers of the subjects within a box."""
+        return range(bisect_left(self._starts, box.start), bisect_left(self._starts, box.end)) if box else range(0)
 
     def _owner_by_place(self, fact: Fact, facts: list[int]) -> Owner | None:
         line = self._layout.line_at(fact.start)
@@ -173,7 +216,7 @@ class Owners:
         return self._subjects[owner] if is_alone or (starts_with_file and self._is_its_term(owner, fact)) else None
 
     def _is_a_definition(self, fact: Fact) -> bool:
-        return any(box.tag == "dd" for box in self._layout.line_at(fact.start).with_ancestors())
+        return self._layout.line_at(fact.start).enclosing("dd") is not None
 
     def _is_its_term(self, number: int, fact: Fact) -> bool:
         """Whether a file directly precedes its size in brackets, which needs no turns."""
@@ -185,8 +228,9 @@ class Owners:
         """Whether a digest's line is one of a checksum list, for a file whose name does not show it to be one."""
         before, after = self._around(fact, self._layout.line_at(fact.start))
         name = _NAME_AFTER_DIGEST.match(after)
-        is_named = (name and not _is_harmless(name[1])) or _NAME_BEFORE_DIGEST.search(before)
-        return fact.field != "size" and bool(is_named)
+        # A page may show the start of a digest, and keep the whole in a tooltip.
+        is_followed_by_name = name and not _is_harmless(name[1]) and not str(fact.value).startswith(name[1].lower())
+        return fact.field != "size" and bool(is_followed_by_name or _NAME_BEFORE_DIGEST.search(before))
 
     def _goes_on_about(self, subject: FileMention, fact: Fact, own: Box, part: Box) -> bool:
         """Whether a line or row without a file says more of `subject`, and is not about something else."""
