@@ -10,6 +10,7 @@ import pytest
 
 from listwatch import open_index
 from listwatch.diff import patching
+from listwatch.registry.sources import package_type
 from tests.support.cli import Cli
 from tests.support.installs import Registries, build_tarball, installer_environment
 from tests.support.jsdelivr import Jsdelivr
@@ -104,7 +105,9 @@ def test_what_is_cut_or_spelled_out_is_set_aside_and_raw_has_it_all(cli, registr
     old = publish(registries, "npm", "1.0.0", odd | {"plain.js": "1\n"})
     changed = {path: as_bytes(text) + "\u202e\x1b[2Jevil()\n".encode() for path, text in odd.items()}
     new = publish(registries, "npm", "1.1.0", changed | {"plain.js": "2\n"})
-    readable = cli.run("diff", *PURLS["npm"], "--patch").stdout
+    done = cli.run("diff", *PURLS["npm"], "--patch")
+    assert "`git apply` passes over 3 files" in done.stderr
+    readable = done.stdout
     assert "| +\\u202e\\x1b[2Jevil()" in readable
     assert readable.replace("\n", "").replace("\t", "").isprintable()
     assert applied(tmp_path / "some", old, readable.encode()) == new | {path: old[path] for path in odd}
@@ -180,6 +183,16 @@ def test_a_member_that_is_not_as_its_record_says_is_an_error(cli, registries):
     assert "lie" not in done.stdout
 
 
+def test_a_member_that_changed_under_the_same_digest_is_an_error(cli, registries):
+    files = {"a.py": "old\n", "same.py": "stays\n"}
+    publish(registries, "pypi", "1.0.0", files)
+    name, wheel = build_wheel("tide", "1.1.0", files)
+    registries.add(name, pack(unpack(wheel) | {"a.py": "lie\n"}))
+    done = cli.run("diff", *PURLS["pypi"], "--patch", status=1)
+    assert "the bytes of a.py changed, but the digest in RECORD did not" in done.stderr
+    cli.run("diff", *PURLS["pypi"], "--patch", "METADATA")
+
+
 def test_huge_files_and_those_past_the_limit_are_summarised(cli, registries, monkeypatch):
     monkeypatch.setattr(patching, "LARGEST_FILE", 1000)
     monkeypatch.setattr(patching, "MOST_BYTES", 1200)
@@ -214,6 +227,35 @@ def test_a_version_that_is_not_indexed_is_asked_for_where_its_package_was(cli, r
     assert "+console.log" in cli.run("diff", *PURLS["npm"], "--patch").stdout
     assert "does not have pkg:npm/tide@9.0.0" in cli.run("diff", "pkg:npm/tide@9.0.0", status=2).stderr
     assert "is a source" in cli.run("diff", "deps", "deps", "--patch", status=2).stderr
+
+
+@pytest.mark.parametrize("kind", ["npm", "pypi"])
+def test_a_private_name_stays_off_the_public_registry_after_its_source_is_edited(cli, registries, monkeypatch, kind):
+    publish(registries, kind, "1.0.0", OLD)
+    watch(cli, kind)
+    with Server(Registries()) as public:
+        monkeypatch.setattr(package_type(kind), "public_registry", lambda *_: f"{public.url}/")
+        cli.source("deps", type=kind, url=f"{public.url}/", **{"packages" if kind == "npm" else "projects": ["reed"]})
+        assert "may be private" in cli.run("diff", f"pkg:{kind}/tide@1.0.9", status=2).stderr
+        assert "may be private" in cli.run("diff", PURLS[kind][0], "--patch", status=1).stderr
+        assert public.requests == []
+        cli.run("diff", f"pkg:{kind}/tide@1.0.9", "--registry", public.url, "--index-url", public.url, status=2)
+        assert public.requests
+
+
+def test_a_private_scope_stays_off_the_public_registry_after_its_source_is_deleted(cli, registries, monkeypatch):
+    registries.publish(build_tarball("@acme/tide", "1.0.0", OLD))
+    (others := Registries()).publish(build_tarball("reed", "1.0.0", OLD))
+    with Server(others) as public:
+        monkeypatch.setattr(package_type("npm"), "public_registry", lambda *_: f"{public.url}/npm/")
+        scopes = f'scopes = {{ "@acme" = "{cli.site.url}/npm/" }}'
+        source = cli.source("deps", scopes, type="npm", url=f"{public.url}/npm/", packages=["reed", "@acme/tide"])
+        cli.run("crawl")
+        source.unlink()
+        cli.env = {name: value.replace(cli.site.url, public.url) for name, value in cli.env.items()}
+        public.requests.clear()
+        assert "may be private" in cli.run("diff", "@acme/tide@1.0.9", status=2).stderr
+        assert public.requests == []
 
 
 def test_identify_shows_edited_and_planted_files_and_its_reverse_restores_them(cli, registries):

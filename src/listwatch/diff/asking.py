@@ -6,17 +6,20 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from listwatch.diff.patching import PatchSide
-from listwatch.ecosystems.registries import Registry
+from listwatch.ecosystems import ecosystem_of
+from listwatch.ecosystems.registries import Registry, is_same_registry
 from listwatch.errors import PageError
 from listwatch.model.entry import Entry
+from listwatch.model.patch import FileContents
 from listwatch.registry.artefacts import GONE, read_archive_files, read_loose_files, read_package_files
 from listwatch.registry.choosing import Registries
 from listwatch.registry.client import RegistryClient, RegistryPackage, open_registry
 from listwatch.registry.pool import NoSuchPackage, RegistryPool
-from listwatch.registry.sources import package_type, reads_registry
+from listwatch.registry.sources import package_type, public_registry, reads_registry
 from listwatch.store.browse.releases import CrawledSource, ReleaseReader
 from listwatch.store.database import Database
 from listwatch.text.purl import Purl, parse_purl
+from listwatch.text.urls import host_of
 
 
 class ReleaseFetcher:
@@ -29,13 +32,14 @@ class ReleaseFetcher:
     def __init__(
         self,
         registries: Registries,
+        database: Database | None,
         crawled: Mapping[str, CrawledSource],
         pool: RegistryPool,
         opened: AsyncExitStack,
         only_sources: bool,
     ) -> None:
         self._registries, self._crawled, self._pool, self._opened = registries, crawled, pool, opened
-        self._only_sources = only_sources
+        self._database, self._only_sources = database, only_sources
         self._clients: dict[str, RegistryClient] = {}
         self._opening = asyncio.Lock()
         self._packages: dict[tuple[Purl, str], RegistryPackage] = {}
@@ -55,13 +59,36 @@ class ReleaseFetcher:
 
     async def _ask(self, release: Purl, source: str) -> RegistryPackage:
         if source not in self._registries.config.sources:
-            return (await self._pool.find(self._registries_of(release, source), release))[1]
+            registries = self._registries_of(release, source)
+            await self._keep_private(release, [registry.url for registry in registries])
+            return (await self._pool.find(registries, release))[1]
         client = await self._client(source, release)
+        if not client.reads_package(release.name):
+            await self._keep_private(release, [client.registry_of(release.name)])
         if package := await client.package(release.name, [release.version or ""]):
             return package
         raise NoSuchPackage(f"{client.registry_of(release.name)} does not have the package")
 
-    async def _read(self, purl: Purl, artefact: Entry | None, files: Sequence[Entry]) -> dict[str, bytes]:
+    async def _keep_private(self, release: Purl, registries: Sequence[str]) -> None:
+        """Raises PageError if the public registry is among these, and the index has the package only from elsewhere.
+
+        The source file that named the package's own registry may have been edited or deleted since.
+        """
+        is_public = any(is_same_registry(url, public_registry(release.type)) for url in registries if url)
+        if not is_public or self._database is None or self._registries.is_given(release.type):
+            return
+        async with self._database.read() as view:
+            reader = ReleaseReader(view, self._database.dialect)
+            addresses = await reader.download_addresses(str(release.project), release.type)
+        rules = ecosystem_of(release.type).registries
+        if addresses and not any(map(rules.is_public_download, addresses)):
+            option = "--" + rules.option.replace("_", "-")
+            raise PageError(
+                f"it was indexed from {host_of(addresses[0])} and may be private, so the public registry "
+                f"is not asked: give {option}"
+            )
+
+    async def _read(self, purl: Purl, artefact: Entry | None, files: Sequence[Entry]) -> FileContents:
         source = files[0].source
         if all(file.url for file in files):
             return await read_loose_files(await self._client(source, purl), files)
@@ -84,7 +111,7 @@ class ReleaseFetcher:
         return source in self._crawled and self._crawled[source].type == release.type
 
     def _registries_of(self, release: Purl, source: str) -> list[Registry]:
-        """For a source without a file. Had it sent some packages past the public registry, the index would not say."""
+        """For a source without a file: the address that it was crawled at, or else the installer's registries."""
         extractor = package_type(release.type)
         url = self._crawled[source].url if self._asks_registry(source, release) else None
         if url and extractor and url != extractor.public_registry():
@@ -111,4 +138,4 @@ async def open_fetcher(
         async with database.read() as view:
             crawled = await ReleaseReader(view, database.dialect).sources()
     async with RegistryPool(registries) as pool, AsyncExitStack() as opened:
-        yield ReleaseFetcher(registries, crawled, pool, opened, only_sources)
+        yield ReleaseFetcher(registries, database, crawled, pool, opened, only_sources)

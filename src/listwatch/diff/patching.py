@@ -14,7 +14,7 @@ from listwatch.errors import PageError
 from listwatch.model.compare import contents_differ, shared_digest
 from listwatch.model.entry import Entry
 from listwatch.model.names import extension_of, is_binary
-from listwatch.model.patch import FilePatch, Patch, PatchOptions
+from listwatch.model.patch import FileContents, FilePatch, Patch, PatchOptions
 from listwatch.registry.artefacts import LARGEST_FILE
 from listwatch.text.purl import parse_purl
 from listwatch.text.sizes import format_size
@@ -24,8 +24,8 @@ MOST_BYTES, _MOST_COMPARED_LINES = 128 * 1024**2, 500_000
 #: A larger file that is named like native code is taken to be that, and is not fetched.
 _SNIFFED = 256 * 1024
 
-#: Gives the contents of files by their keys, and leaves out those that it lacks. Raises PageError.
-ReadFiles = Callable[[Sequence[Entry]], Awaitable[dict[str, bytes]]]
+#: Raises PageError.
+ReadFiles = Callable[[Sequence[Entry]], Awaitable[FileContents]]
 
 
 class PatchSide(NamedTuple):
@@ -39,8 +39,8 @@ class PatchSide(NamedTuple):
         return cls("", (), _no_files)
 
 
-async def _no_files(_: Sequence[Entry]) -> dict[str, bytes]:
-    return {}
+async def _no_files(_: Sequence[Entry]) -> FileContents:
+    return FileContents()
 
 
 @dataclass(slots=True)
@@ -102,7 +102,12 @@ async def patch_of(
     before = await _read(old, [plan.old for plan in reading if plan.old and not plan.is_same], result.problems)
     after = await _read(new, [plan.new for plan in reading if plan.new], result.problems)
     for plan in reading:
-        await asyncio.to_thread(_compare, plan, before, after, options.raw)
+        await asyncio.to_thread(_compare, plan, before.files, after.files, options.raw)
+    if hidden := [path for path in _changed_under_one_digest(pairs, before, after) if options.takes(path)]:
+        result.problems.append(
+            f"{new.name}: the bytes of {_first_of(hidden)} changed, but the digest in RECORD did not: "
+            "the RECORD of one wheel is false"
+        )
     result.files = [plan.patch for plan in plans if plan.has_something_to_show]
     return result
 
@@ -141,7 +146,7 @@ def _plan(old: Entry | None, new: Entry | None, options: PatchOptions, emphasis:
     patch = FilePatch(old.key if old else None, new.key if new else None)
     if new:
         patch.runs_at_install, patch.is_named = new.key in emphasis.run_at_install, new.key in emphasis.named
-    is_same = bool(old and new and shared_digest(old, new) and not contents_differ(old, new))
+    is_same = bool(old and new and _is_same(old, new))
     # A new install command may run a script that was there before.
     is_read = not is_same or patch.is_named or patch.path in options.paths
     return _Plan(old, new, patch, is_same, is_read) if is_read or patch.old_path != patch.new_path else None
@@ -163,20 +168,38 @@ def _keep_within_limits(plans: Sequence[_Plan]) -> None:
             room -= plan.size
 
 
-async def _read(side: PatchSide, files: Sequence[Entry], problems: list[str]) -> dict[str, bytes]:
+async def _read(side: PatchSide, files: Sequence[Entry], problems: list[str]) -> FileContents:
     """The contents of those of the files that are as they were indexed."""
     try:
-        found = await side.read(files) if files else {}
+        found = await side.read(files) if files else FileContents()
     except PageError as error:
         problems.append(f"{side.name}: {error}")
-        return {}
+        return FileContents()
     wrong = await asyncio.to_thread(
-        lambda: [file.key for file in files if not _is_as_listed(file, found.get(file.key))]
+        lambda: [file.key for file in files if not _is_as_listed(file, found.files.get(file.key))]
     )
     if wrong:
-        more = f" and {len(wrong) - 1:,} more" if len(wrong) > 1 else ""
-        problems.append(f"{side.name}: the bytes of {wrong[0]}{more} are not those that were indexed")
-    return {path: found[path] for path in found.keys() - wrong}
+        problems.append(f"{side.name}: the bytes of {_first_of(wrong)} are not those that were indexed")
+    return FileContents({path: found.files[path] for path in found.files.keys() - wrong}, found.checksums)
+
+
+def _first_of(paths: Sequence[str]) -> str:
+    return paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1:,} more"
+
+
+def _changed_under_one_digest(pairs: Sequence[Pair], before: FileContents, after: FileContents) -> list[str]:
+    """A wheel's digests are only its RECORD's word, which the checksums of its zip directory may contradict."""
+    changed = []
+    for old, new in pairs:
+        if old and new and _is_same(old, new):
+            checksums = before.checksums.get(old.key), after.checksums.get(new.key)
+            if None not in checksums and checksums[0] != checksums[1]:
+                changed.append(new.key)
+    return changed
+
+
+def _is_same(old: Entry, new: Entry) -> bool:
+    return bool(shared_digest(old, new)) and not contents_differ(old, new)
 
 
 def _is_as_listed(file: Entry, data: bytes | None) -> bool:
@@ -218,3 +241,4 @@ def _show(patch: FilePatch, hunks: Hunks, *notes: str) -> None:
     patch.lines = hunks.lines
     patch.notes += [*notes, *hunks.alterations]
     patch.is_exact = not patch.notes
+    patch.is_altered = bool(hunks.alterations) and not notes

@@ -13,7 +13,7 @@ from listwatch.diff.local_files import contents_of
 from listwatch.diff.sides import LocalSide, Side, SideReader, SourceSide
 from listwatch.errors import UsageError
 from listwatch.model.entry import Entry
-from listwatch.model.patch import Patch, PatchOptions
+from listwatch.model.patch import FileContents, Patch, PatchOptions
 from listwatch.store.database import Database
 from listwatch.text.purl import Purl
 
@@ -94,5 +94,6 @@ async def _patch_side(name: str, side: Side, entries: Sequence[Entry], asking: _
     return (await asking.fetcher()).side(name, entries)
 
 
-async def _read_local(side: LocalSide, files: Sequence[Entry]) -> dict[str, bytes]:
-    return await asyncio.to_thread(contents_of, {file.key: side.by_digest[file.sha256 or ""] for file in files})
+async def _read_local(side: LocalSide, files: Sequence[Entry]) -> FileContents:
+    wanted = {file.key: side.by_digest[file.sha256 or ""] for file in files}
+    return FileContents(await asyncio.to_thread(contents_of, wanted))

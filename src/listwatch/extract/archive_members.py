@@ -42,6 +42,7 @@ class ZipFiles:
             raise _damaged(error) from None
         by_path = {path_of(member): member for member in members}
         self._members = {path: by_path[path] for path in paths if path in by_path}
+        self.checksums = {path: member.CRC for path, member in by_path.items()}
         #: A member reaches as far as the start of the next.
         self._ends = dict(pairwise(sorted({end, *(member.header_offset for member in members)})))
 

@@ -14,7 +14,7 @@ from listwatch.ecosystems import all_ecosystems, ecosystem_of
 from listwatch.ecosystems.installing import InputFile
 from listwatch.identify.findings import FileFinding
 from listwatch.model.entry import Entry
-from listwatch.model.patch import Patch, PatchOptions
+from listwatch.model.patch import FileContents, Patch, PatchOptions
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
 from listwatch.text.purl import parse_purl
@@ -73,5 +73,5 @@ async def _patch(
     return patch
 
 
-async def _read_local(local: dict[str, InputFile], files: Sequence[Entry]) -> dict[str, bytes]:
-    return await asyncio.to_thread(contents_of, {file.key: local[file.key] for file in files})
+async def _read_local(local: dict[str, InputFile], files: Sequence[Entry]) -> FileContents:
+    return FileContents(await asyncio.to_thread(contents_of, {file.key: local[file.key] for file in files}))

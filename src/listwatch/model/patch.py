@@ -38,6 +38,16 @@ class PatchOptions:
         return not patterns or any(f"/{it}/" in f"/{path}/" or fnmatchcase(f"/{path}/", f"*/{it}/*") for it in patterns)
 
 
+@dataclass(frozen=True, slots=True)
+class FileContents:
+    """What was read of one side of a patch."""
+
+    #: The bytes of the files that were asked for, by path, less those that the side lacks.
+    files: dict[str, bytes] = field(default_factory=dict)
+    #: The CRC-32 of every file by path, where the archive's directory gives it, as a zip's does.
+    checksums: dict[str, int] = field(default_factory=dict)
+
+
 @dataclass(slots=True)
 class FilePatch:
     #: None on the side that lacks the file.
@@ -49,6 +59,8 @@ class FilePatch:
     is_exact: bool = True
     #: Why they are not exact, and what else the reader should know.
     notes: list[str] = field(default_factory=list)
+    #: Whether `lines` were cut or have characters spelled out, as they would not with `PatchOptions.raw`.
+    is_altered: bool = False
     runs_at_install: bool = False
     #: Whether an alert names the file.
     is_named: bool = False

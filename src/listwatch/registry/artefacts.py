@@ -13,6 +13,7 @@ from listwatch.extract.archive_members import SdistFiles, TarballFiles, ZipFiles
 from listwatch.model.compare import contents_differ
 from listwatch.model.entry import Entry
 from listwatch.model.page import Page, PartNeeded
+from listwatch.model.patch import FileContents
 from listwatch.registry.client import RegistryClient, RegistryPackage
 from listwatch.text.purl import parse_purl
 
@@ -23,12 +24,10 @@ _REPLACED = "the registry now has other bytes than those that were indexed"
 _MOST_DIRECTORY_REQUESTS = 8
 
 
-async def read_package_files(
-    package: RegistryPackage | None, artefact: Entry, files: Sequence[Entry]
-) -> dict[str, bytes]:
+async def read_package_files(package: RegistryPackage, artefact: Entry, files: Sequence[Entry]) -> FileContents:
     """As `read_archive_files`, at the address that the package's page now gives."""
-    url = package and package.address_of(artefact.listing)
-    if not (package and url):
+    url = package.address_of(artefact.listing)
+    if not url:
         raise PageError(GONE)
     listed = (it for it in package.listed if it.kind == "release" and it.listing == artefact.listing)
     if any(contents_differ(artefact, it) for it in listed):
@@ -36,27 +35,22 @@ async def read_package_files(
     return await read_archive_files(package.client, url, artefact, files)
 
 
-async def read_archive_files(
-    client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]
-) -> dict[str, bytes]:
-    """By path, the files that the archive at `url` holds. Raises PageError if it is gone, or is not `artefact`."""
-    read = (
-        _read_sdist
-        if is_source_archive(parse_purl(artefact.listing))
-        else _read_zip
-        if is_zip(artefact)
-        else _read_tarball
-    )
+async def read_archive_files(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> FileContents:
+    """Some files of the archive at `url`. Raises PageError if it is gone, or is not `artefact`."""
     try:
-        return await read(client, url, artefact, files)
+        if is_source_archive(parse_purl(artefact.listing)):
+            return await _read_sdist(client, url, artefact, files)
+        if is_zip(artefact):
+            return await _read_zip(client, url, artefact, files)
+        return await _read_tarball(client, url, artefact, files)
     except FetchError as error:
         raise _explained(error) from None
 
 
-async def read_loose_files(client: RegistryClient, files: Sequence[Entry]) -> dict[str, bytes]:
+async def read_loose_files(client: RegistryClient, files: Sequence[Entry]) -> FileContents:
     """As `read_archive_files`, for files that each have an address of their own, as on a CDN."""
     try:
-        return {file.key: (await client.download(file.url or "")).body for file in files}
+        return FileContents({file.key: (await client.download(file.url or "")).body for file in files})
     except FetchError as error:
         raise _explained(error) from None
 
@@ -67,7 +61,7 @@ def _explained(error: FetchError) -> PageError:
     return PageError(GONE) if error.status in MISSING else error
 
 
-async def _read_zip(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
+async def _read_zip(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> FileContents:
     page = await client.download(url, ZipFiles.first_range(artefact))
     if None not in (page.total_size, artefact.size) and page.total_size != artefact.size:
         raise PageError(_REPLACED)
@@ -76,7 +70,7 @@ async def _read_zip(client: RegistryClient, url: str, artefact: Entry, files: Se
         raise PageError(_REPLACED)
     page.parts += await asyncio.gather(*(client.download(url, byte_range) for byte_range in archive.ranges()))
     try:
-        return await asyncio.to_thread(archive.read)
+        return FileContents(await asyncio.to_thread(archive.read), archive.checksums)
     except PartNeeded:
         raise NotRecognised("its members overlap, or lie elsewhere than its directory says") from None
 
@@ -90,7 +84,7 @@ async def _open_zip(client: RegistryClient, page: Page, paths: Sequence[str]) ->
     raise NotRecognised("its directory could not be read")
 
 
-async def _read_tarball(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
+async def _read_tarball(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> FileContents:
     page = await client.download(url, new_reader=lambda: TarballFiles(artefact, files))
     tarball = cast(TarballFiles, page.reader)
     # A tarball that failed its registry's digest when it was indexed fails it still. Its files have their own.
@@ -101,7 +95,7 @@ async def _read_tarball(client: RegistryClient, url: str, artefact: Entry, files
     return _by_path(files, tarball.contents)
 
 
-async def _read_sdist(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> dict[str, bytes]:
+async def _read_sdist(client: RegistryClient, url: str, artefact: Entry, files: Sequence[Entry]) -> FileContents:
     sdist = cast(SdistFiles, (await client.download(url, new_reader=lambda: SdistFiles(files))).reader)
     if sdist.fault:
         raise NotRecognised(f"it {sdist.fault}")
@@ -110,5 +104,5 @@ async def _read_sdist(client: RegistryClient, url: str, artefact: Entry, files: 
     return _by_path(files, sdist.contents)
 
 
-def _by_path(files: Sequence[Entry], by_digest: dict[str, bytes]) -> dict[str, bytes]:
-    return {file.key: by_digest[file.sha256] for file in files if file.sha256 in by_digest}
+def _by_path(files: Sequence[Entry], by_digest: dict[str, bytes]) -> FileContents:
+    return FileContents({file.key: by_digest[file.sha256] for file in files if file.sha256 in by_digest})

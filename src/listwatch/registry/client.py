@@ -105,6 +105,10 @@ class RegistryClient:
         """The address at which a package is asked for. Raises PageError, as do all other methods."""
         return self._packages.registry_of(name)
 
+    def reads_package(self, name: str) -> bool:
+        """Whether the source itself watches the package."""
+        return self._packages.reads_package(name)
+
     def foreign_packages(self) -> set[str]:
         """The packages that the source's own lock file takes from another registry. They must not be asked for."""
         return self._packages.read_manifest().foreign

@@ -16,6 +16,7 @@ from listwatch.present.wording import growth, list_difference, signed_size
 from listwatch.service import comparing
 from listwatch.service.comparing import Diff, DiffRequest
 from listwatch.service.workspace import Locations
+from listwatch.text.strings import counted
 
 _KEYS = (
     *("type", "kind", "path", "name", "fields"),
@@ -101,6 +102,9 @@ def _write_patch(result: Diff, patch: Patch, output_format: str, limit: int) -> 
     if not patch.files and result.rows:
         note("No file that differs is among those asked for.")
     note(_summary(result))
+    if altered := sum(1 for file in patch.files if file.is_altered):
+        files = counted(altered, "file")
+        note(f"Note: `git apply` passes over {files} whose lines were cut or spelled out. --raw gives them exactly.")
 
 
 def _write_rows(result: Diff, output_format: str, limit: int) -> None:

@@ -137,6 +137,17 @@ class ReleaseReader:
         )
         return sorted(row[0] for row in found)
 
+    async def download_addresses(self, project: str, source_type: str) -> list[str]:
+        """Where the sources of a type found the project's artefacts, delisted ones included."""
+        found = await rows.read_rows(
+            self._view,
+            self._dialect,
+            "v.listing IN (SELECT id FROM listing WHERE project = ?) AND l.kind = 'release' AND s.type = ?",
+            project,
+            source_type,
+        )
+        return [entry.url for entry in map(rows.to_entry, found) if entry.url]
+
     async def source_entries(self, source: str, at: datetime, unless: datetime | None = None) -> list[Entry]:
         """A source's entries as they stood `at` a moment, without those that stood just so at the moment `unless`.
 
