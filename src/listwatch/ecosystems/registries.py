@@ -70,6 +70,8 @@ class Registry:
     problem: str | None = None
     #: Whether credentials were kept from it because the checkout is not trusted.
     lacks_login: bool = False
+    #: A package that it has is private, so no other registry is asked for a version that it lacks.
+    keeps_its_names: bool = False
 
     @classmethod
     def at(cls, address: str, what: str, *, is_trusted: bool = True) -> "Registry":

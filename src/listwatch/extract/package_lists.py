@@ -48,9 +48,6 @@ class PackageListExtractor(PackageExtractor):
     def named_packages(self) -> list[Wanted]:
         return [wanted for wanted in super().named_packages() if not is_glob(wanted.name)]
 
-    def fits_glob(self, name: str) -> bool:
-        return bool(self._selectors(name)) and not self.skips(name)
-
     def start_links(self, requests: Sequence[PackageRequest]) -> list[Link]:
         """A package that is named too has a start link, which then asks for all that is wanted of it."""
         if not self.globs:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -196,11 +197,17 @@ class PackageExtractor(TableExtractor):
 
     def reads_package(self, name: str) -> bool:
         """Whether the source's keys or its `from` file name the package."""
-        return self.normalise(name) in self.package_names() or self.fits_glob(name)
+        return self.normalise(name) in self.package_names() or self.fits_narrow_glob(name)
 
-    def fits_glob(self, name: str) -> bool:
-        """Whether the source would read the package if its registry listed it."""
-        return False
+    @cached_property
+    def globs(self) -> list[Wanted]:
+        """The globs among the names of its packages. A source that has any reads its registry's list."""
+        return []
+
+    def fits_narrow_glob(self, name: str) -> bool:
+        """Whether a glob such as "acme-*" fits. A bare star says nothing about where a package is from."""
+        narrow = (self.normalise(glob.name) for glob in self.globs if glob.name.strip("*"))
+        return any(fnmatchcase(self.normalise(name), glob) for glob in narrow) and not self.skips(name)
 
     def package_names(self) -> set[str]:
         """The normalised names that the source's keys and its `from` file give, less those that it skips."""

@@ -87,19 +87,24 @@ class Registries:
 
         A lock chooses only among the registries that the settings know: any other address in it is never asked.
         """
-        settings, rules = self.settings(purl.type), ecosystem_of(purl.type).registries
+        settings = self.settings(purl.type)
         if locked and "://" not in locked:
             problem = f"the lock takes it from the registry named {locked[:80]!r}, which the settings do not have"
             return [settings.named.get(locked) or Registry(locked, problem=problem)]
+        if self._rank != "first" or self.is_given(purl.type):
+            return self._by_settings(purl, locked)
+        configured = self._configured(purl.type, purl)
+        return [*self._whole_indexes(purl), *([configured] if configured else self._by_settings(purl, locked))]
+
+    def _by_settings(self, purl: Purl, locked: str | None) -> list[Registry]:
+        settings, rules = self.settings(purl.type), ecosystem_of(purl.type).registries
         is_public = locked is not None and is_same_registry(locked, self.public(purl.type).url)
         routed = settings.routes.get(rules.route_of(purl.name))
-        if self._rank == "first" and not self.is_given(purl.type) and (configured := self._configured(purl.type, purl)):
-            return [configured]
         if routed and (locked is None or rules.routes_overrule_lock):
             return [routed]
         if locked and not is_public and (known := self._known_at(purl.type, locked)):
             return [known]
-        return [self._default(purl)] if locked else [*settings.extras, self._default(purl)]
+        return self._defaults(purl) if locked else [*settings.extras, *self._defaults(purl)]
 
     def service_for(self, extractor: type[PackageExtractor], source_type: str, purl: Purl) -> Registry:
         """The address for a type that only describes a registry's packages, of which no installer knows."""
@@ -140,13 +145,14 @@ class Registries:
         alike = [it for it in known if is_same_registry(it.url, address)]
         return next((it for it in alike if it.url == Registry.at(address, "").url), alike[0] if alike else None)
 
-    def _default(self, purl: Purl) -> Registry:
+    def _defaults(self, purl: Purl) -> list[Registry]:
         default, public = self.settings(purl.type).default, self.public(purl.type)
         if default and (default.url != public.url or self.is_given(purl.type)):
-            return default
+            return [default]
         if self._rank == "matching":
-            return default or public
-        return self._configured(purl.type, purl) or self._unless_private(default or public)
+            return [default or public]
+        last = self._configured(purl.type, purl) or self._unless_private(default or public)
+        return [*self._whole_indexes(purl), last] if self._rank == "last" else [last]
 
     def _unless_private(self, public: Registry) -> Registry:
         """A source that cannot be read may name a private registry, and the package may be one of its."""
@@ -156,16 +162,30 @@ class Registries:
         return public
 
     def _configured(self, source_type: str, purl: Purl) -> Registry | None:
-        """The registry of the source that names the package, else of one with a glob for it, else of the first."""
+        """The registry of the source that claims the package, else of the first that is no whole index."""
+        others = (reader for reader, _ in self._readers_of(source_type) if not reader.globs)
+        reader = self._claimant(source_type, purl) or next(others, None)
+        return Registry(reader.registry_of(purl.name)) if reader else None
+
+    def _whole_indexes(self, purl: Purl) -> list[Registry]:
+        """The private registries that sources list by a glob. Only they can tell whether a name is one of theirs."""
+        if self._claimant(purl.type, purl):
+            return []
+        urls = dict.fromkeys(reader.registry_of(purl.name) for reader, _ in self._readers_of(purl.type) if reader.globs)
+        return [Registry(url, keeps_its_names=True) for url in urls if url != self.public(purl.type).url]
+
+    def _claimant(self, source_type: str, purl: Purl) -> PackageExtractor | None:
+        """The source that names the package, else one with a glob for it that is more than a star."""
+        sources = self._readers_of(source_type)
+        naming = (reader for reader, names in sources if reader.normalise(purl.name) in names)
+        fitting = (reader for reader, _ in sources if reader.fits_narrow_glob(purl.name))
+        return next(chain(naming, fitting), None)
+
+    def _readers_of(self, source_type: str) -> list[tuple[PackageExtractor, set[str]]]:
         if source_type not in self._readers:
             readers = (reader for _, reader in package_sources(self.config, source_type))
             self._readers[source_type] = [(reader, reader.package_names()) for reader in readers]
-        sources = self._readers[source_type]
-        naming = chain(
-            (reader for reader, names in sources if reader.normalise(purl.name) in names),
-            (reader for reader, _ in sources if reader.fits_glob(purl.name)),
-        )
-        return Registry(next(naming, sources[0][0]).registry_of(purl.name)) if sources else None
+        return self._readers[source_type]
 
 
 def _extractor_of(purl_type: str) -> type[PackageExtractor]:

@@ -55,7 +55,7 @@ class RegistryPool:
             except PageError:
                 # It may be there, so no other is asked. Whoever reads it will meet the same fault and report it.
                 return extras[0]
-            if purl.version is None or package.artefacts_of(purl):
+            if _settles(registry, package, purl):
                 return registry
         return last
 
@@ -74,13 +74,18 @@ class RegistryPool:
                 package = await client.package(purl.name, versions)
             except PageError as error:
                 raise PageError(f"{error}{about_login([registry])}") from None
-            if package and (purl.version is None or package.artefacts_of(purl)):
+            if package and _settles(registry, package, purl):
                 return registry, package
             if package:
                 found.append((registry, package))
         if found:
             return found[0]
         raise NoSuchPackage(f"{registries[-1].url} does not have the package{about_login(registries)}")
+
+
+def _settles(registry: Registry, package: RegistryPackage, purl: Purl) -> bool:
+    """Whether the search for a release ends at a registry that has its package."""
+    return purl.version is None or registry.keeps_its_names or bool(package.artefacts_of(purl))
 
 
 def about_login(registries: Sequence[Registry]) -> str:

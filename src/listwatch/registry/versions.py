@@ -61,7 +61,7 @@ def _suits_older_type(registries: Registries, purl: Purl, older_type: str) -> bo
     older, own = ([reader for _, reader in package_sources(registries.config, it)] for it in (older_type, purl.type))
     if any(reader.reads_package(purl.name) for reader in older):
         return True
-    if any(reader.reads_package(purl.name) for reader in own):
+    if any(reader.globs or reader.reads_package(purl.name) for reader in own):
         return False
     is_public = [it.url for it in registries.registries_for(purl)] == [registries.public(purl.type).url]
     return bool(older) or (is_public and not own)
