@@ -8,6 +8,7 @@ import pytest
 import listwatch
 from tests.support.autoindex import autoindex
 from tests.support.server import Server
+from tests.support.whole_index import WholeIndex
 
 
 def test_every_exported_name_exists_and_no_other():
@@ -30,6 +31,23 @@ async def test_a_program_can_crawl_search_and_read_changes(location, tmp_path):
             assert [change.id async for change in index.changes(after=1, limit=1)] == [2]
             with pytest.raises(listwatch.ListwatchError, match="not a time"):
                 index.changes(since="soon")
+
+
+async def test_a_program_can_ask_which_packages_ship_a_module(location, tmp_path):
+    packages = WholeIndex()
+    for project in ("tide", "kelp"):
+        packages.upload(project, files={"shared/__init__.py": ""})
+    packages.upload("moss")
+    with Server(packages) as site:
+        async with listwatch.open_index(location, config=tmp_path) as index:
+            [first] = await index.crawl(f"{site.url}/simple/")
+            packages.upload("tide", "1.1", {"shared.py": ""})
+            await index.crawl(f"{site.url}/simple/")
+            found = await index.search_packages("module:shared")
+            assert [(it.project, it.count) for it in found] == [("pkg:pypi/kelp", 1), ("pkg:pypi/tide", 2)]
+            assert found[1].to_json()["releases"] == ["pkg:pypi/tide@1.1", "pkg:pypi/tide@1.0"]
+            assert [it.count for it in await index.search_packages("module:shared", at=first.finished)] == [1, 1]
+            assert await index.search_packages("module:absent") == []
 
 
 def test_the_example_in_the_docs_runs(tmp_path):
