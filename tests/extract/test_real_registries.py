@@ -100,10 +100,11 @@ def test_all_is_indexed_a_glob_narrows_it_and_a_new_project_with_a_hook_is_a_hig
         assert [reason["rule"] for reason in alert["reasons"] if reason["level"] == "high"] == ["hook-added"]
         assert indexed(cli, "own") == [f"{own}fern", f"{own}kelp", f"{own}reed"]
 
-        if is_npm:
+        if server is not devpi_index:
             registry.publish("tide", "1.0.1", has_hook=True)
-            cli.run("crawl", "--quick", "all")
-            assert cli.records("search", "tide@1.0.1", "kind:release")
+            assert "3 pages" in cli.run("crawl", "--quick", "all").stderr
+            assert cli.records("search", f"pkg:{registry.keys['type']}/tide@1.0.1", "kind:release")
+        if is_npm:
             cli.source("all", **registry.keys | {"token": "mistyped"}, packages=["*"])
             cli.run("crawl", "all", status=None)
             assert cli.records("changes", "change:removed") == []

@@ -1,6 +1,7 @@
 """Globs in `projects` and `packages`, which have a crawl follow the registry's list of its packages."""
 
 import json
+import socket
 import tomllib
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from listwatch.config.loading import Config
 from listwatch.errors import ConfigError
 from listwatch.registry.choosing import Registries
+from listwatch.registry.pool import RegistryPool
 from listwatch.text.purl import Purl, parse_purl
 from tests.support.cli import Cli
 from tests.support.crawling import Watch, failing, make_source
@@ -284,11 +286,64 @@ def test_add_and_check_say_what_a_first_crawl_will_cost(tmp_path, site, index, f
     assert "unknown number of packages" in cli.run("check").stderr
 
 
-def test_a_name_that_a_glob_fits_is_asked_of_that_sources_index():
+def test_check_is_quick_and_succeeds_while_registries_hang_or_ask_for_a_wait(tmp_path, site, faults, monkeypatch):
+    monkeypatch.setattr("listwatch.service.sources._CHECK_SECONDS", 0.2)
+    cli = Cli(tmp_path, tmp_path / "index.db")
+    faults["/simple/"] = Reply(status=429, headers={"Retry-After": "600"})
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        cli.source("silent", type="npm", url=f"http://127.0.0.1:{silent.getsockname()[1]}/", packages="*")
+        for name in ("busy", "also-busy"):
+            cli.source(name, type="pypi", url=f"{site.url}/simple/", projects="*")
+        assert cli.run("check").stderr.count("unknown number of packages") == 3
+
+
+def test_an_empty_list_may_mean_a_missing_login(tmp_path, site, index):
+    index.hidden = set(index.serials)
+    assert "needs a login" in Cli(tmp_path, tmp_path / "index.db").run("add", f"{site.url}/simple/").stderr
+
+
+def test_the_default_limit_on_pages_leaves_room_for_the_public_index():
+    keys = {"type": "pypi", "url": "https://packages.example.org/simple/"}
+    assert make_source(**keys, projects="*").max_pages == 10_000_000
+    assert make_source(**keys, projects="*", max_pages=7).max_pages == 7
+    assert make_source(**keys, projects="tide").max_pages == 1_000_000
+
+
+@pytest.mark.parametrize("reply", [Reply(status=500), Reply(status=403), Reply("<title>Packages</title>")])
+async def test_a_pypiserver_whose_page_of_files_fails_is_listed_and_not_asked_again(watch, faults, site, reply):
+    faults["/simple/"], faults["/packages/"] = Reply('<h1>Simple Index</h1><a href="tide/">tide</a>'), reply
+    watch.keys["retries"] = 0
+    assert await releases(watch) == ["(+tide 1.0)"]
+    assert watch.report.ok
+    await watch.crawl(quick=True)
+    assert site.targets.count("/packages/") == 1
+
+
+@pytest.mark.parametrize("rank", ["first", "last"])
+@pytest.mark.parametrize(
+    ("glob", "name", "asked"),
+    [
+        ("acme-*", "acme-kelp", ["own"]),
+        ("acme-*", "acme-open", ["mirror"]),
+        ("acme-*", "moss", ["own", "mirror"]),
+        ("*", "acme-kelp", ["own", "mirror"]),
+        ("*", "tide", ["mirror"]),
+    ],
+)
+def test_a_whole_index_is_asked_alone_only_for_what_a_narrow_glob_fits(rank, glob, name, asked):
     sources = {
-        "a": make_source("a", type="pypi", url="https://public.example.org/simple/", projects=["tide", "acme-open"]),
-        "b": make_source("b", type="pypi", url="https://own.example.org/simple/", projects="acme-*"),
+        "a": make_source("a", type="pypi", url="https://own.example.org/simple/", projects=glob),
+        "b": make_source("b", type="pypi", url="https://mirror.example.org/simple/", projects=["tide", "acme-open"]),
     }
-    registries = Registries(Config(sources=sources), sources="first")
-    asked = [registries.registries_for(Purl("pypi", name))[0].url for name in ("acme-kelp", "acme-open", "moss")]
-    assert [url.split("/")[2].partition(".")[0] for url in asked] == ["own", "public", "public"]
+    chosen = Registries(Config(sources=sources), sources=rank).registries_for(Purl("pypi", name))
+    assert [it.url for it in chosen] == [f"https://{host}.example.org/simple/" for host in asked]
+
+
+@pytest.mark.parametrize("rank", ["first", "last"])
+async def test_only_a_name_that_a_whole_index_lacks_goes_on_to_the_public_one(site, rank):
+    sources = {"own": make_source("own", type="pypi", url=f"{site.url}/simple/", projects="*")}
+    registries = Registries(Config(sources=sources), sources=rank)
+    async with RegistryPool(registries) as pool:
+        for version in ("1.0", "9.9"):
+            assert (await pool.locate(Purl("pypi", "acme-kelp", version))).url == f"{site.url}/simple/"
+        assert await pool.locate(Purl("pypi", "moss", "1.0")) == registries.public("pypi")

@@ -22,6 +22,8 @@ from listwatch.text.strings import printable
 #: The model of a type's own keys. Raises ConfigError for a broken plug-in.
 OptionsModel = Callable[[str], type[BaseModel]]
 
+#: The default `max_pages` there. Each package takes two pages or more, and the public Python index has 700,000.
+_PAGES_OF_A_WHOLE_INDEX = 10_000_000
 _SECRET_KEYS = ("headers", "username", "password", "password_file")
 # On the command line these would make a name read as an option, a URL, a purl or SOURCE@WHEN.
 _BAD_NAME = re.compile(r"^-|[@:]")
@@ -111,6 +113,8 @@ def _source(
     values = _with_defaults(common, settings)
     if largest_page := getattr(options, "default_max_page_size", None):
         values.setdefault("max_page_size", largest_page)
+    if getattr(options, "is_whole_index", False):
+        values.setdefault("max_pages", _PAGES_OF_A_WHOLE_INDEX)
     written = {key: values.pop(key) for key in _SECRET_KEYS if key in values}
     try:
         directory = document.directory if common.password_file else settings.directory

@@ -79,6 +79,8 @@ class Link:
     #: The page is one slice of a large index. All slices share one download of the `addresses`, and its `Page.reader`.
     #: Slices of several indexes may list one entry only if they have the same number.
     slice: int | None = None
+    #: For a part that the page can do without. If it cannot be fetched, it comes with an error status and no body.
+    is_optional: bool = False
 
     @property
     def scope(self) -> tuple[str, str]:

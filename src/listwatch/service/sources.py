@@ -1,5 +1,6 @@
 """Setting a source up: writing its file, and trying what its pages would give."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -49,6 +50,8 @@ from listwatch.text.urls import host_of
 _WATCH_KEYS = {"catch_up": True, "every": "15m"}
 #: A package's own page, and that of its newest version's files.
 _PAGES_A_PACKAGE = 2
+#: `check` may well run where a registry or the database cannot be reached, and waits only so long for each.
+_CHECK_SECONDS = 5
 _SENT_TO_EVERY_SOURCE = {"headers", "username", "password", "password_file"}
 
 
@@ -179,17 +182,19 @@ async def first_crawl_costs(locations: Locations, config: Config) -> list[str]:
     if not sources:
         return []
     fingerprints: dict[str, str | None] = {}
-    with suppress(NoIndex, StoreError):
-        async with locations.open(create=False) as workspace:
+    with suppress(NoIndex, StoreError, TimeoutError):
+        async with asyncio.timeout(_CHECK_SECONDS), locations.open(create=False) as workspace:
             fingerprints = {name: it.fingerprint for name, it in (await schedule_states(workspace.database)).items()}
-    lines, budget = list[str](), LocalBudget()
-    for source in sources:
-        if not is_as_crawled(source, fingerprints.get(source.name) or "never"):
-            warnings: list[str] = []
-            # A check may well run where the registry cannot be reached, and must not sit out retries there.
-            cost = await _first_crawl_cost(replace(source, retries=0), budget, warnings.append)
-            lines += [f"{source.name}: {line}" for line in (cost, *warnings)]
-    return lines
+    new = [source for source in sources if not is_as_crawled(source, fingerprints.get(source.name) or "never")]
+    costs = await asyncio.gather(*map(_cost_without_waiting, new))
+    return [f"{source.name}: {line}" for source, lines in zip(new, costs, strict=True) for line in lines]
+
+
+async def _cost_without_waiting(source: Source) -> list[str]:
+    """The first crawl's cost, and any warnings."""
+    warnings: list[str] = []
+    impatient = replace(source, retries=0, timeout=min(source.timeout, _CHECK_SECONDS))
+    return [await _first_crawl_cost(impatient, LocalBudget(), warnings.append), *warnings]
 
 
 def _lists_packages(source: Source) -> bool:
@@ -208,6 +213,8 @@ async def _first_crawl_cost(source: Source, budget: LocalBudget, warn: Callable[
         if page.url and page.problems:
             warn(f"{page.url}: {page.problems[0]}")
             return "an unknown number of packages"
+    if not packages:
+        warn("the registry lists no package that fits. If it needs a login, check the credentials in the source's file")
     requests = packages * _PAGES_A_PACKAGE
     if requests > source.max_pages:
         warn(f"a crawl stops at max_pages = {source.max_pages:,}: narrow the glob, or raise that key")

@@ -48,6 +48,7 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "addresses": (),
     "digests": (),
     "slice": None,
+    "is_optional": False,
 }
 _link_values = attrgetter(*_LINK_DEFAULTS)
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.

@@ -89,6 +89,11 @@ def _is_a_question(link: Link) -> bool:
 
 
 async def _fetch_part(fetcher: Fetcher, link: Link) -> Page:
+    if link.is_optional:
+        try:
+            return cast(Page, await fetcher.fetch(link))
+        except PageError:
+            return Page(link, link.url, b"", status=HTTPStatus.SERVICE_UNAVAILABLE)
     try:
         return cast(Page, await fetcher.fetch(link))
     except Barred:

@@ -87,8 +87,12 @@ class NpmOptions(Options):
             raise ValueError(f"`scope_tokens` has {min(lacking)}, but `scopes` gives no registry for it")
         return self
 
-    def has_quick_crawls(self) -> bool:
+    @property
+    def is_whole_index(self) -> bool:
         return bool(self.listed_registries())
+
+    def has_quick_crawls(self) -> bool:
+        return self.is_whole_index
 
     def listed_registries(self) -> list[str]:
         """The registries that could have a package which a glob in `packages` fits."""

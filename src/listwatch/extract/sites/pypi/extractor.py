@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from packaging.specifiers import SpecifierSet
 
@@ -34,7 +34,7 @@ from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first
 from listwatch.extract.sites.pypi.options import PypiOptions, parse_project
 from listwatch.extract.sites.pypi.project_page import ACCEPT, ProjectPage, declares_itself, read_project_page
 from listwatch.extract.sites.pypi.provenance import publisher_of
-from listwatch.extract.sites.pypi.root_page import is_root, read_flat_page, read_root
+from listwatch.extract.sites.pypi.root_page import is_pypiserver, is_root, read_flat_page, read_root
 from listwatch.extract.sites.pypi.sdist import Sdist
 from listwatch.extract.sites.pypi.sdist_contents import sdist_contents, sdist_link
 from listwatch.model.entry import Entry
@@ -129,6 +129,21 @@ class PypiExtractor(PackageListExtractor):
         if page.status in NO_LIST:
             raise self.no_list(f"HTTP {page.status}")
         return read_flat_page(page) if self.options.is_flat else read_root(page)
+
+    def list_packages(self, page: Page) -> Extraction:
+        """pypiserver's root has no stamps, so they are taken from its page of all files."""
+        if not is_pypiserver(page):
+            return super().list_packages(page)
+        files = page.part(Link(urljoin(page.url, "../packages/"), api=True, is_optional=True))
+        found = super().list_packages(page)
+        try:
+            stamps = {self.section_of(project): stamp for project, stamp in read_flat_page(files).items()}
+        except NotRecognised:
+            # A server without a cache hashes every file for that page. It is spared until its root changes.
+            return replace(found, to_remember={"has_stamps": False})
+        for link in found.links:
+            link.stamp = stamps.get(link.section, "")
+        return found
 
     def _may_be_devpi(self) -> bool:
         return not self.options.is_flat and bool(_DEVPI_INDEX.fullmatch(urlsplit(self.options.url).path))

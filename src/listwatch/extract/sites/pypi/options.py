@@ -97,8 +97,12 @@ class PypiOptions(Options):
             raise ValueError('give `projects = ["NAME"]`, `projects = ["*"]` for the whole index, or `from = "PATH"`')
         return self
 
-    def has_quick_crawls(self) -> bool:
+    @property
+    def is_whole_index(self) -> bool:
         return any(is_glob(parse_project(project).name) for project in self.projects)
+
+    def has_quick_crawls(self) -> bool:
+        return self.is_whole_index
 
     def accepted_gaps(self) -> list[str]:
         return [f"the index {it} is not watched by this source (`skip_indexes`)" for it in self.skip_indexes]

@@ -39,6 +39,11 @@ def read_flat_page(page: Page) -> dict[str, str]:
     return {project: signature_of(sorted(own)) for project, own in rows.items()}
 
 
+def is_pypiserver(page: Page) -> bool:
+    """Whether the page is the root of a pypiserver, which lists all its files at /packages/."""
+    return page.url.endswith("/simple/") and b"<h1>Simple Index</h1>" in page.body[:1024]
+
+
 def is_root(page: Page) -> bool:
     """Whether the page is an index's root by its own marks, and not a mere directory of directories."""
     try:
