@@ -119,3 +119,33 @@ def test_the_manuals_pre_commit_recipe(tmp_path, site):
         assert (failed.returncode, "hook-added" in failed.stdout) == (1, True)
     checkout.commit(checkout.lock(UV, "tide@1.4.1", "reed@2.0.0"))
     assert pre_commit("run", "--all-files").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [("pins.cfg", "<html>"), ("pnpm-workspace.yaml", "a: &a {}\n<<: *a")],
+)
+def test_a_change_that_leaves_an_unchanged_lock_unreadable_fails(checkout, file, text):
+    checkout.write("requirements.txt", "-r pins.cfg\n")
+    checkout.write("pins.cfg", "tide==1.4.0\n")
+    checkout.lock("pnpm-lock.yaml", "tide@1.4.0")
+    checkout.commit("requirements.txt", "pins.cfg", "pnpm-lock.yaml")
+    checkout.git("add", checkout.write(file, text))
+    assert file in checkout.run("review", "--base", "HEAD", status=1).stdout
+
+
+def test_requirements_are_found_a_folder_deeper_and_a_new_blank_file_passes(checkout):
+    checkout.commit(checkout.write("requirements/py311/base.txt", "tide==1.4.0\n"))
+    checkout.write("requirements.txt", "")
+    checkout.run("review", "--base", "HEAD")
+    checkout.write("requirements/py311/base.txt", "tide==1.4.2\n")
+    assert checkout.high("--base", "HEAD") == {"tide@1.4.2": ["hook-added"]}
+
+
+def test_a_lock_that_was_removed_is_named(checkout):
+    checkout.commit(checkout.lock(NPM, "tide@1.4.0"))
+    checkout.git("mv", NPM, "npm-shrinkwrap.json")
+    assert "removed" not in checkout.run("review", "--base", "HEAD").stderr
+    (checkout.folder / "npm-shrinkwrap.json").unlink()
+    said = checkout.run("review", "--base", "HEAD").stderr
+    assert said == f"Note: {NPM} was removed, so it no longer fixes what is installed.\n"

@@ -35,7 +35,7 @@ def may_bear_on(file: PurePath, lock: PurePath) -> bool:
 def lock_type(path: PurePath) -> str | None:
     """The purl type of a lock file's packages; empty for an ecosystem that is not read, and None for another file."""
     name = path.name.lower()
-    if path.parent.name.lower() == "requirements" and name.endswith(".txt"):
+    if name.endswith(".txt") and "requirements" in (folder.lower() for folder in path.parts[-3:-1]):
         name = "requirements.txt"
     found = next((purl_type for purl_type, names in _NAMES.items() if re.fullmatch(names, name)), None)
     found = found or type_of_lock(name)

@@ -92,6 +92,8 @@ class Manifest:
     index_options: list[tuple[str, str]] = field(default_factory=list, compare=False, repr=False)
     #: Each package that is fixed to one version or one origin. An SBOM gives those of every purl type.
     pins: list[Pin] = field(default_factory=list, compare=False)
+    #: The editable folders that are taken for the project's own, in a format that does not list a workspace's members.
+    presumed_members: list[Pin] = field(default_factory=list, compare=False)
     #: What of `wanted` an installer may take in any of several versions.
     loose: list[Wanted] = field(default_factory=list, compare=False)
     #: The problems that no pin stands for, each under its bare reason, which is the same in two copies of a file.

@@ -17,6 +17,13 @@ def lock_files(revision: Revision, skip: Sequence[str]) -> Iterator[PurePosixPat
             yield path
 
 
+def removed_locks(revision: Revision) -> list[PurePosixPath]:
+    """The revision's lock files that are gone, and that no other takes the place of."""
+    bases = {path_at_base(revision, path) for path in lock_files(revision, ()) if is_changed(revision, path)}
+    gone = (path for path in revision.changed - bases if not os.path.lexists(revision.root / path))
+    return sorted(filter(lock_type, gone))
+
+
 def is_changed(revision: Revision, path: PurePosixPath) -> bool:
     return path in revision.changed or path not in revision.files
 

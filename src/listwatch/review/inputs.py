@@ -41,7 +41,7 @@ class LockFile(NamedTuple):
             return manifest
         # A blank file is more likely the output of a command that failed than a lock without packages.
         if NAMES_NOTHING in manifest.problems[0] and (text.strip() or may_be_blank):
-            return Manifest()
+            return Manifest(presumed_members=manifest.presumed_members)
         if manifest.subjects and (form or len(manifest.subjects) == len(manifest.problems)):
             return manifest
         raise UsageError(self._reworded(manifest.problems[0]))

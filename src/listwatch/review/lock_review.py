@@ -1,5 +1,6 @@
 """Reviewing one lock file against its base: what can be said offline, and then what the registries say."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -7,9 +8,9 @@ from datetime import timedelta
 from listwatch.config.loading import Config
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.denylist import DenyList
-from listwatch.ecosystems.manifest import Manifest
+from listwatch.ecosystems.manifest import Manifest, Pin
 from listwatch.ecosystems.registries import Checkout, is_same_registry
-from listwatch.errors import UsageError
+from listwatch.errors import PageError, UsageError
 from listwatch.extract.packages import is_skipped
 from listwatch.model.alert import Reason
 from listwatch.model.review import Unjudged
@@ -60,7 +61,8 @@ class LockReview:
         self.notes: list[str] = []
         self._rules = rules
         self._old = base.read(may_be_blank=True) if base else Manifest()
-        self._new = lock.read()
+        self._new = lock.read(may_be_blank=base is not None and not base.exists)
+        self._new.pins += _now_in_folders(self._old, self._new)
         self.types = {pin.type for pin in self._new.pins}
         if base and self._old.pins and self.types and self.types.isdisjoint(pin.type for pin in self._old.pins):
             raise UsageError(f"{base.label} and {lock.label} hold the packages of different ecosystems")
@@ -87,6 +89,22 @@ class LockReview:
         found = (*self.findings, *self.skipped)
         return bool(self.removed or self.unread or any(it.reasons or it.change.sort != "unchanged" for it in found))
 
+    async def check_extra_indexes(self) -> None:
+        """Find the releases that would come from the default index, though an extra index has their package."""
+
+        async def check(found: ReleaseFindings) -> None:
+            try:
+                found.reasons += await finder.passing_an_extra_index(found.change)
+            except PageError as error:
+                found.problems.append(str(error))
+                found.needs_registry = False
+
+        async with RegistryPool(self.registries) as pool:
+            finder = self._finder(pool)
+            await asyncio.gather(
+                *(check(found) for found in self.findings if found.needs_registry and not found.has_moved)
+            )
+
     def hold_back_private_names(self, is_open: Callable[[ReleaseFindings, Reason], bool]) -> None:
         """A package that has left a private registry is looked up at no other until somebody accepts the move."""
         finder = self._finder(RegistryPool(self.registries))
@@ -107,6 +125,8 @@ class LockReview:
 
     def _stays_private(self, change: LockChange, finder: OwnRegistries) -> bool:
         """Whether to ask about it tells no registry of a name that the base kept from it."""
+        if any(map(self._origins[0].extras_for, change.before)):
+            return False
         earlier = [origin.url for pin in change.before if (origin := self._origins[0].of(pin))]
         if any(is_same_registry(it, self.registries.public(change.purl.type).url) for it in earlier):
             return True
@@ -152,3 +172,9 @@ class LockReview:
             if any(it.url.rstrip("/") == index and not it.problem for it in asked):
                 return True
         return False
+
+
+def _now_in_folders(old: Manifest, new: Manifest) -> list[Pin]:
+    """The editable folders that take the place of a package from a registry."""
+    gone = {pin.purl.project for pin in old.pins if not pin.origin} - {pin.purl.project for pin in new.pins}
+    return [pin for pin in new.presumed_members if pin.purl.project in gone]

@@ -8,7 +8,7 @@ from pathlib import Path
 from listwatch.ecosystems.lock_names import lock_type
 from listwatch.errors import UsageError
 from listwatch.model.review import Review, Unjudged
-from listwatch.review.discovery import is_changed, lock_files, may_have_changed
+from listwatch.review.discovery import is_changed, lock_files, may_have_changed, removed_locks
 from listwatch.review.inputs import file_at_revision, given_file, is_in_one_project
 from listwatch.review.lock_review import LockReview, ReviewRules
 from listwatch.review.revision import Revision
@@ -42,6 +42,8 @@ def changed_locks(
 
     What cannot be read goes into `result`. A deny list holds for the unchanged locks too.
     """
+    for path in removed_locks(revision):
+        result.notes.append(f"{path} was removed, so it no longer fixes what is installed")
     for number, path in enumerate(lock_files(revision, skip)):
         shown, has_changed = Path(os.path.relpath(revision.root / path)), is_changed(revision, path)
         if not lock_type(path):
@@ -53,8 +55,18 @@ def changed_locks(
         try:
             review = lock_at_revision(rules, shown, revision, scratch / str(number), is_trusted=is_trusted)
         except UsageError as error:
-            if has_changed or rules.deny:
+            if has_changed or rules.deny or _was_readable(rules, shown, revision, scratch / f"{number}-again"):
                 result.unjudged.append(Unjudged("", f"{error} (--skip-lock leaves a file out)"))
             continue
         if has_changed or review.has_news or rules.deny:
             yield review
+
+
+def _was_readable(rules: ReviewRules, lock: Path, revision: Revision, scratch: Path) -> bool:
+    """Whether a lock and its settings could be read at the revision. If so, the change has broken them."""
+    try:
+        old = file_at_revision(given_file(lock, scratch / "new"), lock, revision, scratch / "base")
+        LockReview(rules, old, old, old.project)
+    except UsageError:
+        return False
+    return True

@@ -17,6 +17,7 @@ from listwatch.review import pairing
 from listwatch.review.accepted import Acceptances
 from listwatch.review.conclusion import conclude
 from listwatch.review.denials import deny_list_notes
+from listwatch.review.discovery import removed_locks
 from listwatch.review.lock_review import LockReview, ReviewRules
 from listwatch.review.patches import patches_of
 from listwatch.review.reviewer import ReleaseFindings
@@ -69,6 +70,7 @@ async def run_review(
     with TemporaryDirectory() as scratch:
         locks = _read_locks(subject, rules, revision, Path(scratch), result)
         for lock in locks:
+            await lock.check_extra_indexes()
             lock.hold_back_private_names(is_open)
         if total := sum(found.needs_registry for lock in locks for found in lock.findings):
             async with open_cache(result) as cache, AsyncExitStack() as pools:
@@ -96,7 +98,7 @@ def _read_locks(
     if revision is None:
         raise UsageError("give a lock file, or --base REF to review every lock file that has changed since then")
     locks = list(pairing.changed_locks(rules, revision, subject.skip_locks, scratch, result, is_trusted=is_trusted))
-    if not (locks or result.unjudged):
+    if not (locks or result.unjudged or removed_locks(revision)):
         result.notes.append(f"no lock file has changed since {revision}")
     return locks
 

@@ -89,10 +89,40 @@ class OwnRegistries:
         except UnknownRegistry:
             return []
 
+    async def passing_an_extra_index(self, change: LockChange) -> list[Reason]:
+        """A reason if an extra index has the package and not the release, which the last index would then supply.
+
+        Anybody may have published that one. It is no news if the base's version came from there too. Raises PageError.
+        """
+        pin = next(pin for pin in change.pins if not pin.origin)
+        if len(indexes := self.would_ask(change)) < 2 or ecosystem_of(pin.type).registries.locked_registry(pin):
+            return []
+        *extras, last = indexes
+        try:
+            holder, package = await self._pool.find(extras, pin.purl)
+        except NoSuchPackage:
+            return []
+        if package.artefacts_of(pin.purl):
+            return []
+        for earlier in filter(_is_downloaded, change.before):
+            if not await self._has(extras, earlier.purl) and await self._has([last], earlier.purl):
+                return []
+        text = f"{quote(holder.url)} has the package and not this version, so it would come from {quote(last.url)}"
+        return [Reason("registry-changed", "high", text, None, "registry", last.url)]
+
+    async def _has(self, registries: Sequence[Registry], release: Purl) -> bool:
+        try:
+            _, package = await self._pool.find(registries, release)
+        except NoSuchPackage:
+            return False
+        return bool(package.artefacts_of(release))
+
     def _choose(self, pin: Pin, before: Sequence[Pin]) -> list[Registry]:
         base, new = self._origins
         earlier = [origin.url for it in before if _is_downloaded(it) and (origin := base.of(it))]
-        return self._routes.registries_for(pin, routed=new.routed(pin), earlier=earlier)
+        # A package that comes with a new extra index may well be that index's.
+        added = next(iter(_without(new.extras_for(pin), base.extras_for(pin))), None)
+        return self._routes.registries_for(pin, routed=new.routed(pin) or added, earlier=earlier)
 
 
 class Origins:
@@ -137,6 +167,15 @@ class Origins:
             registry = settings.default
         return registry.url if registry and (registry.problem or not registry.is_trusted) else None
 
+    def extras_for(self, pin: Pin) -> list[str]:
+        """The indexes in which an installer looks for a package beside the default one."""
+        if self._registries is None or package_type(pin.type) is None or not _is_downloaded(pin):
+            return []
+        rules, settings = ecosystem_of(pin.type).registries, self._settings_of(pin.type, self._registries)
+        if rules.locked_registry(pin) or rules.route_of(pin.name) in settings.routes:
+            return []
+        return [registry.url for registry in settings.extras]
+
     def public(self, purl_type: str) -> str:
         return self._registries.public(purl_type).url if self._registries and package_type(purl_type) else ""
 
@@ -159,10 +198,17 @@ def registry_changes(change: LockChange, base: Origins, new: Origins) -> Iterato
     if not earlier:
         return
     public = base.public(change.purl.type)
+    extras = [address for pin in change.before for address in base.extras_for(pin)]
     for pin in filter(_is_downloaded, change.pins):
-        if (origin := new.of(pin)) and not any(_is_same_origin(it, origin, public) for it in earlier):
+        if (origin := new.of(pin)) is None:
+            continue
+        if not any(_is_same_origin(it, origin, public) for it in earlier):
             text = f"it now comes from {quote(origin.url)}, and in the base from {quote(earlier[0].url)}"
-            yield Reason("registry-changed", "high", text, None, "registry", origin.url)
+        elif dropped := _without(extras, [origin.url, *new.extras_for(pin)]):
+            text = f"it now comes from {quote(origin.url)}, and in the base it may have come from {quote(dropped[0])}"
+        else:
+            continue
+        yield Reason("registry-changed", "high", text, None, "registry", origin.url)
 
 
 def left_the_registry(change: LockChange) -> Iterator[Reason]:
@@ -176,6 +222,10 @@ def left_the_registry(change: LockChange) -> Iterator[Reason]:
 
 def _is_downloaded(pin: Pin) -> bool:
     return not (pin.origin or pin.bundled_in)
+
+
+def _without(addresses: Sequence[str], others: Sequence[str]) -> list[str]:
+    return [address for address in addresses if not any(is_same_registry(address, it) for it in others)]
 
 
 def _is_same_origin(before: Registry, after: Registry, public: str) -> bool:

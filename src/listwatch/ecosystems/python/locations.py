@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from listwatch.ecosystems.manifest import Manifest, Pin
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, artefact_purl
 from listwatch.text.purl import normalise_project
 
@@ -15,15 +16,24 @@ _TAIL = re.compile(r"[\[;?#].*")
 _FILE_URL = re.compile(r"^file:(?://)?(?:/\$\{PROJECT_ROOT\}/?)?")
 
 
-def is_own_project(location: str, folder: Path, *, editable: bool) -> bool:
-    """Whether a location in a file in `folder` is the file's own project, or a member of its workspace."""
+def take_as_own(manifest: Manifest, file: Path, location: str, *, editable: bool, name: str | None = None) -> bool:
+    """Whether a location is the project that the file lies in, or an editable folder below the file.
+
+    Such a folder is added to the manifest's `presumed_members`, under `name` if the file gives one.
+    """
     named = _NAMED.match(location)
     path = _TAIL.sub("", location[named.end() if named else 0 :]).strip().replace("\\", "/")
     if not path or (":" in path and not path.startswith("file:")):
         return False
-    here = folder.absolute()
+    here = file.absolute().parent
     target = Path(os.path.normpath(here / unquote(_FILE_URL.sub("", path))))
-    return here.is_relative_to(target) or (editable and target.is_relative_to(here))
+    if here.is_relative_to(target):
+        return manifest.is_in_project(file, str(target))
+    if not (editable and target.is_relative_to(here)):
+        return False
+    if name := name or name_at(location):
+        manifest.presumed_members.append(Pin("pypi", normalise_project(name), "", origin=location))
+    return True
 
 
 def name_at(location: str) -> str | None:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, list_at, table_at, text_at
+from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, index_address, list_at, table_at, text_at
 from listwatch.ecosystems.python.artefacts import artefact_purl, parse_version
-from listwatch.ecosystems.python.locations import is_own_project
+from listwatch.ecosystems.python.locations import take_as_own
 from listwatch.ecosystems.python.versions import parse_wanted, pinned_version
 from listwatch.text.digests import parse_labelled
 from listwatch.text.purl import normalise_project
@@ -19,6 +19,12 @@ _ELSEWHERE = ("git", "hg", "svn", "bzr", "file", "path")
 def locked_file(digests: Iterable[str], url: str = "", name: str = "") -> LockedFile:
     name = name or unquote(url.partition("#")[0].partition("?")[0].rpartition("/")[2])
     return LockedFile(parse_labelled(digests), url or None, name or None)
+
+
+def locked_index(address: str) -> str:
+    """Pipenv leaves a variable in an index's address. That makes it a name, whose address only the settings give."""
+    plain = index_address(address)
+    return f"{plain.replace('://', ':')}:" if "${" in plain else address
 
 
 def want_pin(manifest: Manifest, pin: Pin) -> None:
@@ -55,12 +61,13 @@ def read_pipfile_lock(manifest: Manifest, path: Path, text: str) -> None:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"the file is not valid JSON ({error})") from None
-    indexes = {text_at(it, "name"): text_at(it, "url") for it in list_at(table_at(document, "_meta"), "sources")}
+    sources = list_at(table_at(document, "_meta"), "sources")
+    indexes = {text_at(source, "name"): locked_index(text_at(source, "url")) for source in sources}
     # Beside "default" and "develop" there is a table for each category of the user's own.
     for category in [it for it in document if it != "_meta"] if isinstance(document, dict) else []:
         for name, item in table_at(document, category).items():
             place = next(filter(None, (text_at(item, key) for key in _ELSEWHERE)), "")
-            if place and is_own_project(place, path.parent, editable=item.get("editable") is True):
+            if place and take_as_own(manifest, path, place, editable=item.get("editable") is True, name=name):
                 continue
             files = tuple(locked_file([it]) for it in list_at(item, "hashes") if isinstance(it, str))
             index = indexes.get(text_at(item, "index")) or next(iter(indexes.values()), None)

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from listwatch.ecosystems.formats import holds_packages_of, read_file
 from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, Wanted, index_address, read_text
-from listwatch.ecosystems.python.locations import is_own_project, name_at
+from listwatch.ecosystems.python.locations import name_at, take_as_own
 from listwatch.ecosystems.python.locks import read_pipfile_lock
 from listwatch.ecosystems.python.toml_manifests import read_toml
 from listwatch.ecosystems.python.versions import parse_wanted, pinned_version
@@ -20,6 +20,9 @@ _NAMES = re.compile(
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _OPTION = re.compile(r"(--[a-z-]+|-[a-zA-Z])[\s=]*(.*)")
 _TRAILING_OPTIONS = re.compile(r"\s(?:--[a-z]|-C).*")
+_NEXT_OPTION = re.compile(r" (?=--?[a-zA-Z])")
+#: pip heeds this option on any line, and by any start of its name that no other option has.
+_NO_BINARY = re.compile(r"""(?:^| )--no-b[a-z]*[ =]+("[^"]*"|'[^']*'|\S+)""")
 _HASH = re.compile(r"""\s--hash?[ =]+["']?([^\s"']+)""")
 _TWO_WORDS = re.compile(r"[^\s<>=!~@;\[(]+ [^-<>=!~@;\[(]")
 _FEWEST_LINES_OF_PROSE = 3
@@ -80,11 +83,13 @@ def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
         if (identity := (os.path.realpath(file), constrains)) in seen:
             continue
         seen.add(identity)
-        for number, line in _lines(manifest, file):
+        for number, line in _one_option_each(_lines(manifest, file)):
+            for names in _NO_BINARY.findall(line):
+                from_source.update(normalise_project(name.strip("'\" ")) for name in names.split(","))
             option = _OPTION.fullmatch(line)
             editable = option is not None and option[1] in ("-e", "--editable")
             location = _TRAILING_OPTIONS.sub("", option[2] if option else line).strip("'\"")
-            if (editable or option is None) and is_own_project(location, path.parent, editable=editable):
+            if (editable or option is None) and take_as_own(manifest, path, location, editable=editable):
                 continue
             try:
                 if option is None:
@@ -94,9 +99,7 @@ def _read_requirements(manifest: Manifest, path: Path, index: str) -> None:
                     queue.append((included, constrains or _INCLUDES[option[1]]))
                 elif option[1] in _INDEXES:
                     _check_index(manifest, file, number, option[1], option[2].strip("'\""), index)
-                elif option[1] == "--no-binary":
-                    from_source.update(normalise_project(name.strip("'\" ")) for name in option[2].split(","))
-                else:
+                elif option[1] != "--no-binary":
                     _check_option(option[1], option[2].strip("'\""))
             except ValueError as error:
                 name = name_at(location) if editable or not option else None
@@ -139,6 +142,14 @@ def _lines(manifest: Manifest, path: Path) -> Iterator[tuple[int, str]]:
         manifest.report(path, None, str(error))
         return
     yield from _logical_lines(text)
+
+
+def _one_option_each(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Splits a line of several options. Those after a requirement stay with it."""
+    for number, line in lines:
+        is_options = line.startswith("-") and not line.startswith(("-e", "--editable"))
+        for part in _NEXT_OPTION.split(line) if is_options else [line]:
+            yield number, part
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from listwatch.ecosystems.manifest import LockedFile, Manifest, Pin, list_at, table_at, text_at, text_or_empty
 from listwatch.ecosystems.python.artefacts import PROJECT_NAME, parse_version
-from listwatch.ecosystems.python.locations import is_own_project, name_at
+from listwatch.ecosystems.python.locations import name_at, take_as_own
 from listwatch.ecosystems.python.locks import locked_file, want_pin
 from listwatch.ecosystems.python.versions import parse_wanted
 from listwatch.text.purl import normalise_project
@@ -48,7 +48,7 @@ class TomlFile:
         try:
             self.manifest.wanted.append(parse_wanted(requirement))
         except ValueError as error:
-            if not is_own_project(requirement, self.path.parent, editable=False):
+            if not take_as_own(self.manifest, self.path, requirement, editable=False):
                 self.report(written, str(error), name_at(requirement))
 
     def report_origin(self, written: str, name: str, origin: str, pin: Pin | None = None) -> None:
@@ -100,7 +100,7 @@ def _read_lock(file: TomlFile) -> None:
             file.report(key, "a package has no name")
             continue
         source = package["source"] if isinstance(package.get("source"), dict) else {}
-        if _is_member(file, name, source) or _is_own_directory(file, package.get("directory")):
+        if _is_member(file, name, source) or _is_own_directory(file, name, package.get("directory")):
             continue
         index = text_at(source, "registry") or text_at(source, "url") or text_at(package, "index") or None
         pin = Pin("pypi", normalise_project(name), text_at(package, "version"), _files(file, package), index)
@@ -148,11 +148,11 @@ def _is_member(file: TomlFile, name: str, source: dict[str, Any]) -> bool:
     return len(source) == 1 and bool(folder) and is_listed and file.manifest.is_in_project(file.path, folder)
 
 
-def _is_own_directory(file: TomlFile, directory: Any) -> bool:
+def _is_own_directory(file: TomlFile, name: str, directory: Any) -> bool:
     """pylock.toml's way to name the project that was locked."""
     if not isinstance(directory, dict) or not isinstance(path := directory.get("path"), str):
         return False
-    return is_own_project(path or ".", file.path.parent, editable=directory.get("editable") is True)
+    return take_as_own(file.manifest, file.path, path or ".", editable=directory.get("editable") is True, name=name)
 
 
 def _origin(package: dict[str, Any], source: dict[str, Any]) -> str | None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from listwatch.ecosystems.formats import format_of, read_file
 from listwatch.ecosystems.manifest import Manifest, Pin, list_at, table_at, text_at, text_or_empty, without_secrets
+from listwatch.ecosystems.python.locks import locked_index
 from listwatch.ecosystems.python.registries.pip_config import pip_setting
 from listwatch.ecosystems.registries import (
     TRUST_ADVICE,
@@ -62,6 +63,7 @@ class PythonRegistries(RegistryRules):
             found.default = next(map(found.log_in, indexes.defaults), None)
         for registry in indexes.others if has_default else known:
             found.named.setdefault(registry.url, found.log_in(registry))
+        found.named |= {name: found.log_in(registry) for name, registry in indexes.by_variable.items()}
         # Poetry's lock names every index but the public one.
         found.is_public_unless_locked = bool(_POETRY_MARK.search(lock_text))
         if not found.is_public_unless_locked:
@@ -71,7 +73,7 @@ class PythonRegistries(RegistryRules):
 
     def locked_registry(self, pin: Pin) -> str | None:
         if pin.index:
-            return pin.index if "://" in pin.index else f"file://{pin.index}"
+            return pin.index if "://" in pin.index or pin.index.endswith(":") else f"file://{pin.index}"
         url = next((file.url for file in pin.files if file.url), None)
         if url is None:
             return None
@@ -94,6 +96,8 @@ class _Indexes:
         #: Of the rest, those that are searched for any package, and those that a project ties a package to.
         self.extras: list[Registry] = []
         self.routes: dict[str, Registry] = {}
+        #: Those whose address holds a variable, under the name that a lock has for each.
+        self.by_variable: dict[str, Registry] = {}
 
     def add_requirements(self, project: Checkout, path: Path) -> None:
         manifest = read_file(path, "pypi", "", Manifest(admits=lambda file: bool(project.read(file))))
@@ -162,9 +166,11 @@ class _Indexes:
         by_name = {}
         for item in list_at(table, "source"):
             name, address = text_at(item, "name"), text_at(item, "url")
-            if "://" in address:
+            if "://" in address or _VARIABLE.search(address):
                 registry = _index(address, f"the source {name[:80]!r}", is_trusted=is_trusted)
                 by_name[name] = _named(registry, _poetry_login(name))
+                if locked_index(address) != address:
+                    self.by_variable[locked_index(address)] = by_name[name]
                 self._add_extra(by_name[name], is_explicit=text_at(item, "priority") == "explicit")
         return by_name
 

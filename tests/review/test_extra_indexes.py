@@ -1,0 +1,113 @@
+"""Python locks that do not say which of several indexes a package comes from, and the settings of rarer installers."""
+
+import pytest
+
+from tests.support.incidents import npm, wheel
+from tests.support.locks import FORMATS
+from tests.support.package_site import PackageSite
+from tests.support.reviewing import RELEASES
+
+PIP = "requirements.txt"
+
+
+def releases(name, *versions):
+    return [wheel(name, version, requires=()) for version in versions]
+
+
+@pytest.fixture
+def site():
+    """The default index, where somebody has published a namesake of the private package."""
+    with PackageSite([*RELEASES, *releases("acme-ui", "99.0.0")]) as served:
+        yield served
+
+
+@pytest.fixture
+def private():
+    """It also has an old copy of a public package, as many an index has."""
+    own = [*releases("acme-ui", "1.0.0", "1.0.1"), npm("@acme/ui", "1.0.0"), npm("@acme/ui", "1.0.1")]
+    with PackageSite([*own, *releases("tide", "0.1.0")]) as served:
+        yield served
+
+
+def asked_for_acme(site):
+    return [path for path in site.requests if "acme" in path]
+
+
+def write_pip(checkout, private, *pins):
+    lines = [f"--extra-index-url {private.url}/simple", *(pin.replace("@", "==") for pin in pins)]
+    return [checkout.write(PIP, "\n".join(lines))]
+
+
+def write_pdm(checkout, private, *pins):
+    tables = ['[[package]]\nname = "{}"\nversion = "{}"\n'.format(*pin.split("@")) for pin in pins]
+    source = f'[[tool.pdm.source]]\nname = "own"\nurl = "{private.url}/simple"\n'
+    return [checkout.write("pdm.lock", "".join(tables)), checkout.write("pyproject.toml", source)]
+
+
+@pytest.mark.parametrize("write", [write_pip, write_pdm])
+def test_a_version_that_only_the_default_index_has_is_a_move(checkout, site, private, write):
+    checkout.commit(*write(checkout, private, "acme-ui@1.0.0", "tide@1.4.0"))
+    write(checkout, private, "acme-ui@1.0.1", "tide@1.4.1")
+    assert "2 bumped" in checkout.run("review", "--base", "HEAD").stdout
+    write(checkout, private, "acme-ui@99.0.0", "tide@1.4.0")
+    assert checkout.high("--base", "HEAD") == {"acme-ui@99.0.0": ["registry-changed"]}
+    assert asked_for_acme(site) == []
+    checkout.run("review", "--base", "HEAD", "--accept")
+    checkout.run("review", "--base", "HEAD")
+    assert asked_for_acme(site)
+
+
+@pytest.mark.parametrize("before", ["reed@2.0.0", "acme-ui@0.9.0"])
+def test_so_it_is_if_the_base_had_no_version_that_an_index_still_has(checkout, private, before):
+    checkout.commit(*write_pip(checkout, private, before))
+    write_pip(checkout, private, "acme-ui@99.0.0")
+    assert checkout.high("--base", "HEAD") == {"acme-ui@99.0.0": ["registry-changed"]}
+
+
+@pytest.mark.parametrize("options", [(), ("--skip", "acme*"), ("--trust-project",)])
+def test_an_extra_index_that_is_dropped_is_a_move(checkout, site, private, options):
+    checkout.commit(*write_pip(checkout, private, "acme-ui@1.0.0"))
+    checkout.write(PIP, "acme-ui==1.0.1")
+    assert checkout.high("--base", "HEAD", *options) == {"acme-ui@1.0.1": ["registry-changed"]}
+    assert asked_for_acme(site) == []
+
+
+@pytest.mark.parametrize("write", [write_pip, write_pdm])
+def test_a_package_that_comes_with_a_new_extra_index_is_not_asked_of_the_default(checkout, site, private, write):
+    checkout.commit(checkout.write("README", ""))
+    checkout.git("add", *write(checkout, private, "acme-ui@1.0.0"))
+    assert "give --trust-project" in checkout.run("review", "--base", "HEAD", status=1).stdout
+    checkout.run("review", "--base", "HEAD", "--trust-project")
+    assert asked_for_acme(site) == []
+
+
+@pytest.mark.parametrize("address", ["http://HOST/simple", "${OWN_INDEX}", "http://${OWN_HOST}/simple"])
+def test_pipenvs_sources(checkout, site, private, address):
+    host = private.url.removeprefix("http://")
+    checkout.env |= {"OWN_INDEX": f"{private.url}/simple", "OWN_HOST": host}
+    sources = {"all": f"{site.url}/simple", "own": address.replace("HOST/", f"{host}/")}
+
+    def lock(version, index):
+        meta = {"sources": [{"name": name, "url": url} for name, url in sources.items()]}
+        return checkout.write(
+            "Pipfile.lock", {"_meta": meta, "default": {"acme-ui": {"version": f"=={version}", "index": index}}}
+        )
+
+    pipfile = "".join(f'[[source]]\nname = "{name}"\nurl = "{url}"\n' for name, url in sources.items())
+    checkout.commit(checkout.write("Pipfile", pipfile), lock("1.0.0", "own"))
+    lock("1.0.1", "own")
+    checkout.run("review", "--base", "HEAD")
+    lock("99.0.0", "all")
+    assert checkout.high("--base", "HEAD") == {"acme-ui@99.0.0": ["registry-changed"]}
+    assert asked_for_acme(site) == []
+
+
+def test_the_scopes_of_yarn_1(checkout, site, private):
+    def lock(version):
+        own = [it for it in private.releases if (it["name"], it["version"]) == ("@acme/ui", version)]
+        return checkout.write("yarn.lock", FORMATS["yarn.lock"][1](private, own))
+
+    checkout.commit(checkout.write(".yarnrc", f'"@acme:registry" "{private.url}/registry/"\n'), lock("1.0.0"))
+    lock("1.0.1")
+    assert "1 bumped" in checkout.run("review", "--base", "HEAD").stdout
+    assert asked_for_acme(site) == []
