@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from listwatch.present.alerts import evidence_command
+from listwatch.present.alerts import compared_releases, evidence_command
 from listwatch.query import parse_query
 from listwatch.store.search.log import read_changes
 from tests.support.alerts import all_alerts, crawl, source_keys
@@ -63,7 +63,7 @@ async def test_each_source_alone(database, site, tmp_path, kind):
     await crawl(database, keys)
     alerts = await all_alerts(database)
     check([alert.to_json() for alert in alerts], kind)
-    for alert in [it for it in alerts if not it.previous]:
+    for alert in [it for it in alerts if not compared_releases(it)]:
         assert await read_changes(database, parse_query(evidence_command(alert)[-1], changes=True), limit=1), alert
     await crawl(database, keys, full=True)
     assert await all_alerts(database) == alerts
