@@ -111,3 +111,24 @@ def test_the_scopes_of_yarn_1(checkout, site, private):
     lock("1.0.1")
     assert "1 bumped" in checkout.run("review", "--base", "HEAD").stdout
     assert asked_for_acme(site) == []
+
+
+def test_identify_and_diff_keep_a_name_that_an_extra_index_has(checkout, site, private):
+    checkout.env["PIP_EXTRA_INDEX_URL"] = f"{private.url}/simple/"
+    checkout.write("lib/acme_ui-99.0.0.dist-info/METADATA", "Name: acme-ui\nVersion: 99.0.0\n")
+    checkout.run("identify", "--fetch", "lib", status=1)
+    checkout.run("diff", "pkg:pypi/acme-ui@1.0.0", "pkg:pypi/acme-ui@99.0.0", status=2)
+    assert asked_for_acme(site) == []
+
+
+def test_the_public_index_as_the_extra_one_is_asked_last(checkout, site, private, monkeypatch):
+    public = f"{site.url}/simple/"
+    monkeypatch.setattr("listwatch.ecosystems.python.registries.default_index", lambda: public)
+    monkeypatch.setattr("listwatch.extract.sites.pypi.extractor.default_index", lambda: public)
+    options = f"--index-url {private.url}/simple --extra-index-url {public}\n"
+    checkout.commit(checkout.write(PIP, f"{options}acme-ui==1.0.0\ntide==1.4.0\n"))
+    checkout.write(PIP, f"{options}acme-ui==1.0.1\ntide==1.4.1\n")
+    assert checkout.run("review", "--base", "HEAD").stderr == ""
+    checkout.write(PIP, f"{options}acme-ui==99.0.0\ntide==1.4.0\n")
+    assert checkout.high("--base", "HEAD") == {"acme-ui@99.0.0": ["registry-changed"]}
+    assert asked_for_acme(site) == []

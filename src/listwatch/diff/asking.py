@@ -59,22 +59,22 @@ class ReleaseFetcher:
 
     async def _ask(self, release: Purl, source: str) -> RegistryPackage:
         if source not in self._registries.config.sources:
-            registries = self._registries_of(release, source)
-            await self._keep_private(release, [registry.url for registry in registries])
-            return (await self._pool.find(registries, release))[1]
+            registry = await self._pool.locate(release, self._registries_of(release, source))
+            await self._keep_private(release, registry.url)
+            return (await self._pool.find([registry], release))[1]
         client = await self._client(source, release)
         if not client.reads_package(release.name):
-            await self._keep_private(release, [client.registry_of(release.name)])
+            await self._keep_private(release, client.registry_of(release.name))
         if package := await client.package(release.name, [release.version or ""]):
             return package
         raise NoSuchPackage(f"{client.registry_of(release.name)} does not have the package")
 
-    async def _keep_private(self, release: Purl, registries: Sequence[str]) -> None:
-        """Raises PageError if the public registry is among these, and the index has the package only from elsewhere.
+    async def _keep_private(self, release: Purl, registry: str) -> None:
+        """Raises PageError if `registry` is the public one, and the index has the package only from elsewhere.
 
         The source file that named the package's own registry may have been edited or deleted since.
         """
-        is_public = any(is_same_registry(url, public_registry(release.type)) for url in registries if url)
+        is_public = bool(registry) and is_same_registry(registry, public_registry(release.type))
         if not is_public or self._database is None or self._registries.is_given(release.type):
             return
         async with self._database.read() as view:

@@ -70,8 +70,6 @@ class Registry:
     problem: str | None = None
     #: Whether credentials were kept from it because the checkout is not trusted.
     lacks_login: bool = False
-    #: A package that it has is private, so no other registry is asked for a version that it lacks.
-    keeps_its_names: bool = False
 
     @classmethod
     def at(cls, address: str, what: str, *, is_trusted: bool = True) -> "Registry":
@@ -99,6 +97,8 @@ class InstallerSettings:
     routes: dict[str, Registry] = field(default_factory=dict)
     #: Those that are searched before the default for a package whose lock names no registry.
     extras: list[Registry] = field(default_factory=list)
+    #: Whether such a package is looked for in the public registry too, after a default that is another.
+    falls_back_to_public: bool = False
     #: Those that a lock may name for a package: by their address, or by their key here.
     named: dict[str, Registry] = field(default_factory=dict)
     #: Whether a package for which the lock names no registry comes from the public one, whatever is set.

@@ -104,7 +104,10 @@ class Registries:
             return [routed]
         if locked and not is_public and (known := self._known_at(purl.type, locked)):
             return [known]
-        return self._defaults(purl) if locked else [*settings.extras, *self._defaults(purl)]
+        if locked:
+            return self._defaults(purl)
+        fallback = [self.public(purl.type)] if settings.falls_back_to_public else []
+        return [*settings.extras, *self._defaults(purl), *fallback]
 
     def service_for(self, extractor: type[PackageExtractor], source_type: str, purl: Purl) -> Registry:
         """The address for a type that only describes a registry's packages, of which no installer knows."""
@@ -172,7 +175,7 @@ class Registries:
         if self._claimant(purl.type, purl):
             return []
         urls = dict.fromkeys(reader.registry_of(purl.name) for reader, _ in self._readers_of(purl.type) if reader.globs)
-        return [Registry(url, keeps_its_names=True) for url in urls if url != self.public(purl.type).url]
+        return [Registry(url) for url in urls if url != self.public(purl.type).url]
 
     def _claimant(self, source_type: str, purl: Purl) -> PackageExtractor | None:
         """The source that names the package, else one with a glob for it that is more than a star."""

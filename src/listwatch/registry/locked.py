@@ -29,8 +29,9 @@ class LockRoutes:
         rules, public = ecosystem_of(pin.type).registries, self._registries.public(pin.type)
         locked = rules.locked_registry(pin)
         chosen = self._registries.registries_for(pin.purl, locked)
-        asked, settings = chosen[-1], self._registries.settings(pin.type)
-        if asked.problem or asked.url != (settings.default or public).url or (locked and "://" not in locked):
+        settings = self._registries.settings(pin.type)
+        asked = next((it for it in chosen if it.url == (settings.default or public).url), None)
+        if asked is None or asked.problem or (locked and "://" not in locked):
             return chosen
         is_known_there = any(is_same_registry(it, other.url) for it in earlier for other in (asked, public))
         if locked is None:

@@ -45,19 +45,21 @@ class RegistryPool:
         return self._clients[key]
 
     async def locate(self, purl: Purl, registries: Sequence[Registry] = ()) -> Registry:
-        """The registry of a package. It takes requests only if several may have it: these, or else the settings'."""
+        """The registry of a package. It takes requests only if several may have it: these, or else the settings'.
+
+        A name that one of them has may be private, so the last is not chosen for a version that the others lack.
+        """
         *extras, last = registries or self._registries.registries_for(purl)
-        if extras:
-            try:
-                registry, package = await self.find(extras, purl)
-            except NoSuchPackage:
-                return last
-            except PageError:
-                # It may be there, so no other is asked. Whoever reads it will meet the same fault and report it.
-                return extras[0]
-            if _settles(registry, package, purl):
-                return registry
-        return last
+        if not extras:
+            return last
+        try:
+            registry, _ = await self.find(extras, purl)
+        except NoSuchPackage:
+            return last
+        except PageError:
+            # It may be there, so no other is asked. Whoever reads it will meet the same fault and report it.
+            return extras[0]
+        return registry
 
     async def find(
         self, registries: Sequence[Registry], purl: Purl, other_versions: Iterable[str] = ()
@@ -74,18 +76,13 @@ class RegistryPool:
                 package = await client.package(purl.name, versions)
             except PageError as error:
                 raise PageError(f"{error}{about_login([registry])}") from None
-            if package and _settles(registry, package, purl):
+            if package and (purl.version is None or package.artefacts_of(purl)):
                 return registry, package
             if package:
                 found.append((registry, package))
         if found:
             return found[0]
         raise NoSuchPackage(f"{registries[-1].url} does not have the package{about_login(registries)}")
-
-
-def _settles(registry: Registry, package: RegistryPackage, purl: Purl) -> bool:
-    """Whether the search for a release ends at a registry that has its package."""
-    return purl.version is None or registry.keeps_its_names or bool(package.artefacts_of(purl))
 
 
 def about_login(registries: Sequence[Registry]) -> str:

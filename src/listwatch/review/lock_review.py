@@ -167,8 +167,7 @@ class LockReview:
     def _is_asked(self, index: str) -> bool:
         """Whether an index that the file names for all its packages is among those that they are looked up at."""
         for purl_type in filter(package_type, self.types):
-            settings = self.registries.settings(purl_type)
-            asked = [*settings.extras, settings.default or self.registries.public(purl_type)]
+            asked = self.registries.registries_for(Purl(purl_type, ""))
             if any(it.url.rstrip("/") == index and not it.problem for it in asked):
                 return True
         return False

@@ -68,6 +68,8 @@ class PythonRegistries(RegistryRules):
         found.is_public_unless_locked = bool(_POETRY_MARK.search(lock_text))
         if not found.is_public_unless_locked:
             found.extras = list(map(found.log_in, indexes.extras))
+            has_own_default = found.default is not None and found.default.url != default_index()
+            found.falls_back_to_public = has_own_default and indexes.has_public_extra
             found.routes = {name: found.log_in(registry) for name, registry in indexes.routes.items()}
         return found
 
@@ -96,6 +98,8 @@ class _Indexes:
         #: Of the rest, those that are searched for any package, and those that a project ties a package to.
         self.extras: list[Registry] = []
         self.routes: dict[str, Registry] = {}
+        #: Whether the public index is named as one that is searched for any package.
+        self.has_public_extra = False
         #: Those whose address holds a variable, under the name that a lock has for each.
         self.by_variable: dict[str, Registry] = {}
 
@@ -171,15 +175,19 @@ class _Indexes:
                 by_name[name] = _named(registry, _poetry_login(name))
                 if locked_index(address) != address:
                     self.by_variable[locked_index(address)] = by_name[name]
-                self._add_extra(by_name[name], is_explicit=text_at(item, "priority") == "explicit")
+                # Nearly every Pipfile lists the public index, for which the user's own default stands in.
+                if registry.url != default_index():
+                    self._add_extra(by_name[name], is_explicit=text_at(item, "priority") == "explicit")
         return by_name
 
     def _add_extra(self, registry: Registry, *, is_explicit: bool = False) -> None:
-        # The public index is the default's to stand in for, and is never searched before a private one.
-        if registry.url != default_index():
-            self.others.append(registry)
-            if not is_explicit:
-                self.extras.append(registry)
+        if registry.url == default_index():
+            # It is never searched before a private one.
+            self.has_public_extra |= not is_explicit
+            return
+        self.others.append(registry)
+        if not is_explicit:
+            self.extras.append(registry)
 
 
 def _index(address: str, what: str, *, is_trusted: bool = True) -> Registry:
