@@ -219,6 +219,22 @@ async def test_the_default_limit_on_links_spares_a_list_and_a_set_one_does_not(w
     assert len(await releases(watch)) == 3
 
 
+async def test_a_list_that_is_stored_and_followed_in_batches_gives_the_same(watch, index, site, monkeypatch):
+    monkeypatch.setattr("listwatch.store.page_rows.BATCH", 2)
+    monkeypatch.setattr("listwatch.store.page_rows._PIECE", 16)
+    monkeypatch.setattr("listwatch.crawl.write.writer._LINKS_AT_ONCE", 2)
+    for number in range(4):
+        index.upload(f"filler{number}")
+    watch.keys["projects"] = ["acme-*", "f*", "t*<2"]
+    assert len(await releases(watch)) == 7
+    assert (await watch.crawl(), watch.report.pages) == ([], 15)
+    for project in ("filler2", "tide"):
+        index.upload(project, "2.0")
+    site.requests.clear()
+    assert await releases(watch, quick=True) == ["+filler2 2.0"]
+    assert len(site.requests) == 4
+
+
 class ListingSite(PackageSite):
     def answer(self, path, query):
         if path == "/registry/-/all":

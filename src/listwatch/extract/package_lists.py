@@ -21,6 +21,11 @@ def is_glob(name: str) -> bool:
     return "*" in name
 
 
+def is_listed(link: Link) -> bool:
+    """Whether the link to a package's page is from the registry's list."""
+    return "selectors" in link.data
+
+
 class PackageListExtractor(PackageExtractor):
     """The list is a start page, and links the page of each package that a glob fits.
 
@@ -60,15 +65,23 @@ class PackageListExtractor(PackageExtractor):
     def list_packages(self, page: Page) -> Extraction:
         """What the page of a link from `list_links` gives."""
         found, named = Extraction(), set(page.link.data["named"])
+        # A list may have a million packages, so their links share their data, and only the section has the name.
+        shared: dict[tuple[str, ...], dict[str, list[str]]] = {}
         for name, stamp in self.read_list(page).items():
             selectors = self._selectors(name)
             if not selectors or name in named or self.skips(name):
                 found.passed_sections.append(self.section_of(name))
                 continue
-            link = self.link_for(PackageRequest(name, selectors, is_listed=True))
+            link = self.link_for(PackageRequest(name))
+            link.data = shared.setdefault(tuple(selectors), {"selectors": selectors})
             link.stamp, link.tolerated = stamp, ABSENT
             found.links.append(link)
         return found
+
+    def request_of(self, link: Link) -> PackageRequest:
+        if is_listed(link):
+            return PackageRequest(link.section.partition("/")[2], link.data["selectors"], is_listed=True)
+        return super().request_of(link)
 
     def no_list(self, why: str) -> NotRecognised:
         return NotRecognised(

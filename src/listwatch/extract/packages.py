@@ -285,15 +285,13 @@ class PackageExtractor(TableExtractor):
         data: dict[str, Any] = {"name": request.name, "watch": request.all_watched, "pins": list(request.pinned)}
         if request.is_lookup:
             data |= {"lookup": True, "all_artefacts": request.all_artefacts}
-        if request.is_listed:
-            data["listed"] = True
         url = self.registry_of(request.name) + request.name.replace("/", "%2f")
         return Link(url, section=self.section_of(request.name), role=self.history_roles[0], data=data, api=True)
 
     def request_of(self, link: Link) -> PackageRequest:
         """The reverse of `link_for`."""
         data = link.data
-        flags = (data.get(flag, False) for flag in ("lookup", "all_artefacts", "listed"))
+        flags = (data.get(flag, False) for flag in ("lookup", "all_artefacts"))
         return PackageRequest(data["name"], data["watch"], data["pins"], *flags)
 
     def section_of(self, name: str) -> str:

@@ -2,11 +2,12 @@
 
 import json
 import zlib
-from collections.abc import Iterable
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 from operator import attrgetter
 from typing import Any
 
+from listwatch.batching import BATCH, batches
 from listwatch.model.frontier import Absence, Forecast, LastRead, Novelty, PageRecord, State
 from listwatch.model.members import Groups, Member, Members
 from listwatch.model.older_formats import entries_held_with, with_checksum_lists_apart
@@ -50,6 +51,7 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "slice": None,
     "is_optional": False,
 }
+_shared_values = attrgetter("role", "data", "accept", "tolerated")
 _link_values = attrgetter(*_LINK_DEFAULTS)
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
 _LAST_READ_FIELDS = {
@@ -80,6 +82,8 @@ _LAST_READ_FIELDS = {
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
 #: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.
 _UNREAD = LastRead("?", "?")
+#: So many packed bytes are unpacked at once.
+_PIECE = 256 * 1024
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _parse_json = json.JSONDecoder().raw_decode
 
@@ -127,11 +131,26 @@ def to_page(row: Row) -> PageRecord:
 
 
 def from_links(links: list[Link]) -> bytes | None:
-    return _pack([_from_link(link) for link in links]) if links else None
+    """A line of JSON for each batch of links, so that a long list is never in memory in two forms at once."""
+    lines = (_compact_json([_from_link(link) for link in batch]) + "\n" for batch in batches(links, BATCH))
+    return _compressed(lines) if links else None
 
 
 def to_links(packed: str | None) -> list[Link]:
-    return [_to_link(link) for link in _unpack(packed)] if packed else []
+    links: list[Link] = []
+    for line in _lines(packed or ""):
+        batch = [_to_link(link) for link in json.loads(line)]
+        if links:
+            _share_values(batch)
+        links += batch
+    return links
+
+
+def _share_values(links: list[Link]) -> None:
+    """Have links that are alike hold one copy of what they have in common, as they did before they were stored."""
+    for before, link in pairwise(links):
+        if _shared_values(link) == (values := _shared_values(before)):
+            link.role, link.data, link.accept, link.tolerated = values
 
 
 def from_members(members: Members) -> bytes | None:
@@ -140,7 +159,7 @@ def from_members(members: Members) -> bytes | None:
         return None
     groups = _sorted_groups(members)
     heading = _compact_json([(listing, kind, len(keys)) for listing, kind, keys in groups])
-    return _compressed("\0".join(chain([heading], *(keys for _, _, keys in groups))))
+    return _compressed(["\0".join(chain([heading], *(keys for _, _, keys in groups)))])
 
 
 def to_members(packed: str | None) -> Members:
@@ -208,13 +227,23 @@ def _ungroup(groups: list[tuple[str, str, list[str]]]) -> set[Member]:
 
 
 def _pack(value: Any) -> bytes:
-    return _compressed(_compact_json(value))
+    return _compressed([_compact_json(value)])
 
 
-def _compressed(text: str) -> bytes:
+def _compressed(texts: Iterable[str]) -> bytes:
     # Clearing the usual 256 KB of tables takes longer than compressing most pages does. What repeats lies close by.
     compressor = zlib.compressobj(1, wbits=12, memLevel=5)
-    return compressor.compress(text.encode()) + compressor.flush()
+    return b"".join([compressor.compress(text.encode()) for text in texts]) + compressor.flush()
+
+
+def _lines(hexadecimal: str) -> Iterator[bytes]:
+    """The lines of a compressed text, unpacked a few at a time."""
+    packed, unpacker, rest = bytes.fromhex(hexadecimal), zlib.decompressobj(), b""
+    for start in range(0, len(packed), _PIECE):
+        *whole, rest = (rest + unpacker.decompress(packed[start : start + _PIECE])).split(b"\n")
+        yield from whole
+    if rest:
+        yield rest
 
 
 def _unpack(hexadecimal: str) -> Any:

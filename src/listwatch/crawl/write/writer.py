@@ -14,7 +14,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequenc
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from listwatch.batching import call_aside
+from listwatch.batching import batches, call_aside
 from listwatch.crawl.frontier import FoundLink, enqueue
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.quick.learning import LinkNews, compare_links, is_changing_now, learn, note_times
@@ -34,6 +34,8 @@ from listwatch.text.times import now
 #: Of the pages that are read for the first time, so many are read again because their stamps show the present minute.
 #: In a tree that was just unpacked, all stamps do.
 _MOST_FRESH = 20
+#: Links that are put into the frontier together. Each takes some kilobytes of memory on its way there.
+_LINKS_AT_ONCE = 10_000
 
 
 @dataclass(slots=True)
@@ -120,8 +122,11 @@ class Writer:
 
     async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[PageReading]) -> int:
         """Put the pages that these link into the frontier. Returns how many that adds."""
-        found_links = [found for reading in readings for found in self._links_to_follow(reading, reading.outcome.links)]
-        return await enqueue(transaction.pages, found_links, self._crawl, self._plan.rules)
+        found_links = (found for reading in readings for found in self._links_to_follow(reading, reading.outcome.links))
+        added = 0
+        for batch in batches(found_links, _LINKS_AT_ONCE):
+            added += await enqueue(transaction.pages, batch, self._crawl, self._plan.rules)
+        return added
 
     async def _log(self, transaction: CrawlTransaction, pages: list[PageChanges]) -> None:
         released = [added for page in pages for added in page.released]

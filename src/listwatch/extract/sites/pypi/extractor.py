@@ -27,7 +27,7 @@ from listwatch.ecosystems.python.wheel import no_wheel_hook, wheel_extraction
 from listwatch.ecosystems.releases import closest
 from listwatch.errors import NotRecognised
 from listwatch.extract.documents.parsing import is_json, parse_json
-from listwatch.extract.package_lists import NO_LIST, PackageListExtractor
+from listwatch.extract.package_lists import NO_LIST, PackageListExtractor, is_listed
 from listwatch.extract.packages import PackageRequest, absent_package, is_absent, skip_advice
 from listwatch.extract.release_choice import choose_releases, list_releases
 from listwatch.extract.sites.pypi.archive import PAST_THE_END, SparseFile, first_range, read_archive
@@ -100,18 +100,18 @@ class PypiExtractor(PackageListExtractor):
         data = {"project": project, "specifiers": specifiers, "newest": request.is_from_file}
         if request.is_lookup:
             data |= {"lookup": True, "all_artefacts": request.all_artefacts}
-        if request.is_listed:
-            data["listed"] = True
         return Link(
             url, section=self.section_of(project), role="project", data=data, accept=ACCEPT, api=True, tolerated=_ABSENT
         )
 
     def request_of(self, link: Link) -> PackageRequest:
         """A pin is a specifier like any other, so the link keeps no record of which ones the `from` file gave."""
+        if is_listed(link):
+            return super().request_of(link)
         data, is_lookup = link.data, link.data.get("lookup", False)
         if is_lookup or data["newest"]:
             return PackageRequest(data["project"], (), data["specifiers"], is_lookup, data.get("all_artefacts", False))
-        return PackageRequest(data["project"], data["specifiers"], is_listed=data.get("listed", False))
+        return PackageRequest(data["project"], data["specifiers"])
 
     def section_of(self, name: str) -> str:
         return f"project/{name}"

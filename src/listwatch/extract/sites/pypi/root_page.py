@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -26,6 +27,8 @@ _END = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
 
 def read_root(page: Page) -> dict[str, str]:
     """The serial of each project by its normalised name; empty where there is none. Raises NotRecognised."""
+    # A page keeps its decoded text and its JSON, which for a long list are many times its size. A copy lets them go.
+    page = replace(page)
     return _read_json(parse_json(page)) if looks_like_json(page) else _read_html(page)
 
 
