@@ -102,7 +102,8 @@ class Removals:
         if self._crawl.report.changed:
             # A row that changed may have slid here from a page that was not read, and may slide back.
             self._pages.force_refetch_unread(read_in_part, self._number)
-        absences = {key: it for key, it in (await self._pages.absences(read_in_part)).items() if it.held}
+        holds = await self._pages.holds()
+        absences = {key: holds[key] for key in read_in_part if key in holds}
         for key, pages in (await self._pages.in_scopes(absences)).items():
             read = [page.id for page in pages if page.crawl == self._number and page.state == State.READ]
             for content in (await self._pages.contents(read)).values():
