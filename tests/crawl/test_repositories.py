@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from listwatch.crawl.read.addresses import AddressFetcher
+from listwatch.extract.repositories import builds
 from listwatch.extract.repositories.slices import slice_of
 from listwatch.present.folding import fold_changes
 from listwatch.store.alerts.queue import has_unjudged
@@ -124,6 +125,22 @@ async def test_only_the_slices_that_changed_are_parsed(watch, monkeypatch):
     await lines_after(watch, [NEW_FOO, BAR])
     assert read == [slice_of(b"libfoo")]
     assert len(watch.site.requests) == 2
+
+
+async def test_only_the_packages_that_changed_are_parsed_and_the_others_stay(watch, monkeypatch):
+    monkeypatch.setattr("listwatch.extract.repositories.slices.SLICES", 1)
+    watch.keys["files"] = True
+    plus = Package("g++")
+    await lines_after(watch, [FOO, BAR, plus])
+    parsed, release_of = [], builds.release_of
+    monkeypatch.setattr(builds, "release_of", lambda build: parsed.append(build.listing) or release_of(build))
+    assert await lines_after(watch, [NEW_FOO, BAR, plus]) == ["added libfoo 1.2-1 → 1.2-2: amd64"]
+    assert await lines_after(watch, [NEW_FOO, plus]) == ["delisted bar 1.2-1: amd64"]
+    assert len(parsed) == 1
+    assert await lines_after(watch, [NEW_FOO, BAR, plus]) != []
+    assert await indexed(watch, "file") == ["bar", "g++", "libfoo"]
+    assert await lines_after(watch, full=True) == []
+    assert len(parsed) == 5
 
 
 async def test_an_interrupted_crawl_fetches_the_index_again(watch, monkeypatch):

@@ -249,6 +249,8 @@ class Extraction:
     #: What the page's further parts told and what stays true, as JSON values. The next reading gets it as
     #: `Page.remembered`. With it, the page counts as unchanged while its own body is.
     to_remember: dict[str, Any] = field(default_factory=dict)
+    #: From a slice: the names of the packages that it lists just as last time, and whose entries it leaves out.
+    unchanged_packages: set[str] = field(default_factory=set)
     #: The page is another address of one above it, as through a symbolic link, and so lists nothing of its own.
     is_alias: bool = False
     #: From this time on the same page may give another result, so it is then read afresh.

@@ -67,6 +67,11 @@ def project_of(purl: str) -> str:
     return purl.partition("?")[0].partition("@")[0]
 
 
+def build_name(listing: str) -> str:
+    """The name of a repository's package, without its vendor."""
+    return unquote(project_of(listing).rpartition("/")[2])
+
+
 def normalise_project(name: str) -> str:
     """A Python project's name as PEP 503 has it."""
     return _SEPARATORS.sub("-", name).lower()

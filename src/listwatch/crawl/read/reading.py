@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from listwatch.batching import ENTRY_BYTES, call_aside
@@ -137,7 +138,7 @@ class Reader:
             lists_releases = page.link.role in self._plan.extractor.history_roles
             if self._history and lists_releases and page.novelty != Novelty.BASELINE:
                 response.history = await self._history(page)
-            response.remembered = page.last_read.remembered if page.last_read and not self._full else {}
+            response.remembered = self._remembered(page)
             response.signatures_above = self._possible_originals(page)
             outcome, body_hash = await self._parse(response, own_hash, unchanged)
             if body_hash and page.last_read and page.last_read.options in self._plan.earlier_options:
@@ -153,6 +154,14 @@ class Reader:
             read.etag, read.last_modified = (response.etag, response.last_modified) if is_alone else (None, None)
             read.body_hash = body_hash
         return outcome
+
+    def _remembered(self, page: PageRecord) -> dict[str, Any]:
+        known = page.last_read
+        if not known or self._full:
+            return {}
+        # A slice leaves out what it remembers, so the index must still hold all that its last reading listed.
+        is_indexed = page.read_at is not None and known.options == self._plan.options and not known.problems
+        return known.remembered if page.link.slice is None or is_indexed else {}
 
     def _possible_originals(self, page: PageRecord) -> list[str]:
         """The signatures of the pages above that the page may be skipped as an alias of."""
@@ -252,6 +261,7 @@ class Reader:
     def _parsed(self, page: PageRecord, extracted: Extracted) -> Outcome:
         extraction, entries, members = extracted
         links_below = any(link.scope != page.link.scope for link in extraction.links)
+        shows_more = bool(extraction.passed or extraction.passed_sections or extraction.unchanged_packages)
         last_read = LastRead(
             options=self._plan.options,
             rules=self._plan.rules,
@@ -262,7 +272,7 @@ class Reader:
             unmet=[storable(it) for it in extraction.unmet],
             own_stamp=storable(extraction.stamp),
             remembered=extraction.to_remember,
-            has_items=bool(entries or extraction.passed or extraction.passed_sections) or links_below,
+            has_items=bool(entries) or shows_more or links_below,
             valid_until=int(extraction.valid_until.timestamp()) if extraction.valid_until else None,
         )
         updates = {entry.identity: entry for entry in extraction.updates}
@@ -278,6 +288,7 @@ class Reader:
             updates,
             baseline=extraction.baseline,
             passed_sections=list(map(storable, extraction.passed_sections)),
+            unchanged_packages=extraction.unchanged_packages,
         )
         outcome.is_alias = extraction.is_alias
         return outcome

@@ -25,9 +25,7 @@ class Conflicts:
         self, pages: Pages, page: PageRecord, last_read: LastRead, claims: list[Claim]
     ) -> list[Change]:
         """Of these stored entries, each with the page's change to it, the changes that no other page overrules."""
-        if page.link.slice is not None:
-            contested = await self._other_builds(pages, page, last_read, claims)
-        elif not last_read.signature:
+        if not last_read.signature:
             contested = await self._described_elsewhere(pages, page, claims)
         elif page.is_head:
             contested = set()
@@ -38,24 +36,6 @@ class Conflicts:
         if contested:
             last_read.etag = last_read.last_modified = last_read.body_hash = None
         return [change for stored, change in claims if stored.identity not in contested]
-
-    async def _other_builds(
-        self, pages: Pages, page: PageRecord, last_read: LastRead, claims: list[Claim]
-    ) -> set[Member]:
-        """Two suites of a repository may have different files under one version. Neither is a mutation of the other."""
-        rivals = [(stored, it.entry) for stored, it in claims if it.mutated and stored.url != it.entry.url]
-        if not rivals:
-            return set()
-        others = await pages.contents(set(await pages.in_slice(page.link.slice or 0)) - {page.id})
-        listings = set()
-        for stored, seen in rivals:
-            if any(stored.identity in content.members for content in others.values()):
-                listings.add(stored.listing)
-                last_read.problems.append(
-                    f"{seen.url} is not indexed, since {stored.url} differs from it under the same version: give each "
-                    "suite or component a source of its own"
-                )
-        return {stored.identity for stored, _ in claims if stored.listing in listings}
 
     async def _on_earlier_pages(self, pages: Pages, page: PageRecord) -> set[Member]:
         """What the list's earlier pages list: in a paged list, the first row with a key counts."""

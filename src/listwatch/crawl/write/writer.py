@@ -20,6 +20,7 @@ from listwatch.crawl.plan import Plan
 from listwatch.crawl.quick.learning import LinkNews, compare_links, is_changing_now, learn, note_times
 from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.releases import Pins
+from listwatch.crawl.write.builds import keep_unchanged_packages, set_namesakes_apart
 from listwatch.crawl.write.comparing import PageChanges, PageComparer
 from listwatch.crawl.write.deltas import KeptReleases, mark_deltas
 from listwatch.crawl.write.matching import PageMatch, match_stored
@@ -96,6 +97,9 @@ class Writer:
         }
         stored = await transaction.pages.contents(number for number, match in matches.items() if match.is_known)
         await match_stored(transaction.entries, list(matches.values()))
+        for outcome in outcomes:
+            if outcome.page.link.slice is not None and outcome.page.id in matches:
+                await self._complete_slice(transaction, outcome, matches, stored.get(outcome.page.id) or Content())
         updated = await transaction.entries.current([identity for it in outcomes for identity in it.updates])
         readings, contents = [], {}
         for outcome in outcomes:
@@ -119,6 +123,15 @@ class Writer:
         transaction.pages.clear_false_alarms({page.parent for page in found if page.link.stamp})
         await transaction.pages.save_contents(contents)
         return readings
+
+    async def _complete_slice(
+        self, transaction: CrawlTransaction, outcome: Outcome, matches: dict[int, PageMatch], old: Content
+    ) -> None:
+        match = matches[outcome.page.id]
+        if await set_namesakes_apart(transaction.pages, outcome, match, old):
+            match = matches[outcome.page.id] = PageMatch(match.entries, match.is_known)
+            await match_stored(transaction.entries, [match])
+        keep_unchanged_packages(outcome, old)
 
     async def _follow_links(self, transaction: CrawlTransaction, readings: Sequence[PageReading]) -> int:
         """Put the pages that these link into the frontier. Returns how many that adds."""

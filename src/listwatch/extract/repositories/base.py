@@ -3,6 +3,7 @@
 import hashlib
 import re
 from abc import abstractmethod
+from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, ClassVar, cast
@@ -14,12 +15,15 @@ from listwatch.errors import PageError
 from listwatch.extract.base import Options, TableExtractor
 from listwatch.extract.repositories.slices import SLICES, SlicedIndex, too_large
 from listwatch.model.page import Extraction, Link, Page, TableExtraction
+from listwatch.text.purl import build_name
 from listwatch.text.urls import host_of
 
 #: The roles of the links to an index, and to its slices.
 PACKAGES, FILES = "packages", "files"
 #: What `add` writes. An unchanged repository costs a request, and its indexes are not fetched.
 EVERY = "15m"
+#: The key under which a slice remembers a digest of each package's records.
+_DIGESTS = "packages"
 
 
 def folder_url(url: str) -> str:
@@ -82,7 +86,7 @@ class RepositoryExtractor(TableExtractor):
             raise PageError(f"HTTP {page.status}: {self.without_index if link.digests else self.without_top}")
         index = cast(SlicedIndex, page.reader)
         if link.slice is not None:
-            return self.extract_slice(link, index.read(link.slice % SLICES, link.stamp), index)
+            return self._extract_changed(page, index.read(link.slice % SLICES, link.stamp), index)
         # A slice of files shares its number with no slice of packages, since it can list none of their entries.
         first = SLICES if link.role == FILES else 0
         slices = [
@@ -90,6 +94,20 @@ class RepositoryExtractor(TableExtractor):
             for number, stamp in index.stamps().items()
         ]
         return TableExtraction.of(Extraction(links=slices))
+
+    def _extract_changed(self, page: Page, records: bytes, index: SlicedIndex) -> TableExtraction:
+        """Parse only the packages of a slice whose records differ from its last reading."""
+        known = set((page.remembered or {}).get(_DIGESTS, "").split())
+        packages = {name.decode(errors="replace"): b"".join(own) for name, own in index.by_package(records).items()}
+        digests = {name: b64encode(hashlib.sha256(own).digest()[:15]).decode() for name, own in packages.items()}
+        changed = [name for name in packages if digests[name] not in known]
+        found, entries = self.extract_slice(page.link, b"".join(packages[name] for name in changed), index)
+        found.unchanged_packages = packages.keys() - changed
+        # A package is read again if there is more to say of it than its entries, or if they go by another name.
+        if not (found.unmet or found.passed):
+            listed = found.unchanged_packages.union(map(build_name, set(entries.listing)))
+            found.to_remember = {_DIGESTS: " ".join(digest for name, digest in digests.items() if name in listed)}
+        return TableExtraction(found, entries)
 
     def vendor(self, origin: str = "") -> str:
         return self.options.vendor or as_vendor(origin) or as_vendor(host_of(self.options.url) or "") or "unknown"

@@ -65,6 +65,10 @@ class SlicedIndex(ABC):
     def sort_last(self, rest: bytes) -> None:
         """Deal with what follows the last terminator. Raises NotRecognised."""
 
+    @abstractmethod
+    def by_package(self, records: bytes) -> dict[bytes, list[bytes]]:
+        """The records of a slice, each with its terminator, by their package's name."""
+
     def feed(self, data: bytes) -> bool:
         self._received += len(data)
         for hasher in self._hashes.values():

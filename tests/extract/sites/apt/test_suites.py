@@ -72,13 +72,29 @@ async def test_a_later_version_in_another_suite_replaces_nothing(apt, watch):
     assert [change.entry.attrs.get("replaced_by") for change in watch.changes] == [None]
 
 
-async def test_suites_with_different_files_under_one_version_are_no_mutation(apt, watch):
+async def test_suites_with_different_files_under_one_version_each_have_theirs(apt, watch):
     watch.keys["suites"] = ["stable", "testing"]
-    apt.publish([FOO])
-    apt.publish([replace(FOO, build="other", folder="pool/testing")], "testing")
-    assert await watch.crawl() == [("added", listing(FOO))]
-    assert await watch.crawl(full=True) == []
-    assert "a source of its own" in watch.reasons
+    other, apart = replace(FOO, build="other", folder="pool/testing"), listing(FOO) + "&distro=testing"
+    apt.publish([FOO, DOC])
+    apt.publish([other], "testing")
+    await watch.crawl()
+    digests = {entry.listing: entry.sha256 for entry in await watch.entries()}
+    assert digests == {listing(FOO): sha256(FOO.body), apart: sha256(other.body), listing(DOC): sha256(DOC.body)}
+    assert (await watch.crawl(full=True), watch.reasons) == ([], "")
+    apt.publish([DOC])
+    assert await watch.crawl() == [("removed", listing(FOO))]
+    apt.publish([replace(other, build="again")], "testing")
+    await watch.crawl()
+    assert [(it.entry.listing, it.mutated) for it in watch.changes] == [(apart, True)]
+
+
+async def test_a_shared_build_that_is_rebuilt_elsewhere_is_one_mutation(apt, watch):
+    watch.keys["suites"] = ["stable", "testing"]
+    for package in (FOO, replace(FOO, build="other", folder="elsewhere")):
+        apt.publish([package])
+        apt.publish([package], "testing")
+        await watch.crawl()
+    assert ([(it.entry.listing, it.mutated) for it in watch.changes], watch.reasons) == ([(listing(FOO), True)], "")
 
 
 async def test_editing_the_options_records_no_news(apt, watch):

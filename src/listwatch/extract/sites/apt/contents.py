@@ -46,6 +46,12 @@ class ContentsIndex(SlicedIndex):
         self.sort(rest)
         self._owners.clear()
 
+    def by_package(self, records: bytes) -> dict[bytes, list[bytes]]:
+        found = defaultdict(list)
+        for line in records.splitlines(keepends=True):
+            found[line[: line.index(b" ")]].append(line)
+        return found
+
     def _learn(self, owners: bytes) -> list[tuple[bytearray, bytes]]:
         if len(self._owners) > _MAX_REMEMBERED:
             self._owners.clear()

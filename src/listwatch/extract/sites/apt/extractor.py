@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 from urllib.parse import unquote
 
@@ -95,7 +96,9 @@ class AptExtractor(RepositoryExtractor):
             raise PageError(f"HTTP 404: the suite {suite} has no InRelease or Release; check `url` and `suites`")
         url = self._folder(suite) + "Packages"
         addresses = [url + suffix for suffix in SUFFIXES]
-        link = index_link(url, f"{suite} Packages", PACKAGES, addresses, (), vendor=self.vendor())
+        link = index_link(
+            url, f"{suite} Packages", PACKAGES, addresses, (), vendor=self.vendor(), distro=_distro(suite) or "flat"
+        )
         return Extraction(links=[link], unmet=["without a Release, no Contents can be found"] * self.options.files)
 
     def _link(self, name: str, suite: Suite, index: SuiteIndex) -> Link:
@@ -105,10 +108,12 @@ class AptExtractor(RepositoryExtractor):
         addresses, digests = [folder + encode_path(path) for path in paths], [file.digest for file in index.files]
         vendor = self.vendor(suite.origin)
         if index.kind == "Packages":
-            return index_link(url, section, PACKAGES, addresses, digests, vendor=vendor)
-        distro = re.sub(r"[^\w.]+", "-", name).strip("-.")
+            distro = _distro(name if index.component in (None, "main") else f"{name} {index.component}") or "flat"
+            link = index_link(url, section, PACKAGES, addresses, digests, vendor=vendor, distro=distro)
+            # Of two files under one version, that of the earlier suite is to have the listing without `distro`.
+            return replace(link, stage=self.options.suites.index(name))
         return index_link(
-            url, section, FILES, addresses, digests, vendor=vendor, arch=index.arch or "any", distro=distro
+            url, section, FILES, addresses, digests, vendor=vendor, arch=index.arch or "any", distro=_distro(name)
         )
 
     def _wants(self, index: SuiteIndex) -> bool:
@@ -153,6 +158,11 @@ class AptExtractor(RepositoryExtractor):
 
 def _is_flat(suite: str) -> bool:
     return suite.endswith("/")
+
+
+def _distro(suite: str) -> str:
+    """A suite's name as the qualifier of a purl."""
+    return re.sub(r"[^\w.]+", "-", suite).strip("-.")
 
 
 def _usual_contents(indexes: list[SuiteIndex]) -> set[str]:

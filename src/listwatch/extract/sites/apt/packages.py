@@ -1,6 +1,7 @@
 """A Packages index: one paragraph of fields for each .deb."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import quote
 
@@ -33,6 +34,13 @@ class PackagesIndex(SlicedIndex):
 
     def sort_last(self, rest: bytes) -> None:
         self.sort(rest.removesuffix(b"\n"))
+
+    def by_package(self, records: bytes) -> dict[bytes, list[bytes]]:
+        found = defaultdict(list)
+        for paragraph in records.split(b"\n\n"):
+            if name := _NAME.search(paragraph):
+                found[name[1].lower()].append(paragraph + b"\n\n")
+        return found
 
 
 def read_builds(records: bytes, root: str, vendor: str, problems: list[str]) -> Iterator[Build]:

@@ -32,7 +32,7 @@ class XmlIndex(SlicedIndex):
 
     terminator = b"</package>"
     max_record = 64 * 1024**2
-    #: The tag of the root, and the parts of a record that choose its slice.
+    #: The tag of the root, and the parts of a record that choose its slice, of which the first is its name.
     root: ClassVar[str]
     key: ClassVar[tuple[re.Pattern[bytes], ...]]
 
@@ -60,6 +60,13 @@ class XmlIndex(SlicedIndex):
             raise NotRecognised(f"the index is another kind of document: its root is {quote(document.tag)}")
         if len(document):
             raise NotRecognised("the index has an element that is no whole package")
+
+    def by_package(self, records: bytes) -> dict[bytes, list[bytes]]:
+        found = defaultdict(list)
+        for record in records.split(self.terminator)[:-1]:
+            name = self.key[0].search(record)
+            found[name[1] if name else b""].append(record + self.terminator)
+        return found
 
     def parse(self, records: bytes) -> Element:
         return parse_xml((self._start or b"") + records + self._end)
