@@ -66,19 +66,39 @@ async def test_a_refused_message_is_resent_once_or_discarded(web, database):
     assert (await web.get("/set-aside")).texts("article pre") == ["added file 2"]
 
 
+@pytest.mark.external
 async def test_an_error_is_shown_with_its_time_and_only_until_the_target_recovers(web, database):
     web.config = Config(Settings(notify=(NotifyTarget("team", "http://127.0.0.1:9/"),)))
     await register_targets(database, ["team"])
     await record(database, "mirror", [file_entry("a")])
-    async with database.lease("target team") as lease:
+    async with database.lease("target team") as lease, new_tab() as tab:
         await save_error(database, lease, "team", "it answered HTTP 503", None)
-        page = await web.get("/sources")
-        assert page.texts(".targets .problems time")
-        assert "HTTP 503" in page.text
+        await tab.goto(web.url + "/sources")
+        await expect(tab.locator(".targets .problems time")).to_be_visible()
+        await expect(tab.locator(".targets")).to_contain_text("HTTP 503")
         async with database.read() as view:
             end = await log_end(view)
         await save_position(database, lease, "team", end)
-    assert (await web.get("/sources")).texts(".targets p") == ["team ok 0 waiting"]
+        await tab.reload()
+        await expect(tab.locator(".targets p")).to_have_text(["team ok 0 waiting"])
+        await expect(tab.locator("main")).not_to_contain_text("HTTP 503")
+
+
+@pytest.mark.external
+async def test_from_the_front_page_to_a_message_that_is_refused_again_and_then_delivered(web, database):
+    with receiving() as receiver:
+        await refuse(web, database, receiver.url, 2)
+        async with new_tab() as tab:
+            await tab.goto(web.url)
+            await tab.get_by_role("link", name="See, resend or discard").click()
+            receiver.refuse = lambda _: 400
+            await tab.get_by_label("Resend message 1").click()
+            await expect(tab.get_by_role("status")).to_contain_text("Message 1 is still set aside")
+            receiver.refuse = lambda _: None
+            await tab.get_by_label("Resend message 1").click()
+            await expect(tab.get_by_role("status")).to_have_text("Message 1 was delivered.")
+            await expect(tab.locator("article pre")).to_have_text(["added file 1"])
+    assert keys(receiver) == ["file 0"]
 
 
 @pytest.mark.external

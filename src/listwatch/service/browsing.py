@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -23,6 +23,7 @@ from listwatch.store.browse.activity import (
     Tally,
     crawl_ends,
     log_state,
+    new_releases_by_crawl,
     start_of_crawls_ending_after,
     tallies,
     verdicts_about,
@@ -205,10 +206,15 @@ async def alerts_with_ids(workspace: Workspace, ids: Sequence[int]) -> list[Aler
 
 
 async def source_details(workspace: Workspace, name: str, after: str | None) -> dict[str, Any]:
-    """A source's last crawls, and a page of its listings."""
+    """A source's last crawls with the releases that each brought, and a page of its listings."""
     listings = await source_listings(workspace.database, name, after=after, limit=_LISTINGS + 1)
     crawls = await recent_crawls(workspace.database, name, limit=_CRAWLS)
-    return {"crawls": crawls, "listings": listings[:_LISTINGS], "has_more": len(listings) > _LISTINGS}
+    details = {"crawls": crawls, "listings": listings[:_LISTINGS], "has_more": len(listings) > _LISTINGS}
+    releases: dict[int, int] = {}
+    if crawls and (since := crawls[-1].started):
+        with suppress(DeadlineExceeded):
+            releases = await new_releases_by_crawl(workspace.database, name, since, QUICK / 2)
+    return details | {"releases": releases}
 
 
 async def changes_by_day(workspace: Workspace, start: datetime) -> dict[str, dict[int, Day]]:

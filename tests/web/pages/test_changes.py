@@ -10,11 +10,13 @@ from playwright.async_api import expect
 from listwatch.config.loading import Config
 from listwatch.config.settings import Settings
 from listwatch.crawl.crawler import Crawler
+from listwatch.model.alert import Alert, Reason, Verdict
 from listwatch.model.entry import Change, Entry, dir_entry, file_entry
 from listwatch.present import folding
 from listwatch.service.alerts import acknowledge
 from listwatch.service.workspace import Workspace
 from listwatch.store import open_database
+from listwatch.store.alerts.records import save_verdict
 from listwatch.store.browse import activity, timeline
 from listwatch.text.times import now
 from listwatch.web.pages import changes
@@ -115,10 +117,23 @@ async def test_a_release_carries_its_alert_and_calms_down_once_that_is_acknowled
     assert answer.texts(".alarm .verdict") == answer.texts(".verdict") == [f"high alert {alert.reasons[0].text}"]
     assert answer.texts(".alarm div > a") == ["tide 1.4.0 → 1.4.1"]
     assert answer.hrefs(".verdict a") == [f"/alert?id={alert.id}"]
+    assert answer.hrefs(".alarm .end")[0].endswith(f"&alert={alert.id}")
     assert len((await web.get("/changes", q="delta:new")).texts(".verdict")) == 1
     await acknowledge(Workspace(database, lambda: web.config), [alert.id])
     answer = await web.get("/changes")
     assert (answer.texts(".alarm"), answer.texts(".verdict a")) == ([], ["high alert, acknowledged"])
+
+
+async def test_a_line_with_many_alerts_shows_three_and_links_to_the_rest(web, database):
+    changed = [Change("changed", it, {"size": 1}, mutated=True) for it in files(30, "iso/{}")]
+    await record(database, "mirror", changed)
+    async with database.write() as transaction:
+        for change in changed:
+            reason = Reason("mutated", "high", "it changed", change.entry.path)
+            await save_verdict(transaction, Verdict(Alert("mirror", None, [reason]), "mutated", 1))
+    answer = await web.get("/changes")
+    assert answer.texts(".verdict") == [*["high alert it changed"] * 3, "27 more alerts"]
+    assert answer.link("27 more alerts") == "/alerts?source=mirror"
 
 
 async def test_a_withdrawal_is_one_warning_however_many_wheels_it_has(web, database, tmp_path):

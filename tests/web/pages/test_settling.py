@@ -155,6 +155,7 @@ async def test_the_filters_combine_and_the_feed_follows_them(site, database):
     await site.get(feed.replace("source=mirror&", ""), 401)
     await site.get("/alerts", 400, token, rule="nothing")
     assert (await site.get("/source", headers=token, name="npm")).texts("h1 a") == ["1 open alert"]
+    assert (await site.get("/listing", headers=token, source="mirror")).texts("h1 a") == ["2 open alerts"]
 
 
 def test_ids_go_through_a_form_as_runs():
@@ -171,6 +172,7 @@ async def test_from_a_sources_new_releases_to_its_changes_and_through_the_chips(
     await tab.goto(url)
     await expect(tab.locator("#activity li", has_text="shop")).to_contain_text("14 releases")
     await tab.goto(url + "/source?name=shop")
+    await expect(tab.locator(".crawls strong")).to_have_text(["1 release"] * 14)
     await tab.locator("figcaption a").click()
     for chip, query in (("Removals", "source:=shop change:removed"), ("News only", "source:=shop baseline:false")):
         await tab.get_by_role("link", name=chip).click()

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from listwatch.model.alert import Verdict
 from listwatch.query.tree import Exact, Match, Node, Query, all_of
@@ -21,6 +21,7 @@ COUNTED = 200_000
 _UNFINISHED = "FROM crawl c JOIN source s ON s.id = c.source WHERE c.finish IS NULL AND c.finished IS NULL"
 _IS_MUTATED = f"(v.flags & {rows.MUTATED}) != 0"
 _IN_RELEASE = "(SELECT own.package FROM listing own WHERE own.id = v.listing) IS NOT NULL"
+_SOURCE_NAME = "(SELECT own.name FROM source own WHERE own.id = g.source)"
 # The mutations of one artefact in one crawl count once.
 _TALLY = (
     f"count(CASE WHEN NOT {_IS_MUTATED} THEN 1 END), count(DISTINCT CASE WHEN {_IS_MUTATED} THEN "
@@ -100,27 +101,33 @@ async def tallies(
 
 async def new_releases(database: Database, since: datetime, deadline: float) -> dict[str, int]:
     """For each source, how many releases were news since then. One with several artefacts counts once."""
-    return await _count_releases(database, since, deadline, "g.package", Exact("change", "added"))
+    return dict(await _count_releases(database, since, deadline, _SOURCE_NAME, "g.package", Exact("change", "added")))
 
 
 async def delisted_builds(database: Database, since: datetime, deadline: float) -> dict[str, int]:
     """For each repository that has dropped any release since then, how many of those no later version replaced."""
     unreplaced = f"CASE WHEN v.attrs NOT LIKE '{rows.REPLACED}' THEN g.package END"
-    is_build = Match("listing", ("pkg:", "?arch=", ""))
-    return await _count_releases(database, since, deadline, unreplaced, Exact("change", "removed"), is_build)
+    terms = Exact("change", "removed"), Match("listing", ("pkg:", "?arch=", ""))
+    return dict(await _count_releases(database, since, deadline, _SOURCE_NAME, unreplaced, *terms))
+
+
+async def new_releases_by_crawl(database: Database, source: str, since: datetime, deadline: float) -> dict[int, int]:
+    """As `new_releases`, for each crawl of one source."""
+    terms = Exact("change", "added"), Exact("source", source)
+    return dict(await _count_releases(database, since, deadline, "v.crawl", "g.package", *terms))
 
 
 async def _count_releases(
-    database: Database, since: datetime, deadline: float, counted: str, *terms: Node
-) -> dict[str, int]:
+    database: Database, since: datetime, deadline: float, group: str, counted: str, *terms: Node
+) -> list[tuple[Any, int]]:
+    """For each value of the SQL `group`, how many values `counted` has among the releases' news that fit the terms."""
     query = Query(root=all_of(Exact("kind", "release"), Exact("baseline", False), *terms))
     async with database.read(deadline) as view:
         after = max(await id_before(view, to_millis(since)), (await read_history(view)).start_id)
         log_range = await LogRange.start(view, database, query, None, after, None)
-        columns = Sql(f"g.source, count(DISTINCT {counted})", needs=("listing",))
-        counts = await log_range.plan.fetch(view, columns, log_range.bounds, rest="GROUP BY g.source")
-        names = {row[0]: row[1] for row in await view.fetch("SELECT s.id, s.name FROM source s")}
-    return {names[source]: count for source, count in counts}
+        columns = Sql(f"{group}, count(DISTINCT {counted})", needs=("listing",))
+        counts = await log_range.plan.fetch(view, columns, log_range.bounds, rest="GROUP BY 1")
+    return [(value, count) for value, count in counts]
 
 
 async def verdicts_about(database: Database, packages: Collection[str], crawls: Collection[int]) -> list[Verdict]:

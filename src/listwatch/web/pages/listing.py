@@ -7,7 +7,7 @@ from aiohttp import web
 
 from listwatch.errors import UsageError
 from listwatch.model.entry import Entry
-from listwatch.service.alerts import alerts_on
+from listwatch.service.alerts import alerts_on, open_counts
 from listwatch.service.details import (
     dependants_query,
     entry_details,
@@ -46,6 +46,9 @@ async def listing_page(request: web.Request) -> web.Response:
         if path:
             raise Refusal(404, "the index has no such folder: it was never listed there, or has been pruned")
         raise Refusal(404, "the index has no such listing: it may have been pruned, or its source forgotten")
+    # A release's page has its own alerts, and the top of a tree counts those of its source.
+    is_top_of_source = not (name or path or at)
+    details["open_alerts"] = (await open_counts(site.workspace))[0][source] if is_top_of_source else 0
     return page(request, "listing.html", path=path, is_first=not after, at=at and format_as_of(at), **details)
 
 
