@@ -253,6 +253,7 @@ async def test_in_a_browser_the_grave_lines_stand_out_and_lead_to_their_evidence
 
         await row("150 files").get_by_role("link").click()
         await expect(page.locator(ROWS)).to_have_count(100)
+        await page.go_back()
         await page.get_by_role("link", name="Mutated releases 1").click()
         await expect(page.locator(ROWS)).to_have_count(1)
         await page.get_by_role("link", name="Everything").click()

@@ -232,7 +232,7 @@ async def test_it_scans_neither_entries_nor_changes_nor_old_crawls(tmp_path, mon
         assert MARKUP in (await web.get("/")).texts("#sources p")
         monkeypatch.undo()
     scanned = {it.split()[1] for it in steps if it.startswith("SCAN")}
-    assert scanned <= {"s", "counter", "set_aside", "unjudged", "json_each", "recent"}, steps
+    assert scanned <= {"s", "counter", "set_aside", "unjudged", "pending", "json_each", "recent"}, steps
     assert "SEARCH crawl USING INDEX crawl_finish (finish>?)" in steps
     assert sum("alert_open" in it for it in steps) == 2, steps
 
