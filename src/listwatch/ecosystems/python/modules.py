@@ -36,12 +36,18 @@ def module_names(paths: Iterable[str]) -> list[str]:
 def module_entries(name: Glob) -> list[Node]:
     """The files by which a wheel has a module of this dotted name: its own file, or any module in its folder."""
     stem = tuple(part.replace(".", "/") for part in name)
-    in_library = [_forms(join_globs(("", library), stem)) for library in _LIBRARIES]
-    is_in_data = all_of(any_of(*in_library), Not(Match("key", ("", "/", ".data/", ""))))
-    # The first test is cheap and rules out most files. The last is one that the index of paths can answer.
-    may_fit = any_of(Match("key", join_globs(stem, ("", ""))), Match("key", ("", ".data/", "")))
+    # Each folder has a search of its own, so that a path which merely holds a common name costs one test.
+    searches = [_files_of(stem)]
+    is_deeper = Match("key", ("", "/", ".data/", ""))
+    searches += [all_of(_files_of(join_globs(("", library), stem)), Not(is_deeper)) for library in _LIBRARIES]
+    return searches
+
+
+def _files_of(stem: Glob) -> Node:
+    """The first test is cheap and rules out most files. `indexed` is one that the index of paths can answer."""
+    may_fit = Match("key", join_globs(stem, ("", "")))
     indexed = any_of(*(Match("path", join_globs(("", ""), stem, (mark, ""))) for mark in "/."))
-    return [all_of(may_fit, any_of(_forms(stem), is_in_data), Exact("kind", "file"), indexed, IN_WHEEL)]
+    return all_of(may_fit, _forms(stem), Exact("kind", "file"), indexed, IN_WHEEL)
 
 
 def _forms(stem: Glob) -> Node:
