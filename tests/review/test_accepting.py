@@ -57,3 +57,12 @@ def test_an_entry_may_name_a_finding_in_the_archive_by_its_rule_and_subject(chec
     text = (checkout.folder / REVIEWED_FILE).read_text()
     checkout.write(REVIEWED_FILE, text[: text.index(": node setup.js")] + '"]\n')
     checkout.run("review", *files)
+
+
+def test_an_added_dependency_may_be_named_by_its_rule_and_subject(checkout, site):
+    site.releases = [*RELEASES, npm("tide", "1.4.3", dependencies={"rush": "4.2.0"})]
+    files = checkout.change(NPM, "1.4.0", "1.4.3")
+    checkout.run("review", *files, "--accept")
+    text = (checkout.folder / REVIEWED_FILE).read_text()
+    checkout.write(REVIEWED_FILE, text[: text.index("findings = ")] + 'findings = ["dependency-added rush"]\n')
+    assert "1 accepted" in checkout.run("review", *files).stdout

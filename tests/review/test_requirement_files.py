@@ -59,3 +59,19 @@ def test_the_projects_own_folders_may_come(checkout):
     checkout.commit(checkout.write("requirements/dev.txt", "tide==1.4.0\n"))
     checkout.write("requirements/dev.txt", "tide==1.4.1\n-e ..\n-e ./packages/member\n")
     checkout.run("review", "--base", "HEAD")
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("uv.lock", "pyproject.toml", "[tool.uv]\nno-binary = true"),
+        ("uv.lock", "uv.toml", 'no-binary-package = ["Tide"]'),
+        ("poetry.lock", "poetry.toml", '[installer]\nno-binary = [":all:"]'),
+    ],
+)
+def test_a_setting_that_builds_from_source_is_a_hook_too(checkout, name, file, text):
+    checkout.commit(checkout.lock(name, "tide@1.4.0"))
+    checkout.git("add", checkout.write(file, text))
+    assert checkout.high("--base", "HEAD") == {"tide@1.4.0": ["hook-added"]}
+    checkout.commit(file)
+    checkout.run("review", name, "--base", "HEAD")

@@ -19,7 +19,7 @@ _OF_OTHER_ECOSYSTEMS = re.compile(
 #: What is read beside a lock, in its folder or one above. A requirements file may include a file of any name.
 _READ_BESIDE = frozenset(
     {".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml", "package.json"}
-    | {"pyproject.toml", "uv.toml", "pipfile"}
+    | {"pyproject.toml", "uv.toml", "poetry.toml", "pipfile"}
 )
 #: What lies in these is installed, and no project's own.
 _INSTALL_FOLDERS = frozenset({"node_modules", "site-packages"})

@@ -46,8 +46,8 @@ class Acceptances:
     def covering(self, package: str, digests: frozenset[str], reason: Reason) -> Acceptance | None:
         """The entry that accepts one finding on a release whose artefacts have these digests."""
         digest, spellings = _one_digest(digests), {_spelled(reason)}
-        if reason.listing and reason.rule != "dependency-added" and digests:
-            # What a release's own archive shows is fixed by its digest, so the rule and subject are enough to name it.
+        if reason.listing and digests:
+            # What a release's own archive brings is fixed by its digest, so the rule and subject are enough to name it.
             spellings.add(_rule_and_subject(reason))
         for entry in self._entries.get(printable(package), ()):
             if (entry.digest == digest or reason.rule in _RULES_WITHOUT_DIGEST) and spellings & entry.findings:

@@ -61,7 +61,8 @@ class LockReview:
         self.notes: list[str] = []
         self._rules = rules
         self._old = base.read(may_be_blank=True) if base else Manifest()
-        self._new = lock.read(may_be_blank=base is not None and not base.exists)
+        is_new_list = base is not None and not base.exists and lock.path.suffix == ".txt"
+        self._new = lock.read(may_be_blank=is_new_list)
         self._new.pins += _now_in_folders(self._old, self._new)
         self.types = {pin.type for pin in self._new.pins}
         if base and self._old.pins and self.types and self.types.isdisjoint(pin.type for pin in self._old.pins):

@@ -85,8 +85,26 @@ def own_packages(manifest: Manifest, folder: Path) -> dict[str, str]:
     return {normalise_project(text_at(project, "name")): text_at(project, "version") for project in projects}
 
 
+def _built_from_source(manifest: Manifest, lock: Path) -> set[str]:
+    """The packages, or ":all:", whose wheels uv or Poetry is set to leave by the files beside its lock."""
+    names: list[Any] = []
+    if lock.name == "uv.lock":
+        own = _tables_of(manifest, lock.with_name("uv.toml"))
+        for table in (own, table_at(table_at(_pyproject_in(manifest, lock.parent), "tool"), "uv")):
+            names += [":all:"] if table.get("no-binary") is True else list_at(table, "no-binary-package")
+    elif lock.name == "poetry.lock":
+        installer = table_at(_tables_of(manifest, lock.with_name("poetry.toml")), "installer")
+        is_all = installer.get("no-binary") is True
+        names = [":all:"] if is_all else list_at(installer, "no-binary") or text_at(installer, "no-binary").split(",")
+    return {normalise_project(str(name).strip()) for name in names}
+
+
 def _pyproject_in(manifest: Manifest, folder: Path) -> dict[str, Any]:
-    path = folder / "pyproject.toml"
+    return _tables_of(manifest, folder / "pyproject.toml")
+
+
+def _tables_of(manifest: Manifest, path: Path) -> dict[str, Any]:
+    """Empty for a file that is absent, faulty, or not to be read."""
     try:
         return parse_toml(text_or_empty(path)) if manifest.admits(path) else {}
     except ValueError:
@@ -95,6 +113,7 @@ def _pyproject_in(manifest: Manifest, folder: Path) -> dict[str, Any]:
 
 def _read_lock(file: TomlFile) -> None:
     key = "packages" if "packages" in file.tables else "package"
+    from_source = _built_from_source(file.manifest, file.path)
     for package in file.items(key, file.tables.get(key, [])):
         if not isinstance(package, dict) or not isinstance(name := package.get("name"), str):
             file.report(key, "a package has no name")
@@ -104,6 +123,8 @@ def _read_lock(file: TomlFile) -> None:
             continue
         index = text_at(source, "registry") or text_at(source, "url") or text_at(package, "index") or None
         pin = Pin("pypi", normalise_project(name), text_at(package, "version"), _files(file, package), index)
+        if from_source & {pin.name, ":all:"}:
+            pin = replace(pin, built_by="the setting `no-binary`")
         if origin := _origin(package, source):
             file.report_origin(name, name, origin, replace(pin, index=None, origin=_address(package, source)))
         elif not pin.version:
