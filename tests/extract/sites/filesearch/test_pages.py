@@ -247,6 +247,12 @@ def test_the_type_is_detected_by_host_or_by_content():
     assert FilesearchExtractor.options_for_page(Page(Link(URL), URL, results().encode())) == {"url": URL}
 
 
+def test_an_ordinary_page_whose_words_look_like_a_row_is_not_detected():
+    body = b"<h1>Downloads</h1><table><tr><td>example.org<td>tool.zip<td>/pub/<td>1.50KB<td>2026-02-03 04:05:06</table>"
+    assert saved(body).entries
+    assert FilesearchExtractor.options_for_page(Page(Link(URL), URL, body)) is None
+
+
 @pytest.mark.parametrize("body", [results("styled"), results("one line"), answer(ITEM, ITEM | {"size": 12})], ids=len)
 def test_damage_raises_only_not_recognised(body):
     for mutant in mutations(body.encode(), seed=2, count=150):

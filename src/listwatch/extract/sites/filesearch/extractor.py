@@ -76,6 +76,9 @@ class FilesearchExtractor(Extractor):
 
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
+        # Rows are known only by their words, and a download page or a manual may have such words by chance.
+        if not looks_like_json(page) and _HEADING not in page.text.lower():
+            return None
         try:
             cls.read_saved(page)
         except NotRecognised:
