@@ -1,6 +1,8 @@
 import pytest
 
 from listwatch.errors import NotRecognised
+from listwatch.extract.detection import keys_for_page
+from listwatch.model.page import Link, Page
 from tests.support.download_pages import link, read, sha256
 
 
@@ -29,6 +31,7 @@ def names_in(markup):
         ("/tool-6.1.asc", "tool-6.1.asc"),
         ("/tool.iso.torrent", "tool.iso.torrent"),
         ("/SHASUMS256.txt.asc", "SHASUMS256.txt.asc"),
+        ("/hashes.txt", "hashes.txt"),
         ("/b2sums.txt", "b2sums.txt"),
         ("/tool-1.2-checksums", "tool-1.2-checksums"),
         ("/CHECKSUMS", "CHECKSUMS"),
@@ -58,7 +61,7 @@ def test_an_address_names_a_file(href, name):
         *("/docs/1.2.x", "/releases/tool-1.2.Final", "/tool-1.2.rc1", "/tool-1.2", "/tool-1.2.html", "/tool-1.2.pdf"),
         *("/acme/chart.js", "/acme/tool/blob/main/tool.zip", "/acme/tool/releases/tag/v1.0.bin", "/wiki/Tar.gz"),
         *("https://github.com/acme/tool.wasm", "/wheels/tool-1.0.whl/", "/?utm_source=acme.run"),
-        *("/release-checksums#v1.2", "/security/checksums"),
+        *("/hash-1.2", "/release-checksums#v1.2", "/security/checksums"),
         *("/search?q=tool.jar", "/keys/alice.asc", "/licenses/LICENSE-2.0", "/docs/setup-linux-x64", "/logo.png"),
         *("/projects/tool/files/latest/download", "/tool-{{version}}.zip", "/files/1.9.0/", "/abs/paper-10.1000.org"),
     ],
@@ -90,6 +93,13 @@ def test_what_else_offers_a_file(markup, names):
 def test_a_page_without_downloads_is_refused():
     with pytest.raises(NotRecognised, match='titled "Downloads", which links to no download'):
         read('<a href="/status.html">Back soon</a>')
+
+
+@pytest.mark.parametrize(("name", "source_type"), [("download.html", "links"), ("index.html", "doxygen")])
+def test_the_download_page_of_a_site_that_doxygen_wrote_is_detected(name, source_type):
+    url = f"https://example.org/{name}"
+    body = f'<html><meta name="generator" content="Doxygen 1.9.1"><body>{link("tool.zip")}</body></html>'
+    assert keys_for_page(Page(Link(url), url, body.encode(), "text/html"))["type"] == source_type
 
 
 def test_a_name_at_several_addresses_is_one_entry_whatever_their_order():

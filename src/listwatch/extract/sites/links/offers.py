@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
+from listwatch.text.checksums import may_be_checksum_list
 from listwatch.text.downloads import companion_of, ending_of, is_artefact, is_download, last_segment
 from listwatch.text.urls import decode_path, resolve
 
@@ -136,7 +137,7 @@ def _unusual_name(url: str, anchor: LinkElement, vouched: set[str]) -> str | Non
         return name
     if ending in _SCRIPT_ENDINGS and (_INSTALLER.search(name) or _PROGRAM.search(name.rpartition(".")[0])):
         return name
-    if name.endswith((".min.js", ".min.css")):
+    if name.endswith((".min.js", ".min.css")) or (ending == "txt" and may_be_checksum_list(name)):
         return name
     if _MANUAL.search(parts.path):
         return None
