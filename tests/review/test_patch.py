@@ -28,7 +28,7 @@ def cli(tmp_path):
     registries.publish(build_tarball("fresh", "1.0.1", {"a.js": "bulk\n", "setup.js": "greet()\n"}, **hook))
     with Server(registries) as site:
         made = Cli(tmp_path, tmp_path / "index.db")
-        made.registry = f"{site.url}/npm/"
+        made.site, made.registry = site, f"{site.url}/npm/"
         write_lock(tmp_path / "base.json", made.registry, "1.0.0", ["calm", "tide"])
         write_lock(tmp_path / "package-lock.json", made.registry, "1.0.1", ["calm", "fresh", "tide"])
         made.review = lambda *more: made.run(
@@ -55,6 +55,11 @@ def test_the_releases_with_an_alert_come_first_and_a_new_one_shows_only_what_run
     narrowed = cli.review("--path", "a.js").stdout
     assert "+bulk" in narrowed
     assert "steal" not in narrowed
+
+
+def test_a_tarball_is_read_once_to_judge_it_and_once_for_its_lines(cli):
+    cli.review("--patch")
+    assert len([target for target in cli.site.targets if target.endswith("calm-1.0.1.tgz")]) == 2
 
 
 def test_a_failing_review_names_the_command_that_shows_the_lines_without_an_index(cli):

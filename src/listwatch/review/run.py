@@ -25,8 +25,8 @@ from listwatch.review.revision import Revision
 from listwatch.store.artefact_cache import ArtefactCache
 from listwatch.text.strings import counted, decode_file
 
-#: Opens the cache of what published files hold, if there is one. It may add a note to the result.
-OpenCache = Callable[[Review], AbstractAsyncContextManager[ArtefactCache | None]]
+#: Opens the cache of what published files hold. It may add a note to the result.
+OpenCache = Callable[[Review], AbstractAsyncContextManager[ArtefactCache]]
 #: Is told how many packages have been read, and of how many.
 Progress = Callable[[int, int], None]
 
@@ -104,7 +104,7 @@ def _read_locks(
 
 
 async def _ask(
-    locks: Sequence[LockReview], cache: ArtefactCache | None, pools: AsyncExitStack, on_count: Callable[[int], None]
+    locks: Sequence[LockReview], cache: ArtefactCache, pools: AsyncExitStack, on_count: Callable[[int], None]
 ) -> None:
     done = 0
 

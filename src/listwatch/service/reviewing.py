@@ -55,21 +55,20 @@ def _duration(text: str | None) -> timedelta | None:
 
 
 @asynccontextmanager
-async def _open_cache(where: Locations | Workspace, result: Review) -> AsyncIterator[ArtefactCache | None]:
-    """The index, if there is one. A fault of it costs time and nothing else."""
-    cache = fault = None
+async def _open_cache(where: Locations | Workspace, result: Review) -> AsyncIterator[ArtefactCache]:
+    """It is kept in the index, if there is one. A fault of it costs time and nothing else."""
+    database = fault = None
     async with AsyncExitStack() as stack:
         try:
             if isinstance(where, Locations):
                 where = await stack.enter_async_context(where.open(create=where.names_index))
-            cache = ArtefactCache(where.database)
+            database = where.database
         except NoIndex:
             pass
         except StoreError as error:
             fault = str(error)
+        cache = ArtefactCache(database)
         yield cache
-        if cache:
-            await cache.save()
-            fault = cache.fault
-    if fault:
+        await cache.save()
+    if fault := fault or cache.fault:
         result.notes.append(f"the index could not be used as a cache: {without_secrets(fault)}")

@@ -16,16 +16,25 @@ _FIELDS = ("kind", "key", "name", "path", "size", "sha256", "sha1", "url", "attr
 
 
 class ArtefactCache:
-    """Entries by a key that stands for all that they rest on. After a fault, which `fault` gives, it is empty."""
+    """Entries by a key that stands for all that they rest on.
 
-    def __init__(self, database: Database) -> None:
+    Without a database, or after the fault of it that `fault` gives, it has only what this run added.
+    """
+
+    def __init__(self, database: Database | None) -> None:
         self.fault: str | None = None
         self._database = database
         self._oldest = to_millis(now() - _KEPT_FOR)
         self._unsaved: dict[str, bytes] = {}
 
     async def get(self, key: str) -> list[Entry] | None:
-        if self.fault:
+        packed = self._unsaved.get(key) or await self._stored(key)
+        if packed is None:
+            return None
+        return [Entry(**dict(zip(_FIELDS, it, strict=True))) for it in json.loads(zlib.decompress(packed))]
+
+    async def _stored(self, key: str) -> bytes | None:
+        if self._database is None or self.fault:
             return None
         try:
             async with self._database.read() as view:
@@ -33,16 +42,14 @@ class ArtefactCache:
         except StoreError as error:
             self.fault = str(error)
             return None
-        if not rows:
-            return None
-        return [Entry(**dict(zip(_FIELDS, it, strict=True))) for it in json.loads(zlib.decompress(rows[0][0]))]
+        return rows[0][0] if rows else None
 
     def add(self, key: str, entries: list[Entry]) -> None:
         self._unsaved[key] = zlib.compress(json.dumps(list(map(attrgetter(*_FIELDS), entries))).encode(), 1)
 
     async def save(self) -> None:
         """Store what was added, and drop what is old."""
-        if self.fault or not self._unsaved:
+        if self._database is None or self.fault or not self._unsaved:
             return
         try:
             async with self._database.write() as transaction:

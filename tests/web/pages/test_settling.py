@@ -158,6 +158,13 @@ async def test_the_filters_combine_and_the_feed_follows_them(site, database):
     assert (await site.get("/listing", headers=token, source="mirror")).texts("h1 a") == ["2 open alerts"]
 
 
+async def test_a_sources_crawls_are_counted_in_releases(web, database):
+    for source, versions in (("shop", "01"), ("other", "234"), ("shop", "5")):
+        releases = [release_entries(f"pkg:npm/reed@1.{it}.0", {"a.js": "a", "b.js": "b"}) for it in versions]
+        await record(database, source, [entry for release in releases for entry in release])
+    assert (await web.get("/source", name="shop")).texts(".crawls strong") == ["1 release", "2 releases"]
+
+
 def test_ids_go_through_a_form_as_runs():
     group = AlertGroup([replace(changed_files(1)[0], id=number) for number in (70, 5, 4, 3, 1)])
     assert group.ids == "1,3-5,70"
@@ -172,7 +179,6 @@ async def test_from_a_sources_new_releases_to_its_changes_and_through_the_chips(
     await tab.goto(url)
     await expect(tab.locator("#activity li", has_text="shop")).to_contain_text("14 releases")
     await tab.goto(url + "/source?name=shop")
-    await expect(tab.locator(".crawls strong")).to_have_text(["1 release"] * 14)
     await tab.locator("figcaption a").click()
     for chip, query in (("Removals", "source:=shop change:removed"), ("News only", "source:=shop baseline:false")):
         await tab.get_by_role("link", name=chip).click()
