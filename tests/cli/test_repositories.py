@@ -94,7 +94,8 @@ def test_an_update_is_one_line_and_no_alert(cli, kind):
         cli.source("repo", files=True, **repository.keys(site))
         for packages in ([FOO, BAR], [replace(FOO, version="1.2-2"), BAR]):
             repository.publish(packages)
-            cli.run("crawl")
+            said = cli.run("crawl").stderr
+        assert said.endswith("; 1 added\n  added libfoo 1.2-1 → 1.2-2: amd64\n")
         [line] = [line for line in cli.run("changes", "baseline:false").stdout.splitlines() if "libfoo" in line]
         assert "libfoo 1.2-1 → 1.2-2" in line
         assert webhook.messages[-1]["text"].splitlines()[1:] == ["added libfoo 1.2-1 → 1.2-2: amd64"]
@@ -130,6 +131,32 @@ def test_search_identify_and_diff(cli, kind):
 
     rows = cli.run("diff", "upstream", "mirror").stdout
     assert ("libfoo" in rows, "baz" in rows, "bar" in rows) == (True, True, False)
+
+
+@pytest.mark.parametrize(("kind", "project"), [(Apt, "pkg:deb/acme/libfoo"), (Rpm, "pkg:rpm/acme/libfoo")])
+def test_diff_compares_a_version_with_the_one_that_it_replaced(cli, kind, project):
+    repository = kind()
+    with Server(repository) as site:
+        cli.source("repo", **repository.keys(site))
+        for package in (FOO, replace(FOO, version="1.2-2", depends=("libc", "libz"))):
+            repository.publish([package, BAR])
+            cli.run("crawl")
+    sides = f"{project}@1.2-1", f"{project}@1.2-2"
+    assert [(it["type"], it["name"]) for it in cli.records("diff", *sides)] == [("added", "libz")]
+    assert "without a patch" in cli.run("diff", "--patch", *sides, status=2).stderr
+    assert "arch=amd64" in cli.run("diff", sides[0], f"{sides[1]}?arch=arm64", status=2).stderr
+
+
+def test_a_mass_delisting_is_recorded_whole_and_raises_the_first_alerts(cli, monkeypatch):
+    monkeypatch.setattr("listwatch.crawl.shared_builds._MOST_WITHDRAWALS", 1)
+    apt = Apt()
+    with Server(apt) as site:
+        cli.source("repo", **apt.keys(site))
+        for packages in ([FOO, BAR, Package("baz")], [FOO]):
+            apt.publish(packages)
+            said = cli.run("crawl").stderr
+    assert "2 delisted" in said
+    assert [it["package"] for it in cli.records("alerts", "--all")] == ["pkg:deb/acme/bar@1.2-1"]
 
 
 @pytest.mark.parametrize("kind", [Apt, Rpm])

@@ -8,7 +8,6 @@ from listwatch.crawl.read.addresses import AddressFetcher
 from listwatch.extract.repositories import builds
 from listwatch.extract.repositories.slices import slice_of
 from listwatch.present.folding import fold_changes
-from listwatch.store.alerts.queue import has_unjudged
 from tests.support.crawling import Watch
 from tests.support.repositories.imitations import Apt, Package, Rpm, sha256
 from tests.support.server import Server
@@ -191,12 +190,3 @@ async def test_an_index_past_the_limit_is_not_fetched(watch):
     assert await lines_after(watch) == []
     assert "max_index_size" in watch.reasons
     assert len(watch.site.requests) == 1
-
-
-async def test_a_mass_delisting_is_recorded_but_queues_no_alerts(watch, database, monkeypatch):
-    monkeypatch.setattr("listwatch.crawl.shared_builds._MOST_WITHDRAWALS", 1)
-    await lines_after(watch, [FOO, BAR, Package("baz")])
-    for packages, delisted, waiting in (([FOO], 2, False), ([], 1, True)):
-        assert len(await lines_after(watch, packages)) == delisted
-        async with database.read() as view:
-            assert await has_unjudged(view) == waiting

@@ -31,6 +31,12 @@ def test_a_plug_in_is_imported_only_when_asked_for_and_never_shadows_a_built_in(
         assert extractor_class("Mine").__module__ == "plugged_mine"
 
 
+def test_a_plug_in_keeps_a_name_that_was_built_in_later(tmp_path):
+    with plug_ins(tmp_path, apt=PLUG_IN):
+        assert extractor_class("apt").__module__ == "plugged_apt"
+        assert extractor_class("rpm").__name__ == "RpmExtractor"
+
+
 @pytest.mark.parametrize(
     ("code", "said"),
     [

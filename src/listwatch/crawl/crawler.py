@@ -56,7 +56,7 @@ class Crawler:
         *,
         around_crawl: AroundCrawl = lambda *_: nullcontext(),
     ) -> None:
-        self._database = database
+        self.database = database
         self._watcher = watcher
         self._around_crawl = around_crawl
         self.budget = database.host_budget() or LocalBudget()
@@ -105,8 +105,8 @@ class Crawler:
         self, name: str, reason: str, kind: str = "", *, lease: Lease | None = None
     ) -> CrawlReport:
         """Record a crawl that could not start, so that `status` and notifications tell of it."""
-        async with nullcontext(lease) if lease else lease_source(self._database, name) as held:
-            crawl = await begin_crawl(self._database, held, name, kind, None, [""], has_file=True)
+        async with nullcontext(lease) if lease else lease_source(self.database, name) as held:
+            crawl = await begin_crawl(self.database, held, name, kind, None, [""], has_file=True)
             async with crawl.transaction() as transaction:
                 crawl.report.held = count_held((await transaction.pages.holds()).values())
                 await transaction.finish([Problem("", reason)])
@@ -114,17 +114,17 @@ class Crawler:
 
     async def _crawl(self, plan: Plan, wanted: _Wanted, held: Lease | None) -> CrawlReport:
         source = plan.source
-        if await source_type(self._database, source.name) == INGESTED:
+        if await source_type(self.database, source.name) == INGESTED:
             raise UsageError(f"{source.name} holds ingested pages: rename the source file, or `forget` the source")
         async with (
-            nullcontext(held) if held else lease_source(self._database, source.name) as lease,
+            nullcontext(held) if held else lease_source(self.database, source.name) as lease,
             Fetcher(
                 source, plan.origins, self.budget, intervals=self._intervals, credentials=plan.extractor.credentials
             ) as fetcher,
             self._around_crawl(plan, fetcher),
         ):
             fingerprints = [plan.fingerprint, plan.fingerprint + _FULL]
-            if wanted.quick and (quick := await begin_quick_crawl(self._database, lease, source.name, fingerprints)):
+            if wanted.quick and (quick := await begin_quick_crawl(self.database, lease, source.name, fingerprints)):
                 await self._crawl_quickly(plan, fetcher, wanted.schedule, quick)
                 return quick.report
             return await self._crawl_completely(plan, fetcher, wanted, lease)
@@ -144,11 +144,11 @@ class Crawler:
         fingerprints = [it + suffix for it in plan.resumable for suffix in ((_FULL,) if wanted.full else ("", _FULL))]
         url = getattr(source.options, "url", None) or next(iter(plan.origins), None)
         try:
-            afresh = await must_start_afresh(self._database, plan, fetcher, may_narrow=wanted.confirmation.accept)
+            afresh = await must_start_afresh(self.database, plan, fetcher, may_narrow=wanted.confirmation.accept)
         except StartRefused as refusal:
             return await self.record_failure(source.name, str(refusal), source.type, lease=lease)
         crawl = await begin_crawl(
-            self._database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
+            self.database, lease, source.name, source.type, url, fingerprints, has_file=bool(source.file)
         )
         async with crawl.transaction() as transaction:
             if afresh:

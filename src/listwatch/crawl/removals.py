@@ -1,5 +1,7 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
+from collections.abc import Collection
+
 from listwatch.batching import BATCH, batches, call_aside, map_aside
 from listwatch.crawl.departures import (
     COLLAPSE_FLOOR,
@@ -16,8 +18,8 @@ from listwatch.crawl.departures import (
     repeated_row,
 )
 from listwatch.crawl.plan import Plan
-from listwatch.crawl.shared_builds import SharedBuilds, is_mass_delisting
-from listwatch.model.entry import Entry, Identity, is_release, package_of
+from listwatch.crawl.shared_builds import SharedBuilds, withdrawals_past_limit
+from listwatch.model.entry import Change, Entry, Identity, is_release, package_of
 from listwatch.model.frontier import Absence, PageRecord, State, scope_key
 from listwatch.model.members import PASSED, SCOPE
 from listwatch.model.tables import ChangeTable
@@ -26,6 +28,7 @@ from listwatch.text.purl import is_repository_build
 
 #: Pages whose contents are held in memory together.
 _PAGES_LOADED = 500
+_LOGGED_AT_ONCE = 20_000
 
 
 class Removals:
@@ -61,10 +64,7 @@ class Removals:
         scopes = await self._load_scopes(read_whole)
         await self._find_losses(scopes, read_in_part)
         departures = [departure for scope in scopes for departure in scope.departures]
-        stored: dict[Identity, Entry] = {}
-        for batch in batches((identity for it in departures for identity in it.identities), BATCH):
-            stored |= await self._transaction.entries.current(batch)
-        await map_aside(lambda departure: departure.take(stored, self._plan.path_filter.keeps), departures)
+        count = await self._load_entries(departures)
         await self._builds.mark_replaced(departures)
         self._weigh(scopes)
         if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
@@ -72,14 +72,35 @@ class Removals:
             return False
         await self._doubt_unordered_lists([scope for scope in scopes if scope.needs_second_pass])
         totals, at = await self._totals(departures), self._transaction.at
-        decision = await call_aside(len(stored), decide, scopes, self._number, totals, self._confirmation, at)
-        removals = ChangeTable.of(list(decision.removals.values()))
-        await self._transaction.log([removals], for_alerts=not is_mass_delisting(removals.entries))
+        decision = await call_aside(count, decide, scopes, self._number, totals, self._confirmation, at)
+        await self._log(decision.removals.values())
         self._pages.save_absences(decision.absences)
         self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
         self._pages.delete(decision.deleted_pages)
         self._pages.force_refetch(decision.refetched)
         return True
+
+    async def _load_entries(self, departures: list[Departure]) -> int:
+        """Give each departure its stored entries, and return how many there are."""
+        stored: dict[Identity, Entry] = {}
+        for batch in batches((identity for it in departures for identity in it.identities), BATCH):
+            for identity, entry in (await self._transaction.entries.current(batch)).items():
+                # A whole source may be going, so texts that are in memory already are not held a second time.
+                entry.listing, entry.kind, entry.key = identity
+                entry.source = self._plan.source.name
+                if entry.name == entry.key:
+                    entry.name = entry.key
+                stored[identity] = entry
+        await map_aside(lambda departure: departure.take(stored, self._plan.path_filter.keeps), departures)
+        return len(stored)
+
+    async def _log(self, removals: Collection[Change]) -> None:
+        without_alert = withdrawals_past_limit(removals)
+        for for_alerts in (True, False):
+            changes = (it for it in removals if (it.entry.listing not in without_alert) == for_alerts)
+            for batch in batches(changes, _LOGGED_AT_ONCE):
+                await self._transaction.log([ChangeTable.of(batch)], for_alerts=for_alerts)
+                await self._transaction.written()
 
     async def _find_losses(self, scopes: list[Scope], read_in_part: list[int]) -> None:
         """Fill in the identities that go with each departure."""

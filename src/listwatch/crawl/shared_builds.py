@@ -1,21 +1,21 @@
 """Removals from a package repository, where several indexes may list one build, and a version replaces another."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from listwatch.batching import batches
 from listwatch.crawl.departures import Departure, Scope
 from listwatch.ecosystems.releases import successor_of
-from listwatch.model.entry import REPLACED_BY, Entry, is_release
+from listwatch.model.entry import REPLACED_BY, Change, Entry, is_release
 from listwatch.model.frontier import PageRecord, scope_key
 from listwatch.model.members import PASSED, SCOPE, Member, Members
 from listwatch.model.report import CrawlReport
-from listwatch.model.tables import EntryTable
 from listwatch.store.write.crawls import CrawlTransaction
 from listwatch.text.purl import is_repository_build, parse_purl, project_of
 
 #: Slice numbers whose pages are held in memory together.
 _SLICES_LOADED = 16
+#: Of the builds that one crawl delists, so many raise an alert.
 _MOST_WITHDRAWALS = 500
 
 
@@ -81,11 +81,11 @@ class SharedBuilds:
                     _name_successor(entry, own | (others & new))
 
 
-def is_mass_delisting(removed: EntryTable) -> bool:
-    """Whether so many builds go without a successor, as when a suite is closed, that an alert on each is noise."""
-    rows = zip(removed.listing, removed.kind, removed.attrs, strict=True)
-    delisted = (listing for listing, kind, attrs in rows if kind == "release" and REPLACED_BY not in attrs)
-    return sum(map(is_repository_build, delisted)) > _MOST_WITHDRAWALS
+def withdrawals_past_limit(removals: Iterable[Change]) -> set[str]:
+    """The builds that go without a successor, but for the first few hundred. A closed suite has tens of thousands."""
+    releases = (change.entry for change in removals if change.entry.kind == "release")
+    delisted = [it.listing for it in releases if is_repository_build(it.listing) and REPLACED_BY not in it.attrs]
+    return set(sorted(delisted)[_MOST_WITHDRAWALS:])
 
 
 def _has_builds(departure: Departure) -> bool:

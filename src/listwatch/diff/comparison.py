@@ -154,7 +154,9 @@ async def _release(side: ReleaseSide, like: str | None, other: list[Entry], resu
         listings = [name for name in listings if shared[name] == max(shared.values())]
     chosen = closest(like, listings)
     builds = [parse_purl(name) for name in side.listings if name != chosen]
-    if others := [purl.file_name for purl in builds if not is_source_archive(purl)]:
+    if builds and is_repository_build(chosen):
+        result.notes.append(f"{package_of(chosen)} has other builds: name one in full, such as {builds[0]}")
+    elif others := [purl.file_name for purl in builds if not is_source_archive(purl)]:
         # The command, the page, the API and Python all show this note, and each spells the option in its own way.
         wheels = counted(len(others), "other wheel")
         result.notes.append(f"{package_of(chosen)} has {wheels}, such as {others[0]}: the wheel option chooses")

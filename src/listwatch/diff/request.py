@@ -15,7 +15,7 @@ from listwatch.errors import UsageError
 from listwatch.model.entry import Entry
 from listwatch.model.patch import FileContents, Patch, PatchOptions
 from listwatch.store.database import Database
-from listwatch.text.purl import Purl
+from listwatch.text.purl import Purl, is_repository_build
 
 if TYPE_CHECKING:
     from listwatch.diff.asking import ReleaseFetcher
@@ -91,6 +91,8 @@ async def _patch_side(name: str, side: Side, entries: Sequence[Entry], asking: _
         return PatchSide(name, entries, partial(_read_local, side))
     if isinstance(side, SourceSide):
         raise UsageError(f"{name} is a source, whose files are not fetched: a patch compares releases and directories")
+    if is_repository_build(name):
+        raise UsageError(f"{name} is a repository's package, whose files are not fetched: compare it without a patch")
     return (await asking.fetcher()).side(name, entries)
 
 

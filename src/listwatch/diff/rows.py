@@ -22,6 +22,7 @@ _ROUTINE = frozenset(
         "md5",
         "metadata_version",
         "name",
+        "replaced_by",
         "requires_dist",
         "version",
         "wheel_version",

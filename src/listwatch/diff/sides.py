@@ -19,7 +19,7 @@ from listwatch.model.entry import Entry
 from listwatch.query.pasted import pinned_release
 from listwatch.store.browse.releases import ReleaseReader
 from listwatch.store.database import Database
-from listwatch.text.purl import REPOSITORY_TYPES, Purl, parse_purl
+from listwatch.text.purl import REPOSITORY_TYPES, Purl, is_repository_build, parse_purl
 from listwatch.text.strings import printable
 from listwatch.text.times import now, parse_as_of
 
@@ -118,7 +118,12 @@ class SideReader:
     async def _indexed_entries(self, listing: str) -> list[Entry]:
         assert self.database is not None
         async with self.database.read() as view:
-            return await ReleaseReader(view, self.database.dialect).entries(listing)
+            reader = ReleaseReader(view, self.database.dialect)
+            entries = await reader.entries(listing)
+            # A repository drops a version when the next one comes.
+            if not entries and is_repository_build(listing) and not (entries := await reader.last_entries(listing)):
+                raise UsageError(f"{listing} has left its repository, and its history has been pruned")
+            return entries
 
 
 def names_release(side: str | Path) -> bool:
@@ -186,23 +191,31 @@ def _indexed_artefacts(purl: Purl, indexed: dict[str, bool], build: str | None) 
     of_version = [listing for listing in listings if is_same_release(parse_purl(listing), purl)]
     if not of_version:
         versions = list(dict.fromkeys(str(parse_purl(listing).release) for listing in listings))
-        fault = f"{purl.release} is not in the index: `listwatch crawl {purl.release}` reads it"
+        advice = "" if purl.type in REPOSITORY_TYPES else f": `listwatch crawl {purl.release}` reads it"
+        fault = f"{purl.release} is not in the index{advice}"
         raise UsageError(
             (fault if purl.version else f"{purl} needs a version")
             + (f". Indexed:{choices(versions)}" if versions else "")
         )
+    if purl.type in REPOSITORY_TYPES:
+        return _builds(purl, of_version)
     fitting = _fitting(purl, of_version, build, "Indexed")
     if filled := [listing for listing in fitting if indexed[listing]]:
         return filled
-    if purl.type in REPOSITORY_TYPES:
-        raise UsageError(
-            f"a repository gives no digests of the files in {purl}, so there is nothing to compare: "
-            f"`listwatch changes --expand {purl.project}` shows what each version brought"
-        )
     reason = (
         "only an sdist is indexed" if all(is_source_archive(parse_purl(it)) for it in fitting) else "crawl it again"
     )
     raise UsageError(f"the files of {purl} are not known, so there is nothing to compare: {reason}")
+
+
+def _builds(purl: Purl, listings: list[str]) -> list[str]:
+    """Those of a version's builds in a repository that have the purl's qualifiers."""
+    if str(purl) in listings:
+        return [str(purl)]
+    wanted = {key: value for key in ("arch", "distro", "epoch") if (value := getattr(purl, key))}
+    if fitting := [it for it in listings if (build := parse_purl(it)) == replace(build, **wanted)]:
+        return fitting
+    raise UsageError(f"{purl} is not in the index. Indexed:{choices(listings)}")
 
 
 def _fitting(purl: Purl, listings: list[str], build: str | None, heading: str) -> list[str]:

@@ -34,6 +34,10 @@ _BORROWED = {"github": "npm"}
 _SEMVER_TYPES = ("cargo", "golang", "hex", "pub")
 
 
+def _likeness_by_arch(own: Purl | None, other: Purl) -> tuple[int, ...]:
+    return own is not None and own.arch == other.arch, other.arch in ("amd64", "x86_64"), other.arch != "src"
+
+
 @dataclass(frozen=True, slots=True)
 class Ecosystem:
     """The rules of one ecosystem. The defaults hold for a purl type that is not in the table."""
@@ -50,7 +54,7 @@ class Ecosystem:
     is_source_archive: Callable[[Purl], bool] = lambda _: False
     is_build: Callable[[Purl], bool] = lambda _: False
     #: How alike two artefacts were built; higher is closer. None stands for the most usual build.
-    likeness: Callable[[Purl | None, Purl], tuple[int, ...]] = lambda _, __: ()
+    likeness: Callable[[Purl | None, Purl], tuple[int, ...]] = _likeness_by_arch
     #: The `arch` of a package that runs on any machine.
     any_architecture: str | None = None
     #: The names of its lock files, in lower case, where `formats` does not know them. `read_format` reads them.

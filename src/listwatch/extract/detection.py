@@ -9,7 +9,7 @@ from listwatch.errors import ConfigError, NotRecognised, UsageError
 from listwatch.extract.base import Extractor
 from listwatch.extract.documents.advice import advice_for
 from listwatch.extract.documents.parsing import describe, looks_like_json, parse_html
-from listwatch.extract.registry import BUILT_IN, extractor_class, known_types
+from listwatch.extract.registry import BUILT_IN, extractor_class, is_built_in, known_types
 from listwatch.model.page import Extraction, Page
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def _answers(
             if refusals is not None:
                 refusals[name] = refusal
         except (Exception, SystemExit) as error:
-            if name in BUILT_IN:
+            if is_built_in(name):
                 raise
             reason = error if isinstance(error, ConfigError) else f"the plug-in for type {name!r} raised {error!r}"
             log.warning("%s; it is skipped", reason)

@@ -34,6 +34,12 @@ BUILT_IN = {
     "rpm": "RpmExtractor",
     "wheelodex": "WheelodexExtractor",
 }
+#: Plug-ins could take these names before they were built in. Such a plug-in still has its sources.
+_YIELDING = ("apt", "links", "oci", "rpm")
+
+
+def is_built_in(name: str) -> bool:
+    return name in BUILT_IN and not (name in _YIELDING and name in _plug_ins())
 
 
 def known_types() -> list[str]:
@@ -44,7 +50,7 @@ def known_types() -> list[str]:
 def extractor_class(type_name: str) -> type[Extractor]:
     """The extractor of a source type. Raises ConfigError for an unknown type or a broken plug-in."""
     name = type_name.strip().lower()
-    if name in BUILT_IN:
+    if is_built_in(name):
         found: type[Extractor] = getattr(import_module(f"listwatch.extract.sites.{name}.extractor"), BUILT_IN[name])
         return found
     if name in _plug_ins():
@@ -65,8 +71,9 @@ def _plug_ins() -> dict[str, list["EntryPoint"]]:
 
     found: dict[str, list[EntryPoint]] = {}
     for point in entry_points(group=ENTRY_POINT_GROUP):
-        if point.name.lower() not in (*BUILT_IN, INGESTED):
-            found.setdefault(point.name.lower(), []).append(point)
+        name = point.name.lower()
+        if name in _YIELDING or name not in (*BUILT_IN, INGESTED):
+            found.setdefault(name, []).append(point)
     return found
 
 

@@ -1,5 +1,6 @@
 """How a crawl went, and how a source or a notification target is doing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -69,14 +70,11 @@ class CrawlReport:
     def has_changes(self) -> bool:
         return bool(self.added or self.changed or self.removed)
 
-    def summary(self) -> str:
+    def summary(self, news: Mapping[str, int] | None = None) -> str:
+        """`news` counts what happened by its verb, in place of the entries that were added, changed and removed."""
         pages = counted(self.pages, "page") + (f" ({self.unchanged:,} unchanged)" if self.unchanged else "")
-        counts = {
-            "indexed as the baseline": self.baseline,
-            "added": self.added - self.baseline,
-            "changed": self.changed,
-            "removed": self.removed,
-        }
+        entries = {"added": self.added - self.baseline, "changed": self.changed, "removed": self.removed}
+        counts = {"indexed as the baseline": self.baseline, **(news or entries)}
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "no changes"
         parts = [f"quick crawl of {pages}" if self.quick else pages, changes]
         if self.failed:

@@ -14,15 +14,19 @@ from listwatch.errors import Busy, PageError, UsageError
 from listwatch.model.alert import Alert
 from listwatch.model.report import CrawlReport, Problem, SourceStatus
 from listwatch.notify.notifier import Notifier
+from listwatch.present.timeline import Line
 from listwatch.service.judging import Judging
 from listwatch.service.targets import clean_address, is_address, named_source, source_at, start_of
 from listwatch.service.upkeep import apply_retention
 from listwatch.service.workspace import Locations, Workspace
 from listwatch.store.browse.sources import source_statuses
+from listwatch.store.database import Database
 from listwatch.text.strings import printable
 from listwatch.text.times import now
 
 SOURCES_AT_ONCE = 16
+#: The most changes of one crawl that are read back to be told by package.
+_MOST_FOLDED = 50_000
 
 
 class CrawlObserver:
@@ -40,7 +44,8 @@ class CrawlObserver:
 
     def committed(self, report: CrawlReport, waiting: int) -> None: ...
 
-    def finished(self, report: CrawlReport) -> None: ...
+    def finished(self, report: CrawlReport, updates: Sequence[Line] = ()) -> None:
+        """`updates` has a line for each package that has changed in a repository."""
 
     def say(self, line: str) -> None: ...
 
@@ -141,8 +146,23 @@ async def crawl_source(
     except Busy as error:
         observer.say(f"{source.name}: not crawled, since another crawl of it is already running ({error})")
         return error
-    observer.finished(report)
+    observer.finished(report, await _updates(crawler.database, source, report))
     return report
+
+
+async def _updates(database: Database, source: Source, report: CrawlReport) -> list[Line]:
+    """One update in a repository is many entries, so that their counts say little."""
+    news = report.added - report.baseline + report.changed + report.removed
+    if not 0 < news <= _MOST_FOLDED:
+        return []
+    from listwatch.extract.repositories.base import RepositoryOptions
+    from listwatch.query import parse_query
+    from listwatch.store.browse.timeline import read_timeline
+
+    if not isinstance(source.options, RepositoryOptions):
+        return []
+    query = parse_query(f"crawl:{report.id} baseline:false", changes=True)
+    return (await read_timeline(database, query, limit=0)).lines
 
 
 async def _resolve(

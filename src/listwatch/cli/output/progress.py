@@ -3,12 +3,14 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from listwatch.cli.output.records import note
 from listwatch.model.report import CrawlReport
+from listwatch.present.timeline import Line, warning
 from listwatch.service.crawling import CrawlObserver
 from listwatch.text.strings import counted, printable
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 _PROBLEMS_SHOWN = 5
+_UPDATES_SHOWN = 10
 
 
 class Display(CrawlObserver):
@@ -89,8 +92,13 @@ class Display(CrawlObserver):
             counts += f", {report.failed:,} failed" if report.failed else ""
             self._bars.update(self._tasks[report.source], completed=done, total=done + waiting + 1, counts=counts)
 
-    def finished(self, report: CrawlReport) -> None:
-        self.say(f"{report.source}: {'resumed; ' if report.resumed else ''}{report.summary()}")
+    def finished(self, report: CrawlReport, updates: Sequence[Line] = ()) -> None:
+        summary = report.summary(Counter(line.verb for line in updates))
+        self.say(f"{report.source}: {'resumed; ' if report.resumed else ''}{summary}")
+        for line in sorted(updates, key=lambda line: (not warning(line.change), line.text))[:_UPDATES_SHOWN]:
+            self.say(f"  {line.verb} {line.text}")
+        if len(updates) > _UPDATES_SHOWN:
+            self.say(f"  and {len(updates) - _UPDATES_SHOWN:,} more: see `listwatch changes crawl:{report.id}`")
         for problem in report.problems[:_PROBLEMS_SHOWN]:
             self.say(f"  {problem}")
         if report.failed > _PROBLEMS_SHOWN:

@@ -101,6 +101,19 @@ class ReleaseReader:
         )
         return await map_aside(rows.to_entry, found)
 
+    async def last_entries(self, listing: str) -> list[Entry]:
+        """What a repository's build had when it was last removed. Empty if it never was, or if that is pruned."""
+        found = await rows.read_rows(
+            self._view,
+            self._dialect,
+            "v.listing IN (SELECT id FROM listing WHERE project = ? AND name = ?) AND v.until IS NOT NULL",
+            project_of(listing),
+            listing,
+        )
+        removals = [change for change in await map_aside(rows.to_change, found) if change.type == "removed"]
+        last = max((change.crawl for change in removals if change.entry.kind == "release"), default=None)
+        return [change.entry for change in removals if change.crawl == last]
+
     async def file_totals(self, listing_ids: Iterable[int], at: datetime | None) -> dict[int, FileTotals]:
         """For each of these listings that holds files, now or `at` a time: how many, and how large together."""
         snapshot = await read_snapshot(self._view, at)
