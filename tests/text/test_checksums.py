@@ -4,7 +4,8 @@ from contextlib import suppress
 
 import pytest
 
-from listwatch.text.checksums import ALGORITHMS, is_checksum_list, may_be_checksum_list, parse_checksums, side_file
+from listwatch.text.checksums import is_checksum_list, may_be_checksum_list, parse_checksums, side_file
+from listwatch.text.digests import ALGORITHMS
 from listwatch.text.strings import decode_file
 from tests.support.fuzz import mutations
 

@@ -13,13 +13,14 @@ from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.read.reading import Reader
 from listwatch.crawl.write.writer import Writer
 from listwatch.model.frontier import PageRecord
+from listwatch.model.page import Link
 from listwatch.model.report import CrawlReport
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 from listwatch.store.write.pages import Task
 
 #: Pages taken from the frontier and not yet committed.
 _WINDOW = 256
-#: Workers pause once they have read this many entries since the writer last made room. In a large index a commit
+#: No page is begun once this many entries were read since the writer last made room. In a large index a commit
 #: rewrites much of each random index whatever its size, so a writer that falls behind needs large groups.
 _BACKLOG = 20_000
 #: Seconds after which a transaction takes in no more pages. Other sources and nodes are waiting for it.
@@ -58,6 +59,7 @@ class Loop:
         #: The pages that wait for a worker, by `_urgency` and then in the order in which they were handed out.
         self._todo: asyncio.PriorityQueue[tuple[tuple[bool, int, bool], int, Task]] = asyncio.PriorityQueue()
         self._numbers = count()
+        self._slots = asyncio.Semaphore(plan.source.concurrency)
         allowance = plan.source.max_pages - (0 if crawl.rereading else crawl.report.pages)
         self._dispatcher = Dispatcher(max(_WINDOW, 2 * plan.source.concurrency), allowance)
         self._done: list[Outcome] = []
@@ -71,27 +73,36 @@ class Loop:
         """Once `is_over`, no more pages are begun. Returns False if that or `max_pages` left some in the frontier."""
         try:
             async with asyncio.TaskGroup() as tasks:
-                workers = [tasks.create_task(self._work()) for _ in range(self._source.concurrency)]
+                starter = tasks.create_task(self._start_workers(tasks))
                 await self._write(interludes, is_over)
-                for worker in workers:
-                    worker.cancel()
+                starter.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
         return self._is_whole
 
-    async def _work(self) -> None:
+    async def _start_workers(self, tasks: asyncio.TaskGroup) -> None:
+        """Give each page a task of its own, `concurrency` at a time.
+
+        So the answers that have come are parsed together, and then the next requests go out together. Workers that
+        each went on to another page would alternate between the two, which doubles the cost of a request.
+        """
         while True:
-            _, _, (page, stored_links) = await self._todo.get()
+            await self._slots.acquire()
             while self._backlog > _BACKLOG:
                 self._has_room.clear()
                 await self._has_room.wait()
-            began = time.monotonic()
-            outcome = await self._reader.read(page, stored_links)
-            self._done.append(outcome)
-            self._backlog += len(outcome.entries or ())
-            self._has_done.set()
-            if self._watcher:
-                self._watcher.page_read(self._source.name, _name_of(outcome), time.monotonic() - began)
+            _, _, (page, stored_links) = await self._todo.get()
+            tasks.create_task(self._work(page, stored_links))
+
+    async def _work(self, page: PageRecord, stored_links: list[Link]) -> None:
+        began = time.monotonic()
+        outcome = await self._reader.read(page, stored_links)
+        self._slots.release()
+        self._done.append(outcome)
+        self._backlog += len(outcome.entries or ())
+        self._has_done.set()
+        if self._watcher:
+            self._watcher.page_read(self._source.name, _name_of(outcome), time.monotonic() - began)
 
     async def _write(self, interludes: Interludes | None, is_over: Callable[[], bool]) -> None:
         waiting = 0

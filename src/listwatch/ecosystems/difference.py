@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any
 
 from listwatch.model.compare import shared_digest, sizes_agree, times_agree
-from listwatch.model.downloads import AHEAD, STALE, UPLOAD_MARKS
-from listwatch.model.entry import Delta, Entry
+from listwatch.model.downloads import AHEAD, UPLOAD_MARKS
+from listwatch.model.entry import STALE, Delta, Entry
 from listwatch.text.purl import normalise_project, parse_purl
 
 _CALL_GRAPH = ("referenced_by", "references")

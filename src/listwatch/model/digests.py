@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from listwatch.model.entry import Entry
-from listwatch.text.checksums import ALGORITHMS
-from listwatch.text.digests import parse_labelled
+from listwatch.text.digests import ALGORITHMS, parse_labelled
 
 DIGEST_FIELDS = ("sha256", "sha1")
 #: The fields that say what a file holds. If one of them changes, the file has other contents.

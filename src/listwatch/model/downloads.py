@@ -7,13 +7,11 @@ from typing import Any
 
 from listwatch.model.compare import compare
 from listwatch.model.digests import DIGEST_FIELDS, digests_of, set_digests
-from listwatch.model.entry import Change, Entry
-from listwatch.text.checksums import ALGORITHMS
+from listwatch.model.entry import STALE, Change, Entry
+from listwatch.text.digests import ALGORITHMS
 
 #: Attrs by which one server tells a file's uploads apart. They say nothing about a copy on another server.
 UPLOAD_MARKS = ("etag", "upload_id", "target")
-#: The attr that holds a listed digest which the file has outlived.
-STALE = "stale_checksum"
 #: The attr that holds a digest which was listed while the file's row stayed as it was. The file may yet follow.
 AHEAD = "early_checksum"
 #: A release is often published first, and its assets are uploaded as its builds end.

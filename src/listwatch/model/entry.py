@@ -17,6 +17,8 @@ Identity = tuple[str, str, str]
 MAX_PATH_LENGTH, MAX_PATH_DEPTH = 4096, 128
 #: The attr of a release that a repository has dropped for a later version, which it names. That is no withdrawal.
 REPLACED_BY = "replaced_by"
+#: The attr that holds a listed digest which the file has outlived.
+STALE = "stale_checksum"
 _MOST_DIRECTORIES, _LONGEST_DIRECTORIES = 500_000, 32_000_000
 
 

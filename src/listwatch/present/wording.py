@@ -6,8 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from listwatch.model.downloads import STALE
-from listwatch.model.entry import Change, Entry, is_package_status
+from listwatch.model.entry import STALE, Change, Entry, is_package_status
 from listwatch.text.purl import REPOSITORY_TYPES, parse_purl
 from listwatch.text.sizes import format_size
 from listwatch.text.strings import counted

@@ -3,10 +3,7 @@
 import re
 from typing import NamedTuple
 
-from listwatch.text.digests import LENGTHS
-
-#: The algorithms that are read, the preferred first, and the length of each one's digest in hex.
-ALGORITHMS = {name: 2 * LENGTHS[name] for name in ("sha256", "sha1", "sha512", "md5")}
+from listwatch.text.digests import ALGORITHMS
 
 _BY_LENGTH = {length: name for name, length in ALGORITHMS.items()}
 _SIDE_FILE = re.compile(r"(.+)\.(sha256|sha1|sha512|md5)(?:sum)?(?:\.txt)?", re.IGNORECASE | re.DOTALL)

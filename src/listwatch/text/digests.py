@@ -7,6 +7,8 @@ from contextlib import suppress
 
 #: The bytes in a digest of each algorithm.
 LENGTHS = {"md5": 16, "sha1": 20, "sha224": 28, "sha256": 32, "sha384": 48, "sha512": 64}
+#: The algorithms that an entry may have, the preferred first, and the length of each one's digest in hex.
+ALGORITHMS = {name: 2 * LENGTHS[name] for name in ("sha256", "sha1", "sha512", "md5")}
 
 _LABELS = {name: re.compile(rf"(?ai:{name.replace('sha', 'sha-?')})[=: -]\s*") for name in LENGTHS}
 _LABELLED = re.compile(r"(md5|sha-?(?:1|224|256|384|512))[-:=](.*)", re.IGNORECASE | re.DOTALL)

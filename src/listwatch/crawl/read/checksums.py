@@ -14,8 +14,8 @@ from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.digests import digests_of, set_digests
-from listwatch.model.downloads import STALE, upload_mark
-from listwatch.model.entry import Entry
+from listwatch.model.downloads import upload_mark
+from listwatch.model.entry import STALE, Entry
 from listwatch.model.page import Extraction, Link
 from listwatch.text.checksums import (
     ALGORITHMS,

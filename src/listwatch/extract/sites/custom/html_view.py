@@ -42,6 +42,7 @@ class HtmlView:
         self._selectors = selectors
         self._tree = parse_html(page)
         self._page = page
+        self._selected: dict[str, list[LexborNode]] = {}
         if options.end and not self._select(options.end):
             raise NotRecognised(f"got {describe(self._tree)}, in which `end` ({options.end!r}) matches nothing")
         if not options.end and is_cut_short(page):
@@ -122,10 +123,12 @@ class HtmlView:
     def _inert_next(self) -> str | None:
         """Until the site has given one address for a next page, a match without one may be a script's control."""
         selector, link = self._selectors.options.next, self._page.link
-        if not selector or is_later_page(link) or not self._tree.css_first("script"):
+        if not selector or is_later_page(link):
             return None
         node = next((node for node, _ in self._links(selector) if node.text().strip()), None)
-        return f"a <{node.tag}> without an address, which a script may handle" if node else None
+        if node is None or not self._tree.css_first("script"):
+            return None
+        return f"a <{node.tag}> without an address, which a script may handle"
 
     def _marks_the_end(self, node: LexborNode, selector: str) -> bool:
         """Whether a match without an address is the inert "Next" of a last page, and no control or cursor."""
@@ -175,10 +178,12 @@ class HtmlView:
         return f"in the first row, {explain_miss(self._rows[0], selector.css)}"
 
     def _select(self, selector: str) -> list[LexborNode]:
-        query = self._selectors.of_page[selector].query
-        nodes = self._tree.css(query)
-        # A node comes once for each selector of a list that it matches. Nodes themselves compare by their HTML.
-        return list({node.mem_id: node for node in nodes}.values()) if "," in query else nodes
+        if selector not in self._selected:
+            query = self._selectors.of_page[selector].query
+            nodes = self._tree.css(query)
+            # A node comes once for each selector of a list that it matches. Nodes themselves compare by their HTML.
+            self._selected[selector] = list({node.mem_id: node for node in nodes}.values()) if "," in query else nodes
+        return self._selected[selector]
 
     def _set_rows(self, rows: list[LexborNode]) -> None:
         self._rows, self._ids, self.count = rows, [row.mem_id for row in rows], len(rows)

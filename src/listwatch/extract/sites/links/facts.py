@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from listwatch.extract.sites.links.layout import Box, Layout
 from listwatch.extract.sites.links.offers import LinkElement
-from listwatch.text.checksums import ALGORITHMS
-from listwatch.text.digests import parse_digest
+from listwatch.text.digests import ALGORITHMS, parse_digest
 from listwatch.text.sizes import parse_size
 
 #: Hex that is no part of an address or a name: whole, or in groups of eight.
