@@ -1,6 +1,7 @@
 """Copying a whole index, to a backup or to an empty one of either backend. Tables and columns come from the schema."""
 
 import hashlib
+import marshal
 import os
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
@@ -106,12 +107,13 @@ async def _batches(view: ReadTransaction, table: TableLayout, tally: _Tally) -> 
     last: list[object] = []
     limit = 8
     while rows := await view.fetch(f"{select} {following} ORDER BY {key} LIMIT {limit}", *last):
-        text = "".join(map(repr, rows)).encode()
-        tally.digest.update(text)
+        # Version 2 is the last in which equal values give equal bytes, whether or not they share objects.
+        packed = marshal.dumps(rows, 2)
+        tally.digest.update(packed)
         tally.rows += len(rows)
         yield rows
         following, last = f"WHERE ({key}) > ({', '.join('?' * len(key_at))})", [rows[-1][n] for n in key_at]
-        limit = max(1, min(_BATCH_ROWS, 4 * limit, _BATCH_BYTES * len(rows) // len(text)))
+        limit = max(1, min(_BATCH_ROWS, 4 * limit, _BATCH_BYTES * len(rows) // len(packed)))
 
 
 async def back_up(database: Database, file: Path) -> None:

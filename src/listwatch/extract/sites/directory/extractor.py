@@ -1,6 +1,7 @@
 """A tree of directory indexes: one scope a directory, named by its path below the start."""
 
 from dataclasses import replace
+from functools import lru_cache
 from itertools import compress, repeat
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -87,7 +88,7 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
     @classmethod
     def options_for_page(cls, page: Page) -> dict[str, Any] | None:
         try:
-            index = _read_unprompted(page)
+            index = _read_unprompted(page, LayoutReader())
         except NotRecognised:
             return None
         may_be_download_page = _is_html(page) and not index.kinds.announces and page.url.startswith(_WEB)
@@ -97,13 +98,14 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
 
     @classmethod
     def read_saved(cls, page: Page) -> Extraction:
-        index = _read_unprompted(page)
+        index = _read_unprompted(page, _layouts_of_saved(host_of(page.url)))
         # Saved pages share a source, where two directories' "README" must not be taken for one file.
         path = url_segments(directory_url(page.url)) if page.url else segments(index.shown_path or "")
         host = host_of(page.url)
         listing = "/".join([host or "", *path, ""]) if host or path else ""
         entries = _entries(index.rows, "", page.url and directory_url(page.url))
-        return Extraction([replace(entry, listing=listing) for entry in entries], problems=index.problems)
+        entries.listing = [listing] * len(entries)
+        return Extraction(list(entries), problems=index.problems)
 
 
 def _is_html(page: Page) -> bool:
@@ -124,11 +126,17 @@ def _read(page: Page, directory: str, layouts: LayoutReader) -> IndexPage:
     return index
 
 
-def _read_unprompted(page: Page) -> IndexPage:
+@lru_cache(maxsize=16)
+def _layouts_of_saved(host: str | None) -> LayoutReader:
+    """Pages that were saved from one host share what is learned of their layout, as those of a crawl do."""
+    return LayoutReader()
+
+
+def _read_unprompted(page: Page, layouts: LayoutReader) -> IndexPage:
     """Read a page that nobody has said is an index."""
     if not page.url.startswith(("http://", "https://")):
         page = replace(page, url="")
-    index = _read(page, page.url and directory_url(page.url), LayoutReader())
+    index = _read(page, page.url and directory_url(page.url), layouts)
     if not index.rows.name and (looks_like_json(page) or "json" in page.content_type):
         raise NotRecognised("an empty JSON list does not show what it is a list of")
     return index

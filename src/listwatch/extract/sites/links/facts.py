@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from listwatch.extract.sites.links.layout import Box, Layout
@@ -107,18 +108,27 @@ def _surroundings(layout: Layout, match: re.Match[str], previous_end: int) -> It
 
 def _is_of(algorithm: str, surroundings: Iterator[str], on_page: set[str]) -> bool:
     for text in surroundings:
-        words = " ".join(word for word in text.split() if "." not in word.strip(".:"))
-        if _OF_SOMETHING_ELSE.search(_CLAUSE_END.split(words.rstrip(" .)"))[-1]):
-            return False
-        named = _algorithms_named(words)
-        if algorithm in named:
-            return "other" not in named
-        # Half of a SHA-512 that is broken over two lines is as long as a SHA-256.
-        if "other" in named or any(ALGORITHMS[name] > ALGORITHMS[algorithm] for name in named):
-            return False
+        if (verdict := _says_it_is_of(algorithm, text)) is not None:
+            return verdict
     if algorithm in ("sha256", "sha512"):
         return "other" not in on_page
     return on_page == {algorithm}
+
+
+# The digests of a page share their labels and the heads of their columns.
+@lru_cache(maxsize=256)
+def _says_it_is_of(algorithm: str, text: str) -> bool | None:
+    """What a text near a digest says about it. None if it says nothing."""
+    words = " ".join(word for word in text.split() if "." not in word.strip(".:"))
+    if _OF_SOMETHING_ELSE.search(_CLAUSE_END.split(words.rstrip(" .)"))[-1]):
+        return False
+    named = _algorithms_named(words)
+    if algorithm in named:
+        return "other" not in named
+    # Half of a SHA-512 that is broken over two lines is as long as a SHA-256.
+    if "other" in named or any(ALGORITHMS[name] > ALGORITHMS[algorithm] for name in named):
+        return False
+    return None
 
 
 def _algorithms_named(text: str) -> set[str]:

@@ -49,7 +49,10 @@ class Box:
 
     def enclosing(self, *tags: str) -> "Box | None":
         """The smallest box with one of these tags around this one, or this one itself."""
-        return next((box for box in self.with_ancestors() if box.tag in tags), None)
+        box: Box | None = self
+        while box and box.tag not in tags:
+            box = box.parent
+        return box
 
 
 @dataclass(slots=True)
