@@ -120,7 +120,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     outlive_reader("stderr")
     # Entries come and go by the thousand and form no cycles, so frequent collections would only walk them.
-    gc.set_threshold(100_000)
+    # A crawl's imports alone make half as many objects.
+    gc.set_threshold(200_000)
     # SQLite's thread needs the GIL for an instant between statements, and by default would wait 5 ms each time.
     sys.setswitchinterval(0.0005)
     try:

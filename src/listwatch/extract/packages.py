@@ -13,7 +13,6 @@ from listwatch.config.common import Text
 from listwatch.config.values import Url
 from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.manifest import Manifest, Wanted
-from listwatch.ecosystems.npm.versions import is_range, split_name
 from listwatch.ecosystems.other_registries import leave_out_foreign
 from listwatch.extract.base import LaterKey, TableExtractor
 from listwatch.model.entry import Entry
@@ -52,6 +51,9 @@ Skip = Annotated[
 
 
 def _npm_versions(value: object) -> int | str:
+    # Every crawl loads this module, and most need nothing of npm's.
+    from listwatch.ecosystems.npm.versions import is_range
+
     if isinstance(value, str):
         value = " ".join(value.split())
         if value.isascii() and value.isdigit():
@@ -256,6 +258,8 @@ class PackageExtractor(TableExtractor):
     @classmethod
     def parse_wanted(cls, text: str) -> Wanted:
         """Read one item of the key that names packages."""
+        from listwatch.ecosystems.npm.versions import split_name
+
         return Wanted(*split_name(text))
 
     @classmethod

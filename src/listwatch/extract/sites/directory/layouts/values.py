@@ -21,6 +21,7 @@ from listwatch.text.urls import decode_path
 #: A name that means the same in a path, in a query and in a link's text.
 SIMPLE_NAME = re.compile(r"[\w.+~-]+", re.ASCII)
 _SECONDS = re.compile(r"(?<=\d:\d\d):([0-5]\d)(?!\d|:)(?:\.\d+)?")
+_PLAIN_CLOCK = re.compile(r"([01][0-9]|2[0-3]):([0-5][0-9])")
 _ANY_DAY = datetime(2000, 1, 2, tzinfo=UTC)
 _MOST_REMEMBERED = 50_000
 
@@ -142,6 +143,8 @@ def _exact_moment(text: str) -> datetime:
 
 def _since_midnight(clock: str) -> timedelta:
     """In UTC. Raises ValueError."""
+    if plain := _PLAIN_CLOCK.fullmatch(clock):
+        return timedelta(hours=int(plain[1]), minutes=int(plain[2]))
     if seconds := _SECONDS.search(clock):
         return _CLOCK_TIMES[clock[: seconds.start()] + clock[seconds.end() :]] + timedelta(seconds=int(seconds[1]))
     return _exact_moment(f"2000-01-02 {clock}") - _ANY_DAY
