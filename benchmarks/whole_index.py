@@ -35,10 +35,10 @@ _WITH_COMMAND, _WITH_TESTS = 5, 20
 
 
 def twenty_thousand(scratch: Path, rounds: int) -> Iterator[Figure]:
-    with _index(PROJECTS // 10) as origin:
+    with serve_index(PROJECTS // 10) as origin:
         small = _crawl(_home(scratch / "small", origin))
     show(f"first crawl of {PROJECTS // 10:,} projects", small)
-    with _index(PROJECTS) as origin:
+    with serve_index(PROJECTS) as origin:
         home = _home(scratch / "large", origin)
         show(f"first crawl of {PROJECTS:,} projects", large := _crawl(home))
         [(files,)] = select(home / "index.db", _COUNT_FILES)
@@ -59,7 +59,7 @@ def twenty_thousand(scratch: Path, rounds: int) -> Iterator[Figure]:
 
 def long_list(scratch: Path, rounds: int) -> Iterator[Figure]:
     """Under the default limits. With a star only the list is read, by `check`: its projects would take a day."""
-    with _index(NAMES) as origin:
+    with serve_index(NAMES) as origin:
         for form in ("simple", "html/simple"):
             home = _home(scratch / form.replace("/", "-"), origin, "project0000*", form)
             show(f"{form}: crawl of 100 projects among {NAMES:,}", usage := _crawl(home))
@@ -189,7 +189,7 @@ def _serve(projects: int, port: int) -> None:
 
 
 @contextmanager
-def _index(projects: int) -> Iterator[str]:
+def serve_index(projects: int) -> Iterator[str]:
     _real_paths()
     port = free_port()
     server = multiprocessing.get_context("fork").Process(target=_serve, args=(projects, port))
