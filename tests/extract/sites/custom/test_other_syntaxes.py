@@ -238,3 +238,9 @@ def test_packed_json_is_read_as_plain_json_is():
     found = extract(lzma.compress(sample.encode()), **options)
     assert found == extract(sample, **options)
     assert keys(found) == ["tool-0.9-h1_0.tar.bz2", "tool-1.0-h1_0.conda"]
+
+
+@pytest.mark.parametrize("options", [XML, {"rows": "row", **NAMES}], ids=["as XML", "as HTML"])
+def test_a_declaration_after_a_blank_line_gives_the_encoding(options):
+    feed = '\r\n <?xml version="1.0" encoding="windows-1251"?><feed><row><name>Выпуск</name></row></feed>'
+    assert keys(extract(feed.encode("cp1251"), **options)) == ["Выпуск"]

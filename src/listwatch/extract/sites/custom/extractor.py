@@ -91,6 +91,9 @@ class CustomExtractor(TableExtractor):
 
     def _view(self, page: Page, problems: list[str]) -> View:
         options = self.options
+        if page.body[:1].isspace() and (trimmed := page.body.lstrip()).startswith(b"<?xml"):
+            # A template often leaves a blank line before the declaration, which names the encoding only at the start.
+            page = replace(page, body=trimmed)
         if options.syntax == "xml":
             from listwatch.extract.sites.custom.xml_view import XmlView
 

@@ -1,7 +1,6 @@
 """An XML document, seen through a source's CSS selectors."""
 
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -27,8 +26,7 @@ _MORE = ("IsTruncated", "NextMarker", "NextContinuationToken", "NextToken")
 
 class XmlView:
     def __init__(self, page: Page, options: CustomOptions) -> None:
-        # A template often leaves a blank line before the declaration, which names the encoding only at the very start.
-        text = replace(page, body=page.body.lstrip()).text
+        text = page.text
         if text.count("<") - text.count("</") > _MAX_ELEMENTS:
             raise NotRecognised(f"the XML has over {_MAX_ELEMENTS:,} elements")
         self._options = options
