@@ -297,3 +297,13 @@ def test_a_packument_may_be_larger_than_other_pages(checkout, site, monkeypatch)
     packument = site._packument
     monkeypatch.setattr(site, "_packument", lambda found: packument(found) | {"readme": "x" * 100_000_000})
     checkout.run("review", checkout.lock(NPM, "tide@1.4.0"))
+
+
+def test_settings_may_give_a_mapping_an_alias(checkout, site, private):
+    scopes = f"npmScopes:\n  other: &own\n    npmRegistryServer: {private.url}/registry/\n  acme: *own\n"
+    checkout.commit(
+        checkout.write("berry/.yarnrc.yml", scopes), lock_of(checkout, "berry/yarn.lock", (private, "@acme/ui@1.0.0"))
+    )
+    lock_of(checkout, "berry/yarn.lock", (private, "@acme/ui@1.0.1"))
+    assert "1 bumped" in checkout.run("review", "--base", "HEAD").stdout
+    assert asked_for_acme(site) == []

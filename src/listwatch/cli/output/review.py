@@ -56,7 +56,7 @@ def write_review(review: Review, output_format: str, evidence: Sequence[str] = (
         note(line)
     if review.open_alerts:
         note(f"Once you have looked and agree, --accept records that in {REVIEWED_FILE}.")
-    if review.unjudged:
+    if any(subject for subject, _ in review.unjudged):
         note("For a private package, name its registry in the installer's settings. --skip NAME leaves one unjudged.")
 
 

@@ -9,7 +9,7 @@ import bracex
 
 from listwatch.ecosystems.manifest import Manifest, list_at, read_text, text_at, text_or_empty
 from listwatch.ecosystems.npm.package_json import parse_manifest
-from listwatch.ecosystems.npm.yaml_files import load_yaml
+from listwatch.ecosystems.npm.yaml_files import load_settings
 
 _MOST_ALTERNATIVES = 1000
 
@@ -71,7 +71,7 @@ def own_packages(manifest: Manifest, folder: Path) -> dict[str, str]:
 def read_settings(manifest: Manifest, path: Path) -> Any:
     """A YAML file of pnpm or Yarn; None if there is none."""
     try:
-        return next(iter(load_yaml(read_text(path))), None) if path.is_file() else None
+        return load_settings(read_text(path)) if path.is_file() else None
     except (OSError, ValueError) as error:
         manifest.report(path, None, str(error))
         return None

@@ -25,7 +25,12 @@ class _OpenNode:
             self.key = item
 
 
-def load_yaml(text: str) -> list[Any]:
+def load_settings(text: str) -> Any:
+    """A file of settings, in which people do give a list or a mapping an alias. None if it is blank."""
+    return next(iter(load_yaml(text, shares_collections=True)), None)
+
+
+def load_yaml(text: str, *, shares_collections: bool = False) -> list[Any]:
     """The documents of a file. Raises ValueError.
 
     They are built from the parser's events, since its loaders recurse without bound and expand any alias.
@@ -33,18 +38,18 @@ def load_yaml(text: str) -> list[Any]:
     import yaml
 
     documents: list[Any] = []
-    stack, anchors, line = [_OpenNode(documents)], dict[str | None, str](), 0
+    stack, anchors, line = [_OpenNode(documents)], dict[str | None, Any](), 0
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             line = event.start_mark.line + 1 if event.start_mark else line
             if isinstance(event, yaml.ScalarEvent):
                 if event.tag:
                     raise ValueError("a value has a tag")
-                if event.anchor and len(event.value) <= _LONGEST_ANCHORED:
-                    anchors[event.anchor] = event.value
+                anchors[event.anchor] = event.value
                 stack[-1].take(event.value)
             elif isinstance(event, yaml.CollectionStartEvent):
                 node = _OpenNode({} if isinstance(event, yaml.MappingStartEvent) else [])
+                anchors[event.anchor] = node.value
                 stack[-1].take(node.value)
                 stack.append(node)
                 if len(stack) > _DEEPEST:
@@ -52,11 +57,17 @@ def load_yaml(text: str) -> list[Any]:
             elif isinstance(event, yaml.CollectionEndEvent):
                 stack.pop()
             elif isinstance(event, yaml.AliasEvent):
-                if event.anchor not in anchors:
-                    raise ValueError("an alias stands for more than one short value")
-                stack[-1].take(anchors[event.anchor])
+                stack[-1].take(_aliased(anchors.get(event.anchor), shares_collections))
     except yaml.YAMLError as error:
         raise ValueError(f"the file is not valid YAML ({' '.join(str(error).split())})") from None
     except ValueError as error:
         raise ValueError(f"the file is not YAML as a package manager writes it: in line {line}, {error}") from None
     return documents
+
+
+def _aliased(value: Any, shares_collections: bool) -> Any:
+    """`value` is that of the alias's anchor, or None if there is none."""
+    is_short_text = isinstance(value, str) and len(value) <= _LONGEST_ANCHORED
+    if is_short_text or (shares_collections and isinstance(value, dict | list)):
+        return value
+    raise ValueError("an alias stands for more than one short value")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from listwatch.ecosystems.manifest import list_at, table_at, text_at
-from listwatch.ecosystems.npm.yaml_files import load_yaml
+from listwatch.ecosystems.npm.yaml_files import load_settings
 from listwatch.text.toml import parse_toml
 
 Pairs = Iterator[tuple[str, str]]
@@ -40,7 +40,7 @@ def read_yarn_1(text: str) -> Pairs:
 
 def read_yarn(text: str) -> Pairs:
     """.yarnrc.yml, of Yarn 2 and later."""
-    document = next(iter(load_yaml(text)), None)
+    document = load_settings(text)
     yield "registry", text_at(document, "npmRegistryServer")
     yield from _yarn_login("*:", document)
     for scope, table in table_at(document, "npmScopes").items():
@@ -52,7 +52,7 @@ def read_yarn(text: str) -> Pairs:
 
 def read_pnpm(text: str) -> Pairs:
     """pnpm-workspace.yaml, or pnpm's own config.yaml. Credentials are always in an .npmrc."""
-    document = next(iter(load_yaml(text)), None)
+    document = load_settings(text)
     yield "registry", text_at(document, "registry")
     for name, address in table_at(document, "namedRegistries").items():
         yield f"{name}:named", address if isinstance(address, str) else ""
