@@ -51,7 +51,6 @@ _LINK_DEFAULTS: dict[str, Any] = {
     "slice": None,
     "is_optional": False,
 }
-_shared_values = attrgetter("role", "data", "accept", "tolerated")
 _link_values = attrgetter(*_LINK_DEFAULTS)
 #: The keys of the `memo` column, and the field of `LastRead` that each holds. A missing key is the field's default.
 _LAST_READ_FIELDS = {
@@ -139,18 +138,19 @@ def from_links(links: list[Link]) -> bytes | None:
 def to_links(packed: str | None) -> list[Link]:
     links: list[Link] = []
     for line in _lines(packed or ""):
-        batch = [_to_link(link) for link in json.loads(line)]
+        batch = json.loads(line)
         if links:
             _share_values(batch)
-        links += batch
+        links += map(_to_link, batch)
     return links
 
 
-def _share_values(links: list[Link]) -> None:
-    """Have links that are alike hold one copy of what they have in common, as they did before they were stored."""
-    for before, link in pairwise(links):
-        if _shared_values(link) == (values := _shared_values(before)):
-            link.role, link.data, link.accept, link.tolerated = values
+def _share_values(stored_links: list[dict[str, Any]]) -> None:
+    """Have the links of a long list hold one copy of what they have in common, as they did before they were stored."""
+    for before, stored in pairwise(stored_links):
+        for key, value in before.items():
+            if key in stored and stored[key] == value:
+                stored[key] = value
 
 
 def from_members(members: Members) -> bytes | None:
