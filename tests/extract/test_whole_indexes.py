@@ -86,6 +86,23 @@ async def test_a_deleted_project_is_removed_and_its_return_is_news(watch, index,
     assert await releases(watch, quick=quick) == ["+tide 9.0"]
 
 
+async def test_a_broken_upload_that_is_deleted_goes_with_its_problem(watch, index, site):
+    await watch.crawl()
+    index.add("junk-1.0-py3-none-any.whl", b"no archive")
+    index.serials["junk"] = 99
+    assert await releases(watch, quick=True) == ["+junk 1.0"]
+    assert "cannot be read" in watch.reasons
+    index.delete("junk")
+    assert await releases(watch, quick=True) == ["-junk 1.0"]
+    assert watch.report.ok, watch.reasons
+    site.requests.clear()
+    assert await watch.crawl(quick=True) == []
+    assert (watch.report.ok, site.targets) == (True, ["/simple/"])
+    index.upload("junk")
+    assert await releases(watch, quick=True) == ["+junk 1.0"]
+    assert ("added", "junk/__init__.py") in [(change.type, change.entry.key) for change in watch.changes]
+
+
 async def test_with_serials_a_quick_crawl_asks_only_for_what_has_changed(watch, index, site):
     for number in range(60):
         index.upload(f"filler{number}")

@@ -115,6 +115,8 @@ class Decision:
     deleted_pages: list[int] = field(default_factory=list)
     #: Scopes whose pages must be parsed when next reached, even if they are unchanged.
     refetched: list[int] = field(default_factory=list)
+    #: The scopes of the releases that are removed, whose pages are kept.
+    delisted: list[int] = field(default_factory=list)
 
 
 def find_departures(scope: Scope, contents: Mapping[int, Content]) -> list[Departure]:
@@ -209,6 +211,7 @@ def _remove(departure: Departure, scope: Scope, decision: Decision) -> None:
     # Should a partly filtered directory or a delisted release return unchanged, what it lost must be found again.
     decision.refetched += departure.scopes if departure.filtered else departure.delisted
     if not departure.filtered:
+        decision.delisted += departure.delisted
         decision.deleted_pages += departure.pages
         decision.absences.update({key: Absence() for key in departure.scopes})
 

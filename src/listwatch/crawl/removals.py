@@ -78,6 +78,7 @@ class Removals:
         self._pages.clear_dropped([page.id for scope in scopes for page in scope.pages if page.has_dropped])
         self._pages.delete(decision.deleted_pages)
         self._pages.force_refetch(decision.refetched)
+        self._stop_watching(decision.delisted)
         return True
 
     async def _load_entries(self, departures: list[Departure]) -> int:
@@ -110,6 +111,9 @@ class Removals:
 
     def _weigh(self, scopes: list[Scope]) -> None:
         """Put in doubt what is not to be removed yet, now that the departures have their entries."""
+
+    def _stop_watching(self, scopes: list[int]) -> None:
+        """Have quick crawls leave these scopes alone. They do so anyway if a complete crawl has not reached them."""
 
     def _has_reached(self, page: PageRecord) -> bool:
         return page.crawl == self._number

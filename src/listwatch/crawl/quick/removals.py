@@ -41,12 +41,18 @@ class QuickRemovals(Removals):
         read = page.last_read
         return not others and read is not None and read.complete and not read.problems and page.state != State.FAILED
 
+    def _stop_watching(self, scopes: list[int]) -> None:
+        self._quick_pages.unwatch(scopes)
+
     def _has_reached(self, page: PageRecord) -> bool:
         return page.id in self._turn.tried
 
     async def _find_losses(self, scopes: list[Scope], read_in_part: list[int]) -> None:
         await super()._find_losses(scopes, read_in_part)
-        has_failures = any(page.problem for page in self._turn.tried.values())
+        going = {number for scope in scopes for departure in scope.departures for number in departure.pages}
+        # The page of a release's own files lists no other release.
+        others = (page for page in self._turn.tried.values() if page.id not in going and not page.link.immutable)
+        has_failures = any(page.problem for page in others)
         for scope in scopes:
             for departure in scope.departures:
                 # A release may have passed to a page that could not be read.

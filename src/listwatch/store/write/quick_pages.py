@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from listwatch.model.frontier import PageRecord, State
+from listwatch.model.frontier import PageRecord, State, scope_key
 from listwatch.store import page_rows
 from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
@@ -59,6 +59,14 @@ class QuickPages(Pages):
         self.turn.altered.update(ids)
         for number in ids:
             self.turn.tried.pop(number, None)
+
+    def unwatch(self, scopes: Sequence[int]) -> None:
+        """Neither read the scopes' pages nor report their problems, until a page links them again."""
+        if not (keys := set(scopes)):
+            return
+        self._transaction.execute("UPDATE page SET crawl = 0 WHERE source = ? AND scope IN ?", self._source, list(keys))
+        for number in [page.id for page in self.turn.tried.values() if scope_key(page.link.scope) in keys]:
+            del self.turn.tried[number]
 
     async def by_key(self, keys: Iterable[int]) -> dict[int, PageRecord]:
         if not (wanted := list(keys)):
