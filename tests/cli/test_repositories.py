@@ -1,5 +1,6 @@
 """Repositories as a user meets them: `add`, `changes`, alerts, messages, `search`, `identify` and `diff`."""
 
+import gzip
 import tomllib
 from dataclasses import replace
 
@@ -60,6 +61,16 @@ def test_add_takes_a_few_suites_and_asks_which_of_many(cli):
         for suite in "cdefg":
             apt.publish([FOO], suite)
         assert "give the address of one" in cli.run("add", site.url, status=2).stderr
+
+
+def test_add_finds_where_the_paths_of_a_flat_repository_start(cli):
+    apt = Apt()
+    with Server(with_listings(apt)) as site:
+        for folder, url, suite in (("binary", "/acme/", "binary/"), ("pool", "/acme/binary/", "./")):
+            index = gzip.compress(paragraph(replace(FOO, folder=folder)).encode())
+            apt.files = {"acme/binary/Packages.gz": index}
+            keys = added(cli, f"{site.url}/acme/binary/")
+            assert (keys["url"], keys["suites"]) == (site.url + url, [suite])
 
 
 def test_add_finds_an_image_behind_a_token(cli):

@@ -251,6 +251,8 @@ class Extraction:
     to_remember: dict[str, Any] = field(default_factory=dict)
     #: From a slice: the names of the packages that it lists just as last time, and whose entries it leaves out.
     unchanged_packages: set[str] = field(default_factory=set)
+    #: From a slice: the `distro` qualifier for a build whose name and version another index has for another file.
+    distro: str = ""
     #: The page is another address of one above it, as through a symbolic link, and so lists nothing of its own.
     is_alias: bool = False
     #: From this time on the same page may give another result, so it is then read afresh.

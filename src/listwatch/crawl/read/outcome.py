@@ -24,12 +24,13 @@ class Outcome:
     entries: EntryTable | None = None
     #: The identities of `entries`.
     members: Members = field(default_factory=Members)
-    #: These five are as in `Extraction`.
+    #: These six are as in `Extraction`.
     passed: list[str] = field(default_factory=list)
     updates: dict[Identity, Entry] = field(default_factory=dict)
     baseline: list[str] = field(default_factory=list)
     passed_sections: list[str] = field(default_factory=list)
     unchanged_packages: set[str] = field(default_factory=set)
+    distro: str = ""
     #: False if no request was needed: the page is a release's that is not due for a recheck, or its digest is the same.
     fetched: bool = True
     #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.

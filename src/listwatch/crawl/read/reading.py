@@ -289,6 +289,7 @@ class Reader:
             baseline=extraction.baseline,
             passed_sections=list(map(storable, extraction.passed_sections)),
             unchanged_packages=extraction.unchanged_packages,
+            distro=extraction.distro,
         )
         outcome.is_alias = extraction.is_alias
         return outcome

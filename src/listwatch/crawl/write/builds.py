@@ -25,8 +25,7 @@ async def set_namesakes_apart(pages: Pages, outcome: Outcome, match: PageMatch, 
     Neither is a mutation of the other. A build keeps that listing for as long as it stays. Returns whether the
     outcome's entries have changed.
     """
-    distro = outcome.page.link.data.get("distro")
-    if not distro:
+    if not outcome.distro:
         return False
     listed = old.members.listings_with("release")
     apart = {_in_suite(listing, None): listing for listing in listed if "&distro=" in listing}
@@ -34,7 +33,7 @@ async def set_namesakes_apart(pages: Pages, outcome: Outcome, match: PageMatch, 
         others = await pages.contents(await pages.in_slice(outcome.page.link.slice or 0))
         for stored in rivals:
             if any(stored.identity in content.members for content in others.values()):
-                apart[stored.listing] = _in_suite(stored.listing, distro)
+                apart[stored.listing] = _in_suite(stored.listing, outcome.distro)
     entries = match.entries
     if apart.keys().isdisjoint(entries.listing):
         return False

@@ -79,7 +79,7 @@ class AptExtractor(RepositoryExtractor):
             build = {"arch": link.data["arch"], "distro": link.data["distro"] or None}
             paths = read_paths(records)
             return list_files({str(Purl("deb", f"{vendor}/{name}", **build)): own for name, own in paths.items()})
-        found, builds = Extraction(), []
+        found, builds = Extraction(distro=link.data["distro"]), []
         for package in read_builds(records, self.options.url, vendor, found.problems):
             # A flat repository has one index for all architectures.
             if self._wants_arch(package.attrs["arch"]):
