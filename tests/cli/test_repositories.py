@@ -133,6 +133,7 @@ def test_search_identify_and_diff(cli, kind):
 
     for query in ("/usr/bin/baz", "path:/usr/bin/baz", "path:=usr/bin/baz"):
         assert [it["package"].partition("@")[0][7:] for it in cli.records("search", query)] == ["/acme/baz"], query
+    assert "(amd64" in cli.run("search", "/usr/bin/baz").stdout
     [found] = cli.records("search", "source:upstream requires:libfoo")
     assert len(cli.records("search", f"kind:release package:{found['listing']}")) == 1
     assert cli.records("search", f"package:{found['package']}?arch=arm64") == []

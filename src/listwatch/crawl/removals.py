@@ -1,6 +1,7 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
 from collections.abc import Collection
+from typing import Any
 
 from listwatch.batching import BATCH, batches, call_aside, map_aside
 from listwatch.crawl.departures import (
@@ -84,13 +85,16 @@ class Removals:
     async def _load_entries(self, departures: list[Departure]) -> int:
         """Give each departure its stored entries, and return how many there are."""
         stored: dict[Identity, Entry] = {}
+        shared_attrs: dict[str, dict[str, Any]] = {}
         for batch in batches((identity for it in departures for identity in it.identities), BATCH):
             for identity, entry in (await self._transaction.entries.current(batch)).items():
-                # A whole source may be going, so texts that are in memory already are not held a second time.
+                # A whole source may be going, so what is in memory already is not held a second time.
                 entry.listing, entry.kind, entry.key = identity
                 entry.source = self._plan.source.name
                 if entry.name == entry.key:
                     entry.name = entry.key
+                if entry.kind != "release":
+                    entry.attrs = shared_attrs.setdefault(repr(entry.attrs), entry.attrs)
                 stored[identity] = entry
         await map_aside(lambda departure: departure.take(stored, self._plan.path_filter.keeps), departures)
         return len(stored)

@@ -214,7 +214,7 @@ def _builds(purl: Purl, listings: list[str]) -> list[str]:
         return [str(purl)]
     wanted = {key: value for key in ("arch", "distro", "epoch") if (value := getattr(purl, key))}
     if fitting := [it for it in listings if (build := parse_purl(it)) == replace(build, **wanted)]:
-        return fitting
+        return [it for it in fitting if parse_purl(it).distro == purl.distro] or fitting
     raise UsageError(f"{purl} is not in the index. Indexed:{choices(listings)}")
 
 

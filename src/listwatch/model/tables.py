@@ -1,6 +1,6 @@
 """Many entries, or changes, as columns. A pass over a column costs a fraction of a call or an object for each row."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from datetime import datetime
 from operator import attrgetter
@@ -133,6 +133,7 @@ class ChangeTable:
 
 
 _Table = TypeVar("_Table", EntryTable, ChangeTable)
+_Value = TypeVar("_Value")
 
 
 def regrouped(tables: Iterable[_Table], size: int) -> Iterator[_Table]:
@@ -154,6 +155,13 @@ def regrouped(tables: Iterable[_Table], size: int) -> Iterator[_Table]:
 def is_uniform(column: Sequence[Any]) -> bool:
     """Whether a column that has rows has one value in all of them."""
     return column[0] == column[-1] and column.count(column[0]) == len(column)
+
+
+def map_attrs(convert: Callable[[dict[str, Any]], _Value], column: Sequence[dict[str, Any]]) -> list[_Value]:
+    """Convert each row's attrs. Many rows may share one dict, which is converted once."""
+    ids = list(map(id, column))
+    converted = {number: convert(attrs) for number, attrs in dict(zip(ids, column, strict=True)).items()}
+    return list(map(converted.__getitem__, ids))
 
 
 def positions_of(value: str, column: Sequence[str]) -> list[int]:

@@ -39,6 +39,14 @@ def listing_label(entry: Entry) -> str:
     return " ".join(release_parts(entry.listing)[:2]).strip() if entry.package else entry.listing
 
 
+def build_label(entry: Entry) -> str:
+    """What tells a repository's builds of one version apart, such as "amd64, testing"; empty for any other entry."""
+    if not entry.listing.startswith(_IN_REPOSITORY):
+        return ""
+    purl = parse_purl(entry.listing)
+    return ", ".join(filter(None, (purl.arch, purl.distro)))
+
+
 def entry_label(entry: Entry) -> str:
     """What tells an entry apart within its listing."""
     if entry.kind == "release":

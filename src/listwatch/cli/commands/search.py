@@ -10,7 +10,7 @@ from listwatch.cli.output.tables import Column
 from listwatch.cli.query_options import QueryCommand, did_you_mean, when, write_counts
 from listwatch.model.entry import Entry
 from listwatch.present.cells import ENTRY_KEYS
-from listwatch.present.wording import entry_label, listing_label, size_label, wheel_tags
+from listwatch.present.wording import build_label, entry_label, listing_label, size_label, wheel_tags
 from listwatch.query import parse_query
 from listwatch.service.searching import EntrySearch, suggestion, withdrawals
 from listwatch.service.workspace import Locations
@@ -109,9 +109,10 @@ async def _write_table(writer: RecordWriter, entries: EntrySearch, limit: int) -
 
 
 def _row(entry: Entry, withdrawal: str) -> Record:
+    remarks = "".join(f" ({remark})" for remark in (build_label(entry), withdrawal) if remark)
     return {
         "source": entry.source,
-        "listing": listing_label(entry) + (f" ({withdrawal})" if withdrawal else ""),
+        "listing": listing_label(entry) + remarks,
         "kind": entry.kind,
         "entry": entry_label(entry),
         "size": size_label(entry),

@@ -8,7 +8,7 @@ from typing import Any
 
 from listwatch.model.entry import Entry, Identity, check_paths
 from listwatch.model.members import Members
-from listwatch.model.tables import EntryTable
+from listwatch.model.tables import EntryTable, map_attrs
 from listwatch.text.purl import parse_purl
 from listwatch.text.sizes import MAX_SIZE
 from listwatch.text.times import from_millis, to_millis
@@ -53,7 +53,7 @@ def _clean(table: EntryTable, listing: str) -> EntryTable:
     if any(table.url) and not all(table.host):
         table.host = [host_of(url) if url and not it else it for it, url in zip(table.host, table.url, strict=True)]
     if any(table.attrs):
-        table.attrs = [attrs and _clean_attrs(attrs) for attrs in table.attrs]
+        table.attrs = map_attrs(_clean_attrs, table.attrs)
     for name in _TEXT_FIELDS:
         text = "".join(filter(None, column := getattr(table, name)))
         if "\0" in text or (not text.isascii() and _UNSTORABLE.search(text)):
@@ -62,7 +62,7 @@ def _clean(table: EntryTable, listing: str) -> EntryTable:
 
 
 def _clean_attrs(attrs: dict[str, Any]) -> dict[str, Any]:
-    if all(map(_is_plain_text, attrs)) and all(map(_is_plain, attrs.values())):
+    if not attrs or (all(map(_is_plain_text, attrs)) and all(map(_is_plain, attrs.values()))):
         return attrs
     # Through JSON and back, so that what is compared is what would be stored.
     text = json.dumps({name: value for name, value in attrs.items() if value is not None})

@@ -22,8 +22,13 @@ def dependencies(field: str) -> dict[str, dict[str, Any]]:
 @lru_cache(maxsize=16384)
 def _alternatives(group: str) -> list[tuple[str, dict[str, Any]]]:
     matches = [match for text in group.split("|") if (match := _RELATION.match(text)) and match[1]]
-    choice = {"one_of": " | ".join(match[1] for match in matches)} if len(matches) > 1 else {}
-    return [(match[1], {"range": f"{match[2]} {match[3]}" if match[3] else "", **choice}) for match in matches]
+    one_of = " | ".join(match[1] for match in matches) if len(matches) > 1 else ""
+    return [(match[1], _attrs(f"{match[2]} {match[3]}" if match[3] else "", one_of)) for match in matches]
+
+
+@lru_cache(maxsize=16384)
+def _attrs(versions: str, one_of: str) -> dict[str, Any]:
+    return {"range": versions, "one_of": one_of} if one_of else {"range": versions}
 
 
 def _combined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from listwatch.model.names import are_binary, extension_of
-from listwatch.model.tables import ChangeTable, EntryTable, is_uniform
+from listwatch.model.tables import ChangeTable, EntryTable, is_uniform, map_attrs
 from listwatch.store import rows
 from listwatch.text.times import all_to_millis
 
@@ -59,7 +59,7 @@ def value_columns(entries: EntryTable, prefixes: Sequence[str | None]) -> Column
         "modified": all_to_millis(entries.modified),
         "modified_slack": [it or None for it in entries.modified_slack] if any(entries.modified_slack) else empty,
         "url": [url if it is None else None for url, it in urls] if holds_a_value(entries.url) else empty,
-        "attrs": [rows.to_json(it) if it else None for it in entries.attrs] if any(entries.attrs) else empty,
+        "attrs": map_attrs(_json_of, entries.attrs) if any(entries.attrs) else empty,
     }
 
 
@@ -71,6 +71,10 @@ def flags_of(changes: ChangeTable) -> list[int]:
 
 def holds_a_value(column: Sequence[Any]) -> bool:
     return column[0] is not None or column[-1] is not None or column.count(None) < len(column)
+
+
+def _json_of(attrs: dict[str, Any]) -> str | None:
+    return rows.to_json(attrs) if attrs else None
 
 
 def _blobs(digests: list[str | None]) -> Sequence[bytearray | None]:
