@@ -38,7 +38,7 @@ class PageChanges:
 
     #: What is to be logged.
     changes: list[ChangeTable] = field(default_factory=list)
-    #: Those of `changes` that are additions to a new release.
+    #: Those of `changes` that add the entries of a new release. Each is to be compared with the release before.
     released: list[ChangeTable] = field(default_factory=list)
     #: Stored entries about which more is known now. They are updated in place.
     refined: list[Entry] = field(default_factory=list)
@@ -57,7 +57,7 @@ class PageChanges:
 
 
 class PageComparer:
-    """Compares the pages of one crawl with the index. It reads the index and writes nothing."""
+    """Compares the pages of one crawl with the index. It writes only retractions; the writer logs the rest."""
 
     def __init__(self, plan: Plan, crawl: CrawlReport, shifts: ZoneShifts) -> None:
         self._plan = plan
