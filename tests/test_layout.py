@@ -47,7 +47,6 @@ def test_only_its_extractor_knows_what_is_in_a_links_data_or_section():
     """Other code may store, compare and hash both as a whole. Another object's `data` is no link's."""
     allowed = {
         ("crawl/plan.py", "link.data"),
-        ("store/page_rows.py", "link.data"),
         ("query/grammar.py", "tree.data"),
         ("query/grammar.py", "item.data"),
     }

@@ -173,7 +173,7 @@ def _describe_start(source: Source, warn: Callable[[str], None]) -> str:
         warn(problem)
     if reads_registry(source) and all(link.api for link in start.links):
         return f"{_a_source(source)}, with {counted(sum(not link.immutable for link in start.links), 'package')}"
-    return f"a {source.type} source, starting from {counted(len(start.links), 'page')}"
+    return f"{_a_source(source)}, starting from {counted(len(start.links), 'page')}"
 
 
 async def first_crawl_costs(locations: Locations, config: Config) -> list[str]:
