@@ -6,7 +6,7 @@
 4. puts the pages that they link into the frontier (`crawl.frontier`);
 5. compares new releases with their predecessors (`deltas`), and appends the changes to the log.
 
-It removes nothing. What a page has stopped listing is noted with the page, for `crawl.removals`.
+What a page has stopped listing is only noted with the page: `crawl.removals` removes it when the crawl ends.
 """
 
 from collections import defaultdict
@@ -32,8 +32,8 @@ from listwatch.model.page import Link
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 from listwatch.text.times import now
 
-#: Of the pages that are read for the first time, so many are read again because their stamps show the present minute.
-#: In a tree that was just unpacked, all stamps do.
+#: A page whose times show the present minute may still be changing, so the next quick crawl reads it again.
+#: In a tree that was just unpacked that is true of every page, so at most this many baseline pages are read again.
 _MOST_FRESH = 20
 #: Links that are put into the frontier together. Each takes some kilobytes of memory on its way there.
 _LINKS_AT_ONCE = 10_000
@@ -127,6 +127,7 @@ class Writer:
     async def _complete_slice(
         self, transaction: CrawlTransaction, outcome: Outcome, matches: dict[int, PageMatch], old: Content
     ) -> None:
+        """For a slice of a repository's index: tell builds of one name apart, and keep those that were not parsed."""
         match = matches[outcome.page.id]
         if await set_namesakes_apart(transaction.pages, outcome, match, old):
             match = matches[outcome.page.id] = PageMatch(match.entries, match.is_known)
@@ -142,6 +143,7 @@ class Writer:
         return added
 
     async def _log(self, transaction: CrawlTransaction, pages: list[PageChanges]) -> None:
+        """Compare new releases with their predecessors, then write the pages' refinements and changes."""
         released = [added for page in pages for added in page.released]
         if released:
             if self._kept_turn != self._crawl.turn:
@@ -170,6 +172,7 @@ class Writer:
         return link.scope == page.link.scope or (self._plan.path_filter.enters(link.path) and self._allows(link))
 
     def _note_parsed(self, reading: PageReading, match: PageMatch, transaction: CrawlTransaction) -> None:
+        """Note what quick crawls learn from a parsed page: its latest times, and its new or restamped links."""
         outcome = reading.outcome
         if not outcome.page.link.immutable:
             note_times(outcome.page, outcome.links, match.entries.modified, transaction.at.timestamp())
@@ -215,7 +218,10 @@ class Writer:
 
 
 def _without_overlap(outcomes: Sequence[Outcome]) -> Iterator[list[Outcome]]:
-    """The outcomes, in groups in which no entry is listed twice, so that each comparison is against what is stored."""
+    """Group the outcomes so that no two pages of a group list the same entry.
+
+    A group is written before the next is compared, so a later page sees what an earlier one said of the entry.
+    """
     while outcomes:
         group, later, taken = [], [], defaultdict[tuple[str, str], set[str]](set)
         for outcome in outcomes:
