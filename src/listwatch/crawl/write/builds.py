@@ -1,4 +1,4 @@
-"""What a slice of a repository's index lists, beyond the entries that its extractor gave."""
+"""Completing a slice of a repository's index: builds that share a name, and packages that were not parsed again."""
 
 from dataclasses import replace
 
