@@ -257,12 +257,20 @@ def test_a_start_up_file_that_changes_at_equal_size(before, after, is_changed):
 
 
 @pytest.mark.parametrize(
-    ("older", "new_size", "level"), [("a", 900, "low"), ("a", 902, "low"), ("a", 930, "high"), ("b", 900, "high")]
+    ("older", "newest", "level"),
+    [
+        (("a", 900), ("1.2.0", "c", 900), "low"),
+        (("a", 900), ("1.10.0", "c", 902), "low"),
+        (("a", 900), ("1.10.0", "c", 900), "high"),
+        (("a", 900), ("1.2.0", "c", 901), "high"),
+        (("a", 500), ("1.2.0", "c", 900), "high"),
+        (("b", 900), ("1.2.0", "c", 900), "high"),
+    ],
 )
-def test_a_script_that_every_release_stamps_is_low_while_its_size_stays(older, new_size, level):
+def test_a_script_is_low_only_if_its_version_explains_two_changes_in_a_row(older, newest, level):
     def release(version, mark, size=900):
         record = npm("tide", version, scripts=HOOK["scripts"])
         return as_release(record, file_entry("setup.js", size=size, sha256=mark * 64))
 
-    update = Update(release("1.2.0", "c", new_size), release("1.1.0", "b"), older=release("1.0.0", older))
+    update = Update(release(*newest), release("1.1.0", "b"), older=release("1.0.0", *older))
     assert [(it.rule, it.level) for it in apply_rules(update)] == [("hook-changed", level)]

@@ -10,8 +10,8 @@ from listwatch.model.entry import Entry
 from listwatch.present.wording import contents
 from listwatch.text.strings import quote
 
-#: The bytes by which a script's size may move when nothing but a version in it changes.
-STAMP_SLACK = 8
+#: How many times a script may hold its package's version.
+_MOST_STAMPS = 3
 
 #: A file, after what it was in the release before.
 _FileChange = tuple[Entry | None, Entry]
@@ -74,11 +74,19 @@ def _other_contents(update: Update, hook: Entry, changed: Sequence[_FileChange])
 
 
 def _is_stamped(update: Update, before: Entry | None, file: Entry) -> bool:
-    """Whether a script changes as one does into which every release writes its version: each time, at one size."""
-    if before is None or before.size is None or file.size is None or update.older is None:
+    """Whether a script has changed, in this release and the one before, as if only its version had been rewritten."""
+    new, old, older = update.new, update.old, update.older
+    if not (before and old and older and (first := older.by_path.get(before.key))):
         return False
-    first = update.older.by_path.get(before.key)
-    return first is not None and contents_differ(first, before) and abs(file.size - before.size) <= STAMP_SLACK
+    return _fits_a_stamp(older, first, old, before) and _fits_a_stamp(old, before, new, file)
+
+
+def _fits_a_stamp(old: ReleaseFacts, before: Entry, new: ReleaseFacts, file: Entry) -> bool:
+    """Whether a file has other contents, and its size has moved by just what the version's length explains."""
+    if before.size is None or file.size is None or not contents_differ(before, file):
+        return False
+    longer_by = len(new.purl.version or "") - len(old.purl.version or "")
+    return any(file.size - before.size == stamps * longer_by for stamps in range(1, _MOST_STAMPS + 1))
 
 
 def _may_differ(before: Entry, file: Entry) -> bool:
