@@ -134,6 +134,20 @@ async def test_a_finding_names_the_build_that_alone_has_it(watched):
     assert reason.listing.endswith(bad["filename"])
 
 
+async def test_a_finding_names_the_first_build_to_be_uploaded(watched):
+    await watched.crawl(old := wheel("tide", "1.4.0", tag=MAC))
+    await watched.crawl(old, bad := wheel("tide", "1.4.1", tag=MAC, **PTH))
+    assert watched.alerts[0].reasons[0].text.endswith(f"(seen in {bad['filename']})")
+
+
+async def test_builds_whose_hooks_differ_are_each_named(watched):
+    await watched.crawl(*(old := [wheel("tide", "1.4.0", tag=tag) for tag in (LINUX, MAC)]))
+    new = [wheel("tide", "1.4.1", {"a.pth": size}, tag=tag) for tag, size in ((LINUX, 20), (MAC, 9_000))]
+    await watched.crawl(*old, *new)
+    named = {reason.text.partition("(seen in ")[2] for reason in watched.alerts[0].reasons}
+    assert named == {f"{build['filename']})" for build in new}
+
+
 async def test_an_install_script_that_every_release_stamps_is_high_only_once(node):
     def stamped(version):
         release = npm("tide", version, scripts=HOOK["scripts"])

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from listwatch.alerts.facts import Lookup, ReleaseFacts, Update
 from listwatch.alerts.late_artefacts import displaces, late_artefact
 from listwatch.alerts.rules import apply_rules, dependency_added
+from listwatch.ecosystems import ecosystem_of
 from listwatch.ecosystems.releases import closest
-from listwatch.model.alert import Level, Reason, RuleLevels, RuleName, distinct_reasons, findings_id
+from listwatch.model.alert import Finding, Level, Reason, RuleLevels, RuleName, distinct_reasons, findings_id
 from listwatch.text.purl import parse_purl
 from listwatch.text.times import now
 
@@ -82,21 +83,30 @@ async def judge_dependencies(update: Update, look_up: LookUp) -> list[Reason]:
 
 
 def naming_builds(reasons: Sequence[Reason], builds: Collection[str]) -> list[Reason]:
-    """The reasons of one release, in order. One that not all of its `builds` gave says in which it was seen."""
-    seen_in: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    """The reasons of one release, in order. One that not all of its `builds` gave says in which it was seen.
+
+    So does one of a lone build for some platform, since the others may be unread or yet to be uploaded.
+    """
+    seen_in: dict[Finding, set[str]] = defaultdict(set)
     for reason in reasons:
         if reason.listing and reason.listing in builds:
-            seen_in[reason.rule, reason.subject, reason.seen].add(reason.listing)
+            seen_in[reason.finding].add(reason.listing)
+    may_have_more = len(builds) == 1 and not all(map(_runs_anywhere, builds))
     named = []
     for reason in reasons:
-        listings = seen_in[reason.rule, reason.subject, reason.seen]
+        listings = seen_in[reason.finding]
         name = parse_purl(reason.listing).file_name if reason.listing in listings else None
-        if name and name not in reason.text and len(listings) < len(builds):
+        if name and name not in reason.text and (len(listings) < len(builds) or may_have_more):
             others = f" and {len(listings) - 1:,} more" if len(listings) > 1 else ""
             named.append(replace(reason, text=f"{reason.text} (seen in {name}{others})"))
         else:
             named.append(reason)
     return named
+
+
+def _runs_anywhere(listing: str) -> bool:
+    purl = parse_purl(listing)
+    return ecosystem_of(purl.type).runs_anywhere(purl)
 
 
 def at_set_levels(reasons: Iterable[Reason], levels: RuleLevels, package: str | None) -> list[Reason]:

@@ -53,6 +53,8 @@ class Ecosystem:
     #: Whether an artefact is a source archive, whose files are not listed, or one of a version's several builds.
     is_source_archive: Callable[[Purl], bool] = lambda _: False
     is_build: Callable[[Purl], bool] = lambda _: False
+    #: Whether a build is for every platform.
+    runs_anywhere: Callable[[Purl], bool] = lambda _: True
     #: How alike two artefacts were built; higher is closer. None stands for the most usual build.
     likeness: Callable[[Purl | None, Purl], tuple[int, ...]] = _likeness_by_arch
     #: The `arch` of a package that runs on any machine.

@@ -27,6 +27,7 @@ ECOSYSTEM = Ecosystem(
     range_test=range_test,
     is_source_archive=lambda purl: purl.file_name is not None and not is_wheel(purl.file_name),
     is_build=lambda purl: is_wheel(purl.file_name or ""),
+    runs_anywhere=lambda purl: (purl.file_name or "").endswith("-any.whl"),
     likeness=likeness,
     is_manifest=is_manifest,
     read_manifest=read_manifest,
