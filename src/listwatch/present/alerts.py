@@ -6,6 +6,9 @@ from listwatch.model.alert import Alert, Reason
 from listwatch.text.purl import parse_purl, project_of
 from listwatch.text.strings import quote
 
+#: These may fire though nothing in the log is news, as when only a lock file has changed.
+_RULES_WITHOUT_CHANGE = ("withdrawn", "lock-mismatch", "registry-changed", "denied", "too-new", "unreadable")
+
 
 def subject(alert: Alert) -> str:
     """What it is about: "tide 1.4.1", a project's name, or the path of a file that belongs to no release."""
@@ -75,6 +78,8 @@ def diff_path(pair: tuple[str, str], alert: Alert) -> str:
 
 def evidence_path(alert: Alert) -> str:
     """The page that shows what the alert is about: the diff against the release before, or else the changes."""
+    if _is_outside_registry(alert):
+        return "/source?" + urlencode({"name": alert.source})
     if pair := compared_releases(alert):
         return diff_path(pair, alert)
     return "/changes?" + urlencode({"q": _changes_query(alert)})
@@ -82,16 +87,26 @@ def evidence_path(alert: Alert) -> str:
 
 def evidence_command(alert: Alert) -> list[str]:
     """The arguments of the command that shows the same."""
+    if _is_outside_registry(alert):
+        return ["listwatch", "status", alert.source]
     if pair := compared_releases(alert):
         return ["listwatch", "diff", *filter(None, pair), "--patch"]
     return ["listwatch", "changes", _changes_query(alert)]
 
 
+def _is_outside_registry(alert: Alert) -> bool:
+    """Whether the lock takes the package from git, a URL or a folder, so that only its source's problems show it."""
+    return alert.pinned is None and all(reason.rule == "lock-mismatch" for reason in alert.reasons)
+
+
 def _changes_query(alert: Alert) -> str:
     if alert.package is None:
         return f'+source:"{alert.source}" +mutated:true'
-    if any(reason.rule != "withdrawn" for reason in alert.reasons):
+    if any(reason.rule not in _RULES_WITHOUT_CHANGE for reason in alert.reasons):
         return f'+package:"{alert.package}" +baseline:false'
+    if any(reason.rule != "withdrawn" for reason in alert.reasons):
+        # The lock may name a release that the registry lacks, so this shows the whole project.
+        return f'+package:"{project_of(alert.package)}" +(kind:release OR kind:pin)'
     # A status belongs to no release's listing, and may be the whole project's.
     keys = " OR ".join(f'key:="{key}"' for key in dict.fromkeys((alert.package, project_of(alert.package))))
-    return f'(+package:"{alert.package}" +kind:release) OR (+kind:status +({keys}))'
+    return f'(+package:"{alert.package}" +(kind:release OR kind:pin)) OR (+kind:status +({keys}))'

@@ -115,9 +115,14 @@ def _belongs(seen: Observation, fresh: Sequence[Reason], other: Verdict, at: dat
 
 def _attributed(new: Reason, source: str, alert: Alert) -> Reason:
     """Where an alert of several sources has seen another thing in the same place, say which source shows this one."""
-    rivals = (old for old in alert.reasons if (old.rule, old.subject, old.level) == (new.rule, new.subject, new.level))
-    is_disputed = len(alert.affects) > 1 and any(old.listing in (None, new.listing) for old in rivals)
-    return replace(new, text=f"{new.text} (as the source {source} shows it)") if is_disputed else new
+    place = (new.rule, new.subject, new.level)
+    rivals = [
+        it for it in alert.reasons if (it.rule, it.subject, it.level) == place and it.listing in (None, new.listing)
+    ]
+    if len(alert.affects) < 2 or not rivals:
+        return new
+    difference = "with other contents, " if any(old.text == new.text for old in rivals) else ""
+    return replace(new, text=f"{new.text} ({difference}as the source {source} shows it)")
 
 
 def _extended(home: Verdict, seen: Observation, fresh: Sequence[Reason], at: datetime) -> Alert:
