@@ -1,12 +1,13 @@
 """Whom an alert concerns, and what an acknowledgement covers, where sources, locks and takedowns meet."""
 
 import json
+import shlex
 
 import pytest
 
 from listwatch.web import links
 from tests.support.alerts import crawl, source_keys
-from tests.support.incidents import DEPENDENCIES, HOOK, npm
+from tests.support.incidents import DEPENDENCIES, HOOK, PTH, npm, wheel
 from tests.support.locks import write_lock
 from tests.support.package_site import PackageSite
 from tests.support.web import served
@@ -132,10 +133,63 @@ def test_a_lock_that_is_half_written_is_no_change_and_its_passwords_are_not_stor
     assert not any(b"s3cret" in file.read_bytes() for file in cli.folder.glob("*.db*") if file.is_file())
 
 
+def evidence(cli):
+    """What the `see:` command of the one open alert prints."""
+    _, command = cli.run("alerts").stdout.split("see: listwatch ")
+    return cli.run(*shlex.split(command), status=None).stdout
+
+
 def test_a_lock_that_points_elsewhere_under_the_same_version(team, cli):
     lock = cli.folder / "a" / "package-lock.json"
     lock.write_text(lock.read_text().replace(team.site.url, "https://files.example.org"))
     assert team.crawl() == [("tide@1.4.0", "lock-mismatch", "registry-changed")]
+    assert "1.4.0" in evidence(cli)
+
+
+def test_a_lock_that_gains_a_package_from_git_has_evidence(team, cli):
+    lock = json.loads((file := cli.folder / "a" / "package-lock.json").read_text())
+    lock["packages"]["node_modules/zinc"] = {"version": "1.0.0", "resolved": "git+https://git.example.org/z.git#0a1b"}
+    file.write_text(json.dumps(lock))
+    assert team.crawl() == [("zinc@1.0.0", "lock-mismatch")]
+    assert "zinc" in evidence(cli)
+
+
+def test_a_pin_that_the_registry_never_listed_has_evidence(team, cli):
+    source_keys("npm", team.site, cli.folder / "a", {"tide": "1.5.0"})
+    assert team.crawl() == [("tide@1.5.0", "withdrawn")]
+    assert "1.5.0" in evidence(cli)
+
+
+@pytest.mark.parametrize(("flags", "is_open"), [([], True), (["--approve"], False)])
+def test_a_lock_that_spells_a_version_otherwise_shares_its_alert(cli, flags, is_open):
+    with PackageSite([wheel("tide", "1.4", requires=())]) as site:
+        cli.source("a", **source_keys("pypi", site, cli.folder, {"tide": "1.4.0"}))
+        cli.run("crawl")
+        site.releases = [*site.releases, wheel("tide", "1.5", requires=(), **PTH)]
+        cli.run("crawl")
+        cli.run("ack", 1, *flags)
+        source_keys("pypi", site, cli.folder, {"tide": "1.5.0"})
+        cli.run("crawl")
+    [alert] = cli.records("alerts", "--all")
+    assert (alert["package"], alert["acknowledged"]) == ("pkg:pypi/tide@1.5", not is_open)
+
+
+@pytest.mark.parametrize("waits_for", ["a release", "a lock"])
+def test_what_a_forgotten_source_had_yet_to_judge_passes_to_another(team, cli, waits_for):
+    grown = npm("tide", "1.5.0", files={"index.js": 90_000})
+    team.site.releases = [*DEPENDENCIES, OLD, grown]
+    if waits_for == "a lock":
+        cli.run("forget", "a", "--yes")
+        assert team.crawl() == []
+        team.pin("a", grown)
+    team.pin("b", OLD)
+    team.site.broken.add("/registry/tide/-/tide-1.5.0.tgz")
+    assert team.crawl() == []
+    cli.run("forget", "a", "--yes")
+    (cli.config / "sources" / "a.toml").unlink()
+    assert "b: 1 release not judged yet" in cli.run("alerts", "--exit-code", status=1).stderr
+    team.site.broken.clear()
+    assert team.crawl() == [("tide@1.5.0", "file-grew")]
 
 
 def test_the_successor_of_an_unpublished_release_is_judged_again(team):

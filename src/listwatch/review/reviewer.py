@@ -26,7 +26,7 @@ from listwatch.review.artefacts import Artefacts, installed
 from listwatch.review.changes import LockChange, all_digests, compare_locks, is_bundled
 from listwatch.review.denials import denied
 from listwatch.review.sourcing import OneRegistry, Origins, PackageFinder, registry_changes
-from listwatch.text.purl import Purl
+from listwatch.text.purl import Purl, parse_purl
 
 _PACKAGES_AT_ONCE = 8
 
@@ -55,6 +55,8 @@ class ReleaseFindings:
     lookup: Lookup | None = None
     #: Whether the registry answered that it has no such package.
     is_absent: bool = False
+    #: Its purl as the registry spells it, such as 1.1 for a pin on 1.1.0. None if the registry did not list it.
+    listed_as: str | None = None
 
     @property
     def has_moved(self) -> bool:
@@ -148,6 +150,7 @@ class Reviewer:
                 found.notes.append(f"the lock takes packages from {host}, which passes as a mirror where digests agree")
             found.problems += filter(None, [mismatch.uncheckable(change.pins, listed)])
         allowed = mismatch.allowed(change.pins, listed)
+        found.listed_as = min((str(parse_purl(it.listing).release) for it in allowed), key=len)
         found.digests = mismatch.registry_digests(allowed) or found.digests
         found.reasons += denied(self._deny, change, allowed)
         self._check_age(found, artefacts.package, allowed)

@@ -11,6 +11,7 @@ from listwatch.crawl.plan import Plan
 from listwatch.ecosystems.manifest import Pin
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.alert import Alert, RuleLevels
+from listwatch.model.entry import package_of
 from listwatch.registry.client import RegistryClient
 from listwatch.store.database import Database
 
@@ -49,9 +50,11 @@ async def _review_locks(base: Sequence[Pin], new: Sequence[Pin], client: Registr
 
     releases = []
     for found in await judge_locks(base, new, client):
-        package, before = str(found.change.purl), found.change.before
-        previous = str(before[0].purl) if before and str(before[0].purl) != package else None
-        releases.append(LockedRelease(package, previous, found.reasons, found.problems))
+        # A crawl files its alerts under the registry's spelling of a version, and these must join them.
+        package = found.listed_as or str(found.change.purl)
+        earlier = [package_of(old) for old, _ in found.compared if old] + [str(it.purl) for it in found.change.before]
+        previous = earlier[0] if earlier and found.change.sort != "altered" else None
+        releases.append(LockedRelease(package, previous, found.reasons, found.problems, found.is_absent))
     return releases
 
 

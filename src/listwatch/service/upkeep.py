@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from listwatch.alerts.watching.handover import hand_over
 from listwatch.config.settings import Settings
 from listwatch.errors import Busy, UsageError
 from listwatch.service.workspace import Locations, Workspace
@@ -61,6 +62,7 @@ async def forget(locations: Locations, name: str, confirm: Callable[[SourceConte
     """Delete a source's entries and history, if `confirm` agrees to what would go. Returns whether it did."""
     async with locations.open(create=False) as workspace:
         if agreed := confirm(await holding_of(workspace.database, name)):
+            await hand_over(workspace.database, name)
             await forget_source(workspace.database, name)
     return agreed
 

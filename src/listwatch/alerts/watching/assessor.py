@@ -14,7 +14,7 @@ from typing import NamedTuple
 from listwatch.alerts.judge import naming_builds
 from listwatch.alerts.mutations import mutated
 from listwatch.alerts.watching.comparing import Comparer
-from listwatch.alerts.watching.lock_changes import changes_between, lock_of, review_changes
+from listwatch.alerts.watching.lock_changes import changes_between, changes_since_upgrade, lock_of, review_changes
 from listwatch.alerts.watching.merging import Observation
 from listwatch.alerts.watching.pins import PackagePages, look_at_pin
 from listwatch.alerts.watching.planning import plan_work
@@ -88,10 +88,15 @@ class Assessor:
             if not (manifest and manifest.pins):
                 lock = earlier
         if set(pins) != known or lock != earlier or (is_inherited and self._source.pins is not None):
+            changes = []
+            if lock is not None and earlier is not None:
+                changes = changes_between(earlier, lock)
+            elif lock is not None and is_inherited and stored:
+                changes = changes_since_upgrade(stored, pins, lock)
             async with self._database.write() as transaction:
-                reopened = await save_pins(transaction, name, pins)
+                reopened = await save_pins(transaction, name, pins, moved={task.subject for task in changes})
                 save_lock(transaction, name, None if lock is None else json.dumps(lock))
-                for task in changes_between(earlier, lock) if earlier is not None and lock is not None else ():
+                for task in changes:
                     save_pending(transaction, name, task)
             self._recorder.announce(reopened)
         for pin in pins:

@@ -23,6 +23,8 @@ class LockedRelease(NamedTuple):
     reasons: Sequence[Reason]
     #: Why it could not be judged whole.
     problems: Sequence[str]
+    #: Whether the registry answered that it has no such package.
+    is_absent: bool
 
 
 #: Reviews the change from the first pins to the second.

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from typing import NamedTuple
 
 from listwatch.model.alert import Alert
@@ -28,8 +28,13 @@ async def pins_of(view: ReadTransaction, source: str) -> dict[str, list[StoredPi
     return dict(found)
 
 
-async def save_pins(transaction: WriteTransaction, source: str, pins: Collection[str]) -> list[Alert]:
-    """Make these the source's pins. Returns the alerts that are open again because it has come to pin them."""
+async def save_pins(
+    transaction: WriteTransaction, source: str, pins: Collection[str], *, moved: Set[str]
+) -> list[Alert]:
+    """Make these the source's pins. Returns the alerts that are open again because it has come to pin them.
+
+    The pins that format 2 kept are incomplete, so against those only the projects that are known to have `moved` count.
+    """
     [(number, are_inherited)] = await transaction.fetch("SELECT id, pins_inherited FROM source WHERE name = ?", source)
     stored = {row[0] for row in await transaction.fetch_many(["package"], "FROM pin WHERE source = ?", number)}
     added, removed = sorted(set(pins) - stored), sorted(stored - set(pins))
@@ -37,9 +42,12 @@ async def save_pins(transaction: WriteTransaction, source: str, pins: Collection
         transaction.execute("DELETE FROM pin WHERE source = ? AND package IN ?", number, removed)
     rows = [(number, pin, project_of(pin), None if are_inherited else "[]") for pin in added]
     transaction.insert("pin", ("source", "package", "project", "withdrawn"), rows)
+    projects = {project_of(pin) for pin in added + removed}
     if are_inherited:
         transaction.execute("UPDATE source SET pins_inherited = 0 WHERE id = ?", number)
-    return await renew_affected(transaction, {project_of(pin) for pin in added + removed}, reopen=not are_inherited)
+        await renew_affected(transaction, projects - moved, reopen=False)
+        projects &= moved
+    return await renew_affected(transaction, projects, reopen=True)
 
 
 def save_withdrawn(transaction: WriteTransaction, source: str, subjects: Mapping[str, Collection[str]]) -> None:
