@@ -227,7 +227,7 @@ def collapsing(departures: Sequence[Departure], totals: Totals) -> list[Departur
     """The departures that take part in removing over half of a listing, or over half of the source's listings."""
     losses = Counter(entry.listing for it in departures for entry in it.entries)
     # A listing that goes whole, because it is no longer linked, counts as one listing and not as its entries.
-    ended = set[str]().union(*map(_listings_ended, departures))
+    ended = ended_listings(departures)
     sizes = totals.by_listing
     collapsed = {name for name in sizes if _is_collapse(losses[name] - totals.replacements, sizes[name])} - ended
     if _is_collapse(len(ended), totals.listings):
@@ -252,6 +252,11 @@ def _vanishing_packages(departures: Sequence[Departure], totals: Totals) -> list
     is_most = len(lost) > 1 and len(lost) * 2 > totals.packages
     is_many = len(lost) >= COLLAPSE_FLOOR and len(lost) * 10 > totals.packages
     return lost if is_most or is_many else []
+
+
+def ended_listings(departures: Iterable[Departure]) -> set[str]:
+    """The listings that go whole, and that nothing replaces."""
+    return set[str]().union(*map(_listings_ended, departures))
 
 
 def _listings_ended(departure: Departure) -> set[str]:

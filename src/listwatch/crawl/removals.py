@@ -12,6 +12,7 @@ from listwatch.crawl.departures import (
     Totals,
     count_held,
     decide,
+    ended_listings,
     find_departures,
     large_losses,
     lost_packages,
@@ -258,10 +259,12 @@ class Removals:
         packages = await entries.count_packages_before(self._number) if len(lost_packages(departures)) > 1 else 0
         if sum(len(it.entries) for it in departures) * 2 <= COLLAPSE_FLOOR:
             return Totals(packages=packages)
+        # Counting listings reads through the whole source, which an everyday update need not wait for.
+        are_many_ended = len(ended_listings(departures)) * 2 > COLLAPSE_FLOOR
         return Totals(
             packages=packages,
             entries=await entries.count() - self._crawl.report.added,
-            listings=await entries.count_listings_before(self._number),
+            listings=await entries.count_listings_before(self._number) if are_many_ended else 0,
             by_listing=await entries.count_before(large_losses(departures), self._number),
             replacements=self._crawl.report.added if self._plan.extractor.replaces_entries else 0,
         )

@@ -22,7 +22,7 @@ from listwatch.service.workspace import Locations, Workspace
 from listwatch.store.browse.sources import source_statuses
 from listwatch.store.database import Database
 from listwatch.text.strings import printable
-from listwatch.text.times import now
+from listwatch.text.times import now, to_millis
 
 SOURCES_AT_ONCE = 16
 #: The most changes of one crawl that are read back to be told by package.
@@ -158,11 +158,14 @@ async def _updates(database: Database, source: Source, report: CrawlReport) -> l
     from listwatch.extract.repositories.base import RepositoryOptions
     from listwatch.query import parse_query
     from listwatch.store.browse.timeline import read_timeline
+    from listwatch.store.search.log import id_before
 
     if not isinstance(source.options, RepositoryOptions):
         return []
     query = parse_query(f"crawl:{report.id} baseline:false", changes=True)
-    return (await read_timeline(database, query, limit=0)).lines
+    async with database.read() as view:
+        after = await id_before(view, to_millis(report.started or now()))
+    return (await read_timeline(database, query, limit=0, after=after)).lines
 
 
 async def _resolve(
