@@ -144,6 +144,7 @@ def test_a_lock_that_points_elsewhere_under_the_same_version(team, cli):
     lock.write_text(lock.read_text().replace(team.site.url, "https://files.example.org"))
     assert team.crawl() == [("tide@1.4.0", "lock-mismatch", "registry-changed")]
     assert "1.4.0" in evidence(cli)
+    assert cli.run("alerts").stdout.count("(in the lock of a)") == 2
 
 
 def test_a_lock_that_gains_a_package_from_git_has_evidence(team, cli):

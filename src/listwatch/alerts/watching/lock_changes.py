@@ -13,6 +13,7 @@ from listwatch.alerts.watching.tasks import Attempt
 from listwatch.alerts.withdrawals import GONE
 from listwatch.ecosystems.manifest import BundledIn, LockedFile, Manifest, Pin, without_secrets
 from listwatch.ecosystems.releases import is_pinned_by
+from listwatch.model.alert import Reason
 from listwatch.store.alerts.pending import Pending, new_pending
 from listwatch.store.alerts.pins import StoredPin
 from listwatch.text.purl import parse_purl, project_of
@@ -96,7 +97,7 @@ async def _review(source: WatchedSource, lock: Lock, tasks: Mapping[str, Pending
             is_gone = any((reason.rule, reason.subject) == ("withdrawn", GONE) for reason in release.reasons)
             if (is_gone or release.is_absent) and json.loads(attempt.task.task).get("may_be_old"):
                 continue
-            attempt.observations += _observations(release)
+            attempt.observations += _observations(release, source.name)
             if is_gone:
                 attempt.abandoned.add(release.package)
             problems = [*release.problems, *(reason.text for reason in release.reasons if reason.provisional)]
@@ -105,15 +106,22 @@ async def _review(source: WatchedSource, lock: Lock, tasks: Mapping[str, Pending
     return list(attempts.values())
 
 
-def _observations(release: LockedRelease) -> list[Observation]:
+def _observations(release: LockedRelease, source: str) -> list[Observation]:
     withdrawals = [reason for reason in release.reasons if reason.rule == "withdrawn"]
-    others = [reason for reason in release.reasons if reason.rule != "withdrawn"]
+    others = [_naming_lock(reason, source) for reason in release.reasons if reason.rule != "withdrawn"]
     if release.problems:
         others = [replace(reason, provisional=True) for reason in others]
     return [
         Observation(release.package, "release", 0, others, release.previous),
         Observation(release.package, "withdrawn", 0, withdrawals),
     ]
+
+
+def _naming_lock(reason: Reason, source: str) -> Reason:
+    """An alert affects every source that lists the package, but a fault in a lock is in that one lock."""
+    if reason.rule not in ("lock-mismatch", "registry-changed"):
+        return reason
+    return replace(reason, text=f"{reason.text} (in the lock of {source})")
 
 
 def _pins(lock: Lock, source: WatchedSource) -> Sequence[Pin]:
