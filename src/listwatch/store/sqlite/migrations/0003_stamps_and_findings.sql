@@ -102,3 +102,6 @@ CREATE TABLE failed_answer (
     body TEXT NOT NULL,                   -- decoded, and without the source's secrets
     is_cut INTEGER NOT NULL
 );
+
+-- Merging eight segments of the text index at a time, not four, rewrites each path less often.
+INSERT INTO label_text (label_text, rank) VALUES ('automerge', 8);
