@@ -18,13 +18,13 @@ from listwatch.model.downloads import upload_mark
 from listwatch.model.entry import STALE, Entry
 from listwatch.model.page import Extraction, Link
 from listwatch.text.checksums import (
-    ALGORITHMS,
     Checksum,
     is_checksum_list,
     may_be_checksum_list,
     parse_checksums,
     side_file,
 )
+from listwatch.text.digests import ALGORITHMS
 from listwatch.text.downloads import holds_a_digest
 from listwatch.text.strings import decode_file
 
