@@ -143,6 +143,8 @@ async def test_a_public_registry_leads_only_to_public_addresses(monkeypatch, reg
     public, private = "127.0.0.2", "127.0.0.1"
     monkeypatch.setattr("listwatch.fetch.origins.is_public", lambda address: address == public or is_public(address))
     names = Names({"images.example.org": public, "other.example.org": public, "inner.example.org": private})
+    # A proxy would resolve these names itself.
+    monkeypatch.setenv("NO_PROXY", "images.example.org,other.example.org,inner.example.org,127.0.0.1")
     is_allowed = host == "other.example.org"
     with Server(registry, public) as site, Server(registry.issue, public if is_allowed else private) as other:
         url, target = f"http://images.example.org:{site.server_port}", f"http://{host}:{other.server_port}/"
