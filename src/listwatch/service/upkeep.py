@@ -18,6 +18,7 @@ from listwatch.store.upkeep.copying import Progress, back_up, copy_index
 from listwatch.store.upkeep.deletion import SourceContents, holding_of
 from listwatch.store.upkeep.deletion import forget as forget_source
 from listwatch.store.upkeep.pruning import Pruned, prune, thin_crawls, trusted_time
+from listwatch.store.write.crawls import lease_source
 from listwatch.text.times import now
 
 #: For how long even a crawl that found nothing is on record. The web pages chart the last 30 days.
@@ -62,7 +63,8 @@ async def forget(locations: Locations, name: str, confirm: Callable[[SourceConte
     """Delete a source's entries and history, if `confirm` agrees to what would go. Returns whether it did."""
     async with locations.open(create=False) as workspace:
         if agreed := confirm(await holding_of(workspace.database, name)):
-            await hand_over(workspace.database, name)
+            async with lease_source(workspace.database, name):
+                await hand_over(workspace.database, name)
             await forget_source(workspace.database, name)
     return agreed
 
