@@ -1,13 +1,14 @@
 """A `command` target that downloads each new or changed file into a folder, and checks its digest.
 
-Usage: download_new_files.py FOLDER, with a message of listwatch's on the standard input. It exits with 1 if a file
-could not be had or is not the one listed, and listwatch then sends the message again.
+Usage: download_new_files.py FOLDER, with a message of listwatch's on the standard input. It tries every file, and
+exits with 1 if one could not be had or is not the one listed. listwatch then sends the message again.
 """
 
 import hashlib
 import json
 import shutil
 import sys
+from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -27,6 +28,9 @@ def download(entry: dict, folder: Path) -> None:
     try:
         with urlopen(entry["url"], timeout=60) as response, partial.open("wb") as file:
             shutil.copyfileobj(response, file)
+            # What is left of Content-Length. Many pages show no digest, and only a rounded size.
+            if response.length:
+                raise ValueError("its download was cut short")
         if not is_as_listed(partial, entry):
             raise ValueError("its digest or size is not the one listed")
         partial.replace(target)
@@ -44,14 +48,16 @@ def is_as_listed(path: Path, entry: dict) -> bool:
 
 
 def main() -> None:
-    folder = Path(sys.argv[1]).resolve()
+    folder, failures = Path(sys.argv[1]).resolve(), []
     for change in json.load(sys.stdin).get("changes", []):
         entry = change["entry"]
         if change["type"] != "removed" and entry["kind"] == "file" and entry["url"]:
             try:
                 download(entry, folder)
-            except (OSError, ValueError) as error:
-                sys.exit(f"{entry['name']}: {error}")
+            except (OSError, HTTPException, ValueError) as error:
+                failures.append(f"{entry['name']}: {error}")
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

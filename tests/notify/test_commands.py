@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -90,10 +92,28 @@ def test_the_recipe_downloads_new_files_and_refuses_a_wrong_one(cli):
         cli.source("mirror", type="directory", url=site.url, checksums=True)
         publish(old=b"old")
         cli.run("crawl")
-        publish(old=b"old", new=b"new")
+        publish(old=b"old", new=b"new", other=b"other")
         served["/new.tgz"] = Reply(b"bad")
         assert "new.tgz: its digest or size is not the one listed" in cli.run("crawl", status=1).stderr
         assert list(folder.glob("*new*")) == []
+        assert (folder / "other.tgz").exists()
         served["/new.tgz"] = Reply(b"new")
         cli.run("crawl")
-    assert {file.name: file.read_bytes() for file in folder.glob("*.tgz")} == {"new.tgz": b"new"}
+    assert {file.name: file.read_bytes() for file in folder.glob("*.tgz")} == {"new.tgz": b"new", "other.tgz": b"other"}
+
+
+def test_the_recipe_keeps_no_download_that_was_cut_short(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.tgz"
+        entry = {"source": "mirror", "kind": "file", "name": "a.tgz", "path": "a.tgz", "url": url}
+        entry |= {"sha256": None, "sha1": None, "size": 1024, "size_exact": False}
+        (message := tmp_path / "message").write_text(json.dumps({"changes": [{"type": "added", "entry": entry}]}))
+        command = [sys.executable, ROOT / "examples/download_new_files.py", tmp_path]
+        with message.open() as body, subprocess.Popen(command, stdin=body, stderr=subprocess.PIPE, text=True) as recipe:
+            server.settimeout(60)
+            with server.accept()[0] as connection:
+                connection.recv(4096)
+                connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\nthe start")
+            assert recipe.communicate()[1] == "a.tgz: its download was cut short\n"
+    assert recipe.returncode == 1
+    assert list((tmp_path / "mirror").iterdir()) == []
