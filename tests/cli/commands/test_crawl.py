@@ -48,6 +48,7 @@ def test_a_collapse_is_held_until_it_is_accepted(cli):
         said = cli.run("crawl", status=1).stderr
         assert "29 removals held" in said
         assert "--accept-removals" in said
+        assert "only if the next complete crawl agrees" in cli.run("crawl", "--quick", status=1).stderr
         assert "29 removed" in cli.run("crawl", "--accept-removals").stderr
 
 

@@ -106,5 +106,5 @@ class Display(CrawlObserver):
         if report.held:
             self.say(
                 f"  So much has gone at once that {counted(report.held, 'removal')} will be recorded only if the "
-                "next crawl agrees. To confirm now, crawl with --accept-removals."
+                "next complete crawl agrees. To confirm now, run one with --accept-removals."
             )
