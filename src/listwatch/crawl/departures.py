@@ -13,6 +13,7 @@ from listwatch.text.purl import is_repository_build
 
 #: Fewer entries or listings than this cannot collapse.
 COLLAPSE_FLOOR = 20
+_NO_ROWS = (SCOPE, PASSED, GONE, "dir")
 
 
 @dataclass(slots=True, eq=False)
@@ -142,10 +143,11 @@ def find_departures(scope: Scope, contents: Mapping[int, Content]) -> list[Depar
 def repeated_row(scope: Scope, contents: Mapping[int, Content]) -> str | None:
     """The key of a row that is on two pages of a paged list. Such a list has no fixed order, and may miss other rows.
 
-    A row that is pinned to every one of three or more pages does not count.
+    A row that is pinned to every one of three or more pages does not count, nor does a directory, which a bucket's
+    keys imply on each page that has one of its files.
     """
     pages = [contents[it.id].members for it in scope.pages if it.last_read and it.last_read.signature]
-    counts = Counter(member for members in pages for member in members if member[1] not in (SCOPE, PASSED, GONE))
+    counts = Counter(member for members in pages for member in members if member[1] not in _NO_ROWS)
     with_rows = sum(map(bool, pages))
     return min((key for (_, _, key), n in counts.items() if n > 1 and not n == with_rows >= 3), default=None)
 
