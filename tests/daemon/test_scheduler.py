@@ -127,9 +127,14 @@ async def test_only_a_source_that_reads_nothing_backs_off_and_only_until_it_read
     site.broken |= {"/down/", "/limping/sub/"}
 
     async def waits(daemon):
-        asked = time.time()
+        async def are_set_anew():
+            known = await schedule_states(database)
+            return all(known[name].next_run != before[name].next_run for name in ("down", "limping"))
+
+        asked, before = time.time(), await schedule_states(database)
         assert daemon.crawl_now("down")
         assert daemon.crawl_now("limping")
+        await eventually(are_set_anew)
         known = await scheduled(database, "down", "limping", after=asked)
         return [known[name].next_run - known[name].finished for name in ("down", "limping")]
 

@@ -78,9 +78,5 @@ async def test_a_pause_of_hours_fails_the_page_and_those_waiting_and_still_pause
             link = Link(site.url + "/")
             outcomes = await asyncio.gather(client.fetch(link), client.fetch(link), return_exceptions=True)
             outcomes += await asyncio.gather(client.fetch(link), return_exceptions=True)
-    assert [(error.status, "no requests until" in str(error)) for error in outcomes] == [
-        (429, True),
-        (None, True),
-        (None, True),
-    ]
+    assert [(error.status, "no requests until" in str(error)) for error in outcomes] == [(429, True)] * 3
     assert (len(site.requests), budget.pauses) == (1, [("127.0.0.1", 7200)])

@@ -25,7 +25,8 @@ async def new_tab():
 
 async def slow_double_click(tab, button):
     """The second click lands on the page that answers the first, as it does when the server is quick."""
-    await button.scroll_into_view_if_needed()
+    # This waits until the button is in view and nothing covers it.
+    await button.click(trial=True)
     box = await button.bounding_box()
     place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     async with tab.expect_navigation():

@@ -170,7 +170,6 @@ def quota_pause(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-@lru_cache(maxsize=64)
 # Many answers in a row have one `Date`, and `Last-Modified` is read twice.
 @lru_cache(maxsize=64)
 def http_date(text: str | None) -> datetime | None:

@@ -169,7 +169,7 @@ class Assessor:
         """Raise the pins that are withdrawn though no change said so, and note those that no longer are."""
         if not self._pins:
             return
-        observations, standing = list[Observation](), dict[str, frozenset[str]]()
+        observations, withdrawn_pins = list[Observation](), dict[str, frozenset[str]]()
         async with self._database.read() as view:
             evidence, pins = self._evidence(view), await pins_of(view, self._source.name)
             troubled = self._of_packages(await evidence.troubled_pages())
@@ -184,10 +184,10 @@ class Assessor:
                     news, subjects = look_at_pin(project, pin, pages)
                     if subjects != pin.withdrawn:
                         observations += news
-                        standing[pin.package] = subjects
-        if standing:
+                        withdrawn_pins[pin.package] = subjects
+        if withdrawn_pins:
             async with self._database.write() as transaction:
-                save_withdrawn(transaction, self._source.name, standing)
+                save_withdrawn(transaction, self._source.name, withdrawn_pins)
                 raised = await self._recorder.save(transaction, observations)
             self._recorder.announce(raised)
 

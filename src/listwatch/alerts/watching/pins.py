@@ -44,14 +44,14 @@ class PackagePages:
 
 def look_at_pin(project: Project, pin: StoredPin, pages: PackagePages) -> tuple[list[Observation], frozenset[str]]:
     """What is news about a pin, and the subjects of the high `withdrawn` findings that now hold for it."""
-    standing = {release: _withdrawals(project, release, pages) for release in project.releases_for(pin.package)}
-    subjects = frozenset(reason.subject for reasons in standing.values() for reason in reasons)
+    withdrawals = {release: _withdrawals(project, release, pages) for release in project.releases_for(pin.package)}
+    subjects = frozenset(reason.subject for reasons in withdrawals.values() for reason in reasons)
     if pin.withdrawn is None:
         return [], subjects
     if project.purl in pages.failed:
         subjects |= pin.withdrawn
     observations = []
-    for release, reasons in standing.items():
+    for release, reasons in withdrawals.items():
         news = [reason for reason in reasons if reason.subject not in pin.withdrawn]
         observations.append(Observation(release, "withdrawn", 0, news, undone=pin.withdrawn - subjects))
     return observations, subjects

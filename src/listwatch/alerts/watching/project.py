@@ -135,8 +135,8 @@ class Project:
     def _by_preference(self, admits: Callable[[str], bool]) -> list[ProjectReleases]:
         """Nobody updates from a release that was taken down, so what it brought in is still news in the next."""
         admitted = [listing for listing in self.artefacts if admits(listing)]
-        standing = [it for it in admitted if _is_offered(self.artefacts[it]) or self.is_pinned(it)]
-        return [self._releases(standing), self._releases(admitted)]
+        offered = [it for it in admitted if _is_offered(self.artefacts[it]) or self.is_pinned(it)]
+        return [self._releases(offered), self._releases(admitted)]
 
     def _releases(self, listings: Iterable[str]) -> ProjectReleases:
         # A release that is its version's only artefact is known even if nothing is listed in it.
