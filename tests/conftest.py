@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -33,6 +34,11 @@ def pytest_collection_modifyitems(items):
         store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
         if store == "postgresql" or "postgres" in item.fixturenames:
             item.add_marker("external")
+
+
+def pytest_collection_finish():
+    """Thousands of collected tests live to the end, and every full collection of garbage would walk them."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

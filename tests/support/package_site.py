@@ -16,6 +16,7 @@ import io
 import json
 import lzma
 import re
+import socket
 import sys
 import tarfile
 import threading
@@ -233,6 +234,7 @@ class PackageSite(ThreadingHTTPServer):
         return self
 
     def __exit__(self, *exc):
+        self.socket.shutdown(socket.SHUT_RD)
         self.shutdown()
         self.server_close()
 

@@ -2,6 +2,7 @@
 
 import json
 import mimetypes
+import socket
 import threading
 import time
 from dataclasses import dataclass, field
@@ -49,10 +50,12 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://{host}:{self.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
         return self
 
     def __exit__(self, *exc):
+        # This wakes the thread that waits for a connection, which would otherwise sit out its poll.
+        self.socket.shutdown(socket.SHUT_RD)
         self.shutdown()
         self.server_close()
 

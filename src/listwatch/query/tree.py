@@ -102,6 +102,19 @@ def conjuncts(node: Node) -> tuple[Node, ...]:
     return node.parts if isinstance(node, Group) and node.needs == "all" else (node,)
 
 
+def outline(node: Node) -> set[Node]:
+    """The conjuncts without the bounds of their ranges, since an age such as "7d" moves each time that it is parsed."""
+    return set(map(_unbounded, conjuncts(node)))
+
+
+def _unbounded(node: Node) -> Node:
+    if isinstance(node, Group):
+        return Group(node.needs, tuple(map(_unbounded, node.parts)))
+    if isinstance(node, Not):
+        return Not(_unbounded(node.part))
+    return Range(node.field, 0, 0) if isinstance(node, Range) else node
+
+
 def alternatives(node: Node) -> tuple[Node, ...]:
     """The parts of which one must hold for `node` to hold."""
     return node.parts if isinstance(node, Group) and node.needs == "any" else (node,)

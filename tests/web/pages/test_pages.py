@@ -38,6 +38,13 @@ async def test_every_link_leads_to_a_page_with_no_markup_from_the_index(site):
     assert len(seen) > 100
 
 
+async def test_a_chosen_filter_is_known_beside_an_age(site):
+    answer = await site.get("/", q="first_seen:>7d kind:=file")
+    assert not [href for href in answer.hrefs() if href.count("kind:%3Dfile") > 1]
+    answer = await site.get("/changes", q="first_seen:>7d mutated:true")
+    assert not [href for href in answer.hrefs(".chips a") if href.count("mutated:true") > 1]
+
+
 async def test_an_empty_index_says_what_to_do(web):
     for target in ("/", "/?q=a", "/changes", "/sources"):
         assert "listwatch crawl" in (await web.get(target)).texts(".empty")[0]

@@ -14,7 +14,7 @@ from listwatch.present.alerts import summary
 from listwatch.present.timeline import Line
 from listwatch.present.wording import listing_label
 from listwatch.query import Query, parse_query
-from listwatch.query.tree import all_of, conjuncts
+from listwatch.query.tree import all_of, outline
 from listwatch.service.browsing import QUICK, ChangeLines, filter_counts, newest_lines, previous_releases, settled_lines
 from listwatch.service.searching import suggestion
 from listwatch.service.status import gravest_first, statuses
@@ -104,7 +104,7 @@ def _split_shortcut(query: Query) -> tuple[str, Query]:
             with suppress(QueryError):
                 rest = parse_query(f"{before} {after}".strip(), changes=True)
                 whole = all_of(rest.root, parse_query(text, changes=True).root)
-                if set(conjuncts(whole)) == set(conjuncts(query.root)):
+                if outline(whole) == outline(query.root):
                     return name, rest
     return "Everything", query
 
@@ -127,7 +127,7 @@ def _line_link(line: Line, query: Query) -> str:
         return links.entry(entry)
     terms = [query.text, links.terms(crawl=change.crawl)]
     if line.fold == "rest":
-        return links.to("/changes", q=" ".join(terms).strip())
+        return links.to("/changes", q=_joined(terms))
     if line.fold == "update":
         terms.append(links.terms(project=project_of(entry.listing), baseline=False))
     elif line.fold == "mutation":
@@ -144,7 +144,13 @@ def _line_link(line: Line, query: Query) -> str:
             terms.append("-kind:=dir")
         elif line.folder:
             terms.append(f"({links.terms(path=line.folder[:-1])} {below})")
-    return links.to("/changes", q=" ".join(terms).strip(), expand="true")
+    return links.to("/changes", q=_joined(terms), expand="true")
+
+
+def _joined(terms: list[str]) -> str:
+    """The page's query, which comes first, with those of the other terms that it does not end with already."""
+    query, added = terms[0], " ".join(terms[1:])
+    return query if f" {query}".endswith(f" {added}") else f"{query} {added}".strip()
 
 
 def _by_crawl(lines: Iterable[Line]) -> list[CrawlLines]:

@@ -10,7 +10,7 @@ from listwatch.errors import DeadlineExceeded, ListwatchError, QueryError, Store
 from listwatch.model.entry import Entry
 from listwatch.model.names import extension_of
 from listwatch.query import Query, parse_query, quote_term
-from listwatch.query.tree import conjuncts
+from listwatch.query.tree import outline
 from listwatch.service.browsing import QUICK
 from listwatch.service.searching import EntrySearch, suggestion, withdrawals
 from listwatch.service.status import overview
@@ -140,7 +140,7 @@ def _choice(query: Query, field: str, value: str, matches: int | None) -> Choice
 def _only_drops(query: Query, shorter: str) -> bool:
     """Whether a shorter query only lacks terms: not if what was cut was in a phrase or group, or after an operator."""
     try:
-        return set(conjuncts(parse_query(shorter).root)) < set(conjuncts(query.root))
+        return outline(parse_query(shorter).root) < outline(query.root)
     except QueryError:
         return False
 
