@@ -123,7 +123,7 @@ def main() -> None:
     # A crawl's imports alone make half as many objects.
     gc.set_threshold(200_000)
     # SQLite's thread needs the GIL for an instant between statements, and by default would wait 5 ms each time.
-    sys.setswitchinterval(0.0001)
+    sys.setswitchinterval(0.0005)
     try:
         listwatch(prog_name="listwatch")
     finally:
