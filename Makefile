@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n auto -m "not external"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not external"
 
 # Also the tests that need PostgreSQL, a browser, or a real server or installer.
 test-all: $(VENV)/.installed-test

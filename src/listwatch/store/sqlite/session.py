@@ -11,6 +11,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import aiosqlite
@@ -156,17 +157,27 @@ class SqliteSession:
 def _values(columns: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
     """VALUES lists with their parameters. Their lengths are powers of two, so that prepared statements are reused."""
     total, start = len(columns[0]), 0
-    # Binding None takes several times as long as binding a value, and many columns are empty throughout.
-    empty = [column[0] is None and column.count(None) == total for column in columns]
-    marks = f"({','.join('NULL' if it else '?' for it in empty)})"
-    bound = [column for column, it in zip(columns, empty, strict=True) if not it]
+    # Binding takes a good part of an insert's time, and many columns hold one value throughout: that is bound once.
+    constants: list[Any] = []
+    varying, marks = [], []
+    for column in columns:
+        if column and column[0] == column[-1] and column.count(column[0]) == total:
+            constants.append(column[0])
+            marks.append(f"?{len(constants)}")
+        else:
+            varying.append(column)
+            marks.append("?")
+    row = f"({','.join(marks)})"
+    # SQLite gives a plain mark the number after the highest so far, so those of the first row are numbered too.
+    numbers = count(len(constants) + 1)
+    first_row = f"({','.join(f'?{next(numbers)}' if mark == '?' else mark for mark in marks)})"
     while start < total:
-        count = 1 << min(total - start, _MAX_ROWS).bit_length() - 1
-        params: list[Any] = [None] * (count * len(bound))
-        for place, column in enumerate(bound):
-            params[place :: len(bound)] = column[start : start + count]
-        yield ",".join([marks] * count), params
-        start += count
+        rows = 1 << min(total - start, _MAX_ROWS).bit_length() - 1
+        params: list[Any] = constants + [None] * (rows * len(varying))
+        for place, column in enumerate(varying, len(constants)):
+            params[place :: len(varying)] = column[start : start + rows]
+        yield ",".join([first_row] + [row] * (rows - 1)), params
+        start += rows
 
 
 def _expand_lists(sql: str, params: Sequence[Any]) -> Statement:
