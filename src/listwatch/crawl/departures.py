@@ -59,10 +59,13 @@ class Scope:
         return len(self.pages) > 1 or any(not page.is_head for page in self.unreached)
 
     @property
+    def shows_nothing(self) -> bool:
+        return not any(page.last_read and page.last_read.has_items for page in self.pages)
+
+    @property
     def is_emptied(self) -> bool:
         """Whether a large directory or list is still there but shows nothing, as when its disk is not mounted."""
-        shows_nothing = not any(page.last_read and page.last_read.has_items for page in self.pages)
-        return shows_nothing and sum(len(it.entries) for it in self.departures) >= COLLAPSE_FLOOR
+        return self.shows_nothing and sum(len(it.entries) for it in self.departures) >= COLLAPSE_FLOOR
 
     def was_read_after(self, crawl: int) -> bool:
         """Whether a quick crawl has read any of it since the complete crawl did."""
@@ -170,6 +173,8 @@ def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, confirmation: Co
     emptied = {scope.key for scope in scopes if scope.is_emptied}
     held = {it for it in unconfirmed if it.entries and certain[it].key in emptied}
     held.update(collapsing(unconfirmed, totals), _vanishing_packages(unconfirmed, totals), held_before - confirmed)
+    while related := _part_of_the_same_collapse(held, {it: certain[it] for it in unconfirmed if it not in held}):
+        held.update(related)
     decision = Decision()
     for scope in scopes:
         absence = decision.absences.setdefault(scope.key, Absence())
@@ -193,6 +198,20 @@ def decide(scopes: Sequence[Scope], crawl: int, totals: Totals, confirmation: Co
             # An unchanged page cannot confirm a collapse: it may have come from a cache.
             decision.refetched.append(scope.key)
     return decision
+
+
+def _part_of_the_same_collapse(held: set[Departure], others: Mapping[Departure, Scope]) -> list[Departure]:
+    """The departures that share entries with held ones, and all else that an empty page of theirs has lost.
+
+    A quick crawl may find both a directory and one below it empty. Their losses are then counted apart, and the upper
+    one's alone may be too few to be held.
+    """
+    held_entries = {entry.identity for departure in held for entry in departure.entries}
+    if not held_entries:
+        return []
+    sharing = {it for it in others if any(entry.identity in held_entries for entry in it.entries)}
+    empty = {others[it].key for it in sharing if others[it].shows_nothing}
+    return [it for it, scope in others.items() if it in sharing or (it.entries and scope.key in empty)]
 
 
 def count_held(absences: Iterable[Absence]) -> int:
