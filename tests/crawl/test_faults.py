@@ -7,6 +7,7 @@ import gzip
 import json
 import os
 import random
+import re
 import time
 from email.utils import formatdate
 from urllib.parse import unquote, urlsplit
@@ -66,6 +67,11 @@ def replay(log):
     return index
 
 
+def what_it_lists(reply):
+    """The page less its directories' times. An older copy that differs only in those lists what the stored one does."""
+    return re.sub(r"/</a>.*", "", reply.body)
+
+
 class Mirror:
     """Serves a tree with faults, among them those that look like sound pages: stale copies and emptied directories."""
 
@@ -89,7 +95,7 @@ class Mirror:
             self._sent[path] = reply
             return reply
         taken = self._taken.get(path, [])
-        if (stale := [it for it in taken if it.body != taken[-1].body]) and luck.random() < 0.7:
+        if (stale := [it for it in taken if what_it_lists(it) != what_it_lists(taken[-1])]) and luck.random() < 0.7:
             # A node that stays stale is believed in the end, as is a directory that stays empty.
             del self._taken[path]
             return luck.choice(stale)
