@@ -25,8 +25,6 @@ from tests.support.server import Reply, Server
 from tests.support.trees import Stamps, change_tree, contents, random_tree
 
 SEEDS = int(os.environ.get("LISTWATCH_FAULT_SEEDS", 4))
-#: The seed with which one quick crawl finds a directory and its parent both empty.
-NESTED_EMPTY_DIRECTORIES = 153
 TIMEOUT = 0.3
 CLOCK_STEPS = [0, 0, -3600, 3600, -365 * 86400, 365 * 86400]
 
@@ -144,7 +142,7 @@ async def backlog(database, receiver, log):
     return shown.changes
 
 
-@pytest.mark.parametrize("seed", sorted({*range(SEEDS), NESTED_EMPTY_DIRECTORIES}))
+@pytest.mark.parametrize("seed", range(SEEDS))
 async def test_no_change_is_false_and_none_is_lost(database, seed):
     rng = random.Random(seed)
     tree = random_tree(rng) | {"large": {f"f{number}": number for number in range(24)}}

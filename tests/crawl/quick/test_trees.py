@@ -181,6 +181,22 @@ async def test_a_collapse_is_held_and_never_confirmed(watch, tree):
     assert len(await watch.crawl()) == 33
 
 
+async def test_a_directory_and_its_parent_that_are_both_empty_are_one_collapse(watch, tree, faults):
+    for number in range(30):
+        tree.put(f"a/deep/large/f{number}", 1)
+        tree.put(f"b/f{number}", 1)
+        tree.put(f"b/g{number}", 1)
+    await watch.crawl()
+    tree.put("a/new", 1)
+    tree.put("a/deep/new", 1)
+    await watch.crawl(quick=True)
+    tree.take_asked()
+    tree.put("a/newer", 1)
+    faults.update({path: Reply(render(path, {})) for path in ("/a/", "/a/deep/")})
+    assert await watch.crawl(quick=True) == []
+    assert watch.report.held == 36
+
+
 async def test_a_hold_ends_when_the_entries_return(watch, tree, faults):
     for number in range(30):
         tree.put(f"f{number}", 1)
