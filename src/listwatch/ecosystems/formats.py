@@ -135,12 +135,8 @@ def holds_packages_of(purl_type: str, path: Path) -> bool:
     return purl_type == max(_NOUNS, key=types.count)
 
 
-def why_unread(path: Path) -> str | None:
-    """For a file of a known format that is not read, a sentence that says which."""
-    return _refusal(path, text_or_empty(path))
-
-
 def _refusal(path: Path, text: str) -> str | None:
+    """Why a file is not read: its format is known and unsupported, or it is in mid-merge."""
     marked = (it for mark, it in _UNREAD_MARKS.items() if re.search(mark, text[:_HEAD], re.MULTILINE))
     if found := _UNREAD_NAMES.get(path.name.lower()) or next(marked, None):
         return f"the file is {found[0]}, which is not read: {found[1]}"
