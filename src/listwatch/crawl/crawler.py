@@ -123,7 +123,7 @@ class Crawler:
             ) as fetcher,
             self._around_crawl(plan, fetcher),
         ):
-            fingerprints = [plan.fingerprint, plan.fingerprint + _FULL]
+            fingerprints = _with_and_without_full(plan.fingerprint)
             if wanted.quick and (quick := await begin_quick_crawl(self.database, lease, source.name, fingerprints)):
                 await self._crawl_quickly(plan, fetcher, wanted.schedule, quick)
                 return quick.report
@@ -160,9 +160,8 @@ class Crawler:
         reader = Reader(plan, fetcher, crawl.report, full=full, history=partial(load_history, crawl))
         interludes = None
         if wanted.schedule:
-            own = crawl.fingerprint.removesuffix(_FULL)
             carry_out = partial(self._crawl_quickly, plan, fetcher, wanted.schedule)
-            interludes = QuickInterludes(crawl, [own, own + _FULL], wanted.schedule, carry_out)
+            interludes = QuickInterludes(crawl, _with_and_without_full(crawl.fingerprint), wanted.schedule, carry_out)
         earlier_shifts, first_turn = crawl.zone_shifts, crawl.turn
         while crawl.report.finished is None:
             writer = Writer(plan, crawl, fetcher.allows)
@@ -178,6 +177,12 @@ class Crawler:
                         later = [offset for offset in crawl.zone_shifts if offset not in earlier_shifts]
                         transaction.save_zone_shifts(later if crawl.turn > first_turn else [])
         return crawl.report
+
+
+def _with_and_without_full(fingerprint: str) -> list[str]:
+    """The fingerprints of the complete crawls that a quick one may build on."""
+    plain = fingerprint.removesuffix(_FULL)
+    return [plain, plain + _FULL]
 
 
 def is_as_crawled(source: Source, fingerprint: str) -> bool:
