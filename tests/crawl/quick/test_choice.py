@@ -5,6 +5,9 @@ from collections import Counter
 import pytest
 
 from listwatch.crawl.quick.choice import choose, pages_per_turn
+from listwatch.crawl.quick.learning import note_times
+from listwatch.model.frontier import PageRecord
+from listwatch.model.page import Link
 
 DAY = 86400
 
@@ -37,6 +40,23 @@ def test_lively_pages_are_read_every_time_and_every_page_has_a_turn():
     counts = picks(pages, 100, 5)
     assert (counts[40], counts[41]) == (100, 100)
     assert counts.keys() == pages.keys()
+
+
+def test_a_few_lively_pages_do_not_starve_the_fairly_lively_ones():
+    lively, fair, quiet = range(8), range(8, 28), range(28, 2000)
+    pages = dict.fromkeys(lively, (0, 5000, 0)) | dict.fromkeys(fair, (0, 1000, 0)) | dict.fromkeys(quiet, (0, 0, 0))
+    counts = picks(pages, 100, 5)
+    assert min(counts[page] for page in lively) > 5 * max(counts[page] for page in fair)
+    assert min(counts[page] for page in fair) > 0
+
+
+def test_a_stamp_counts_for_less_if_the_parent_may_have_told_of_it():
+    def liveliness(own_time):
+        page = PageRecord(1, Link("http://127.0.0.1/tool/", stamp="own", stamp_time=own_time), crawl=1)
+        note_times(page, [Link("http://127.0.0.1/tool/1.0/", stamp="row", stamp_time=900 * DAY)], [], now=1000 * DAY)
+        return page.forecast.recent
+
+    assert liveliness(own_time=800 * DAY) > liveliness(own_time=900 * DAY) > 0
 
 
 def test_only_the_ages_of_times_matter():

@@ -15,9 +15,9 @@ SHARE = 0.2
 _IN_ROTATION = 10
 #: The odds of a page that has never shown a sign of life, where a change today counts 1.
 _LEAST_ODDS = 0.01
-#: Pages rank by the turns that they have waited, times their odds to this power. With 1, a page that is twice as
-#: lively is read twice as often. With more, the liveliest are read every time, so that most news waits for no turn.
-_FAVOUR = 4
+#: A page ranks by its odds, times the turns that it has waited and this many more. So the liveliest pages are read
+#: every time, and their news waits for no turn. The others are read about as often as they are lively.
+_HEAD_START = 15
 
 
 def pages_per_turn(pages: int, cycle: float, quick_every: float, fixed: int) -> float:
@@ -42,7 +42,7 @@ def choose(candidates: Sequence[Candidate], turn: int, per_turn: float) -> list[
     def rank(candidate: Candidate) -> float:
         _, last_turn, newest, recent, finds = candidate
         odds = _LEAST_ODDS + (recent / (1 + (present - newest) / RECENT_SECONDS) ** 2 + finds) / UNIT
-        return (turn - last_turn) * odds**_FAVOUR
+        return odds * (_HEAD_START + turn - last_turn)
 
     chosen = {it[0]: None for it in heapq.nlargest(picked_after - picked_before - rotating, candidates, key=rank)}
     others = (it for it in candidates if it[0] not in chosen)

@@ -12,6 +12,8 @@ from listwatch.model.page import Link
 UNIT = 1000
 #: The age at which a time on a page has lost most of its weight.
 RECENT_SECONDS = 120 * 86400
+#: What a link's stamp counts if it is no later than the page's own, which may then have told of the same change.
+_PERHAPS_TOLD = 0.25
 #: The turns after which a find counts half: four weeks, as shipped.
 _HALF_LIFE = 8000
 #: From so many false alarms on, a changed stamp is heeded only after a wait, which then grows fourfold with each.
@@ -68,13 +70,16 @@ def note_times(page: PageRecord, links: Iterable[Link], entry_times: Iterable[da
     A page is worth reading for what it alone would tell: the stamps of the pages that it links, and the entries that
     have changed without its own stamp moving.
     """
+    latest = now + _FARTHEST_ZONE
+    told = min(max(page.link.stamp_time or 0, 0), latest) + _MINUTE
+    told_at = datetime.fromtimestamp(told, UTC)
+    times = [link.stamp_time for link in links if link.stamp_time]
+    times += [int(moment.timestamp()) for moment in entry_times if moment and moment > told_at]
     # Rows that changed in the same minute are one event.
-    minutes = {link.stamp_time // _MINUTE for link in links if link.stamp_time}
-    told = datetime.fromtimestamp(min(max(page.link.stamp_time or 0, 0), now + _FARTHEST_ZONE) + _MINUTE, UTC)
-    minutes.update(int(moment.timestamp()) // _MINUTE for moment in entry_times if moment and moment > told)
-    times = [minute * _MINUTE for minute in minutes if 0 < minute * _MINUTE <= now + _FARTHEST_ZONE]
-    newest = page.forecast.newest = max(times, default=0)
-    page.forecast.recent = round(UNIT * sum(math.exp((moment - newest) / RECENT_SECONDS) for moment in times))
+    events = {time - time % _MINUTE for time in times if _MINUTE <= time <= latest}
+    newest = page.forecast.newest = max(events, default=0)
+    weights = ((1 if time > told else _PERHAPS_TOLD) * math.exp((time - newest) / RECENT_SECONDS) for time in events)
+    page.forecast.recent = round(UNIT * sum(weights))
 
 
 def learn(page: PageRecord, seen: LastRead, turn: int, *, differs: bool, links: LinkNews) -> None:
