@@ -43,7 +43,7 @@ def test_lively_pages_are_read_every_time_and_every_page_has_a_turn():
 
 
 def test_a_few_lively_pages_do_not_starve_the_fairly_lively_ones():
-    lively, fair, quiet = range(8), range(8, 28), range(28, 2000)
+    quiet, fair, lively = range(2000), range(2000, 2020), range(2020, 2028)
     pages = dict.fromkeys(lively, (0, 5000, 0)) | dict.fromkeys(fair, (0, 1000, 0)) | dict.fromkeys(quiet, (0, 0, 0))
     counts = picks(pages, 100, 5)
     assert min(counts[page] for page in lively) > 5 * max(counts[page] for page in fair)
