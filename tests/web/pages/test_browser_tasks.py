@@ -11,7 +11,6 @@ from listwatch.store import open_database
 from listwatch.web import links
 from listwatch.web.pages import listing
 from tests.support import past
-from tests.support.browser import new_tab
 from tests.support.past import LINUX, wheel
 from tests.support.releases import sha256
 from tests.support.web import served
@@ -42,12 +41,6 @@ async def site(tmp_path_factory):
     async with open_database(str(tmp_path_factory.mktemp("index") / "index.db")) as database, served(database) as web:
         await past.fill(database)
         yield web
-
-
-@shared
-async def tab():
-    async with new_tab() as opened:
-        yield opened
 
 
 @pytest_asyncio.fixture(loop_scope="module")
