@@ -6,6 +6,7 @@ from tests.support.incidents import npm, wheel
 from tests.support.locks import FORMATS
 from tests.support.package_site import PackageSite
 from tests.support.reviewing import RELEASES
+from tests.support.server import Reply, Server
 
 PIP = "requirements.txt"
 
@@ -55,6 +56,54 @@ def test_a_version_that_only_the_default_index_has_is_a_move(checkout, site, pri
     checkout.run("review", "--base", "HEAD", "--accept")
     checkout.run("review", "--base", "HEAD")
     assert asked_for_acme(site)
+
+
+@pytest.mark.parametrize("write", [write_pip, write_pdm])
+@pytest.mark.parametrize("before", ["acme-ui@1.0.0", "acme-ui@0.9.0"])
+def test_skipping_the_package_does_not_hide_that_move(checkout, site, private, write, before):
+    options = ("--base", "HEAD", "--skip", "acme*")
+    checkout.commit(*write(checkout, private, before))
+    write(checkout, private, "acme-ui@1.0.1")
+    checkout.run("review", *options)
+    write(checkout, private, "acme-ui@99.0.0")
+    assert checkout.high(*options) == {"acme-ui@99.0.0": ["registry-changed"]}
+    checkout.run("review", *options, "--accept")
+    checkout.run("review", *options)
+    assert asked_for_acme(site) == []
+
+
+def test_nor_does_it_if_the_environment_names_the_extra_index(checkout, site, private):
+    checkout.env["PIP_EXTRA_INDEX_URL"] = f"{private.url}/simple/"
+    base, lock = checkout.write("base.txt", "acme-ui==1.0.0"), checkout.write(PIP, "acme-ui==99.0.0")
+    assert checkout.high(base, lock, "--skip", "acme*") == {"acme-ui@99.0.0": ["registry-changed"]}
+    assert asked_for_acme(site) == []
+
+
+def test_a_skipped_package_that_is_new_or_unchanged_is_asked_for_nowhere(checkout, site, private):
+    checkout.commit(*write_pip(checkout, private, "acme-ui@1.0.0"))
+    write_pip(checkout, private, "acme-ui@1.0.0", "acme-new@1.0.0")
+    checkout.run("review", "--base", "HEAD", "--skip", "acme*")
+    assert asked_for_acme(site) == asked_for_acme(private) == []
+
+
+def test_a_skipped_bump_does_not_pass_while_the_extra_index_cannot_be_read(checkout, site):
+    with Server(lambda _: Reply(status=401)) as locked:
+        checkout.commit(*write_pip(checkout, locked, "acme-ui@1.0.0"))
+        write_pip(checkout, locked, "acme-ui@99.0.0")
+        assert "401" in checkout.run("review", "--base", "HEAD", "--skip", "acme*", status=1).stdout
+    assert asked_for_acme(site) == []
+
+
+@pytest.mark.parametrize("options", [(), ("--skip", "acme*")])
+def test_so_is_a_version_that_only_another_extra_index_has(checkout, site, private, options):
+    with PackageSite(releases("acme-ui", "1.0.0", "2.0.0")) as other:
+        indexes = "".join(f"--extra-index-url {it.url}/simple\n" for it in (private, other))
+        checkout.commit(checkout.write(PIP, f"{indexes}acme-ui==1.0.0\n"))
+        checkout.write(PIP, f"{indexes}acme-ui==1.0.1\n")
+        checkout.run("review", "--base", "HEAD", *options)
+        checkout.write(PIP, f"{indexes}acme-ui==2.0.0\n")
+        assert checkout.high("--base", "HEAD", *options) == {"acme-ui@2.0.0": ["registry-changed"]}
+    assert asked_for_acme(site) == []
 
 
 @pytest.mark.parametrize("before", ["reed@2.0.0", "acme-ui@0.9.0"])

@@ -91,7 +91,7 @@ class LockReview:
         return bool(self.removed or self.unread or any(it.reasons or it.change.sort != "unchanged" for it in found))
 
     async def check_extra_indexes(self) -> None:
-        """Find the releases that would come from the default index, though an extra index has their package."""
+        """Find the releases that would come from another index than the extra one that has their package."""
 
         async def check(found: ReleaseFindings) -> None:
             try:
@@ -100,11 +100,16 @@ class LockReview:
                 found.problems.append(str(error))
                 found.needs_registry = False
 
+        changed = [found for found in self.findings if found.needs_registry]
+        changed += [found for found in self.skipped if self._may_leave_an_extra_index(found.change)]
         async with RegistryPool(self.registries) as pool:
             finder = self._finder(pool)
-            await asyncio.gather(
-                *(check(found) for found in self.findings if found.needs_registry and not found.has_moved)
-            )
+            await asyncio.gather(*(check(found) for found in changed if not found.has_moved))
+
+    def _may_leave_an_extra_index(self, change: LockChange) -> bool:
+        """Whether the change touches a package that the base may have had from an extra index."""
+        is_changed = change.sort != "unchanged" and not all(pin.origin for pin in change.pins)
+        return is_changed and any(map(self._origins[0].extras_for, change.before))
 
     def hold_back_private_names(self, is_open: Callable[[ReleaseFindings, Reason], bool]) -> None:
         """A package that has left a private registry is looked up at no other until somebody accepts the move."""

@@ -90,9 +90,10 @@ class OwnRegistries:
             return []
 
     async def passing_an_extra_index(self, change: LockChange) -> list[Reason]:
-        """A reason if an extra index has the package and not the release, which the last index would then supply.
+        """A reason if an extra index has the package and not the release, which another index would then supply.
 
-        Anybody may have published that one. It is no news if the base's version came from there too. Raises PageError.
+        Anybody may have published that one. It is no news if the base's version came from there too, but the last index
+        is not asked that about a skipped package, whose name may be private. Raises PageError.
         """
         pin = next(pin for pin in change.pins if not pin.origin)
         if len(indexes := self.would_ask(change)) < 2 or ecosystem_of(pin.type).registries.locked_registry(pin):
@@ -102,20 +103,33 @@ class OwnRegistries:
             holder, package = await self._pool.find(extras, pin.purl)
         except NoSuchPackage:
             return []
+        earlier = [it.purl for it in change.before if _is_downloaded(it)]
         if package.artefacts_of(pin.purl):
-            return []
-        for earlier in filter(_is_downloaded, change.before):
-            if not await self._has(extras, earlier.purl) and await self._has([last], earlier.purl):
-                return []
+            return await self._between_extras(extras, earlier, holder) if len(extras) > 1 else []
+        if not self._skips(pin.purl):
+            for release in earlier:
+                if not await self._holder_of(extras, release) and await self._holder_of([last], release):
+                    return []
         text = f"{quote(holder.url)} has the package and not this version, so it would come from {quote(last.url)}"
         return [Reason("registry-changed", "high", text, None, "registry", last.url)]
 
-    async def _has(self, registries: Sequence[Registry], release: Purl) -> bool:
+    async def _between_extras(
+        self, extras: Sequence[Registry], earlier: Sequence[Purl], holder: Registry
+    ) -> list[Reason]:
+        """A reason if the base's versions are found at another of the extra indexes than `holder`."""
+        before = [found for release in earlier if (found := await self._holder_of(extras, release))]
+        if not before or holder in before:
+            return []
+        text = f"it now comes from {quote(holder.url)}, and in the base from {quote(before[0].url)}"
+        return [Reason("registry-changed", "high", text, None, "registry", holder.url)]
+
+    async def _holder_of(self, registries: Sequence[Registry], release: Purl) -> Registry | None:
+        """The first of the registries that has the release."""
         try:
-            _, package = await self._pool.find(registries, release)
+            registry, package = await self._pool.find(registries, release)
         except NoSuchPackage:
-            return False
-        return bool(package.artefacts_of(release))
+            return None
+        return registry if package.artefacts_of(release) else None
 
     def _choose(self, pin: Pin, before: Sequence[Pin]) -> list[Registry]:
         base, new = self._origins
