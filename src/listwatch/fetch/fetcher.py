@@ -12,6 +12,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 from listwatch.config.source import Source
 from listwatch.errors import FetchError, PageError
 from listwatch.fetch import heads, robots
+from listwatch.fetch.browser.traffic import Traffic
 from listwatch.fetch.content_encoding import ACCEPT_ENCODING
 from listwatch.fetch.failures import Dropped, Transient, error_text, is_transient, status_failure
 from listwatch.fetch.identity import Identity
@@ -124,7 +125,7 @@ class Fetcher:
             url = result.url
         raise self._too_many_redirects()
 
-    async def draw(self, page: Page, skipped: Sequence[str]) -> Page:
+    async def draw(self, page: Page, skipped: Sequence[str]) -> tuple[Page, Traffic]:
         """The page once a browser has run its scripts, which may not ask for what is `skipped`. Raises PageError."""
         try:
             from listwatch.fetch.browser import chromium, drawing

@@ -71,6 +71,9 @@ class LastRead:
     valid_until: int | None = None
     #: The extraction's `to_remember`.
     remembered: dict[str, Any] = field(default_factory=dict)
+    #: For a page that a browser drew: hashes of its scripts' requests; see `fetch.browser.traffic`.
+    answered: list[str] = field(default_factory=list)
+    blocked: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -77,6 +77,8 @@ _LAST_READ_FIELDS = {
     "address": "address",
     "valid_until": "valid_until",
     "remembered": "remembered",
+    "answered": "answered",
+    "blocked": "blocked",
 }
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
 #: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.

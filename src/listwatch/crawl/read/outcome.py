@@ -1,5 +1,6 @@
 """What the reader hands to the writer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from listwatch.model.entry import Entry, Identity
@@ -8,6 +9,8 @@ from listwatch.model.members import Members
 from listwatch.model.page import Link
 from listwatch.model.report import Answer
 from listwatch.model.tables import EntryTable
+
+_REQUESTS_NAMED = 3
 
 
 @dataclass(slots=True)
@@ -43,3 +46,11 @@ class Outcome:
     stored_links: list[Link] = field(default_factory=list)
     #: What the site sent, if the page was read before and now fails or has problems.
     answer: Answer | None = None
+    #: For a page that a browser drew: the blocked requests that its last reading did not have to do without.
+    newly_blocked: list[str] = field(default_factory=list)
+
+
+def name_some(requests: Sequence[str]) -> str:
+    """The first few of a page's blocked requests, for a failure's message."""
+    more = f", and {len(requests) - _REQUESTS_NAMED} more" if len(requests) > _REQUESTS_NAMED else ""
+    return "; ".join(requests[:_REQUESTS_NAMED]) + more

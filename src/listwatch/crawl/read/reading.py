@@ -20,12 +20,13 @@ from listwatch.crawl.read.answers import answer_in, answer_of_failure
 from listwatch.crawl.read.checksums import ChecksumReader
 from listwatch.crawl.read.cleaning import storable
 from listwatch.crawl.read.extracting import MISSING, Extracted, explain_page, extract_page
-from listwatch.crawl.read.outcome import Outcome
+from listwatch.crawl.read.outcome import Outcome, name_some
 from listwatch.crawl.read.paging import header_may_change
 from listwatch.errors import Barred, FetchError, PageError
 from listwatch.extract.documents.parsing import is_cut_short
 from listwatch.extract.downloads import DownloadExtractor
 from listwatch.extract.rendering import RenderOptions
+from listwatch.fetch.browser.traffic import Traffic
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.entry import Entry
 from listwatch.model.frontier import LastRead, Novelty, PageRecord
@@ -37,7 +38,6 @@ from listwatch.text.times import now
 
 #: How many absent pages in a row a guessed list is probed past.
 _GAPS_PROBED = 2
-_BLOCKED_NAMED = 3
 
 
 class Reader:
@@ -105,26 +105,28 @@ class Reader:
     async def _read_keeping_answer(self, response: Page, unchanged: Outcome) -> Outcome:
         """`_read_response`. If a page that was read before now goes wrong, the outcome has what the site sent."""
         try:
-            response = await self._drawn(response)
+            response, traffic = await self._drawn(response)
             outcome = await self._read_response(response, unchanged)
+            if traffic:
+                _note_traffic(outcome, traffic)
         except PageError as error:
             outcome = Outcome(unchanged.page, storable(f"{error}{_note_on_blocked(response)}"))
         if unchanged.page.last_read and (outcome.last_read is None or outcome.last_read.problems):
             outcome.answer = answer_in(response, self._source)
         return outcome
 
-    async def _drawn(self, response: Page) -> Page:
+    async def _drawn(self, response: Page) -> tuple[Page, Traffic | None]:
         """The response as a browser shows it, if the source asks for that and it is a web page."""
         options = self._source.options
         if not (isinstance(options, RenderOptions) and options.render and "html" in response.content_type.lower()):
-            return response
-        drawn = await self._fetcher.draw(response, options.render_skip)
+            return response, None
+        drawn, traffic = await self._fetcher.draw(response, options.render_skip)
         if is_cut_short(response):
             # The browser has closed the page's tags, which would hide the cut from the extractor.
             drawn.body = drawn.body.removesuffix(b"</body></html>")
         if self.notes is not None:
             self.notes += [f"blocked: {request}" for request in drawn.blocked]
-        return drawn
+        return drawn, traffic
 
     async def _read_response(self, response: Page, unchanged: Outcome) -> Outcome:
         """Parse the response, unless it is the same as last time. In that case the outcome is `unchanged`."""
@@ -251,7 +253,12 @@ class Reader:
             return outcome
         is_empty = page.link.if_missing == "end" and not (last_read.has_items or last_read.problems or outcome.links)
         if is_empty or repeats_last_pages(page, last_read.signature):
-            return self._end_of_list(page, [] if last_read.window else stored_links)
+            end = self._end_of_list(page, [] if last_read.window else stored_links)
+            # A drawn page may be empty only because its data was blocked.
+            end.newly_blocked = outcome.newly_blocked
+            if end.last_read:
+                end.last_read.answered, end.last_read.blocked = last_read.answered, last_read.blocked
+            return end
         if any(link.by_header and comes_before(link, page) for link in outcome.links):
             raise PageError("paging loop: the Link header's next page is an earlier one, so the crawl ends here")
         if last_read.has_items and page.trail and gaps_before(page):
@@ -328,8 +335,15 @@ def _note_on_blocked(response: Page) -> str:
     """For a drawn page that fails: its list may have lain behind a request that was not made."""
     if not response.blocked:
         return ""
-    more = f", and {len(response.blocked) - _BLOCKED_NAMED} more" if len(response.blocked) > _BLOCKED_NAMED else ""
-    return f". These requests were blocked: {'; '.join(response.blocked[:_BLOCKED_NAMED])}{more}"
+    return f". These requests were blocked: {name_some(response.blocked)}"
+
+
+def _note_traffic(outcome: Outcome, traffic: Traffic) -> None:
+    """Set a drawn page's requests against those of its last reading, and keep them for the next."""
+    if before := outcome.page.last_read:
+        outcome.newly_blocked = list(map(storable, traffic.newly_blocked(before.answered, before.blocked)))
+    if outcome.last_read:
+        outcome.last_read.answered, outcome.last_read.blocked = traffic.answered_hashes(), traffic.blocked_hashes()
 
 
 def _body_hash(response: Page) -> str:

@@ -23,6 +23,7 @@ from listwatch.crawl.releases import Pins
 from listwatch.crawl.write.builds import keep_unchanged_packages, set_namesakes_apart
 from listwatch.crawl.write.comparing import PageChanges, PageComparer
 from listwatch.crawl.write.deltas import KeptReleases, mark_deltas
+from listwatch.crawl.write.hindered_pages import why_hindered
 from listwatch.crawl.write.matching import PageMatch, match_stored
 from listwatch.crawl.write.mutations import mark_returned_artefacts
 from listwatch.crawl.write.zone_shifts import ZoneShifts
@@ -107,7 +108,9 @@ class Writer:
             reading = PageReading(outcome, page.forecast.due, page.last_read, page.novelty)
             if seen and (match := matches.get(page.id)):
                 old = stored.get(page.id) or Content()
-                if reason := await self._comparer.why_stale(outcome, seen, match, old):
+                if reason := why_hindered(outcome, seen, old) or await self._comparer.why_stale(
+                    outcome, seen, match, old
+                ):
                     reading.outcome = Outcome(page, reason)
                 else:
                     reading.changes = await self._comparer.compare(transaction, outcome, seen, match, old, updated)

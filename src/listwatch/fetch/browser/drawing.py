@@ -14,6 +14,7 @@ from listwatch.config.source import Source
 from listwatch.errors import PageError
 from listwatch.fetch.browser.chromium import MAX_MEMORY, Chromium, first_line
 from listwatch.fetch.browser.relaying import PageRequests, Relayer
+from listwatch.fetch.browser.traffic import Traffic, shown_address
 from listwatch.fetch.identity import USER_AGENT
 from listwatch.model.page import DRAWN, Page
 from listwatch.text.sizes import format_size
@@ -26,7 +27,9 @@ _QUIET = 0.4
 _LONGEST_RESTLESS = 4
 
 
-async def draw(page: Page, source: Source, fetcher: Relayer, browser: Chromium, skipped: Sequence[str]) -> Page:
+async def draw(
+    page: Page, source: Source, fetcher: Relayer, browser: Chromium, skipped: Sequence[str]
+) -> tuple[Page, Traffic]:
     """The page as its scripts leave it. It has no validators: the same HTML may draw another list. Raises PageError."""
     requests, overgrown = PageRequests(page, fetcher, skipped, source.max_page_size), browser.overgrown
     try:
@@ -44,7 +47,8 @@ async def draw(page: Page, source: Source, fetcher: Relayer, browser: Chromium, 
         await requests.close()
     blocked = [f"{url} ({reason})" for url, reason in requests.blocked.items()]
     body = f"<!DOCTYPE html>{markup}".encode("utf-8", "replace")
-    return Page(page.link, page.url, body, "text/html; charset=utf-8", next_url=page.next_url, blocked=blocked)
+    drawn = Page(page.link, page.url, body, "text/html; charset=utf-8", next_url=page.next_url, blocked=blocked)
+    return drawn, requests.traffic
 
 
 async def _run(context: BrowserContext, url: str, requests: PageRequests, longest: int) -> str:
@@ -73,7 +77,7 @@ async def _come_to_rest(tab: Tab, requests: PageRequests) -> None:
     while True:
         progress: dict[str, Any] = await tab.evaluate("__listwatch.progress()")
         if bad_data := progress["badData"]:
-            requests.failure = requests.failure or f"{str(bad_data).partition('?')[0][:200]} is not valid JSON"
+            requests.failure = requests.failure or f"{shown_address(str(bad_data))} is not valid JSON"
         if requests.failure:
             raise PageError(f"not drawn: {requests.failure}. If the list does not need that, add it to render_skip")
         now = time.monotonic()

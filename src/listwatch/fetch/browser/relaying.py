@@ -12,6 +12,7 @@ from playwright.async_api import Error as BrowserError
 from playwright.async_api import Request, Route
 
 from listwatch.errors import Barred, ListwatchError, PageError
+from listwatch.fetch.browser.traffic import Traffic, shown_address
 from listwatch.fetch.transport import Response
 from listwatch.model.page import Link, Page
 from listwatch.text.sizes import format_size
@@ -27,6 +28,7 @@ _UNSENT = re.compile(r"sec-.*|cookie|host|connection|content-length|accept|range
 #: The body has been decoded, and the other headers could make the browser act.
 _PASSED_BACK = re.compile(r"content-type|link|etag|last-modified|x-.*", re.IGNORECASE)
 _BLOCKED_NOTED = 100
+_MOST_BLOCKED = 5000
 
 
 class Relayer(Protocol):
@@ -50,8 +52,9 @@ class PageRequests:
         self._is_closed = False
         #: When the fetcher last answered, by the monotonic clock.
         self.last_answer = time.monotonic()
-        #: Why each address was not asked for.
+        #: Why each address was not asked for, as the user is shown it.
         self.blocked: dict[str, str] = {}
+        self.traffic = Traffic()
         #: Why the page cannot be taken, once that is known.
         self.failure: str | None = None
 
@@ -79,12 +82,23 @@ class PageRequests:
                 headers = {name: value for name, value in response.headers.items() if _PASSED_BACK.fullmatch(name)}
                 await route.fulfill(status=response.status, headers=headers, body=response.body)
             else:
+                if request.resource_type == "eventsource":
+                    self.block(request.url, "an event stream")
                 await route.abort("blockedbyclient")
 
     def block(self, url: str, reason: str) -> None:
         if len(self.blocked) < _BLOCKED_NOTED:
-            # The query may hold whatever the page knows.
-            self.blocked.setdefault(url.partition("?")[0][:200], reason)
+            self.blocked.setdefault(shown_address(url), reason)
+        if self._is_skipped(url):
+            return
+        if len(self.traffic.blocked) < _MOST_BLOCKED:
+            self.traffic.blocked.setdefault(url, reason)
+        else:
+            self.failure = self.failure or f"over {_MOST_BLOCKED} requests are blocked, such as {shown_address(url)}"
+
+    def _is_skipped(self, url: str) -> bool:
+        address = resolve("", url) or url
+        return any(fnmatchcase(address, f"*{pattern}*") for pattern in self._skipped)
 
     async def _answer_navigation(self, route: Route) -> None:
         """The first is to the page itself. Any other may start a download, and a 204 leaves the page where it is."""
@@ -116,7 +130,7 @@ class PageRequests:
         except Barred:
             self.block(request.url, "barred by robots.txt")
         except ListwatchError as error:
-            self.failure = self.failure or f"its script's request for {link.url.partition('?')[0][:200]}: {error}"
+            self.failure = self.failure or f"its script's request for {shown_address(link.url)}: {error}"
         finally:
             self.last_answer = time.monotonic()
         return None
@@ -124,7 +138,7 @@ class PageRequests:
     def _why_blocked(self, request: Request, link: Link) -> str | None:
         if not self._fetcher.allows(link):
             return "its host is not in allow_hosts"
-        if any(fnmatchcase(link.url, f"*{pattern}*") for pattern in self._skipped):
+        if self._is_skipped(request.url):
             return "named by render_skip"
         return None if request.method in _METHODS else f"a {request.method} request"
 
@@ -137,4 +151,5 @@ class PageRequests:
         self._size += len(response.body)
         if self._size > self._limit:
             raise PageError(f"the page loads more than max_page_size ({format_size(self._limit)}) in all")
+        self.traffic.answered.add(request.url)
         return response
