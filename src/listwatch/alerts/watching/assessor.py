@@ -19,8 +19,9 @@ from listwatch.alerts.watching.merging import Observation
 from listwatch.alerts.watching.pins import PackagePages, look_at_pin
 from listwatch.alerts.watching.planning import plan_work
 from listwatch.alerts.watching.project import Project, order_of
-from listwatch.alerts.watching.recording import Recorder
+from listwatch.alerts.watching.recording import Judged, Recorder
 from listwatch.alerts.watching.source import WatchedSource
+from listwatch.alerts.watching.stored import StoredProject, read_ahead, read_projects
 from listwatch.alerts.watching.tasks import ArtefactTask, Attempt
 from listwatch.batching import batches
 from listwatch.model.alert import Alert, RuleLevels
@@ -33,8 +34,11 @@ from listwatch.store.database import Database, ReadTransaction
 from listwatch.text.purl import project_of
 
 _PROJECTS_AT_ONCE = 8
-#: Releases of one project that share a transaction.
+#: Projects that are read from the index together.
+_PROJECTS_READ = 32
+#: Releases of one project that are recorded together, and how many such parts may share a transaction.
 _RELEASES_AT_ONCE = 50
+_RECORDED_AT_ONCE = 64
 
 
 class _Backlog(NamedTuple):
@@ -69,7 +73,7 @@ class Assessor:
             tasks, lock = await pending_of(view, self._source.name), await stored_lock(view, self._source.name)
             newly_listed = await projects_newly_listed(view, self._source.name)
         if attempts := await review_changes(self._source, json.loads(lock or "{}"), tasks):
-            await self._recorder.record([], attempts)
+            await self._recorder.record([Judged(attempts=attempts)])
         if newly_listed:
             async with self._database.write() as transaction:
                 await renew_affected(transaction, newly_listed, reopen=False)
@@ -121,36 +125,58 @@ class Assessor:
             if not item.subject:
                 await self._judge_files(item)
         projects = _by_project(items, tasks, retry=retry)
-        ready = iter(sorted(projects.keys() - set(map(project_of, busy))))
-
-        async def work() -> None:
-            for name in ready:
-                async with self._database.read() as view:
-                    project = await self._project(view, name, unread)
-                comparer = Comparer(self._database, self._source, project)
-                for releases in batches(sorted(projects[name], key=lambda it: order_of(it.subject)), _RELEASES_AT_ONCE):
-                    await self._judge_releases(project, comparer, releases)
-
+        ready = sorted(projects.keys() - set(map(project_of, busy)))
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(_PROJECTS_AT_ONCE):
-                    group.create_task(work())
+                judged = asyncio.Queue[Judged | None](_RECORDED_AT_ONCE)
+                group.create_task(self._recorder.keep_recording(judged))
+                await self._judge_projects({name: projects[name] for name in ready}, unread, judged)
+                await judged.put(None)
         except ExceptionGroup as errors:
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            error = _first_of(errors)
+            raise error from error.__cause__
+
+    async def _judge_projects(
+        self,
+        projects: Mapping[str, Sequence[_Backlog]],
+        unread: Mapping[str, TroubledPage],
+        judged: asyncio.Queue[Judged | None],
+    ) -> None:
+        """Several are judged side by side, since one may have to wait for its registry."""
+        room = asyncio.Semaphore(_PROJECTS_AT_ONCE)
+
+        async def judge(stored: StoredProject) -> None:
+            comparer = Comparer(self._source, stored)
+            backlogs = sorted(projects[stored.project.purl], key=lambda it: order_of(it.subject))
+            for releases in batches(backlogs, _RELEASES_AT_ONCE):
+                await judged.put(await self._judge_releases(stored, comparer, releases))
+            room.release()
+
+        async with asyncio.TaskGroup() as group:
+            for names in batches(projects, _PROJECTS_READ):
+                async with self._database.read() as view:
+                    evidence = self._evidence(view)
+                    read = await read_projects(evidence, names, self._pins, unread)
+                    stored = [StoredProject(self._database, self._source.name, project) for project in read]
+                    releases = [(own, it.subject, it.queued) for own in stored for it in projects[own.project.purl]]
+                    await read_ahead(evidence, releases)
+                for own in stored:
+                    await room.acquire()
+                    group.create_task(judge(own))
 
     async def _judge_files(self, item: Queued) -> None:
         """Files that belong to no release have an alert each."""
         async with self._database.read() as view:
-            changes = await self._evidence(view).changes([item])
+            changes = (await self._evidence(view).changes([item]))[item.subject]
         observations = [Observation(None, "mutated", change.crawl, [mutated(change)]) for change in changes]
-        await self._recorder.record(observations, judged=[item])
+        await self._recorder.record([Judged(observations, items=[item])])
 
-    async def _judge_releases(self, project: Project, comparer: Comparer, releases: Sequence[_Backlog]) -> None:
+    async def _judge_releases(self, stored: StoredProject, comparer: Comparer, releases: Sequence[_Backlog]) -> Judged:
+        project = stored.project
         observations: list[Observation] = []
         attempts: dict[str, Attempt] = {}
         for release, items, due in releases:
-            async with self._database.read() as view:
-                changes = await self._evidence(view).changes(items)
+            changes = await stored.changes(release, items)
             unfinished = {comparison.listing for comparison in due if not comparison.dependencies}
             may_change = self._source.metadata_may_change
             work = plan_work(project, release, changes, unfinished, metadata_may_change=may_change)
@@ -162,8 +188,7 @@ class Assessor:
             tried += [await comparer.attempt_amended(listing, own) for listing, own in work.amendments.items()]
             _name_builds(tried, project.builds_of(release))
             attempts |= {attempt.task.key: attempt for attempt in tried}
-        judged = [item for backlog in releases for item in backlog.queued]
-        await self._recorder.record(observations, list(attempts.values()), judged)
+        return Judged(observations, list(attempts.values()), [item for it in releases for item in it.queued])
 
     async def _judge_pins(self) -> None:
         """Raise the pins that are withdrawn though no change said so, and note those that no longer are."""
@@ -177,7 +202,7 @@ class Assessor:
             suspects = {project_of(purl) for purl in await evidence.perhaps_withdrawn()} | troubled.keys()
             for name, own in sorted(pins.items()):
                 if name in suspects or any(pin.withdrawn for pin in own):
-                    project = await self._project(view, name, {})
+                    [project] = await read_projects(evidence, [name], self._pins, {})
                 else:
                     project = Project(name, {})
                 for pin in own:
@@ -193,11 +218,6 @@ class Assessor:
 
     def _of_packages(self, pages: Iterable[TroubledPage]) -> dict[str, TroubledPage]:
         return {project: page for page in pages if (project := self._source.project_at(page.link))}
-
-    async def _project(self, view: ReadTransaction, name: str, unread: Mapping[str, TroubledPage]) -> Project:
-        evidence = self._evidence(view)
-        pins: Sequence[str] = self._pins.get(name, [])
-        return Project(name, await evidence.artefacts(name), await evidence.statuses(name), pins, unread)
 
     def _evidence(self, view: ReadTransaction) -> Evidence:
         return Evidence(view, self._database.dialect, self._source.name)
@@ -216,6 +236,10 @@ def _by_project(items: Iterable[Queued], tasks: Iterable[Pending], *, retry: boo
     for subject, backlog in backlogs.items():
         projects[project_of(subject)].append(backlog)
     return projects
+
+
+def _first_of(error: Exception) -> Exception:
+    return _first_of(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 def _name_builds(attempts: Sequence[Attempt], builds: Sequence[str]) -> None:

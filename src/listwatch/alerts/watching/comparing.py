@@ -14,13 +14,11 @@ from listwatch.alerts.judge import ArtefactJudgement, judge_artefact, judge_depe
 from listwatch.alerts.mutations import undone
 from listwatch.alerts.watching.merging import Observation
 from listwatch.alerts.watching.planning import comparison_of
-from listwatch.alerts.watching.project import Project
 from listwatch.alerts.watching.source import WatchedSource
+from listwatch.alerts.watching.stored import StoredProject
 from listwatch.alerts.watching.tasks import ArtefactTask, Attempt, is_overdue
 from listwatch.model.entry import Change, Entry
-from listwatch.store.alerts.evidence import Evidence
 from listwatch.store.alerts.pending import Pending, new_pending
-from listwatch.store.database import Database
 from listwatch.text.purl import parse_purl
 from listwatch.text.times import now
 
@@ -48,10 +46,10 @@ class KnownArtefact:
 class Comparer:
     """Makes the comparisons of one project."""
 
-    def __init__(self, database: Database, source: WatchedSource, project: Project) -> None:
-        self._database = database
+    def __init__(self, source: WatchedSource, stored: StoredProject) -> None:
         self._source = source
-        self._project = project
+        self._stored = stored
+        self._project = stored.project
         self._readings: dict[str, KnownArtefact] = {}
 
     async def attempt(self, task: Pending, comparison: ArtefactTask, crawl: int) -> Attempt:
@@ -171,8 +169,7 @@ class Comparer:
         return KnownArtefact(ReleaseFacts.from_entries(purl, known.values()), extent, problem)
 
     async def _entries(self, listing: str) -> list[Entry]:
-        async with self._database.read() as view:
-            entries = await Evidence(view, self._database.dialect, self._source.name).entries(listing)
+        entries = await self._stored.entries(listing)
         artefact = self._project.artefacts[listing]
         return entries if artefact.is_listed else [artefact.entry, *entries]
 

@@ -29,7 +29,8 @@ async def hand_over(database: Database, source: str) -> None:
             return
         for project, watchers in (await watchers_of(transaction, by_project)).items():
             for heir in sorted(watchers.keys() - {source}):
-                listings = set(await Evidence(transaction, database.dialect, heir).artefacts(project))
+                artefacts = await Evidence(transaction, database.dialect, heir).artefacts([project])
+                listings = set(artefacts[project])
                 for task in by_project[project]:
                     if inherited := _inherited(task, listings):
                         save_pending(transaction, heir, inherited)
@@ -53,7 +54,8 @@ async def _unplanned(view: ReadTransaction, dialect: Dialect, source: str) -> li
     evidence, pins, tasks = Evidence(view, dialect, source), await pins_of(view, source), []
     for release, items in releases.items():
         name = project_of(release)
-        project = Project(name, await evidence.artefacts(name), pins=[pin.package for pin in pins.get(name, ())])
-        work = plan_work(project, release, await evidence.changes(items), (), metadata_may_change=False)
+        artefacts, changes = await evidence.artefacts([name]), await evidence.changes(items)
+        project = Project(name, artefacts[name], pins=[pin.package for pin in pins.get(name, ())])
+        work = plan_work(project, release, changes[release], (), metadata_may_change=False)
         tasks += [new_pending(comparison.release, comparison.to_text()) for comparison in work.comparisons]
     return tasks

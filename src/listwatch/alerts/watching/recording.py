@@ -1,8 +1,10 @@
 """Storing what was judged, in the transaction that takes the work off its queue."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from listwatch.alerts.judge import at_set_levels, shortened
 from listwatch.alerts.watching.merging import Observation, merge
@@ -10,11 +12,19 @@ from listwatch.alerts.watching.tasks import Attempt, is_overdue, unreadable
 from listwatch.model.alert import Alert, RuleLevels, Topic
 from listwatch.store.alerts.affected import watchers_of, with_watchers
 from listwatch.store.alerts.pending import delete_pending, save_pending
-from listwatch.store.alerts.queue import Queued, dequeue
-from listwatch.store.alerts.records import save_verdict, verdicts_on
+from listwatch.store.alerts.queue import Queued, dequeue, still_queued
+from listwatch.store.alerts.records import save_verdicts, verdicts_on
 from listwatch.store.database import Database, WriteTransaction
 from listwatch.text.purl import project_of
 from listwatch.text.times import now
+
+
+class Judged(NamedTuple):
+    """What was found of some releases, and the queued items that this settles. It is stored whole or not at all."""
+
+    observations: Sequence[Observation] = ()
+    attempts: Sequence[Attempt] = ()
+    items: Sequence[Queued] = ()
 
 
 class Recorder:
@@ -26,46 +36,62 @@ class Recorder:
         self._levels = levels
         self._on_alert = on_alert
 
-    async def record(
-        self, observations: Sequence[Observation], attempts: Sequence[Attempt] = (), judged: Sequence[Queued] = ()
-    ) -> None:
-        """Nothing is stored if another process has meanwhile judged any of `judged`."""
+    async def record(self, judged: Sequence[Judged]) -> None:
+        """In one transaction. A part is left out if another process has meanwhile judged any of its items."""
         async with self._database.write() as transaction:
-            if not await dequeue(transaction, judged):
-                return
-            of_attempts = [seen for attempt in attempts for seen in self._settle(transaction, attempt, now())]
-            raised = await self.save(transaction, [*observations, *of_attempts])
+            waiting = await still_queued(transaction, [item for part in judged for item in part.items])
+            own = [part for part in judged if waiting.issuperset(part.items)]
+            dequeue(transaction, [item for part in own for item in part.items])
+            observations: list[Observation] = []
+            for part in own:
+                observations += part.observations
+                observations += [seen for it in part.attempts for seen in self._settle(transaction, it, now())]
+            done = [attempt.task for part in own for attempt in part.attempts if not attempt.problems]
+            delete_pending(transaction, self._source, done)
+            raised = await self.save(transaction, observations)
         self.announce(raised)
+
+    async def keep_recording(self, ready: asyncio.Queue[Judged | None]) -> None:
+        """Record all that is ready together, until None comes. So nothing waits for what is still being judged."""
+        while True:
+            taken = [await ready.get()]
+            taken += [ready.get_nowait() for _ in range(ready.qsize())]
+            if judged := [part for part in taken if part is not None]:
+                await self.record(judged)
+            if taken[-1] is None:
+                return
 
     async def save(self, transaction: WriteTransaction, observations: Sequence[Observation]) -> list[Alert]:
         """Returns the alerts to `announce` once the transaction has committed."""
-        raised = []
-        for seen in _joined(observations):
+        joined = _joined(observations)
+        for seen in joined:
             seen.reasons = shortened(at_set_levels(seen.reasons, self._levels, seen.package))
-            if not seen.is_empty:
-                raised += await self._save(transaction, seen)
+        raised = []
+        for run in _runs_of_distinct_packages([seen for seen in joined if not seen.is_empty]):
+            raised += await self._save(transaction, run)
         return raised
 
     def announce(self, alerts: Sequence[Alert]) -> None:
         for alert in alerts:
             self._on_alert(alert)
 
-    async def _save(self, transaction: WriteTransaction, seen: Observation) -> list[Alert]:
-        recorded = await verdicts_on(transaction, seen.package) if seen.package else []
-        changed = [it for it in merge(seen, self._source, recorded, transaction.began) if it not in recorded]
-        watchers = {}
-        if changed and seen.package:
-            project = project_of(seen.package)
-            watchers = {self._source: [], **(await watchers_of(transaction, [project]))[project]}
-        raised = []
-        for verdict in changed:
-            saved = await save_verdict(transaction, replace(verdict, alert=with_watchers(verdict.alert, watchers)))
-            if not verdict.alert.sequence:
-                raised.append(saved)
-        return raised
+    async def _save(self, transaction: WriteTransaction, observations: Sequence[Observation]) -> list[Alert]:
+        packages = [seen.package for seen in observations if seen.package]
+        verdicts = await verdicts_on(transaction, packages)
+        watchers = await watchers_of(transaction, set(map(project_of, packages)))
+        changed = []
+        for seen in observations:
+            recorded = verdicts.get(seen.package, [])
+            own = {self._source: [], **watchers[project_of(seen.package)]} if seen.package else {}
+            merged = merge(seen, self._source, recorded, transaction.began)
+            changed += [replace(it, alert=with_watchers(it.alert, own)) for it in merged if it not in recorded]
+        if not changed:
+            return []
+        saved = await save_verdicts(transaction, changed)
+        return [alert for verdict, alert in zip(changed, saved, strict=True) if not verdict.alert.sequence]
 
     def _settle(self, transaction: WriteTransaction, attempt: Attempt, at: datetime) -> list[Observation]:
-        """Keep or drop the attempt's task, and give all that is to be said of it now."""
+        """Keep the attempt's task if it is not done, and give all that is to be said of it now."""
         task, observations = attempt.task, list(attempt.observations)
         is_told = bool(attempt.problems) and is_overdue(task, at)
         if is_told:
@@ -85,9 +111,20 @@ class Recorder:
             problem = next(iter(attempt.problems.values()))
             kept = {release: sorted(ids) for release, ids in provisional.items()}
             save_pending(transaction, self._source, replace(task, problem=problem, provisional=kept, is_told=is_told))
-        else:
-            delete_pending(transaction, self._source, task)
         return observations
+
+
+def _runs_of_distinct_packages(observations: Sequence[Observation]) -> Iterator[list[Observation]]:
+    """A package's second observation must meet the alerts that its first has left, so it starts another run."""
+    run, packages = list[Observation](), set[str | None]()
+    for seen in observations:
+        if seen.package and seen.package in packages:
+            yield run
+            run, packages = [], set()
+        run.append(seen)
+        packages.add(seen.package)
+    if run:
+        yield run
 
 
 def _joined(observations: Sequence[Observation]) -> list[Observation]:

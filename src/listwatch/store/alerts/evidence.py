@@ -1,19 +1,22 @@
 """What judging reads of one source: queued changes, and the releases of a project."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
+from listwatch.batching import call_aside
 from listwatch.model.entry import Change, Entry
 from listwatch.model.frontier import PageRecord, State
 from listwatch.model.page import Link
 from listwatch.store import page_rows, rows
 from listwatch.store.alerts.queue import Queued, subject_of
-from listwatch.store.database import ReadTransaction
+from listwatch.store.database import ReadTransaction, Row
 from listwatch.store.dialect import Dialect
 
 _SOURCE = "(SELECT id FROM source WHERE name = ?)"
+_NAMED = f"source = {_SOURCE} AND name_hash IN ? AND name IN ?"
 #: Matches the stored link of a release's page.
 _OF_RELEASE = '%"listing":%"pkg:%'
 _IS_CONTENT = "k.kind NOT IN ('release', 'pin')"
@@ -70,68 +73,81 @@ class Evidence:
         self._columns = rows.columns(dialect)
         self._source = source
 
-    async def changes(self, items: Sequence[Queued]) -> list[Change]:
-        """The queued changes, in order. The items have one subject."""
-        found = []
-        for first, last, subject in items:
-            found += await self._view.fetch_many(
-                self._columns,
-                f"FROM version v CROSS JOIN label l {rows.JOINS} WHERE v.id >= ? AND v.id <= ? AND l.id = v.label "
-                f"AND (g.package IS NULL OR g.package = ?) "
-                f"AND (v.flags & {rows.BASELINE | rows.MUTATED}) != {rows.BASELINE}",
-                *(first, last, subject),
-            )
-        changes = map(rows.to_change, sorted(found, key=itemgetter(0)))
-        return [change for change in changes if subject_of(change.entry.identity, change.mutated) == items[0].subject]
+    async def changes(self, items: Sequence[Queued]) -> dict[str, list[Change]]:
+        """By subject, the queued changes, in order."""
+        queued = defaultdict[str | None, set[int]](set)
+        for item in items:
+            queued[item.subject].update(item.ids)
+        changes: dict[str, list[Change]] = {item.subject: [] for item in items}
+        found = await self._view.fetch_many(
+            self._columns,
+            f"FROM {self._view.integers} i CROSS JOIN version v CROSS JOIN label l {rows.JOINS} "
+            "WHERE v.id = i.value AND l.id = v.label AND (g.package IS NULL OR g.package IN ?) "
+            f"AND (v.flags & {rows.BASELINE | rows.MUTATED}) != {rows.BASELINE}",
+            *(list(set[int]().union(*queued.values())), list(changes)),
+        )
+        for change in map(rows.to_change, sorted(found, key=itemgetter(0))):
+            subject = subject_of(change.entry.identity, change.mutated)
+            if subject is not None and change.id in queued[subject]:
+                changes[subject].append(change)
+        return changes
 
-    async def artefacts(self, project: str) -> dict[str, Artefact]:
-        """By listing, delisted ones included."""
+    async def artefacts(self, projects: Sequence[str]) -> dict[str, dict[str, Artefact]]:
+        """By project and listing, delisted ones included."""
         found = await self._view.fetch_many(
             [
                 *self._columns,
+                "w.project",
                 f"CASE WHEN EXISTS ({_IN_LISTING} AND o.until IS NULL AND {_IS_CONTENT}) THEN 1 ELSE 0 END",
                 f"CASE WHEN EXISTS ({_IN_LISTING} AND k.kind = 'hook') THEN 1 ELSE 0 END",
             ],
             f"FROM listing w CROSS JOIN version v CROSS JOIN label l {rows.JOINS} "
-            f"WHERE w.project = ? AND w.source + 0 = {_SOURCE} AND v.listing = w.id AND v.label = l.id "
+            f"WHERE w.project IN ? AND w.source + 0 = {_SOURCE} AND v.listing = w.id AND v.label = l.id "
             "AND l.kind = 'release'",
-            project,
-            self._source,
+            *(list(projects), self._source),
         )
-        artefacts, firsts = {}, dict[str, Change]()
-        for row in sorted(found, key=itemgetter(0)):
-            change = rows.to_change(row)
-            first = firsts.setdefault(change.entry.listing, change)
-            is_kept = first.type == "added"
-            artefacts[change.entry.listing] = Artefact(
-                change.entry,
-                is_listed=change.type != "removed",
-                is_filled=bool(row[-2]),
-                is_baseline=first.baseline or not is_kept,
-                first_crawl=first.crawl if is_kept else 0,
-                first_change=first.id if is_kept else 0,
-                had_hook=bool(row[-1]),
-            )
-        return artefacts
+        return await call_aside(len(found), _to_artefacts, projects, found)
 
-    async def entries(self, listing: str) -> list[Entry]:
+    async def entries(self, listings: Sequence[str]) -> dict[str, list[Entry]]:
+        """By listing, its current entries."""
         found = await self._view.fetch_many(
             self._columns,
             f"FROM version v JOIN label l ON l.id = v.label {rows.JOINS} WHERE v.until IS NULL AND v.listing IN "
-            f"(SELECT id FROM listing WHERE source = {_SOURCE} AND name_hash = ? AND name = ?)",
-            *(self._source, rows.text_hash(listing), listing),
+            f"(SELECT id FROM listing WHERE {_NAMED})",
+            *self._named(listings),
         )
-        return list(map(rows.to_entry, found))
+        entries: dict[str, list[Entry]] = {listing: [] for listing in listings}
+        for entry in map(rows.to_entry, found):
+            entries[entry.listing].append(entry)
+        return entries
 
-    async def statuses(self, project: str) -> list[Entry]:
-        """The current `status` entries of the project and of its releases."""
+    async def small_listings(self, listings: Sequence[str], most: int) -> list[str]:
+        """Those of the listings that have at most so many rows, past ones included."""
+        found = await self._view.fetch_many(
+            ["name"],
+            f"FROM listing g WHERE {_NAMED} AND (SELECT count(*) FROM version v WHERE v.listing = g.id) <= ?",
+            *(*self._named(listings), most),
+        )
+        return [row[0] for row in found]
+
+    def _named(self, listings: Sequence[str]) -> tuple[str, list[int], list[str]]:
+        """The parameters of `_NAMED`."""
+        return self._source, list(map(rows.text_hash, listings)), list(listings)
+
+    async def statuses(self, projects: Sequence[str]) -> dict[str, list[Entry]]:
+        """By project, the current `status` entries of it and of its releases. It takes up to a few hundred projects."""
+        is_wanted = " OR ".join(["l.key = ? OR (l.key > ? AND l.key < ?)"] * len(projects))
         found = await self._view.fetch_many(
             self._columns,
             f"FROM label l CROSS JOIN version v {rows.JOINS} WHERE l.kind != 'file' AND l.kind = 'status' "
-            "AND (l.key = ? OR (l.key > ? AND l.key < ?)) AND v.label = l.id AND v.until IS NULL AND s.name = ?",
-            *(project, f"{project}@", f"{project}A", self._source),
+            f"AND ({is_wanted}) AND v.label = l.id AND v.until IS NULL AND s.name = ?",
+            *(key for project in projects for key in (project, f"{project}@", f"{project}A")),
+            self._source,
         )
-        return list(map(rows.to_entry, found))
+        statuses: dict[str, list[Entry]] = {project: [] for project in projects}
+        for status in map(rows.to_entry, found):
+            statuses[status.key.partition("@")[0]].append(status)
+        return statuses
 
     async def perhaps_withdrawn(self) -> list[str]:
         """The purls of all that has a status, or was ever yanked or delisted."""
@@ -186,3 +202,22 @@ class Evidence:
             *(self._source, *params),
         )
         return [(page_rows.to_page(row[:-1]), row[-1]) for row in found]
+
+
+def _to_artefacts(projects: Sequence[str], found: Sequence[Row]) -> dict[str, dict[str, Artefact]]:
+    artefacts: dict[str, dict[str, Artefact]] = {project: {} for project in projects}
+    firsts: dict[str, Change] = {}
+    for row in sorted(found, key=itemgetter(0)):
+        change, (project, is_filled, had_hook) = rows.to_change(row), row[-3:]
+        first = firsts.setdefault(change.entry.listing, change)
+        is_kept = first.type == "added"
+        artefacts[project][change.entry.listing] = Artefact(
+            change.entry,
+            is_listed=change.type != "removed",
+            is_filled=bool(is_filled),
+            is_baseline=first.baseline or not is_kept,
+            first_crawl=first.crawl if is_kept else 0,
+            first_change=first.id if is_kept else 0,
+            had_hook=bool(had_hook),
+        )
+    return artefacts

@@ -61,5 +61,6 @@ def save_pending(transaction: WriteTransaction, source: str, task: Pending) -> N
     )
 
 
-def delete_pending(transaction: WriteTransaction, source: str, task: Pending) -> None:
-    transaction.execute(f"DELETE FROM pending WHERE source = {_SOURCE} AND key = ?", source, task.key)
+def delete_pending(transaction: WriteTransaction, source: str, tasks: Sequence[Pending]) -> None:
+    if keys := [task.key for task in tasks]:
+        transaction.execute(f"DELETE FROM pending WHERE source = {_SOURCE} AND key IN ?", source, keys)

@@ -18,6 +18,10 @@ class Queued(NamedTuple):
     #: The purl of a release or a project; empty for files that belong to none.
     subject: str
 
+    @property
+    def ids(self) -> range:
+        return range(self.first_change, self.last_change + 1)
+
 
 def queue_changes(transaction: WriteTransaction, source: int, changes: ChangeTable, ids: range) -> None:
     """Queue those of the changes, which are being logged under `ids`, that may raise an alert."""
@@ -75,11 +79,14 @@ async def has_unjudged(view: ReadTransaction) -> bool:
     return bool(await view.fetch("SELECT 1 FROM unjudged UNION ALL SELECT 1 FROM pending WHERE is_told = 0 LIMIT 1"))
 
 
-async def dequeue(transaction: WriteTransaction, items: Sequence[Queued]) -> bool:
-    """False, and nothing is done, if another process has judged any of them meanwhile."""
-    if not (ids := [item.first_change for item in items]):
-        return True
-    [(count,)] = await transaction.fetch("SELECT count(*) FROM unjudged WHERE first_change IN ?", ids)
-    if count == len(ids):
-        transaction.execute("DELETE FROM unjudged WHERE first_change IN ?", ids)
-    return bool(count == len(ids))
+async def still_queued(view: ReadTransaction, items: Sequence[Queued]) -> set[Queued]:
+    """Those that no other process has judged meanwhile."""
+    if not (by_id := {item.first_change: item for item in items}):
+        return set()
+    rows = await view.fetch_many(["first_change"], "FROM unjudged WHERE first_change IN ?", list(by_id))
+    return {by_id[row[0]] for row in rows}
+
+
+def dequeue(transaction: WriteTransaction, items: Sequence[Queued]) -> None:
+    if items:
+        transaction.execute("DELETE FROM unjudged WHERE first_change IN ?", [item.first_change for item in items])

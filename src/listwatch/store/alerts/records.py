@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -90,27 +90,70 @@ async def alerts_in_sequence(view: ReadTransaction, after: int, until: int, limi
     return [verdict.alert for verdict in verdicts]
 
 
-async def verdicts_on(view: ReadTransaction, package: str) -> list[Verdict]:
-    """Oldest first."""
-    return await _read(view, "a.project = ? AND a.package = ? ORDER BY a.id", project_of(package), package)
+async def verdicts_on(view: ReadTransaction, packages: Sequence[str]) -> dict[str | None, list[Verdict]]:
+    """By package, oldest first. A package without alerts is left out."""
+    found = defaultdict(list)
+    projects = list(set(map(project_of, packages)))
+    for verdict in await _read(view, "a.project IN ? AND a.package IN ? ORDER BY a.id", projects, list(packages)):
+        found[verdict.alert.package].append(verdict)
+    return dict(found)
 
 
 async def save_verdict(transaction: WriteTransaction, verdict: Verdict) -> Alert:
-    """Insert or rewrite an alert, giving it the id and the place in the order of delivery that it lacks."""
-    alert, counters = verdict.alert, Counters(transaction)
-    alert = replace(
-        alert,
-        id=alert.id or (await counters.take("alert"))[0],
-        sequence=alert.sequence or (await counters.take("alert_sequence"))[0],
-        affects=alert.affects or [Affected(alert.source, alert.pinned)],
-    )
-    names = [affected.source for affected in alert.affects]
+    """`save_verdicts`, for one."""
+    return (await save_verdicts(transaction, [verdict]))[0]
+
+
+async def save_verdicts(transaction: WriteTransaction, verdicts: Sequence[Verdict]) -> list[Alert]:
+    """Insert or rewrite alerts, giving each the id and the place in the order of delivery that it lacks."""
+    alerts = await _numbered(transaction, [verdict.alert for verdict in verdicts])
+    names = list({affected.source for alert in alerts for affected in alert.affects})
     sources = {row[0]: row[1] for row in await transaction.fetch("SELECT name, id FROM source WHERE name IN ?", names)}
-    values = {
+    new, rewritten = [], []
+    for verdict, alert in zip(verdicts, alerts, strict=True):
+        values = _changing_values(alert, sources[alert.source], transaction.began)
+        if verdict.alert.id:
+            rewritten.append(values)
+        else:
+            values |= {"crawl": verdict.crawl, "topic": verdict.topic, "package": alert.package}
+            values["project"] = alert.package and project_of(alert.package)
+            new.append(values)
+    if rewritten:
+        transaction.update("alert", list(rewritten[0]), [list(values.values()) for values in rewritten])
+        transaction.execute("DELETE FROM affected WHERE alert IN ?", [values["id"] for values in rewritten])
+    if new:
+        transaction.insert("alert", list(new[0]), [list(values.values()) for values in new])
+    rows = [(alert.id, sources[source], pinned) for alert in alerts for source, pinned in alert.affects]
+    transaction.insert("affected", ("alert", "source", "pinned"), rows)
+    return alerts
+
+
+async def _numbered(transaction: WriteTransaction, alerts: Sequence[Alert]) -> list[Alert]:
+    counters = Counters(transaction)
+
+    async def take(counter: str, count: int) -> Iterator[int]:
+        return iter(await counters.take(counter, count) if count else ())
+
+    ids = await take("alert", sum(not alert.id for alert in alerts))
+    places = await take("alert_sequence", sum(not alert.sequence for alert in alerts))
+    return [
+        replace(
+            alert,
+            id=alert.id or next(ids),
+            sequence=alert.sequence or next(places),
+            affects=alert.affects or [Affected(alert.source, alert.pinned)],
+        )
+        for alert in alerts
+    ]
+
+
+def _changing_values(alert: Alert, source: int, began: datetime) -> dict[str, Any]:
+    """By column, the alert's id and all that may change once it is stored."""
+    return {
         "id": alert.id,
         "sequence": alert.sequence,
-        "at": to_millis(alert.at or transaction.began),
-        "source": sources[alert.source],
+        "at": to_millis(alert.at or began),
+        "source": source,
         "previous": alert.previous,
         "pinned": alert.pinned,
         "level": alert.level,
@@ -120,16 +163,6 @@ async def save_verdict(transaction: WriteTransaction, verdict: Verdict) -> Alert
         "ended": alert.ended_at and to_millis(alert.ended_at),
         "notes": json.dumps([(to_millis(note.at), note.text) for note in alert.notes]),
     }
-    if verdict.alert.id:
-        transaction.update("alert", list(values), [list(values.values())])
-        transaction.execute("DELETE FROM affected WHERE alert = ?", alert.id)
-    else:
-        values |= {"crawl": verdict.crawl, "topic": verdict.topic, "package": alert.package}
-        values["project"] = alert.package and project_of(alert.package)
-        transaction.insert("alert", list(values), [list(values.values())])
-    rows = [(alert.id, sources[source], pinned) for source, pinned in alert.affects]
-    transaction.insert("affected", ("alert", "source", "pinned"), rows)
-    return alert
 
 
 async def prune_alerts(database: Database, before: datetime, delivered: int, *, dry_run: bool) -> int:
