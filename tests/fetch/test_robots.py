@@ -107,6 +107,14 @@ async def test_crawl_delay_spaces_requests():
     assert [request.at - start >= 0.1 * n for n, request in enumerate(site.requests)] == [True] * 4
 
 
+async def test_the_interval_by_which_quick_crawls_are_sized_includes_the_crawl_delay():
+    with site_with("User-agent: *\nCrawl-delay: 0.1") as site:
+        async with fetcher(site.url, robots=True) as client:
+            assert client.interval(site.url) == 0
+            await client.fetch(Link(site.url))
+            assert client.interval(site.url) == 0.1
+
+
 async def test_a_crawl_delay_of_hours_fails_the_page():
     with site_with("User-agent: *\nCrawl-delay: 86400") as site, pytest.raises(FetchError, match="Crawl-delay"):
         await fetch(site, robots=True)

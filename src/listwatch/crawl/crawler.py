@@ -24,13 +24,12 @@ from listwatch.crawl.write.retracting import retract
 from listwatch.crawl.write.writer import Writer
 from listwatch.errors import ListwatchError, StoreUnavailable, UsageError
 from listwatch.fetch.fetcher import Fetcher
-from listwatch.fetch.pacing import LocalBudget, budget_host, interval_for, strictest_rates
+from listwatch.fetch.pacing import LocalBudget, strictest_rates
 from listwatch.model.members import SCOPE
 from listwatch.model.report import CrawlReport, Problem
 from listwatch.store.database import Database, Lease
 from listwatch.store.write.crawls import begin_crawl, lease_source, source_type
 from listwatch.store.write.quick_crawls import QuickCrawl, begin_quick_crawl
-from listwatch.text.urls import host_of
 
 _FULL = "+full"
 #: Seconds for which a database that cannot be reached is waited out.
@@ -133,11 +132,7 @@ class Crawler:
         self, plan: Plan, fetcher: Fetcher, schedule: QuickSchedule | None, crawl: QuickCrawl
     ) -> None:
         seconds = schedule.interval if schedule else math.inf
-        host = budget_host(host_of(plan.origins[0]) or "") if plan.origins else ""
-        interval = max(interval_for(plan.source, host), self._intervals.get(host, 0))
-        await crawl_quickly(
-            plan, crawl, fetcher, self._watcher, failing_after=self.failing_after, interval=interval, seconds=seconds
-        )
+        await crawl_quickly(plan, crawl, fetcher, self._watcher, failing_after=self.failing_after, seconds=seconds)
 
     async def _crawl_completely(self, plan: Plan, fetcher: Fetcher, wanted: _Wanted, lease: Lease) -> CrawlReport:
         source = plan.source

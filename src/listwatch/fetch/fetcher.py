@@ -94,6 +94,11 @@ class Fetcher:
         origin = origin_of(link.url)
         return origin is not None and (link.any_host or self._policy.allows(origin))
 
+    def interval(self, url: str) -> float:
+        """The least time between two requests to the URL's host: by the rates, and by a Crawl-delay once it is read."""
+        origin = origin_of(url)
+        return self._pacer.interval(origin.host) if origin else 0
+
     async def fetch(
         self,
         link: Link,

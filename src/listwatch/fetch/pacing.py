@@ -107,15 +107,17 @@ class Pacer:
         host = budget_host(host)
         self._crawl_delays[host] = max(self._crawl_delays.get(host, 0), crawl_delay)
 
+    def interval(self, host: str) -> float:
+        """The least time between two requests to the host, by all that is known so far."""
+        host = budget_host(host)
+        return max(interval_for(self._source, host), self._interval_for_all(host))
+
     async def wait(self, host: str) -> None:
         """Return when a request may start. Raises FetchError while the host's pause is too long to sit out."""
         host = budget_host(host)
         if self._pause_left(host) > LONGEST_WAIT:
             raise long_pause(host, self._pause_left(host))
-        own, for_all = (
-            interval_for(self._source, host),
-            max(self._intervals.get(host, 0), self._crawl_delays.get(host, 0)),
-        )
+        own, for_all = interval_for(self._source, host), self._interval_for_all(host)
         patience = asyncio.timeout(None)
         try:
             async with patience:
@@ -147,6 +149,9 @@ class Pacer:
         if not is_loopback(host):
             for lane in _default_lanes(host):
                 await self._budget.pause(lane, seconds)
+
+    def _interval_for_all(self, host: str) -> float:
+        return max(self._intervals.get(host, 0), self._crawl_delays.get(host, 0))
 
     def _pause_left(self, host: str) -> float:
         return self._paused_until.get(host, 0) - time.monotonic()

@@ -30,13 +30,9 @@ async def crawl_quickly(
     watcher: Watcher | None,
     *,
     failing_after: int,
-    interval: float,
     seconds: float = math.inf,
 ) -> None:
-    """Carry a quick crawl through. After `seconds` it leaves the pages that are still due to the next one.
-
-    `interval` is the least time between the source's requests, which decides how long a complete crawl takes.
-    """
+    """Carry a quick crawl through. After `seconds` it leaves the pages that are still due to the next one."""
     turn, report, deadline = crawl.quick_turn, crawl.report, time.monotonic() + max(seconds, _LEAST_SECONDS)
     reader = Reader(plan, fetcher, report, full=False, history=partial(load_history, crawl))
     writer = QuickWriter(plan, crawl, fetcher.allows)
@@ -47,6 +43,7 @@ async def crawl_quickly(
 
     if is_whole and report.pages:
         turn.is_at_start = False
+        interval = fetcher.interval(plan.origins[0]) if plan.origins else 0
         async with crawl.transaction() as transaction:
             picked = await _pick(plan, crawl, cast(QuickPages, transaction.pages), starts, interval)
         # However slow the site is, the pages that have waited get at least as many requests as the picked ones.
@@ -67,7 +64,10 @@ async def crawl_quickly(
 
 
 async def _pick(plan: Plan, crawl: QuickCrawl, pages: QuickPages, starts: int, interval: float) -> int:
-    """Make this turn's share of the other pages due, and return their number."""
+    """Make this turn's share of the other pages due, and return their number.
+
+    `interval` is the least time between the source's requests, which decides how long a complete crawl takes.
+    """
     source, turn = plan.source, crawl.quick_turn
     rows = cast(list[Candidate], await pages.candidates())
     candidates = [row for row in rows if row[0] not in turn.tried]
