@@ -58,3 +58,18 @@ async def test_a_page_that_is_logged_in_several_rounds_is_logged_whole(database,
             assert (watch.report.added, watch.report.baseline) == (len(NAMES), len(NAMES))
     async with database.read() as view:
         assert [tuple(it) for it in await view.fetch("SELECT count(*) FROM label")] == [(len(NAMES),)]
+
+
+@pytest.mark.parametrize("remembered", [5, 60_000])
+async def test_a_second_mirror_of_a_tree_shares_its_paths(database, monkeypatch, remembered):
+    monkeypatch.setattr(labels, "_REMEMBERED", remembered)
+    tree = {folder: {f"f{number}": number for number in range(30)} for folder in "abc"}
+    with Server(autoindex(tree)) as site:
+        await Watch(database, "first", type="directory", url=site.url).crawl()
+        tree["c"]["own"] = 1
+        second = Watch(database, "second", type="directory", url=site.url)
+        assert len(await second.crawl()) == 94
+        tree["a"]["f1"] = 99
+        assert await second.crawl() == [("changed", "a/f1")]
+    async with database.read() as view:
+        assert tuple((await view.fetch("SELECT count(*), count(DISTINCT key) FROM label"))[0]) == (94, 94)

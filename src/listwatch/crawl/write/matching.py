@@ -10,7 +10,7 @@ from listwatch.model.entry import Entry
 from listwatch.model.tables import EntryTable, regrouped
 from listwatch.store.write.entries import EntryWriter
 
-_LOOKED_UP_AT_ONCE = 4096
+_LOOKED_UP_AT_ONCE = 16_384
 
 
 @dataclass(slots=True)

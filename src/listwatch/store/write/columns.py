@@ -41,6 +41,10 @@ def url_prefixes(entries: EntryTable) -> Sequence[str | None]:
     if not any(entries.url):
         return [None] * len(entries)
     tails = rows.url_tails(entries.kind, entries.path)
+    # A tree's entries all have one prefix. As one object, it is hashed once.
+    first = (entries.url[0] or "").removesuffix(tails[0])
+    if all(tails) and entries.url == [first + tail for tail in tails]:
+        return [first] * len(entries)
     return [
         url[: -len(tail)] if url and tail and url.endswith(tail) else None
         for url, tail in zip(entries.url, tails, strict=True)

@@ -63,7 +63,8 @@ class EntryWriter:
         if count < few:
             found = await self._current_rows(listings)
         else:
-            found = await self._versions(entries.listing, entries.key, "AND v.until IS NULL")
+            known = entries.rows(await self._labels.with_known_key(entries))
+            found = await self._versions(known.listing, known.key, "AND v.until IS NULL")
         stored = {entry.identity: entry for entry in await map_aside(rows.to_entry, found)}
         keys = {key for _, _, key in stored}
         candidates = compress(range(len(entries)), map(keys.__contains__, entries.key)) if keys else ()
