@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from datetime import datetime
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Self, TypeVar
 
 from listwatch.model.entry import Change, ChangeType, Delta, Entry, Identity, check_paths, directories_of
@@ -85,7 +85,7 @@ class EntryTable:
         """The rows at these positions, which must rise."""
         if len(positions) == len(self):
             return self
-        return type(self)(*[_picked(column, positions) for column in _columns_of(self)])
+        return type(self)(*_picked(_columns_of(self), positions))
 
     def identities(self) -> Iterator[Identity]:
         return zip(self.listing, self.kind, self.key, strict=True)
@@ -125,7 +125,7 @@ class ChangeTable:
         """The rows at these positions, which must rise."""
         if len(positions) == len(self):
             return self
-        types, *others = (_picked(column, positions) for column in self._own_columns())
+        types, *others = _picked(self._own_columns(), positions)
         return type(self)(types, self.entries.rows(positions), *others)
 
     def _own_columns(self) -> tuple[list[Any], ...]:
@@ -184,7 +184,10 @@ def _joined(columns: Iterable[list[Any]]) -> list[Any]:
     return whole
 
 
-def _picked(column: list[Any], positions: Sequence[int]) -> list[Any]:
-    if positions and positions[-1] - positions[0] == len(positions) - 1:
-        return column[positions[0] : positions[-1] + 1]
-    return [column[position] for position in positions]
+def _picked(columns: Iterable[list[Any]], positions: Sequence[int]) -> list[list[Any]]:
+    if not positions:
+        return [[] for _ in columns]
+    if positions[-1] - positions[0] == len(positions) - 1:
+        return [column[positions[0] : positions[-1] + 1] for column in columns]
+    pick = itemgetter(*positions)
+    return [list(pick(column)) for column in columns]

@@ -19,7 +19,6 @@ from listwatch.errors import ConfigError, PageError, UsageError
 from listwatch.extract.detection import keys_for_url
 from listwatch.extract.packages import PURL_EXAMPLES
 from listwatch.extract.registry import extractor_class
-from listwatch.extract.repositories.base import RepositoryExtractor
 from listwatch.model.budget import HostBudget
 from listwatch.model.report import SourceStatus
 from listwatch.registry.choosing import Registries
@@ -100,6 +99,9 @@ def carrying_on(
     config: Config, keys: dict[str, Any], address: str, name: str | None, indexed: Mapping[str, SourceStatus]
 ) -> dict[str, Any]:
     """`keys`, or those of the type that theirs supersedes if a source file or the index has such a source."""
+    # A crawl of source files starts faster without this.
+    from listwatch.extract.repositories.base import RepositoryExtractor
+
     crawled = indexed.get(name or name_for(address, keys, {}))
     is_repository = issubclass(extractor_class(keys["type"]), RepositoryExtractor)
     if is_repository and crawled and crawled.type == "directory" and _same(crawled.url, keys["url"]):

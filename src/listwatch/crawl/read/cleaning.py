@@ -84,7 +84,7 @@ def _check_digests(table: EntryTable) -> None:
     for length, column in ((64, table.sha256), (40, table.sha1)):
         digests = list(filter(None, column))
         joined = "".join(digests)
-        if len(joined) != length * len(digests) or bytes.fromhex(joined).hex() != joined:
+        if len(joined) != length * len(digests) or joined.encode().translate(None, b"0123456789abcdef"):
             raise ValueError("a digest is not lower-case hex of the right length")
 
 

@@ -41,11 +41,9 @@ async def extract_page(source: Source, extractor: Extractor, fetcher: Fetcher, p
             if page.reader:
                 return await asyncio.to_thread(_extract, source, extractor, page)
             size = len(page.body) + sum(len(part.body) for part in page.parts)
-            # Pages that arrive together are then parsed back to back, which spares a fast crawl a tenth of its CPU.
+            # Pages that arrive together are then parsed back to back, which makes a fast crawl a little faster.
             await asyncio.sleep(0)
-            extracted = await call_aside(size // ENTRY_BYTES, _extract, source, extractor, page)
-            await asyncio.sleep(0)
-            return extracted
+            return await call_aside(size // ENTRY_BYTES, _extract, source, extractor, page)
         except PartNeeded as needed:
             page.parts += [await _fetch_part(fetcher, link) for link in (needed.link, *needed.more)]
     raise PageError(f"not read: it would take over {_MAX_PARTS} further requests")

@@ -12,7 +12,8 @@ from listwatch.errors import NotRecognised
 from listwatch.model.page import Page
 from listwatch.text.urls import resolve
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+#: Control codes, but for white space and the escape.
+_CONTROLS = bytes(code for code in range(0x20) if code not in b"\t\n\v\f\r\x1b")
 _CLOSED = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
 _SENTINEL = "end of the page"
 #: Elements that a whole page may leave open.
@@ -67,7 +68,8 @@ def is_binary(page: Page) -> bool:
     if page.link.byte_range and "html" not in page.content_type.lower():
         return True
     start = page.text[:1024]
-    return len(_CONTROLS.sub("", start)) < 0.95 * len(start)
+    codes = start.encode("ascii", "replace")
+    return len(codes.translate(None, _CONTROLS)) < 0.95 * len(start)
 
 
 def is_cut_short(page: Page) -> bool:

@@ -74,7 +74,8 @@ class RowPattern:
     """All known shapes as one regular expression. It never changes, so threads may share it."""
 
     def __init__(self, shapes: Mapping[Shape, Fillings]) -> None:
-        self.shapes = shapes
+        # Most rows are files, so their shapes are tried first.
+        self.shapes = shapes = dict(sorted(shapes.items(), key=lambda it: it[0].is_directory))
         branches = [_branch(shape, fillings, number) for number, (shape, fillings) in enumerate(shapes.items())]
         self._pattern = re.compile("|".join(branches), re.ASCII)
         #: For each shape: the number of its whole row's group, and that of each captured slot.
