@@ -11,7 +11,7 @@ from benchmarks import workload
 from benchmarks.nginx import NO_VALIDATORS, serve
 from benchmarks.peers.sink import checksum
 from benchmarks.processes import BUILD, LISTWATCH, Usage, measure, median, pip
-from benchmarks.released import COMMIT, released_program
+from benchmarks.released import COMMIT, speed_against_release
 from benchmarks.targets import Figure, show
 from benchmarks.workload import require, select
 
@@ -25,15 +25,17 @@ def against_peers(scratch: Path, rounds: int) -> Iterator[Figure]:
     with serve(site) as origin:
         for number in range(rounds):
             runs["listwatch"].append(_checked_crawl(scratch / f"own-{number}", origin, expected))
-            runs[COMMIT].append(_checked_crawl(scratch / f"old-{number}", origin, expected, released_program()))
             for peer in ("Crawlee", "Scrapy"):
                 database = scratch / f"{peer}-{number}.db"
                 runs[peer].append(
                     measure(python, _PEERS / f"peer_{peer.lower()}.py", origin + workload.START, database)
                 )
                 require(f"{peer}'s rows", checksum(select(database, "SELECT path, sha256, size FROM entry")), expected)
-    own, released, crawlee, scrapy = medians(runs)
-    yield Figure(f"first crawl: speed against {COMMIT}", released.seconds / own.seconds, "x", 1, 1, True)
+        own, crawlee, scrapy = medians(runs)
+        speed = speed_against_release(
+            lambda home, program: _checked_crawl(home, origin, expected, program), scratch, rounds
+        )
+    yield Figure(f"first crawl: speed against {COMMIT}", speed, "x", 1, 1, True)
     yield Figure("first crawl: speed against Crawlee", crawlee.seconds / own.seconds, "x", None, 2, True)
     yield Figure("first crawl: speed against Scrapy", scrapy.seconds / own.seconds, "x", None, 2, True)
     yield Figure("first crawl: peak memory", own.megabytes, "MB", 200, 130)

@@ -13,7 +13,9 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime
+from multiprocessing import get_context
 from pathlib import Path
 
 from aiohttp import web
@@ -31,8 +33,8 @@ from tests.support.server import Request
 from tests.support.stamped import StampedTree
 
 TREES = Path(os.environ.get("LISTWATCH_BENCH_TREES", ROOT.parent / "shared" / "trees"))
-#: A history is replayed until so many files have appeared after the first crawl, and for at least a day.
-_FILES = int(os.environ.get("LISTWATCH_BENCH_FILES", 20))
+#: The files that appear within so many days of the first crawl's end count.
+_DAYS = float(os.environ.get("LISTWATCH_BENCH_DAYS", 7))
 _DAY = 86400
 #: The daemon's polls for what other processes have done. There are none here, and they would take most of the run.
 _RARE_POLLS = {
@@ -49,26 +51,34 @@ _PROJECTS, _VERSIONS = 2000, 9
 
 
 def waits_for_new_files(scratch: Path, rounds: int) -> Iterator[Figure]:
-    logging.getLogger("listwatch").setLevel(logging.ERROR)
-    if not (histories := sorted(TREES.glob("*.json.xz"))):
+    histories = {file.name.partition(".")[0]: file for file in sorted(TREES.glob("*.json.xz"))}
+    if not histories:
         show("histories", f"skipped: there are none in {TREES}")
-    for file in histories:
-        name, history = file.name.partition(".")[0], json.loads(lzma.decompress(file.read_bytes()))
-        _, alone = _replay(scratch / f"{name}-complete", history, "quick_every = false\n")
-        minutes, mixed = _replay(scratch / f"{name}-quick", history, "")
+    # Each replay takes minutes and has its own clock, so they run side by side.
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as processes:
+        replays = {
+            name: (
+                processes.submit(_replay, scratch / f"{name}-complete", file, "quick_every = false\n"),
+                processes.submit(_replay, scratch / f"{name}-quick", file, ""),
+            )
+            for name, file in histories.items()
+        }
+    for name, (complete, quick) in replays.items():
+        (_, alone), (minutes, mixed) = complete.result(), quick.result()
         yield Figure(f"{name}: median wait for a new file", percentile(minutes, 0.5), "min", 5, 3)
         yield Figure(f"{name}: p90 wait for a new file", percentile(minutes, 0.9), "min", 10, 5)
         yield Figure(f"{name}: requests beyond complete crawls alone", 100 * (mixed / alone - 1), "%", 30, 20)
 
 
-def _replay(home: Path, history: dict, keys: str) -> tuple[list[float], float]:
+def _replay(home: Path, history: Path, keys: str) -> tuple[list[float], float]:
     """The minutes until each new file was delivered, and the requests a day over whole rounds of complete crawls."""
+    logging.getLogger("listwatch").setLevel(logging.ERROR)
     home.mkdir()
     port = free_port()
     write_source(home, "mirror", f'type = "directory"\nurl = "http://127.0.0.1:{port}/"\n{keys}')
     (home / "listwatch.toml").write_text(f'[[notify]]\nurl = "http://127.0.0.1:{port}/hook"\n')
     with simulation(**_RARE_POLLS) as new_loop, asyncio.Runner(loop_factory=new_loop) as runner:
-        mirror = _Mirror(history)
+        mirror = _Mirror(json.loads(lzma.decompress(history.read_bytes())))
         ends = runner.run(_watch(home, port, mirror))
     minutes = [(mirror.delivered.get(path, math.inf) - at) / 60 for path, at in mirror.appeared.items()]
     days = (ends[-1] - ends[0]) / _DAY
@@ -94,6 +104,7 @@ async def _watch(home: Path, port: int, mirror: "_Mirror") -> list[float]:
             if state.finished and state.finished not in ends:
                 ends.append(state.finished)
                 mirror.counts_from = ends[0]
+                mirror.counts_until = min(mirror.counts_until, ends[0] + _DAYS * _DAY)
                 if state.started > mirror.counts_until or mirror.is_all_delivered():
                     break
         task.cancel()
@@ -136,8 +147,6 @@ class _Mirror:
         while self._events and (at := self._events[0][0] + self._offset) <= time.time():
             _, path, size = event = self._events.popleft()
             directory, _, name = path.rpartition("/")
-            if len(self.appeared) >= _FILES:
-                self.counts_until = min(self.counts_until, max(*self.appeared.values(), self.counts_from + _DAY))
             if size is None and path not in self.delivered:
                 self.appeared.pop(path, None)
             elif self.counts_from < at <= self.counts_until and name not in self._tree.rows.get(directory, ()):

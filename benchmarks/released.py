@@ -1,13 +1,32 @@
 """The last release, installed beside the working tree, so that one run can time both."""
 
+import statistics
 import subprocess
 import tempfile
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.processes import BUILD, ROOT, pip
+from benchmarks.processes import BUILD, LISTWATCH, ROOT, Usage, median, pip
+from benchmarks.targets import show
 
 COMMIT = "4aeb9fe"
+#: The two versions differ by less than one run does from the next, so they get several pairs of runs a round.
+_PAIRS_A_ROUND = 4
+
+
+def speed_against_release(run: Callable[[Path, Path], Usage], scratch: Path, rounds: int) -> float:
+    """The median over pairs of runs, in which the two take turns to go first. `run` takes a folder and a program."""
+    own, released = [], []
+    contestants = [(LISTWATCH, own), (released_program(), released)]
+    for _ in range(_PAIRS_A_ROUND * rounds):
+        for program, usages in contestants:
+            with tempfile.TemporaryDirectory(dir=scratch) as home:
+                usages.append(run(Path(home), program))
+        contestants.reverse()
+    show(f"listwatch, in {len(own)} pairs", median(own))
+    show(f"{COMMIT}, in the same", median(released))
+    return statistics.median(old.seconds / new.seconds for new, old in zip(own, released, strict=True))
 
 
 def released_program() -> Path:

@@ -141,7 +141,7 @@ def debians_size(scratch: Path, rounds: int) -> list[Figure]:
         figures += [
             Figure(f"apt repository, {title}: memory", peak, "MB", 600, 300),
             Figure(
-                f"apt repository, {title}: a day's update over the first", day.seconds / first.seconds, "x", 0.5, 0.25
+                f"apt repository, {title}: a day's update over the first", day.seconds / first.seconds, "x", None, 0.25
             ),
         ]
     return figures

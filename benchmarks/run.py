@@ -1,4 +1,4 @@
-"""Runs the benchmarks, and sets each figure against its targets. Exits with 1 if one falls short of a must."""
+"""Runs the benchmarks, and sets each figure against its targets. Exits with 1 if one fails or misses a must."""
 
 import argparse
 import compileall
@@ -6,6 +6,7 @@ import os
 import platform
 import sqlite3
 import tempfile
+import traceback
 from pathlib import Path
 
 import listwatch
@@ -86,13 +87,19 @@ def main() -> int:
     versions = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, {versions}")
     figures: list[Figure] = []
+    failed: list[str] = []
     for name in options.sections or SECTIONS:
         print(f"\n{name} (load {os.getloadavg()[0]:.1f})", flush=True)
         # Not in the system's temporary folder, which may be in memory and make every commit free.
         with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
-            figures += SECTIONS[name](Path(scratch), options.rounds)
-    print("", *figures, sep="\n")
-    return int(not all(figure.reaches(figure.must) for figure in figures))
+            try:
+                figures += SECTIONS[name](Path(scratch), options.rounds)
+            except (Exception, SystemExit):
+                # The other sections, which take an hour, still count.
+                traceback.print_exc()
+                failed.append(name)
+    print("", *figures, *(f"{name}: FAILED" for name in failed), sep="\n")
+    return int(bool(failed) or not all(figure.reaches(figure.must) for figure in figures))
 
 
 if __name__ == "__main__":

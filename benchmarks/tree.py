@@ -7,7 +7,6 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 from benchmarks import workload
@@ -15,7 +14,7 @@ from benchmarks.crawl import crawl, last_changes, medians
 from benchmarks.nginx import COUNTING, requests_served, serve
 from benchmarks.peers.sink import checksum
 from benchmarks.processes import BUILD, LISTWATCH, Usage, measure
-from benchmarks.released import COMMIT, released_program
+from benchmarks.released import COMMIT, speed_against_release
 from benchmarks.targets import Figure, show
 from benchmarks.workload import require, select, write_source
 
@@ -40,9 +39,13 @@ def against_peers(scratch: Path, rounds: int) -> Iterator[Figure]:
             before = requests_served(origin)
             usage, rows = contestant(home, origin)
             requests[name] = requests_served(origin) - before - 1
-            expected = ((path, size, time // 60) for path, (size, time) in truth.items())
-            require(f"{name}: rows", checksum(rows), checksum(expected))
+            _check_rows(name, rows, truth)
             runs[name].append(usage)
+
+        def first_crawl(home: Path, program: Path) -> Usage:
+            usage, rows = _listwatch(home, origin, program)
+            _check_rows(str(program), rows, files)
+            return usage
 
         for number in range(rounds):
             home = scratch / str(number)
@@ -54,14 +57,19 @@ def against_peers(scratch: Path, rounds: int) -> Iterator[Figure]:
             finally:
                 write_files(root, {path: files[path] for path in changed})
             require("changes found", last_changes(home), (0, len(changed), 0))
-            run(COMMIT, partial(_listwatch, program=released_program()), scratch / f"old-{number}", files)
             run("lftp", _lftp, home, files)
             run("rclone", _rclone, home, files)
-    first, _, released, lftp, rclone = (it.seconds for it in medians(runs))
+        first, _, lftp, rclone = (it.seconds for it in medians(runs))
+        speed = speed_against_release(first_crawl, scratch, rounds)
     for name, count in requests.items():
         show(name, f"{count:,} requests")
-    yield Figure(f"tree: speed against {COMMIT}", released / first, "x", 1, 1, True)
+    yield Figure(f"tree: speed against {COMMIT}", speed, "x", 1, 1, True)
     yield Figure("tree: speed against the faster of lftp and rclone", min(lftp, rclone) / first, "x", None, 2, True)
+
+
+def _check_rows(contestant: str, rows: Listed, truth: Files) -> None:
+    expected = ((path, size, time // 60) for path, (size, time) in truth.items())
+    require(f"{contestant}: rows", checksum(rows), checksum(expected))
 
 
 def tree() -> tuple[Path, Files]:
