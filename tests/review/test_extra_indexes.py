@@ -5,7 +5,7 @@ import pytest
 from tests.support.incidents import npm, wheel
 from tests.support.locks import FORMATS
 from tests.support.package_site import PackageSite
-from tests.support.reviewing import RELEASES
+from tests.support.reviewing import PASSWORD, RELEASES, USER, PrivateSite
 from tests.support.server import Reply, Server
 
 PIP = "requirements.txt"
@@ -32,6 +32,12 @@ def private():
 
 def asked_for_acme(site):
     return [path for path in site.requests if "acme" in path]
+
+
+def use_as_public(monkeypatch, index):
+    monkeypatch.setattr("listwatch.ecosystems.python.registries.default_index", lambda: index)
+    monkeypatch.setattr("listwatch.extract.sites.pypi.extractor.default_index", lambda: index)
+    return index
 
 
 def write_pip(checkout, private, *pins):
@@ -95,9 +101,9 @@ def test_a_skipped_bump_does_not_pass_while_the_extra_index_cannot_be_read(check
 
 
 @pytest.mark.parametrize("options", [(), ("--skip", "acme*")])
-def test_so_is_a_version_that_only_another_extra_index_has(checkout, site, private, options):
-    with PackageSite(releases("acme-ui", "1.0.0", "2.0.0")) as other:
-        indexes = "".join(f"--extra-index-url {it.url}/simple\n" for it in (private, other))
+def test_so_is_a_version_that_only_another_extra_index_has(checkout, site, locked, options):
+    with PrivateSite(releases("acme-ui", "1.0.0", "2.0.0")) as other:
+        indexes = "".join(f"--extra-index-url {with_login(it)}\n" for it in (locked, other))
         checkout.commit(checkout.write(PIP, f"{indexes}acme-ui==1.0.0\n"))
         checkout.write(PIP, f"{indexes}acme-ui==1.0.1\n")
         checkout.run("review", "--base", "HEAD", *options)
@@ -171,9 +177,7 @@ def test_identify_and_diff_keep_a_name_that_an_extra_index_has(checkout, site, p
 
 
 def test_the_public_index_as_the_extra_one_is_asked_last(checkout, site, private, monkeypatch):
-    public = f"{site.url}/simple/"
-    monkeypatch.setattr("listwatch.ecosystems.python.registries.default_index", lambda: public)
-    monkeypatch.setattr("listwatch.extract.sites.pypi.extractor.default_index", lambda: public)
+    public = use_as_public(monkeypatch, f"{site.url}/simple/")
     options = f"--index-url {private.url}/simple --extra-index-url {public}\n"
     checkout.commit(checkout.write(PIP, f"{options}acme-ui==1.0.0\ntide==1.4.0\n"))
     checkout.write(PIP, f"{options}acme-ui==1.0.1\ntide==1.4.1\n")
@@ -181,3 +185,76 @@ def test_the_public_index_as_the_extra_one_is_asked_last(checkout, site, private
     checkout.write(PIP, f"{options}acme-ui==99.0.0\ntide==1.4.0\n")
     assert checkout.high("--base", "HEAD") == {"acme-ui@99.0.0": ["registry-changed"]}
     assert asked_for_acme(site) == []
+
+
+@pytest.fixture
+def locked():
+    with PrivateSite(releases("acme-ui", "1.0.0", "1.0.1")) as served:
+        yield served
+
+
+def with_login(site):
+    return f"{site.url}/simple/".replace("://", f"://{USER}:{PASSWORD}@")
+
+
+def bump_skipped(checkout, version="1.0.1", options="", **more):
+    checkout.commit(checkout.write(PIP, f"{options}\nacme-ui==1.0.0\n"), ".")
+    checkout.write(PIP, f"{options}\nacme-ui=={version}\n")
+    return checkout.run("review", "--base", "HEAD", "--skip", "acme*", **more)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (PIP, "--index-url {private}\n--extra-index-url {public}"),
+        (PIP, "--extra-index-url {public}\n--extra-index-url {private}"),
+        ("uv.toml", 'index-url = "{private}"\nextra-index-url = ["{public}"]'),
+        ("uv.toml", '[[index]]\nurl = "{public}"\n[[index]]\nurl = "{private}"\ndefault = true'),
+        ("pyproject.toml", '[tool.poetry]\nsource = [{{name="a", url="{public}"}}, {{name="b", url="{private}"}}]'),
+        ("pyproject.toml", '[tool.pdm]\nsource = [{{name="a", url="{public}"}}, {{name="b", url="{private}"}}]'),
+    ],
+)
+def test_a_skipped_name_goes_to_no_index_that_may_be_a_public_one(checkout, site, private, file, text):
+    del checkout.env["PIP_INDEX_URL"]
+    text = text.format(private=f"{private.url}/simple", public=f"{site.url}/simple")
+    checkout.write(file, text)
+    shown = bump_skipped(checkout, options=text if file == PIP else "")
+    assert asked_for_acme(site) == []
+    assert f"acme-ui is skipped, and was not looked up at {site.url}/simple/" in shown.stderr
+
+
+def test_nor_to_the_extra_index_beside_a_default_that_takes_a_login(checkout, site, locked):
+    checkout.env |= {"PIP_INDEX_URL": with_login(locked), "PIP_EXTRA_INDEX_URL": f"{site.url}/simple/"}
+    bump_skipped(checkout)
+    assert asked_for_acme(site) == []
+
+
+@pytest.mark.parametrize(("version", "status"), [("1.0.1", 0), ("99.0.0", 1)])
+def test_of_several_extra_indexes_the_one_with_a_login_is_asked(checkout, site, locked, version, status):
+    with PackageSite(RELEASES) as public:
+        checkout.env["PIP_EXTRA_INDEX_URL"] = f"{public.url}/simple/ {with_login(locked)}"
+        assert ("registry-changed" in bump_skipped(checkout, version, status=status).stdout) == bool(status)
+        assert asked_for_acme(site) == asked_for_acme(public) == []
+
+
+@pytest.mark.parametrize(("version", "status"), [("1.0.1", 0), ("99.0.0", 1)])
+def test_a_private_default_beside_the_public_index_is_asked(checkout, site, private, monkeypatch, version, status):
+    public = use_as_public(monkeypatch, f"{site.url}/simple/")
+    options = f"--index-url {private.url}/simple\n--extra-index-url {public}"
+    assert ("registry-changed" in bump_skipped(checkout, version, options, status=status).stdout) == bool(status)
+    assert asked_for_acme(site) == []
+
+
+@pytest.mark.parametrize("skip", [(), ("--skip", "acme*")])
+@pytest.mark.parametrize("address", ["http://index.example.org/simple", "https://index.example.org/pypi"])
+def test_the_public_index_is_known_by_its_host(checkout, private, monkeypatch, dead_end, address, skip):
+    use_as_public(monkeypatch, "https://index.example.org/simple/")
+    checkout.env |= {"PIP_INDEX_URL": f"{private.url}/simple/", "PIP_EXTRA_INDEX_URL": address}
+    checkout.run("review", checkout.write("base.txt", "acme-ui==1.0.0"), checkout.write(PIP, "acme-ui==1.0.1"), *skip)
+    assert not dead_end.requests
+
+
+def test_an_extra_index_on_the_internet_hears_no_skipped_name_without_a_login(checkout, dead_end):
+    shown = bump_skipped(checkout, options="--extra-index-url http://wheels.example.org/simple")
+    assert "not looked up at http://wheels.example.org/simple/" in shown.stderr
+    assert not dead_end.requests

@@ -94,6 +94,9 @@ class LockReview:
         """Find the releases that would come from another index than the extra one that has their package."""
 
         async def check(found: ReleaseFindings) -> None:
+            if unasked := finder.kept_from(found.change):
+                name, where = found.change.purl.name, " or ".join(it.url for it in unasked)
+                found.notes.append(f"{name} is skipped, and was not looked up at {where}, which may be public")
             try:
                 found.reasons += await finder.passing_an_extra_index(found.change)
             except PageError as error:
@@ -107,9 +110,12 @@ class LockReview:
             await asyncio.gather(*(check(found) for found in changed if not found.has_moved))
 
     def _may_leave_an_extra_index(self, change: LockChange) -> bool:
-        """Whether the change touches a package that the base may have had from an extra index."""
-        is_changed = change.sort != "unchanged" and not all(pin.origin for pin in change.pins)
-        return is_changed and any(map(self._origins[0].extras_for, change.before))
+        """Whether the change touches a package that the base may have had from one of several indexes."""
+        if change.sort == "unchanged" or not change.before or all(pin.origin for pin in change.pins):
+            return False
+        if package_type(change.purl.type) and self.registries.settings(change.purl.type).falls_back_to_public:
+            return True
+        return any(map(self._origins[0].extras_for, change.before))
 
     def hold_back_private_names(self, is_open: Callable[[ReleaseFindings, Reason], bool]) -> None:
         """A package that has left a private registry is looked up at no other until somebody accepts the move."""

@@ -13,6 +13,7 @@ from listwatch.registry.choosing import Registries
 from listwatch.registry.client import RegistryClient, RegistryPackage
 from listwatch.registry.locked import LockRoutes, UnknownRegistry
 from listwatch.registry.pool import NoSuchPackage, RegistryPool
+from listwatch.registry.private import private_indexes
 from listwatch.registry.sources import package_type
 from listwatch.review.changes import LockChange
 from listwatch.text.purl import Purl
@@ -58,6 +59,7 @@ class OwnRegistries:
     ) -> None:
         """`origins` are those of the base, and of the change."""
         self._routes = LockRoutes(registries, [*base, *new])
+        self._registries = registries
         self._pool = pool
         self._origins = origins
         self._skips = skips
@@ -89,6 +91,16 @@ class OwnRegistries:
         except UnknownRegistry:
             return []
 
+    def kept_from(self, change: LockChange) -> list[Registry]:
+        """The extra indexes that are not asked about the package, since it is skipped and they may be public."""
+        pin = next(pin for pin in change.pins if not pin.origin)
+        if not self._skips(pin.purl) or ecosystem_of(pin.type).registries.locked_registry(pin):
+            return []
+        indexes, origin = self.would_ask(change), self._origins[0].of(pin)
+        is_users_default = origin and origin.is_trusted and not self._registries.settings(pin.type).falls_back_to_public
+        private = private_indexes(indexes, self._registries.public(pin.type), origin if is_users_default else None)
+        return [it for it in indexes[:-1] if it not in private]
+
     async def passing_an_extra_index(self, change: LockChange) -> list[Reason]:
         """A reason if an extra index has the package and not the release, which another index would then supply.
 
@@ -98,7 +110,9 @@ class OwnRegistries:
         pin = next(pin for pin in change.pins if not pin.origin)
         if len(indexes := self.would_ask(change)) < 2 or ecosystem_of(pin.type).registries.locked_registry(pin):
             return []
-        *extras, last = indexes
+        last, unasked = indexes[-1], self.kept_from(change)
+        if not (extras := [it for it in indexes[:-1] if it not in unasked]):
+            return []
         try:
             holder, package = await self._pool.find(extras, pin.purl)
         except NoSuchPackage:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from listwatch.ecosystems.formats import format_of, read_file
 from listwatch.ecosystems.manifest import Manifest, Pin, list_at, table_at, text_at, text_or_empty, without_secrets
@@ -176,18 +177,23 @@ class _Indexes:
                 if locked_index(address) != address:
                     self.by_variable[locked_index(address)] = by_name[name]
                 # Nearly every Pipfile lists the public index, for which the user's own default stands in.
-                if registry.url != default_index():
+                if not _is_public(registry):
                     self._add_extra(by_name[name], is_explicit=text_at(item, "priority") == "explicit")
         return by_name
 
     def _add_extra(self, registry: Registry, *, is_explicit: bool = False) -> None:
-        if registry.url == default_index():
+        if _is_public(registry):
             # It is never searched before a private one.
             self.has_public_extra |= not is_explicit
             return
         self.others.append(registry)
         if not is_explicit:
             self.extras.append(registry)
+
+
+def _is_public(registry: Registry) -> bool:
+    """Whether it is on the public index's host, by whichever scheme and path."""
+    return not registry.problem and urlsplit(registry.url).netloc == urlsplit(default_index()).netloc
 
 
 def _index(address: str, what: str, *, is_trusted: bool = True) -> Registry:
