@@ -77,3 +77,16 @@ def test_a_detail_outranks_a_summary_in_either_order(order):
 )
 def test_contents_differ_by_a_shared_digest_or_else_by_size(a, b, differ):
     assert contents_differ(file_entry("x", **a), file_entry("x", **b)) is differ
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_change_is_not_told_again_when_the_time_is_shown_in_its_other_form(order):
+    def shown(day):
+        forms = [{"modified": datetime(2025, 5, day, tzinfo=UTC)}, {"attrs": {"modified_text": f"5/{day}/2025"}}]
+        return [Entry(kind="file", key="a", name="a", size=day, **form) for form in forms[::order]]
+
+    stored, before = compare(*shown(1))
+    assert not before
+    stored, before = compare(stored, shown(2)[0])
+    assert before["size"] == 1
+    assert compare(stored, shown(2)[1])[1] == {}

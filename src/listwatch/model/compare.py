@@ -81,6 +81,8 @@ def compare(stored: Entry, seen: Entry, ignored: Collection[str] = ()) -> tuple[
             if getattr(seen, digest) is None and getattr(stored, digest) is not None:
                 setattr(merged, digest, None)
                 fields.append(digest)
+    if "size" in fields or "modified" in fields or "modified_text" in attrs:
+        _drop_outdated_time(merged, seen)
     if not fields and not attrs:
         return merged, {}
     old_values = stored.to_json()
@@ -103,6 +105,14 @@ def _differing(stored: Entry, seen: Entry) -> list[str]:
     if not times_agree(stored, seen):
         fields.append("modified")
     return fields
+
+
+def _drop_outdated_time(changed: Entry, seen: Entry) -> None:
+    """A page shows a time as a moment or as mere text. The other form is the old file's, and would be news again."""
+    if seen.modified is not None and "modified_text" not in seen.attrs:
+        changed.attrs.pop("modified_text", None)
+    elif seen.modified is None and "modified_text" in seen.attrs:
+        changed.modified, changed.modified_slack = None, seen.modified_slack
 
 
 def _with_history(seen: Entry, stored: Entry) -> Entry:
