@@ -121,3 +121,23 @@ async def test_a_release_that_a_quick_crawl_found_is_compared_and_survives_pruni
         await prune(database, history_before=now())
         site.answer = lambda _: Reply(status=500)
         assert (await watch.crawl(quick=True), watch.report.quick) == ([], True)
+
+
+async def test_a_row_that_slides_to_a_lists_first_further_page_is_not_removed(database):
+    items = ["a", "b", "c"]
+    with Server(paged(items, lambda item: f"<li>{item}</li>" if item else "<hr>")) as site:
+        watch = Watch(database, url=f"{site.url}/", **KEYS)
+        await watch.crawl()
+        # Something that is no row takes a place, so the first page brings no news.
+        items.insert(0, "")
+        assert await requests_of_quick_crawl(watch, site) == ([], ["/", "/?page=1"])
+        assert await watch.crawl() == []
+
+
+async def test_a_row_that_starts_a_further_page_is_news(database):
+    items = ["a", "b", "c"]
+    with Server(paged(items)) as site:
+        watch = Watch(database, url=f"{site.url}/", **KEYS)
+        await watch.crawl()
+        items.append("d")
+        assert await watch.crawl(quick=True) == [("added", "d")]

@@ -46,6 +46,8 @@ class Tree:
     def rows(self):
         return contents(self.tree)
 
+    served = rows
+
     @staticmethod
     def row_of(entry):
         return (entry.kind, entry.path), entry.size
@@ -55,6 +57,10 @@ class Lists(Site):
     """Paged lists that link one another."""
 
     keys = KEYS
+
+    def served(self):
+        """As `rows`, and those of lists that have lost their last link, which a crawl may not have seen yet."""
+        return {(path.rstrip("/"), key): value for path, items in self.lists.items() for key, value in items.items()}
 
     @staticmethod
     def row_of(entry):
@@ -83,7 +89,7 @@ async def test_no_change_is_false_and_a_complete_crawl_leaves_the_index_equal_to
     with Server(site) as server:
         watch = Watch(database, url=f"{server.url}/", every="1m", **site.keys)
         #: What the site has shown since the index last equalled it, and the index that the log describes.
-        shown, index, read_to = [site.rows()], {}, 0
+        shown, served, index, read_to = [site.rows()], [site.served()], {}, 0
         for step in range(STEPS):
             is_calm = step >= STEPS - 3
             site.break_pages(0 if is_calm else rng.choice([0, 0, 1, 3]))
@@ -100,13 +106,29 @@ async def test_no_change_is_false_and_a_complete_crawl_leaves_the_index_equal_to
                     assert any(key not in rows for rows in shown), change
                     del index[key]
                 else:
-                    assert any(rows.get(key, "absent") == value for rows in shown), change
+                    assert any(rows.get(key, "absent") == value for rows in served), change
                     index[key] = value
             assert dict(map(site.row_of, await watch.entries())) == index
             if has_ended and watch.report.ok and not (watch.report.quick or watch.report.resumed):
                 assert index == site.rows()
-                shown = [site.rows()]
+                shown, served = [site.rows()], [site.served()]
             if not is_calm:
                 site.change(rng.randint(0, 5))
                 shown.append(site.rows())
+                served.append(site.served())
         assert (watch.report.ok, index) == (True, site.rows())
+
+
+async def test_a_last_page_that_returns_during_the_second_pass_over_another_list_keeps_its_rows(database):
+    site = Site(random.Random(0))
+    site.lists = {"/": dict.fromkeys(["/list0", "a", "/list1", "b"], "1"), "/list0": dict.fromkeys("vwxyz", "1")}
+    site.lists["/list1"] = {}
+    with Server(site) as server:
+        watch = Watch(database, url=f"{server.url}/", concurrency=1, **KEYS)
+        await watch.crawl()
+        # The start page is now the whole of its list, and has lost no row.
+        site.lists = {"/": dict.fromkeys(["/list0", "a", "b"], "1"), "/list0": dict.fromkeys("wxyz", "1")}
+        assert not await crawl_until(watch, site, 4)
+        site.lists["/"] = {"new": "1"} | site.lists["/"]
+        for is_quick in (True, False, True, False):
+            assert ("removed", "b") not in await watch.crawl(quick=is_quick)

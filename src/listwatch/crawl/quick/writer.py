@@ -65,8 +65,11 @@ class QuickWriter(Writer):
         for reading in parsed:
             page = reading.outcome.page
             if page.id in parents or (reading.changes and reading.changes.has_news):
-                own_scope = [link for link in reading.outcome.links if link.scope == page.link.scope]
-                onward += self._links_to_follow(reading, own_scope)
+                links = reading.outcome.links
+            else:
+                # Rows may slide to a next page that we do not know yet, and must not be taken for gone.
+                links = reading.links.new if reading.before or page.is_head else []
+            onward += self._links_to_follow(reading, [link for link in links if link.scope == page.link.scope])
         return len(led_on) + len(await self._enqueue(pages, onward, parsed, whatever_the_stamp=True))
 
     async def _enqueue(
@@ -91,7 +94,7 @@ class QuickWriter(Writer):
             found = first[key]
             is_restamped = page.link.stamp != found.link.stamp
             renew_link(page, found.link)
-            is_unwatched = page.crawl < self._turn.base
+            is_unwatched = page.crawl < self._turn.base or self._is_passed_over(page, found)
             if not (whatever_the_stamp or is_restamped or is_unwatched or page.read_at is None):
                 continue
             if is_unwatched:
@@ -110,6 +113,11 @@ class QuickWriter(Writer):
         await pages.add(added)
         pages.save_linked(renewed)
         return followed
+
+    def _is_passed_over(self, page: PageRecord, found: FoundLink) -> bool:
+        """Whether the unfinished complete crawl found a list to end before this page, and so would delete it."""
+        parent = found.parent
+        return parent is not None and continues_list(found) and page.crawl < self._turn.unfinished <= parent.crawl
 
     async def _forget_first_pass(self, pages: QuickPages, readings: Sequence[PageReading]) -> None:
         """A complete crawl removes from a list what two passes lacked. A row that we saw slide away proves nothing."""
