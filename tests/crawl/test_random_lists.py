@@ -112,3 +112,35 @@ async def test_only_true_changes_are_recorded_and_none_is_lost(database, tmp_pat
                 assert told(broken.changes) == told(unbroken.changes)
                 if not faults:
                     assert {(it.listing, it.key): it.attrs["version"] for it in await unbroken.entries()} == rows
+
+
+@pytest.mark.parametrize("links_others", [True, False])
+async def test_a_listing_whose_link_is_gone_stays_while_a_page_that_links_listings_fails(database, links_others):
+    site = Site(random.Random(0))
+    site.lists = {
+        "/": {"/list0": "", "/list1": ""},
+        "/list0": {"a": "1", "/list2": ""},
+        "/list1": {"b": "1", "/list0": ""} if links_others else {"b": "1"},
+        "/list2": {"c": "1"},
+    }
+    with Server(site) as server:
+        watch = Watch(database, url=server.url, **KEYS)
+        await watch.crawl()
+        del site.lists["/list0"]["/list2"]
+        site.faults = {("/list1", 0): Reply(status=500)}
+        assert await watch.crawl() == ([] if links_others else [("removed", "c")])
+        site.faults = {}
+        assert await watch.crawl() == ([("removed", "c")] if links_others else [])
+
+
+async def test_a_link_that_goes_between_the_two_passes_takes_its_listing_with_the_next_crawl(database):
+    site = Site(random.Random(0))
+    site.lists = {"/": dict.fromkeys(["/list0", *"abcde"], "1"), "/list0": {"x": "1"}}
+    with Server(site) as server:
+        watch = Watch(database, url=f"{server.url}/", concurrency=1, **KEYS)
+        await watch.crawl()
+        del site.lists["/"]["e"]
+        server.requests.clear()
+        site.on_request = lambda: server.targets.count("/") == 2 and site.lists["/"].pop("/list0", None)
+        assert await watch.crawl() == [("removed", "e")]
+        assert await watch.crawl() == [("removed", "x")]

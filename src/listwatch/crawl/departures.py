@@ -67,9 +67,10 @@ class Scope:
         """Whether a large directory or list is still there but shows nothing, as when its disk is not mounted."""
         return self.shows_nothing and sum(len(it.entries) for it in self.departures) >= COLLAPSE_FLOOR
 
-    def was_read_after(self, crawl: int) -> bool:
-        """Whether a quick crawl has read any of it since the complete crawl did."""
-        return any(page.last_read and page.last_read.crawl > crawl for page in self.pages)
+    def was_read_again(self, crawl: int) -> bool:
+        """Whether a second pass or a quick crawl has read any of it since the complete crawl first did."""
+        had_second_pass = self.absence.first_pass_of == crawl
+        return had_second_pass or any(page.last_read and page.last_read.crawl > crawl for page in self.pages)
 
     @property
     def needs_second_pass(self) -> bool:

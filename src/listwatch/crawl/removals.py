@@ -1,6 +1,6 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from listwatch.batching import BATCH, batches, call_aside, map_aside
@@ -46,6 +46,8 @@ class Removals:
         #: Pages that no crawl has reached since this one list nothing that counts.
         self._watched_since = self._number
         self._builds = SharedBuilds(transaction, crawl.report)
+        #: The scopes to which the stored links lead from the start, once that has been worked out.
+        self._still_linked: set[int] | None = None
 
     async def settle(self) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
@@ -167,7 +169,7 @@ class Removals:
             if departure.member[1] == SCOPE and not departure.in_doubt
         ]
         in_doubt = await self._scopes_below(read_in_part) if level else set()
-        seen_quickly = {it for scope in scopes if scope.was_read_after(self._number) for it in scope.departures}
+        seen_later = {it for scope in scopes if scope.was_read_again(self._number) for it in scope.departures}
         visited: set[int] = set()
         while level:
             keys = [scope_key((listing, section)) for _, (listing, _, section), _ in level]
@@ -178,12 +180,14 @@ class Removals:
                     continue
                 is_delisted = listing != linked_from and bool(package_of(listing))
                 if self._is_linked_elsewhere(pages[key], departure, is_delisted=is_delisted):
-                    # This crawl may have reached it by the very link that a quick crawl has seen go since.
+                    # This crawl may have reached it by the very link that a later reading has seen go.
                     is_own = departure.member == (listing, SCOPE, section)
-                    departure.in_doubt |= is_own and departure in seen_quickly
+                    departure.in_doubt |= is_own and departure in seen_later
                     continue
                 visited.add(key)
-                if key in in_doubt:
+                # Any page may link a listing, and its link may have moved to one that could not be read.
+                has_any_parent = bool(listing) and not (section or package_of(listing) or departure.is_package)
+                if key in in_doubt or (has_any_parent and (in_doubt or await self._is_linked_anew(key))):
                     departure.in_doubt = True
                 elif is_delisted:
                     departure.delisted.append(key)
@@ -200,13 +204,29 @@ class Removals:
                 level += [(departure, member, listing) for member in sorted(members) if member[1] == SCOPE]
                 departure.identities.update(m for m in members if m[1] not in (SCOPE, PASSED) and may_go(m, listing))
 
-    async def _scopes_below(self, level: list[int]) -> set[int]:
-        """The scopes that these scopes link, at any depth."""
+    async def _is_linked_anew(self, scope: int) -> bool:
+        """Whether a quick crawl has seen a link to the scope on a page that this crawl had already read."""
+        if not self._crawl.turn:
+            return False
+        if self._still_linked is None:
+            self._still_linked = await self._scopes_below(await self._pages.start_scopes(self._number), self._latest)
+        return scope in self._still_linked
+
+    def _latest(self, scope: list[PageRecord]) -> list[PageRecord]:
+        """The scope's pages, less those that this crawl has found to be part of it no longer."""
+        return [page for page in scope if page.crawl >= self._number] or scope
+
+    async def _scopes_below(
+        self, level: list[int], counting: Callable[[list[PageRecord]], list[PageRecord]] = list
+    ) -> set[int]:
+        """The scopes that these scopes link, at any depth. `counting` gives the pages of a scope whose links count."""
         below: set[int] = set()
         while level:
-            pages = [page for group in (await self._pages.in_scopes(level)).values() for page in group]
-            contents = await self._pages.contents(page.id for page in pages)
-            linked = {scope_key((m[0], m[2])) for it in contents.values() for m in it.members if m[1] == SCOPE}
+            linked: set[int] = set()
+            pages = [page for scope in (await self._pages.in_scopes(level)).values() for page in counting(scope)]
+            for batch in batches(pages, _PAGES_LOADED):
+                contents = await self._pages.contents(page.id for page in batch)
+                linked.update(scope_key((m[0], m[2])) for it in contents.values() for m in it.members if m[1] == SCOPE)
             level = list(linked - below)
             below |= linked
         return below

@@ -151,6 +151,27 @@ async def test_a_quick_crawl_leaves_an_interrupted_one_to_be_resumed(watch, tree
     assert (watch.report.resumed, watch.report.pages, "a" in tree.take_asked()) == (True, 11, False)
 
 
+async def test_a_link_that_a_quick_crawl_saw_move_to_a_page_already_read_keeps_its_listing(database):
+    links = {"/": ["/one"], "/one": ["/two"], "/two": ["/three"], "/three": []}
+
+    def answer(request):
+        shown = "".join(f'<a class="item" href="{path}">x</a>' for path in links[request.path])
+        return Reply(f"<html><body><li>row of {request.path}</li>{shown}</body></html>")
+
+    with Server(gate := Gate(answer)) as site:
+        keys = {"rows": "li", "follow": "a.item", "fields": {"name": "@"}, "robots": False}
+        watch = Watch(database, type="custom", url=f"{site.url}/", **keys)
+        await watch.crawl()
+        async with stuck_at(watch, gate, "/one") as complete:
+            complete.cancel()
+        links["/"], links["/one"] = ["/one", "/two"], []
+        assert await watch.crawl(quick=True) == []
+        assert (await watch.crawl(), watch.report.resumed) == ([], True)
+        assert await watch.crawl() == []
+        links["/"] = ["/one"]
+        assert await watch.crawl() == [("removed", "row of /three"), ("removed", "row of /two")]
+
+
 async def test_a_page_that_failed_in_the_complete_crawl_is_still_owed_to_it(watch, tree, gate):
     await watch.crawl()
     tree.put("a/new", 1)

@@ -76,6 +76,13 @@ class Pages:
         )
         return {row[0] for row in rows}
 
+    async def start_scopes(self, crawl: int) -> list[int]:
+        """The scopes at which the crawl began."""
+        rows = await self._transaction.fetch_many(
+            ["scope"], "FROM page WHERE source = ? AND crawl = ? AND depth = 0", self._source, crawl
+        )
+        return list({row[0] for row in rows})
+
     async def in_scopes(self, scopes: Iterable[int]) -> dict[int, list[PageRecord]]:
         found: dict[int, list[PageRecord]] = {}
         rows = await self._transaction.fetch_many(
