@@ -33,6 +33,8 @@ class Site:
         self.rng = rng
         self.lists = {path: {} for path in LISTS}
         self.faults = {}
+        #: The lists that have been served with a link to another.
+        self.linking = set()
         self.on_request = lambda: None
         self.versions = iter(range(10**6))
         self.change(60)
@@ -50,11 +52,12 @@ class Site:
     def break_pages(self, count):
         self.faults = {(self.rng.choice(LISTS), self.rng.randrange(3)): self.rng.choice(FAULTS) for _ in range(count)}
 
-    def rows(self):
-        """The version of every row that links lead to, by listing and key."""
+    def rows(self, unseen=()):
+        """The version of every row that links lead to, by listing and key. The `unseen` lists lead nowhere."""
         reached = ["/"]
         for path in reached:
-            reached += [item for item in self.lists[path] if item in LISTS and item not in reached]
+            if path not in unseen:
+                reached += [item for item in self.lists[path] if item in LISTS and item not in reached]
         return {
             (path.rstrip("/"), item): version
             for path in reached
@@ -62,12 +65,18 @@ class Site:
             if item not in LISTS
         }
 
+    def known_rows(self):
+        """`rows`, less those that only a failing list leads to, if it has never been seen to link anything."""
+        return self.rows(unseen={path for path, _ in self.faults} - self.linking)
+
     def __call__(self, request):
         self.on_request()
         number = int(request.query.get("page", 0))
         if fault := self.faults.get((request.path, number)):
             return fault
         items = list(self.lists[request.path].items())[number * 3 :]
+        if any(item in LISTS for item, _ in items[:3]):
+            self.linking.add(request.path)
         shown = [
             f'<a class="listing" href="{item}">x</a>' if item in LISTS else f"<li><b>{item}</b><i>{version}</i></li>"
             for item, version in items[:3]
@@ -106,11 +115,14 @@ async def test_only_true_changes_are_recorded_and_none_is_lost(database, tmp_pat
                 await unbroken.crawl()
                 rows = site.rows()
                 for change in unbroken.changes:
-                    expected = None if change.type == "removed" else change.entry.attrs["version"]
-                    assert rows.get((change.entry.listing, change.entry.key)) == expected
+                    key = change.entry.listing, change.entry.key
+                    if change.type == "removed":
+                        assert key not in site.known_rows()
+                    else:
+                        assert rows[key] == change.entry.attrs["version"]
                 await crawl_with_a_break(broken, site, rng.randint(1, len(server.requests)))
                 assert told(broken.changes) == told(unbroken.changes)
-                if not faults:
+                if not faults and not unbroken.report.held:
                     assert {(it.listing, it.key): it.attrs["version"] for it in await unbroken.entries()} == rows
 
 
@@ -131,16 +143,3 @@ async def test_a_listing_whose_link_is_gone_stays_while_a_page_that_links_listin
         assert await watch.crawl() == ([] if links_others else [("removed", "c")])
         site.faults = {}
         assert await watch.crawl() == ([("removed", "c")] if links_others else [])
-
-
-async def test_a_link_that_goes_between_the_two_passes_takes_its_listing_with_the_next_crawl(database):
-    site = Site(random.Random(0))
-    site.lists = {"/": dict.fromkeys(["/list0", *"abcde"], "1"), "/list0": {"x": "1"}}
-    with Server(site) as server:
-        watch = Watch(database, url=f"{server.url}/", concurrency=1, **KEYS)
-        await watch.crawl()
-        del site.lists["/"]["e"]
-        server.requests.clear()
-        site.on_request = lambda: server.targets.count("/") == 2 and site.lists["/"].pop("/list0", None)
-        assert await watch.crawl() == [("removed", "e")]
-        assert await watch.crawl() == [("removed", "x")]

@@ -46,7 +46,7 @@ class Tree:
     def rows(self):
         return contents(self.tree)
 
-    served = rows
+    served = known_rows = rows
 
     @staticmethod
     def row_of(entry):
@@ -103,7 +103,7 @@ async def test_no_change_is_false_and_a_complete_crawl_leaves_the_index_equal_to
                 (key, value), read_to = site.row_of(change.entry), change.id
                 assert (key in index) == (change.type != "added"), change
                 if change.type == "removed":
-                    assert any(key not in rows for rows in shown), change
+                    assert any(key not in rows for rows in (*shown, site.known_rows())), change
                     del index[key]
                 else:
                     assert any(rows.get(key, "absent") == value for rows in served), change
@@ -132,3 +132,17 @@ async def test_a_last_page_that_returns_during_the_second_pass_over_another_list
         site.lists["/"] = {"new": "1"} | site.lists["/"]
         for is_quick in (True, False, True, False):
             assert ("removed", "b") not in await watch.crawl(quick=is_quick)
+
+
+async def test_a_link_that_goes_while_a_complete_crawl_is_interrupted_takes_its_listing_with_the_next(database):
+    site = Site(random.Random(0))
+    site.lists = {"/": dict.fromkeys(["/list0", *"abcde"], "1"), "/list0": {"x": "1", "/list1": ""}, "/list1": {}}
+    with Server(site) as server:
+        watch = Watch(database, url=f"{server.url}/", concurrency=1, **KEYS)
+        await watch.crawl()
+        del site.lists["/"]["e"]
+        assert not await crawl_until(watch, site, 4)
+        del site.lists["/"]["/list0"]
+        assert await watch.crawl(quick=True) == []
+        assert await watch.crawl() == [("removed", "e")]
+        assert await watch.crawl() == [("removed", "x")]
