@@ -33,7 +33,8 @@ from tests.support.server import Request
 from tests.support.stamped import StampedTree
 
 TREES = Path(os.environ.get("LISTWATCH_BENCH_TREES", ROOT.parent / "shared" / "trees"))
-#: The files that appear within so many days of the first crawl's end count.
+#: After the first crawl, a history is replayed until so many files have appeared, or for at most so many days.
+_FILES = int(os.environ.get("LISTWATCH_BENCH_FILES", 100))
 _DAYS = float(os.environ.get("LISTWATCH_BENCH_DAYS", 7))
 _DAY = 86400
 #: The daemon's polls for what other processes have done. There are none here, and they would take most of the run.
@@ -147,6 +148,8 @@ class _Mirror:
         while self._events and (at := self._events[0][0] + self._offset) <= time.time():
             _, path, size = event = self._events.popleft()
             directory, _, name = path.rpartition("/")
+            if len(self.appeared) >= _FILES:
+                self.counts_until = min(self.counts_until, max(self.appeared.values()))
             if size is None and path not in self.delivered:
                 self.appeared.pop(path, None)
             elif self.counts_from < at <= self.counts_until and name not in self._tree.rows.get(directory, ()):
