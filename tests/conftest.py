@@ -6,6 +6,7 @@ import pytest
 
 from listwatch.store import open_database
 from tests.support import programs
+from tests.support.captured import needs_captured
 from tests.support.cli import Cli
 from tests.support.postgres import Postgres
 from tests.support.postgres import programs as server_programs
@@ -15,6 +16,11 @@ from tests.support.server import Reply, Server
 #: LISTWATCH_TEST_STORE=sqlite or =postgresql runs every test on that one store.
 _ON_BOTH = ("alerts", "store", "crawl", "review", "identify", "diff", "notify", "web", "compatibility", "test_api.py")
 _STORES = ["sqlite", "postgresql"]
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests often wait for a socket, a timer or a process, and one more worker fills those gaps."""
+    return (os.cpu_count() or 1) + 1
 
 
 def pytest_generate_tests(metafunc):
@@ -29,10 +35,10 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark the tests that use PostgreSQL, before `-m` selects by marks."""
+    """Mark the tests that use PostgreSQL or the captured sites, before `-m` selects by marks."""
     for item in items:
         store = item.callspec.params.get("store") if hasattr(item, "callspec") else None
-        if store == "postgresql" or "postgres" in item.fixturenames:
+        if store == "postgresql" or "postgres" in item.fixturenames or needs_captured.mark in item.iter_markers():
             item.add_marker("external")
 
 

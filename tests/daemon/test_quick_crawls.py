@@ -66,6 +66,8 @@ class Site:
 @pytest.fixture
 def site(cli, monkeypatch):
     monkeypatch.setattr(scheduler, "_RETRY", 0.1)
+    monkeypatch.setattr("listwatch.notify.notifier._GATHERING", 0.1)
+    monkeypatch.setattr("listwatch.notify.notifier._POLL", 0.1)
     with Server(None) as server, Server(receiver := Receiver()) as hook:
         (cli.config / "listwatch.toml").write_text(f'max_crawls = 1\n[[notify]]\nurl = "{hook.url}/"\n')
         yield (site := Site(cli, StampedTree({"a/file": 1, "slow/below/file": 1}), server, receiver))
