@@ -86,20 +86,22 @@ def main() -> int:
     compileall.compile_dir(Path(listwatch.__file__).parent, quiet=1)
     versions = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     print(f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, {versions}")
-    figures: list[Figure] = []
-    failed: list[str] = []
+    shortfalls: list[str] = []
     for name in options.sections or SECTIONS:
         print(f"\n{name} (load {os.getloadavg()[0]:.1f})", flush=True)
         # Not in the system's temporary folder, which may be in memory and make every commit free.
         with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
             try:
-                figures += SECTIONS[name](Path(scratch), options.rounds)
+                found = list(SECTIONS[name](Path(scratch), options.rounds))
             except (Exception, SystemExit):
                 # The other sections, which take an hour, still count.
                 traceback.print_exc()
-                failed.append(name)
-    print("", *figures, *(f"{name}: FAILED" for name in failed), sep="\n")
-    return int(bool(failed) or not all(figure.reaches(figure.must) for figure in figures))
+                shortfalls.append(f"{name}: FAILED")
+                continue
+        print(*found, sep="\n", flush=True)
+        shortfalls += [str(figure) for figure in found if not figure.reaches(figure.must)]
+    print("", *(shortfalls or ["Every must is met."]), sep="\n")
+    return int(bool(shortfalls))
 
 
 if __name__ == "__main__":
