@@ -192,7 +192,8 @@ def _serve(projects: int, port: int) -> None:
 def serve_index(projects: int) -> Iterator[str]:
     _real_paths()
     port = free_port()
-    server = multiprocessing.get_context("fork").Process(target=_serve, args=(projects, port))
+    # A fork would inherit what earlier sections have left in this process, and then may never listen.
+    server = multiprocessing.get_context("spawn").Process(target=_serve, args=(projects, port))
     server.start()
     try:
         origin = f"http://127.0.0.1:{port}"
