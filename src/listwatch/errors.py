@@ -1,5 +1,7 @@
 """The errors that reach a user. Each message says what went wrong, where, and what to do next."""
 
+from typing import NoReturn
+
 
 class ListwatchError(Exception):
     """Something could not be done. The command line prints the message and exits with `exit_status`."""
@@ -65,3 +67,10 @@ class Barred(PageError):
 
 class NotRecognised(PageError):
     """The page is not the listing that was expected, or its rows cannot be read."""
+
+
+def raise_first(errors: Exception) -> NoReturn:
+    """Raise the first error of a task group, with its own cause, as if no group had lain between."""
+    while isinstance(errors, ExceptionGroup):
+        errors = errors.exceptions[0]
+    raise errors from errors.__cause__

@@ -12,6 +12,7 @@ from listwatch.crawl.plan import Plan
 from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.read.reading import Reader
 from listwatch.crawl.write.writer import Writer
+from listwatch.errors import raise_first
 from listwatch.model.frontier import PageRecord
 from listwatch.model.page import Link
 from listwatch.model.report import CrawlReport
@@ -77,7 +78,7 @@ class Loop:
                 await self._write(interludes, is_over)
                 starter.cancel()
         except ExceptionGroup as errors:
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            raise_first(errors)
         return self._is_whole
 
     async def _start_workers(self, tasks: asyncio.TaskGroup) -> None:

@@ -10,7 +10,7 @@ from listwatch.config.loading import Config
 from listwatch.config.source import Source
 from listwatch.crawl.crawler import Crawler
 from listwatch.crawl.ingest import Ingested, ingest
-from listwatch.errors import Busy, PageError, UsageError
+from listwatch.errors import Busy, PageError, UsageError, raise_first
 from listwatch.model.alert import Alert
 from listwatch.model.report import CrawlReport, Problem, SourceStatus
 from listwatch.notify.notifier import Notifier
@@ -124,7 +124,7 @@ async def crawl(
                 async with asyncio.TaskGroup() as tasks:
                     crawls = {name: tasks.create_task(in_turn(source)) for name, source in sources.items()}
             except ExceptionGroup as errors:
-                raise errors.exceptions[0] from errors.exceptions[0].__cause__
+                raise_first(errors)
     if notify:
         await apply_retention(database, config.settings)
     results = [crawls[it.name].result() if isinstance(it, Source) else it for it in found]

@@ -9,6 +9,7 @@ from listwatch.alerts.watching.assessor import Assessor
 from listwatch.alerts.watching.source import LockedRelease, WatchedSource
 from listwatch.crawl.plan import Plan
 from listwatch.ecosystems.manifest import Pin
+from listwatch.errors import raise_first
 from listwatch.fetch.fetcher import Fetcher
 from listwatch.model.alert import Alert, RuleLevels
 from listwatch.model.entry import package_of
@@ -40,7 +41,7 @@ class Judging:
                 yield
                 ended.set()
         except ExceptionGroup as errors:
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            raise_first(errors)
         await assessor.finish()
 
 

@@ -24,6 +24,7 @@ from listwatch.alerts.watching.source import WatchedSource
 from listwatch.alerts.watching.stored import StoredProject, read_ahead, read_projects
 from listwatch.alerts.watching.tasks import ArtefactTask, Attempt
 from listwatch.batching import batches
+from listwatch.errors import raise_first
 from listwatch.model.alert import Alert, RuleLevels
 from listwatch.store.alerts.affected import projects_newly_listed, renew_affected
 from listwatch.store.alerts.evidence import Evidence, TroubledPage
@@ -133,8 +134,7 @@ class Assessor:
                 await self._judge_projects({name: projects[name] for name in ready}, unread, judged)
                 await judged.put(None)
         except ExceptionGroup as errors:
-            error = _first_of(errors)
-            raise error from error.__cause__
+            raise_first(errors)
 
     async def _judge_projects(
         self,
@@ -236,10 +236,6 @@ def _by_project(items: Iterable[Queued], tasks: Iterable[Pending], *, retry: boo
     for subject, backlog in backlogs.items():
         projects[project_of(subject)].append(backlog)
     return projects
-
-
-def _first_of(error: Exception) -> Exception:
-    return _first_of(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 def _name_builds(attempts: Sequence[Attempt], builds: Sequence[str]) -> None:
