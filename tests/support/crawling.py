@@ -30,6 +30,12 @@ class Watch:
         self._read_to = self.changes[-1].id if self.changes else self._read_to
         return sorted((change.type, change.entry.key) for change in self.changes)
 
+    async def committed(self):
+        """Queue behind the writer of a crawl that waits for a page, until it has committed those before."""
+        for _ in range(3):
+            async with self.database.write() as transaction:
+                await transaction.fetch("SELECT 1")
+
     async def log(self, after=None):
         query = parse_query(f"source:{self.name}", changes=True)
         return await read_changes(self.database, query, after=after, limit=0)

@@ -67,10 +67,7 @@ async def stuck_at(watch, gate, path, **options):
     task = asyncio.create_task(watch.crawl(**options))
     try:
         await until(lambda: path in gate.waiting)
-        # Queue behind the crawl's writer until it has committed the pages before this one.
-        for _ in range(3):
-            async with watch.database.write() as transaction:
-                await transaction.fetch("SELECT 1")
+        await watch.committed()
         yield task
     finally:
         task.cancel()

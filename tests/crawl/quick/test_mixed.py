@@ -6,6 +6,7 @@
 import asyncio
 import os
 import random
+import threading
 from contextlib import suppress
 
 import pytest
@@ -15,6 +16,7 @@ from listwatch.crawl.quick.interludes import QuickSchedule
 from tests.crawl.test_random_lists import KEYS, Site
 from tests.support.autoindex import autoindex
 from tests.support.crawling import Watch
+from tests.support.daemon import eventually
 from tests.support.server import Reply, Server
 from tests.support.trees import Stamps, change_tree, contents, random_tree
 
@@ -78,6 +80,25 @@ async def crawl_until(watch, site, requests, **options):
     return not task.cancelled()
 
 
+async def interrupt(watch, site, requests):
+    """As `crawl_until`, but without a race: that request gets no answer, and the pages before it are committed."""
+    left, has_come, is_cancelled = iter(range(requests, 0, -1)), threading.Event(), threading.Event()
+
+    def hold():
+        if next(left, 0) == 1:
+            has_come.set()
+            is_cancelled.wait()
+
+    site.on_request = hold
+    task = asyncio.create_task(watch.crawl())
+    await eventually(has_come.is_set)
+    await watch.committed()
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    is_cancelled.set()
+
+
 @pytest.mark.parametrize("kind", [Tree, Lists])
 @pytest.mark.parametrize("seed", range(SEEDS))
 async def test_no_change_is_false_and_a_complete_crawl_leaves_the_index_equal_to_the_site(
@@ -128,7 +149,7 @@ async def test_a_last_page_that_returns_during_the_second_pass_over_another_list
         await watch.crawl()
         # The start page is now the whole of its list, and has lost no row.
         site.lists = {"/": dict.fromkeys(["/list0", "a", "b"], "1"), "/list0": dict.fromkeys("wxyz", "1")}
-        assert not await crawl_until(watch, site, 4)
+        await interrupt(watch, site, 4)
         site.lists["/"] = {"new": "1"} | site.lists["/"]
         for is_quick in (True, False, True, False):
             assert ("removed", "b") not in await watch.crawl(quick=is_quick)
@@ -141,7 +162,7 @@ async def test_a_link_that_goes_while_a_complete_crawl_is_interrupted_takes_its_
         watch = Watch(database, url=f"{server.url}/", concurrency=1, **KEYS)
         await watch.crawl()
         del site.lists["/"]["e"]
-        assert not await crawl_until(watch, site, 4)
+        await interrupt(watch, site, 4)
         del site.lists["/"]["/list0"]
         assert await watch.crawl(quick=True) == []
         assert await watch.crawl() == [("removed", "e")]
