@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 RELEASES ?= ../shared/releases/*.jsonl.xz
 BIN := $(VENV)/bin
+# Many containers set this. Each process that a test or a benchmark starts would then compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all lint lowest newest faults kills fuzz soak replay bench
 

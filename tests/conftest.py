@@ -1,13 +1,16 @@
 import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from listwatch.store import open_database
+from listwatch.store.sqlite import database as sqlite
 from tests.support import programs
 from tests.support.captured import needs_captured
 from tests.support.cli import Cli
+from tests.support.index import make_index
 from tests.support.postgres import Postgres
 from tests.support.postgres import programs as server_programs
 from tests.support.server import Reply, Server
@@ -105,10 +108,28 @@ def postgres_url(request, postgres, monkeypatch):
     postgres.drop(url)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_fsync():
+    """No test cuts the power, so commits in this process need not wait for the disk."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sqlite, "_WRITER_PRAGMAS", sqlite._WRITER_PRAGMAS + "PRAGMA synchronous = OFF;")
+        yield
+
+
+@pytest.fixture(scope="session")
+def empty_index(tmp_path_factory):
+    """An SQLite file to copy, which saves migrating a new one."""
+    return make_index(tmp_path_factory.mktemp("empty") / "index.db")
+
+
 @pytest.fixture
-def location(request, store, tmp_path):
-    """Where a new index may be made, as `--db` takes it."""
-    return request.getfixturevalue("postgres_url") if store == "postgresql" else str(tmp_path / "index.db")
+def location(request, store, tmp_path, empty_index):
+    """Where an index may be made, as `--db` takes it; with an empty one already for a test that takes `database`."""
+    if store == "postgresql":
+        return request.getfixturevalue("postgres_url")
+    if "database" in request.fixturenames:
+        shutil.copy(empty_index, tmp_path / "index.db")
+    return str(tmp_path / "index.db")
 
 
 @pytest.fixture

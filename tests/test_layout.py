@@ -5,8 +5,16 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).parents[1] / "src"
 MODULES = sorted(SOURCE.rglob("*.py"))
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    """The syntax nodes of each module."""
+    return {file: list(ast.walk(ast.parse(file.read_text()))) for file in MODULES}
 
 
 def test_no_folder_has_over_16_modules():
@@ -19,20 +27,19 @@ def test_no_file_has_over_500_lines():
     assert [file for file in MODULES if file.read_text().count("\n") > 500] == []
 
 
-def test_no_two_classes_share_a_name():
-    nodes = (node for file in MODULES for node in ast.walk(ast.parse(file.read_text())))
-    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+def test_no_two_classes_share_a_name(nodes):
+    names = Counter(node.name for file in MODULES for node in nodes[file] if isinstance(node, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1] == []
 
 
-def test_no_modules_import_each_other_in_a_cycle():
+def test_no_modules_import_each_other_in_a_cycle(nodes):
     """Imports inside functions count too."""
     files = {
         ".".join(file.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): file for file in MODULES
     }
     graph = {module: set() for module in files}
     for module, file in files.items():
-        for node in ast.walk(ast.parse(file.read_text())):
+        for node in nodes[file]:
             if isinstance(node, ast.Import):
                 graph[module] |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom):
@@ -43,7 +50,7 @@ def test_no_modules_import_each_other_in_a_cycle():
     TopologicalSorter(graph).prepare()
 
 
-def test_only_its_extractor_knows_what_is_in_a_links_data_or_section():
+def test_only_its_extractor_knows_what_is_in_a_links_data_or_section(nodes):
     """Other code may store, compare and hash both as a whole. Another object's `data` is no link's."""
     allowed = {
         ("crawl/plan.py", "link.data"),
@@ -54,7 +61,7 @@ def test_only_its_extractor_knows_what_is_in_a_links_data_or_section():
     for file in MODULES:
         name = file.relative_to(SOURCE / "listwatch").as_posix()
         if not name.startswith("extract/"):
-            found |= {(name, use) for use in _looks_into_links(ast.parse(file.read_text()))}
+            found |= {(name, use) for use in _looks_into_links(nodes[file])}
     assert found == allowed
 
 
@@ -66,12 +73,12 @@ def test_each_way_of_looking_into_a_link_is_noticed():
         "it.section[1:]",
         "'/' in it.section",
     ):
-        assert list(_looks_into_links(ast.parse(code))), code
-    assert not list(_looks_into_links(ast.parse("key = (link.listing, link.section)")))
+        assert list(_looks_into_links(ast.walk(ast.parse(code)))), code
+    assert not list(_looks_into_links(ast.walk(ast.parse("key = (link.listing, link.section)"))))
 
 
-def _looks_into_links(tree):
-    for node in ast.walk(tree):
+def _looks_into_links(nodes):
+    for node in nodes:
         reads_data = isinstance(node, ast.Attribute) and node.attr == "data"
         is_edit = isinstance(node, ast.Call) and ast.unparse(node.func) in ("replace", "Link")
         parsed = [node.value] if isinstance(node, ast.Attribute | ast.Subscript) else []

@@ -1,9 +1,12 @@
 """Putting entries into an index without a crawl."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from listwatch.model.entry import Change
 from listwatch.model.tables import ChangeTable
+from listwatch.store import open_database
 from listwatch.store.write.entries import EntryWriter
 from listwatch.store.write.ids import Counters
 from listwatch.text.times import now, to_millis
@@ -32,3 +35,16 @@ async def record(database, source, items, at=None):
                 entry = replace(change.entry, change_id=old.change_id, first_seen=old.first_seen)
                 changes[position] = replace(change, entry=entry)
         await writer.append([ChangeTable.of(changes)], crawl, at)
+
+
+def make_index(location):
+    """Make an empty index, and give back its location."""
+
+    async def migrate():
+        async with open_database(location):
+            pass
+
+    # In a thread, since this one may be running an event loop.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, migrate()).result()
+    return location

@@ -1,6 +1,5 @@
 """A throw-away PostgreSQL server, from the programs that Debian's package installs."""
 
-import asyncio
 import os
 import pwd
 import shutil
@@ -8,11 +7,10 @@ import signal
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
-from listwatch.store import open_database
+from tests.support.index import make_index
 from tests.support.programs import free_port
 
 PASSWORD = "s3cret-w0rd"
@@ -93,10 +91,7 @@ class Postgres:
     def new_index(self):
         """The URL of a new database that has the schema already, which saves migrating it."""
         if not self._has_template:
-            location = self.empty_database()
-            # In a thread, since this one may be running an event loop.
-            with ThreadPoolExecutor(1) as thread:
-                thread.submit(asyncio.run, _migrate(location)).result()
+            location = make_index(self.empty_database())
             self.sql(f"ALTER DATABASE {_name(location)} RENAME TO migrated")
             self._has_template = True
         return self.empty_database("TEMPLATE migrated")
@@ -111,8 +106,3 @@ class Postgres:
 
 def _name(location):
     return location.rpartition("/")[2]
-
-
-async def _migrate(location):
-    async with open_database(location):
-        pass
