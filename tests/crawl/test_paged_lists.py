@@ -221,7 +221,7 @@ class TestFollowedListings:
 
 
 async def test_what_was_read_is_committed_while_the_next_page_is_awaited(database, monkeypatch):
-    monkeypatch.setattr(loop, "_LONGEST_GROUPING", 3600)
+    monkeypatch.setattr(loop, "_LONGEST_TRANSACTION", 3600)
     may_answer = threading.Event()
 
     def answer(request):
@@ -249,7 +249,7 @@ async def test_a_transaction_that_takes_in_many_pages_records_the_same(database,
 
     written, transactions, rows = CrawlTransaction.written, [], list("abcdefgh")
     monkeypatch.setattr(CrawlTransaction, "written", written_slowly)
-    monkeypatch.setattr(loop, "_LONGEST_GROUPING", 3600)
+    monkeypatch.setattr(loop, "_LONGEST_TRANSACTION", 3600)
     with Server(paged(rows)) as site:
         watch = Watch(database, url=site.url, **KEYS)
         assert await watch.crawl() == [("added", name) for name in rows]

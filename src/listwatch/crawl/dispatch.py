@@ -21,7 +21,7 @@ class Dispatcher:
         self._window = window
         #: How many more pages may be handed out.
         self.allowance = allowance
-        #: By id, the pages that are handed out and not yet committed.
+        #: By id, the pages that are handed out and not yet written.
         self.taken: dict[int, PageRecord] = {}
         self._has_releases = False
         self._has_unstaged_releases = False
@@ -29,7 +29,7 @@ class Dispatcher:
         self._one_package_left = 0
         self._look_ahead = window
 
-    def committed(self, page: PageRecord, links: Iterable[Link]) -> None:
+    def written(self, page: PageRecord, links: Iterable[Link]) -> None:
         del self.taken[page.id]
         for link in links:
             self._one_package_left = 0

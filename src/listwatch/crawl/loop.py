@@ -1,4 +1,4 @@
-"""One pass of a crawl: workers read pages from the frontier, and one writer commits them in groups."""
+"""One pass of a crawl: workers read pages from the frontier, and one writer commits several at a time."""
 
 import asyncio
 import time
@@ -22,10 +22,10 @@ from listwatch.store.write.pages import Task
 #: Pages taken from the frontier and not yet committed.
 _WINDOW = 256
 #: No page is begun once this many entries were read since the writer last made room. In a large index a commit
-#: rewrites much of each random index whatever its size, so a writer that falls behind needs large groups.
+#: rewrites much of each random index whatever its size, so a writer that falls behind needs large transactions.
 _BACKLOG = 20_000
 #: Seconds after which a transaction takes in no more pages. Other sources and nodes are waiting for it.
-_LONGEST_GROUPING = 0.5
+_LONGEST_TRANSACTION = 0.5
 
 
 class Watcher(Protocol):
@@ -109,7 +109,7 @@ class Loop:
         waiting = 0
         while True:
             async with self._crawl.transaction() as transaction:
-                waiting += await self._write_groups(transaction)
+                waiting += await self._fill_transaction(transaction)
             waiting = max(waiting, len(self._dispatcher.taken))
             if self._watcher:
                 self._watcher.committed(self._crawl.report, waiting)
@@ -132,12 +132,12 @@ class Loop:
             _, _, (page, _) = self._todo.get_nowait()
             self._dispatcher.give_back(page)
 
-    async def _write_groups(self, transaction: CrawlTransaction) -> int:
+    async def _fill_transaction(self, transaction: CrawlTransaction) -> int:
         """Write what was read, and go on for a while if more is read meanwhile. Returns as `_write_done` does.
 
         The pages of a list are read one by one, and a commit for each would take longer than all else.
         """
-        grown, entries, end = 0, 0, time.monotonic() + _LONGEST_GROUPING
+        grown, entries, end = 0, 0, time.monotonic() + _LONGEST_TRANSACTION
         while True:
             entries += sum(len(outcome.entries or ()) for outcome in self._done)
             grown += await self._write_done(transaction)
@@ -161,9 +161,9 @@ class Loop:
                 outcomes.append(outcome)
         self._done = []
         self._has_done.clear()
-        async with self._writer.committing(transaction, outcomes) as found:
+        async with self._writer.writing(transaction, outcomes) as found:
             for outcome in outcomes:
-                self._dispatcher.committed(outcome.page, outcome.links)
+                self._dispatcher.written(outcome.page, outcome.links)
             if self._dispatcher.allowance <= 0 and not self._dispatcher.taken:
                 self._is_whole = False
                 transaction.pages.fail_pending(f"not read: the crawl reached max_pages = {self._source.max_pages}")

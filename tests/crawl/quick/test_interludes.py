@@ -205,7 +205,7 @@ async def test_a_complete_crawl_reads_a_new_directory_before_old_ones(database):
 
 async def test_a_large_new_directory_is_shared_out_and_later_news_overtakes_it(watch, tree, monkeypatch):
     monkeypatch.setattr(crawling, "_LEAST_SECONDS", 0)
-    monkeypatch.setattr(loop, "_LONGEST_GROUPING", 0)
+    monkeypatch.setattr(loop, "_LONGEST_TRANSACTION", 0)
     await watch.crawl()
     for number in range(300):
         tree.put(f"large/{number}/file", 1)

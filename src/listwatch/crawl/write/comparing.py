@@ -171,22 +171,22 @@ class PageComparer:
         self, page: PageRecord, match: PageMatch, updates: list[tuple[Entry, Entry]], found: PageChanges
     ) -> list[Claim]:
         """The page's changes to stored entries, which other pages may contest. Refinements go to `found.refined`."""
-        keeps = self._plan.path_filter.keeps
-        pairs = [(stored, seen) for stored, seen in (*match.pairs(), *updates) if keeps(seen)]
+        keeps, ignored = self._plan.path_filter.keeps, self._plan.source.ignore_fields
+        pairs = [(stored, listed) for stored, listed in (*match.pairs(), *updates) if keeps(listed)]
         if not pairs:
             return []
         claims: list[Claim] = []
         offsets = self._shifts.of_page(pairs, filter(keeps, map(match.entries.row, match.same)))
-        for stored, seen in pairs:
-            expected = in_new_zone(stored, seen, offsets) if offsets else stored
-            entry, before = self._compare_entry(expected, seen, self._plan.source.ignore_fields)
-            if self._plan.extractor.states_addresses and has_moved(page, stored, seen, self._plan.source.ignore_fields):
-                entry, before = as_moved(stored, seen, entry, before)
-            if seen.summary and home_of(stored) == page.link.url:
+        for stored, listed in pairs:
+            expected = in_new_zone(stored, listed, offsets) if offsets else stored
+            entry, before = self._compare_entry(expected, listed, ignored)
+            if self._plan.extractor.states_addresses and has_moved(page, stored, listed, ignored):
+                entry, before = as_moved(stored, listed, entry, before)
+            if listed.summary and home_of(stored) == page.link.url:
                 # The page that described it now only mentions it, and says where it went.
-                entry.url = seen.url
+                entry.url = listed.url
             if before:
-                mutated = self._mutations.is_mutation(page, seen, before)
+                mutated = self._mutations.is_mutation(page, listed, before)
                 claims.append((stored, Change("changed", entry, before, mutated=mutated)))
             elif entry is not stored and entry != stored:
                 found.refined.append(entry)

@@ -1,10 +1,13 @@
-"""Committing what came of a group of pages, all in one transaction. For each group the writer
+"""Writing what came of some pages into the transaction that `crawl.loop` has opened, and later commits.
+
+The pages are split into groups in which no two list the same entry. For each group the writer
 
 1. looks the pages' entries up in the index, with a few statements for all of them (`matching`);
-2. works out what each page adds, changes and refines (`comparing`);
-3. saves what each page now lists, its validators, and when to read it next (`crawl.quick.learning`);
-4. puts the pages that they link into the frontier (`crawl.frontier`);
-5. compares new releases with their predecessors (`deltas`), and appends the changes to the log.
+2. works out what each page adds, changes and refines (`comparing`), and when to read it next (`crawl.quick.learning`);
+3. saves what each page now lists, and its validators;
+4. compares new releases with their predecessors (`deltas`), and appends the changes to the log.
+
+The pages that they link join the frontier all at once (`crawl.frontier`), just before the last group's step 4.
 
 What a page has stopped listing is only noted with the page: `crawl.removals` removes it when the crawl ends.
 """
@@ -73,10 +76,11 @@ class Writer:
         self._kept_turn = crawl.turn
 
     @asynccontextmanager
-    async def committing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
+    async def writing(self, transaction: CrawlTransaction, outcomes: Sequence[Outcome]) -> AsyncIterator[int]:
         """Write the outcomes, and yield how many pages their links added to the frontier.
 
-        The entries are written on leaving, so that reading the frontier meanwhile does not wait for them.
+        Each group's changes are logged before the next group is compared. Those of the last are logged on leaving, so
+        that the caller can take more pages from the frontier without waiting behind them.
         """
         readings: list[PageReading] = []
         unlogged: list[PageChanges] = []
