@@ -39,7 +39,7 @@ FIELDS = (
     Field(
         "kind",
         "whole",
-        "file, dir, release, dependency, entry_point, hook, status, pin, symbol or your own",
+        "file, dir, release, dependency, entry_point, hook, status, pin, symbol, tag or your own",
         "kind:symbol",
     ),
     Field("key", "text", "What identifies the entry within its listing", "key:console_scripts", sortable=True),
