@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,11 @@ from tests.support.server import Reply, Server
 #: LISTWATCH_TEST_STORE=sqlite or =postgresql runs every test on that one store.
 _ON_BOTH = ("alerts", "store", "crawl", "review", "identify", "diff", "notify", "web", "compatibility", "test_api.py")
 _STORES = ["sqlite", "postgresql"]
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and so would the commands that tests start and then interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_xdist_auto_num_workers():

@@ -20,6 +20,7 @@ from listwatch.store.search.log import read_changes
 from tests.support.autoindex import autoindex
 from tests.support.cli import Cli
 from tests.support.crawling import Watch
+from tests.support.daemon import until
 from tests.support.server import Server
 from tests.support.trees import change_tree, random_tree
 
@@ -104,14 +105,12 @@ def stuck(cli):
 
 
 def wait_for_quick_page(cli):
-    give_up = time.monotonic() + 60
-    while not cli.records("search", "path:=quick/a", status=None):
-        assert time.monotonic() < give_up
+    until(lambda: cli.records("search", "path:=quick/a", status=None))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_crawl_exits_130_and_does_not_fetch_again_what_it_committed(cli, stuck, stop):
-    with cli.start("crawl", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with cli.start("crawl") as process:
         wait_for_quick_page(cli)
         process.send_signal(stop)
         _, errors = process.communicate(timeout=30)
