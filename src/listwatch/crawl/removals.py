@@ -1,6 +1,6 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from listwatch.batching import BATCH, batches, call_aside, map_aside
@@ -16,20 +16,18 @@ from listwatch.crawl.departures import (
     find_departures,
     large_losses,
     lost_packages,
-    may_go,
     repeated_row,
 )
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.shared_builds import SharedBuilds, withdrawals_past_limit
-from listwatch.model.entry import Change, Entry, Identity, is_release, package_of
-from listwatch.model.frontier import Absence, PageRecord, State, scope_key
-from listwatch.model.members import PASSED, SCOPE
+from listwatch.crawl.unlinked import PAGES_LOADED, UnlinkedScopes
+from listwatch.model.entry import Change, Entry, Identity, is_release
+from listwatch.model.frontier import Absence, PageRecord, State
+from listwatch.model.members import PASSED
 from listwatch.model.tables import ChangeTable
 from listwatch.store.write.crawls import Crawl, CrawlTransaction
 from listwatch.text.purl import is_repository_build
 
-#: Pages whose contents are held in memory together.
-_PAGES_LOADED = 500
 _LOGGED_AT_ONCE = 20_000
 
 
@@ -46,8 +44,6 @@ class Removals:
         #: Pages that no crawl has reached since this one list nothing that counts.
         self._watched_since = self._number
         self._builds = SharedBuilds(transaction, crawl.report)
-        #: The scopes to which the stored links lead from the start, once that has been worked out.
-        self._still_linked: set[int] | None = None
 
     async def settle(self) -> bool:
         """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
@@ -112,7 +108,7 @@ class Removals:
 
     async def _find_losses(self, scopes: list[Scope], read_in_part: list[int]) -> None:
         """Fill in the identities that go with each departure."""
-        await self._descend(scopes, read_in_part)
+        await self._unlinked_scopes(read_in_part).add_to_departures(scopes)
         await self._builds.spare_those_listed_elsewhere(scopes, self._watched_since)
         await self._spare_releases_listed_elsewhere([departure for scope in scopes for departure in scope.departures])
 
@@ -125,9 +121,8 @@ class Removals:
     def _has_reached(self, page: PageRecord) -> bool:
         return page.crawl == self._number
 
-    def _is_linked_elsewhere(self, pages: list[PageRecord], departure: Departure, *, is_delisted: bool) -> bool:
-        """Whether the scope of these pages stays, although one page has stopped linking it."""
-        return any(map(self._has_reached, pages))
+    def _unlinked_scopes(self, read_in_part: list[int]) -> UnlinkedScopes:
+        return UnlinkedScopes(self._crawl, self._pages, read_in_part)
 
     async def _learn_from(self, read_in_part: list[int]) -> None:
         """Scopes that were not read whole lose nothing, but what they were seen to list is held no longer."""
@@ -149,7 +144,7 @@ class Removals:
         for key, pages in (await self._pages.in_scopes(keys)).items():
             reached = [page for page in pages if self._has_reached(page)]
             scopes.append(Scope(key, reached, [page for page in pages if not self._has_reached(page)], absences[key]))
-        for batch in batches(scopes, _PAGES_LOADED):
+        for batch in batches(scopes, PAGES_LOADED):
             contents = await self._pages.contents(page.id for it in batch for page in (*it.pages, *it.unreached))
             for scope in batch:
                 listed = [contents[page.id] for page in (*scope.pages, *scope.unreached)]
@@ -160,77 +155,6 @@ class Removals:
                         departure.is_package = True
         return scopes
 
-    async def _descend(self, scopes: list[Scope], read_in_part: list[int]) -> None:
-        """Follow the scopes that are no longer linked, level by level, and add all below them to their departures."""
-        level = [
-            (departure, departure.member, scope.pages[0].link.listing)
-            for scope in scopes
-            for departure in scope.departures
-            if departure.member[1] == SCOPE and not departure.in_doubt
-        ]
-        in_doubt = await self._scopes_below(read_in_part) if level else set()
-        seen_later = {it for scope in scopes if scope.was_read_again(self._number) for it in scope.departures}
-        visited: set[int] = set()
-        while level:
-            keys = [scope_key((listing, section)) for _, (listing, _, section), _ in level]
-            pages = await self._pages.in_scopes(keys)
-            going = []
-            for key, (departure, (listing, _, section), linked_from) in zip(keys, level, strict=True):
-                if key in visited or key not in pages:
-                    continue
-                is_delisted = listing != linked_from and bool(package_of(listing))
-                if self._is_linked_elsewhere(pages[key], departure, is_delisted=is_delisted):
-                    # This crawl may have reached it by the very link that a later reading has seen go.
-                    is_own = departure.member == (listing, SCOPE, section)
-                    departure.in_doubt |= is_own and departure in seen_later
-                    continue
-                visited.add(key)
-                # Any page may link a listing, and its link may have moved to one that could not be read.
-                has_any_parent = bool(listing) and not (section or package_of(listing) or departure.is_package)
-                if key in in_doubt or (has_any_parent and (in_doubt or await self._is_linked_anew(key))):
-                    departure.in_doubt = True
-                elif is_delisted:
-                    departure.delisted.append(key)
-                else:
-                    departure.scopes.append(key)
-                    departure.pages += [page.id for page in pages[key]]
-                    going.append((departure, listing, key))
-            level = []
-            contents = await self._pages.contents(page.id for _, _, key in going for page in pages[key])
-            absences = await self._pages.absences([key for _, _, key in going])
-            for departure, listing, key in going:
-                listed = [contents[page.id] for page in pages[key] if not page.is_window]
-                members = absences[key].missing.union(*(it.members | it.dropped for it in listed))
-                level += [(departure, member, listing) for member in sorted(members) if member[1] == SCOPE]
-                departure.identities.update(m for m in members if m[1] not in (SCOPE, PASSED) and may_go(m, listing))
-
-    async def _is_linked_anew(self, scope: int) -> bool:
-        """Whether a quick crawl has seen a link to the scope on a page that this crawl had already read."""
-        if not self._crawl.turn:
-            return False
-        if self._still_linked is None:
-            self._still_linked = await self._scopes_below(await self._pages.start_scopes(self._number), self._latest)
-        return scope in self._still_linked
-
-    def _latest(self, scope: list[PageRecord]) -> list[PageRecord]:
-        """The scope's pages, less those that this crawl has found to be part of it no longer."""
-        return [page for page in scope if page.crawl >= self._number] or scope
-
-    async def _scopes_below(
-        self, level: list[int], counting: Callable[[list[PageRecord]], list[PageRecord]] = list
-    ) -> set[int]:
-        """The scopes that these scopes link, at any depth. `counting` gives the pages of a scope whose links count."""
-        below: set[int] = set()
-        while level:
-            linked: set[int] = set()
-            pages = [page for scope in (await self._pages.in_scopes(level)).values() for page in counting(scope)]
-            for batch in batches(pages, _PAGES_LOADED):
-                contents = await self._pages.contents(page.id for page in batch)
-                linked.update(scope_key((m[0], m[2])) for it in contents.values() for m in it.members if m[1] == SCOPE)
-            level = list(linked - below)
-            below |= linked
-        return below
-
     async def _spare_releases_listed_elsewhere(self, departures: list[Departure]) -> None:
         """A release's own page lists its release entry too, so that entry can pass from one scope to another."""
         leaving = {identity[0] for it in departures for identity in it.identities if is_release(identity)}
@@ -240,7 +164,7 @@ class Removals:
         going = {page for departure in departures for page in departure.pages}
         pages = [it for it in await self._pages.reached_outside_releases(self._watched_since) if it not in going]
         listed: set[str] = set()
-        for batch in batches(pages, _PAGES_LOADED):
+        for batch in batches(pages, PAGES_LOADED):
             for content in (await self._pages.contents(batch)).values():
                 listed.update(m[0] for m in content.members if m[1] in ("release", PASSED) and m[0] in leaving)
         for departure in departures:

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Set
 
-from listwatch.crawl.departures import COLLAPSE_FLOOR, Confirmation, Departure, Scope, count_held
+from listwatch.crawl.departures import COLLAPSE_FLOOR, Confirmation, Scope, count_held
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.removals import Removals
+from listwatch.crawl.unlinked import LostLink, UnlinkedScopes
 from listwatch.model.entry import is_release
 from listwatch.model.frontier import PageRecord, State, scope_key
 from listwatch.store.write.quick_crawls import QuickCrawl, QuickTransaction
@@ -47,6 +48,9 @@ class QuickRemovals(Removals):
     def _has_reached(self, page: PageRecord) -> bool:
         return page.id in self._turn.tried
 
+    def _unlinked_scopes(self, read_in_part: list[int]) -> UnlinkedScopes:
+        return QuickUnlinkedScopes(self._crawl, self._pages, read_in_part)
+
     async def _find_losses(self, scopes: list[Scope], read_in_part: list[int]) -> None:
         await super()._find_losses(scopes, read_in_part)
         going = {number for scope in scopes for departure in scope.departures for number in departure.pages}
@@ -68,12 +72,20 @@ class QuickRemovals(Removals):
                 for departure in scope.departures:
                     departure.in_doubt = True
 
-    def _is_linked_elsewhere(self, pages: list[PageRecord], departure: Departure, *, is_delisted: bool) -> bool:
-        if departure.is_package and not is_delisted:
-            # Only the list and the start links lead to a package's page, and every quick crawl reads those.
-            return any(page.id in self._turn.tried and not page.parent for page in pages)
-        # Only a directory's parent can link it. Any other page may be linked by one that this crawl has not read.
-        if is_delisted or any(page.link.path for page in pages):
+
+class QuickUnlinkedScopes(UnlinkedScopes):
+    """A quick crawl reads few pages, so that it has not reached a scope does not show that nothing links it."""
+
+    _crawl: QuickCrawl
+
+    def _is_linked_elsewhere(self, link: LostLink, pages: list[PageRecord]) -> bool:
+        if link.is_to_release:
             return False
-        departure.in_doubt = True
+        if link.departure.is_package:
+            # Only the list and the start links lead to a package's page, and every quick crawl reads those.
+            return any(page.id in self._crawl.quick_turn.tried and not page.parent for page in pages)
+        # Only a directory's parent can link it. Any other page may be linked by one that this crawl has not read.
+        if any(page.link.path for page in pages):
+            return False
+        link.departure.in_doubt = True
         return True

@@ -94,12 +94,12 @@ class QuickWriter(Writer):
             found = first[key]
             is_restamped = page.link.stamp != found.link.stamp
             renew_link(page, found.link)
-            is_unwatched = page.crawl < self._turn.base or self._is_passed_over(page, found)
-            if not (whatever_the_stamp or is_restamped or is_unwatched or page.read_at is None):
+            has_returned = self._was_left_out(page, found)
+            if not (whatever_the_stamp or is_restamped or has_returned or page.read_at is None):
                 continue
-            if is_unwatched:
+            if has_returned:
                 page.crawl = self._report.id
-            if is_unwatched or (continues_list(found) and not page.is_head):
+            if has_returned or (continues_list(found) and not page.is_head):
                 attach(page, found)
             renewed.append(page)
             if is_restamped:
@@ -114,10 +114,17 @@ class QuickWriter(Writer):
         pages.save_linked(renewed)
         return followed
 
-    def _is_passed_over(self, page: PageRecord, found: FoundLink) -> bool:
-        """Whether the unfinished complete crawl found a list to end before this page, and so would delete it."""
-        parent = found.parent
-        return parent is not None and continues_list(found) and page.crawl < self._turn.unfinished <= parent.crawl
+    def _was_left_out(self, page: PageRecord, found: FoundLink) -> bool:
+        """Whether a complete crawl found no link to this page, which is now linked again.
+
+        The last complete crawl may not have reached it, so that it is no longer watched. Or the unfinished one has
+        found its list to end before it, and would delete it.
+        """
+        if page.crawl < self._turn.base:
+            return True
+        if found.parent is None or not continues_list(found):
+            return False
+        return page.crawl < self._turn.unfinished <= found.parent.crawl
 
     async def _forget_first_pass(self, pages: QuickPages, readings: Sequence[PageReading]) -> None:
         """A complete crawl removes from a list what two passes lacked. A row that we saw slide away proves nothing."""
