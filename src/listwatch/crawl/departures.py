@@ -35,6 +35,8 @@ class Departure:
     filtered: bool = False
     #: It is a package that its registry's list of packages has lost.
     is_package: bool = False
+    #: Among `scopes` is a listing that any page may link, so its link may only have moved.
+    has_followed_listing: bool = False
 
     def take(self, stored: Mapping[Identity, Entry], keeps: Callable[[Entry], bool]) -> None:
         """Fill in `entries`: those of `identities` that are stored, and that the path filter keeps."""
@@ -67,10 +69,9 @@ class Scope:
         """Whether a large directory or list is still there but shows nothing, as when its disk is not mounted."""
         return self.shows_nothing and sum(len(it.entries) for it in self.departures) >= COLLAPSE_FLOOR
 
-    def was_read_again(self, crawl: int) -> bool:
-        """Whether a second pass or a quick crawl has read any of it since the complete crawl first did."""
-        had_second_pass = self.absence.first_pass_of == crawl
-        return had_second_pass or any(page.last_read and page.last_read.crawl > crawl for page in self.pages)
+    @property
+    def has_dropped_link(self) -> bool:
+        return any(it.member[1] == SCOPE for it in self.departures)
 
     @property
     def needs_second_pass(self) -> bool:

@@ -1,6 +1,7 @@
 """The end of a crawl: load what the rules in `departures` need from the store, and write what they decide."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import Any
 
 from listwatch.batching import BATCH, batches, call_aside, map_aside
@@ -46,7 +47,7 @@ class Removals:
         self._builds = SharedBuilds(transaction, crawl.report)
 
     async def settle(self) -> bool:
-        """Record the crawl's removals. Returns False if paged lists were put back in the frontier instead."""
+        """Record the crawl's removals. Returns False if pages were put back in the frontier instead."""
         read_whole, read_in_part = await self._pages.unsettled_scopes(self._number)
         if read_in_part:
             await self._learn_from(read_in_part)
@@ -67,8 +68,7 @@ class Removals:
         count = await self._load_entries(departures)
         await self._builds.mark_replaced(departures)
         self._weigh(scopes)
-        if not self._crawl.rereading and (paged := [scope for scope in scopes if scope.needs_second_pass]):
-            self._read_again(paged)
+        if not self._crawl.rereading and await self._begin_second_pass(scopes, read_in_part):
             return False
         await self._doubt_unordered_lists([scope for scope in scopes if scope.needs_second_pass])
         totals, at = await self._totals(departures), self._transaction.at
@@ -170,14 +170,39 @@ class Removals:
         for departure in departures:
             departure.identities = {it for it in departure.identities if not is_release(it) or it[0] not in listed}
 
-    def _read_again(self, scopes: list[Scope]) -> None:
-        for scope in scopes:
+    async def _begin_second_pass(self, scopes: list[Scope], read_in_part: list[int]) -> bool:
+        """Put back in the frontier the scopes in which one pass may have missed something. Returns whether any are."""
+        paged = [scope for scope in scopes if scope.needs_second_pass]
+        again = (await self._scopes_a_link_may_have_moved_to(scopes)).difference(read_in_part)
+        again.update(scope.key for scope in paged)
+        if not again:
+            return False
+        for scope in paged:
             scope.absence.missing = scope.absence.first_pass = {it.member for it in scope.departures}
             scope.absence.first_pass_of = self._number
-        self._pages.save_absences({scope.key: scope.absence for scope in scopes})
-        self._pages.read_again([scope.key for scope in scopes], self._number)
+        self._pages.save_absences({scope.key: scope.absence for scope in paged})
+        self._pages.read_again(list(again), self._number)
         self._crawl.rereading = True
         self._transaction.save_progress()
+        return True
+
+    async def _scopes_a_link_may_have_moved_to(self, scopes: list[Scope]) -> set[int]:
+        """If a followed listing is about to go, the scopes that were read before its link was seen to be gone."""
+        departures = (departure for scope in scopes for departure in scope.departures)
+        if not any(it.has_followed_listing and it.entries and not it.in_doubt for it in departures):
+            return set()
+        # Several dropped links may have led to the listing, though it goes with the departure of only one.
+        pages = [page for scope in scopes if scope.has_dropped_link for page in scope.pages]
+        if all(map(self._was_read_first, pages)):
+            return set()
+        seen_gone = max(page.read_at or self._transaction.at for page in pages)
+        # An answer that the site had begun to send by then may have taken this much longer to arrive.
+        delay = timedelta(seconds=self._plan.source.timeout)
+        return await self._pages.scopes_read_by(self._number, seen_gone + delay)
+
+    def _was_read_first(self, page: PageRecord) -> bool:
+        """Whether it is the source's only start page."""
+        return page.is_head and not page.depth and len(self._plan.start.links) == 1
 
     async def _doubt_unordered_lists(self, paged: list[Scope]) -> None:
         """Remove nothing from a list whose second pass still has a row on two pages, and say so."""

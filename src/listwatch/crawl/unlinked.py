@@ -21,8 +21,8 @@ class LostLink(NamedTuple):
     departure: Departure
     #: The scope that it leads to.
     target: Member
-    #: The listing whose page had the link.
-    linked_from: str
+    #: The pages of the scope that had the link.
+    linked_from: list[PageRecord]
 
     @property
     def listing(self) -> str:
@@ -35,7 +35,7 @@ class LostLink(NamedTuple):
 
     @property
     def is_to_release(self) -> bool:
-        return self.listing != self.linked_from and bool(package_of(self.listing))
+        return self.listing != self.linked_from[0].link.listing and bool(package_of(self.listing))
 
     @property
     def is_to_followed_listing(self) -> bool:
@@ -57,12 +57,11 @@ class UnlinkedScopes:
         #: The scopes to which the stored links lead from the start, once that has been worked out.
         self._below_start: set[int] | None = None
         self._visited: set[int] = set()
-        self._seen_later: set[Departure] = set()
 
     async def add_to_departures(self, scopes: list[Scope]) -> None:
         """Follow each dropped link, level by level, and add to its departure all that nothing else leads to."""
         level = [
-            LostLink(departure, departure.member, scope.pages[0].link.listing)
+            LostLink(departure, departure.member, [*scope.pages, *scope.unreached])
             for scope in scopes
             for departure in scope.departures
             if departure.member[1] == SCOPE and not departure.in_doubt
@@ -70,7 +69,6 @@ class UnlinkedScopes:
         if not level:
             return
         self._below_unread = await self._scopes_below(self._read_in_part)
-        self._seen_later = {it for scope in scopes if scope.was_read_again(self._number) for it in scope.departures}
         while level:
             pages = await self._pages.in_scopes(link.key for link in level)
             going = [link for link in level if link.key in pages and await self._follow(link, pages[link.key])]
@@ -82,8 +80,7 @@ class UnlinkedScopes:
         if link.key in self._visited:
             return False
         if self._is_linked_elsewhere(link, pages):
-            # This crawl may have reached it by the very link that a later reading has seen go.
-            departure.in_doubt |= link.target == departure.member and departure in self._seen_later
+            departure.in_doubt |= self._was_reached_by(link, pages)
             return False
         self._visited.add(link.key)
         if await self._may_be_linked_elsewhere(link):
@@ -92,6 +89,7 @@ class UnlinkedScopes:
         if link.is_to_release:
             departure.delisted.append(link.key)
             return False
+        departure.has_followed_listing |= link.is_to_followed_listing
         departure.scopes.append(link.key)
         departure.pages += [page.id for page in pages]
         return True
@@ -105,7 +103,7 @@ class UnlinkedScopes:
             listed = [contents[page.id] for page in pages[link.key] if not page.is_window]
             members = absences[link.key].missing.union(*(it.members | it.dropped for it in listed))
             targets = sorted(member for member in members if member[1] == SCOPE)
-            further += [LostLink(link.departure, target, link.listing) for target in targets]
+            further += [LostLink(link.departure, target, pages[link.key]) for target in targets]
             entries = (member for member in members if member[1] not in (SCOPE, PASSED))
             link.departure.identities.update(entry for entry in entries if may_go(entry, link.listing))
         return further
@@ -113,6 +111,13 @@ class UnlinkedScopes:
     def _is_linked_elsewhere(self, link: LostLink, pages: list[PageRecord]) -> bool:
         """Whether the link's target, which has these pages, stays although the link has gone."""
         return any(page.crawl == self._number for page in pages)
+
+    def _was_reached_by(self, link: LostLink, pages: list[PageRecord]) -> bool:
+        """Whether this crawl came to the target by that very link, which a later reading has then seen go."""
+        linking = {page.id for page in link.linked_from}
+        heads = (page for page in pages if page.is_head and page.depth and page.crawl == self._number)
+        # A crawl that was begun in an older format did not note parents.
+        return any(page.parent in linking or not page.parent for page in heads)
 
     async def _may_be_linked_elsewhere(self, link: LostLink) -> bool:
         """Whether a page may link the target although this crawl has not come to it that way."""

@@ -1,6 +1,7 @@
 """One source's pages within one transaction: the frontier, and what each page listed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 
 from listwatch.batching import call_aside, map_aside
 from listwatch.model.frontier import Absence, Content, Novelty, PageRecord, State, page_key, scope_key
@@ -11,6 +12,7 @@ from listwatch.store.database import Row, WriteTransaction
 from listwatch.store.dialect import Dialect
 from listwatch.store.page_rows import COLUMNS, WHEN_LINKED, WHEN_READ
 from listwatch.store.write.ids import Counters
+from listwatch.text.times import to_millis
 
 #: About how many hex digits a packed member takes.
 _PACKED_MEMBER = 16
@@ -82,6 +84,15 @@ class Pages:
             ["scope"], "FROM page WHERE source = ? AND crawl = ? AND depth = 0", self._source, crawl
         )
         return list({row[0] for row in rows})
+
+    async def scopes_read_by(self, crawl: int, moment: datetime) -> set[int]:
+        """The scopes that the crawl has reached, and of which some page has not been fetched after that moment."""
+        rows = await self._transaction.fetch_many(
+            ["scope"],
+            "FROM page WHERE source = ? AND crawl = ? AND (read_at IS NULL OR read_at <= ?)",
+            *(self._source, crawl, to_millis(moment)),
+        )
+        return {row[0] for row in rows}
 
     async def in_scopes(self, scopes: Iterable[int]) -> dict[int, list[PageRecord]]:
         found: dict[int, list[PageRecord]] = {}
