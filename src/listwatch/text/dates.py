@@ -39,8 +39,8 @@ _MONTH = rf"(?:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\.?"
 _GAP = r"\s{1,4}"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?"
 # Stricter than `parse_date`, since a row also holds versions, sizes and file names.
-_IN_ROW = re.compile(
-    rf"""(?<![\w.:/-])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},?{_GAP})?
+# It is compiled at its first use, since that is slow and most commands never come to it.
+_IN_ROW = rf"""(?aix)(?<![\w.:/-])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},?{_GAP})?
     (?P<date>
       (?:\d{{4}}[-/](?:\d\d?|{_MONTH})[-/]\d\d?
         |\d\d?(?:[-/\ ]?{_MONTH}(?:[-/]|,?\ {{0,2}})|\.\d\d?\.)\d{{4}}
@@ -52,9 +52,7 @@ _IN_ROW = re.compile(
          (?:\ ?(?:UTC|GMT)?(?P<offset>[+-]\d\d:?\d\d)\b)?
          (?:Z\b|\ (?P<zone>(?:UTC|GMT)[+-]\d\d?(?!:)|(?-i:UTC|[A-Z]{{2,3}}T))\b)?
       )?
-    )(?![\w.-])""",
-    re.IGNORECASE | re.VERBOSE | re.ASCII,
-)
+    )(?![\w.-])"""
 
 
 class ShownTime(NamedTuple):
@@ -73,7 +71,7 @@ class ShownTime(NamedTuple):
 
 def find_time(text: str) -> ShownTime | None:
     """The first time in `text`. Without an offset or the name of a known zone, it is taken to be in UTC."""
-    match = _IN_ROW.search(text)
+    match = re.search(_IN_ROW, text)
     if not match:
         return None
     words = " ".join(match["date"].lower().split())

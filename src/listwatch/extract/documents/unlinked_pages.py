@@ -19,7 +19,7 @@ _CUT_OFF = re.compile(
     re.IGNORECASE,
 )
 _BEFORE_A_TOTAL = re.compile(r" (?:of|/)(?:\s|&nbsp;|<[^<>]{1,200}>){1,6}[0-9]")
-_CONTROLS = 'a[href^="#"], a[href^="javascript:"], a[href=""], a:not([href]), button'
+_CONTROLS = 'a:is([href^="#"], [href^="javascript:"], [href=""], :not([href])), button'
 _PAGING_SCRIPT = re.compile(r"page|offset|cursor", re.IGNORECASE)
 _SCRIPT_ATTRIBUTES = ("href", "onclick", "hx-get")
 _PAGING_ATTRIBUTES = ("data-page", "data-offset", "data-cursor")

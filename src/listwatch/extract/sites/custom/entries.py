@@ -17,7 +17,6 @@ from listwatch.text.strings import counted
 from listwatch.text.urls import decode_path, resolve
 
 _BLANK = frozenset(("", "-", "--", "\N{EN DASH}", "\N{EM DASH}"))
-_LONGEST_BLANK = max(map(len, _BLANK))
 #: Words that stand for a missing size, digest or date. They could be a name, though.
 _NO_VALUE = frozenset(("n/a", "na", "none", "null", "unknown", "?", "dir", "<dir>", "[dir]", "directory"))
 _DOTS = frozenset((".", ".."))
@@ -129,11 +128,7 @@ class EntryReader:
 
 
 def _all_filled(cells: list[Any]) -> bool:
-    try:
-        # Measuring the texts is quicker than hashing them.
-        return min(map(str.__len__, cells)) > _LONGEST_BLANK or _BLANK.isdisjoint(cells)
-    except TypeError:
-        return False
+    return set(map(type, cells)) == {str} and _BLANK.isdisjoint(cells)
 
 
 def _from_link(convert: Callable[[str], Any], *, last_segment: bool) -> Callable[[str], Any]:
