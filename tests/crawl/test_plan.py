@@ -41,7 +41,7 @@ def test_the_keys_of_format_1_give_its_fingerprints(kind, monkeypatch):
     plan = plan_for(Source("s", kind, extractor.Options.model_validate(KEYS[kind]), exclude=("*.tmp",)))
     links = [Link(URL), Link(URL, "é", "s", "r", {"n": [1]}, "p", True, 2, "end", "a/b", (0, 9), True, True)]
     plan = replace(plan, start=Extraction(links=links))
-    assert (plan.rules, plan.options, plan.fingerprint) == FINGERPRINTS[kind]
+    assert (plan.rules_hash, plan.options_hash, plan.fingerprint) == FINGERPRINTS[kind]
 
 
 def test_a_later_key_counts_only_when_it_differs_from_its_default():

@@ -149,7 +149,7 @@ class Crawler:
             if afresh:
                 await retract(transaction, [("", SCOPE, "")])
             start = [FoundLink(it, has_history=it.role in plan.extractor.history_roles) for it in plan.start.links]
-            await enqueue(transaction.pages, start, crawl, plan.rules)
+            await enqueue(transaction.pages, start, crawl, plan.rules_hash)
             await Pins(plan).renew(transaction)
         full = crawl.fingerprint.endswith(_FULL)
         reader = Reader(plan, fetcher, crawl.report, full=full, history=partial(load_history, crawl))

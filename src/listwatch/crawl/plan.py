@@ -28,12 +28,12 @@ class Plan:
     origins: list[str]
     start: Extraction
     path_filter: "PathFilter"
-    #: A hash that changes when an unchanged page could give another result.
-    options: str
-    #: A hash that changes when even a published release's page could. Naming one more package does not touch it.
-    rules: str
-    #: What `options` was for this very source under each earlier version of its extractor.
-    earlier_options: tuple[str, ...] = ()
+    #: It changes when an unchanged page could give another result.
+    options_hash: str
+    #: It changes when even a published release's page could. Naming one more package does not touch it.
+    rules_hash: str
+    #: What `options_hash` was for this very source under each earlier version of its extractor.
+    earlier_options_hashes: tuple[str, ...] = ()
 
     @property
     def fingerprint(self) -> str:
@@ -45,7 +45,8 @@ class Plan:
         """The fingerprints of the interrupted crawls that can be carried on, this plan's own first."""
         links = ", ".join(map(_link_text, self.start.links))
         hosts = self.source.allow_hosts
-        return [_hash(f"({options!a}, [{links}], {hosts!a})") for options in (self.options, *self.earlier_options)]
+        hashes = (self.options_hash, *self.earlier_options_hashes)
+        return [_hash(f"({options!a}, [{links}], {hosts!a})") for options in hashes]
 
 
 def plan_for(source: Source) -> Plan:

@@ -36,7 +36,7 @@ class Novelty(IntEnum):
 class LastRead:
     """Enough of a page's last reading to stand in for the next, if the page has not changed."""
 
-    #: The options and the rules that the page was read under; see `crawl.plan`.
+    #: The `options_hash` and the `rules_hash` of the `Plan` that the page was read under.
     options: str
     rules: str
     etag: str | None = None

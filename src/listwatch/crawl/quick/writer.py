@@ -86,7 +86,7 @@ class QuickWriter(Writer):
         first = by_page_key(found_links)
         known = await pages.by_key(first)
         followed = [found for key, found in first.items() if key not in known]
-        added = await new_pages(pages, followed, self._report.id, self._plan.rules)
+        added = await new_pages(pages, followed, self._report.id, self._plan.rules_hash)
         for page in added:
             page.state, page.forecast.due = State.PARTIAL, turns[page.parent]
         renewed = []

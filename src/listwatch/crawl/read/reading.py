@@ -87,7 +87,7 @@ class Reader:
         last_read = page.last_read if is_trusted else None
         if last_read and self._is_sealed(page, last_read):
             return Outcome(page, None, last_read, stored_links, fetched=False)
-        if last_read and (last_read.options != self._plan.options or _has_expired(last_read)):
+        if last_read and (last_read.options != self._plan.options_hash or _has_expired(last_read)):
             last_read = None
         if last_read and page.link.stamp_is_digest:
             if page.link.stamp != last_read.stamp:
@@ -143,7 +143,7 @@ class Reader:
             response.remembered = self._remembered(page)
             response.signatures_above = self._possible_originals(page)
             outcome, body_hash = await self._parse(response, own_hash, unchanged)
-            if body_hash and page.last_read and page.last_read.options in self._plan.earlier_options:
+            if body_hash and page.last_read and page.last_read.options in self._plan.earlier_options_hashes:
                 outcome.reinterpreted = page.last_read.body_hash == body_hash
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
@@ -162,7 +162,7 @@ class Reader:
         if not known or self._full:
             return {}
         # A slice leaves out what it remembers, so the index must still hold all that its last reading listed.
-        is_indexed = page.read_at is not None and known.options == self._plan.options and not known.problems
+        is_indexed = page.read_at is not None and known.options == self._plan.options_hash and not known.problems
         return known.remembered if page.link.slice is None or is_indexed else {}
 
     def _possible_originals(self, page: PageRecord) -> list[str]:
@@ -225,7 +225,7 @@ class Reader:
             and last_read.complete
             and not last_read.problems
             and not (self._checksums and last_read.unmet)
-            and last_read.rules == self._plan.rules
+            and last_read.rules == self._plan.rules_hash
             and page.read_at is not None
             # A time that is yet to come was taken from a wrong clock.
             and (page.was_fetched_by(self._crawl) or timedelta() <= self._started - page.read_at < recheck)
@@ -270,8 +270,8 @@ class Reader:
         links_below = any(link.scope != page.link.scope for link in extraction.links)
         shows_more = bool(extraction.passed or extraction.passed_sections or extraction.unchanged_packages)
         last_read = LastRead(
-            options=self._plan.options,
-            rules=self._plan.rules,
+            options=self._plan.options_hash,
+            rules=self._plan.rules_hash,
             signature=extraction.signature,
             window=extraction.window,
             complete=extraction.complete,

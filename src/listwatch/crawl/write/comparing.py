@@ -98,7 +98,7 @@ class PageComparer:
             found.refined += await call_aside(size, correct_entries, match)
             retracted, old = await retract_mistakes(transaction.entries, outcome, old)
             found.changes.append(retracted)
-        elif page.last_read and page.last_read.options in self._plan.earlier_options:
+        elif page.last_read and page.last_read.options in self._plan.earlier_options_hashes:
             old = await retract_other_kinds(transaction, outcome, old)
         found.listed_before = self._listed_before(outcome, old)
 
@@ -116,7 +116,7 @@ class PageComparer:
         if claims := await call_aside(size, self._find_changes, page, match, updates, found):
             changes = await self._conflicts.uncontested(transaction.pages, page, seen, claims)
             logged.append(await call_aside(size, ChangeTable.of, changes))
-        if page.last_read and page.last_read.rules != self._plan.rules:
+        if page.last_read and page.last_read.rules != self._plan.rules_hash:
             mark_newly_understood(page, page.last_read, logged)
         found.changes += logged
 
@@ -134,7 +134,7 @@ class PageComparer:
 
     def _listed_before(self, outcome: Outcome, old: Content) -> Set[Member]:
         listed: Set[Member] = old.members
-        if outcome.page.last_read and outcome.page.last_read.options == self._plan.options:
+        if outcome.page.last_read and outcome.page.last_read.options == self._plan.options_hash:
             listed = without_promotions(old.members, outcome)
         if outcome.baseline:
             return listed | {(listing, PASSED, "") for listing in outcome.baseline}

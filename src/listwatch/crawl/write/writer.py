@@ -146,7 +146,7 @@ class Writer:
         found_links = (found for reading in readings for found in self._links_to_follow(reading, reading.outcome.links))
         added = 0
         for batch in batches(found_links, _LINKS_AT_ONCE):
-            added += await enqueue(transaction.pages, batch, self._crawl, self._plan.rules)
+            added += await enqueue(transaction.pages, batch, self._crawl, self._plan.rules_hash)
         return added
 
     async def _log(self, transaction: CrawlTransaction, pages: list[PageChanges]) -> None:
@@ -166,7 +166,7 @@ class Writer:
         page, before = reading.outcome.page, reading.before
         listed_before = reading.changes.listed_before if reading.changes else None
         # Under other patterns, a next page at a new address cannot tell news from what was only left out.
-        is_refiltered = before is not None and before.rules != self._plan.rules
+        is_refiltered = before is not None and before.rules != self._plan.rules_hash
         for link in links:
             if self._follows(page, link):
                 was_left_out = is_refiltered and link.scope == page.link.scope
@@ -184,7 +184,7 @@ class Writer:
         if not outcome.page.link.immutable:
             note_times(outcome.page, outcome.links, match.entries.modified, transaction.at.timestamp())
         # Stamps that were taken under other options, or by an older extractor, cannot be compared.
-        if reading.before and reading.before.options == self._plan.options:
+        if reading.before and reading.before.options == self._plan.options_hash:
             reading.links = compare_links(outcome.stored_links, outcome.links)
         elif self._report.quick:
             reading.links = LinkNews(new=compare_links(outcome.stored_links, outcome.links).new)
