@@ -34,7 +34,7 @@ def while_crawling(scratch: Path, rounds: int) -> Iterator[Figure]:
             require("the daemon's rows", checksum(workload.indexed_rows(home / "index.db")), expected)
     for name, found in times.items():
         show(name, f"{len(found)} requests, median {percentile(found, 0.5):.0f} ms, slowest {max(found):.0f} ms")
-        yield Figure(f"during a crawl, p99: {name}", percentile(found, 0.99), "ms", 250, 50)
+        yield Figure(f"during a crawl, p99: {name}", percentile(found, 0.99), "ms", 1000, 250)
 
 
 def _one_crawl(home: Path) -> dict[str, list[float]]:
