@@ -94,7 +94,7 @@ async def test_a_link_that_the_start_page_drops_costs_no_second_pass(watch, site
 async def test_a_page_that_was_read_well_after_the_link_had_gone_is_not_read_again(site, tmp_path, monkeypatch):
     # The store's clock, on which each request for /late takes ten minutes.
     monkeypatch.setattr(sqlite, "now", lambda: now() + timedelta(minutes=10 * site.asked.count("/late")))
-    monkeypatch.setattr(loop, "_LONGEST_GROUPING", 0)
+    monkeypatch.setattr(loop, "_LONGEST_TRANSACTION", 0)
     site.pages |= {"/b": page("b", ["/x", "/late"]), "/late": page("l")}
     async with open_database(str(tmp_path / "index.db")) as database:
         with Server(site) as server:
