@@ -46,7 +46,8 @@ class StampedTree:
         if directory not in self.rows:
             return Reply(status=404)
         self.asked.append(directory)
-        rows = self.rows[directory].items()
+        # A copy, since the test may change the tree while this thread answers.
+        rows = self.rows[directory].copy().items()
         shown = {name: row or ({}, self.shown_time(f"{directory}/{name}".lstrip("/"))) for name, row in rows}
         return Reply(render(request.path, shown))
 

@@ -3,12 +3,14 @@
 import asyncio
 import threading
 from contextlib import asynccontextmanager, suppress
+from unittest.mock import patch
 
 import pytest
 
 from listwatch.crawl import loop
 from listwatch.crawl.quick import crawling
-from listwatch.crawl.quick.interludes import QuickSchedule
+from listwatch.crawl.quick.interludes import QuickInterludes, QuickSchedule
+from listwatch.crawl.read.reading import Reader
 from listwatch.store.browse.sources import source_statuses
 from tests.support.crawling import Watch
 from tests.support.server import Reply, Server
@@ -79,17 +81,34 @@ async def stuck_at(watch, gate, path, **options):
 @asynccontextmanager
 async def with_interludes(watch, gate, path):
     """A complete crawl that waits for this page, and makes quick crawls. Yields a function that awaits two more."""
-    reports = []
+    reports, seconds_left = [], QuickInterludes.seconds_left
+
+    def once_it_waits(interludes):
+        # An earlier quick crawl could ask for the page itself, and be the one that is stuck.
+        return 0.02 if gate.shut - gate.waiting else seconds_left(interludes)
 
     async def two_more():
         count = len(reports)
         await until(lambda: len(reports) >= count + 2)
         return reports[count:]
 
-    async with stuck_at(watch, gate, path, schedule=QuickSchedule(0.02, 0.02, reports.append)) as task:
-        yield two_more
-        gate.open()
-        await task
+    with patch.object(QuickInterludes, "seconds_left", once_it_waits):
+        async with stuck_at(watch, gate, path, schedule=QuickSchedule(0.02, 0.02, reports.append)) as task:
+            yield two_more
+            gate.open()
+            await task
+
+
+def in_step_with_the_writer(database):
+    """No page is begun during a transaction, so a slow commit lets the workers get no further than a quick one."""
+    read = Reader.read
+
+    async def read_in_turn(*arguments):
+        async with database.write() as transaction:
+            await transaction.fetch("SELECT 1")
+        return await read(*arguments)
+
+    return patch.object(Reader, "read", read_in_turn)
 
 
 def news(watch):
@@ -193,12 +212,18 @@ async def test_what_a_killed_quick_crawl_had_found_is_read_by_the_next(watch, tr
 
 async def test_a_complete_crawl_reads_a_new_directory_before_old_ones(database):
     tree = StampedTree({f"old{number}/file": 1 for number in range(600)})
-    with Server(tree) as site:
+    with Server(gate := Gate(tree)) as site:
         watch = Watch(database, type="directory", url=site.url, concurrency=1)
         await watch.crawl()
         tree.put("zz/new/file", 1)
         tree.asked.clear()
-        await watch.crawl()
+        # Only the writer finds the new directory's pages, and the workers must not outrun it.
+        gate.shut.update(f"/old{number}/" for number in range(600))
+        complete = asyncio.create_task(watch.crawl())
+        await until(lambda: gate.waiting)
+        await watch.committed()
+        gate.open()
+        await complete
     assert tree.asked[:2] == ["", "zz"]
     assert tree.asked.index("zz/new") < 100
 
@@ -210,10 +235,11 @@ async def test_a_large_new_directory_is_shared_out_and_later_news_overtakes_it(w
     for number in range(300):
         tree.put(f"large/{number}/file", 1)
     hurried = {"quick": True, "schedule": QuickSchedule(0, 0, id)}
-    found = await watch.crawl(**hurried) + await watch.crawl(**hurried)
-    tree.put("a/urgent", 1)
-    while ("added", "a/urgent") not in found:
-        found += await watch.crawl(**hurried)
-        assert watch.report.ok
+    with in_step_with_the_writer(watch.database):
+        found = await watch.crawl(**hurried) + await watch.crawl(**hurried)
+        tree.put("a/urgent", 1)
+        while ("added", "a/urgent") not in found:
+            found += await watch.crawl(**hurried)
+            assert watch.report.ok
     assert len(found) < 500
     assert len(found + await watch.crawl(quick=True)) == 602
