@@ -44,7 +44,10 @@ def test_a_program_gets_each_body_until_it_has_taken_it(cli, tree):
 def test_a_program_that_takes_too_long_is_ended_with_its_children(cli):
     def is_gone():
         status = Path(f"/proc/{(cli.config / 'child').read_text().strip()}/stat")
-        return not status.exists() or ") Z " in status.read_text()
+        try:
+            return ") Z " in status.read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            return True
 
     configure(cli, command=["sh", "-c", "sleep 60 & echo $! > child; wait"], timeout=1)
     assert "no answer within 1 s" in cli.run("notify-test", status=1).stderr

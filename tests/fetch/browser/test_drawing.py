@@ -1,5 +1,6 @@
 import asyncio
 import json
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -18,7 +19,11 @@ ADD = "document.querySelector('#files').innerHTML = '<a href=t.zip>t.zip</a>'"
 
 def browsers():
     """The main processes of the Chromiums that this process has started."""
-    commands = [" ".join(it.cmdline()) for it in psutil.Process().children(recursive=True) if it.status() != "zombie"]
+    commands = []
+    for child in psutil.Process().children(recursive=True):
+        # The processes of a closed tab end in their own time.
+        with suppress(psutil.NoSuchProcess):
+            commands.append(" ".join(child.cmdline()))
     return [command for command in commands if "--remote-debugging-pipe" in command and "--type=" not in command]
 
 
