@@ -202,10 +202,11 @@ async def test_several_daemons_share_the_due_sources_and_crawl_each_once(databas
 
 async def test_a_crawl_by_hand_is_left_alone_and_resumed_once_it_is_interrupted(database, cli, site):
     site.source("s")
-    async with daemon_task(database, cli.config):
+    async with daemon_task(database, cli.config) as daemon:
         await scheduled(database, "s")
+        # The daemon holds the source's lease a little longer.
+        await eventually(lambda: daemon.progress("s") is None)
         site.held.add("/s/")
-        await asyncio.sleep(0.05)
         by_hand = asyncio.create_task(Watch(database, "s", type="directory", url=f"{site.server.url}/s/").crawl())
         await eventually(lambda: site.visits("s") == 2 or by_hand.done())
         await asyncio.sleep(0.3)
