@@ -10,6 +10,7 @@ _SORT_LINKS = [
     for key, text in zip("NMSD", ("Name", "Last modified", "Size", "Description"), strict=True)
 ]
 _RULE = '   <tr><th colspan="5"><hr></th></tr>\n'
+_HEADER = "<tr><th>Name</th><th>Size</th><th>Modified</th></tr>\n"
 _TYPES = {"py": "text/x-python", "txt": "text/plain", "zip": "application/zip", "json": "application/json"}
 
 
@@ -150,6 +151,36 @@ def unheaded_table(path, directory):
     return _page("Files", f'<table><tr><td><td><a href="../">Up</a><td>\n{rows}</table>')
 
 
+def padded_table(path, directory):
+    """Indented, with a space after each text and with sizes in "kb", as servlet containers have them."""
+    rows = "".join(
+        f'<tr>\n\t<td><a href="{quote(path)}{link}">\n\t\t{text}\n\t</a></td>\n'
+        f"\t<td>{'' if size is None else f'{size / 1024:.1f} kb'}&nbsp;</td><td>{modified:%Y-%m-%d %H:%M}</td>\n</tr>\n"
+        for link, text, size, modified in _rows(directory)
+    )
+    return _page(f"Index of {path}", f"<table>{_HEADER}{rows}</table>")
+
+
+def unquoted_table(path, directory):
+    rows = "".join(
+        f"<tr><td><a href={quote(path)}{link}>{text}&nbsp;</a><td>{'-' if size is None else size}<td>{modified:%F %R}"
+        for link, text, size, modified in _rows(directory)
+    )
+    return _page(f"Index of {path}", f"<table>{_HEADER}{rows}</table>")
+
+
+def scripted_table(path, directory):
+    """Each row has attributes of its own, for scripts and tooltips."""
+    rows = "".join(
+        f'<tr id="row-{number}" data-href="{link}"><td data-sort="{text}"><input type="checkbox" value="{text}">'
+        f'<a href="{link}">{text}</a></td>'
+        + ("<td>-</td>" if size is None else f'<td title="{size} bytes">{_rounded(size)}</td>')
+        + f'<td title="{modified:%F %T, %A}">{modified:%F %R}</td></tr>\n'
+        for number, (link, text, size, modified) in enumerate(_rows(directory))
+    )
+    return _page(f"Index of {path}", f"<table>{_HEADER}{rows}</table>")
+
+
 LAYOUTS = {
     "nginx": render,
     "banner": with_banner,
@@ -162,4 +193,7 @@ LAYOUTS = {
     "time first": time_first,
     "grid": grid,
     "unheaded table": unheaded_table,
+    "padded table": padded_table,
+    "unquoted table": unquoted_table,
+    "scripted table": scripted_table,
 }

@@ -154,3 +154,25 @@ def test_an_odd_date_in_a_known_shape_is_left_to_the_general_reader(time):
     assert odd.text != page.text
     for each in (page, page, page, odd):
         assert_read_alike(layouts, each)
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ('data-isdir="0"', 'data-isdir="1"'),
+        ('data-type="file"', 'data-type="folder"'),
+        ('data-size="n/a"', 'data-size="2050"'),
+        ('title="at 10:30"', 'title="2050 bytes"'),
+        ('title="2049 bytes"', 'title="9 bytes"'),
+    ],
+)
+def test_an_attribute_that_the_general_reader_reads_may_not_vary(usual, odd):
+    def table(attributes):
+        row = '<tr><td><a href="f{0}">f{0}</a></td><td {1}>2.0K</td><td>2020-01-02 03:04</td></tr>\n'
+        rows = "".join(row.format(*numbered) for numbered in enumerate(attributes))
+        return page_at("/pub/", f"<html><body><h1>Index of /pub/</h1><table>{rows}</table></body></html>")
+
+    layouts, plain, changed = LayoutReader(), table([usual] * 5), table([usual, usual, odd, usual, usual])
+    assert read_html(plain, plain.url).index != read_html(changed, changed.url).index
+    for page in (plain, plain, plain, changed):
+        assert_read_alike(layouts, page)

@@ -5,28 +5,30 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from listwatch.extract.sites.directory.layouts.shapes import Shape, Slot
+from listwatch.extract.sites.directory.layouts.attributes import unread_values
+from listwatch.extract.sites.directory.layouts.shapes import AFTER_LABEL, Shape, Slot
 from listwatch.extract.sites.directory.layouts.values import SIMPLE_NAME, read_size
 from listwatch.extract.sites.directory.markup.lines import SORT_KEYS
 from listwatch.extract.sites.directory.markup.records import BlockRows, ListedRow
 from listwatch.extract.sites.directory.place import PLAIN_SEGMENT
 
 _LINK = re.compile(
-    r"""(?i:href)=(?P<quote>["'])(?P<folder>[^"'<>]*[/=])??(?P<name>[\w.+~-]+)(?P<slash>/?)"""
-    r"(?:#sha256=\w+)?(?P=quote)",
+    r"""(?i:href)=(?P<quote>["'])?(?P<folder>(?(quote)[^"'<>]|[^"'<>\s])*[/=])??(?P<name>[\w.+~-]+)(?P<slash>/?)"""
+    r"(?:#sha256=\w+)?(?(quote)(?P=quote)|(?=[\s>]))",
     re.ASCII,
 )
 _ANY_LINK = re.compile(r"""<a\s[^<>]*\bhref=(?!["']?(?:#|javascript:))[^<>]*>""", re.IGNORECASE)
-_ONE_WORD = re.compile(r">\s*([^<>\s]+) *(?=<)")
+_ONE_WORD = re.compile(rf">\s*([^<>\s&]+)(?={AFTER_LABEL})")
 _ATTRIBUTE_WITH_NAME = re.compile(
-    r"""\b(?:href|title|value|download|data-name)=["'](?:[^"'<>]*[/=])??([\w.+~-]+)/?["']""", re.ASCII
+    r"""\b(?:href|title|value|download)=["'](?:[^"'<>]*[/=])??([\w.+~-]+)/?["']""", re.ASCII
 )
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _TIME_ELEMENT = re.compile(r"<(?:relative-)?time datetime=[^<>]*>([^<>]*)</")
-#: A number in the text of a row, or in an attribute by which a script sorts.
+#: A number in the text of a row, in an attribute by which a script sorts, or in a title that gives the bytes.
 _NUMBER = re.compile(
-    rf"""\b(?:{"|".join(SORT_KEYS)})=["'](?P<key>\d+)["']"""
-    r"|(?<![^>\s(])(?P<shown>\d[\d,.]*+(?P<unit>(?: |&nbsp;)?(?:[KMGTk](?:i?B)?|B|[Bb]ytes))?)(?![^<\s)])(?![^<>]*>)",
+    rf"""\b(?:{"|".join(SORT_KEYS)}|title(?=..\d+ bytes))=["'](?P<key>\d+)(?: bytes)?["']"""
+    r"|(?<![^>\s(])(?P<shown>\d[\d,.]*+(?P<unit>(?: |&nbsp;)?(?:[KMGTk](?:i?B|b)?|B|[Bb]ytes))?)"
+    r"(?=[<\s)]|&nbsp;<|$)(?![^<>]*>)",
     re.ASCII,
 )
 _SPACES = re.compile(r"( +|\r?\n)")
@@ -143,10 +145,8 @@ def _count_within(positions: list[int], start: int, end: int) -> int:
 
 def _fields(row: ListedRow, markup: str) -> list[_Field] | None:
     """Where the markup has each of the row's values. None unless all are found."""
-    fields = _name_fields(row, markup)
-    if fields is None:
-        return None
-    for find in (_time_fields, _digest_fields, _number_fields):
+    fields = [_Field(start, end, Slot.MARKUP, form) for start, end, form in unread_values(markup)]
+    for find in (_name_fields, _time_fields, _digest_fields, _number_fields):
         found = find(row, _without(fields, markup))
         if found is None:
             return None
@@ -172,12 +172,13 @@ def _name_fields(row: ListedRow, markup: str) -> list[_Field] | None:
         return None
     segment = PLAIN_SEGMENT.replace("'", "") if link["quote"] == "'" else PLAIN_SEGMENT
     fields = [
-        _Field(*link.span("name"), Slot.SEGMENT, rf"""(?!\.\.?[/"'#])(?:{segment}|&amp;)++"""),
-        _Field(*label.span(1), Slot.LABEL, r"[^<>\n]++"),
+        _Field(*link.span("name"), Slot.SEGMENT, rf"""(?!\.\.?[/"'#>\s])(?:{segment}|&amp;)++"""),
+        _Field(*label.span(1), Slot.LABEL, r"(?:[^<>\n&]++|&(?!nbsp;<))++"),
     ]
     if link["folder"] not in (None, "./"):
+        character = r"""[^"'<>#]""" if link["quote"] else r"""[^"'<>#\s]"""
         # Atomic, since a segment may hold "=" too, and trying each would take quadratic time.
-        fields.append(_Field(*link.span("folder"), Slot.FOLDER, r"""(?>[^"'<>#]*[/=](?=[^"'/#]))"""))
+        fields.append(_Field(*link.span("folder"), Slot.FOLDER, rf"""(?>{character}*[/=](?=[^"'/#>\s]))"""))
     repeats = [value for value in _ATTRIBUTE_WITH_NAME.finditer(markup, link.end()) if value[1] == name]
     return fields + [_Field(*repeat.span(1), Slot.REPEAT, "") for repeat in repeats]
 
@@ -254,7 +255,7 @@ def _form_of_number(number: re.Match[str]) -> str:
     if re.fullmatch(r"\d{1,3}(?:,\d{3})+", digits):
         form = r"[1-9]\d{0,2}+(?:,\d\d\d){1,5}+"
     elif re.match(r"\W*(?:nbsp;)?[KMGTk]", unit):
-        form = r"\d{1,4}+(?:[.,]\d\d?+)?+"
+        form = r"\d{1,9}+(?:[.,]\d\d?+)?+"
     elif digits.isdigit() and (digits == "0" or not digits.startswith("0")):
         form = r"(?:[1-9]\d{0,17}+|0)"
     else:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 #: A pattern holds the interpreter's lock while it runs, so a long page is matched in pieces of this many characters.
 _PIECE = 512 * 1024
+#: What follows a link's text: any padding, and a tag.
+AFTER_LABEL = r"(?:\s|&nbsp;)*+<"
 
 
 class Slot(IntEnum):
@@ -133,7 +135,7 @@ def _branch(shape: Shape, fillings: Fillings, number: int) -> str:
             case Slot.REPEAT:
                 parts.append(f"(?P={segment})")
             case Slot.LABEL:
-                parts.append(f"(?:(?P={segment}){'/?+' if shape.is_directory else ''}(?= *+<)|({choice}))")
+                parts.append(f"(?:(?P={segment}){'/?+' if shape.is_directory else ''}(?={AFTER_LABEL})|({choice}))")
             case _:
                 parts.append(f"({choice})")
     return f"({''.join(parts)})"

@@ -37,6 +37,8 @@ _ICON_NAMES = (
     *("class", "type", "data-type", "data-kind"),
     *("icon", "data-icon", "data-feather", "data-lucide", "data-glyph", "uk-icon"),
 )
+#: The attributes that may call a row a directory. `layouts` lets any other `data-` attribute but a sort key vary.
+MARKING_ATTRIBUTES = (*_ICON_NAMES, "data-isdir", "data-is-dir")
 
 
 @dataclass(slots=True, eq=False)
