@@ -35,3 +35,13 @@ async def test_reads_that_always_overlap_leave_the_wal_bounded_and_are_never_loc
         _, *reads = await asyncio.gather(writing, read(0.03), read(0.047), read(0.071))
     assert min(reads) > 1
     assert max(sizes) <= 2 * LIMIT + 2 * WRITE
+
+
+async def test_many_small_crawls_do_not_swell_the_wal(tmp_path):
+    async with open_database(tmp_path / "index.db") as database:
+        sizes = []
+        for _ in range(20):
+            async with database.lease("source site") as lease, database.write(lease) as transaction:
+                transaction.execute("INSERT OR REPLACE INTO page_content (id, links) VALUES (1, ?)", os.urandom(WRITE))
+            sizes.append((await database.sizes())[1])
+    assert sizes[-1] == sizes[1]

@@ -42,6 +42,7 @@ class SqliteDatabase:
         self._idle: list[Connection] = []
         self._reader_slots = asyncio.Semaphore(_READERS)
         self._open: set[Connection] = set()
+        self._leases_held = 0
         #: What each new reader runs first, if the file is read-only and of an older format.
         self._stand_ins: list[str] = []
 
@@ -125,13 +126,16 @@ class SqliteDatabase:
                 left = await transaction.fetch("DELETE FROM lease WHERE name = ? RETURNING 1", name)
                 lease = Lease(name, os.urandom(12).hex(), abandoned=bool(left))
                 transaction.execute("INSERT INTO lease VALUES (?, ?, ?)", name, lease.token, holder)
+            self._leases_held += 1
             try:
                 yield lease
             finally:
+                self._leases_held -= 1
                 # A row left behind counts as a crash and no more; an error here would hide the one that came first.
                 with suppress(StoreError):
                     async with self.write() as transaction:
                         transaction.execute("DELETE FROM lease WHERE name = ? AND token = ?", name, lease.token)
+                    await self._checkpoint_if_idle()
 
     async def is_leased(self, name: str) -> bool:
         from listwatch.store.sqlite.locks import is_locked
@@ -219,6 +223,13 @@ class SqliteDatabase:
         if idle.exception():
             await connection.rollback()
         self._idle.append(connection)
+
+    async def _checkpoint_if_idle(self) -> None:
+        """Let the next write rewind the WAL. Else a daemon's small writes would add up to 100 MB, beside any index."""
+        async with self._write_lock:
+            if self._writer and not self._leases_held:
+                with explained(self._file):
+                    await self._writer.executescript("PRAGMA wal_checkpoint(PASSIVE)")
 
     async def _bound_wal(self, connection: Connection) -> None:
         """Readers that overlap without a gap keep automatic checkpoints from ever rewinding the WAL."""
