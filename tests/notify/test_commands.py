@@ -73,6 +73,24 @@ def test_check_refuses_a_target_that_cannot_work(cli, keys, says):
     assert says in cli.run("check", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("script", "status", "says"),
+    [
+        (b"#! /bin/sh -e\ncat\n", 0, "no sources yet"),
+        (b"cat\n", 2, "has no first line such as"),
+        (b"#!\ncat\n", 2, "has no first line such as"),
+        (b"\xef\xbb\xbf#!/bin/sh\ncat\n", 2, "byte order mark"),
+        (b"#!/usr/bin/env sh\r\ncat\r\n", 2, "line ends of Windows"),
+        (b"#!/no/such/python\n", 2, "interpreter, /no/such/python, is missing"),
+    ],
+)
+def test_check_refuses_a_script_that_the_system_could_not_start(cli, script, status, says):
+    (cli.config / "hook").write_bytes(script)
+    (cli.config / "hook").chmod(0o755)
+    configure(cli, command=["./hook"])
+    assert says in cli.run("check", status=status).stderr
+
+
 @pytest.mark.parametrize("keys", [{"command": ["sh"]}, {"url": "https://ann:pw@example.org/"}, {"url": "json://a"}])
 def test_check_accepts_a_target_that_can(cli, keys):
     configure(cli, **keys)

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -17,11 +18,30 @@ from listwatch.text.strings import printable
 
 #: How much of the end of its standard error is looked at, and quoted.
 _TAIL, _QUOTED = 4096, 300
+#: How much of the start of a program tells whether it is a script, and for which interpreter.
+_HEAD = 4096
 
 
 def check(target: NotifyTarget) -> None:
-    """Raises Undelivered if the program cannot be found."""
-    _program(target)
+    """Raises Undelivered if the program cannot be found, or is a script that the system could not start."""
+    # A binary can be run without being readable.
+    with suppress(OSError), Path(_program(target)).open("rb") as program:
+        head = program.read(_HEAD)
+        if b"\0" not in head:
+            _check_interpreter(head.partition(b"\n")[0], target)
+
+
+def _check_interpreter(first_line: bytes, target: NotifyTarget) -> None:
+    if first_line.startswith(BOM_UTF8):
+        raise Undelivered("its script starts with a byte order mark: save it without")
+    words = first_line[2:].split()
+    if not first_line.startswith(b"#!") or not words:
+        raise Undelivered('its script has no first line such as "#!/bin/sh": add one, or name the interpreter first')
+    if first_line.endswith(b"\r"):
+        raise Undelivered("its script has the line ends of Windows: save it with LF alone")
+    interpreter = os.fsdecode(words[0])
+    if not shutil.which((target.directory or Path.cwd()) / interpreter):
+        raise Undelivered(f"its script's interpreter, {printable(interpreter)}, is missing")
 
 
 async def send(target: NotifyTarget, message: Message) -> None:
