@@ -173,7 +173,7 @@ def scripted_table(path, directory):
     """Each row has attributes of its own, for scripts and tooltips."""
     rows = "".join(
         f'<tr id="row-{number}" data-href="{link}"><td data-sort="{text}"><input type="checkbox" value="{text}">'
-        f'<a href="{link}">{text}</a></td>'
+        f'<img src="/i.png" alt="{text}"><a title="Get {text}" href="{link}" download="{text}">{text}</a></td>'
         + ("<td>-</td>" if size is None else f'<td title="{size} bytes">{_rounded(size)}</td>')
         + f'<td title="{modified:%F %T, %A}">{modified:%F %R}</td></tr>\n'
         for number, (link, text, size, modified) in enumerate(_rows(directory))

@@ -161,6 +161,7 @@ def test_an_odd_date_in_a_known_shape_is_left_to_the_general_reader(time):
     [
         ('data-isdir="0"', 'data-isdir="1"'),
         ('data-type="file"', 'data-type="folder"'),
+        ('><img alt="f.1"', '><img alt="[DIR]"'),
         ('data-size="n/a"', 'data-size="2050"'),
         ('title="at 10:30"', 'title="2050 bytes"'),
         ('title="2049 bytes"', 'title="9 bytes"'),

@@ -7,6 +7,7 @@ from listwatch.extract.sites.directory.markup.lines import MARKING_ATTRIBUTES, S
 
 _TAG = re.compile(r"<(?P<name>[\w-]+)\s[^<>]*>")
 _ATTRIBUTE = re.compile(r"""\s(?P<name>[\w-]+)=(?P<quote>["'])(?P<value>.*?)(?P=quote)""", re.DOTALL)
+_NEVER_READ = frozenset({("a", "title"), ("a", "download"), ("input", "value")})
 
 
 def unread_values(markup: str) -> Iterator[tuple[int, int, str]]:
@@ -26,11 +27,14 @@ def _unread_form(tag: str, attribute: str, value: str, character: str) -> str | 
     if attribute in SORT_KEYS:
         # A key is read only if it is a number.
         return rf"(?=[\w%]*?[A-Za-z .:-]){character}*+"
-    if attribute.startswith("data-") or (tag, attribute) == ("input", "value"):
+    if attribute.startswith("data-") or (tag, attribute) in _NEVER_READ:
         return f"{character}*+"
     if attribute == "title":
         # With a clock time in it, a title is no size, and no word for a folder or a counter.
         return rf"(?={character}*?\d:\d\d){character}*+"
+    if attribute == "alt":
+        # No word for a folder has a dot or a digit.
+        return rf"(?=[\w +-]*?[.\d]){character}*+"
     if attribute in ("id", "for"):
         # Only an id's words are read.
         return re.sub(r"\d+", lambda _: r"\d++", re.escape(value))

@@ -19,9 +19,7 @@ _LINK = re.compile(
 )
 _ANY_LINK = re.compile(r"""<a\s[^<>]*\bhref=(?!["']?(?:#|javascript:))[^<>]*>""", re.IGNORECASE)
 _ONE_WORD = re.compile(rf">\s*([^<>\s&]+)(?={AFTER_LABEL})")
-_ATTRIBUTE_WITH_NAME = re.compile(
-    r"""\b(?:href|title|value|download)=["'](?:[^"'<>]*[/=])??([\w.+~-]+)/?["']""", re.ASCII
-)
+_ATTRIBUTE_WITH_NAME = re.compile(r"""\b(?:href|title|value)=["'](?:[^"'<>]*[/=])??([\w.+~-]+)/?["']""", re.ASCII)
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _TIME_ELEMENT = re.compile(r"<(?:relative-)?time datetime=[^<>]*>([^<>]*)</")
 #: A number in the text of a row, in an attribute by which a script sorts, or in a title that gives the bytes.
