@@ -13,6 +13,7 @@ from listwatch.crawl.quick.interludes import QuickInterludes, QuickSchedule
 from listwatch.crawl.read.reading import Reader
 from listwatch.store.browse.sources import source_statuses
 from tests.support.crawling import Watch
+from tests.support.notifying import events, notifier_for, receiving
 from tests.support.server import Reply, Server
 from tests.support.stamped import StampedTree
 
@@ -198,6 +199,25 @@ async def test_a_page_that_failed_in_the_complete_crawl_is_still_owed_to_it(watc
         gate.faults.clear()
     assert await watch.crawl(quick=True) == [("added", "a/new")]
     assert await watch.crawl() == [("added", "a/sub/deep")]
+
+
+async def test_a_source_has_not_recovered_while_its_unfinished_crawl_has_failed_pages(watch, tree, gate, database):
+    await watch.crawl()
+    with receiving() as receiver:
+        notifier = await notifier_for(database, receiver.url, events=("failing", "recovered"))
+        gate.faults["/a/sub/"] = Reply(status=500)
+        async with stuck_at(watch, gate, "/z/slow/"):
+            gate.faults["/"] = Reply(status=500)
+        for is_down in (True, True, False, False):
+            if not is_down:
+                gate.faults.clear()
+            await watch.crawl(quick=True)
+        await notifier.deliver()
+        assert events(receiver) == ["failing"]
+        await watch.crawl()
+        await watch.crawl()
+        await notifier.deliver()
+        assert events(receiver) == ["failing", "recovered"]
 
 
 async def test_what_a_killed_quick_crawl_had_found_is_read_by_the_next(watch, tree, gate, database):

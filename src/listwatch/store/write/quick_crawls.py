@@ -53,10 +53,12 @@ class QuickTransaction(CrawlTransaction):
         failing = [problem for streak in sorted(by_streak) for problem in by_streak[streak]]
         report.failed, report.problems = len(problems) + len(failing), [*problems, *failing[:PROBLEMS_KEPT]]
         report.finished = self.at
+        watched = f"SELECT 1 FROM page WHERE source = s.id AND crawl >= {crawl.quick_turn.base:d}"
+        # A page that has failed in a complete crawl gets its streak only when that ends.
         [(before, is_any_failing)] = await write.fetch(
-            "SELECT failures, EXISTS (SELECT 1 FROM page WHERE source = s.id AND unread_streak + partial_streak > 0 "
-            "AND crawl >= ?) FROM source s WHERE id = ?",
-            *(crawl.quick_turn.base, crawl.source),
+            f"SELECT failures, EXISTS ({watched} AND unread_streak + partial_streak > 0) "
+            f"OR EXISTS ({watched} AND problem IS NOT NULL) FROM source s WHERE id = ?",
+            crawl.source,
         )
         if report.failed:
             failures = before + 1
