@@ -101,6 +101,11 @@ class Target:
     has_query: bool = False
 
     @property
+    def folder(self) -> tuple[object, ...]:
+        """Where the link leads, but for its name."""
+        return self.own_host, self.key, self.parents
+
+    @property
     def has_known_key(self) -> bool:
         return bool(self.key and (words.DIRECTORY_KEY.fullmatch(self.key) or words.FILE_KEY.fullmatch(self.key)))
 

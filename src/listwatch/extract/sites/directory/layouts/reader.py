@@ -147,7 +147,7 @@ class LayoutReader:
 
 def _reads_each_row_alone(reading: HtmlReading) -> bool:
     """Whether more rows of the same shapes would leave the general reader's view of the list as it is."""
-    if len(reading.chosen) != 1:
+    if len(reading.chosen) != 1 or reading.chosen[0].relabelled:
         return False
     main, own_path = reading.chosen[0], reading.place.path
     if not main.size_column_is_certain or not is_listing_with_any_rows(main, reading.readings, reading.heading):

@@ -47,11 +47,6 @@ def _is_beside_empty_index(main: BlockRows, readings: list[BlockRows]) -> bool:
     return any(reading.header or header_is_elsewhere for reading in empty_lists)
 
 
-def _folder_of(row: ListedRow) -> tuple[object, ...]:
-    """Where the row's link leads, but for its name."""
-    return row.target.own_host, row.target.key, row.target.parents
-
-
 class _MainList:
     """The block that is most like an index, as the measure of the page's other blocks."""
 
@@ -63,7 +58,7 @@ class _MainList:
         self._has_files = not all(row.is_directory for row in main.rows)
         self._has_directories = any(row.is_directory for row in main.rows)
         self._names = {row.target.name for row in main.rows}
-        self._folders = {_folder_of(row) for row in main.rows if not row.is_directory or row.target.inside}
+        self._folders = {row.target.folder for row in main.rows if not row.is_directory or row.target.inside}
 
     def is_continued_by(self, other: BlockRows) -> bool:
         """Whether the other block's rows belong to the directory too."""
@@ -78,7 +73,7 @@ class _MainList:
             return False
         if self._names.issuperset(row.target.name for row in other.rows):
             return False
-        is_in_place = all(row.named and _folder_of(row) in self._folders for row in other.rows)
+        is_in_place = all(row.named and row.target.folder in self._folders for row in other.rows)
         return is_in_place and bool(other.header or all(words.is_file_name(row.target.name) for row in other.rows))
 
     def _lists_other_kind(self, other: BlockRows) -> bool:

@@ -7,6 +7,7 @@ from listwatch.extract.sites.directory.markup.cells import Cells, read_cells
 from listwatch.extract.sites.directory.markup.lines import Anchor, Block, Line, Mark, Text
 from listwatch.extract.sites.directory.markup.naming import leads_up, named_row, row_named_in_a_cell, unnamed_row
 from listwatch.extract.sites.directory.markup.records import Ancestors, BlockRows, Header
+from listwatch.extract.sites.directory.markup.relabelled import relabelled_row
 from listwatch.extract.sites.directory.markup.row_digests import shown_sha256
 from listwatch.extract.sites.directory.markup.row_lines import cell_texts, row_lines
 from listwatch.extract.sites.directory.markup.strays import drop_breadcrumbs, drop_strays
@@ -40,8 +41,9 @@ def read_block(block: Block, place: Place, earlier_header: Header | None, headin
     if is_menu:
         reading.prose += [row.target.name for row in reading.rows]
         reading.rows, reading.sized = [], 0
+    folders = {row.target.folder for row in reading.rows if row.named}
     for line in other_lines:
-        _account_for(reading, line, ancestors)
+        _account_for(reading, line, ancestors, folders)
     return reading
 
 
@@ -127,7 +129,7 @@ def _unmarked_size(line: Line, anchors: list[Anchor], cells: Cells) -> int | Non
     return next((number.size for number in cells.numbers if number.size and number.size % 512 == 0), None)
 
 
-def _account_for(reading: BlockRows, line: Line, ancestors: Ancestors) -> None:
+def _account_for(reading: BlockRows, line: Line, ancestors: Ancestors, folders: set[tuple[object, ...]]) -> None:
     """File a line that is no row as noise, as a row that cannot be read, or as prose."""
     anchors = [piece for piece in line if isinstance(piece, Anchor)]
     text = _text_of(line)
@@ -144,6 +146,8 @@ def _account_for(reading: BlockRows, line: Line, ancestors: Ancestors) -> None:
         reading.prose.append(text)
         if not any(anchor.href for anchor in anchors):
             reading.unlinked.append(text)
+        elif row := relabelled_row(line, cells, folders):
+            reading.relabelled.append((text, row))
 
 
 def _has_row_columns(reading: BlockRows, cells: Cells, text: str, *, linked: bool) -> bool:

@@ -19,6 +19,7 @@ from listwatch.extract.sites.directory.markup.lines import read_blocks
 from listwatch.extract.sites.directory.markup.listing_block import read_block
 from listwatch.extract.sites.directory.markup.recognition import is_empty_listing, is_listing
 from listwatch.extract.sites.directory.markup.records import BlockRows, Header
+from listwatch.extract.sites.directory.markup.relabelled import add_relabelled_rows
 from listwatch.extract.sites.directory.place import Place
 from listwatch.model.page import Page
 
@@ -60,6 +61,7 @@ def read_html(page: Page, directory: str, text: str | None = None) -> HtmlReadin
         raise NotRecognised(f"expected a directory index, but got {describe(tree)}{advice}")
     completeness.check_not_cut_short(tree, text, chosen, readings)
     check_directory(chosen, readings, place, page.link)
+    add_relabelled_rows(chosen)
     rows, problems = rows_of(chosen, place)
     problems += completeness.unreadable_rows(chosen, readings)
     # A directory may be called "next" or "2".

@@ -106,6 +106,8 @@ class BlockRows:
     prose: list[str] = field(default_factory=list)
     #: Those of them that have no link.
     unlinked: list[str] = field(default_factory=list)
+    #: Those of them that start with a link to a file beside the rows' own, and the row that each would make.
+    relabelled: list[tuple[str, ListedRow]] = field(default_factory=list)
     #: Which of a row's numbers is its size does not depend on their values.
     size_column_is_certain: bool = True
     #: A heading of a table says which column that is.

@@ -1,0 +1,64 @@
+"""A file whose link, in a list of bare names, shows something other than its name."""
+
+import pytest
+
+from listwatch.extract.sites.directory.extractor import DirectoryExtractor
+from listwatch.model.page import Link, Page
+
+URL = "https://example.org/pub/"
+NAME = "toolkit-long-name-1.2.3.tar.gz"
+OTHERS = [f"file-{number}.zip" for number in range(12)]
+LISTS = {
+    "table": ("<table>", "<tr><td>{}", "</table>"),
+    "table with descriptions": ("<table>", "<tr><td>{}<td>Some archive", "</table>"),
+    "pre": ("<pre>", "{}\n", "</pre>"),
+    "items": ("<ul>", "<li>{}", "</ul>"),
+    "items with descriptions": ("<ul>", "<li>{} - an archive", "</ul>"),
+    "lines": ("<div>", "{}<br>\n", "</div>"),
+    "boxes": ("<div>", "<div>{}</div>", "</div>"),
+}
+
+
+@pytest.fixture
+def extractor():
+    return DirectoryExtractor(DirectoryExtractor.Options(url=URL))
+
+
+def link(address, text):
+    return f'<a href="{address}">{text}</a>'
+
+
+def names(extractor, layout, rows):
+    start, row, end = LISTS[layout]
+    body = f"<title>Index of /pub/</title><body>{start}{''.join(map(row.format, rows))}{end}</body>"
+    found = extractor.extract(Page(Link(URL), URL, body.encode()))
+    assert found.problems == []
+    return sorted(entry.key for entry in found.entries)
+
+
+@pytest.mark.parametrize("layout", LISTS)
+@pytest.mark.parametrize("folder", ["", "https://files.example.net/pub/"])
+def test_it_stays_listed_whatever_its_link_says(extractor, layout, folder):
+    others = [link(folder + name, name) for name in OTHERS]
+    for text in (NAME, NAME[:12], f"{NAME[:12]}~", "other-long-na..&gt;", "latest"):
+        for position in (0, 5, len(others)):
+            rows = [*others[:position], link(folder + NAME, text), *others[position:]]
+            assert names(extractor, layout, rows) == sorted([*OTHERS, NAME]), (text, position)
+
+
+@pytest.mark.parametrize("layout", ["lines", "items with descriptions"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        link(OTHERS[3], "latest"),
+        link("about.html", "Who we are"),
+        link("/elsewhere/tool.zip", "Another tool"),
+        link("all.zip?pack=1", "Download all"),
+        f"Mirrors should fetch {link('all.zip', 'this')} instead",
+    ],
+)
+def test_other_links_in_the_list_add_nothing(extractor, layout, line):
+    others = [link(name, name) for name in OTHERS]
+    # The first pages teach the layout.
+    for rows in (others, others, [line, *others], [*others, line]):
+        assert names(extractor, layout, rows) == sorted(OTHERS)
