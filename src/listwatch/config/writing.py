@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
 from listwatch.config.common import CommonKeys
+from listwatch.config.docstrings import key_descriptions
 from listwatch.errors import UsageError
 
 #: The keys of every source that a new file explains, each with an example that is shown where it is not set.
@@ -23,8 +24,7 @@ _LAST_LINE = "# `listwatch check` validates this file, and `listwatch check --sc
 
 def write_source(file: Path, keys: Mapping[str, Any], model: type[BaseModel]) -> None:
     """Write the keys with what the type says of each, and never over an existing file."""
-    about = {field.alias or name: field.description or "" for name, field in model.model_fields.items()}
-    about |= {name: text for name, (text, _) in _COMMON.items()}
+    about = key_descriptions(model) | {name: text for name, (text, _) in _COMMON.items()}
     examples = {name: example for name, (_, example) in _COMMON.items()} | {"rate": getattr(model, "default_rate", 1)}
     blocks = []
     for name, value in [*keys.items(), *(it for it in examples.items() if it[0] not in keys)]:
@@ -52,6 +52,13 @@ def _toml(value: Any) -> str:
 
 class _ForToml(GenerateJsonSchema):
     """A schema generator for TOML, which has no null: an optional key is left out."""
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        described, about = super().model_schema(schema), key_descriptions(schema["cls"])
+        for key, value in described.get("properties", {}).items():
+            if key in about:
+                value["description"] = about[key]
+        return described
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])

@@ -24,9 +24,7 @@ class LaterKey:
 class Options(BaseModel):
     """The keys of a source file that belong to its type. Subclass it to add some."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True)
 
     #: Requests a second to a host, where neither the source nor [defaults] gives a `rate`.
     default_rate: ClassVar[float] = 1
