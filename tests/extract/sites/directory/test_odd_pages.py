@@ -47,6 +47,16 @@ def test_one_empty_file_at_the_head_is_no_directory():
     assert read(table(f'<tr><td><a href="DONE">DONE</a><td>0 B<td>{TIME}')) == {"DONE": 0} | SIZES
 
 
+@pytest.mark.parametrize(
+    ("after", "is_size"),
+    [('<a href="{}?raw=true">Download</a>', True), ('<a href="{}">View file</a>', True), ("<b>downloads</b>", False)],
+)
+def test_a_button_after_a_size_does_not_make_it_a_counter(after, is_size):
+    row = '<li><a href="{0}">{0}</a> <i>' + TIME + "</i> <i>{1}</i> {2}"
+    rows = "".join(row.format(name, size, after.format(name)) for name, size in SIZES.items())
+    assert read(f"<h1>Index of /pub/</h1><ul>{rows}</ul>") == (SIZES if is_size else dict.fromkeys(SIZES))
+
+
 def test_a_block_size_is_not_the_size():
     body = table(head="<tr><th>Block size<th>Name<th>Size<th>Modified").replace("<tr><td>", "<tr><td>128 MB<td>")
     assert read(body) == SIZES

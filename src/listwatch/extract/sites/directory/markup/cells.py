@@ -37,6 +37,8 @@ _VALUE = re.compile(
 _UNIT_CELL = re.compile(r"(?:\.[0-9]+ ?)?(?:[KMGT](?:i?B|b)?|kB|B|[Bb]ytes)")
 _UNIT_PART = re.compile(rf"(?:[.,][0-9]+ ?)?{words.UNIT}", re.IGNORECASE)
 _COUNTED = re.compile(r"(?:downloads?|hits?|views?|items?|files?|times|(?:minute|hour|day|week|month|year)s?)\b", re.I)
+#: As the text of a link, this does not make a counter of the number before it.
+_BUTTON = re.compile(r"(?:download|view)\b", re.IGNORECASE)
 _GROUPED = re.compile(r"[0-9]{1,3}(?: [0-9]{3})+")
 _DOTTED = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
 _PREFIXES = str.maketrans("кмгт", "kmgt")
@@ -163,7 +165,8 @@ def _joined(pieces: list[Text]) -> list[Text]:
     for piece in pieces:
         text = _SPACES.sub("  ", piece.text[:_LONGEST].translate(_ODD_SPACES))
         last = joined[-1] if joined else None
-        if last and last.text[-1:].isdigit() and _continues(text, same_cell=last.column == piece.column):
+        may_continue = not (piece.anchor and _BUTTON.match(text))
+        if last and last.text[-1:].isdigit() and may_continue and _continues(text, last.column == piece.column):
             last.text += text if text[0] in ".," else f" {text}"
         else:
             text = text.replace(" ", "") if _GROUPED.fullmatch(text) else text
@@ -171,7 +174,7 @@ def _joined(pieces: list[Text]) -> list[Text]:
     return joined
 
 
-def _continues(text: str, *, same_cell: bool) -> bool:
+def _continues(text: str, same_cell: bool) -> bool:
     """Whether a text is the unit, or the rest, of the number before it."""
     # In a column of its own, "go" or "o" is more likely a file's type.
     return bool(_UNIT_CELL.fullmatch(text) or (same_cell and (_UNIT_PART.fullmatch(text) or _COUNTED.match(text))))
