@@ -181,6 +181,27 @@ def scripted_table(path, directory):
     return _page(f"Index of {path}", f"<table>{_HEADER}{rows}</table>")
 
 
+def table_with_queries(path, directory):
+    """Each link ends in a query: a file's in its own, and a directory's in the order of the list."""
+    rows = "".join(
+        f'<tr><td><a href="{link}?{"sort=name" if size is None else f"download=1&amp;v={size}"}">{text}</a></td>'
+        f"<td>{'-' if size is None else size}</td><td>{modified:%F %R}</td></tr>\n"
+        for link, text, size, modified in _rows(directory)
+    )
+    return _page(f"Index of {path}", f"<table>{_HEADER}{rows}</table>")
+
+
+def list_with_buttons(path, directory):
+    """A second link downloads the file."""
+    rows = "".join(
+        f'<li><a href="{quote(path)}{link}">{text}</a> <i>{modified:%F %R}</i> '
+        + ("" if size is None else f'<i>{_rounded(size)}</i> <a href="{link}?raw=true">Download</a>')
+        + "</li>\n"
+        for link, text, size, modified in _rows(directory)
+    )
+    return _page(f"Index of {path}", f"<ul>\n{rows}</ul>")
+
+
 LAYOUTS = {
     "nginx": render,
     "banner": with_banner,
@@ -196,4 +217,6 @@ LAYOUTS = {
     "padded table": padded_table,
     "unquoted table": unquoted_table,
     "scripted table": scripted_table,
+    "table with queries": table_with_queries,
+    "list with buttons": list_with_buttons,
 }

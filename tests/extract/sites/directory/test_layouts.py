@@ -21,6 +21,7 @@ from tests.support.index_layouts import LAYOUTS
 
 ODD_NAMES = [
     *("a b", "c++", "é", "x&y", "x&amp;y", "100%", "%41", "next", "up", "1", "2020-01-02 03:04 9K", "[a]", "it's"),
+    *("Download", "2", "older"),
     # nginx and Apache cut the last two just after the dot.
     *("index.html", "download", "a=b", "n" * 70, "n" * 46 + ".tar.gz", "n" * 19 + ".tar.gz"),
 ]

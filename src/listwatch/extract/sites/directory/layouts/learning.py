@@ -17,9 +17,15 @@ _LINK = re.compile(
     r"(?:#sha256=\w+)?(?(quote)(?P=quote)|(?=[\s>]))",
     re.ASCII,
 )
+#: Without a slash, after which the general reader could take the rest for the name.
+_QUERY = r"\?(?:[\w=.+%-]++|&(?:amp;)?+)*+"
+#: A link that has the name in its path and ends in a query, as "a.zip?download=1" does.
+_LINK_WITH_QUERY = re.compile(
+    rf"""(?i:href)=(?P<quote>["'])(?P<folder>[^"'<>?]*/)?(?P<name>[\w.+~-]+)(?P<slash>/?)(?P<query>{_QUERY})(?P=quote)""",
+    re.ASCII,
+)
 _ANY_LINK = re.compile(r"""<a\s[^<>]*\bhref=(?!["']?(?:#|javascript:))[^<>]*>""", re.IGNORECASE)
 _ONE_WORD = re.compile(rf">\s*([^<>\s&]+)(?={AFTER_LABEL})")
-_ATTRIBUTE_WITH_NAME = re.compile(r"""\b(?:href|title|value)=["'](?:[^"'<>]*[/=])??([\w.+~-]+)/?["']""", re.ASCII)
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _TIME_ELEMENT = re.compile(r"<(?:relative-)?time datetime=[^<>]*>([^<>]*)</")
 #: A number in the text of a row, in an attribute by which a script sorts, or in a title that gives the bytes.
@@ -65,7 +71,7 @@ def examples_of(rows: Sequence[ListedRow], block: BlockRows, text: str) -> Itera
     """The shapes of those of the block's `rows` that are simple enough to learn from. `text` is the page."""
     names = {row.target.name for row in block.rows}
     links: dict[str, list[re.Match[str]]] = {}
-    for link in _LINK.finditer(text):
+    for link in sorted([*_LINK.finditer(text), *_LINK_WITH_QUERY.finditer(text)], key=re.Match.start):
         if link["name"] in names:
             links.setdefault(link["name"], []).append(link)
     extents = _Extents(text, block.block.tag, sorted(own[0].start() for own in links.values()))
@@ -161,7 +167,9 @@ def _without(fields: list[_Field], markup: str) -> str:
 
 def _name_fields(row: ListedRow, markup: str) -> list[_Field] | None:
     name = row.target.name
-    link = next((link for link in _LINK.finditer(markup) if link["name"] == name), None)
+    ends_in_query = row.target.inside and row.target.has_query
+    links = (_LINK_WITH_QUERY if ends_in_query else _LINK).finditer(markup)
+    link = next((link for link in links if link["name"] == name), None)
     if link is None or bool(link["slash"]) != row.is_directory:
         return None
     shown = (name, f"{name}/") if row.is_directory else (name,)
@@ -177,7 +185,10 @@ def _name_fields(row: ListedRow, markup: str) -> list[_Field] | None:
         character = r"""[^"'<>#]""" if link["quote"] else r"""[^"'<>#\s]"""
         # Atomic, since a segment may hold "=" too, and trying each would take quadratic time.
         fields.append(_Field(*link.span("folder"), Slot.FOLDER, rf"""(?>{character}*[/=](?=[^"'/#>\s]))"""))
-    repeats = [value for value in _ATTRIBUTE_WITH_NAME.finditer(markup, link.end()) if value[1] == name]
+    if ends_in_query:
+        fields.append(_Field(*link.span("query"), Slot.QUERY, _QUERY))
+    again = rf"""\b(?:href|title|value)=["'](?:[^"'<>]*[/=])??({re.escape(name)})/?(?:{_QUERY})?["']"""
+    repeats = re.compile(again, re.ASCII).finditer(markup, link.end())
     return fields + [_Field(*repeat.span(1), Slot.REPEAT, "") for repeat in repeats]
 
 

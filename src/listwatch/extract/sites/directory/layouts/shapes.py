@@ -22,7 +22,9 @@ class Slot(IntEnum):
     FOLDER = auto()
     #: The name as the link has it.
     SEGMENT = auto()
-    #: The same again, as in a second link.
+    #: What follows it from a "?" on. The address of a file in the directory is stored without that.
+    QUERY = auto()
+    #: The name again, as in a second link.
     REPEAT = auto()
     #: The link's text. It is captured only where it is not just the segment.
     LABEL = auto()

@@ -10,6 +10,7 @@ from itertools import compress
 from operator import add, not_
 from typing import NamedTuple, TypeVar
 
+from listwatch.extract.documents.next_link import says_next
 from listwatch.extract.sites.directory.index import Rows, is_name
 from listwatch.extract.sites.directory.layouts.shapes import ShapeMatches, Slot
 from listwatch.extract.sites.directory.markup.labels import LONGEST_LABEL, read_label
@@ -43,6 +44,8 @@ def read_values(matches: ShapeMatches) -> ShapeRows:
         # The general reader resolves such a link, which may respell it.
         is_simple = SIMPLE_NAME.fullmatch
         unclear.update(n for n, folder in enumerate(folders) if folder != folders[0] or not is_simple(segments[n]))
+    if Slot.QUERY in texts:
+        unclear.update(n for n, label in enumerate(texts[Slot.LABEL]) if label or not _is_plain_before_query(names[n]))
     if is_directory:
         segments = [f"{segment}/" for segment in segments]
     rows = Rows.bare(names, segments, are_directories=is_directory)
@@ -53,6 +56,11 @@ def read_values(matches: ShapeMatches) -> ShapeRows:
     if Slot.SHA256 in texts:
         rows.sha256[:] = map(str.lower, texts[Slot.SHA256])
     return ShapeRows(rows, unclear)
+
+
+def _is_plain_before_query(name: str) -> bool:
+    """A link with a query is resolved, which may respell its name. One called "next" or "2" may be a pager's."""
+    return bool(SIMPLE_NAME.fullmatch(name)) and not name.isdigit() and not says_next(name)
 
 
 def _names(written: list[str], labels: list[str], is_directory: bool, unclear: set[int]) -> tuple[list[str], list[str]]:
