@@ -18,7 +18,7 @@ from benchmarks.workload import require, select, write_source
 from tests.support.index_layouts import LAYOUTS
 
 FILES = 50_000
-_STOCK, _OTHERS = "nginx", ("banner", "table", "list", "table with queries")
+_STOCK, _OTHERS = "nginx", ("banner", "table", "list", "table with queries", "described table")
 
 #: As in `tests.support.autoindex`: a file is its size and its time, and a directory is a dict.
 Directory = dict[str, Any]

@@ -202,6 +202,28 @@ def list_with_buttons(path, directory):
     return _page(f"Index of {path}", f"<ul>\n{rows}</ul>")
 
 
+def _description(text, size):
+    return f"Build {size} of {text.removesuffix('/')}, for x86-64 (tested)" if size else ""
+
+
+def described_table(path, directory):
+    rows = "".join(
+        f'<tr><td><a href="{link}">{text}</a></td><td>{"-" if size is None else _rounded(size)}</td>'
+        f"<td>{modified:%F %R}</td><td>{_description(text, size)}</td></tr>\n"
+        for link, text, size, modified in _rows(directory)
+    )
+    return _page(f"Index of {path}", f"<table>{_HEADER}{rows}</table>")
+
+
+def described_text(path, directory):
+    rows = "".join(
+        f'<a href="{link}">{text}</a>   {modified:%F %R}  {"-" if size is None else size:>9}  '
+        f"{_description(text, size)}\n"
+        for link, text, size, modified in _rows(directory)
+    )
+    return _page(f"Index of {path}", f"<pre>\n{rows}</pre>")
+
+
 LAYOUTS = {
     "nginx": render,
     "banner": with_banner,
@@ -219,4 +241,6 @@ LAYOUTS = {
     "scripted table": scripted_table,
     "table with queries": table_with_queries,
     "list with buttons": list_with_buttons,
+    "described table": described_table,
+    "described text": described_text,
 }

@@ -1,6 +1,7 @@
 """The reader that learns a site's layout, against the general reader."""
 
 import hashlib
+import html
 import random
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
@@ -9,7 +10,10 @@ import pytest
 
 from listwatch.errors import NotRecognised
 from listwatch.extract.sites.directory.layouts import reader, shapes
+from listwatch.extract.sites.directory.layouts.descriptions import is_mere_description
 from listwatch.extract.sites.directory.layouts.reader import LayoutReader
+from listwatch.extract.sites.directory.markup.cells import read_cells
+from listwatch.extract.sites.directory.markup.lines import Text
 from listwatch.extract.sites.directory.markup.reader import read_html
 from listwatch.extract.sites.directory.place import directory_url
 from listwatch.model.page import Link, Page
@@ -178,3 +182,49 @@ def test_an_attribute_that_the_general_reader_reads_may_not_vary(usual, odd):
     assert read_html(plain, plain.url).index != read_html(changed, changed.url).index
     for page in (plain, plain, plain, changed):
         assert_read_alike(layouts, page)
+
+
+TELLING_WORDS = [
+    *("KB", "bytes", "go", "downloads", "files", "PM", "a.m.", "PST", "UTC+2", "at", "10:22", "May", "5", "2020"),
+    *("size", "Size:", "(12)", "-", "n/a", "2020-01-02", "1.2.3", "today", "an hour ago", "drwxr-xr-x", "&lt;dir&gt;"),
+    *("folder", "File", "D", "Ordner", "a1" * 32, "&nbsp;", "&amp;", "2020年1月2日", "сборка", "tool", "x" * 400),
+]
+
+
+@pytest.mark.parametrize(
+    ("start", "row", "end"),
+    [
+        ("<table>", "<tr><td>{link}</td><td>{size}</td><td>{time}</td><td>{words}</td></tr>\n", "</table>"),
+        ("<table>", "<tr><td>{link}</td><td>{time:.10}</td><td>{size}</td><td>{words}</td></tr>\n", "</table>"),
+        ("<pre>\n", "{link}  {time}  {size}  {words}\n", "</pre>"),
+        ("<pre>\n", "{link}  {size}  {time}  {words}\n", "</pre>"),
+        ("<ul>", "<li>{link} <i>{size}</i> <i>{time:.10}</i> <b>{words}</b></li>\n", "</ul>"),
+        ("<ul>", "<li>{link} <i>{time}</i> <i>{size}</i> <b>{words}</b></li>\n", "</ul>"),
+        ("<ul>", "<li>{link} - {words}</li>\n", "</ul>"),
+    ],
+)
+def test_a_description_that_may_hold_a_value_is_left_to_the_general_reader(start, row, end):
+    rng, layouts = random.Random(3), LayoutReader()
+    for _ in range(150):
+        descriptions = [f"Build {number} of the tool" for number in range(7)]
+        descriptions[3] = " ".join(rng.choices(TELLING_WORDS, k=rng.randint(1, 3)))
+        rows = (
+            row.format(link=f'<a href="f{n}.zip">f{n}.zip</a>', size=9000 - 7 * n, time="2026-03-04 10:22", words=it)
+            for n, it in enumerate(descriptions)
+        )
+        body = f"<html><body><h1>Index of /pub/</h1>{start}{''.join(rows)}{end}</body></html>"
+        assert_read_alike(layouts, page_at("/pub/", body))
+
+
+def test_a_mere_description_adds_nothing_to_the_cells_before_it():
+    rng, passed = random.Random(4), 0
+    pieces = [*TELLING_WORDS, "1", "12", "3rd", "mai", "年", "月", "tool", "tool"]
+    gaps = [" ", " ", " ", "", "-", ".", "/", ":", ", ", " - ", "(", ")", "|"]
+    for _ in range(10_000):
+        markup = rng.choice(["", "tool "]) + "".join(rng.choice(pieces) + rng.choice(gaps) for _ in range(3)).strip()
+        if is_mere_description(markup):
+            passed += 1
+            before, text = rng.choice(["7", "2020-01-02", "2020-01-02 03:04"]), html.unescape(markup).strip()
+            for cells in ([Text(before), Text(text)], [Text(f"{before}  {text}")]):
+                assert read_cells(cells) == read_cells([Text(before)]), markup
+    assert passed > 1000

@@ -57,6 +57,11 @@ def test_a_button_after_a_size_does_not_make_it_a_counter(after, is_size):
     assert read(f"<h1>Index of /pub/</h1><ul>{rows}</ul>") == (SIZES if is_size else dict.fromkeys(SIZES))
 
 
+def test_a_size_before_an_empty_description_is_read():
+    rows = f'<li><a href="a.zip">a.zip</a> {TIME} 1536 - The tool<li><a href="NEWS">NEWS</a> {TIME} 70 - '
+    assert read(f"<h1>Index of /pub/</h1><ul>{rows}</ul>") == SIZES
+
+
 def test_a_block_size_is_not_the_size():
     body = table(head="<tr><th>Block size<th>Name<th>Size<th>Modified").replace("<tr><td>", "<tr><td>128 MB<td>")
     assert read(body) == SIZES

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from listwatch.extract.sites.directory.layouts.attributes import unread_values
+from listwatch.extract.sites.directory.layouts.descriptions import DESCRIPTION, find_description
 from listwatch.extract.sites.directory.layouts.shapes import AFTER_LABEL, Shape, Slot
 from listwatch.extract.sites.directory.layouts.values import SIMPLE_NAME, read_size
 from listwatch.extract.sites.directory.markup.lines import SORT_KEYS
 from listwatch.extract.sites.directory.markup.records import BlockRows, ListedRow
+from listwatch.extract.sites.directory.markup.row_lines import OWN_LINES
 from listwatch.extract.sites.directory.place import PLAIN_SEGMENT
 
 _LINK = re.compile(
@@ -83,7 +85,7 @@ def examples_of(rows: Sequence[ListedRow], block: BlockRows, text: str) -> Itera
         markup = text[start:end].rstrip(" ")
         if own[-1].end() > end or not _is_self_contained(markup):
             continue
-        if (fields := _fields(row, markup)) and not _has_another_link(markup, fields):
+        if (fields := _fields(row, markup, block)) and not _has_another_link(markup, fields):
             yield _example(row, markup, sorted(fields, key=lambda field: field.start))
 
 
@@ -147,9 +149,12 @@ def _count_within(positions: list[int], start: int, end: int) -> int:
     return bisect_left(positions, end) - bisect_left(positions, start)
 
 
-def _fields(row: ListedRow, markup: str) -> list[_Field] | None:
+def _fields(row: ListedRow, markup: str, block: BlockRows) -> list[_Field] | None:
     """Where the markup has each of the row's values. None unless all are found."""
     fields = [_Field(start, end, Slot.MARKUP, form) for start, end, form in unread_values(markup)]
+    # In other blocks a text can decide where its row ends. Beside a digest, it can say of what.
+    if block.block.tag in OWN_LINES and row.sha256 is None and (description := find_description(markup)):
+        fields.append(_Field(*description, Slot.DESCRIPTION, DESCRIPTION))
     for find in (_name_fields, _time_fields, _digest_fields, _number_fields):
         found = find(row, _without(fields, markup))
         if found is None:

@@ -34,6 +34,7 @@ class Slot(IntEnum):
     #: The size as it is shown, where an attribute has it in bytes.
     ROUNDED = auto()
     SHA256 = auto()
+    DESCRIPTION = auto()
 
 
 _NOT_CAPTURED: frozenset[Slot] = frozenset({Slot.MARKUP, Slot.REPEAT})

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, filterfalse
 from operator import add, not_
 from typing import NamedTuple, TypeVar
 
 from listwatch.extract.documents.next_link import says_next
 from listwatch.extract.sites.directory.index import Rows, is_name
+from listwatch.extract.sites.directory.layouts.descriptions import is_mere_description
 from listwatch.extract.sites.directory.layouts.shapes import ShapeMatches, Slot
 from listwatch.extract.sites.directory.markup.labels import LONGEST_LABEL, read_label
 from listwatch.extract.sites.directory.place import Target
@@ -55,6 +56,9 @@ def read_values(matches: ShapeMatches) -> ShapeRows:
         _set_times(rows, texts[Slot.DAY], texts.get(Slot.CLOCK), unclear)
     if Slot.SHA256 in texts:
         rows.sha256[:] = map(str.lower, texts[Slot.SHA256])
+    if descriptions := texts.get(Slot.DESCRIPTION):
+        telling = set(filterfalse(is_mere_description, set(descriptions)))
+        unclear.update(compress(range(len(descriptions)), map(telling.__contains__, descriptions)))
     return ShapeRows(rows, unclear)
 
 

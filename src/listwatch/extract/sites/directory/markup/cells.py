@@ -27,7 +27,7 @@ _START = (
     r"| (?=\S{1,24}(?: \w{1,5})?[ ,|-]{1,3}\x01)"
 )
 # Without a unit the cell must end there, or "3 fixes" in a description would be a size.
-_END = r" ?(?:$|[\t\x01)\]|])|  |, | [-\u00b7] "
+_END = r" ?(?:$|[\t\x01)\]|])|  |, | [-\u00b7](?:[ \t]|$)"
 _VALUE = re.compile(
     rf"(?:{_START})(?:(?P<none>[-\u2013\u2014]{{1,3}}|n/a)"
     rf"|(?:[<~] ?)?(?P<number>{_NUMBER})(?: {{0,2}}(?P<unit>{words.UNIT}))?)"
@@ -36,7 +36,7 @@ _VALUE = re.compile(
 )
 _UNIT_CELL = re.compile(r"(?:\.[0-9]+ ?)?(?:[KMGT](?:i?B|b)?|kB|B|[Bb]ytes)")
 _UNIT_PART = re.compile(rf"(?:[.,][0-9]+ ?)?{words.UNIT}", re.IGNORECASE)
-_COUNTED = re.compile(r"(?:downloads?|hits?|views?|items?|files?|times|(?:minute|hour|day|week|month|year)s?)\b", re.I)
+COUNTED = re.compile(r"(?:downloads?|hits?|views?|items?|files?|times|(?:minute|hour|day|week|month|year)s?)\b", re.I)
 #: As the text of a link, this does not make a counter of the number before it.
 _BUTTON = re.compile(r"(?:download|view)\b", re.IGNORECASE)
 _GROUPED = re.compile(r"[0-9]{1,3}(?: [0-9]{3})+")
@@ -177,7 +177,7 @@ def _joined(pieces: list[Text]) -> list[Text]:
 def _continues(text: str, same_cell: bool) -> bool:
     """Whether a text is the unit, or the rest, of the number before it."""
     # In a column of its own, "go" or "o" is more likely a file's type.
-    return bool(_UNIT_CELL.fullmatch(text) or (same_cell and (_UNIT_PART.fullmatch(text) or _COUNTED.match(text))))
+    return bool(_UNIT_CELL.fullmatch(text) or (same_cell and (_UNIT_PART.fullmatch(text) or COUNTED.match(text))))
 
 
 def _respelled(text: str) -> str:

@@ -7,13 +7,14 @@ from listwatch.extract.sites.directory.markup.cells import read_cells
 from listwatch.extract.sites.directory.markup.lines import Anchor, Block, Line, Mark, Text
 from listwatch.extract.sites.directory.place import Target
 
-_OWN_LINES = frozenset({"table", "pre", "ul", "ol"})
+#: The lists whose markup alone says where a row ends.
+OWN_LINES = frozenset({"table", "pre", "ul", "ol"})
 _LONGEST_CELL = 48
 
 
 def row_lines(block: Block) -> list[Line]:
     """The block's lines, joined and split so that each row has one."""
-    lines = block.lines if block.tag in _OWN_LINES else _join_grid(_join_headings(block.lines))
+    lines = block.lines if block.tag in OWN_LINES else _join_grid(_join_headings(block.lines))
     return [row for line in lines for row in _split(line, block.tag)]
 
 
