@@ -218,7 +218,7 @@ def test_a_description_that_may_hold_a_value_is_left_to_the_general_reader(start
 
 def test_a_mere_description_adds_nothing_to_the_cells_before_it():
     rng, passed = random.Random(4), 0
-    pieces = [*TELLING_WORDS, "1", "12", "3rd", "mai", "年", "月", "tool", "tool"]
+    pieces = [*TELLING_WORDS, "1", "12", "3rd", "mai", "März", "年", "月", "tool", "tool"]
     gaps = [" ", " ", " ", "", "-", ".", "/", ":", ", ", " - ", "(", ")", "|"]
     for _ in range(10_000):
         markup = rng.choice(["", "tool "]) + "".join(rng.choice(pieces) + rng.choice(gaps) for _ in range(3)).strip()

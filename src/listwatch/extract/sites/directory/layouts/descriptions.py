@@ -24,10 +24,12 @@ _MAY_BE_A_TIME = re.compile(
         | [-/]\d\d?[-/]\d | \.\d\d?\.\d\d
         | \d[-/](?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)
         | \d{3}\ ?[年.년]\ ?\d\d?\ ?[月.월]\ ?\d
-        | (?<!\w\d)\d?+\D{1,24}\d{4}(?!\d)
+        | (?:st|nd|rd|th)\b
     )""",
     re.VERBOSE,
 )
+_MAY_BE_DAY_AND_YEAR = re.compile(r"\d(?<!\w\d)\d?+\D{1,24}\d{4}(?!\d)")
+_MAY_NAME_A_MONTH = re.compile("|".join([*words.MONTHS, *words.MONTHS.values()]), re.IGNORECASE)
 _MAY_BE_A_MODE = re.compile(r"[-dl][-r][-w][-xs]")
 _OTHER_SIGNS = ("  ", "size ", " ago", "today", "yesterday", "<dir", "[dir")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
@@ -49,6 +51,7 @@ def is_mere_description(markup: str) -> bool:
         or words.FOLDER.fullmatch(text)
         or _MAY_BE_A_NUMBER.search(text)
         or _MAY_BE_A_TIME.search(text)
+        or (_MAY_BE_DAY_AND_YEAR.search(text) and _MAY_NAME_A_MONTH.search(text))
         or _MAY_BE_A_MODE.search(text)
         or any(map(text.__contains__, _OTHER_SIGNS))
         or _DIGEST.search(text)
