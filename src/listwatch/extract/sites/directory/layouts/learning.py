@@ -11,7 +11,7 @@ from listwatch.extract.sites.directory.layouts.shapes import AFTER_LABEL, Shape,
 from listwatch.extract.sites.directory.layouts.values import SIMPLE_NAME, read_size
 from listwatch.extract.sites.directory.markup.lines import SORT_KEYS
 from listwatch.extract.sites.directory.markup.records import BlockRows, ListedRow
-from listwatch.extract.sites.directory.markup.row_lines import OWN_LINES
+from listwatch.extract.sites.directory.markup.rows.boundaries import OWN_LINES
 from listwatch.extract.sites.directory.place import PLAIN_SEGMENT
 
 _LINK = re.compile(

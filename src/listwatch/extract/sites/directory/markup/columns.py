@@ -7,7 +7,7 @@ from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.markup.cells import NumberCell
 from listwatch.extract.sites.directory.markup.lines import Text
 from listwatch.extract.sites.directory.markup.records import BLOCK_SIZE, Header, ListedRow
-from listwatch.extract.sites.directory.markup.row_digests import OTHER_DIGEST
+from listwatch.extract.sites.directory.markup.rows.digests import OTHER_DIGEST
 from listwatch.text.sizes import parse_size
 
 _HEADED_UNIT = re.compile(r"(?:[(\[,]|\bin) ?([kmg])i?b\b", re.IGNORECASE)

@@ -5,11 +5,11 @@ from listwatch.extract.sites.directory.heading import Heading
 from listwatch.extract.sites.directory.markup import columns, kinds
 from listwatch.extract.sites.directory.markup.cells import Cells, read_cells
 from listwatch.extract.sites.directory.markup.lines import Anchor, Block, Line, Mark, Text
-from listwatch.extract.sites.directory.markup.naming import leads_up, named_row, row_named_in_a_cell, unnamed_row
 from listwatch.extract.sites.directory.markup.records import Ancestors, BlockRows, Header
-from listwatch.extract.sites.directory.markup.relabelled import relabelled_row
-from listwatch.extract.sites.directory.markup.row_digests import shown_sha256
-from listwatch.extract.sites.directory.markup.row_lines import cell_texts, row_lines
+from listwatch.extract.sites.directory.markup.rows.boundaries import cell_texts, row_lines
+from listwatch.extract.sites.directory.markup.rows.digests import shown_sha256
+from listwatch.extract.sites.directory.markup.rows.naming import leads_up, named_row, row_named_in_a_cell, unnamed_row
+from listwatch.extract.sites.directory.markup.rows.relabelled import relabelled_row
 from listwatch.extract.sites.directory.markup.strays import drop_breadcrumbs, drop_strays
 from listwatch.extract.sites.directory.place import Place
 

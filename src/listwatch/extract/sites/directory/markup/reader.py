@@ -19,7 +19,7 @@ from listwatch.extract.sites.directory.markup.lines import read_blocks
 from listwatch.extract.sites.directory.markup.listing_block import read_block
 from listwatch.extract.sites.directory.markup.recognition import is_empty_listing, is_listing
 from listwatch.extract.sites.directory.markup.records import BlockRows, Header
-from listwatch.extract.sites.directory.markup.relabelled import add_relabelled_rows
+from listwatch.extract.sites.directory.markup.rows.relabelled import add_relabelled_rows
 from listwatch.extract.sites.directory.place import Place
 from listwatch.model.page import Page
 
