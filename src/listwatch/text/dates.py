@@ -38,6 +38,8 @@ _PRECISION = (("ScX", 0), ("M", 60), ("HI", 3600), ("djx", _DAY), ("mbB", 31 * _
 _MONTH = rf"(?:{'|'.join(sorted(_MONTHS, key=len, reverse=True))})\.?"
 _GAP = r"\s{1,4}"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?"
+#: "PM tools", in the cell after a time.
+_STARTS_A_CELL = r"\t[ap]\.?m\.?\ [a-z](?-i:[a-z])"
 # Stricter than `parse_date`, since a row also holds versions, sizes and file names.
 # It is compiled at its first use, since that is slow and most commands never come to it.
 _IN_ROW = rf"""(?aix)(?<![\w.:/-])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},?{_GAP})?
@@ -48,7 +50,7 @@ _IN_ROW = rf"""(?aix)(?<![\w.:/-])(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}}
         |(?P<ambiguous>\d\d?[-/]\d\d?[-/](?:\d{{4}}|\d\d)|\d\d-{_MONTH}-\d\d)
         |(?:{_MONTH}{_GAP}\d\d?|\d\d?\ ?{_MONTH})(?={_GAP}\d\d:\d\d)
       )(?!\d)
-      (?:(?:T|,?{_GAP}(?:at\ )?){_CLOCK}(?:\s?[ap]\.?m\b\.?)?
+      (?:(?:T|,?{_GAP}(?:at\ )?){_CLOCK}(?:(?!{_STARTS_A_CELL})\s?[ap]\.?m\b\.?)?
          (?:\ ?(?:UTC|GMT)?(?P<offset>[+-]\d\d:?\d\d)\b)?
          (?:Z\b|\ (?P<zone>(?:UTC|GMT)[+-]\d\d?(?!:)|(?-i:UTC|[A-Z]{{2,3}}T))\b)?
       )?

@@ -52,6 +52,9 @@ def test_it_stays_listed_whatever_its_link_says(extractor, layout, folder):
     [
         link(OTHERS[3], "latest"),
         link("about.html", "Who we are"),
+        link("/pub/contact/", "Write to us"),
+        link("older/", "Older"),
+        link("./", "Reload"),
         link("/elsewhere/tool.zip", "Another tool"),
         link("all.zip?pack=1", "Download all"),
         f"Mirrors should fetch {link('all.zip', 'this')} instead",
@@ -62,3 +65,37 @@ def test_other_links_in_the_list_add_nothing(extractor, layout, line):
     # The first pages teach the layout.
     for rows in (others, others, [line, *others], [*others, line]):
         assert names(extractor, layout, rows) == sorted(OTHERS)
+
+
+@pytest.mark.parametrize("layout", LISTS)
+@pytest.mark.parametrize(
+    ("address", "text", "positions"),
+    [
+        ("docs/", "Documentation", (0, 5, 12)),
+        ("LICENSE", "Licence terms", (0, 5, 12)),
+        ("tool.zip", "Next", (0, 5, 12)),
+        ("tool.zip", '<img src="/i.png" alt="Tool">', (5,)),
+        ("notes.html", "Release notes", (5,)),
+    ],
+)
+def test_so_does_any_other_kind_of_entry(extractor, layout, address, text, positions):
+    others = [link(name, name) for name in OTHERS]
+    if "<img" in text and "descriptions" in layout:
+        text += "Tool"
+    for position in positions:
+        rows = [*others[:position], link(address, text), *others[position:]]
+        assert names(extractor, layout, rows) == sorted([*OTHERS, address.removesuffix("/")]), position
+
+
+@pytest.mark.parametrize("layout", LISTS)
+@pytest.mark.parametrize(("icon", "query"), [("📄 ", ""), ("&bull; ", ""), ("[FILE] ", ""), ("", "?download=1")])
+def test_it_may_have_the_icon_and_the_query_of_the_others(extractor, layout, icon, query):
+    rows = [icon + link(name + query, name) for name in OTHERS]
+    assert names(extractor, layout, [*rows, icon + link(NAME + query, "latest")]) == sorted([*OTHERS, NAME])
+
+
+@pytest.mark.parametrize(("layout", "values"), [("lines", ""), ("pre", ""), ("pre", "  2026-03-01 10:00  12K  a tool")])
+def test_a_sentence_that_starts_with_a_link_adds_nothing(extractor, layout, values):
+    rows = [link(name, name) + values for name in OTHERS]
+    sentence = link("gone.zip", "The old release") + " has been withdrawn."
+    assert names(extractor, layout, [*rows, sentence]) == sorted(OTHERS)

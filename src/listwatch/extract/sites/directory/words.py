@@ -23,6 +23,10 @@ HEADING = _any_case(
     r"(?P<name>\b(?:(?:file ?|datei|bestands)?(?:name|naam)|nom\b|nombre\b|nome\b|na[mv]n\b|nimi\b|nazwa|název|név\b|"
     r"имя|название)|^(?:files?|fichiers?|datei|archivo|arquivo|файл)$|名称|名稱|文件名|^文件$|檔名|名前|이름)"
 )
+DESCRIPTION = _any_case(
+    r"(?:description|beschreibung|descripci[oó]n|descrizione|descrição|omschrijving|opis|описание|描述|说明|説明|설명|"
+    r"comments?|notes?|remarks?):?"
+)
 
 _FOLDER = (
     r"dir|directory|(?:file )?folder|(?:inode/|text/|httpd/unix-|application/x-)directory|dossier|répertoire|ordner|"

@@ -28,10 +28,11 @@ _START = (
 )
 # Without a unit the cell must end there, or "3 fixes" in a description would be a size.
 _END = r" ?(?:$|[\t\x01)\]|])|  |, | [-\u00b7](?:[ \t]|$)"
+# So must it after a unit that stands apart, or "777  Go bindings" would be gigabytes.
 _VALUE = re.compile(
     rf"(?:{_START})(?:(?P<none>[-\u2013\u2014]{{1,3}}|n/a)"
-    rf"|(?:[<~] ?)?(?P<number>{_NUMBER})(?: {{0,2}}(?P<unit>{words.UNIT}))?)"
-    rf"(?={_END}|(?(unit) |(?!)))",
+    rf"|(?:[<~] ?)?(?P<number>{_NUMBER})(?:(?:(?P<apart>  )| ?)(?P<unit>{words.UNIT}))?)"
+    rf"(?={_END}|(?(apart)(?!)|(?(unit) |(?!))))",
     re.IGNORECASE,
 )
 _UNIT_CELL = re.compile(r"(?:\.[0-9]+ ?)?(?:[KMGT](?:i?B|b)?|kB|B|[Bb]ytes)")
@@ -39,6 +40,8 @@ _UNIT_PART = re.compile(rf"(?:[.,][0-9]+ ?)?{words.UNIT}", re.IGNORECASE)
 COUNTED = re.compile(r"(?:downloads?|hits?|views?|items?|files?|times|(?:minute|hour|day|week|month|year)s?)\b", re.I)
 #: As the text of a link, this does not make a counter of the number before it.
 _BUTTON = re.compile(r"(?:download|view)\b", re.IGNORECASE)
+#: Nor does the text of a button, or the start of a description.
+_NO_COUNTER = re.compile(r"(?:Download|View)$|[A-Z][a-z]+(?: (?:for|of|and|with) |(?<!s) (?!ago\b)[^\W\d])")
 _GROUPED = re.compile(r"[0-9]{1,3}(?: [0-9]{3})+")
 _DOTTED = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
 _PREFIXES = str.maketrans("кмгт", "kmgt")
@@ -177,7 +180,8 @@ def _joined(pieces: list[Text]) -> list[Text]:
 def _continues(text: str, same_cell: bool) -> bool:
     """Whether a text is the unit, or the rest, of the number before it."""
     # In a column of its own, "go" or "o" is more likely a file's type.
-    return bool(_UNIT_CELL.fullmatch(text) or (same_cell and (_UNIT_PART.fullmatch(text) or COUNTED.match(text))))
+    is_counted = COUNTED.match(text) and not _NO_COUNTER.match(text)
+    return bool(_UNIT_CELL.fullmatch(text) or (same_cell and (_UNIT_PART.fullmatch(text) or is_counted)))
 
 
 def _respelled(text: str) -> str:

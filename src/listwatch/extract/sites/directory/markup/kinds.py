@@ -7,6 +7,7 @@ from itertools import takewhile
 from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.heading import Heading
 from listwatch.extract.sites.directory.markup.records import BLOCK_SIZE, Header, ListedRow
+from listwatch.text.downloads import is_download
 
 _CLASS_OF_ANY_ROW = re.compile("item|row|entry|name|link|cell")
 _DASHES = "-\u2013\u2014"
@@ -25,10 +26,18 @@ def mark_directories(rows: list[ListedRow]) -> None:
                 row.directory_by = f'its {mark.kind} "{mark.text}"'
         word = row.cells.says_directory
         may_be_file_type = word == "D" and row.has_extension
-        if word and not may_be_file_type:
+        if word and not may_be_file_type and not _describes_a_file(word, row):
             row.directory_by = f'the text "{word}"'
         if row.target.slash:
             row.directory_by = "the slash in its link"
+
+
+def _describes_a_file(word: str, row: ListedRow) -> bool:
+    """Whether a word such as "Katalog" stands beside both a file's ending and a file's size."""
+    if not word.isalpha() or row.cells.has_mode:
+        return False
+    has_ending = words.COMMON_ENDING.search(row.target.name) or is_download(row.target.name)
+    return bool(has_ending) and any(number.size not in (None, 0, BLOCK_SIZE) for number in row.cells.numbers)
 
 
 def _marks_files_too(class_name: str, rows: list[ListedRow]) -> bool:

@@ -9,7 +9,8 @@ from listwatch.extract.sites.directory.markup.records import Ancestors, BlockRow
 from listwatch.extract.sites.directory.markup.rows.boundaries import cell_texts, row_lines
 from listwatch.extract.sites.directory.markup.rows.digests import shown_sha256
 from listwatch.extract.sites.directory.markup.rows.naming import leads_up, named_row, row_named_in_a_cell, unnamed_row
-from listwatch.extract.sites.directory.markup.rows.relabelled import relabelled_row
+from listwatch.extract.sites.directory.markup.rows.relabelled import UsualRows
+from listwatch.extract.sites.directory.markup.rows.remarks import remark_column
 from listwatch.extract.sites.directory.markup.strays import drop_breadcrumbs, drop_strays
 from listwatch.extract.sites.directory.place import Place
 
@@ -19,7 +20,13 @@ def read_block(block: Block, place: Place, earlier_header: Header | None, headin
     reading = BlockRows(block)
     reading.caption = block.caption if words.FOLDERS.fullmatch(block.caption) else ""
     lines = row_lines(block)
-    other_lines = [line for line in lines if not _take_line(reading, line, place, heading)]
+    lines_of_rows, other_lines = [], []
+    for line in lines:
+        rows_before = len(reading.rows)
+        if not _take_line(reading, line, place, heading):
+            other_lines.append((line, rows_before))
+        elif len(reading.rows) > rows_before:
+            lines_of_rows.append(line)
     if len(lines) > len(block.lines):
         # Where a line holds several rows, nothing tells whose a digest between two names is.
         for row in reading.rows:
@@ -41,9 +48,9 @@ def read_block(block: Block, place: Place, earlier_header: Header | None, headin
     if is_menu:
         reading.prose += [row.target.name for row in reading.rows]
         reading.rows, reading.sized = [], 0
-    folders = {row.target.folder for row in reading.rows if row.named}
-    for line in other_lines:
-        _account_for(reading, line, ancestors, folders)
+    usual = UsualRows(reading.rows, lines_of_rows)
+    for line, rows_before in other_lines:
+        _account_for(reading, line, ancestors, usual, is_amid_rows=0 < rows_before < len(lines_of_rows))
     return reading
 
 
@@ -51,8 +58,10 @@ def _take_line(reading: BlockRows, line: Line, place: Place, heading: Heading) -
     """Take the line into the reading if it is a row, the link to the parent, a header or a caption."""
     anchors = [piece for piece in line if isinstance(piece, Anchor)]
     texts = cell_texts(line)
-    cells = read_cells(texts)
     anchor = next((anchor for anchor in anchors if anchor.named_target), None)
+    if not reading.rows and not anchor:
+        reading.remarks = remark_column(texts) or reading.remarks
+    cells = read_cells(reading.remarks.left_out_of(texts, anchor.column) if reading.remarks and anchor else texts)
     label = anchor.label if anchor else None
     if not label and any(map(_is_parent, anchors)):
         reading.has_parent = True
@@ -129,14 +138,15 @@ def _unmarked_size(line: Line, anchors: list[Anchor], cells: Cells) -> int | Non
     return next((number.size for number in cells.numbers if number.size and number.size % 512 == 0), None)
 
 
-def _account_for(reading: BlockRows, line: Line, ancestors: Ancestors, folders: set[tuple[object, ...]]) -> None:
+def _account_for(reading: BlockRows, line: Line, ancestors: Ancestors, usual: UsualRows, *, is_amid_rows: bool) -> None:
     """File a line that is no row as noise, as a row that cannot be read, or as prose."""
     anchors = [piece for piece in line if isinstance(piece, Anchor)]
     text = _text_of(line)
-    if not text:
-        return
     cells = read_cells(cell_texts(line))
-    if cells and any(leads_up(anchor) or any(map(ancestors.include, anchor.targets)) for anchor in anchors):
+    if not text:
+        if row := usual.relabelled_row(line, cells, is_amid_rows=is_amid_rows):
+            reading.relabelled.append((text, row))
+    elif cells and any(leads_up(anchor) or any(map(ancestors.include, anchor.targets)) for anchor in anchors):
         reading.noise.append((text, "a link to this directory or one above"))
     elif any(anchor.texts in (["."], ["./"]) for anchor in anchors) or text.split()[0] in (".", ".."):
         reading.noise.append((text, "a row for this directory or its parent"))
@@ -146,7 +156,7 @@ def _account_for(reading: BlockRows, line: Line, ancestors: Ancestors, folders: 
         reading.prose.append(text)
         if not any(anchor.href for anchor in anchors):
             reading.unlinked.append(text)
-        elif row := relabelled_row(line, cells, folders):
+        elif row := usual.relabelled_row(line, cells, is_amid_rows=is_amid_rows):
             reading.relabelled.append((text, row))
 
 

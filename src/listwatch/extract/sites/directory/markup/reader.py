@@ -18,10 +18,11 @@ from listwatch.extract.sites.directory.markup.entries import check_directory, ro
 from listwatch.extract.sites.directory.markup.lines import read_blocks
 from listwatch.extract.sites.directory.markup.listing_block import read_block
 from listwatch.extract.sites.directory.markup.recognition import is_empty_listing, is_listing
-from listwatch.extract.sites.directory.markup.records import BlockRows, Header
+from listwatch.extract.sites.directory.markup.records import BlockRows, Header, ListedRow
 from listwatch.extract.sites.directory.markup.rows.relabelled import add_relabelled_rows
 from listwatch.extract.sites.directory.place import Place
 from listwatch.model.page import Page
+from listwatch.text.downloads import is_download
 
 #: All that Go's file server says of an empty directory.
 _BARE_EMPTY = re.compile(r"(?:<!doctype html>\s*<meta [^<>]*>\s*)?<pre>\n</pre>\s*", re.IGNORECASE)
@@ -64,9 +65,8 @@ def read_html(page: Page, directory: str, text: str | None = None) -> HtmlReadin
     add_relabelled_rows(chosen)
     rows, problems = rows_of(chosen, place)
     problems += completeness.unreadable_rows(chosen, readings)
-    # A directory may be called "next" or "2".
-    named = {row.target.url for reading in chosen for row in reading.rows if row.named}
-    next_url = _next_page([url for url in next_links(tree, page.url, base) if url not in named], directory)
+    listed = {row.target.url for reading in chosen for row in reading.rows if _is_no_pager(row)}
+    next_url = _next_page([url for url in next_links(tree, page.url, base) if url not in listed], directory)
     index = IndexPage(Rows.of([row for row in rows if row.url != next_url]), heading.path, next_url, problems)
     index.kinds = _kind_evidence(chosen, readings, heading)
     if not next_url and not page.next_url:
@@ -119,6 +119,11 @@ def _read_blocks(tree: LexborHTMLParser, place: Place, heading: Heading) -> list
             headed_tag = block.tag
         readings.append(reading)
     return readings
+
+
+def _is_no_pager(row: ListedRow) -> bool:
+    """A directory may be called "next" or "2", and the link to a download may say "Next"."""
+    return row.named or (is_download(row.target.name) and not row.target.has_query)
 
 
 def _next_page(urls: list[str], directory: str) -> str | None:

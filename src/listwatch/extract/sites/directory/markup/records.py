@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.markup.cells import Cells, NumberCell, TimeCell
 from listwatch.extract.sites.directory.markup.lines import LISTS, Block, Mark
+from listwatch.extract.sites.directory.markup.rows.remarks import RemarkColumn
 from listwatch.extract.sites.directory.place import Target
 
 #: What a file system gives as a directory's own size.
@@ -90,6 +91,7 @@ class BlockRows:
     #: The link to the parent shows a slash or an icon.
     marks_parent: bool = False
     header: Header | None = None
+    remarks: RemarkColumn | None = None
     #: The caption that says that the rows being read are directories.
     caption: str = ""
     #: The size in the parent's row, where nothing else in that row says that it is a directory.
@@ -106,7 +108,7 @@ class BlockRows:
     prose: list[str] = field(default_factory=list)
     #: Those of them that have no link.
     unlinked: list[str] = field(default_factory=list)
-    #: Those of them that start with a link to a file beside the rows' own, and the row that each would make.
+    #: Those of them that start with a link to an entry beside the rows' own, and the row that each would make.
     relabelled: list[tuple[str, ListedRow]] = field(default_factory=list)
     #: Which of a row's numbers is its size does not depend on their values.
     size_column_is_certain: bool = True

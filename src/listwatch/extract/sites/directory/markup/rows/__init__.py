@@ -1,1 +1,1 @@
-"""The steps from the lines of a block to its rows: where each row starts and ends, its name, and its digest."""
+"""The steps from the lines of a block to its rows: where each row starts and ends, its name, digest and remarks."""
