@@ -75,3 +75,12 @@ async def test_what_happened_on_the_site_meanwhile_is_still_news(upgraded):
     await watch.crawl(accept_removals=True)
     news = {(change.type, change.entry.key) for change in watch.changes if not change.baseline}
     assert {("added", "new.zip"), ("removed", "a.zip")} <= news
+
+
+@pytest.mark.parametrize("edit", [{"exclude": ["*.iso"]}, {"ignore_fields": ["modified"]}, {"checksums": True}])
+async def test_an_edit_of_the_source_beside_the_upgrade_makes_no_news_of_what_is_found(upgraded, edit):
+    _, watch = upgraded
+    watch.keys |= edit
+    await watch.crawl(accept_removals=True)
+    assert {"dropped.zip", "d0/in/b.zip"} < {change.entry.key for change in watch.changes}
+    assert [change for change in watch.changes if not change.baseline] == []

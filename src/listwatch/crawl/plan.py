@@ -16,6 +16,7 @@ from listwatch.errors import ListwatchError
 from listwatch.extract.base import Extractor, LaterKey
 from listwatch.extract.registry import extractor_class
 from listwatch.model.entry import Entry, is_package_status
+from listwatch.model.frontier import LastRead
 from listwatch.model.page import Extraction, Link
 
 _VERSIONS_KNOWN = 16
@@ -47,6 +48,10 @@ class Plan:
         hosts = self.source.allow_hosts
         hashes = (self.options_hash, *self.earlier_options_hashes)
         return [_hash(f"({options!a}, [{links}], {hosts!a})") for options in hashes]
+
+    def is_upgrade_from(self, last_read: LastRead) -> bool:
+        """Whether an older extractor read the page, and may have read it otherwise."""
+        return last_read.version < self.extractor.version and last_read.options != self.options_hash
 
 
 def plan_for(source: Source) -> Plan:

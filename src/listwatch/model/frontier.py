@@ -74,6 +74,8 @@ class LastRead:
     #: For a page that a browser drew: hashes of its scripts' requests; see `fetch.browser.traffic`.
     answered: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
+    #: The version of the extractor that read the page. 0 in formats 1 and 2.
+    version: int = 0
 
 
 @dataclass(slots=True)

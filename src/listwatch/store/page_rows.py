@@ -79,6 +79,7 @@ _LAST_READ_FIELDS = {
     "remembered": "remembered",
     "answered": "answered",
     "blocked": "blocked",
+    "v": "version",
 }
 _last_read_values = attrgetter(*_LAST_READ_FIELDS.values())
 #: The defaults, which belong to the storage format too. `options` and `rules` have none: no hash looks like this.

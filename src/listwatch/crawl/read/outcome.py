@@ -36,7 +36,9 @@ class Outcome:
     distro: str = ""
     #: False if no request was needed: the page is a release's that is not due for a recheck, or its digest is the same.
     fetched: bool = True
-    #: The page is as it was, and only the extractor is newer, so nothing that differs has happened on the site.
+    #: The page is as it was, and was read under other options or by a newer extractor, so nothing in it is new.
+    is_same_page: bool = False
+    #: The page is as it was, and the extractor is newer, so nothing has gone from it either.
     reinterpreted: bool = False
     #: As in `Extraction`.
     is_alias: bool = False

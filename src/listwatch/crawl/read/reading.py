@@ -143,8 +143,9 @@ class Reader:
             response.remembered = self._remembered(page)
             response.signatures_above = self._possible_originals(page)
             outcome, body_hash = await self._parse(response, own_hash, unchanged)
-            if body_hash and page.last_read and page.last_read.options in self._plan.earlier_options_hashes:
-                outcome.reinterpreted = page.last_read.body_hash == body_hash
+            if (known := page.last_read) and known.body_hash and known.options != self._plan.options_hash:
+                outcome.is_same_page = known.body_hash in (own_hash, body_hash)
+                outcome.reinterpreted = outcome.is_same_page and self._plan.is_upgrade_from(known)
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
             read.older_crawls, read.older_modified = [], 0
@@ -272,6 +273,7 @@ class Reader:
         last_read = LastRead(
             options=self._plan.options_hash,
             rules=self._plan.rules_hash,
+            version=self._plan.extractor.version,
             signature=extraction.signature,
             window=extraction.window,
             complete=extraction.complete,

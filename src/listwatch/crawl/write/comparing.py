@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 
 from listwatch.batching import call_aside
 from listwatch.crawl.plan import Plan
 from listwatch.crawl.read.outcome import Outcome
 from listwatch.crawl.write.conflicts import Claim, Conflicts, home_of
-from listwatch.crawl.write.contents import content_of, without_promotions
+from listwatch.crawl.write.contents import content_of, scopes_below, without_promotions
 from listwatch.crawl.write.matching import PageMatch
 from listwatch.crawl.write.moves import as_moved, has_moved
 from listwatch.crawl.write.mutations import MutationRules
@@ -26,7 +26,7 @@ from listwatch.model.compare import compare
 from listwatch.model.downloads import compare_download
 from listwatch.model.entry import Change, Entry, Identity
 from listwatch.model.frontier import Content, LastRead, Novelty, PageRecord
-from listwatch.model.members import PASSED, Member
+from listwatch.model.members import PASSED, Member, Members
 from listwatch.model.report import CrawlReport
 from listwatch.model.tables import ChangeTable, positions_by_value
 from listwatch.store.write.crawls import CrawlTransaction
@@ -94,11 +94,12 @@ class PageComparer:
         size = len(match.entries) + len(old.members)
         if outcome.is_alias:
             old = await retract_alias(transaction, page, old)
-        if outcome.reinterpreted:
+        if outcome.is_same_page:
             found.refined += await call_aside(size, correct_entries, match)
+        if outcome.reinterpreted:
             retracted, old = await retract_mistakes(transaction.entries, outcome, old)
             found.changes.append(retracted)
-        elif page.last_read and page.last_read.options in self._plan.earlier_options_hashes:
+        elif page.last_read and self._plan.is_upgrade_from(page.last_read):
             old = await retract_other_kinds(transaction, outcome, old)
         found.listed_before = self._listed_before(outcome, old)
 
@@ -136,6 +137,8 @@ class PageComparer:
         listed: Set[Member] = old.members
         if outcome.page.last_read and outcome.page.last_read.options == self._plan.options_hash:
             listed = without_promotions(old.members, outcome)
+        elif outcome.is_same_page:
+            listed = Members(chain(old.members, scopes_below(outcome)), outcome.members.groups)
         if outcome.baseline:
             return listed | {(listing, PASSED, "") for listing in outcome.baseline}
         return listed
