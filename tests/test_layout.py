@@ -1,6 +1,7 @@
 """The source tree stays small enough to take in at a glance."""
 
 import ast
+import re
 from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -25,6 +26,14 @@ def test_no_folder_has_over_16_modules():
 
 def test_no_file_has_over_500_lines():
     assert [file for file in MODULES if file.read_text().count("\n") > 500] == []
+
+
+def test_no_pattern_repeats_a_group_possessively(nodes):
+    """Before Python 3.11.5, as in Debian 12, it keeps what its failed last try took. Write `(?>(?:...)*)`."""
+    possessive = re.compile(r"(?<![\\(])\)(?:[*+?]|\{[\d,]+\})\+")
+    assert possessive.search("(?:ab)*+")
+    texts = [it.value for file in MODULES for it in nodes[file] if isinstance(it, ast.Constant)]
+    assert [text for text in texts if isinstance(text, str) and possessive.search(text)] == []
 
 
 def test_no_two_classes_share_a_name(nodes):

@@ -23,7 +23,7 @@ _NAMESPACE_HOOK = re.compile(r"-py\d\.\d+(?=-nspkg\.pth$)")
 #: What a bundler may have put into a name for the file's contents: hex, or eight characters of base 32 or 64.
 _HEX_HASH = re.compile(r"(?<![^-._~/])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{6,64})(?=[-._/].)")
 _SHORT_HASH = re.compile(r"(?<![^-./])[\w-]{8}(?=(?:\.[a-z][a-z0-9]{0,5}){1,3}$)", re.ASCII)
-_WORDS = re.compile(r"(?![A-Z2-7]{8})(?:[-_]?(?:[A-Z]?[a-z]{2,}+|[A-Z]++(?![a-z])))++[-_]?[0-9]*+|[0-9_-]+")
+_WORDS = re.compile(r"(?![A-Z2-7]{8})(?>(?:[-_]?(?:[A-Z]?[a-z]{2,}+|[A-Z]++(?![a-z])))+)[-_]?[0-9]*+|[0-9_-]+")
 # No file system allows a longer name, and the patterns above are quadratic at worst.
 _LONGEST_NAME = 255
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache, total_ordering
 
 # Wider than SemVer, since git tags and old npm versions look like "v1.2" and "1.0.0beta".
-_VERSION = re.compile(r"[vV]?([0-9]++(?:\.[0-9]++)*+)[-.]?([^+]*)(?:\+.*)?", re.DOTALL)
+_VERSION = re.compile(r"[vV]?([0-9]++(?>(?:\.[0-9]++)*))[-.]?([^+]*)(?:\+.*)?", re.DOTALL)
 _Identifier = tuple[int, int, str]
 _Key = tuple[tuple[_Identifier, ...], bool, tuple[_Identifier, ...], str]
 

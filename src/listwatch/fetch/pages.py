@@ -12,8 +12,8 @@ from listwatch.text.strings import decode_file, printable
 from listwatch.text.urls import resolve
 
 _CONTENT_RANGE = re.compile(r"bytes[ =]([0-9]{1,19})-([0-9]{1,19})/([0-9]{1,19}|\*)", re.IGNORECASE)
-_LINK = re.compile(r"""<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^,"<])*+)""")
-_LINK_PARAMETER = re.compile(r"""([\w*-]++)\s*=\s*("(?:[^"\\]|\\.)*+"|[^;]*)""")
+_LINK = re.compile(r"""<([^<>]*)>((?>(?:"(?>(?:[^"\\]++|\\.)*)"|[^,"<])*))""")
+_LINK_PARAMETER = re.compile(r"""([\w*-]++)\s*=\s*("(?>(?:[^"\\]++|\\.)*)"|[^;]*)""")
 _XML_ROOT = re.compile(r"<([a-z_][\w:.-]*)")
 _ZIP_END = b"PK\x05\x06"
 _TAIL = 65536 + 22

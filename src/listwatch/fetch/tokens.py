@@ -11,7 +11,7 @@ from listwatch.errors import FetchError
 from listwatch.text.urls import resolve
 
 _CHALLENGE = re.compile(r"(?:^|,)\s*Bearer\s+(.*)", re.IGNORECASE)
-_PARAMETER = re.compile(r"""([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^\s,]*))""")
+_PARAMETER = re.compile(r"""([\w-]+)\s*=\s*(?:"((?>(?:[^"\\]++|\\.)*))"|([^\s,]*))""")
 _TOKEN = re.compile(r"[!-~]{1,32768}")
 #: The seconds that a token lasts unless its answer says otherwise, and those by which it is renewed early.
 _LIFETIME, _MARGIN = 60, 5

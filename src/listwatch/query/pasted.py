@@ -78,7 +78,7 @@ def joined_up(text: str) -> str:
 
 def _outside_quotes(text: str, rewrite: Callable[[str], str]) -> str:
     """A query with its unquoted parts rewritten. Quoted text is meant as it is, even if its quote is never closed."""
-    pieces = re.split(r'("(?:[^"\\]|\\.)*+"?)', text)
+    pieces = re.split(r'("(?>(?:[^"\\]++|\\.)*)"?)', text)
     return "".join(piece if n % 2 else rewrite(piece) for n, piece in enumerate(pieces))
 
 

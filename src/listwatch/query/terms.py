@@ -212,10 +212,10 @@ def _is_age(text: str) -> bool:
 
 #: A name and one colon start a field, but for the start of a purl or a URL, and for a host with its port.
 FIELD = r"(?!(?i:pkg:|https?://|(?:localhost|(?!attrs\.)[a-z0-9-]+\.[a-z0-9.-]+):[0-9]+(?![^\s/)])))[A-Za-z][A-Za-z0-9_.-]*+:(?!:)"
-OPERATOR = r"(?:[<>]=?|=|~)?+"
-_PLAIN, _QUOTED = r'[^\s()"]', r'"(?:[^"\\]|\\[\s\S])*+"'
+OPERATOR = r"(?>[<>]=?|=|~|)"
+_PLAIN, _QUOTED = r'[^\s()"]', r'"(?>(?:[^"\\]++|\\[\s\S])*)"'
 #: Brackets that open and close within a word belong to it: mean(), report(1).pdf.
-VALUE = rf"(?:{_PLAIN}|{_QUOTED})(?:{_PLAIN}|{_QUOTED}|\({_PLAIN}*+\))*+"
+VALUE = rf"(?:{_PLAIN}|{_QUOTED})(?>(?:{_PLAIN}|{_QUOTED}|\({_PLAIN}*+\))*)"
 
 _SHOWN = 60
 

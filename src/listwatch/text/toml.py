@@ -5,7 +5,7 @@ import tomllib
 from typing import Any
 
 _MOST_KEY_PARTS = 32
-_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?>(?:[^"\\\n]++|\\.)*)"|'[^'\n]*+')[ \t]*+"""
 _LONG_KEY = re.compile(f"(?:{_KEY_PART}){{{_MOST_KEY_PARTS}}}")
 
 

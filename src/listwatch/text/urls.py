@@ -9,7 +9,7 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_.-]+|\[[0-9a-f:.]+(?:%[\w.-]+)?\]")
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_.~/-]*+")
 #: A link whose path, after any origin and first slash or any steps up, stands in the resolved URL as it is.
-_PLAIN_LINK = re.compile(r"((?:https?://[\w.:-]++)?/|(?:\.\./)*+)((?:[\w@+-][\w.@+-]*+/?)++)(?:#[\w=]*+)?", re.ASCII)
+_PLAIN_LINK = re.compile(r"((?:https?://[\w.:-]++)?/|(?:\.\./)*)((?:[\w@+-][\w.@+-]*+/?)+)(?:#[\w=]*+)?", re.ASCII)
 #: Stands in for ";", which `urljoin` takes for the start of parameters and drops from the end of a name.
 _SEMICOLON = "\udfff"
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")

@@ -12,7 +12,7 @@ _NAME = r"(?:@[a-z0-9][\w.-]{0,100}/)?[a-z0-9][\w.-]{0,100}"
 _VERSION = (
     r"(?<![\d.])\d{1,9}\.\d{1,9}\.\d{1,9}(?:-(?:alpha|beta|rc|next|dev|pre|canary)(?:[.-]?\d{1,9}){0,3})?(?!\.?\d)"
 )
-_COMMENTS = re.compile(r"""(?:\s|@charset "[\w-]+";|['"]use strict['"];?|//[^\n]*|/\*.*?(?:\*/|\Z))*+""", re.DOTALL)
+_COMMENTS = re.compile(r"""(?:\s+|@charset "[\w-]+";|['"]use strict['"];?|//[^\n]*|/\*.*?(?:\*/|\Z))*""", re.DOTALL)
 #: As a CDN's address or a bundler's banner has it.
 _EXACT = re.compile(rf"(?<![\w.@-])({_NAME})@v?({_VERSION})", re.IGNORECASE | re.ASCII)
 _IN_PATH = re.compile(rf"/({_NAME}?)[-@./]v?({_VERSION})(?=[./-])", re.IGNORECASE | re.ASCII)

@@ -18,7 +18,7 @@ _WORD = re.compile(r"""[^\s"'`;&|<>()=,{}]+""")
 _QUOTED = re.compile(r"""["']([^"']+)["']""")
 #: The places in a command where Node.js takes a module's name, to which it adds an ending itself.
 _MODULE = re.compile(
-    r"""(?:\b(?:node|bun)(?:\.exe)?\s+(?:-\S+\s+)*+(?!\S*\()|(?:require|import)\(\s*)\\?["']?([\w@./\\-]+)"""
+    r"""(?:\b(?:node|bun)(?:\.exe)?\s+(?>(?:-\S+\s+)*)(?!\S*\()|(?:require|import)\(\s*)\\?["']?([\w@./\\-]+)"""
 )
 _MODULE_ENDINGS = (".js", ".cjs", ".mjs", ".node", "/index.js")
 #: A command may name these, but does not run them. package.json also differs in every release.

@@ -14,7 +14,7 @@ SHRINKWRAP = "npm-shrinkwrap.json"
 _SCRIPTS = ("preinstall", "install", "postinstall")
 _DEPENDENCY_FIELDS = ("dependencies", "optionalDependencies", "peerDependencies")
 #: The package's own folder, or that of a bundled package at any depth.
-_FOLDER = r"(?:node_modules/(?:@[^/]+/)?[^/.@][^/]*/)*+"
+_FOLDER = r"(?>(?:node_modules/(?:@[^/]+/)?[^/.@][^/]*/)*)"
 _PACKAGE_JSON = re.compile(rf"{_FOLDER}package\.json")
 _BINDING_GYP = re.compile(rf"({_FOLDER})binding\.gyp")
 #: The script that npm puts into the metadata of a package with a binding.gyp.

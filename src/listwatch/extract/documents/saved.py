@@ -18,7 +18,7 @@ MAX_SAVED_SIZE = 256 * 1024**2
 
 #: How much of a file's start decides what it is.
 _HEAD = 8192
-_MHTML = re.compile(r"\s*(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?content-type:\s*multipart/related", re.IGNORECASE)
+_MHTML = re.compile(r"\s*(?:[\w-]+:.*\n(?>(?:[ \t].*\n)*))*?content-type:\s*multipart/related", re.IGNORECASE)
 # Downloaders and `curl -i` put lines of their own above the document.
 _HTML = re.compile(
     r"\s*<(?:[!?]|[a-z][a-z0-9]*[\s/>])|(?:.*\n){1,40}?[ \t]*<(?:!doctype html|html[\s>])", re.IGNORECASE

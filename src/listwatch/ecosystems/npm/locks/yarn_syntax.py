@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any, NamedTuple
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_QUOTED = r'"(?>(?:[^"\\]++|\\.)*)"'
 #: As in Yarn, "#" starts a comment only where a word would start.
 _WORD = rf'(?:{_QUOTED}|[^\s:,"#][^\s:,]*+)'
 _COMMENT = r" *+(?:#.*)?"
-_BLOCK = re.compile(rf"({_WORD}(?: *+, *+{_WORD})*+) *+:{_COMMENT}")
+_BLOCK = re.compile(rf"({_WORD}(?>(?: *+, *+{_WORD})*)) *+:{_COMMENT}")
 _FIELD = re.compile(rf"({_WORD})(?: *+: *+| ++)({_WORD}){_COMMENT}")
 _WORDS = re.compile(_WORD)
 _LINE_END = re.compile(r"\r\n|\r|\n")

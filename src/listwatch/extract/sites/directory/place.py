@@ -13,8 +13,8 @@ from listwatch.extract.sites.directory.index import is_name
 from listwatch.text.urls import decode_path, resolve
 
 #: A name that needs no resolving against the page's address.
-PLAIN_SEGMENT = r"(?:[A-Za-z0-9_.~+@,=()!$*'-]++|%[0-9a-fA-F]{2})++"
-_PLAIN_HREF = re.compile(rf"(?:\./)?((?:{PLAIN_SEGMENT}|&)++)(/?)")
+PLAIN_SEGMENT = r"(?>(?:[A-Za-z0-9_.~+@,=()!$*'-]++|%[0-9a-fA-F]{2})+)"
+_PLAIN_HREF = re.compile(rf"(?:\./)?((?>(?:{PLAIN_SEGMENT}|&)+))(/?)")
 INDEX_FILE = re.compile(r"(?:index|default)\.(?:s?html?|php|aspx?|cgi|json)", re.IGNORECASE)
 _SESSION = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _UNDECODED = re.compile(r"\\x[0-9a-f]{2}|[^!-~]|\?")

@@ -38,7 +38,7 @@ _HEADING = "file search engine"
 _MARKUP = re.compile(r"\s*<")
 _NO_RESULTS = re.compile(r"\b(?:(?:no|0) (?:more |matching )?(?:results?|files|matches)|nothing (?:was )?found)\b")
 _FAULT = re.compile(r"\b(?:error|invalid|failed|unavailable|maintenance|timed out|too many|rate limit|try again later)")
-_FURNITURE = re.compile(r"(?:file search engine|leakix|search|syntax|fields|api|prev(?:ious)?|next|page|[\W\d])*+")
+_FURNITURE = re.compile(r"(?>(?:file search engine|leakix|search|syntax|fields|api|prev(?:ious)?|next|page|[\W\d]+)*)")
 _FOOTER = re.compile(r"©|copyright|powered by")
 
 

@@ -34,7 +34,7 @@ _USUAL_TYPES = "0125xgLK"
 _USTAR = b"ustar\x0000"
 _AFTER_NUL = re.compile("\0[^\n\r\u2028\u2029]*")
 _OCTAL = re.compile(rb"\s*\+?([0-7]+)")
-_PLAIN_PATH = re.compile(r"(?:[\w@-][\w.@-]*+/)*+[\w@-][\w.@-]*+", re.ASCII)
+_PLAIN_PATH = re.compile(r"(?:[\w@-][\w.@-]*+/)*[\w@-][\w.@-]*+", re.ASCII)
 _ROOT = re.compile(r"(?:[/\\]|[A-Za-z]:)*")
 #: From the weakest. npm checks only the strongest that `integrity` has.
 _ALGORITHMS = ("sha1", "sha256", "sha384", "sha512")

@@ -10,9 +10,9 @@ from listwatch.extract.sites.directory import words
 from listwatch.extract.sites.directory.markup.cells import COUNTED
 
 #: Words with single spaces between them, of which the first starts with a letter.
-DESCRIPTION = r"(?:[A-Za-z]|[^\0-\x7f])(?:[^<>\s]++| (?=[^<>\s]))*+"
+DESCRIPTION = r"(?:[A-Za-z]|[^\0-\x7f])(?>(?:[^<>\s]++| (?=[^<>\s]))*)"
 #: In an element or a column of its own, or after a dash, and not in a link.
-_AT_END = re.compile(rf"(?:>|  | - )\s*+({DESCRIPTION})(?=(?:\s|</?(?![aA]\b)\w[^<>]*>)*+$)", re.ASCII)
+_AT_END = re.compile(rf"(?:>|  | - )\s*+({DESCRIPTION})(?=(?>(?:\s|</?(?![aA]\b)\w[^<>]*>)*)$)", re.ASCII)
 
 _LONGEST = 400
 #: A start that could belong to the number or the time before it, or be a cell's whole value.

@@ -20,7 +20,7 @@ _LINK = re.compile(
     re.ASCII,
 )
 #: Without a slash, after which the general reader could take the rest for the name.
-_QUERY = r"\?(?:[\w=.+%-]++|&(?:amp;)?+)*+"
+_QUERY = r"\?(?>(?:[\w=.+%-]++|&(?:amp;)?)*)"
 #: A link that has the name in its path and ends in a query, as "a.zip?download=1" does.
 _LINK_WITH_QUERY = re.compile(
     rf"""(?i:href)=(?P<quote>["'])(?P<folder>[^"'<>?]*/)?(?P<name>[\w.+~-]+)(?P<slash>/?)(?P<query>{_QUERY})(?P=quote)""",
@@ -183,8 +183,8 @@ def _name_fields(row: ListedRow, markup: str) -> list[_Field] | None:
         return None
     segment = PLAIN_SEGMENT.replace("'", "") if link["quote"] == "'" else PLAIN_SEGMENT
     fields = [
-        _Field(*link.span("name"), Slot.SEGMENT, rf"""(?!\.\.?[/"'#>\s])(?:{segment}|&amp;)++"""),
-        _Field(*label.span(1), Slot.LABEL, r"(?:[^<>\n&]++|&(?!nbsp;<))++"),
+        _Field(*link.span("name"), Slot.SEGMENT, rf"""(?!\.\.?[/"'#>\s])(?>(?:{segment}|&amp;)+)"""),
+        _Field(*label.span(1), Slot.LABEL, r"(?>(?:[^<>\n&]++|&(?!nbsp;<))+)"),
     ]
     if link["folder"] not in (None, "./"):
         character = r"""[^"'<>#]""" if link["quote"] else r"""[^"'<>#\s]"""
@@ -267,9 +267,9 @@ def _form_of_number(number: re.Match[str]) -> str:
     unit = number["unit"] or ""
     digits = (number["key"] or number["shown"]).removesuffix(unit)
     if re.fullmatch(r"\d{1,3}(?:,\d{3})+", digits):
-        form = r"[1-9]\d{0,2}+(?:,\d\d\d){1,5}+"
+        form = r"[1-9]\d{0,2}+(?>(?:,\d\d\d){1,5})"
     elif re.match(r"\W*(?:nbsp;)?[KMGTk]", unit):
-        form = r"\d{1,9}+(?:[.,]\d\d?+)?+"
+        form = r"\d{1,9}+(?>[.,]\d\d?|)"
     elif digits.isdigit() and (digits == "0" or not digits.startswith("0")):
         form = r"(?:[1-9]\d{0,17}+|0)"
     else:

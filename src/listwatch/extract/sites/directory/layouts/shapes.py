@@ -10,7 +10,7 @@ from typing import NamedTuple
 #: A pattern holds the interpreter's lock while it runs, so a long page is matched in pieces of this many characters.
 _PIECE = 512 * 1024
 #: What follows a link's text: any padding, and a tag.
-AFTER_LABEL = r"(?:\s|&nbsp;)*+<"
+AFTER_LABEL = r"(?>(?:\s|&nbsp;)*)<"
 
 
 class Slot(IntEnum):
