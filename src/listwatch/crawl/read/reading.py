@@ -144,8 +144,10 @@ class Reader:
             response.signatures_above = self._possible_originals(page)
             outcome, body_hash = await self._parse(response, own_hash, unchanged)
             if (known := page.last_read) and known.body_hash and known.options != self._plan.options_hash:
-                outcome.is_same_page = known.body_hash in (own_hash, body_hash)
-                outcome.reinterpreted = outcome.is_same_page and self._plan.is_upgrade_from(known)
+                is_same_body = known.body_hash in (own_hash, body_hash)
+                has_same_parts = outcome.last_read is not None and outcome.last_read.remembered == known.remembered
+                outcome.reinterpreted = is_same_body and self._plan.is_upgrade_from(known)
+                outcome.is_same_page = outcome.reinterpreted or (is_same_body and has_same_parts)
         if read := outcome.last_read:
             read.redirected, read.knows_link_header = redirected, True
             read.older_crawls, read.older_modified = [], 0

@@ -67,6 +67,18 @@ async def test_the_server_tells_directories_from_files_and_is_asked_once(databas
         assert heads(site) == ["/NEWS"]
 
 
+async def test_a_new_answer_is_news_though_the_page_is_the_same_and_the_source_was_edited(database):
+    server = Unmarked({"a.zip": 1, "b.zip": 1, "tool": 1})
+    with Server(server) as site:
+        watch = Watch(database, type="directory", url=site.url + "/")
+        await watch.crawl()
+        server.tree["tool"] = {"c.zip": 1}
+        watch.keys["exclude"] = ["*.tmp"]
+        await watch.crawl(full=True)
+    news = {(change.type, change.entry.key) for change in watch.changes if not change.baseline}
+    assert news == {("removed", "tool"), ("added", "tool"), ("added", "tool/c.zip")}
+
+
 async def test_a_file_that_was_guessed_to_be_a_directory_keeps_its_size(database):
     with Server(
         Unmarked({"a.zip": 1, "blob": 1, "sub": {"b.zip": 1}}, lambda item: "4096<td>2026-02-03", title="Files")
