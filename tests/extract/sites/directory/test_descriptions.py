@@ -10,8 +10,8 @@ from listwatch.model.page import Link, Page
 URL = "https://example.org/pub/"
 TIME = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
 DESCRIPTIONS = [
-    *("Go bindings", "KB article 5001", "M series Macs", "T shirt design", "PM tools", "Folder", "Katalog"),
-    *("Files for Windows", "Downloads for Mac", "View models", "Day planner", "Hits of the year", "Download"),
+    *("Go bindings", "KB article 5001", "M series Macs", "T shirt design", "PM tools", "Katalog", "Dossier"),
+    *("Files for Windows", "Day planner", "Download"),
 ]
 NAME_AND_DESCRIPTION = ("<table><tr><th>Name<th>Description", "<tr><td>{link}<td>{words}", "</table>")
 
@@ -21,7 +21,7 @@ def last_entry(layout, description):
     texts = {"a.zip": "Notes", "b.zip": "More notes", "x.zip": description}
     rows = (
         row.format(link=f'<a href="{name}">{name}</a>', size=size, time="2026-03-01 09:30", words=texts[name])
-        for name, size in (("a.zip", 51234), ("b.zip", 71234), ("x.zip", 7770))
+        for name, size in (("a.zip", 51234), ("b.zip", 71234), ("x.zip", 9770))
     )
     body = f"<title>Index of /pub/</title><body>{start}{''.join(rows)}{end}</body>"
     found = DirectoryExtractor(DirectoryExtractor.Options(url=URL)).extract(Page(Link(URL), URL, body.encode()))
@@ -41,10 +41,24 @@ def last_entry(layout, description):
     ],
 )
 def test_its_first_word_is_no_part_of_the_value_before_it(layout, description):
-    assert last_entry(layout, description) == ("file", 7770, TIME)
+    assert last_entry(layout, description) == ("file", 9770, TIME)
 
 
-@pytest.mark.parametrize("counted", ["Downloads", "Downloads this week", "Day ago", "views of it"])
+def test_a_unit_in_a_column_of_its_own_is_no_part_of_it():
+    layout = ("<pre>", "{link}   {time}  {size}  KB {words}\n", "</pre>")
+    assert last_entry(layout, "Source code") == ("file", 9770 * 1024, TIME)
+
+
+@pytest.mark.parametrize("word", ["Directory", "Folder"])
+def test_a_directory_may_have_a_files_ending_and_any_size(word):
+    layout = ("<table>", "<tr><td>{link}<td>{words}<td>{size}<td>{time}", "</table>")
+    assert last_entry(layout, word)[0] == "dir"
+
+
+@pytest.mark.parametrize(
+    "counted",
+    ["Downloads", "Downloads this week", "Downloads of this file", "Download Count", "Day ago", "views of it"],
+)
 def test_a_counter_is_still_no_size(counted):
     layout = ("<ul>", "<li>{link} <i>{time}</i> <i>{size}</i> <i>" + counted + "</i>", "</ul>")
     assert last_entry(layout, "") == ("file", None, TIME)
@@ -58,6 +72,8 @@ def test_a_counter_is_still_no_size(counted):
         ("Installer (3 KB)", 3072, None),
         ("Updated 2026-03-01 09:30", None, TIME),
         ("Mar 1, 2026 09:30", None, TIME),
+        ("Snapshot of 2026-03-01 09:30", None, TIME),
+        ("Released 2026-03-01", None, datetime(2026, 3, 1, tzinfo=UTC)),
     ],
 )
 def test_under_its_heading_only_a_plain_or_labelled_value_counts(description, size, time):

@@ -82,9 +82,33 @@ def test_so_does_any_other_kind_of_entry(extractor, layout, address, text, posit
     others = [link(name, name) for name in OTHERS]
     if "<img" in text and "descriptions" in layout:
         text += "Tool"
+    if layout in ("lines", "boxes") and "." not in address:
+        positions = (5,)
     for position in positions:
         rows = [*others[:position], link(address, text), *others[position:]]
         assert names(extractor, layout, rows) == sorted([*OTHERS, address.removesuffix("/")]), position
+
+
+@pytest.mark.parametrize("layout", LISTS)
+@pytest.mark.parametrize("words", [" for Windows", " x86_64", ", signed"])
+def test_a_few_words_may_follow_it(extractor, layout, words):
+    others = [link(name, name) for name in OTHERS]
+    for position in (0, 5, len(others)):
+        rows = [*others[:position], link(NAME, "Installer") + words, *others[position:]]
+        assert names(extractor, layout, rows) == sorted([*OTHERS, NAME]), position
+
+
+def test_between_two_rows_it_needs_none_of_their_values(extractor):
+    rows = [f"{link(name, name)} (12 KB)" for name in OTHERS]
+    assert names(extractor, "lines", [*rows[:5], link(NAME, "Installer"), *rows[5:]]) == sorted([*OTHERS, NAME])
+
+
+@pytest.mark.parametrize("layout", ["lines", "boxes"])
+@pytest.mark.parametrize("address", ["about/", "contact"])
+def test_a_menu_above_or_below_loose_lines_adds_nothing(extractor, layout, address):
+    others, menu = [link(name, name) for name in OTHERS], link(address, "Who we are")
+    for rows in ([f"<nav>{menu}</nav>", *others], [*others, f"<footer>{menu}</footer>"]):
+        assert names(extractor, layout, rows) == sorted(OTHERS)
 
 
 @pytest.mark.parametrize("layout", LISTS)

@@ -23,6 +23,8 @@ HEADING = _any_case(
     r"(?P<name>\b(?:(?:file ?|datei|bestands)?(?:name|naam)|nom\b|nombre\b|nome\b|na[mv]n\b|nimi\b|nazwa|název|név\b|"
     r"имя|название)|^(?:files?|fichiers?|datei|archivo|arquivo|файл)$|名称|名稱|文件名|^文件$|檔名|名前|이름)"
 )
+#: In a description, these words introduce the file's own date.
+DATED = _any_case(r"\b(?:built|build|compiled|released?|published|added|posted|as of|stand|vom|publié|publicado)\b")
 DESCRIPTION = _any_case(
     r"(?:description|beschreibung|descripci[oó]n|descrizione|descrição|omschrijving|opis|описание|描述|说明|説明|설명|"
     r"comments?|notes?|remarks?):?"
@@ -35,7 +37,9 @@ _FOLDER = (
 )
 #: The whole text of a cell, an icon or its description, where that says "directory".
 FOLDER = _any_case(rf"[<\[(]? ?(?:{_FOLDER}|folder_(?:open|shared)|[📁📂🗀🗁🖿]\ufe0f?) ?[>\])]?")
-#: The same within a class or an icon's file name.
+#: Those that also mean a catalogue or a map, and so may describe a file.
+FOLDER_OR_DOCUMENT = _any_case(r"katalog|каталог|dossier|répertoire|mappa")
+#: A word for a directory within a class or an icon's file name.
 FOLDER_TOKEN = _any_case(r"(?<![a-z])(?:is|icon|img|sub)?(?:dir|directory|folder)(?:icon|open|closed)?(?![a-z])")
 #: Beside such a token, these words make it a mark of something else.
 NOT_FOLDER_TOKEN = _any_case(r"list|table|view|contain|wrap|content|head|sort|flex|zip|no[nt]?[-_]|parent|[-_]up|path")

@@ -28,10 +28,12 @@ _START = (
 )
 # Without a unit the cell must end there, or "3 fixes" in a description would be a size.
 _END = r" ?(?:$|[\t\x01)\]|])|  |, | [-\u00b7](?:[ \t]|$)"
-# So must it after a unit that stands apart, or "777  Go bindings" would be gigabytes.
+# So must it after a unit that stands apart and may be a word, or "777  Go bindings" would be gigabytes.
+_SURE_UNIT = r"(?-i:[KMGTk]i?B) (?!article|\d)"
 _VALUE = re.compile(
     rf"(?:{_START})(?:(?P<none>[-\u2013\u2014]{{1,3}}|n/a)"
-    rf"|(?:[<~] ?)?(?P<number>{_NUMBER})(?:(?:(?P<apart>  )| ?)(?P<unit>{words.UNIT}))?)"
+    rf"|(?:[<~] ?)?(?P<number>{_NUMBER})"
+    rf"(?:(?: ?|  (?={_SURE_UNIT})|(?P<apart>  ))(?P<unit>{words.UNIT}))?)"
     rf"(?={_END}|(?(apart)(?!)|(?(unit) |(?!))))",
     re.IGNORECASE,
 )
@@ -40,8 +42,10 @@ _UNIT_PART = re.compile(rf"(?:[.,][0-9]+ ?)?{words.UNIT}", re.IGNORECASE)
 COUNTED = re.compile(r"(?:downloads?|hits?|views?|items?|files?|times|(?:minute|hour|day|week|month|year)s?)\b", re.I)
 #: As the text of a link, this does not make a counter of the number before it.
 _BUTTON = re.compile(r"(?:download|view)\b", re.IGNORECASE)
-#: Nor does the text of a button, or the start of a description.
-_NO_COUNTER = re.compile(r"(?:Download|View)$|[A-Z][a-z]+(?: (?:for|of|and|with) |(?<!s) (?!ago\b)[^\W\d])")
+#: Nor does the text of a button, or the start of a description that cannot be a counter's label.
+_NO_COUNTER = re.compile(
+    r"(?:Download|View)$|(?!Download|View|Hit)[A-Z][a-z]+(?: (?:for|of|and|with) |(?<!s) (?!ago\b)[^\W\d])"
+)
 _GROUPED = re.compile(r"[0-9]{1,3}(?: [0-9]{3})+")
 _DOTTED = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
 _PREFIXES = str.maketrans("кмгт", "kmgt")

@@ -34,10 +34,10 @@ def mark_directories(rows: list[ListedRow]) -> None:
 
 def _describes_a_file(word: str, row: ListedRow) -> bool:
     """Whether a word such as "Katalog" stands beside both a file's ending and a file's size."""
-    if not word.isalpha() or row.cells.has_mode:
+    if not words.FOLDER_OR_DOCUMENT.fullmatch(word) or row.cells.has_mode:
         return False
     has_ending = words.COMMON_ENDING.search(row.target.name) or is_download(row.target.name)
-    return bool(has_ending) and any(number.size not in (None, 0, BLOCK_SIZE) for number in row.cells.numbers)
+    return bool(has_ending) and any((number.size or 0) >= 2 * BLOCK_SIZE for number in row.cells.numbers)
 
 
 def _marks_files_too(class_name: str, rows: list[ListedRow]) -> bool:

@@ -48,7 +48,7 @@ def read_block(block: Block, place: Place, earlier_header: Header | None, headin
     if is_menu:
         reading.prose += [row.target.name for row in reading.rows]
         reading.rows, reading.sized = [], 0
-    usual = UsualRows(reading.rows, lines_of_rows)
+    usual = UsualRows(reading, lines_of_rows)
     for line, rows_before in other_lines:
         _account_for(reading, line, ancestors, usual, is_amid_rows=0 < rows_before < len(lines_of_rows))
     return reading

@@ -18,24 +18,37 @@ from listwatch.text.downloads import is_download
 class UsualRows:
     """What the rows of a block look like, as the measure of its other lines."""
 
-    def __init__(self, rows: list[ListedRow], lines: list[Line]) -> None:
-        self._named = [row for row in rows if row.named]
+    def __init__(self, reading: BlockRows, lines: list[Line]) -> None:
+        self._named = [row for row in reading.rows if row.named]
+        self._is_list = reading.is_list
         self._lines = lines
 
     def relabelled_row(self, line: Line, cells: Cells, *, is_amid_rows: bool) -> ListedRow | None:
         """The row of a line that is like the others but for the text of its link."""
         anchor = _leading_link(line)
-        if anchor is None or (self._all_have_values and not cells):
+        if anchor is None or (self._all_have_values and not cells and not is_amid_rows):
             return None
-        if _goes_on_as_a_sentence(line, anchor) and not self._any_has_words:
+        if _is_sentence(line, anchor) and not self._any_has_words:
             return None
         for target in anchor.targets:
             is_beside = not target.above and (target.folder, target.has_query) in self._folders
-            if is_beside and _is_entry(target, line, anchor, is_amid_rows):
+            if is_beside and self._is_entry(target, line, anchor, is_amid_rows):
                 row = ListedRow(target, cells, [], named=False, column=anchor.column)
                 row.directory_by = "the slash in its link" if target.slash else ""
                 return row
         return None
+
+    def _is_entry(self, target: Target, line: Line, anchor: Anchor, is_amid_rows: bool) -> bool:
+        """Whether the link is to an entry. At either end of the rows, a banner, a menu or a pager may stand."""
+        if anchor.texts and not target.slash and (words.is_file_name(target.name) or is_download(target.name)):
+            return True
+        is_only_link = all(piece.href == anchor.href for piece in line if isinstance(piece, Anchor))
+        is_navigation = INDEX_FILE.fullmatch(target.name) or any(map(says_next, anchor.texts))
+        if not (is_only_link and target.inside) or is_navigation:
+            return False
+        is_relative = "/" not in (anchor.href or "").removeprefix("./").removesuffix("/")
+        may_be_page = words.PAGE_EXTENSION.search(target.name) or not (anchor.texts or is_download(target.name))
+        return is_amid_rows or (self._is_list and is_relative and not may_be_page)
 
     @cached_property
     def _folders(self) -> set[tuple[object, bool]]:
@@ -61,22 +74,12 @@ def _leading_link(line: Line) -> Anchor | None:
     return first.anchor if first else next((piece for piece in line if isinstance(piece, Anchor)), None)
 
 
-def _goes_on_as_a_sentence(line: Line, anchor: Anchor) -> bool:
-    after = next((it for it in line[line.index(anchor) :] if isinstance(it, Text) and it.anchor is not anchor), None)
-    is_same_cell = after is not None and after.column == anchor.column and not after.anchor
-    return after is not None and is_same_cell and (after.text[0].islower() or after.text[0] in ",;")
-
-
-def _is_entry(target: Target, line: Line, anchor: Anchor, is_amid_rows: bool) -> bool:
-    """Whether the link is to an entry. At either end of a list, a banner, a menu or a pager may stand."""
-    if anchor.texts and not target.slash and (words.is_file_name(target.name) or is_download(target.name)):
-        return True
-    is_only_link = all(piece.href == anchor.href for piece in line if isinstance(piece, Anchor))
-    if not (is_only_link and target.inside) or INDEX_FILE.fullmatch(target.name) or any(map(says_next, anchor.texts)):
+def _is_sentence(line: Line, anchor: Anchor) -> bool:
+    """Whether words go on from the link to a full stop."""
+    after = [it for it in line[line.index(anchor) :] if isinstance(it, Text) and it.anchor is not anchor]
+    if not after or after[0].anchor or after[0].column != anchor.column:
         return False
-    is_relative = "/" not in (anchor.href or "").removeprefix("./").removesuffix("/")
-    may_be_page = words.PAGE_EXTENSION.search(target.name) or not (anchor.texts or is_download(target.name))
-    return is_amid_rows or (is_relative and not may_be_page)
+    return (after[0].text[0].islower() or after[0].text[0] in ",;") and after[-1].text[-1] in ".!?"
 
 
 def add_relabelled_rows(chosen: list[BlockRows]) -> None:

@@ -29,10 +29,10 @@ def remark_column(texts: list[Text]) -> RemarkColumn | None:
 
 
 def _is_remark(text: Text) -> bool:
-    """Whether a text is words, without a label such as "Updated" or a size with its unit."""
+    """Whether a text is words, without a label such as "Updated", a time of day or a size with its unit."""
     is_words = text.text[0].isalpha() and " " in text.text and not words.FOLDER.fullmatch(text.text)
-    if not is_words or words.HEADING.search(text.text):
+    if not is_words or words.HEADING.search(text.text) or words.DATED.search(text.text):
         return False
     cells = read_cells([text])
-    starts_with_time = bool(cells.times) and cells.times[0].shown.start == 0
-    return not starts_with_time and not any(number.has_unit for number in cells.numbers)
+    has_own_time = any(time.shown.start == 0 or ":" in time.text for time in cells.times)
+    return not has_own_time and not any(number.has_unit for number in cells.numbers)
