@@ -29,7 +29,7 @@ _MAY_BE_A_TIME = re.compile(
     re.VERBOSE,
 )
 _MAY_BE_DAY_AND_YEAR = re.compile(r"\d(?<!\w\d)\d?+\D{1,24}\d{4}(?!\d)")
-_MAY_NAME_A_MONTH = re.compile("|".join([*words.MONTHS, *words.MONTHS.values()]), re.IGNORECASE)
+_MAY_NAME_A_MONTH = re.compile("|".join([*words.MONTHS, *words.MONTHS.values()]))
 _MAY_BE_A_MODE = re.compile(r"[-dl][-r][-w][-xs]")
 _OTHER_SIGNS = ("  ", "size ", " ago", "today", "yesterday", "<dir", "[dir")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
@@ -43,7 +43,7 @@ def find_description(markup: str) -> tuple[int, int] | None:
 
 def is_mere_description(markup: str) -> bool:
     """Whether the general reader surely takes nothing from this text."""
-    text = html.unescape(markup).strip(" \xa0").lower()
+    text = html.unescape(markup).strip(" \xa0").casefold()
     if not (text[:1].isalpha() and text.isprintable()) or len(text) > _LONGEST:
         return False
     return not (
