@@ -184,6 +184,8 @@ class Page:
     remembered: Mapping[str, Any] | None = None
     #: The signatures of the pages above this one, which it may turn out to be an alias of.
     signatures_above: Sequence[str] = ()
+    #: What an extractor has made of the body before it asked for a part, so that it need not read it once more.
+    reading: Any = field(default=None, init=False, repr=False, compare=False)
     _text: str | None = field(default=None, init=False, repr=False, compare=False)
     #: Kept by `parse_json`, since a page is extracted once more for each part that it asks for.
     _json: Any = field(default=None, init=False, repr=False, compare=False)

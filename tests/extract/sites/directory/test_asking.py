@@ -67,6 +67,15 @@ async def test_the_server_tells_directories_from_files_and_is_asked_once(databas
         assert heads(site) == ["/NEWS"]
 
 
+async def test_a_page_is_read_once_however_many_questions_it_raises(database, monkeypatch):
+    read, urls = extractor._read, []
+    monkeypatch.setattr(extractor, "_read", lambda page, *more: urls.append(page.url) or read(page, *more))
+    with Server(Unmarked(tree(), redirects=False)) as site:
+        await Watch(database, type="directory", url=site.url + "/").crawl()
+    assert heads(site)
+    assert len(urls) == len(set(urls)) == 3
+
+
 async def test_a_new_answer_is_news_though_the_page_is_the_same_and_the_source_was_edited(database):
     server = Unmarked({"a.zip": 1, "b.zip": 1, "tool": 1})
     with Server(server) as site:

@@ -51,7 +51,9 @@ class DirectoryExtractor(DownloadExtractor, TableExtractor):
         link = page.link
         _check_address(page)
         directory = link.data.get("directory") or directory_url(page.url)
-        index = _read(page, directory, self._layouts)
+        if page.reading is None or not page.parts:
+            page.reading = _read(page, directory, self._layouts)
+        index: IndexPage = page.reading
         _check_shown_path(link, directory, index.shown_path)
         kinds = _settle_kinds(index, page, directory)
         prefix = f"{link.section}/" if link.section else ""
