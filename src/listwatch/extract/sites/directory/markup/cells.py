@@ -28,8 +28,9 @@ _START = (
 )
 # Without a unit the cell must end there, or "3 fixes" in a description would be a size.
 _END = r" ?(?:$|[\t\x01)\]|])|  |, | [-\u00b7](?:[ \t]|$)"
-# So must it after a unit that stands apart and may be a word, or "777  Go bindings" would be gigabytes.
+#: A unit that does not start a description, as "KB article" does.
 _SURE_UNIT = r"(?-i:[KMGTk]i?B) (?!article|\d)"
+# After any other unit that stands apart the cell must end too, or "777  Go bindings" would be gigabytes.
 _VALUE = re.compile(
     rf"(?:{_START})(?:(?P<none>[-\u2013\u2014]{{1,3}}|n/a)"
     rf"|(?:[<~] ?)?(?P<number>{_NUMBER})"
